@@ -1,0 +1,5 @@
+/** Internal: runs schedules over links. */
+@NullMarked
+package io.jccl.internal.engine;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,157 @@
+package io.jccl.internal.schedule;
+
+import io.jccl.internal.schedule.Place.Scratch;
+import io.jccl.internal.schedule.Place.Wire;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The rules by which a schedule's ops may overlap, shared by the engine and the verifier. Ops are
+ * named by their index in the schedule.
+ *
+ * <p>A call runs in <em>passes</em>, each over the next piece of every block. An op may work on a
+ * byte of its block once:
+ *
+ * <ol>
+ *   <li>it heads each {@link Queue} that it is in: a queue goes through its ops in order, pass by
+ *       pass, whatever pass the other queues are in;
+ *   <li>each of its {@link #predecessors} is past that byte;
+ *   <li>each of its {@link #scratchUsers} has finished the pass before the last, for a scratch slot
+ *       holds two pieces.
+ * </ol>
+ */
+public final class Dataflow {
+  private static final int[] NONE = {};
+
+  /** The ops that send on one link, those that receive on one, or (no wire) all the others. */
+  public record Queue(@Nullable Wire wire, boolean sends, int[] ops) {}
+
+  /** Who touched a block's memory last. The input and the output count as one, as in place. */
+  private static final class Cell {
+    int writer = -1;
+    final List<Integer> readers = new ArrayList<>();
+  }
+
+  private final List<Op> ops;
+  private final int[][] predecessors;
+  private final int[][] scratchUsers;
+  private final boolean[] mayLend;
+  private final List<Queue> queues = new ArrayList<>();
+
+  public Dataflow(Schedule schedule) {
+    ops = schedule.ops();
+    predecessors = new int[ops.size()][];
+    scratchUsers = new int[ops.size()][];
+    mayLend = new boolean[ops.size()];
+    findPredecessors();
+    findScratchUsers();
+    fillQueues();
+  }
+
+  /** Sends come first, so that peers can start while this rank does its own work. */
+  public List<Queue> queues() {
+    return queues;
+  }
+
+  /** The earlier ops that write what this op touches, or read what it writes. */
+  public int[] predecessors(int op) {
+    return predecessors[op];
+  }
+
+  /** For the first op to write a scratch slot, all ops that use the slot; otherwise none. */
+  public int[] scratchUsers(int op) {
+    return scratchUsers[op];
+  }
+
+  /**
+   * Whether a send may wait for the peer to read its source in place. It may not if the same step
+   * overwrites the source: two ranks would each wait for the other to read first.
+   */
+  public boolean mayLend(int op) {
+    return mayLend[op];
+  }
+
+  private void findPredecessors() {
+    Map<Integer, Cell> cells = new HashMap<>();
+    for (int index = 0; index < ops.size(); index++) {
+      Op op = ops.get(index);
+      Set<Integer> before = new LinkedHashSet<>();
+      for (Place source : op.sources()) {
+        if (!(source instanceof Wire)) {
+          Cell cell = cells.computeIfAbsent(cellOf(op, source), key -> new Cell());
+          before.add(cell.writer);
+          cell.readers.add(index);
+        }
+      }
+      mayLend[index] = op.sends();
+      if (!op.sends()) {
+        Cell cell = cells.computeIfAbsent(cellOf(op, op.target()), key -> new Cell());
+        before.add(cell.writer);
+        for (int reader : cell.readers) {
+          before.add(reader);
+          mayLend[reader] &= ops.get(reader).step() != op.step();
+        }
+        cell.writer = index;
+        cell.readers.clear();
+      }
+      before.remove(-1);
+      before.remove(index);
+      predecessors[index] = toArray(before);
+    }
+  }
+
+  private static int cellOf(Op op, Place place) {
+    return place instanceof Scratch scratch ? -1 - scratch.slot() : op.block();
+  }
+
+  private void findScratchUsers() {
+    Map<Place, List<Integer>> users = new HashMap<>();
+    for (int index = 0; index < ops.size(); index++) {
+      Set<Place> touched = new LinkedHashSet<>(ops.get(index).sources());
+      touched.add(ops.get(index).target());
+      for (Place place : touched) {
+        if (place instanceof Scratch) {
+          users.computeIfAbsent(place, key -> new ArrayList<>()).add(index);
+        }
+      }
+    }
+    Arrays.fill(scratchUsers, NONE);
+    users.values().forEach(ofSlot -> scratchUsers[ofSlot.get(0)] = toArray(ofSlot));
+  }
+
+  private void fillQueues() {
+    Map<Wire, List<Integer>> sends = new LinkedHashMap<>();
+    Map<Wire, List<Integer>> receives = new LinkedHashMap<>();
+    List<Integer> locals = new ArrayList<>();
+    for (int index = 0; index < ops.size(); index++) {
+      Op op = ops.get(index);
+      if (op.target() instanceof Wire wire) {
+        sends.computeIfAbsent(wire, key -> new ArrayList<>()).add(index);
+      } else if (op.sources().stream().noneMatch(Wire.class::isInstance)) {
+        locals.add(index);
+      }
+      for (Place source : op.sources()) {
+        if (source instanceof Wire wire) {
+          receives.computeIfAbsent(wire, key -> new ArrayList<>()).add(index);
+        }
+      }
+    }
+    sends.forEach((wire, queued) -> queues.add(new Queue(wire, true, toArray(queued))));
+    receives.forEach((wire, queued) -> queues.add(new Queue(wire, false, toArray(queued))));
+    if (!locals.isEmpty()) {
+      queues.add(new Queue(null, false, toArray(locals)));
+    }
+  }
+
+  private static int[] toArray(Collection<Integer> indices) {
+    return indices.stream().mapToInt(Integer::intValue).toArray();
+  }
+}

@@ -1,0 +1,17 @@
+package io.jccl.internal.schedule;
+
+/** Where an {@link Op} reads or writes its block. */
+public sealed interface Place {
+
+  /** The block's range of a buffer that the caller gave. In place, the two are the same memory. */
+  enum User implements Place {
+    INPUT,
+    OUTPUT
+  }
+
+  /** Staging memory for one block, numbered from 0 within a schedule. */
+  record Scratch(int slot) implements Place {}
+
+  /** The link to or from a peer. */
+  record Wire(int peer, int lane) implements Place {}
+}

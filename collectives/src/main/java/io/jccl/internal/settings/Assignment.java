@@ -1,0 +1,37 @@
+package io.jccl.internal.settings;
+
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.TreeMap;
+import org.apache.commons.lang3.Strings;
+
+/**
+ * A value as a source gave it, not yet parsed.
+ *
+ * @param key a setting's name or its Spark key, as the user wrote it
+ */
+record Assignment(String key, String text, String origin) {
+
+  static List<Assignment> allOf(Map<String, String> values, String origin) {
+    return new TreeMap<>(values)
+        .entrySet().stream()
+            .map(entry -> new Assignment(entry.getKey(), entry.getValue().strip(), origin))
+            .toList();
+  }
+
+  String name() {
+    return key.startsWith("spark.")
+        ? key.substring("spark.".length()).toUpperCase(Locale.ROOT).replace('.', '_')
+        : key;
+  }
+
+  boolean hasOurPrefix() {
+    return Strings.CS.startsWithAny(name(), "MCCL_", "HCCL_", "JCCL_");
+  }
+
+  /** The origin, with the key where it is not simply the setting's name. */
+  String place() {
+    return key.equals(name()) ? origin : origin + " " + key;
+  }
+}

@@ -1,0 +1,166 @@
+package io.jccl.internal.settings;
+
+import io.jccl.spi.Launcher;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.text.StringEscapeUtils;
+
+/** The value of every setting for one communicator, with where each came from. Immutable. */
+public final class Settings {
+  public static final String DEFAULT_ORIGIN = "default";
+
+  private static final Path SYSTEM_FILE = Path.of("/etc/mccl.conf");
+  private static final Map<String, Setting<?>> BY_NAME =
+      SettingsTable.all().stream().collect(Collectors.toMap(Setting::name, Function.identity()));
+
+  private record Value(Object parsed, String text, String origin) {}
+
+  private final Map<String, Value> values = new HashMap<>();
+  private final List<String> warnings = new ArrayList<>();
+
+  private Settings() {}
+
+  /**
+   * Reads all sources. Highest first: options, the launcher's, the environment, {@code
+   * MCCL_CONF_FILE}, {@code /etc/mccl.conf}, defaults.
+   *
+   * @throws BadSettingException if a value in force or a conf file is bad
+   */
+  public static Settings resolve(Map<String, String> options, Launcher launcher) {
+    return resolve(options, launcher, System.getenv(), SYSTEM_FILE);
+  }
+
+  static Settings resolve(
+      Map<String, String> options,
+      Launcher launcher,
+      Map<String, String> environment,
+      Path systemFile) {
+    Settings settings = given(options, launcher);
+    settings.addSource(
+        Assignment.allOf(environment, "environment").stream()
+            .filter(variable -> variable.hasOurPrefix() && variable.key().equals(variable.name()))
+            .toList());
+    Value confFile = settings.values.get(SettingsTable.CONF_FILE.name());
+    if (confFile != null && !confFile.text().isEmpty()) {
+      settings.addFile(Path.of(confFile.text()));
+    }
+    if (Files.exists(systemFile)) {
+      settings.addFile(systemFile);
+    }
+    return settings.withDefaults();
+  }
+
+  /**
+   * Like {@link #resolve}, but without this process's environment and files: for a driver that
+   * checks what it is about to send to other machines.
+   */
+  public static Settings of(Map<String, String> options, Launcher launcher) {
+    return given(options, launcher).withDefaults();
+  }
+
+  private static Settings given(Map<String, String> options, Launcher launcher) {
+    Settings settings = new Settings();
+    settings.addSource(Assignment.allOf(options, "option"));
+    settings.addSource(Assignment.allOf(launcher.settings(), launcher.settingsOrigin()));
+    return settings;
+  }
+
+  private Settings withDefaults() {
+    addSource(
+        SettingsTable.all().stream()
+            .map(setting -> new Assignment(setting.name(), setting.defaultText(), DEFAULT_ORIGIN))
+            .toList());
+    return this;
+  }
+
+  private void addFile(Path file) {
+    List<Assignment> assignments = new ArrayList<>();
+    for (Assignment assignment : ConfFile.read(file)) {
+      if (assignment.name().equals(SettingsTable.CONF_FILE.name())) {
+        warnings.add(assignment.place() + ": a conf file cannot name another; it is ignored");
+      } else if (assignment.hasOurPrefix()) {
+        assignments.add(assignment);
+      }
+    }
+    addSource(assignments);
+  }
+
+  /** Sources come highest first, so a name that has a value keeps it. */
+  private void addSource(List<Assignment> source) {
+    Map<String, Assignment> seen = new HashMap<>();
+    for (Assignment assignment : source) {
+      Setting<?> setting = BY_NAME.get(assignment.name());
+      Assignment first = seen.putIfAbsent(assignment.name(), assignment);
+      if (setting == null) {
+        warnUnknown(assignment);
+      } else if (first != null) {
+        warnings.add(
+            "%s is given twice; the value from %s wins over the one from %s"
+                .formatted(setting, first.place(), assignment.place()));
+      } else if (!values.containsKey(setting.name())) {
+        values.put(setting.name(), parse(setting, assignment));
+      }
+    }
+  }
+
+  private void warnUnknown(Assignment assignment) {
+    Setting<?> nearest =
+        Objects.requireNonNull(BY_NAME.get(Nearest.to(assignment.name(), BY_NAME.keySet())));
+    warnings.add(
+        "Unknown setting %s (%s) is ignored; the nearest known one is %s"
+            .formatted(
+                quote(assignment.key()),
+                assignment.origin(),
+                assignment.key().startsWith("spark.") ? nearest.sparkKey() : nearest.name()));
+  }
+
+  /** An empty value hides lower sources and stands for the default, as in NCCL. */
+  private static Value parse(Setting<?> setting, Assignment assignment) {
+    String text = assignment.text().isEmpty() ? setting.defaultText() : assignment.text();
+    try {
+      return new Value(setting.type().parser().apply(text), text, assignment.place());
+    } catch (IllegalArgumentException e) {
+      String detail = e.getMessage() == null ? "" : ": " + e.getMessage();
+      throw new BadSettingException(
+          "Bad value %s for %s (from %s)%s. Expected %s."
+              .formatted(
+                  quote(text), setting, assignment.place(), detail, setting.type().accepted()));
+    }
+  }
+
+  /** Makes users' text safe for one line of a message. */
+  public static String quote(String text) {
+    return '"' + StringEscapeUtils.escapeJava(StringUtils.abbreviate(text, 200)) + '"';
+  }
+
+  @SuppressWarnings("unchecked") // The value came from this setting's own parser.
+  public <T> T get(Setting<T> setting) {
+    return (T) valueOf(setting).parsed();
+  }
+
+  /** The value as it was written; empty if the setting is unset and has no default. */
+  public String text(Setting<?> setting) {
+    return valueOf(setting).text();
+  }
+
+  public String origin(Setting<?> setting) {
+    return valueOf(setting).origin();
+  }
+
+  /** Unknown names and duplicates, for the caller to log. */
+  public List<String> warnings() {
+    return List.copyOf(warnings);
+  }
+
+  private Value valueOf(Setting<?> setting) {
+    return Objects.requireNonNull(values.get(setting.name()));
+  }
+}

@@ -1,0 +1,5 @@
+/** Internal: where the ranks are. */
+@NullMarked
+package io.jccl.internal.topology;
+
+import org.jspecify.annotations.NullMarked;

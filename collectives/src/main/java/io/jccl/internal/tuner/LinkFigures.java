@@ -1,0 +1,13 @@
+package io.jccl.internal.tuner;
+
+/**
+ * What one kind of link costs a rank.
+ *
+ * @param latencyNanos from sending a tiny message to the peer having it
+ * @param messageNanos the part of that which the rank spends itself, and so pays per peer
+ * @param nanosPerByte for large messages, in both directions at once
+ */
+public record LinkFigures(double latencyNanos, double messageNanos, double nanosPerByte) {
+  public static final LinkFigures MEMORY = new LinkFigures(400, 100, 0.1);
+  public static final LinkFigures NETWORK = new LinkFigures(25_000, 5_000, 0.8);
+}

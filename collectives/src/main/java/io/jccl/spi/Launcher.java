@@ -1,0 +1,34 @@
+package io.jccl.spi;
+
+import java.util.Map;
+
+/** What the system that started a rank, such as Spark, tells its communicator. */
+public interface Launcher {
+  /** A launcher with no settings that never cancels. */
+  Launcher NONE = new Launcher() {};
+
+  /** Names the origin of {@link #settings} in messages, such as {@code Spark conf}. */
+  default String settingsOrigin() {
+    return "launcher";
+  }
+
+  /**
+   * Settings that rank below a communicator's options and above the environment. A key is a
+   * setting's name or its Spark key.
+   */
+  default Map<String, String> settings() {
+    return Map.of();
+  }
+
+  /** The launcher's name for this process: the value of {@code %e} in a setting. */
+  default String executorId() {
+    return Long.toString(ProcessHandle.current().pid());
+  }
+
+  /**
+   * Whether the rank should stop. Every call and wait polls this, from any thread: keep it cheap.
+   */
+  default boolean isCancelled() {
+    return false;
+  }
+}

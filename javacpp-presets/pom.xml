@@ -1,0 +1,66 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>io.jccl</groupId>
+    <artifactId>jccl-parent</artifactId>
+    <version>0.1.0-SNAPSHOT</version>
+  </parent>
+
+  <artifactId>jccl-javacpp-presets</artifactId>
+  <name>JCCL javacpp-presets</name>
+  <description>Native kernels and system calls, with their JavaCPP presets</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>org.bytedeco</groupId>
+      <artifactId>javacpp</artifactId>
+      <version>${javacpp.version}</version>
+    </dependency>
+  </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <groupId>org.bytedeco</groupId>
+        <artifactId>javacpp</artifactId>
+        <version>${javacpp.version}</version>
+        <configuration>
+          <classPath>${project.build.outputDirectory}</classPath>
+          <includePath>${project.basedir}/src/main/cpp</includePath>
+          <compilerOptions>
+            <compilerOption>-std=c++17</compilerOption>
+            <!-- Fused multiply-add would make the bits depend on the instruction set. -->
+            <compilerOption>-ffp-contract=off</compilerOption>
+            <!-- Lets comparisons of floats become vector selects. No result changes. -->
+            <compilerOption>-fno-trapping-math</compilerOption>
+          </compilerOptions>
+        </configuration>
+        <executions>
+          <execution>
+            <id>host-kernels</id>
+            <phase>process-classes</phase>
+            <goals>
+              <goal>build</goal>
+            </goals>
+            <configuration>
+              <classOrPackageName>io.jccl.presets.HostKernels</classOrPackageName>
+            </configuration>
+          </execution>
+          <execution>
+            <id>posix</id>
+            <phase>process-classes</phase>
+            <goals>
+              <goal>build</goal>
+            </goals>
+            <configuration>
+              <classOrPackageName>io.jccl.presets.Posix</classOrPackageName>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
+</project>

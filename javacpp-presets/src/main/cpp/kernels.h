@@ -1,0 +1,69 @@
+// Host kernels, compiled once per instruction set. The caller picks a set at run time.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+namespace jccl {
+
+struct TypeKernels {
+  // Indexed by NCCL's operation codes: sum, product, max, min.
+  void (*reduce[4])(char* target, const char* a, const char* b, int64_t count);
+  void (*scale)(char* target, const char* source, int64_t count, int ranks);
+};
+
+// SSE2 on x86-64 and NEON on ARM: what every processor of the platform has.
+namespace baseline {
+#include "loops.inc"
+}
+
+#ifdef __x86_64__
+#define JCCL_HAS_F16C
+
+#pragma GCC push_options
+#pragma GCC target("avx2,f16c")
+namespace avx2 {
+#include "loops.inc"
+}
+#pragma GCC pop_options
+
+#pragma GCC push_options
+#pragma GCC target("avx512f,avx512bw,avx512dq,avx512vl,f16c,prefer-vector-width=512")
+namespace avx512 {
+#include "loops.inc"
+}
+#pragma GCC pop_options
+
+constexpr const TypeKernels* kSets[] = {baseline::kKernels, avx2::kKernels, avx512::kKernels};
+
+inline int bestInstructionSet() {
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
+    return 2;
+  }
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("f16c") ? 1 : 0;
+}
+#else
+constexpr const TypeKernels* kSets[] = {baseline::kKernels};
+
+inline int bestInstructionSet() { return 0; }
+#endif
+
+inline void reduce(int set, int type, int op, int64_t target, int64_t a, int64_t b, int64_t count) {
+  kSets[set][type].reduce[op]((char*)target, (const char*)a, (const char*)b, count);
+}
+
+inline void scale(int set, int type, int64_t target, int64_t source, int64_t count, int ranks) {
+  kSets[set][type].scale((char*)target, (const char*)source, count, ranks);
+}
+
+inline void copy(int64_t target, int64_t source, int64_t bytes) {
+  std::memmove((void*)target, (const void*)source, bytes);
+}
+
+}  // namespace jccl

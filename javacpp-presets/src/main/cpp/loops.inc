@@ -1,0 +1,75 @@
+// The kernels of one instruction set. kernels.h includes this once per set, in a namespace of its
+// own. Addresses need no alignment. The target may be an operand, but may not partly overlap one.
+
+#include "elements.inc"
+
+template <class T>
+inline T read(const char* base, int64_t index) {
+  T value;
+  std::memcpy(&value, base + index * sizeof(T), sizeof(T));
+  return value;
+}
+
+template <class T>
+inline void write(char* base, int64_t index, T value) {
+  std::memcpy(base + index * sizeof(T), &value, sizeof(T));
+}
+
+template <class Type, class Op>
+void reduce(char* target, const char* a, const char* b, int64_t count) {
+  using Stored = typename Type::Stored;
+  int64_t i = 0;
+#ifdef JCCL_HAS_F16C
+  if constexpr (std::is_same_v<Type, Float16>) {
+    for (; i + 8 <= count; i += 8) {
+      __m256 x = _mm256_cvtph_ps(_mm_loadu_si128((const __m128i*)(a + 2 * i)));
+      __m256 y = _mm256_cvtph_ps(_mm_loadu_si128((const __m128i*)(b + 2 * i)));
+      alignas(32) float xs[8], ys[8];
+      _mm256_store_ps(xs, x);
+      _mm256_store_ps(ys, y);
+#pragma GCC unroll 1
+      for (int lane = 0; lane < 8; lane++) xs[lane] = canonical(Op::apply(xs[lane], ys[lane]));
+      _mm_storeu_si128((__m128i*)(target + 2 * i),
+                       _mm256_cvtps_ph(_mm256_load_ps(xs), _MM_FROUND_TO_NEAREST_INT));
+    }
+  }
+#endif
+#pragma GCC ivdep
+  for (; i < count; i++) {
+    auto value = Op::apply(Type::load(read<Stored>(a, i)), Type::load(read<Stored>(b, i)));
+    write<Stored>(target, i, Type::store(value));
+  }
+}
+
+// Integers are divided towards zero; floats are multiplied by 1/ranks, rounded to their type.
+template <class Type>
+void scale(char* target, const char* source, int64_t count, int ranks) {
+  using Stored = typename Type::Stored;
+  using Value = typename Type::Value;
+  if constexpr (std::is_integral_v<Value>) {
+    using Wide = std::conditional_t<std::is_signed_v<Value>, int64_t, uint64_t>;
+    for (int64_t i = 0; i < count; i++) {
+      write<Stored>(target, i, Stored(Wide{read<Stored>(source, i)} / Wide(ranks)));
+    }
+  } else {
+    Value factor = Type::load(Type::store(Value{1} / Value(ranks)));
+#pragma GCC ivdep
+    for (int64_t i = 0; i < count; i++) {
+      write<Stored>(target, i, Type::store(Type::load(read<Stored>(source, i)) * factor));
+    }
+  }
+}
+
+template <class Type>
+constexpr TypeKernels kernelsOf() {
+  return {{reduce<Type, Sum>, reduce<Type, Product>, reduce<Type, Extreme<false>>,
+           reduce<Type, Extreme<true>>},
+          scale<Type>};
+}
+
+// Indexed by NCCL's type codes.
+constexpr TypeKernels kKernels[] = {kernelsOf<Plain<int8_t>>(),  kernelsOf<Plain<uint8_t>>(),
+                                    kernelsOf<Plain<int32_t>>(), kernelsOf<Plain<uint32_t>>(),
+                                    kernelsOf<Plain<int64_t>>(), kernelsOf<Plain<uint64_t>>(),
+                                    kernelsOf<Float16>(),        kernelsOf<Plain<float>>(),
+                                    kernelsOf<Plain<double>>(),  kernelsOf<BFloat16>()};

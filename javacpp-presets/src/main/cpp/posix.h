@@ -1,0 +1,87 @@
+// System calls. A failure comes back as minus errno, as from the kernel itself.
+#pragma once
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+
+namespace jccl {
+
+inline const char* errorText(int error) { return std::strerror(error); }
+
+inline int64_t allocateZeroed(int64_t bytes) {
+  void* at = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (at == MAP_FAILED) return -errno;
+  madvise(at, bytes, MADV_HUGEPAGE);  // Only a hint: a refusal costs speed and nothing else.
+  return (int64_t)at;
+}
+
+inline void unmap(int64_t address, int64_t bytes) { munmap((void*)address, bytes); }
+
+inline int64_t mapAndClose(int fd, int64_t bytes) {
+  void* at = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0);
+  int64_t result = at == MAP_FAILED ? -errno : (int64_t)at;
+  close(fd);
+  return result;
+}
+
+// The pages are reserved now, so a full file system is an error here and not a SIGBUS later.
+inline int64_t createSegment(const char* path, int64_t bytes) {
+  int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  if (fd < 0) return -errno;
+  int error;
+  do error = posix_fallocate(fd, 0, bytes);
+  while (error == EINTR);
+  if (error != 0) close(fd);
+  int64_t result = error != 0 ? -error : mapAndClose(fd, bytes);
+  if (result < 0) unlink(path);
+  return result;
+}
+
+inline int64_t attachSegment(const char* path, int64_t bytes) {
+  int fd = open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+  if (fd < 0) return -errno;
+  struct stat status;
+  if (fstat(fd, &status) != 0 || status.st_size != bytes) {
+    close(fd);
+    return -EINVAL;
+  }
+  return mapAndClose(fd, bytes);
+}
+
+inline int duplicate(int fd) {
+  int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+  return copy < 0 ? -errno : copy;
+}
+
+inline void closeDescriptor(int fd) { close(fd); }
+
+inline int64_t movedOrError(ssize_t moved) {
+  if (moved >= 0) return moved;
+  return errno == EAGAIN || errno == EINTR ? 0 : -errno;
+}
+
+inline int64_t sendTwo(int fd, int64_t first, int64_t firstBytes, int64_t second,
+                       int64_t secondBytes) {
+  constexpr int kFlags = MSG_DONTWAIT | MSG_NOSIGNAL;
+  if (secondBytes == 0) return movedOrError(send(fd, (void*)first, firstBytes, kFlags));
+  iovec parts[] = {{(void*)first, size_t(firstBytes)}, {(void*)second, size_t(secondBytes)}};
+  msghdr message{};
+  message.msg_iov = parts;
+  message.msg_iovlen = 2;
+  return movedOrError(sendmsg(fd, &message, kFlags));
+}
+
+inline int64_t receive(int fd, int64_t target, int64_t bytes) {
+  ssize_t moved = recv(fd, (void*)target, bytes, MSG_DONTWAIT);
+  return moved == 0 ? -ENOTCONN : movedOrError(moved);
+}
+
+}  // namespace jccl

@@ -1,0 +1,65 @@
+package io.jccl.presets;
+
+import java.nio.Buffer;
+import java.nio.ByteBuffer;
+import org.bytedeco.javacpp.annotation.Namespace;
+import org.bytedeco.javacpp.annotation.NoException;
+import org.bytedeco.javacpp.annotation.Platform;
+import org.bytedeco.javacpp.annotation.Raw;
+
+/** Arithmetic and copies on host memory, by address. Types and operations take NCCL's codes. */
+@Platform(
+    value = "linux",
+    include = {"kernels.h", "java_memory.h"})
+@Namespace("jccl")
+@NoException
+public final class HostKernels {
+  private static final NativeLibrary LIBRARY = NativeLibrary.load(HostKernels.class);
+
+  private HostKernels() {}
+
+  /** Throws an {@link UnsatisfiedLinkError} with the reason and the fix if loading failed. */
+  public static void requireLoaded() {
+    LIBRARY.require();
+  }
+
+  /** The name of an instruction set, as numbered by {@link #bestInstructionSet}. */
+  public static String instructionSetName(int set) {
+    return switch (set) {
+      case 2 -> "AVX-512";
+      case 1 -> "AVX2";
+      default -> "aarch64".equals(System.getProperty("os.arch")) ? "NEON" : "SSE2";
+    };
+  }
+
+  /** The widest set that this processor runs. It also runs every lower number, down to 0. */
+  public static native int bestInstructionSet();
+
+  /** Sets {@code target[i] = a[i] op b[i]}. The target may be either operand. */
+  public static native void reduce(
+      int set, int type, int op, long target, long a, long b, long count);
+
+  /** Divides integers by {@code ranks}, and multiplies floats by its rounded reciprocal. */
+  public static native void scale(
+      int set, int type, long target, long source, long count, int ranks);
+
+  public static native void copy(long target, long source, long bytes);
+
+  /** Copies elements out of an array; {@code kind} counts byte, short, int, long, float, double. */
+  public static native void readArray(
+      @Raw(withEnv = true) Object array, int kind, int index, int count, long to);
+
+  /** Copies elements into an array; {@code kind} is as in {@link #readArray}. */
+  public static native void writeArray(
+      @Raw(withEnv = true) Object array, int kind, int index, int count, long from);
+
+  /** The address of element 0 of a direct buffer. */
+  public static native long addressOf(@Raw(withEnv = true) Buffer direct);
+
+  /** A view of native memory that neither owns it nor keeps it alive. */
+  public static ByteBuffer bufferAt(long address, int bytes) {
+    return (ByteBuffer) newDirectBuffer(address, bytes);
+  }
+
+  private static native @Raw(withEnv = true) Object newDirectBuffer(long address, int bytes);
+}

@@ -1,0 +1,53 @@
+package io.jccl.presets;
+
+import java.io.IOException;
+import org.bytedeco.javacpp.annotation.Namespace;
+import org.bytedeco.javacpp.annotation.NoException;
+import org.bytedeco.javacpp.annotation.Platform;
+
+/** System calls that the JDK does not offer by address. A failure is returned as minus errno. */
+@Platform(value = "linux", include = "posix.h")
+@Namespace("jccl")
+@NoException
+public final class Posix {
+  private static final NativeLibrary LIBRARY = NativeLibrary.load(Posix.class);
+
+  private Posix() {}
+
+  /** Throws an {@link UnsatisfiedLinkError} with the reason and the fix if loading failed. */
+  public static void requireLoaded() {
+    LIBRARY.require();
+  }
+
+  /** Returns the result of a call, or throws its error after the words in {@code action}. */
+  public static long check(long result, String action) throws IOException {
+    if (result < 0) {
+      throw new IOException(action + ": " + errorText((int) -result));
+    }
+    return result;
+  }
+
+  public static native String errorText(int errno);
+
+  /** Maps private, zeroed pages and returns their address. */
+  public static native long allocateZeroed(long bytes);
+
+  /** Creates a file that only its owner can open, reserves its pages and maps it. */
+  public static native long createSegment(String path, long bytes);
+
+  /** Maps a file made by {@link #createSegment}, which must have exactly this size. */
+  public static native long attachSegment(String path, long bytes);
+
+  public static native void unmap(long address, long bytes);
+
+  public static native int duplicate(int fd);
+
+  public static native void closeDescriptor(int fd);
+
+  /** Writes two ranges to a socket without blocking, and returns how many bytes it took. */
+  public static native long sendTwo(
+      int fd, long first, long firstBytes, long second, long secondBytes);
+
+  /** Reads from a socket without blocking: 0 if nothing has come, an error after its end. */
+  public static native long receive(int fd, long target, long bytes);
+}
