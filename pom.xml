@@ -14,6 +14,7 @@
     <module>javacpp-presets</module>
     <module>collectives</module>
     <module>transports</module>
+    <module>tools</module>
   </modules>
 
   <properties>

@@ -68,13 +68,6 @@ public final class Span {
     return array == other.array && position == other.position;
   }
 
-  /** Whether the spans have a byte in common. */
-  public boolean overlaps(Span other) {
-    return array == other.array
-        && Math.max(position, other.position)
-            < Math.min(position + bytes, other.position + other.bytes);
-  }
-
   /** Copies the first {@code count} bytes to native memory. */
   public void copyTo(long address, long count) {
     if (array == null) {

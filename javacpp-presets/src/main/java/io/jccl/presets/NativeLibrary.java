@@ -30,7 +30,7 @@ final class NativeLibrary {
       Throwable reason = failure.getCause() == null ? failure : failure.getCause();
       var error =
           new UnsatisfiedLinkError(
-              ("JCCL's native library jni%s did not load on %s: %s. Build it for this platform"
+              ("JCCL's native library jni%s did not load on %s (%s). Build it for this platform"
                       + " with `mvn package` in JCCL's source tree, which needs g++. It is unpacked"
                       + " to ~/.javacpp/cache; if that cannot hold executable files, name another"
                       + " folder with -Dorg.bytedeco.javacpp.cachedir.")

@@ -1,0 +1,254 @@
+package io.jccl;
+
+import io.jccl.internal.memory.Allocation;
+import io.jccl.internal.memory.Region;
+import io.jccl.presets.HostKernels;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.CharBuffer;
+import java.nio.DoubleBuffer;
+import java.nio.FloatBuffer;
+import java.nio.IntBuffer;
+import java.nio.LongBuffer;
+import java.nio.ShortBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A run of elements of one type, on or off the heap. It is a view: making one copies nothing, and
+ * calls read and write the memory behind it. Views are immutable and can be kept and reused.
+ */
+public final class Buffer implements AutoCloseable {
+  /** Far past any machine's memory, and low enough that no byte count overflows. */
+  private static final long MOST_BYTES = 1L << 48;
+
+  private final ElementType type;
+  private final long count;
+  private final @Nullable Object array;
+
+  /** The offset into the array, or else the address. */
+  private final long position;
+
+  /** What keeps native memory alive: an allocation, a direct buffer, or null if the user does. */
+  private final @Nullable Object owner;
+
+  private Buffer(
+      ElementType type, long count, @Nullable Object array, long position, @Nullable Object owner) {
+    this.type = type;
+    this.count = count;
+    this.array = array;
+    this.position = position;
+    this.owner = owner;
+  }
+
+  /** An array as int8. */
+  public static Buffer of(byte[] array) {
+    return new Buffer(ElementType.INT8, array.length, array, 0, null);
+  }
+
+  /**
+   * An array that holds the bits of {@link ElementType#FLOAT16} or {@link ElementType#BFLOAT16}.
+   */
+  public static Buffer of(short[] array, ElementType type) {
+    return new Buffer(ElementType.FLOAT16, array.length, array, 0, null).as(type);
+  }
+
+  /** An array as int32. */
+  public static Buffer of(int[] array) {
+    return new Buffer(ElementType.INT32, array.length, array, 0, null);
+  }
+
+  /** An array as int64. */
+  public static Buffer of(long[] array) {
+    return new Buffer(ElementType.INT64, array.length, array, 0, null);
+  }
+
+  /** An array as float32. */
+  public static Buffer of(float[] array) {
+    return new Buffer(ElementType.FLOAT32, array.length, array, 0, null);
+  }
+
+  /** An array as float64. */
+  public static Buffer of(double[] array) {
+    return new Buffer(ElementType.FLOAT64, array.length, array, 0, null);
+  }
+
+  /**
+   * What an NIO buffer, direct or not, has between its position and its limit. A {@link ByteBuffer}
+   * may hold any type; the others a type of their own width. It must be in the native byte order,
+   * which a new {@code ByteBuffer} is not. A read-only buffer must be direct, and is only an input.
+   */
+  public static Buffer of(java.nio.Buffer buffer, ElementType type) {
+    int width = widthOf(buffer);
+    long bytes = (long) buffer.remaining() * width;
+    if ((width > 1 && width != type.bytes()) || bytes % type.bytes() != 0) {
+      throw new IllegalArgumentException(buffer + " does not hold whole elements of " + type);
+    }
+    if (type.bytes() > 1 && !orderOf(buffer).equals(ByteOrder.nativeOrder())) {
+      throw new IllegalArgumentException(
+          "the buffer is " + orderOf(buffer) + "; call order(ByteOrder.nativeOrder()) before use");
+    }
+    long start = (long) buffer.position() * width;
+    if (buffer.isDirect()) {
+      HostKernels.requireLoaded();
+      return new Buffer(
+          type, bytes / type.bytes(), null, HostKernels.addressOf(buffer) + start, buffer);
+    }
+    if (!buffer.hasArray()) {
+      throw new IllegalArgumentException(buffer + " is not direct and does not show its array");
+    }
+    long offset = (long) buffer.arrayOffset() * width + start;
+    return new Buffer(type, bytes / type.bytes(), buffer.array(), offset, null);
+  }
+
+  private static int widthOf(java.nio.Buffer buffer) {
+    if (buffer instanceof CharBuffer) {
+      throw new IllegalArgumentException("a CharBuffer holds no numbers");
+    } else if (buffer instanceof ByteBuffer) {
+      return 1;
+    } else if (buffer instanceof ShortBuffer) {
+      return 2;
+    }
+    return buffer instanceof IntBuffer || buffer instanceof FloatBuffer ? 4 : 8;
+  }
+
+  private static ByteOrder orderOf(java.nio.Buffer buffer) {
+    if (buffer instanceof ByteBuffer bytes) {
+      return bytes.order();
+    } else if (buffer instanceof ShortBuffer shorts) {
+      return shorts.order();
+    } else if (buffer instanceof IntBuffer ints) {
+      return ints.order();
+    } else if (buffer instanceof LongBuffer longs) {
+      return longs.order();
+    }
+    return buffer instanceof FloatBuffer floats ? floats.order() : ((DoubleBuffer) buffer).order();
+  }
+
+  /** Zeroed memory off the heap, of any length. It stays until {@link #close}. */
+  public static Buffer allocate(ElementType type, long count) {
+    Allocation allocation = Allocation.of(checkCount(type, count) * type.bytes());
+    return new Buffer(type, count, null, allocation.address(), allocation);
+  }
+
+  /**
+   * Native memory that someone else owns, such as an ND4J array. It cannot be checked: a wrong
+   * address or count, or freeing it during a call, crashes the JVM.
+   */
+  public static Buffer wrap(long address, ElementType type, long count) {
+    if (address <= 0 && count > 0) {
+      throw new IllegalArgumentException("address " + address + " points at no memory");
+    }
+    return new Buffer(type, checkCount(type, count), null, address, null);
+  }
+
+  private static long checkCount(ElementType type, long count) {
+    long most = MOST_BYTES / type.bytes();
+    if (count < 0 || count > most) {
+      throw new IllegalArgumentException("count " + count + " is not between 0 and " + most);
+    }
+    return count;
+  }
+
+  public ElementType type() {
+    return type;
+  }
+
+  /** The number of elements. */
+  public long count() {
+    return count;
+  }
+
+  /** A view of {@code count} elements from element {@code offset} on. */
+  public Buffer slice(long offset, long count) {
+    if (offset < 0 || count < 0 || count > this.count - offset) {
+      throw new IllegalArgumentException(
+          "a slice with offset %s and count %s does not fit in %s".formatted(offset, count, this));
+    }
+    return new Buffer(type, count, array, position + offset * type.bytes(), owner);
+  }
+
+  /** The same bits as another type of the same width, such as uint32 for an {@code int[]}. */
+  public Buffer as(ElementType other) {
+    if (other.bytes() != type.bytes()) {
+      throw new IllegalArgumentException(
+          "%s takes %s bytes, but these elements have %s"
+              .formatted(other, other.bytes(), type.bytes()));
+    }
+    return new Buffer(other, count, array, position, owner);
+  }
+
+  /** The address of the first element of a buffer that is off the heap. */
+  public long address() {
+    if (array != null) {
+      throw new IllegalStateException(this + " has no address");
+    }
+    if (owner instanceof Allocation allocation && allocation.isClosed()) {
+      throw new IllegalStateException(this + " is closed");
+    }
+    return position;
+  }
+
+  /** Copies all elements to a buffer of the same type and count. */
+  public void copyTo(Buffer target) {
+    if (target.type != type || target.count != count) {
+      throw new IllegalArgumentException("cannot copy " + this + " to " + target);
+    }
+    HostKernels.requireLoaded();
+    Region from = new Region();
+    Region to = new Region();
+    try {
+      holdToRead(from);
+      target.holdToWrite(to);
+      from.span().copyTo(to.span(), bytes());
+    } finally {
+      from.drop();
+      to.drop();
+    }
+  }
+
+  /**
+   * Frees the memory that {@link #allocate} gave, for this view and all others of it, once no call
+   * uses it. Does nothing to other memory.
+   */
+  @Override
+  public void close() {
+    if (owner instanceof Allocation allocation) {
+      allocation.close();
+    }
+  }
+
+  void holdToRead(Region region) {
+    if (array != null) {
+      region.holdArray(array, position, bytes());
+    } else if (!region.holdNative(position, bytes(), owner)) {
+      throw new IllegalArgumentException(this + " is closed");
+    }
+  }
+
+  void holdToWrite(Region region) {
+    if (owner instanceof java.nio.Buffer direct && direct.isReadOnly()) {
+      throw new IllegalArgumentException(this + " is read-only, so it cannot be an output");
+    }
+    holdToRead(region);
+  }
+
+  boolean overlaps(Buffer other) {
+    return array == other.array
+        && Math.max(position, other.position)
+            < Math.min(position + bytes(), other.position + other.bytes());
+  }
+
+  /** Whether this buffer begins at element {@code offset} of another. */
+  boolean startsAt(Buffer whole, long offset) {
+    return array == whole.array && position == whole.position + offset * type.bytes();
+  }
+
+  private long bytes() {
+    return count * type.bytes();
+  }
+
+  @Override
+  public String toString() {
+    return "a buffer of %s %s %s the heap".formatted(count, type, array == null ? "off" : "on");
+  }
+}

@@ -1,0 +1,29 @@
+package io.jccl.internal.bootstrap;
+
+import java.io.IOException;
+import java.util.List;
+
+/** One rank's connections for everything but data. Thread-safe. */
+public interface ControlPlane extends AutoCloseable {
+  /** All ranks, in order. */
+  List<Member> members();
+
+  /** Sends to the peer's {@link Bootstrap.Listener}, in order. Blocks only to connect. */
+  void send(int peer, int lane, byte[] bytes) throws IOException;
+
+  /**
+   * Makes a TCP connection on which the secret has been proved, and hands over its descriptor. Both
+   * ranks call this, and neither may write until it knows that the other's call has returned.
+   */
+  int openSocket(int peer, int lane) throws IOException;
+
+  /** Tells every connected rank of a failure. Each passes it on, so it reaches all. */
+  void spread(String failure);
+
+  /** Whether a peer has said goodbye, and all that it sent has been delivered. */
+  boolean hasLeft(int peer);
+
+  /** Says goodbye, so that the peers do not take the end of the connections for a death. */
+  @Override
+  void close();
+}

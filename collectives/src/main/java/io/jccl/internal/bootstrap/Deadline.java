@@ -1,0 +1,68 @@
+package io.jccl.internal.bootstrap;
+
+import java.io.IOException;
+import java.net.SocketTimeoutException;
+import java.time.Duration;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+
+/** Bounds the blocking waits of set-up, and keeps them polling for a reason to give up. */
+public final class Deadline {
+  private static final long POLL_MILLIS = 20;
+
+  private final Duration limit;
+  private final long endNanos;
+  private final Runnable checkAlive;
+
+  /** Starts the clock. {@code checkAlive} throws to end a wait early. */
+  public Deadline(Duration limit, Runnable checkAlive) {
+    this.limit = limit;
+    this.endNanos = System.nanoTime() + limit.toNanos();
+    this.checkAlive = checkAlive;
+  }
+
+  public <T> T await(Future<T> future) throws IOException {
+    while (true) {
+      try {
+        return future.get(POLL_MILLIS, TimeUnit.MILLISECONDS);
+      } catch (TimeoutException e) {
+        check();
+      } catch (ExecutionException e) {
+        throw e.getCause() instanceof IOException io ? io : new IOException(e.getCause());
+      } catch (InterruptedException e) {
+        throw interrupted(e);
+      }
+    }
+  }
+
+  public <T> T take(BlockingQueue<T> queue) throws IOException {
+    while (true) {
+      try {
+        T item = queue.poll(POLL_MILLIS, TimeUnit.MILLISECONDS);
+        if (item != null) {
+          return item;
+        }
+      } catch (InterruptedException e) {
+        throw interrupted(e);
+      }
+      check();
+    }
+  }
+
+  private void check() throws SocketTimeoutException {
+    checkAlive.run();
+    if (System.nanoTime() - endNanos > 0) {
+      throw new SocketTimeoutException(
+          "no answer in " + limit.toSeconds() + " s; HCCL_CONNECT_TIMEOUT sets the limit");
+    }
+  }
+
+  private IOException interrupted(InterruptedException cause) {
+    Thread.currentThread().interrupt();
+    checkAlive.run();
+    return new IOException("interrupted", cause);
+  }
+}

@@ -1,0 +1,32 @@
+package io.jccl.internal.engine;
+
+import io.jccl.ElementType;
+import io.jccl.ReduceOp;
+import io.jccl.spi.Span;
+
+/** What the tasks of a plan need to know of the call that is running. */
+final class Frame {
+  final Workspace workspace;
+  final int rank;
+  final int ranks;
+  final long pieceBytes;
+  final long[] header = Signature.blank();
+  final Span input = new Span();
+  final Span output = new Span();
+  ElementType type = ElementType.INT8;
+  ReduceOp fold = ReduceOp.SUM;
+  long scratchAddress;
+  long scratchSlotBytes;
+
+  Frame(Workspace workspace, int rank, int ranks) {
+    this.workspace = workspace;
+    this.rank = rank;
+    this.ranks = ranks;
+    this.pieceBytes = workspace.pieceBytes;
+  }
+
+  /** Sockets cut anywhere, but kernels and arrays take whole elements. */
+  long wholeElements(long bytes) {
+    return bytes & -type.bytes();
+  }
+}

@@ -1,0 +1,67 @@
+package io.jccl.internal.engine;
+
+import io.jccl.JcclException;
+import io.jccl.spi.Launcher;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** The first failure of a communicator, wherever it happened. Every wait polls it. Thread-safe. */
+public final class Health {
+  private record Failure(String message, @Nullable Throwable cause) {}
+
+  private final int rank;
+  private final Launcher launcher;
+  private final Consumer<String> onFirstFailure;
+  private final AtomicReference<@Nullable Failure> first = new AtomicReference<>();
+
+  public Health(int rank, Launcher launcher, Consumer<String> onFirstFailure) {
+    this.rank = rank;
+    this.launcher = launcher;
+    this.onFirstFailure = onFirstFailure;
+  }
+
+  /**
+   * Records a failure unless there is one already.
+   *
+   * @param message names the rank at fault, since all ranks will show it
+   */
+  public void fail(String message, @Nullable Throwable cause) {
+    if (first.compareAndSet(null, new Failure(message, cause))) {
+      onFirstFailure.accept(message);
+    }
+  }
+
+  /** Records a failure, and returns the first one for the caller to throw. */
+  public JcclException failed(String message, @Nullable Throwable cause) {
+    fail(message, cause);
+    Failure failure = first.get();
+    return failure == null ? new JcclException(message, cause) : toException(failure);
+  }
+
+  public boolean hasFailed() {
+    return first.get() != null;
+  }
+
+  public void throwIfFailed() {
+    Failure failure = first.get();
+    if (failure != null) {
+      throw toException(failure);
+    }
+  }
+
+  /** Also fails if the launcher has cancelled the rank, or this thread is interrupted. */
+  public void throwIfFailedOrCancelled() {
+    throwIfFailed();
+    if (launcher.isCancelled()) {
+      throw failed("rank " + rank + " was cancelled", null);
+    }
+    if (Thread.currentThread().isInterrupted()) {
+      throw failed("rank " + rank + " was interrupted", null);
+    }
+  }
+
+  private static JcclException toException(Failure failure) {
+    return new JcclException(failure.message(), failure.cause());
+  }
+}

@@ -1,0 +1,16 @@
+package io.jccl.internal.engine;
+
+import io.jccl.spi.Link;
+import org.jspecify.annotations.Nullable;
+
+/** Gives the engine its links. */
+public interface LinkSource {
+  /** Starts to open the link on first use, and returns null until it is open. Never blocks. */
+  @Nullable Link poll(int peer, int lane);
+
+  /** Takes back all memory that links have lent to peers. */
+  void recallAll();
+
+  /** Whether a peer has closed its communicator in good order. */
+  boolean hasLeft(int peer);
+}

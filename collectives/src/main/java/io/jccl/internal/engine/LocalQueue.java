@@ -1,0 +1,33 @@
+package io.jccl.internal.engine;
+
+/** The tasks that use no link: copies, scaling, and reductions within the rank. */
+final class LocalQueue extends TaskQueue {
+  private static final long CHUNK_BYTES = 64 << 10;
+
+  LocalQueue(Frame frame, Task[] tasks) {
+    super(frame, tasks);
+  }
+
+  @Override
+  boolean advance() {
+    long moved = 0;
+    for (Task task = head(); task != null && moved < CHUNK_BYTES; task = head()) {
+      long length = Math.min(task.readyBytes(passStart), CHUNK_BYTES);
+      if (length <= 0) {
+        break;
+      }
+      for (int i = 0; i < task.sources.length; i++) {
+        task.locate(task.sources[i], task.sourceSpans[i], length);
+      }
+      task.compute(span, length);
+      task.doneBytes += length;
+      moved += length;
+    }
+    return moved > 0;
+  }
+
+  @Override
+  boolean isDone() {
+    return head() == null;
+  }
+}

@@ -1,0 +1,150 @@
+package io.jccl.internal.engine;
+
+import io.jccl.ReduceOp;
+import io.jccl.internal.schedule.Dataflow;
+import io.jccl.internal.schedule.Op;
+import io.jccl.internal.schedule.Place;
+import io.jccl.internal.schedule.Schedule;
+import io.jccl.spi.Span;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** A schedule made ready to run, again and again, with all its state allocated beforehand. */
+public final class Plan implements Work {
+  private final Frame frame;
+  private final Task[] tasks;
+  private final TaskQueue[] queues;
+  private final Span[] sourceSpans;
+  private final int scratchSlots;
+  private long boundCount = -1;
+  private int boundWidth;
+  private boolean done;
+
+  public Plan(Schedule schedule, Workspace workspace) {
+    frame = new Frame(workspace, schedule.rank(), schedule.ranks());
+    scratchSlots = schedule.scratchSlots();
+    Dataflow dataflow = new Dataflow(schedule);
+    int mostSources = schedule.ops().stream().mapToInt(op -> op.sources().size()).max().orElse(0);
+    sourceSpans = Stream.generate(Span::new).limit(mostSources).toArray(Span[]::new);
+    tasks = new Task[schedule.ops().size()];
+    for (int i = 0; i < tasks.length; i++) {
+      Op op = schedule.ops().get(i);
+      Span[] spans = Arrays.copyOf(sourceSpans, op.sources().size());
+      tasks[i] = new Task(frame, schedule, op, dataflow.mayLend(i), spans);
+    }
+    queues = dataflow.queues().stream().map(this::newQueue).toArray(TaskQueue[]::new);
+    connectTasks(dataflow);
+  }
+
+  private TaskQueue newQueue(Dataflow.Queue queue) {
+    Task[] queued = tasksAt(queue.ops());
+    Place.Wire wire = queue.wire();
+    if (wire == null) {
+      return new LocalQueue(frame, queued);
+    }
+    return queue.sends()
+        ? new SendQueue(frame, queued, wire)
+        : new ReceiveQueue(frame, queued, wire);
+  }
+
+  private void connectTasks(Dataflow dataflow) {
+    Map<Place, ReceiveQueue> receivers = new HashMap<>();
+    for (TaskQueue queue : queues) {
+      if (queue instanceof ReceiveQueue receiver) {
+        receivers.put(receiver.wire, receiver);
+      }
+    }
+    for (int i = 0; i < tasks.length; i++) {
+      Task task = tasks[i];
+      task.predecessors = tasksAt(dataflow.predecessors(i));
+      task.scratchUsers = tasksAt(dataflow.scratchUsers(i));
+      for (int source = 0; source < task.sources.length; source++) {
+        task.sourceQueues[source] = receivers.get(task.sources[source]);
+      }
+    }
+  }
+
+  private Task[] tasksAt(int[] indices) {
+    return Arrays.stream(indices).mapToObj(index -> tasks[index]).toArray(Task[]::new);
+  }
+
+  void start(Call call, long sequence) {
+    Signature.fill(frame.header, sequence, call);
+    frame.input.pointInto(call.input().span(), 0, call.input().span().bytes());
+    frame.output.pointInto(call.output().span(), 0, call.output().span().bytes());
+    frame.type = call.type();
+    ReduceOp reduction = call.reduction();
+    frame.fold = reduction == null || reduction == ReduceOp.AVG ? ReduceOp.SUM : reduction;
+    if (call.count() != boundCount || call.type().bytes() != boundWidth) {
+      bind(call);
+    }
+    frame.scratchAddress = frame.workspace.scratch(scratchSlots * frame.scratchSlotBytes);
+    for (Task task : tasks) {
+      task.doneBytes = 0;
+    }
+    for (TaskQueue queue : queues) {
+      queue.rewind();
+    }
+    done = false;
+  }
+
+  private void bind(Call call) {
+    long longestBytes = 0;
+    for (Task task : tasks) {
+      task.bind(call);
+      longestBytes = Math.max(longestBytes, task.bytes);
+    }
+    for (TaskQueue queue : queues) {
+      queue.measure();
+    }
+    frame.scratchSlotBytes = Math.min(2 * frame.pieceBytes, (longestBytes + 63) & -64);
+    boundCount = call.count();
+    boundWidth = call.type().bytes();
+  }
+
+  /** Forgets the call's arrays, which a cached plan must not keep from the collector. */
+  void stop() {
+    frame.input.pointAt(0, 0);
+    frame.output.pointAt(0, 0);
+    for (Span span : sourceSpans) {
+      span.pointAt(0, 0);
+    }
+    for (TaskQueue queue : queues) {
+      queue.span.pointAt(0, 0);
+    }
+  }
+
+  @Override
+  public boolean advance() throws BrokenLinkException {
+    boolean advanced = false;
+    boolean allDone = true;
+    for (TaskQueue queue : queues) {
+      if (!queue.isDone()) {
+        advanced |= queue.advance();
+        allDone &= queue.isDone();
+      }
+    }
+    done = allDone;
+    return advanced;
+  }
+
+  @Override
+  public boolean isDone() {
+    return done;
+  }
+
+  @Override
+  public void addAwaitedPeers(Set<Integer> peers) {
+    for (TaskQueue queue : queues) {
+      queue.addAwaitedPeer(peers);
+    }
+  }
+
+  @Override
+  public String describe() {
+    return Signature.describe(frame.header);
+  }
+}

@@ -1,0 +1,64 @@
+package io.jccl.internal.engine;
+
+import io.jccl.internal.schedule.Place.Wire;
+import io.jccl.spi.Link;
+import java.io.IOException;
+import java.util.Set;
+
+/** The tasks that send on one link. */
+final class SendQueue extends LinkQueue {
+  private boolean started;
+  private boolean flushed;
+
+  SendQueue(Frame frame, Task[] tasks, Wire wire) {
+    super(frame, tasks, wire);
+  }
+
+  @Override
+  boolean advance(Link link) throws IOException {
+    if (!pastHeader) {
+      if (!link.sendHeader(header())) {
+        return false;
+      }
+      pastHeader = true;
+      flushed = false;
+    }
+    int chunkBytes = link.chunkBytes();
+    long moved = 0;
+    for (Task task = head(); task != null && moved < chunkBytes; task = head()) {
+      long length = Math.min(task.readyBytes(passStart), chunkBytes);
+      long taken =
+          length <= 0 ? 0 : link.send(task.locate(task.sources[0], span, length), task.mayLend);
+      if (taken == 0) {
+        break;
+      }
+      task.doneBytes += taken;
+      moved += taken;
+    }
+    // A header waits for its first bytes, to share their packet.
+    if (moved > 0 || (!flushed && (started || totalBytes == 0))) {
+      started = true;
+      flushed = link.flush();
+    }
+    return moved > 0;
+  }
+
+  @Override
+  void rewind() {
+    super.rewind();
+    started = false;
+  }
+
+  @Override
+  boolean isDone() {
+    return pastHeader && flushed && head() == null;
+  }
+
+  @Override
+  void addAwaitedPeer(Set<Integer> peers) {
+    Task task = head();
+    if (task == null ? !isDone() : task.readyBytes(passStart) > 0) {
+      peers.add(wire.peer());
+    }
+  }
+}

@@ -1,0 +1,98 @@
+package io.jccl.internal.engine;
+
+import io.jccl.internal.schedule.Op;
+import io.jccl.internal.schedule.Partition;
+import io.jccl.internal.schedule.Place;
+import io.jccl.internal.schedule.Schedule;
+import io.jccl.spi.Span;
+import org.apache.commons.lang3.math.Fraction;
+import org.jspecify.annotations.Nullable;
+
+/** An op while it runs: where its block lies in this call, and how far into it the op has got. */
+final class Task {
+  private static final Task[] NONE = {};
+
+  final Op op;
+  final boolean mayLend;
+  final Place[] sources;
+
+  /** Per source, the queue of its link, or null if it is local. */
+  final @Nullable ReceiveQueue[] sourceQueues;
+
+  final Span[] sourceSpans;
+  Task[] predecessors = NONE;
+  Task[] scratchUsers = NONE;
+
+  long bytes;
+  long doneBytes;
+
+  private final Frame frame;
+  private final int inputIndex;
+  private final int outputIndex;
+  private final Fraction start;
+  private final Fraction end;
+  private long inputOffset;
+  private long outputOffset;
+
+  Task(Frame frame, Schedule schedule, Op op, boolean mayLend, Span[] sourceSpans) {
+    this.frame = frame;
+    this.op = op;
+    this.mayLend = mayLend;
+    this.sources = op.sources().toArray(Place[]::new);
+    this.sourceQueues = new ReceiveQueue[sources.length];
+    this.sourceSpans = sourceSpans;
+    int share = schedule.partition().shareOf(op.block());
+    this.inputIndex = schedule.input().indexOf(share);
+    this.outputIndex = schedule.output().indexOf(share);
+    this.start = schedule.partition().start(op.block());
+    this.end = schedule.partition().end(op.block());
+  }
+
+  /** Gives the block its size and offsets. */
+  void bind(Call call) {
+    long count = call.count();
+    long first = Partition.elementAt(start, count);
+    int width = call.type().bytes();
+    bytes = (Partition.elementAt(end, count) - first) * width;
+    inputOffset = (inputIndex * count + first) * width;
+    outputOffset = (outputIndex * count + first) * width;
+  }
+
+  /** How many bytes the task may do now, in the pass that begins at {@code passStart}. */
+  long readyBytes(long passStart) {
+    long limit = Math.min(bytes, passStart + frame.pieceBytes);
+    for (Task predecessor : predecessors) {
+      limit = Math.min(limit, predecessor.doneBytes);
+    }
+    for (Task user : scratchUsers) {
+      if (user.doneBytes < passStart - frame.pieceBytes) {
+        return 0;
+      }
+    }
+    return frame.wholeElements(limit) - doneBytes;
+  }
+
+  /** Points a span at the next bytes of the block, in a place that is not a wire. */
+  Span locate(Place place, Span span, long length) {
+    if (place == Place.User.INPUT) {
+      return span.pointInto(frame.input, inputOffset + doneBytes, length);
+    }
+    if (place instanceof Place.Scratch scratch) {
+      long slot = frame.scratchAddress + scratch.slot() * frame.scratchSlotBytes;
+      return span.pointAt(slot + (doneBytes & (2 * frame.pieceBytes - 1)), length);
+    }
+    return span.pointInto(frame.output, outputOffset + doneBytes, length);
+  }
+
+  /** Applies the op to its source spans, which hold at least {@code length} bytes. */
+  void compute(Span span, long length) {
+    Span target = locate(op.target(), span, length);
+    if (sources.length > 1) {
+      frame.workspace.arithmetic.reduce(frame.type, frame.fold, target, sourceSpans, length);
+    } else if (op.scales()) {
+      frame.workspace.arithmetic.scale(frame.type, frame.ranks, target, sourceSpans[0], length);
+    } else if (!target.startsAt(sourceSpans[0])) {
+      sourceSpans[0].copyTo(target, length);
+    }
+  }
+}

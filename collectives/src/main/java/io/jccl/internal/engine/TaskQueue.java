@@ -1,0 +1,59 @@
+package io.jccl.internal.engine;
+
+import io.jccl.spi.Span;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Tasks that take turns, pass by pass. See {@link io.jccl.internal.schedule.Dataflow}. */
+abstract class TaskQueue {
+  final Frame frame;
+  final Span span = new Span();
+  long passStart;
+  long totalBytes;
+
+  private final Task[] tasks;
+  private long longestBytes;
+  private int next;
+
+  TaskQueue(Frame frame, Task[] tasks) {
+    this.frame = frame;
+    this.tasks = tasks;
+  }
+
+  /** After the tasks have been bound to new counts. */
+  final void measure() {
+    totalBytes = 0;
+    longestBytes = 0;
+    for (Task task : tasks) {
+      totalBytes += task.bytes;
+      longestBytes = Math.max(longestBytes, task.bytes);
+    }
+  }
+
+  void rewind() {
+    passStart = 0;
+    next = 0;
+  }
+
+  /** The task whose turn it is, or null when all are done. */
+  final @Nullable Task head() {
+    while (passStart < longestBytes) {
+      Task task = tasks[next];
+      if (task.doneBytes < Math.min(task.bytes, passStart + frame.pieceBytes)) {
+        return task;
+      }
+      if (++next == tasks.length) {
+        next = 0;
+        passStart += frame.pieceBytes;
+      }
+    }
+    return null;
+  }
+
+  /** Moves about one chunk at most, so that the queues interleave and data stays in the cache. */
+  abstract boolean advance() throws BrokenLinkException;
+
+  abstract boolean isDone();
+
+  void addAwaitedPeer(Set<Integer> peers) {}
+}

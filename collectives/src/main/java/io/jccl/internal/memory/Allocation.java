@@ -1,0 +1,73 @@
+package io.jccl.internal.memory;
+
+import io.jccl.presets.Posix;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** Mapped memory that stays until its owner has closed it and its last user has let go. */
+public final class Allocation implements AutoCloseable {
+  /** The owner's hold is this bit; each user's counts 2. */
+  private static final int OWNED = 1;
+
+  private final long address;
+  private final long bytes;
+  private final AtomicInteger holds = new AtomicInteger(OWNED);
+
+  private Allocation(long address, long bytes) {
+    this.address = address;
+    this.bytes = bytes;
+  }
+
+  /** Zeroed, page-aligned memory. */
+  public static Allocation of(long bytes) {
+    Posix.requireLoaded();
+    long mapped = Math.max(bytes, 1);
+    long address = Posix.allocateZeroed(mapped);
+    if (address < 0) {
+      throw new OutOfMemoryError(
+          "cannot allocate " + bytes + " bytes off the heap: " + Posix.errorText((int) -address));
+    }
+    return new Allocation(address, mapped);
+  }
+
+  /** Takes over a mapping made elsewhere. */
+  public static Allocation adopt(long address, long bytes) {
+    return new Allocation(address, bytes);
+  }
+
+  public long address() {
+    return address;
+  }
+
+  public long bytes() {
+    return bytes;
+  }
+
+  public boolean isClosed() {
+    return (holds.get() & OWNED) == 0;
+  }
+
+  /** Keeps the memory until {@link #release}; false if it is closed already. */
+  public boolean tryRetain() {
+    int seen;
+    do {
+      seen = holds.get();
+      if ((seen & OWNED) == 0) {
+        return false;
+      }
+    } while (!holds.compareAndSet(seen, seen + 2));
+    return true;
+  }
+
+  public void release() {
+    if (holds.addAndGet(-2) == 0) {
+      Posix.unmap(address, bytes);
+    }
+  }
+
+  @Override
+  public void close() {
+    if (holds.getAndUpdate(seen -> seen & ~OWNED) == OWNED) {
+      Posix.unmap(address, bytes);
+    }
+  }
+}

@@ -1,0 +1,119 @@
+package io.jccl.internal.runtime;
+
+import io.jccl.internal.bootstrap.Bootstrap;
+import io.jccl.internal.bootstrap.ControlPlane;
+import io.jccl.internal.bootstrap.Member;
+import io.jccl.internal.engine.Health;
+import io.jccl.internal.log.Log;
+import io.jccl.internal.log.Version;
+import io.jccl.internal.settings.DebugLevel;
+import io.jccl.internal.settings.Setting;
+import io.jccl.internal.settings.Settings;
+import io.jccl.internal.settings.SettingsTable;
+import io.jccl.spi.Launcher;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+
+/** Brings one rank to the others, and passes on what it hears from them afterwards. */
+final class Joining implements Bootstrap.Listener {
+  private static final String PROCESS = UUID.randomUUID().toString();
+
+  private final int rank;
+  private final Settings settings;
+  private final Links links;
+  private final Member self;
+  private final Log log;
+  private final Health health;
+  private final CompletableFuture<String> firstFailure = new CompletableFuture<>();
+
+  Joining(int rank, Settings settings, Launcher launcher, Links links) {
+    this.rank = rank;
+    this.settings = settings;
+    this.links = links;
+    String machine = machineName();
+    this.self =
+        new Member(
+            settings
+                .get(SettingsTable.HOST_ID)
+                .orElse("%h")
+                .replace("%h", machine)
+                .replace("%e", launcher.executorId()),
+            machine,
+            PROCESS);
+    this.log = new Log(settings, machine, rank);
+    this.health = new Health(rank, launcher, this::onFirstFailure);
+  }
+
+  /** The kernel's name for the machine, which needs no name server. */
+  private static String machineName() {
+    try {
+      return Files.readString(Path.of("/proc/sys/kernel/hostname")).strip();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored") // Spreading a failure throws nothing.
+  Peers join(String id, int size) {
+    logSettings();
+    var application = new Bootstrap.Application(rank, size, self, terms());
+    ControlPlane controlPlane = Bootstrap.load().join(id, application, settings, this);
+    firstFailure.thenAccept(controlPlane::spread);
+    log.print(DebugLevel.INFO, "joined %s ranks, on host %s".formatted(size, self.host()));
+    return new Peers(rank, new Roster(controlPlane.members()), controlPlane, settings, health, log);
+  }
+
+  private void logSettings() {
+    log.print(DebugLevel.VERSION, Version.TEXT);
+    settings.warnings().forEach(log::advise);
+    for (Setting<?> setting : SettingsTable.all()) {
+      if (!settings.origin(setting).equals(Settings.DEFAULT_ORIGIN)) {
+        log.print(
+            DebugLevel.INFO,
+            "%s=%s from %s".formatted(setting, settings.text(setting), settings.origin(setting)));
+      }
+    }
+  }
+
+  private Map<String, String> terms() {
+    Map<String, String> terms = new HashMap<>();
+    terms.put("the version of JCCL", Version.TEXT);
+    for (Setting<?> setting : SettingsTable.all()) {
+      if (setting.shared()) {
+        Object value = settings.get(setting);
+        if (value instanceof Optional<?> optional) {
+          value = optional.isPresent() ? optional.get() : "unset";
+        }
+        terms.put(setting.name(), value.toString());
+      }
+    }
+    return terms;
+  }
+
+  private void onFirstFailure(String message) {
+    log.print(DebugLevel.WARN, message);
+    firstFailure.complete(message);
+  }
+
+  @Override
+  public void onMessage(int peer, int lane, byte[] bytes) {
+    links.deliver(peer, lane, bytes);
+  }
+
+  @Override
+  public void onFailure(String message) {
+    health.fail(message, null);
+  }
+
+  @Override
+  public void checkAlive() {
+    health.throwIfFailedOrCancelled();
+  }
+}

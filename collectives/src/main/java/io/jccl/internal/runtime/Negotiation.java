@@ -1,0 +1,105 @@
+package io.jccl.internal.runtime;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.jccl.JcclException;
+import io.jccl.internal.bootstrap.ControlPlane;
+import io.jccl.internal.bootstrap.Deadline;
+import io.jccl.internal.bootstrap.InternalPairing;
+import io.jccl.internal.settings.Settings;
+import io.jccl.internal.settings.SettingsTable;
+import io.jccl.spi.Link;
+import io.jccl.spi.Transport;
+import java.io.IOException;
+import java.util.List;
+import java.util.concurrent.BlockingQueue;
+
+/** One rank's half of opening a link: the pair tries the transports that both have, in order. */
+final class Negotiation implements InternalPairing {
+  record Opened(String transport, Link link) {}
+
+  private final Peers peers;
+  private final int peer;
+  private final int lane;
+  private final BlockingQueue<byte[]> inbox;
+  private final Deadline deadline;
+
+  Negotiation(Peers peers, int peer, int lane, BlockingQueue<byte[]> inbox) {
+    this.peers = peers;
+    this.peer = peer;
+    this.lane = lane;
+    this.inbox = inbox;
+    this.deadline = new Deadline(settings().get(SettingsTable.CONNECT_TIMEOUT), this::checkAlive);
+  }
+
+  Opened open(List<Transport> transports) throws IOException {
+    List<String> mine = transports.stream().map(Transport::name).toList();
+    byte[] answer = exchange(String.join("\n", mine).getBytes(UTF_8));
+    List<String> theirs = new String(answer, UTF_8).lines().toList();
+    for (Transport transport : transports) {
+      Link link = theirs.contains(transport.name()) ? transport.connect(this) : null;
+      if (link != null) {
+        return new Opened(transport.name(), link);
+      }
+    }
+    throw new IOException("none of the transports " + mine + " links them");
+  }
+
+  private void checkAlive() {
+    peers.health().throwIfFailed();
+    if (controlPlane().hasLeft(peer) && inbox.isEmpty()) {
+      throw new JcclException("rank " + peer + " has closed its communicator");
+    }
+  }
+
+  @Override
+  public byte[] exchange(byte[] mine) throws IOException {
+    controlPlane().send(peer, lane, mine);
+    return deadline.take(inbox);
+  }
+
+  @Override
+  public int rank() {
+    return peers.rank();
+  }
+
+  @Override
+  public int peer() {
+    return peer;
+  }
+
+  @Override
+  public int lane() {
+    return lane;
+  }
+
+  @Override
+  public boolean sameHost() {
+    return peers.roster().layout().sameServer(rank(), peer);
+  }
+
+  @Override
+  public boolean sameProcess() {
+    return peers.roster().sameProcess(rank(), peer);
+  }
+
+  @Override
+  public int bufferBytes() {
+    return peers.roster().bufferBytes(rank(), peer, settings());
+  }
+
+  @Override
+  public void warn(String message) {
+    peers.log().advise(message);
+  }
+
+  @Override
+  public Settings settings() {
+    return peers.settings();
+  }
+
+  @Override
+  public ControlPlane controlPlane() {
+    return peers.controlPlane();
+  }
+}

@@ -1,0 +1,96 @@
+package io.jccl.internal.runtime;
+
+import io.jccl.ReduceOp;
+import io.jccl.internal.engine.Call;
+import io.jccl.internal.engine.Plan;
+import io.jccl.internal.engine.Workspace;
+import io.jccl.internal.schedule.Averaging;
+import io.jccl.internal.schedule.Operator;
+import io.jccl.internal.schedule.Schedule;
+import io.jccl.internal.settings.DebugLevel;
+import io.jccl.internal.tuner.Choice;
+import io.jccl.internal.tuner.Tuner;
+import java.util.HashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Remembers the tuner's choices and their plans, so that a call only indexes arrays. */
+final class Plans {
+  /** Two to each power of two. */
+  private static final int SIZE_CLASSES = 2 * Long.SIZE;
+
+  private enum Scaling {
+    NONE,
+    INPUTS,
+    OUTPUTS
+  }
+
+  private static final int SCALINGS = Scaling.values().length;
+
+  private record Key(Operator operator, Choice choice) {}
+
+  /** The plans of one choice, by root and scaling. */
+  private record Family(Choice choice, @Nullable Plan[] plans) {}
+
+  private final Peers peers;
+  private final Tuner tuner;
+  private final Workspace workspace;
+  private final Map<Key, Family> families = new HashMap<>();
+  private final @Nullable Family[] chosen = new Family[Operator.values().length * SIZE_CLASSES];
+
+  Plans(Peers peers, Tuner tuner, Workspace workspace) {
+    this.peers = peers;
+    this.tuner = tuner;
+    this.workspace = workspace;
+  }
+
+  Plan planFor(Call call) {
+    Family family = familyFor(call.operator(), call.tunedBytes(peers.roster().size()));
+    Scaling scaling = Scaling.NONE;
+    if (call.reduction() == ReduceOp.AVG) {
+      scaling = call.type().isFloatingPoint() ? Scaling.INPUTS : Scaling.OUTPUTS;
+    }
+    int index = call.root() * SCALINGS + scaling.ordinal();
+    Plan plan = family.plans()[index];
+    if (plan == null) {
+      plan = newPlan(family.choice(), call.root(), scaling);
+      family.plans()[index] = plan;
+    }
+    return plan;
+  }
+
+  private Family familyFor(Operator operator, long bytes) {
+    int shift = Math.max(0, Long.SIZE - Long.numberOfLeadingZeros(bytes) - 2);
+    long leadingBits = bytes >> shift;
+    int index = operator.ordinal() * SIZE_CLASSES + 2 * shift + (int) leadingBits;
+    Family family = chosen[index];
+    if (family == null) {
+      family = choose(operator, leadingBits << shift);
+      chosen[index] = family;
+    }
+    return family;
+  }
+
+  private Family choose(Operator operator, long bytes) {
+    Choice choice = tuner.choose(operator, bytes);
+    peers
+        .log()
+        .print(
+            DebugLevel.INFO,
+            "%s of about %s bytes takes %s".formatted(operator, bytes, choice.describe()));
+    int roots = operator.hasRoot() ? peers.roster().size() : 1;
+    return families.computeIfAbsent(
+        new Key(operator, choice), key -> new Family(choice, new Plan[roots * SCALINGS]));
+  }
+
+  private Plan newPlan(Choice choice, int root, Scaling scaling) {
+    Schedule sum = choice.schedule(peers.rank(), root);
+    Schedule schedule =
+        switch (scaling) {
+          case NONE -> sum;
+          case INPUTS -> Averaging.scaleInputs(sum);
+          case OUTPUTS -> Averaging.scaleOutputs(sum);
+        };
+    return new Plan(schedule, workspace);
+  }
+}

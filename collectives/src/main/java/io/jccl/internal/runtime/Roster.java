@@ -1,0 +1,54 @@
+package io.jccl.internal.runtime;
+
+import io.jccl.internal.bootstrap.Member;
+import io.jccl.internal.settings.Settings;
+import io.jccl.internal.settings.SettingsTable;
+import io.jccl.internal.topology.Layout;
+import java.util.List;
+import org.apache.commons.lang3.ArchUtils;
+
+/** The ranks of a communicator, and what follows from where they are. */
+final class Roster {
+  /** Half of the /dev/shm that a container has by default. */
+  private static final long MACHINE_BUFFER_BUDGET_BYTES = 32 << 20;
+
+  private static final long LEAST_BUFFER_BYTES = 16 << 10;
+
+  private final List<Member> members;
+  private final Layout layout;
+
+  Roster(List<Member> members) {
+    this.members = members;
+    this.layout = Layout.ofHosts(members.stream().map(Member::host).toList());
+  }
+
+  Layout layout() {
+    return layout;
+  }
+
+  int size() {
+    return members.size();
+  }
+
+  boolean sameProcess(int rank, int other) {
+    return layout.sameServer(rank, other)
+        && members.get(rank).process().equals(members.get(other).process());
+  }
+
+  int ranksOnMachineOf(int rank) {
+    String machine = members.get(rank).machine();
+    return (int) members.stream().filter(member -> member.machine().equals(machine)).count();
+  }
+
+  /** With no setting, buffers shrink until one per ordered pair of a machine fits the budget. */
+  int bufferBytes(int rank, int peer, Settings settings) {
+    int lower = Math.min(rank, peer);
+    long buffers = (long) ranksOnMachineOf(lower) * Math.max(1, layout.serverSize(lower) - 1);
+    long usual = ArchUtils.getProcessor().isAarch64() ? 1 << 20 : 4 << 20;
+    long fitting = Math.min(usual, Long.highestOneBit(MACHINE_BUFFER_BUDGET_BYTES / buffers));
+    return settings
+        .get(SettingsTable.BUFFSIZE)
+        .orElse(Math.max(LEAST_BUFFER_BYTES, fitting))
+        .intValue();
+  }
+}

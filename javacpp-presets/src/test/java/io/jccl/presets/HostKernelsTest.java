@@ -1,0 +1,141 @@
+package io.jccl.presets;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.Arrays;
+import java.util.Random;
+import java.util.stream.IntStream;
+import org.bytedeco.javacpp.annotation.Platform;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+class HostKernelsTest {
+  private static final int[] WIDTHS = {1, 1, 4, 4, 8, 8, 2, 4, 8, 2};
+  private static final int FLOAT16 = 6;
+  private static final int BFLOAT16 = 9;
+  private static final int COUNT = 65_536 + 13;
+
+  static IntStream instructionSets() {
+    return IntStream.rangeClosed(0, HostKernels.bestInstructionSet());
+  }
+
+  private static ByteBuffer randomBytes(long seed) {
+    byte[] bytes = new byte[COUNT * 8 + 1];
+    new Random(seed).nextBytes(bytes);
+    // Off by one byte, so that no element is aligned.
+    ByteBuffer direct = ByteBuffer.allocateDirect(bytes.length).put(bytes);
+    return direct.position(1).slice().order(ByteOrder.nativeOrder());
+  }
+
+  private static ByteBuffer reduce(int set, int type, int op, ByteBuffer a, ByteBuffer b) {
+    ByteBuffer result = randomBytes(0);
+    HostKernels.reduce(set, type, op, at(result), at(a), at(b), COUNT);
+    return result;
+  }
+
+  private static long at(ByteBuffer buffer) {
+    return HostKernels.addressOf(buffer);
+  }
+
+  @ParameterizedTest
+  @MethodSource("instructionSets")
+  void everySetGivesTheSameBitsEitherWayRoundAndStaysInBounds(int set) {
+    ByteBuffer a = randomBytes(1);
+    ByteBuffer b = randomBytes(2);
+    for (int type = 0; type < WIDTHS.length; type++) {
+      for (int op = 0; op < 4; op++) {
+        ByteBuffer result = reduce(set, type, op, a, b);
+        assertEquals(reduce(0, type, op, b, a), result, "type " + type + ", op " + op);
+        int end = COUNT * WIDTHS[type];
+        assertEquals(randomBytes(0).position(end), result.position(end));
+      }
+      ByteBuffer scaled = randomBytes(0);
+      ByteBuffer baseline = randomBytes(0);
+      HostKernels.scale(set, type, at(scaled), at(a), COUNT, 3);
+      HostKernels.scale(0, type, at(baseline), at(a), COUNT, 3);
+      assertEquals(baseline, scaled, "scaling type " + type);
+    }
+  }
+
+  @ParameterizedTest
+  @MethodSource("instructionSets")
+  void sixteenBitFloatsRoundToNearestEvenOverTheirWholeRange(int set) {
+    ByteBuffer a = randomBytes(3);
+    ByteBuffer b = randomBytes(4);
+    for (int i = 0; i < COUNT; i++) {
+      a.putShort(2 * i, (short) i);
+    }
+    for (int type : new int[] {FLOAT16, BFLOAT16}) {
+      ShortFloats format = new ShortFloats(type == FLOAT16 ? 10 : 7);
+      for (int op = 0; op < 4; op++) {
+        ByteBuffer result = reduce(set, type, op, a, b);
+        for (int i = 0; i < COUNT; i++) {
+          double x = format.decode(a.getShort(2 * i));
+          double y = format.decode(b.getShort(2 * i));
+          double exact = new double[] {x + y, x * y, Math.max(x, y), Math.min(x, y)}[op];
+          assertEquals(format.round(exact), format.decode(result.getShort(2 * i)));
+        }
+      }
+    }
+  }
+
+  /** A 16-bit format, as the sorted list of its values. */
+  private static final class ShortFloats {
+    private final double[] magnitudes;
+
+    ShortFloats(int fractionBits) {
+      int exponents = 1 << 15 - fractionBits;
+      int one = 1 << fractionBits;
+      magnitudes = new double[(exponents - 1) * one + 1];
+      Arrays.setAll(
+          magnitudes,
+          bits ->
+              Math.scalb(
+                  (double) (bits < one ? bits : one + bits % one),
+                  Math.max(bits / one, 1) - (exponents / 2 - 1) - fractionBits));
+    }
+
+    double decode(short bits) {
+      int index = bits & 0x7fff;
+      return index >= magnitudes.length ? Double.NaN : Math.copySign(valueAt(index), bits);
+    }
+
+    double round(double exact) {
+      int found = Arrays.binarySearch(magnitudes, Math.abs(exact));
+      int index = found >= 0 ? found : Math.min(-found - 1, magnitudes.length - 1);
+      if (found < 0) {
+        double middle = (magnitudes[index - 1] + magnitudes[index]) / 2;
+        index -= Math.abs(exact) < middle || (Math.abs(exact) == middle && index % 2 == 1) ? 1 : 0;
+      }
+      return Double.isNaN(exact) ? exact : Math.copySign(valueAt(index), exact);
+    }
+
+    private double valueAt(int index) {
+      return index == magnitudes.length - 1 ? Double.POSITIVE_INFINITY : magnitudes[index];
+    }
+  }
+
+  @Platform(library = "jniNeverBuilt")
+  private static final class NeverBuilt {}
+
+  @Test
+  void aLibraryThatDoesNotLoadSaysWhyAndHowToBuildItEveryTime() {
+    NativeLibrary library = NativeLibrary.load(NeverBuilt.class);
+    for (int attempt = 0; attempt < 2; attempt++) {
+      assertThatExceptionOfType(UnsatisfiedLinkError.class)
+          .isThrownBy(library::require)
+          .withMessageContainingAll("jniNeverBuilt", "Could not find", "mvn package", "g++");
+    }
+  }
+
+  @Test
+  void aFailedSystemCallCarriesItsReason() {
+    long result = Posix.attachSegment("/dev/shm/jccl-never-made", 4096);
+    assertThat(Posix.errorText((int) -result)).isEqualTo("No such file or directory");
+  }
+}

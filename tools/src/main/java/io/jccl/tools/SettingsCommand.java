@@ -1,0 +1,36 @@
+package io.jccl.tools;
+
+import io.jccl.internal.settings.Setting;
+import io.jccl.internal.settings.Settings;
+import io.jccl.internal.settings.SettingsTable;
+import io.jccl.spi.Launcher;
+import java.util.Map;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Spec;
+
+@Command(
+    name = "settings",
+    description = "Lists every setting with its value here and where that comes from.")
+final class SettingsCommand implements Runnable {
+  @SuppressWarnings("NullAway.Init") // Set by picocli.
+  @Spec
+  private CommandSpec spec;
+
+  @Override
+  public void run() {
+    Settings settings = Settings.resolve(Map.of(), Launcher.NONE);
+    settings.warnings().forEach(text -> spec.commandLine().getErr().println("warning: " + text));
+    int width = SettingsTable.all().stream().mapToInt(s -> s.name().length()).max().orElseThrow();
+    for (Setting<?> setting : SettingsTable.all()) {
+      String text = settings.text(setting);
+      spec.commandLine()
+          .getOut()
+          .printf(
+              "%-" + width + "s  %-16s  %s%n",
+              setting.name(),
+              text.isEmpty() ? "(unset)" : text,
+              settings.origin(setting));
+    }
+  }
+}

@@ -1,0 +1,5 @@
+/** Internal: the {@code jccl} command. */
+@NullMarked
+package io.jccl.tools;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,178 @@
+package io.jccl.tools.perf;
+
+import io.jccl.Communicator;
+import io.jccl.JcclException;
+import io.jccl.UniqueId;
+import io.jccl.internal.settings.Settings;
+import io.jccl.internal.settings.SettingsTable;
+import io.jccl.spi.Launcher;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.Writer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Spec;
+
+/** Starts the ranks of a run. This process is rank 0, or the rank that {@code --rank} names. */
+@Command(
+    name = "perf",
+    sortOptions = false,
+    description = "Times an operator and checks its results, with the flags of nccl-tests.")
+public final class PerfCommand implements Callable<Integer> {
+  private static final int MOST_LOCAL_RANKS = 256;
+
+  @SuppressWarnings("NullAway.Init") // Set by picocli.
+  @Spec
+  private CommandSpec spec;
+
+  @Option(
+      names = "--ranks",
+      paramLabel = "N",
+      required = true,
+      description = "N ranks on one server.")
+  private int ranks;
+
+  @Option(names = "--threads", description = "A thread per rank, instead of a process.")
+  private boolean threads;
+
+  @Option(names = "--rank", paramLabel = "R", description = "Runs only this rank; needs --join.")
+  private @Nullable Integer onlyRank;
+
+  @Option(
+      names = "--join",
+      paramLabel = "FILE",
+      description =
+          "Rank 0 writes the run's id here. The others wait for the file or a copy; - is standard input.")
+  private @Nullable Path idFile;
+
+  @Mixin private Sweep sweep = new Sweep();
+
+  @Option(
+      names = {"-J", "--json"},
+      paramLabel = "FILE",
+      description = "Also writes the figures as JSON.")
+  private @Nullable Path jsonFile;
+
+  @Override
+  public Integer call() throws IOException, InterruptedException {
+    checkUsage();
+    Settings settings = Settings.resolve(Map.of(), Launcher.NONE);
+    if (onlyRank == null || idFile == null) {
+      return runAllRanks(settings);
+    }
+    if (onlyRank > 0) {
+      String id = IdFile.await(idFile, settings.get(SettingsTable.CONNECT_TIMEOUT));
+      return runRank(id, onlyRank, Map.of());
+    }
+    try (UniqueId id = UniqueId.create()) {
+      IdFile.write(idFile, id.encode());
+      try {
+        return runRank(id.encode(), 0, Map.of());
+      } finally {
+        Files.deleteIfExists(idFile);
+      }
+    }
+  }
+
+  private void checkUsage() {
+    require(ranks >= 1, "--ranks must be 1 or more, not " + ranks);
+    require((onlyRank == null) == (idFile == null), "--rank and --join go together");
+    if (onlyRank == null) {
+      require(ranks <= MOST_LOCAL_RANKS, "one machine runs at most " + MOST_LOCAL_RANKS + " ranks");
+    } else {
+      require(!threads, "--threads runs all ranks, so it does not go with --rank");
+      require(onlyRank >= 0 && onlyRank < ranks, "--rank must be from 0 to " + (ranks - 1));
+      require(
+          onlyRank > 0 || !IdFile.STANDARD_INPUT.equals(idFile), "rank 0 needs a file to --join");
+    }
+    try {
+      sweep.cases(ranks);
+    } catch (IllegalArgumentException e) {
+      throw new ParameterException(spec.commandLine(), e.getMessage());
+    }
+  }
+
+  private void require(boolean condition, String otherwise) {
+    if (!condition) {
+      throw new ParameterException(spec.commandLine(), otherwise);
+    }
+  }
+
+  private int runAllRanks(Settings settings) throws IOException {
+    Map<String, String> options = new HashMap<>();
+    if (settings.get(SettingsTable.SOCKET_IFNAME).isEmpty()) {
+      options.put(SettingsTable.SOCKET_IFNAME.name(), "=lo");
+    }
+    // A rank that ends before it has joined is known to nobody but its parent.
+    AtomicReference<@Nullable String> firstLoss = new AtomicReference<>();
+    var arguments = spec.root().commandLine().getParseResult().originalArgs();
+    try (UniqueId id = UniqueId.create(options, Launcher.NONE);
+        var processes =
+            new RankProcesses(spec.root().userObject().getClass().getName(), arguments)) {
+      for (int rank = 1; rank < ranks; rank++) {
+        if (threads) {
+          startThread(id.encode(), rank, options);
+        } else {
+          String name = "rank " + rank;
+          processes.start(
+              rank,
+              id.encode(),
+              options,
+              status -> {
+                if (status != 0) {
+                  firstLoss.compareAndSet(null, name + " exited with status " + status);
+                  id.close();
+                }
+              });
+        }
+      }
+      try {
+        return runRank(id.encode(), 0, options);
+      } catch (JcclException e) {
+        String loss = firstLoss.get();
+        throw loss == null ? e : new JcclException(e.getMessage() + " (" + loss + ")", e);
+      }
+    }
+  }
+
+  private void startThread(String id, int rank, Map<String, String> options) {
+    Runnable work =
+        () -> {
+          try (Communicator comm = Communicator.join(id, rank, ranks, options)) {
+            new RankRun(comm, sweep).run(silentReport());
+          } catch (JcclException e) {
+            spec.commandLine().getErr().println("jccl: " + e.getMessage());
+          }
+        };
+    new Thread(work, "jccl-rank-" + rank).start();
+  }
+
+  private int runRank(String id, int rank, Map<String, String> options) throws IOException {
+    Report report =
+        rank == 0 ? new Report(sweep, ranks, spec.commandLine().getOut()) : silentReport();
+    try (Communicator comm = Communicator.join(id, rank, ranks, options)) {
+      report.begin();
+      new RankRun(comm, sweep).run(report);
+      report.end(comm.describe());
+    }
+    if (rank == 0 && jsonFile != null) {
+      report.writeJson(jsonFile);
+    }
+    return report.wrong() == 0 ? ExitCode.OK : ExitCode.SOFTWARE;
+  }
+
+  private Report silentReport() {
+    return new Report(sweep, ranks, new PrintWriter(Writer.nullWriter()));
+  }
+}

@@ -1,0 +1,130 @@
+package io.jccl.tools.perf;
+
+import com.google.gson.GsonBuilder;
+import io.jccl.tools.perf.Sweep.Case;
+import io.jccl.tools.perf.Trial.Result;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.DoubleStream;
+
+/** The table of nccl-tests, and the same figures as JSON. */
+final class Report {
+  private static final String CASE_COLUMNS = "%12s  %12s  %8s  %6s  %6s";
+  private static final String FIGURE_COLUMNS = "  %10s  %6s  %6s  %6s";
+
+  /** Microseconds, and GB/s with 10^9 bytes to the GB. */
+  record Figures(double time, double algbw, double busbw, long wrong) {}
+
+  record Row(
+      long size,
+      long count,
+      String type,
+      String redop,
+      int root,
+      Figures outOfPlace,
+      Figures inPlace) {}
+
+  record Document(String operator, int ranks, String memory, List<Row> results) {}
+
+  private final Sweep sweep;
+  private final int ranks;
+  private final PrintWriter out;
+  private final List<Row> rows = new ArrayList<>();
+
+  Report(Sweep sweep, int ranks, PrintWriter out) {
+    this.sweep = sweep;
+    this.ranks = ranks;
+    this.out = out;
+  }
+
+  void begin() {
+    out.printf(
+        "# jccl perf %s: %s ranks, %s memory%n#%n",
+        name(sweep.workload), ranks, name(sweep.memory));
+    out.printf("#%51s%24s%36s%n", "", "out-of-place", "in-place");
+    String figures = FIGURE_COLUMNS.formatted("time", "algbw", "busbw", "#wrong");
+    comment(CASE_COLUMNS.formatted("size", "count", "type", "redop", "root") + figures + figures);
+    String units = FIGURE_COLUMNS.formatted("(us)", "(GB/s)", "(GB/s)", "");
+    comment(CASE_COLUMNS.formatted("(B)", "(elements)", "", "", "") + units + units);
+  }
+
+  private void comment(String columns) {
+    out.printf("#%s%n", columns.substring(1).stripTrailing());
+  }
+
+  void add(Case measured, Result outOfPlace, Result inPlace) {
+    Row row =
+        new Row(
+            measured.bytes(),
+            measured.count(),
+            measured.type().toString(),
+            sweep.workload.reduces() ? measured.op().toString() : "none",
+            measured.root(),
+            figures(measured, outOfPlace),
+            figures(measured, inPlace));
+    rows.add(row);
+    out.printf(
+        CASE_COLUMNS + "%s%s%n",
+        row.size(),
+        row.count(),
+        row.type(),
+        row.redop(),
+        row.root(),
+        format(row.outOfPlace()),
+        format(row.inPlace()));
+  }
+
+  private Figures figures(Case measured, Result result) {
+    double algbw = measured.bytes() / result.micros() / 1e3;
+    return new Figures(
+        result.micros(), algbw, algbw * sweep.workload.busFactor(ranks), result.wrong());
+  }
+
+  private String format(Figures figures) {
+    return FIGURE_COLUMNS.formatted(
+        decimal(figures.time()),
+        decimal(figures.algbw()),
+        decimal(figures.busbw()),
+        sweep.checkedCalls == 0 ? "N/A" : figures.wrong());
+  }
+
+  long wrong() {
+    return rows.stream().mapToLong(row -> row.outOfPlace().wrong() + row.inPlace().wrong()).sum();
+  }
+
+  void end(String communicator) {
+    double busbw =
+        rows.stream()
+            .flatMapToDouble(
+                row -> DoubleStream.of(row.outOfPlace().busbw(), row.inPlace().busbw()))
+            .average()
+            .orElse(0);
+    String verdict = wrong() + (wrong() == 0 ? " OK" : " FAILED");
+    out.printf("# %s%n", communicator);
+    out.printf("# Out of bounds values : %s%n", sweep.checkedCalls == 0 ? "not checked" : verdict);
+    out.printf("# Avg bus bandwidth    : %s%n", decimal(busbw));
+  }
+
+  void writeJson(Path file) throws IOException {
+    Document document = new Document(name(sweep.workload), ranks, name(sweep.memory), rows);
+    try {
+      Files.writeString(
+          file, new GsonBuilder().setPrettyPrinting().create().toJson(document) + "\n");
+    } catch (IOException e) {
+      throw new IOException("cannot write the JSON file: " + e, e);
+    }
+  }
+
+  private static String decimal(double value) {
+    return String.format(Locale.ROOT, "%.2f", value);
+  }
+
+  private static String name(Enum<?> constant) {
+    return constant.name().toLowerCase(Locale.ROOT);
+  }
+}

@@ -1,0 +1,96 @@
+package io.jccl.tools.perf;
+
+import io.jccl.Buffer;
+import io.jccl.Communicator;
+import io.jccl.ReduceOp;
+import io.jccl.tools.perf.Sweep.Case;
+import io.jccl.tools.perf.Workload.Origin;
+import java.lang.management.CompilationMXBean;
+import java.lang.management.ManagementFactory;
+import java.util.Arrays;
+
+/** One rank's part in checking and timing one case, out of place or in place. */
+final class Trial {
+  private static final CompilationMXBean JIT = ManagementFactory.getCompilationMXBean();
+  private static final long QUIET_NANOS = 40_000_000;
+  private static final long MOST_WARMING_NANOS = 3_000_000_000L;
+
+  /** Summed or averaged over the ranks. */
+  record Result(double micros, long wrong) {}
+
+  private final Communicator comm;
+  private final Sweep sweep;
+  private final Case measured;
+  private final TestData data;
+  private final Buffer input;
+  private final Buffer output;
+
+  Trial(Communicator comm, Sweep sweep, Case measured, TestData data, Buffer input, Buffer output) {
+    this.comm = comm;
+    this.sweep = sweep;
+    this.measured = measured;
+    this.data = data;
+    this.input = input;
+    this.output = output;
+  }
+
+  Result run() {
+    long wrong = 0;
+    for (int i = 0; i < sweep.checkedCalls; i++) {
+      wrong += check();
+    }
+    batch(sweep.warmUpCalls);
+    int calls = sweep.callsPerBatch(measured.bytes());
+    warmJit(calls);
+    double[] micros = new double[sweep.batches];
+    Arrays.setAll(micros, i -> batch(calls) / 1e3 / calls);
+    Arrays.sort(micros);
+    double[] totals = {micros[micros.length / 2], (double) wrong};
+    comm.allReduce(totals, ReduceOp.SUM);
+    return new Result(totals[0] / comm.size(), (long) totals[1]);
+  }
+
+  private long check() {
+    data.spoil(output);
+    batch(1);
+    long wrong = 0;
+    for (int part = 0; part < sweep.workload.output.parts(comm.size()); part++) {
+      Origin origin = sweep.workload.originOf(part, comm.rank(), measured.root());
+      wrong += data.countWrong(output.slice(part * measured.count(), measured.count()), origin);
+    }
+    return wrong;
+  }
+
+  /** Runs the case until no rank's compiler has had work for a while. */
+  private void warmJit(int calls) {
+    long start = System.nanoTime();
+    long quietSince = start;
+    long compiled = JIT.getTotalCompilationTime();
+    int[] again = {1};
+    while (again[0] > 0) {
+      repeat(calls);
+      long now = System.nanoTime();
+      if (compiled != JIT.getTotalCompilationTime()) {
+        compiled = JIT.getTotalCompilationTime();
+        quietSince = now;
+      }
+      again[0] = now - quietSince < QUIET_NANOS && now - start < MOST_WARMING_NANOS ? 1 : 0;
+      comm.allReduce(again, ReduceOp.MAX);
+    }
+  }
+
+  /** Returns the nanoseconds that the calls took. */
+  private long batch(int calls) {
+    data.fill(input, comm.rank());
+    comm.barrier();
+    return repeat(calls);
+  }
+
+  private long repeat(int calls) {
+    long start = System.nanoTime();
+    for (int i = 0; i < calls; i++) {
+      sweep.workload.call(comm, input, output, measured.op(), measured.root());
+    }
+    return System.nanoTime() - start;
+  }
+}

@@ -1,0 +1,103 @@
+package io.jccl.transports.bootstrap;
+
+import io.jccl.presets.Posix;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.SimpleChannelInboundHandler;
+import io.netty.channel.unix.UnixChannel;
+import io.netty.handler.codec.LengthFieldBasedFrameDecoder;
+import io.netty.handler.codec.LengthFieldPrepender;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.IntConsumer;
+
+/** A TCP connection that carries {@link Message}s once its other end has proved the secret. */
+@SuppressWarnings("FutureReturnValueIgnored") // A failed write closes the channel.
+final class Connection extends SimpleChannelInboundHandler<ByteBuf> {
+
+  /** Called on the network thread, and only for connections that proved the secret. */
+  interface Handler {
+    void onMessage(Connection connection, Message message);
+
+    void onEnd(Connection connection);
+  }
+
+  private final Channel channel;
+  private final Handler handler;
+  private final CompletableFuture<?> proved = new CompletableFuture<>();
+  private final CompletableFuture<?> ended = new CompletableFuture<>();
+
+  Connection(Channel channel, Secret secret, boolean dialer, Handler handler) {
+    this.channel = channel;
+    this.handler = handler;
+    channel
+        .pipeline()
+        .addLast(
+            new Handshake(secret, dialer, proved),
+            new LengthFieldBasedFrameDecoder(MessageCodec.MOST_BYTES, 0, 4, 0, 4),
+            new LengthFieldPrepender(4),
+            this);
+  }
+
+  CompletableFuture<Connection> whenOpen() {
+    return proved.thenApply(done -> this);
+  }
+
+  CompletableFuture<?> whenEnded() {
+    return ended;
+  }
+
+  void send(Message message) {
+    send(MessageCodec.encode(message));
+  }
+
+  /** For a message that goes to many, and so is encoded once. */
+  void send(byte[] encoded) {
+    channel.writeAndFlush(Unpooled.wrappedBuffer(encoded));
+  }
+
+  /** Sends a last message, then hands over the socket as {@link #detach} does. */
+  void sendAndDetach(Message message, IntConsumer taker) {
+    channel
+        .writeAndFlush(Unpooled.wrappedBuffer(MessageCodec.encode(message)))
+        .addListener(written -> detach(taker));
+  }
+
+  /** Takes the socket from Netty, and gives the taker its descriptor or minus errno. */
+  void detach(IntConsumer taker) {
+    int fd = Posix.duplicate(channel.isOpen() ? ((UnixChannel) channel).fd().intValue() : -1);
+    // Epoll follows the socket and not its descriptor, so closing alone would leave it watching.
+    channel
+        .deregister()
+        .addListener(
+            deregistered -> {
+              channel.close();
+              taker.accept(fd);
+            });
+  }
+
+  void close() {
+    channel.close();
+  }
+
+  @Override
+  protected void channelRead0(ChannelHandlerContext context, ByteBuf frame) {
+    handler.onMessage(this, MessageCodec.decode(ByteBufUtil.getBytes(frame)));
+  }
+
+  @Override
+  public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+    proved.completeExceptionally(cause);
+    close();
+  }
+
+  @Override
+  public void channelInactive(ChannelHandlerContext context) {
+    if (!proved.isCompletedExceptionally()) {
+      handler.onEnd(this);
+    }
+    ended.complete(null);
+  }
+}

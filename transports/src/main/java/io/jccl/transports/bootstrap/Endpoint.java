@@ -1,0 +1,38 @@
+package io.jccl.transports.bootstrap;
+
+import io.netty.util.NetUtil;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Collectors;
+import org.apache.commons.lang3.StringUtils;
+
+/** Where a process listens: one address per interface, best first. No name is ever looked up. */
+record Endpoint(List<InetSocketAddress> addresses) {
+
+  /** Reads what {@link #toString} wrote, or throws {@link IllegalArgumentException}. */
+  static Endpoint parse(String text) {
+    return new Endpoint(Arrays.stream(text.split(",", -1)).map(Endpoint::parseAddress).toList());
+  }
+
+  private static InetSocketAddress parseAddress(String text) {
+    InetAddress address =
+        NetUtil.createInetAddressFromIpAddressString(StringUtils.substringBeforeLast(text, ":"));
+    if (address == null) {
+      throw new IllegalArgumentException("not an IP address and a port");
+    }
+    return new InetSocketAddress(
+        address, Integer.parseInt(StringUtils.substringAfterLast(text, ":")));
+  }
+
+  static String format(InetSocketAddress address) {
+    return NetUtil.toSocketAddressString(
+        NetUtil.toAddressString(address.getAddress()), address.getPort());
+  }
+
+  @Override
+  public String toString() {
+    return addresses.stream().map(Endpoint::format).collect(Collectors.joining(","));
+  }
+}

@@ -1,0 +1,39 @@
+package io.jccl.transports.bootstrap;
+
+import io.jccl.internal.bootstrap.Member;
+import java.util.ArrayList;
+import java.util.HashMap;
+
+/** All that control connections carry. Kryo writes the collections by their exact classes. */
+@SuppressWarnings("NonApiType")
+sealed interface Message {
+
+  /** To the meeting point: a rank has come. */
+  record Join(int rank, int size, Seat seat, HashMap<String, String> terms) implements Message {}
+
+  /** A rank, and the {@link Endpoint} where it listens. */
+  record Seat(Member member, String endpoint) {}
+
+  /** From the meeting point: all have come. */
+  record Table(ArrayList<Seat> seats) implements Message {}
+
+  /** To the meeting point: this rank is connected to its neighbour. And back: so are all. */
+  record Ready() implements Message {}
+
+  /** To the meeting point: this rank's time is up. It answers with who is missing. */
+  record GiveUp(String why) implements Message {}
+
+  /** The communicator has failed, or will not start. */
+  record Failure(String text) implements Message {}
+
+  /** Opens a control connection between ranks. */
+  record Hello(int from, int to) implements Message {}
+
+  /** Opens a connection that will carry a link's data, and nothing more of this protocol. */
+  record DataHello(int from, int to, int lane) implements Message {}
+
+  /** For the negotiation of a link. */
+  record Parcel(int lane, byte[] bytes) implements Message {}
+
+  record Goodbye() implements Message {}
+}

@@ -1,0 +1,51 @@
+package io.jccl.transports.bootstrap;
+
+import com.esotericsoftware.kryo.Kryo;
+import com.esotericsoftware.kryo.io.Input;
+import com.esotericsoftware.kryo.io.Output;
+import io.jccl.internal.bootstrap.Member;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+
+/** Turns messages into bytes and back. Only the classes listed here can be read. */
+final class MessageCodec {
+  /** Enough for the table of the largest communicator. */
+  static final int MOST_BYTES = 64 << 20;
+
+  private static final List<Class<?>> CLASSES =
+      List.of(
+          Message.Join.class,
+          Message.Failure.class,
+          Message.Seat.class,
+          Message.Table.class,
+          Message.Ready.class,
+          Message.GiveUp.class,
+          Message.Hello.class,
+          Message.DataHello.class,
+          Message.Parcel.class,
+          Message.Goodbye.class,
+          Member.class,
+          ArrayList.class,
+          HashMap.class,
+          byte[].class);
+
+  private static final Kryo KRYO = new Kryo();
+
+  static {
+    KRYO.setRegistrationRequired(true);
+    CLASSES.forEach(KRYO::register);
+  }
+
+  private MessageCodec() {}
+
+  static synchronized byte[] encode(Message message) {
+    Output output = new Output(256, MOST_BYTES);
+    KRYO.writeClassAndObject(output, message);
+    return output.toBytes();
+  }
+
+  static synchronized Message decode(byte[] bytes) {
+    return (Message) KRYO.readClassAndObject(new Input(bytes));
+  }
+}

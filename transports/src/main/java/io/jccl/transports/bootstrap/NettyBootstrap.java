@@ -1,0 +1,59 @@
+package io.jccl.transports.bootstrap;
+
+import io.jccl.JcclException;
+import io.jccl.internal.bootstrap.Bootstrap;
+import io.jccl.internal.bootstrap.ControlPlane;
+import io.jccl.internal.bootstrap.Deadline;
+import io.jccl.internal.settings.Settings;
+import io.jccl.internal.settings.SettingsTable;
+import io.jccl.transports.bootstrap.Message.Join;
+import io.jccl.transports.bootstrap.Message.Ready;
+import io.jccl.transports.bootstrap.Message.Seat;
+import io.jccl.transports.bootstrap.Message.Table;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.function.Supplier;
+
+/**
+ * Joins in two rounds: first the table of addresses, then a connection from each rank to the next.
+ * That ring carries the news of a failure to everyone, with no rank that must outlive the others.
+ */
+public final class NettyBootstrap implements Bootstrap {
+
+  @Override
+  public MeetingPoint open(Settings settings) {
+    return new Meeting(settings);
+  }
+
+  @Override
+  public ControlPlane join(String id, Application self, Settings settings, Listener listener) {
+    Ticket ticket = Ticket.decode(id);
+    Duration timeout = settings.get(SettingsTable.CONNECT_TIMEOUT);
+    Supplier<Deadline> deadlines = () -> new Deadline(timeout, listener::checkAlive);
+    Switchboard switchboard =
+        new Switchboard(
+            self.rank(), ticket.secret(), Interfaces.select(settings), listener, deadlines);
+    String goal = "the meeting point";
+    try (Visit visit = new Visit(ticket, deadlines.get())) {
+      Seat seat = new Seat(self.member(), switchboard.endpoint().toString());
+      Join join = new Join(self.rank(), self.size(), seat, new HashMap<>(self.terms()));
+      switchboard.seat(visit.ask(join, Table.class).seats());
+      int next = (self.rank() + 1) % self.size();
+      if (next != self.rank()) {
+        goal = "rank " + next;
+        switchboard.connectTo(next);
+        goal = "the meeting point";
+      }
+      visit.ask(new Ready(), Ready.class);
+      return switchboard;
+    } catch (IOException e) {
+      switchboard.close();
+      throw new JcclException(
+          "rank %s cannot reach %s: %s".formatted(self.rank(), goal, e.getMessage()), e);
+    } catch (RuntimeException | Error e) {
+      switchboard.close();
+      throw e;
+    }
+  }
+}

@@ -1,0 +1,52 @@
+package io.jccl.transports.bootstrap;
+
+import java.security.GeneralSecurityException;
+import java.security.SecureRandom;
+import java.util.Base64;
+import javax.crypto.Mac;
+import javax.crypto.spec.SecretKeySpec;
+
+/** What the ranks of one communicator know and strangers do not. It has no {@code toString}. */
+final class Secret {
+  static final int BYTES = 32;
+
+  private static final String ALGORITHM = "HmacSHA256";
+  private static final SecureRandom RANDOM = new SecureRandom();
+
+  private final byte[] key;
+
+  private Secret(byte[] key) {
+    this.key = key;
+  }
+
+  static Secret random() {
+    return new Secret(randomBytes());
+  }
+
+  static byte[] randomBytes() {
+    byte[] bytes = new byte[BYTES];
+    RANDOM.nextBytes(bytes);
+    return bytes;
+  }
+
+  static Secret decode(String text) {
+    return new Secret(Base64.getUrlDecoder().decode(text));
+  }
+
+  String encode() {
+    return Base64.getUrlEncoder().withoutPadding().encodeToString(key);
+  }
+
+  /** The role is part of the proof, so that one cannot be sent back to whoever made it. */
+  byte[] proof(boolean ofDialer, byte[] verifierNonce, byte[] proverNonce) {
+    try {
+      Mac mac = Mac.getInstance(ALGORITHM);
+      mac.init(new SecretKeySpec(key, ALGORITHM));
+      mac.update((byte) (ofDialer ? 1 : 0));
+      mac.update(verifierNonce);
+      return mac.doFinal(proverNonce);
+    } catch (GeneralSecurityException e) {
+      throw new IllegalStateException("every JDK has " + ALGORITHM, e);
+    }
+  }
+}

@@ -1,0 +1,114 @@
+package io.jccl.transports.memory;
+
+import io.jccl.presets.HostKernels;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+
+/**
+ * The memory of one direction of a link, with one writer and one reader.
+ *
+ * <p>Bytes travel in <em>frames</em>. Each frame has a <em>cell</em> of one cache line: a stamp,
+ * the message's header, and the bytes themselves if they are few. A tiny message thus costs the
+ * reader a single cache miss. Other frames lie in the data area, one after another, each from the
+ * start of a line and never across the area's end.
+ */
+final class Ring {
+  static final int LINE_BYTES = 64;
+  static final int CELLS = 64;
+  static final int INLINE_BYTES = 32;
+
+  /** In a stamp, marks a frame whose bytes are on {@link Loan}. */
+  static final int LENT = 1 << 31;
+
+  // Two lines apart, since processors fetch lines in pairs.
+  private static final int CONSUMED_AT = 0;
+  private static final int WRITER_CLOSED_AT = 2 * LINE_BYTES;
+  private static final int READER_CLOSED_AT = WRITER_CLOSED_AT + Long.BYTES;
+  private static final int CELLS_AT = 4 * LINE_BYTES;
+  private static final int DATA_AT = CELLS_AT + CELLS * LINE_BYTES;
+
+  private static final VarHandle LONGS =
+      MethodHandles.byteBufferViewVarHandle(long[].class, ByteOrder.nativeOrder());
+
+  final long dataAddress;
+  final int dataBytes;
+
+  private final long address;
+  private final ByteBuffer words;
+
+  /** Over {@link #footprint} bytes that were zero when the link opened. */
+  Ring(long address, int bufferBytes) {
+    this.address = address;
+    this.words = HostKernels.bufferAt(address, DATA_AT);
+    this.dataAddress = address + DATA_AT;
+    this.dataBytes = bufferBytes & -LINE_BYTES;
+  }
+
+  static long footprint(int bufferBytes) {
+    return DATA_AT + (long) (bufferBytes & -LINE_BYTES);
+  }
+
+  /** The room that a frame takes in the data area. */
+  static int padded(int frameBytes) {
+    return (frameBytes + LINE_BYTES - 1) & -LINE_BYTES;
+  }
+
+  private static int cellAt(long frame) {
+    return CELLS_AT + ((int) frame & (CELLS - 1)) * LINE_BYTES;
+  }
+
+  /** Release pairs with {@link #published}: who sees the stamp sees the frame. */
+  void publish(long frame, int lengthAndFlags) {
+    long stamp = (frame + 1) << 32 | Integer.toUnsignedLong(lengthAndFlags);
+    LONGS.setRelease(words, cellAt(frame), stamp);
+  }
+
+  /** The frame's length and flags as an unsigned int, or -1 if its cell holds an older frame. */
+  long published(long frame) {
+    long stamp = (long) LONGS.getAcquire(words, cellAt(frame));
+    return (int) (stamp >>> 32) == (int) (frame + 1) ? stamp & 0xffff_ffffL : -1;
+  }
+
+  void putHeader(long frame, long[] header) {
+    for (int i = 0; i < header.length; i++) {
+      LONGS.set(words, cellAt(frame) + (i + 1) * Long.BYTES, header[i]);
+    }
+  }
+
+  void getHeader(long frame, long[] header) {
+    for (int i = 0; i < header.length; i++) {
+      header[i] = (long) LONGS.get(words, cellAt(frame) + (i + 1) * Long.BYTES);
+    }
+  }
+
+  long inlineAddress(long frame) {
+    return address + cellAt(frame) + LINE_BYTES - INLINE_BYTES;
+  }
+
+  /** Release pairs with {@link #consumed}: the writer reuses only what has been read. */
+  void setConsumed(long frames) {
+    LONGS.setRelease(words, CONSUMED_AT, frames);
+  }
+
+  long consumed() {
+    return (long) LONGS.getAcquire(words, CONSUMED_AT);
+  }
+
+  void closeWriter() {
+    LONGS.setRelease(words, WRITER_CLOSED_AT, 1L);
+  }
+
+  boolean isWriterClosed() {
+    return (long) LONGS.getAcquire(words, WRITER_CLOSED_AT) != 0;
+  }
+
+  void closeReader() {
+    LONGS.setRelease(words, READER_CLOSED_AT, 1L);
+  }
+
+  boolean isReaderClosed() {
+    return (long) LONGS.getAcquire(words, READER_CLOSED_AT) != 0;
+  }
+}

@@ -1,0 +1,5 @@
+/** Internal: the TCP transport. */
+@NullMarked
+package io.jccl.transports.socket;
+
+import org.jspecify.annotations.NullMarked;

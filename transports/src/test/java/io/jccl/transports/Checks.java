@@ -1,0 +1,92 @@
+package io.jccl.transports;
+
+import io.jccl.Buffer;
+import io.jccl.Communicator;
+import io.jccl.ElementType;
+import io.jccl.ReduceOp;
+import java.util.Random;
+
+/** Runs each operator once on one rank, and holds its result to the {@link Reference}. */
+final class Checks {
+  private final Communicator comm;
+  private final ElementType type;
+  private final Reference reference;
+  private final int rank;
+  private final int size;
+
+  /** Differs by rank, so that ranks mix kinds of memory, and in place with out of place. */
+  private final Random random;
+
+  Checks(Communicator comm, ElementType type) {
+    this.comm = comm;
+    this.type = type;
+    this.reference = new Reference(type, comm.size());
+    this.rank = comm.rank();
+    this.size = comm.size();
+    this.random = new Random(rank * 31L + type.ordinal());
+  }
+
+  void reductions(long count, ReduceOp op, boolean inPlace) {
+    allReduce(count, op, inPlace);
+    reduceScatter(count, op, inPlace);
+  }
+
+  void copies(long count, int root, boolean inPlace) {
+    allGather(count, inPlace);
+    broadcast(count, root, inPlace);
+  }
+
+  void allReduce(long count, ReduceOp op, boolean inPlace) {
+    try (Buffer input = input(count);
+        Buffer output = inPlace ? input : blank(count)) {
+      comm.allReduce(input, output, op);
+      reference.assertReduced(output, op, 0);
+      assertUntouched(input, inPlace);
+    }
+  }
+
+  private void reduceScatter(long count, ReduceOp op, boolean inPlace) {
+    try (Buffer input = input(count * size);
+        Buffer output = inPlace ? input.slice(rank * count, count) : blank(count)) {
+      comm.reduceScatter(input, output, op);
+      reference.assertReduced(output, op, rank * count);
+      assertUntouched(input, inPlace);
+    }
+  }
+
+  private void allGather(long count, boolean inPlace) {
+    try (Buffer output = blank(count * size);
+        Buffer input = inPlace ? output.slice(rank * count, count) : blank(count)) {
+      reference.fillInput(input, rank);
+      comm.allGather(input, output);
+      for (int from = 0; from < size; from++) {
+        reference.assertCopied(output.slice(from * count, count), from, 0);
+      }
+    }
+  }
+
+  private void broadcast(long count, int root, boolean inPlace) {
+    try (Buffer input = input(count);
+        Buffer output = inPlace ? input : blank(count)) {
+      comm.broadcast(input, output, root);
+      reference.assertCopied(output, root, 0);
+      assertUntouched(input, inPlace);
+    }
+  }
+
+  private void assertUntouched(Buffer input, boolean inPlace) {
+    if (!inPlace) {
+      reference.assertCopied(input, rank, 0);
+    }
+  }
+
+  private Buffer input(long count) {
+    Buffer buffer = blank(count);
+    reference.fillInput(buffer, rank);
+    return buffer;
+  }
+
+  private Buffer blank(long count) {
+    return Memory.any(random.nextInt(1 << 20), type, count);
+  }
+}

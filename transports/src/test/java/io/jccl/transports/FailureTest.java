@@ -1,0 +1,228 @@
+package io.jccl.transports;
+
+import static io.jccl.ReduceOp.MAX;
+import static io.jccl.ReduceOp.SUM;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+
+import io.jccl.Buffer;
+import io.jccl.Communicator;
+import io.jccl.JcclException;
+import io.jccl.spi.Launcher;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+class FailureTest {
+  private static void assertFails(ThrowingCallable call, String... parts) {
+    assertThatExceptionOfType(JcclException.class).isThrownBy(call).withMessageContainingAll(parts);
+  }
+
+  private static void soon(Runnable action) {
+    CompletableFuture.delayedExecutor(100, TimeUnit.MILLISECONDS).execute(action);
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void anAbortReachesEveryRankWithItsCause(Route route) {
+    Ranks.run(
+        5,
+        route.options(),
+        comm -> {
+          if (comm.rank() == 3) {
+            Thread.sleep(100);
+            comm.abort(new IllegalStateException("bad row"));
+          }
+          assertFails(comm::barrier, "rank 3 failed", "bad row");
+          assertFails(comm::barrier, "rank 3 failed");
+        });
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void aTimeoutNamesTheCallAndTheRankThatIsAwaited(Route route) {
+    CountDownLatch timedOut = new CountDownLatch(1);
+    Ranks.run(
+        2,
+        rank -> route.options("HCCL_EXEC_TIMEOUT", rank == 0 ? "0.25" : "0"),
+        comm -> {
+          if (comm.rank() == 1) {
+            timedOut.await();
+            return;
+          }
+          try {
+            assertFails(
+                () -> comm.allReduce(new float[7], SUM),
+                "rank 0 timed out in call 1, AllReduce(sum) of 7 float32",
+                "0.25 s for rank 1",
+                "HCCL_EXEC_TIMEOUT");
+          } finally {
+            timedOut.countDown();
+          }
+        });
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void aPeerThatClosesInsteadOfCallingIsNamed(Route route) {
+    Ranks.run(
+        2,
+        route.options(),
+        comm -> {
+          comm.barrier();
+          if (comm.rank() == 0) {
+            assertFails(() -> comm.allReduce(new int[3_000_000], SUM), "rank 1 closed");
+          }
+        });
+  }
+
+  @Test
+  void aPeerThatClosesBeforeAnyLinkIsOpenIsNamed() {
+    Ranks.run(
+        4,
+        Map.of(),
+        comm -> {
+          if (comm.rank() == 0) {
+            assertFails(comm::barrier, "rank 0 cannot open a link to rank");
+          }
+        });
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void whatARankSentBeforeItClosedStillArrives(Route route) {
+    CountDownLatch closed = new CountDownLatch(1);
+    Ranks.run(
+        2,
+        route.options(),
+        comm -> {
+          long[] data = {comm.rank() == 0 ? 42 : 0};
+          if (comm.rank() == 1) {
+            closed.await();
+          }
+          comm.broadcast(Buffer.of(data), 0);
+          comm.close();
+          closed.countDown();
+          assertThat(data).containsExactly(42);
+        });
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void differentCountsAreAnErrorThatShowsBoth(Route route) {
+    Ranks.run(
+        2,
+        route.options(),
+        comm ->
+            assertFails(
+                () -> comm.allReduce(new float[comm.rank() * 10], SUM),
+                "rank 0 is in call 1, AllReduce(sum) of 0 float32",
+                "rank 1 is in call 1, AllReduce(sum) of 10 float32"));
+  }
+
+  @Test
+  void differentReductionsAndTypesAreAnError() {
+    Ranks.run(
+        3,
+        Map.of(),
+        comm ->
+            assertFails(
+                () -> comm.allReduce(new int[4], comm.rank() == 2 ? MAX : SUM), "(max)", "(sum)"));
+    Ranks.run(
+        2,
+        Map.of(),
+        comm -> {
+          Buffer data = comm.rank() == 0 ? Buffer.of(new int[4]) : Buffer.of(new float[4]);
+          assertFails(() -> comm.allReduce(data, SUM), "4 int32", "4 float32");
+        });
+  }
+
+  @Test
+  void theLaunchersKillFlagEndsAWaitOnEveryRank() {
+    AtomicBoolean killed = new AtomicBoolean();
+    Launcher launcher =
+        new Launcher() {
+          @Override
+          public boolean isCancelled() {
+            return killed.get();
+          }
+        };
+    CountDownLatch ended = new CountDownLatch(2);
+    Throwable[] thrown =
+        Ranks.threads(
+            3,
+            (id, rank) -> {
+              try (var comm =
+                  Communicator.join(id, rank, 3, Map.of(), rank == 1 ? launcher : Launcher.NONE)) {
+                if (rank == 2) {
+                  soon(() -> killed.set(true));
+                  ended.await();
+                }
+                comm.barrier();
+              } finally {
+                ended.countDown();
+              }
+            });
+    assertThat(thrown).allSatisfy(e -> assertThat(e).hasMessage("rank 1 was cancelled"));
+  }
+
+  @Test
+  void anInterruptEndsAWaitAndStaysSet() {
+    whileRankOneStaysAway(
+        comm -> {
+          soon(Thread.currentThread()::interrupt);
+          assertFails(comm::barrier, "rank 0 was interrupted");
+          comm.close();
+          assertThat(Thread.interrupted()).isTrue();
+        });
+  }
+
+  @Test
+  void closingFromAnotherThreadEndsACall() {
+    whileRankOneStaysAway(
+        comm -> {
+          soon(comm::close);
+          assertFails(() -> comm.allReduce(new double[1 << 20], SUM), "during a call");
+        });
+  }
+
+  @Test
+  void twoThreadsCannotCallAtOnce() {
+    whileRankOneStaysAway(
+        comm -> {
+          Thread first = new Thread(() -> assertFails(comm::barrier, "during a call"));
+          first.start();
+          while (first.getState() != Thread.State.TIMED_WAITING) {
+            Thread.yield();
+          }
+          assertThatIllegalStateException()
+              .isThrownBy(comm::barrier)
+              .withMessageContaining("another thread");
+        });
+  }
+
+  private static void whileRankOneStaysAway(Ranks.Body rankZero) {
+    CountDownLatch done = new CountDownLatch(1);
+    Ranks.run(
+        2,
+        Map.of(),
+        comm -> {
+          if (comm.rank() == 1) {
+            done.await();
+            return;
+          }
+          try {
+            rankZero.run(comm);
+          } finally {
+            done.countDown();
+          }
+        });
+  }
+}

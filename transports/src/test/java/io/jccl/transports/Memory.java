@@ -1,0 +1,47 @@
+package io.jccl.transports;
+
+import io.jccl.Buffer;
+import io.jccl.ElementType;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+
+/** The kinds of memory that a buffer can be. None of these begins where its memory does. */
+enum Memory {
+  ARRAY,
+  HEAP_BYTES,
+  DIRECT,
+  OFF_HEAP;
+
+  Buffer allocate(ElementType type, long count) {
+    int padded = (int) count + 1;
+    int bytes = (int) count * type.bytes() + 3;
+    return switch (this) {
+      case ARRAY -> array(type, padded).slice(1, count);
+      case HEAP_BYTES -> unaligned(ByteBuffer.allocate(bytes), type);
+      case DIRECT -> unaligned(ByteBuffer.allocateDirect(bytes), type);
+      case OFF_HEAP -> Buffer.allocate(type, padded).slice(1, count);
+    };
+  }
+
+  /** Goes through the kinds as {@code turn} rises. */
+  static Buffer any(int turn, ElementType type, long count) {
+    return values()[turn % values().length].allocate(type, count);
+  }
+
+  private static Buffer unaligned(ByteBuffer bytes, ElementType type) {
+    return Buffer.of(bytes.order(ByteOrder.nativeOrder()).position(3), type);
+  }
+
+  private static Buffer array(ElementType type, int count) {
+    Buffer buffer =
+        switch (type.bytes()) {
+          case 1 -> Buffer.of(new byte[count]);
+          case 2 -> Buffer.of(new short[count], type);
+          case 4 ->
+              type.isFloatingPoint() ? Buffer.of(new float[count]) : Buffer.of(new int[count]);
+          default ->
+              type.isFloatingPoint() ? Buffer.of(new double[count]) : Buffer.of(new long[count]);
+        };
+    return buffer.as(type);
+  }
+}

@@ -1,0 +1,27 @@
+package io.jccl.transports;
+
+import java.util.HashMap;
+import java.util.Map;
+
+/** Makes threads of one JVM take each of the transports. */
+enum Route {
+  P2P("P2P", Map.of()),
+  SHM("SHM", Map.of("MCCL_P2P_DISABLE", "1")),
+  SOCKET("Socket", Map.of("MCCL_P2P_DISABLE", "1", "MCCL_SHM_DISABLE", "1"));
+
+  final String transport;
+  private final Map<String, String> options;
+
+  Route(String transport, Map<String, String> options) {
+    this.transport = transport;
+    this.options = options;
+  }
+
+  Map<String, String> options(String... namesAndValues) {
+    Map<String, String> all = new HashMap<>(options);
+    for (int i = 0; i < namesAndValues.length; i += 2) {
+      all.put(namesAndValues[i], namesAndValues[i + 1]);
+    }
+    return all;
+  }
+}

@@ -1,0 +1,133 @@
+package io.jccl.transports.bootstrap;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+
+import com.esotericsoftware.kryo.Kryo;
+import com.esotericsoftware.kryo.io.Output;
+import io.jccl.Communicator;
+import io.jccl.JcclException;
+import io.jccl.UniqueId;
+import io.jccl.spi.Launcher;
+import io.jccl.transports.Ranks;
+import java.io.BufferedOutputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.net.Socket;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+
+class JoiningTest {
+  private static void assertAllFail(Throwable[] thrown, String... parts) {
+    assertThat(thrown)
+        .allSatisfy(
+            e -> assertThat(e).isInstanceOf(JcclException.class).hasMessageContainingAll(parts));
+  }
+
+  @Test
+  void ranksThatNeverComeAreNamed() {
+    Map<String, String> options = Map.of("HCCL_CONNECT_TIMEOUT", "1");
+    Throwable[] thrown =
+        Ranks.threads(2, (id, rank) -> Communicator.join(id, 2 * rank, 4, options));
+    assertAllFail(thrown, "rank 1, rank 3, which did not join", "HCCL_CONNECT_TIMEOUT");
+  }
+
+  @Test
+  void ranksThatDisagreeOnASettingSeeBothValues() {
+    Throwable[] thrown =
+        Ranks.threads(
+            3,
+            (id, rank) ->
+                Communicator.join(id, rank, 3, Map.of("MCCL_BUFFSIZE", rank == 1 ? "2K" : "")));
+    assertAllFail(thrown, "disagree on MCCL_BUFFSIZE", "rank 1 has 2048", "has unset");
+  }
+
+  @Test
+  void aRankTakenTwiceOrADifferentSizeIsRefused() {
+    assertAllFail(Ranks.threads(2, (id, rank) -> Communicator.join(id, 0, 2)), "joined as rank 0");
+    assertAllFail(
+        Ranks.threads(2, (id, rank) -> Communicator.join(id, rank, 2 + rank)), "the size");
+  }
+
+  @Test
+  void theKillFlagEndsAJoin() {
+    Launcher killed =
+        new Launcher() {
+          @Override
+          public boolean isCancelled() {
+            return true;
+          }
+        };
+    assertAllFail(
+        Ranks.threads(1, (id, rank) -> Communicator.join(id, 0, 2, Map.of(), killed)), "cancelled");
+  }
+
+  @Test
+  void aWrongSecretIsRefusedAndTheJobGoesOn() {
+    try (UniqueId id = UniqueId.create()) {
+      String forged =
+          new Ticket(Secret.random(), Ticket.decode(id.encode()).meetingPoint()).encode();
+      assertThatExceptionOfType(JcclException.class)
+          .isThrownBy(() -> Communicator.join(forged, 0, 1))
+          .withMessageContainingAll("cannot reach the meeting point", "127.0.0.1:");
+      assertJoins(id);
+    }
+  }
+
+  @Test
+  void aMessageSentWithoutTheProofIsNeverRead() throws IOException {
+    try (UniqueId id = UniqueId.create();
+        Socket socket = new Socket()) {
+      socket.connect(Ticket.decode(id.encode()).meetingPoint().addresses().get(0));
+      byte[] join = MessageCodec.encode(new Message.Join(0, 7, null, new HashMap<>()));
+      var out = new DataOutputStream(new BufferedOutputStream(socket.getOutputStream()));
+      out.write(new byte[2 * Secret.BYTES]);
+      out.writeInt(join.length);
+      out.write(join);
+      out.flush();
+      assertThat(socket.getInputStream().readAllBytes().length)
+          .isLessThanOrEqualTo(2 * Secret.BYTES);
+      assertJoins(id);
+    }
+  }
+
+  private static void assertJoins(UniqueId id) {
+    try (Communicator comm = Communicator.join(id.encode(), 0, 1)) {
+      assertThat(comm.size()).isEqualTo(1);
+    }
+  }
+
+  @Test
+  void onlyRegisteredClassesAreRead() {
+    Kryo lax = new Kryo();
+    lax.setRegistrationRequired(false);
+    Output output = new Output(256);
+    lax.writeClassAndObject(output, new BitSet());
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> MessageCodec.decode(output.toBytes()))
+        .withMessageContaining("not registered");
+  }
+
+  @Test
+  void aDamagedIdIsRefusedWithoutShowingItsSecret() {
+    String secret = Secret.random().encode();
+    for (String id :
+        new String[] {
+          "", secret, "jccl1:" + secret + "@node7:80", "jccl1:" + secret + "@127.0.0.1:"
+        }) {
+      assertThatIllegalArgumentException()
+          .isThrownBy(() -> Communicator.join(id, 0, 1))
+          .withMessageContaining("unique id")
+          .withMessageNotContaining(secret);
+    }
+  }
+
+  @Test
+  void anIdKeepsItsAddressesOfBothFamilies() {
+    String text = "127.0.0.1:5000,[::1]:6000";
+    assertThat(Endpoint.parse(text)).hasToString(text);
+  }
+}
