@@ -1,47 +1,109 @@
 package io.jccl.internal.algorithm;
 
-import io.jccl.internal.schedule.Lowering;
 import io.jccl.internal.schedule.Operator;
-import io.jccl.internal.schedule.Partition;
-import io.jccl.internal.schedule.Schedule;
-import io.jccl.internal.schedule.Slice;
-import io.jccl.internal.schedule.Steps;
 import java.util.List;
-import java.util.stream.IntStream;
+import java.util.function.Function;
 
-/** Every algorithm, by name. */
+/**
+ * Every algorithm, by name, with the support table. A line's marks are for AllReduce,
+ * ReduceScatter, AllGather, ReduceScatterV, AllGatherV, Broadcast, Reduce, Scatter and Gather, and
+ * the AlltoAll family: {@code 1} serves up to level1, {@code 2} at level2 as well, {@code -} not at
+ * all. Between equal prices the earlier line wins.
+ */
 @SuppressWarnings("ImmutableEnumChecker") // Algorithms have no state.
 public enum Catalogue {
-  RING("ring", new Ring()),
-  FULLMESH("fullmesh", new Fullmesh()),
-  ONE_ROUND("fullmesh (one round)", new Fullmesh.OneRound());
+  FULLMESH("fullmesh", "222222221", new Fullmesh(), "one round", new Fullmesh.OneRound()),
+  RING("ring", "22222222-", new Ring()),
+  NHR("NHR", "22222212-", new Nhr(), "one tree", new BinomialTree()),
+  HALVING_DOUBLING("H-D_R", "211--22--", new HalvingDoubling()),
+  NB("NB", "222222-2-", new NonuniformBruck()),
+  NHR_V1("NHR_V1", "111--1---", new NhrV1()),
+  TREE("Tree", "2----22--", new DoubleBinaryTree()),
+  PAIRWISE("pairwise", "--------1", new Pairwise()),
+  PIPELINE("pipeline", "122-1---1", Pipeline::new),
+  AHC("AHC", "111------", Ahc::new),
+  AHC_BROKE("AHC_BROKE", "111------", AhcBroke::new);
+
+  /**
+   * One way to run an algorithm.
+   *
+   * @param variant empty for the main form
+   */
+  public record Form(Algorithm algorithm, String variant) {}
 
   private final String title;
-  private final Algorithm algorithm;
+  private final String support;
+  private final boolean spansTwoLevels;
+  private final Function<List<Integer>, List<Form>> forms;
 
-  Catalogue(String title, Algorithm algorithm) {
+  Catalogue(String title, String support, Algorithm algorithm) {
+    this(title, support, false, teams -> List.of(new Form(algorithm, "")));
+  }
+
+  /** With a second form for small messages, which moves the vector whole. */
+  Catalogue(String title, String support, Algorithm main, String variant, Algorithm small) {
+    this(title, support, false, teams -> List.of(new Form(main, ""), new Form(small, variant)));
+  }
+
+  /** For an algorithm that is made for the sizes of the servers or superpods that it spans. */
+  Catalogue(String title, String support, Function<List<Integer>, Algorithm> forTeams) {
+    this(title, support, true, teams -> List.of(new Form(forTeams.apply(teams), "")));
+  }
+
+  Catalogue(
+      String title,
+      String support,
+      boolean spansTwoLevels,
+      Function<List<Integer>, List<Form>> forms) {
     this.title = title;
-    this.algorithm = algorithm;
+    this.support = support;
+    this.spansTwoLevels = spansTwoLevels;
+    this.forms = forms;
   }
 
-  /** One rank's schedule when all ranks form one group. */
-  public Schedule schedule(Operator operator, int rank, int ranks, int root) {
-    Group group = new Group(IntStream.range(0, ranks).boxed().toList(), rank);
-    boolean oneShare = operator == Operator.ALL_REDUCE || operator == Operator.BROADCAST;
-    Partition partition =
-        Partition.even(operator.shareCount(ranks), oneShare ? algorithm.blocks(ranks) : 1);
-    Slice all = Slice.range(0, partition.blockCount());
-    List<Slice> shares = all.split(operator.shareCount(ranks));
-    Steps steps =
+  /** Whether the table has the operator at a level. Level0 has what level1 has, in one level. */
+  public boolean serves(Operator operator, int level) {
+    int column =
         switch (operator) {
-          case ALL_REDUCE -> algorithm.allReduce(group, all);
-          case REDUCE_SCATTER -> algorithm.reduceScatter(group, shares);
-          case ALL_GATHER -> algorithm.allGather(group, shares);
-          case BROADCAST -> algorithm.broadcast(group, all, root);
+          case ALL_REDUCE -> 0;
+          case REDUCE_SCATTER -> 1;
+          case ALL_GATHER -> 2;
+          case REDUCE_SCATTER_V -> 3;
+          case ALL_GATHER_V -> 4;
+          case BROADCAST -> 5;
+          case REDUCE -> 6;
+          case SCATTER, GATHER -> 7;
+          case ALL_TO_ALL, ALL_TO_ALL_V, ALL_TO_ALL_VC -> 8;
         };
-    return Lowering.lower(operator, rank, ranks, root, partition, steps);
+    int highest = Character.digit(support.charAt(column), 10);
+    return level <= highest && !(level == 0 && spansTwoLevels);
   }
 
+  public boolean spansTwoLevels() {
+    return spansTwoLevels;
+  }
+
+  /** Whether this is AHC in either variant, which takes teams of any sizes and covers level2. */
+  public boolean isAhc() {
+    return this == AHC || this == AHC_BROKE;
+  }
+
+  /** Whether the main form can be the inner algorithm of a {@link Nested}, which splits data. */
+  public boolean nests() {
+    return serves(Operator.REDUCE_SCATTER, 1) && !isAhc();
+  }
+
+  /**
+   * The forms that serve an operator, the main one first.
+   *
+   * @param teams the sizes of the servers or superpods, for an algorithm that spans two levels
+   */
+  public List<Form> forms(Operator operator, List<Integer> teams) {
+    List<Form> all = forms.apply(teams);
+    return operator.hasOneShare() ? all : all.subList(0, 1);
+  }
+
+  /** The name as settings spell it. */
   @Override
   public String toString() {
     return title;

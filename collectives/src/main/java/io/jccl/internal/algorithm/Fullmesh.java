@@ -1,5 +1,7 @@
 package io.jccl.internal.algorithm;
 
+import io.jccl.internal.schedule.Cuts;
+import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.schedule.Slice;
 import io.jccl.internal.schedule.Steps;
 import java.util.Collections;
@@ -20,21 +22,27 @@ class Fullmesh implements Algorithm {
   }
 
   @Override
-  public Steps broadcast(Group mesh, Slice vector, int rootMember) {
-    List<Slice> slices = vector.split(mesh.size());
-    return fromRoot(mesh, slices, rootMember).then(allGather(mesh, slices));
-  }
-
-  /** The root hands slice j to member j. */
-  final Steps fromRoot(Group mesh, List<Slice> slices, int rootMember) {
+  public Steps scatter(Group mesh, List<Slice> slices, int root) {
     Steps steps = new Steps();
     Steps.Step step = steps.step();
-    if (mesh.self() != rootMember) {
-      step.receive(mesh.rankOf(rootMember), slices.get(mesh.self()));
+    if (mesh.self() != root) {
+      step.receive(mesh.rankOf(root), slices.get(mesh.self()));
       return steps;
     }
     for (int distance = 1; distance < mesh.size(); distance++) {
       step.send(mesh.rankAhead(distance), slices.get(mesh.ahead(distance)));
+    }
+    return steps;
+  }
+
+  @Override
+  public Steps allToAll(Group mesh) {
+    Steps steps = new Steps();
+    Steps.Step step = steps.step();
+    for (int distance = 1; distance < mesh.size(); distance++) {
+      int peer = mesh.ahead(distance);
+      step.send(mesh.rankOf(peer), mesh.blockBetween(mesh.self(), peer))
+          .receive(mesh.rankOf(peer), mesh.blockBetween(peer, mesh.self()));
     }
     return steps;
   }
@@ -45,8 +53,8 @@ class Fullmesh implements Algorithm {
    */
   static final class OneRound extends Fullmesh {
     @Override
-    public int blocks(int members) {
-      return 1;
+    public Cuts vectorCuts(Operator operator, int members) {
+      return Cuts.WHOLE;
     }
 
     @Override
@@ -55,8 +63,13 @@ class Fullmesh implements Algorithm {
     }
 
     @Override
-    public Steps broadcast(Group mesh, Slice vector, int rootMember) {
-      return fromRoot(mesh, Collections.nCopies(mesh.size(), vector), rootMember);
+    public Steps broadcast(Group mesh, Slice vector, int root) {
+      return scatter(mesh, Collections.nCopies(mesh.size(), vector), root);
+    }
+
+    @Override
+    public Steps reduce(Group mesh, Slice vector, int root) {
+      return broadcast(mesh, vector, root).mirroredReducing();
     }
   }
 }

@@ -1,6 +1,9 @@
 package io.jccl.internal.algorithm;
 
+import io.jccl.internal.schedule.Slice;
+import java.util.Arrays;
 import java.util.List;
+import java.util.function.IntUnaryOperator;
 
 /**
  * The ranks that run an algorithm together, as one of them sees it. Algorithms count in
@@ -23,5 +26,35 @@ public record Group(List<Integer> ranks, int self) {
 
   public int rankAhead(int distance) {
     return rankOf(ahead(distance));
+  }
+
+  public int ownRank() {
+    return rankOf(self);
+  }
+
+  /** How many times a distance of 1 doubles before it spans the group: ceil(log2 p). */
+  int doublings() {
+    return doublings(size());
+  }
+
+  static int doublings(int size) {
+    return Integer.SIZE - Integer.numberOfLeadingZeros(size - 1);
+  }
+
+  /** A run of the members, which holds this one. */
+  Group run(int first, int count) {
+    return new Group(ranks.subList(first, first + count), self - first);
+  }
+
+  /** Some of the members, in an order of their own, among which this one is {@code position}. */
+  Group pick(int count, IntUnaryOperator memberAt, int position) {
+    Integer[] picked = new Integer[count];
+    Arrays.setAll(picked, i -> ranks.get(memberAt.applyAsInt(i)));
+    return new Group(List.of(picked), position);
+  }
+
+  /** In an AlltoAll, the block that one member has for another. */
+  Slice blockBetween(int from, int to) {
+    return Slice.range(rankOf(from) * size() + rankOf(to), 1);
   }
 }

@@ -1,5 +1,7 @@
 package io.jccl.internal.algorithm;
 
+import io.jccl.internal.schedule.Cuts;
+import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.schedule.Slice;
 import io.jccl.internal.schedule.Steps;
 import java.util.List;
@@ -31,18 +33,45 @@ final class Ring implements Algorithm {
     return steps;
   }
 
-  /** A chain from the root. The engine's chunks make the hops overlap. */
+  /** The farthest slice leaves first, so that all arrive in the last step. */
   @Override
-  public Steps broadcast(Group ring, Slice vector, int rootMember) {
-    int position = ring.ahead(-rootMember);
+  public Steps scatter(Group ring, List<Slice> slices, int root) {
+    int hops = ring.ahead(-root);
     Steps steps = new Steps();
     for (int k = 0; k < ring.size() - 1; k++) {
       Steps.Step step = steps.step();
-      if (position == k) {
-        step.send(ring.rankAhead(1), vector);
-      } else if (position == k + 1) {
-        step.receive(ring.rankAhead(-1), vector);
+      if (k >= hops) {
+        step.send(ring.rankAhead(1), slices.get(ring.ahead(-k - 1)));
       }
+      if (hops > 0 && k >= hops - 1) {
+        step.receive(ring.rankAhead(-1), slices.get(ring.ahead(-k - 2)));
+      }
+    }
+    return steps;
+  }
+
+  @Override
+  public Steps broadcast(Group ring, Slice vector, int root) {
+    return chain(ring, vector, root, 1);
+  }
+
+  @Override
+  public Steps reduce(Group ring, Slice vector, int root) {
+    return chain(ring, vector, root, -1).mirroredReducing();
+  }
+
+  @Override
+  public Cuts vectorCuts(Operator operator, int members) {
+    return operator == Operator.ALL_REDUCE ? Cuts.even(members) : Cuts.WHOLE;
+  }
+
+  /** Passes the whole vector on, hop by hop. The engine's chunks make the hops overlap. */
+  private static Steps chain(Group ring, Slice vector, int root, int direction) {
+    Steps steps = new Steps();
+    for (int k = 0; k < ring.size() - 1; k++) {
+      int from = Math.floorMod(root + direction * k, ring.size());
+      int to = Math.floorMod(from + direction, ring.size());
+      steps.hop(ring.ownRank(), ring.rankOf(from), ring.rankOf(to), vector);
     }
     return steps;
   }

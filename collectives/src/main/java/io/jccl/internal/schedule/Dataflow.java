@@ -25,7 +25,8 @@ import org.jspecify.annotations.Nullable;
  *       pass, whatever pass the other queues are in;
  *   <li>each of its {@link #predecessors} is past that byte;
  *   <li>each of its {@link #scratchUsers} has finished the pass before the last, for a scratch slot
- *       holds two pieces.
+ *       holds two pieces;
+ *   <li>the op that it {@link #takesTurnAfter}, if any, has finished all passes.
  * </ol>
  */
 public final class Dataflow {
@@ -44,6 +45,7 @@ public final class Dataflow {
   private final int[][] predecessors;
   private final int[][] scratchUsers;
   private final boolean[] mayLend;
+  private final int[] takesTurnAfter;
   private final List<Queue> queues = new ArrayList<>();
 
   public Dataflow(Schedule schedule) {
@@ -51,9 +53,11 @@ public final class Dataflow {
     predecessors = new int[ops.size()][];
     scratchUsers = new int[ops.size()][];
     mayLend = new boolean[ops.size()];
+    takesTurnAfter = new int[ops.size()];
     findPredecessors();
     findScratchUsers();
     fillQueues();
+    findTurns(schedule.takesTurns());
   }
 
   /** Sends come first, so that peers can start while this rank does its own work. */
@@ -77,6 +81,26 @@ public final class Dataflow {
    */
   public boolean mayLend(int op) {
     return mayLend[op];
+  }
+
+  /** In a schedule that takes turns, the send before a send or the receive before one; else -1. */
+  public int takesTurnAfter(int op) {
+    return takesTurnAfter[op];
+  }
+
+  private void findTurns(boolean takesTurns) {
+    Arrays.fill(takesTurnAfter, -1);
+    int lastSend = -1;
+    int lastReceive = -1;
+    for (int index = 0; takesTurns && index < ops.size(); index++) {
+      if (ops.get(index).sends()) {
+        takesTurnAfter[index] = lastSend;
+        lastSend = index;
+      } else if (ops.get(index).receives()) {
+        takesTurnAfter[index] = lastReceive;
+        lastReceive = index;
+      }
+    }
   }
 
   private void findPredecessors() {
@@ -135,7 +159,7 @@ public final class Dataflow {
       Op op = ops.get(index);
       if (op.target() instanceof Wire wire) {
         sends.computeIfAbsent(wire, key -> new ArrayList<>()).add(index);
-      } else if (op.sources().stream().noneMatch(Wire.class::isInstance)) {
+      } else if (!op.receives()) {
         locals.add(index);
       }
       for (Place source : op.sources()) {

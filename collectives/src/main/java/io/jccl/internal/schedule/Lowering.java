@@ -15,19 +15,28 @@ import java.util.TreeMap;
  * written: a block changes in the output if it belongs there, and in scratch if not.
  */
 public final class Lowering {
+  /** The order in which the values that meet in one step are reduced. */
+  public enum Fold {
+    /** From the lowest rank to the highest. */
+    BY_RANK,
+    /** The upper half into the lower, again and again, cut at the largest power of two. */
+    BY_HALVES
+  }
+
   private final Schedule frame;
+  private final Fold fold;
   private final List<Op> ops = new ArrayList<>();
   private final Map<Integer, Place> written = new HashMap<>();
   private int scratchSlots;
 
-  private Lowering(Schedule frame) {
+  private Lowering(Schedule frame, Fold fold) {
     this.frame = frame;
+    this.fold = fold;
   }
 
-  public static Schedule lower(
-      Operator operator, int rank, int ranks, int root, Partition partition, Steps steps) {
-    Lowering lowering =
-        new Lowering(new Schedule(operator, rank, ranks, root, partition, List.of()));
+  /** Fills a schedule that has no ops yet. */
+  public static Schedule lower(Schedule frame, Steps steps, Fold fold) {
+    Lowering lowering = new Lowering(frame, fold);
     List<Steps.Step> list = steps.list();
     for (int step = 0; step < list.size(); step++) {
       lowering.addStep(step, list.get(step).transfers());
@@ -64,8 +73,30 @@ public final class Lowering {
     } else if (receives.size() > 1) {
       throw new IllegalArgumentException("step %d writes block %d twice".formatted(step, block));
     }
+    List<Place> operands = fold == Fold.BY_HALVES ? halves(step, block, sources, 0, 1) : sources;
     Place target = written.computeIfAbsent(block, this::firstTarget);
-    ops.add(new Op(step, block, target, List.copyOf(sources)));
+    ops.add(new Op(step, block, target, List.copyOf(operands)));
+  }
+
+  /**
+   * What to fold, left to right, for the value at an index once the halves down to {@code
+   * leastHalf} are in it. A half that is itself a fold is made first, in scratch.
+   */
+  private List<Place> halves(int step, int block, List<Place> values, int index, int leastHalf) {
+    List<Place> operands = new ArrayList<>(List.of(values.get(index)));
+    for (int half = Integer.highestOneBit(values.size()); half >= leastHalf; half /= 2) {
+      if (index + half < values.size()) {
+        List<Place> upper = halves(step, block, values, index + half, 2 * half);
+        if (upper.size() > 1) {
+          Place slot = new Place.Scratch(scratchSlots++);
+          ops.add(new Op(step, block, slot, List.copyOf(upper)));
+          operands.add(slot);
+        } else {
+          operands.add(upper.get(0));
+        }
+      }
+    }
+    return operands;
   }
 
   private Place firstTarget(int block) {

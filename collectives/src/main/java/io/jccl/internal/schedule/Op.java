@@ -18,4 +18,8 @@ public record Op(int step, int block, Place target, List<Place> sources, boolean
   public boolean sends() {
     return target instanceof Place.Wire;
   }
+
+  public boolean receives() {
+    return sources.stream().anyMatch(Place.Wire.class::isInstance);
+  }
 }

@@ -1,5 +1,6 @@
 package io.jccl.internal.schedule;
 
+import java.util.List;
 import org.apache.commons.lang3.math.Fraction;
 
 /**
@@ -18,6 +19,16 @@ public interface Partition {
   Fraction end(int block);
 
   Slice blocksOf(int share);
+
+  /** The part of its share that a block is. */
+  default double weight(int block) {
+    return end(block).doubleValue() - start(block).doubleValue();
+  }
+
+  /** Cuts each share in its own way. */
+  static Partition of(List<Cuts> shares) {
+    return new UnevenPartition(shares);
+  }
 
   /** Cuts each share into the same number of equal blocks. */
   static Partition even(int shareCount, int blocksPerShare) {
@@ -51,6 +62,11 @@ public interface Partition {
     @Override
     public Fraction end(int block) {
       return Fraction.getFraction(block % blocksPerShare + 1, blocksPerShare);
+    }
+
+    @Override
+    public double weight(int block) {
+      return 1.0 / blocksPerShare;
     }
 
     @Override

@@ -7,9 +7,21 @@ import java.util.List;
  * says which may overlap. It holds for any counts and types, in place and out of place.
  *
  * @param root 0 if the operator has none
+ * @param takesTurns whether the rank sends one block at a time, and receives one at a time
  */
 public record Schedule(
-    Operator operator, int rank, int ranks, int root, Partition partition, List<Op> ops) {
+    Operator operator,
+    int rank,
+    int ranks,
+    int root,
+    Partition partition,
+    List<Op> ops,
+    boolean takesTurns) {
+
+  public Schedule(
+      Operator operator, int rank, int ranks, int root, Partition partition, List<Op> ops) {
+    this(operator, rank, ranks, root, partition, ops, false);
+  }
 
   public Shares input() {
     return operator.input(rank, ranks, root);
@@ -19,8 +31,8 @@ public record Schedule(
     return operator.output(rank, ranks, root);
   }
 
-  Schedule withOps(List<Op> newOps) {
-    return new Schedule(operator, rank, ranks, root, partition, List.copyOf(newOps));
+  public Schedule withOps(List<Op> newOps) {
+    return new Schedule(operator, rank, ranks, root, partition, List.copyOf(newOps), takesTurns);
   }
 
   public int scratchSlots() {

@@ -2,6 +2,7 @@ package io.jccl.internal.schedule;
 
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 
 /** An ordered set of blocks. Immutable. */
@@ -15,7 +16,11 @@ public final class Slice {
   }
 
   public static Slice range(int first, int count) {
-    return of(IntStream.range(first, first + count));
+    int[] blocks = new int[count];
+    for (int i = 0; i < count; i++) {
+      blocks[i] = first + i;
+    }
+    return new Slice(blocks);
   }
 
   public static Slice of(IntStream blocks) {
@@ -23,11 +28,37 @@ public final class Slice {
   }
 
   public static Slice concat(List<Slice> slices) {
-    return of(slices.stream().flatMapToInt(Slice::blocks));
+    int size = 0;
+    for (Slice slice : slices) {
+      size += slice.size();
+    }
+    int[] blocks = new int[size];
+    int filled = 0;
+    for (Slice slice : slices) {
+      System.arraycopy(slice.blocks, 0, blocks, filled, slice.size());
+      filled += slice.size();
+    }
+    return new Slice(blocks);
+  }
+
+  /** Joins {@code count} slices, given by their position. */
+  public static Slice concat(int count, IntFunction<Slice> sliceAt) {
+    Slice[] slices = new Slice[count];
+    Arrays.setAll(slices, sliceAt);
+    return concat(Arrays.asList(slices));
   }
 
   public int size() {
     return blocks.length;
+  }
+
+  public int get(int index) {
+    return blocks[index];
+  }
+
+  /** The blocks from one position up to but not including another. */
+  public Slice part(int from, int to) {
+    return new Slice(Arrays.copyOfRange(blocks, from, to));
   }
 
   public IntStream blocks() {
@@ -40,9 +71,9 @@ public final class Slice {
       throw new IllegalArgumentException(blocks.length + " blocks do not split in " + parts);
     }
     int each = blocks.length / parts;
-    return IntStream.range(0, parts)
-        .mapToObj(part -> new Slice(Arrays.copyOfRange(blocks, part * each, (part + 1) * each)))
-        .toList();
+    Slice[] runs = new Slice[parts];
+    Arrays.setAll(runs, run -> part(run * each, (run + 1) * each));
+    return List.of(runs);
   }
 
   @Override

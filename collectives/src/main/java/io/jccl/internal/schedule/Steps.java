@@ -13,6 +13,11 @@ import java.util.List;
 public final class Steps {
   private final List<Step> steps = new ArrayList<>();
 
+  /** Steps in which the rank does nothing. */
+  public static Steps idle(int count) {
+    return new Steps().paddedTo(count);
+  }
+
   /** Appends an empty step. */
   public Step step() {
     Step step = new Step();
@@ -30,12 +35,64 @@ public final class Steps {
    * Last step first, and every transfer turned around as a copy: an AllGather, of a ReduceScatter.
    */
   public Steps mirrored() {
+    return reversed(Kind.RECEIVE);
+  }
+
+  /** Like {@link #mirrored}, but receivers reduce: a Reduce, of a Broadcast. */
+  public Steps mirroredReducing() {
+    return reversed(Kind.RECEIVE_REDUCE);
+  }
+
+  private Steps reversed(Kind receipt) {
     Steps mirror = new Steps();
     for (int i = steps.size() - 1; i >= 0; i--) {
       Step step = mirror.step();
-      steps.get(i).transfers.forEach(transfer -> step.add(transfer.reversed()));
+      steps.get(i).transfers.forEach(transfer -> step.add(transfer.reversed(receipt)));
     }
     return mirror;
+  }
+
+  /** Appends empty steps, to keep in line with a group that needs more of them. */
+  public Steps paddedTo(int count) {
+    while (steps.size() < count) {
+      step();
+    }
+    return this;
+  }
+
+  /** Merges in the steps of something that runs at the same time, on a lane of its own. */
+  public Steps alongside(Steps others, int lane) {
+    paddedTo(others.count());
+    for (int i = 0; i < others.count(); i++) {
+      for (Transfer other : others.steps.get(i).transfers) {
+        steps.get(i).add(new Transfer(other.kind(), other.peer(), lane, other.slice()));
+      }
+    }
+    return this;
+  }
+
+  /** Drops what would be sent to a rank that has everything already. */
+  public Steps sparing(int holder, int self) {
+    for (Step step : steps) {
+      step.transfers.removeIf(
+          transfer -> (transfer.kind() == Kind.SEND ? transfer.peer() : self) == holder);
+    }
+    return this;
+  }
+
+  /** Appends a step in which one rank sends a slice to another, and the rest do nothing. */
+  public Steps hop(int self, int from, int to, Slice slice) {
+    Step step = step();
+    if (self == from) {
+      step.send(to, slice);
+    } else if (self == to) {
+      step.receive(from, slice);
+    }
+    return this;
+  }
+
+  public int count() {
+    return steps.size();
   }
 
   public List<Step> list() {
@@ -44,7 +101,7 @@ public final class Steps {
 
   /** Transfers that may all go on at once. What several peers reduce into a block folds by rank. */
   public static final class Step {
-    private final List<Transfer> transfers = new ArrayList<>();
+    private final List<Transfer> transfers = new ArrayList<>(2);
 
     private Step() {}
 

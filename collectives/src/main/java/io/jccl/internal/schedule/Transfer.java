@@ -17,7 +17,7 @@ public record Transfer(Kind kind, int peer, int lane, Slice slice) {
     RECEIVE_REDUCE
   }
 
-  Transfer reversed() {
-    return new Transfer(kind == Kind.SEND ? Kind.RECEIVE : Kind.SEND, peer, lane, slice);
+  Transfer reversed(Kind receipt) {
+    return new Transfer(kind == Kind.SEND ? receipt : Kind.SEND, peer, lane, slice);
   }
 }

@@ -16,7 +16,7 @@ record Assignment(String key, String text, String origin) {
   static List<Assignment> allOf(Map<String, String> values, String origin) {
     return new TreeMap<>(values)
         .entrySet().stream()
-            .map(entry -> new Assignment(entry.getKey(), entry.getValue().strip(), origin))
+            .map(entry -> new Assignment(entry.getKey(), entry.getValue(), origin))
             .toList();
   }
 

@@ -32,4 +32,9 @@ public record NameFilter(boolean excludes, boolean exact, List<String> items) {
     return excludes
         != items.stream().anyMatch(item -> exact ? name.equals(item) : name.startsWith(item));
   }
+
+  @Override
+  public String toString() {
+    return (excludes ? "^" : "") + (exact ? "=" : "") + String.join(",", items);
+  }
 }

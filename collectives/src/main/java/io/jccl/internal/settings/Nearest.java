@@ -1,5 +1,6 @@
 package io.jccl.internal.settings;
 
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
@@ -11,10 +12,21 @@ import org.apache.commons.text.similarity.LevenshteinDistance;
 public final class Nearest {
   private Nearest() {}
 
+  /** Case and punctuation do not count, and the same letters in another order beat any edit. */
   public static String to(String typed, Collection<String> names) {
-    String folded = StringUtils.left(typed, 100).toUpperCase(Locale.ROOT);
+    String letters = lettersOf(StringUtils.left(typed, 100));
     LevenshteinDistance distance = LevenshteinDistance.getDefaultInstance();
     return Collections.min(
-        names, Comparator.comparing(name -> distance.apply(folded, name.toUpperCase(Locale.ROOT))));
+        names,
+        Comparator.comparing((String name) -> !isAnagram(letters, lettersOf(name)))
+            .thenComparing(name -> distance.apply(letters, lettersOf(name))));
+  }
+
+  private static String lettersOf(String name) {
+    return name.toUpperCase(Locale.ROOT).replaceAll("[^A-Z0-9]", "");
+  }
+
+  private static boolean isAnagram(String one, String other) {
+    return Arrays.equals(one.chars().sorted().toArray(), other.chars().sorted().toArray());
   }
 }

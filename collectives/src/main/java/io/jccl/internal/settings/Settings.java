@@ -17,6 +17,7 @@ import org.apache.commons.text.StringEscapeUtils;
 public final class Settings {
   public static final String DEFAULT_ORIGIN = "default";
 
+  private static final String OPTION_ORIGIN = "option";
   private static final Path SYSTEM_FILE = Path.of("/etc/mccl.conf");
   private static final Map<String, Setting<?>> BY_NAME =
       SettingsTable.all().stream().collect(Collectors.toMap(Setting::name, Function.identity()));
@@ -25,6 +26,9 @@ public final class Settings {
 
   private final Map<String, Value> values = new HashMap<>();
   private final List<String> warnings = new ArrayList<>();
+
+  /** Whether HCCL_ALGO is so far an option that leaves some operators to the next source. */
+  private boolean algoFallsThrough;
 
   private Settings() {}
 
@@ -68,7 +72,10 @@ public final class Settings {
 
   private static Settings given(Map<String, String> options, Launcher launcher) {
     Settings settings = new Settings();
-    settings.addSource(Assignment.allOf(options, "option"));
+    settings.addSource(Assignment.allOf(options, OPTION_ORIGIN));
+    settings.algoFallsThrough =
+        settings.values.containsKey(SettingsTable.HCCL_ALGO.name())
+            && !settings.get(SettingsTable.HCCL_ALGO).namesEveryOperator();
     settings.addSource(Assignment.allOf(launcher.settings(), launcher.settingsOrigin()));
     return settings;
   }
@@ -78,7 +85,24 @@ public final class Settings {
         SettingsTable.all().stream()
             .map(setting -> new Assignment(setting.name(), setting.defaultText(), DEFAULT_ORIGIN))
             .toList());
+    warnings.addAll(get(SettingsTable.HCCL_ALGO).warnings());
+    warnOfUnknownExpansionMode();
     return this;
+  }
+
+  /** HCCL on most hardware takes its default for a mode that it does not know, and so do we. */
+  private void warnOfUnknownExpansionMode() {
+    Setting<?> setting = SettingsTable.EXPANSION_MODE;
+    String mode = text(setting);
+    if (!mode.isEmpty() && !SettingsTable.EXPANSION_MODES.contains(mode)) {
+      warnings.add(
+          "Unknown value %s for %s (from %s) is ignored; the nearest known one is %s"
+              .formatted(
+                  quote(mode),
+                  setting,
+                  origin(setting),
+                  Nearest.to(mode, SettingsTable.EXPANSION_MODES)));
+    }
   }
 
   private void addFile(Path file) {
@@ -107,8 +131,20 @@ public final class Settings {
                 .formatted(setting, first.place(), assignment.place()));
       } else if (!values.containsKey(setting.name())) {
         values.put(setting.name(), parse(setting, assignment));
+      } else if (algoFallsThrough && setting.equals(SettingsTable.HCCL_ALGO)) {
+        values.put(setting.name(), algoOptionOver(parse(setting, assignment)));
+        algoFallsThrough = false;
       }
     }
+  }
+
+  private Value algoOptionOver(Value lower) {
+    Value option = valueOf(SettingsTable.HCCL_ALGO);
+    if (option.text().isBlank() || lower.text().isBlank()) {
+      return option.text().isBlank() ? lower : option;
+    }
+    HcclAlgo merged = get(SettingsTable.HCCL_ALGO).over((HcclAlgo) lower.parsed());
+    return new Value(merged, merged.toString(), option.origin() + " over " + lower.origin());
   }
 
   private void warnUnknown(Assignment assignment) {
@@ -124,7 +160,10 @@ public final class Settings {
 
   /** An empty value hides lower sources and stands for the default, as in NCCL. */
   private static Value parse(Setting<?> setting, Assignment assignment) {
-    String text = assignment.text().isEmpty() ? setting.defaultText() : assignment.text();
+    // HCCL_ALGO has its own rule for white space: it drops spaces, but refuses a tab.
+    boolean verbatim = setting.equals(SettingsTable.HCCL_ALGO);
+    String given = verbatim ? assignment.text() : assignment.text().strip();
+    String text = given.isEmpty() ? setting.defaultText() : given;
     try {
       return new Value(setting.type().parser().apply(text), text, assignment.place());
     } catch (IllegalArgumentException e) {
@@ -155,7 +194,7 @@ public final class Settings {
     return valueOf(setting).origin();
   }
 
-  /** Unknown names and duplicates, for the caller to log. */
+  /** Unknown names, duplicates and values that have no effect, for the caller to log. */
   public List<String> warnings() {
     return List.copyOf(warnings);
   }

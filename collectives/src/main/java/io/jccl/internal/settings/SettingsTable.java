@@ -66,12 +66,72 @@ public final class SettingsTable {
           "1836",
           "Seconds that a call may wait for its peers without progress; 0 is for ever.");
 
+  public static final Setting<Duration> SLOT_TIMEOUT =
+      local(
+          "JCCL_SLOT_TIMEOUT",
+          ValueType.wholeSeconds(1, 7200),
+          "20",
+          "Seconds that Spark's driver waits for executors when slots are too few. Spark conf only.");
+
   public static final Setting<Optional<String>> HOST_ID =
       local(
           "JCCL_HOST_ID",
           ValueType.text("a name", 127).optional(),
           "",
           "The host that this process counts as on; %h is the host name, %e the executor id.");
+
+  public static final Setting<Optional<String>> SUPERPOD_ID =
+      local(
+          "HCCL_LOGIC_SUPERPOD_ID",
+          ValueType.text("a name", 127).optional(),
+          "",
+          "The superpod that this process is in; %h and %e as in JCCL_HOST_ID.");
+
+  public static final Setting<Optional<SuperpodMap>> SUPERPOD_MAP =
+      local(
+          "JCCL_SUPERPOD_MAP",
+          SuperpodMap.TYPE.optional(),
+          "",
+          "The superpod of each host, for processes that have no HCCL_LOGIC_SUPERPOD_ID.");
+
+  public static final Setting<HcclAlgo> HCCL_ALGO =
+      shared(
+          "HCCL_ALGO",
+          HcclAlgo.TYPE,
+          "",
+          "Forces the algorithms between servers and between superpods. Unset: the tuner picks.");
+
+  public static final Setting<AllowedAlgorithms> MCCL_ALGO =
+      shared(
+          "MCCL_ALGO",
+          AllowedAlgorithms.TYPE,
+          "",
+          "Limits what the tuner may pick at the levels that HCCL_ALGO does not force.");
+
+  public static final Setting<Determinism> DETERMINISTIC =
+      shared(
+          "HCCL_DETERMINISTIC",
+          ValueType.oneOf(Determinism.class),
+          "false",
+          "true: the same bits in every run of a set-up. strict: on any layout and size too.");
+
+  static final List<String> EXPANSION_MODES =
+      List.of(
+          "HOST",
+          "HOST_TS",
+          "AI_CPU",
+          "AICPU_TS",
+          "AICPU_CacheDisable",
+          "AIV",
+          "CCU_MS",
+          "CCU_SCHED");
+
+  static final Setting<String> EXPANSION_MODE =
+      local(
+          "HCCL_OP_EXPANSION_MODE",
+          new ValueType<>("one of " + String.join(", ", EXPANSION_MODES), mode -> mode),
+          "",
+          "Only checked, for HCCL's scripts: the host plans every call, and level2 always counts.");
 
   private SettingsTable() {}
 

@@ -1,29 +1,128 @@
 package io.jccl.internal.topology;
 
-import java.util.Arrays;
-import java.util.HashMap;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.text.StringEscapeUtils;
 
-/** Which server each rank is on. Servers are numbered in the order of their lowest ranks. */
+/**
+ * Which server and superpod each rank is in. Superpods are numbered in the order of their lowest
+ * ranks, and so are the servers within one, superpod after superpod. Immutable.
+ */
 public final class Layout {
-  private final int[] serverOfRank;
+  /** An AlltoAll numbers its shares with an {@code int}, and has one for each pair of ranks. */
+  public static final int MOST_RANKS = 32_768;
 
-  private Layout(int[] serverOfRank) {
-    this.serverOfRank = serverOfRank;
+  private static final Pattern SERVERS = Pattern.compile("(?:([0-9]{1,9})x)?([0-9]{1,9})");
+
+  private final List<List<Integer>> servers = new ArrayList<>();
+  private final List<Integer> superpodSizes = new ArrayList<>();
+  private final int[] serverOfRank;
+  private final int[] superpodOfRank;
+
+  private Layout(List<String> hosts, List<String> superpods) {
+    serverOfRank = new int[hosts.size()];
+    superpodOfRank = new int[hosts.size()];
+    Map<String, Map<String, List<Integer>>> tree = new LinkedHashMap<>();
+    for (int rank = 0; rank < hosts.size(); rank++) {
+      tree.computeIfAbsent(superpods.get(rank), superpod -> new LinkedHashMap<>())
+          .computeIfAbsent(hosts.get(rank), host -> new ArrayList<>())
+          .add(rank);
+    }
+    for (Map<String, List<Integer>> superpod : tree.values()) {
+      for (List<Integer> server : superpod.values()) {
+        for (int rank : server) {
+          serverOfRank[rank] = servers.size();
+          superpodOfRank[rank] = superpodSizes.size();
+        }
+        servers.add(List.copyOf(server));
+      }
+      superpodSizes.add(superpod.size());
+    }
   }
 
-  /** Groups ranks by the host that each reported, given in rank order. */
+  /**
+   * Groups ranks by the host and the superpod that each reported, given in rank order. A host whose
+   * ranks name different superpods counts as a server in each.
+   */
+  public static Layout of(List<String> hosts, List<String> superpods) {
+    if (hosts.isEmpty() || hosts.size() > MOST_RANKS || hosts.size() != superpods.size()) {
+      throw new IllegalArgumentException(
+          "A layout needs a host and a superpod for each of 1 to %d ranks, but got %d and %d"
+              .formatted(MOST_RANKS, hosts.size(), superpods.size()));
+    }
+    return new Layout(hosts, superpods);
+  }
+
+  /** Like {@link #of}, with all hosts in one superpod. */
   public static Layout ofHosts(List<String> hosts) {
-    Map<String, Integer> numbers = new HashMap<>();
-    return new Layout(
-        hosts.stream()
-            .mapToInt(host -> numbers.computeIfAbsent(host, h -> numbers.size()))
-            .toArray());
+    return of(hosts, Collections.nCopies(hosts.size(), ""));
+  }
+
+  /**
+   * Reads the ranks of each server, with {@code /} between superpods: {@code 2,3/4} is 9 ranks on 3
+   * servers in 2 superpods, and {@code 512x8} stands for 512 servers of 8.
+   */
+  public static Layout parse(String text) {
+    List<String> hosts = new ArrayList<>();
+    List<String> superpods = new ArrayList<>();
+    String[] pieces = text.split("/", -1);
+    for (int superpod = 0; superpod < pieces.length; superpod++) {
+      for (String item : pieces[superpod].split(",", -1)) {
+        Matcher matcher = SERVERS.matcher(item.strip());
+        if (!matcher.matches()) {
+          throw bad(text, quote(item) + " is neither RANKS nor SERVERSxRANKS");
+        }
+        int count = matcher.group(1) == null ? 1 : Integer.parseInt(matcher.group(1));
+        int size = Integer.parseInt(matcher.group(2));
+        if (count == 0 || size == 0) {
+          throw bad(text, quote(item) + " has no ranks");
+        }
+        if (hosts.size() + (long) count * size > MOST_RANKS) {
+          throw bad(text, "it is over the limit of " + MOST_RANKS + " ranks");
+        }
+        for (int server = 0; server < count; server++) {
+          hosts.addAll(Collections.nCopies(size, String.valueOf(hosts.size())));
+        }
+        superpods.addAll(Collections.nCopies(count * size, String.valueOf(superpod)));
+      }
+    }
+    return of(hosts, superpods);
+  }
+
+  private static IllegalArgumentException bad(String text, String reason) {
+    return new IllegalArgumentException(
+        "Bad layout %s: %s. Expected the ranks of each server, with / between superpods, as in %s."
+            .formatted(quote(text), reason, "2,3/4 or 512x8"));
+  }
+
+  private static String quote(String text) {
+    return '"' + StringEscapeUtils.escapeJava(StringUtils.abbreviate(text, 80)) + '"';
   }
 
   public int ranks() {
     return serverOfRank.length;
+  }
+
+  public int serverCount() {
+    return servers.size();
+  }
+
+  public int superpodCount() {
+    return superpodSizes.size();
+  }
+
+  public int serverOf(int rank) {
+    return serverOfRank[rank];
+  }
+
+  public int superpodOf(int rank) {
+    return superpodOfRank[rank];
   }
 
   public boolean sameServer(int rank, int other) {
@@ -32,6 +131,31 @@ public final class Layout {
 
   /** How many ranks share a rank's server, itself included. */
   public int serverSize(int rank) {
-    return (int) Arrays.stream(serverOfRank).filter(server -> server == serverOfRank[rank]).count();
+    return servers.get(serverOf(rank)).size();
+  }
+
+  /** The ranks of each server, rising. */
+  public List<List<Integer>> servers() {
+    return Collections.unmodifiableList(servers);
+  }
+
+  /** How many servers each superpod has. */
+  public List<Integer> superpodSizes() {
+    return Collections.unmodifiableList(superpodSizes);
+  }
+
+  /** The shape as {@link #parse} reads it. It does not show which ranks are where. */
+  @Override
+  public String toString() {
+    List<String> superpods = new ArrayList<>();
+    int first = 0;
+    for (int count : superpodSizes) {
+      List<String> sizes =
+          servers.subList(first, first + count).stream().map(ranks -> "" + ranks.size()).toList();
+      boolean uniform = count > 1 && sizes.stream().distinct().count() == 1;
+      superpods.add(uniform ? count + "x" + sizes.get(0) : String.join(",", sizes));
+      first += count;
+    }
+    return String.join("/", superpods);
   }
 }

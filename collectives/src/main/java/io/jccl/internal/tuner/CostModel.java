@@ -1,40 +1,195 @@
 package io.jccl.internal.tuner;
 
-import io.jccl.internal.schedule.Op;
-import io.jccl.internal.schedule.Place;
-import io.jccl.internal.schedule.Schedule;
+import io.jccl.internal.algorithm.Collective;
+import io.jccl.internal.schedule.Partition;
+import io.jccl.internal.schedule.Slice;
+import io.jccl.internal.schedule.Steps;
+import io.jccl.internal.schedule.Transfer;
+import io.jccl.internal.schedule.Transfer.Kind;
 import io.jccl.internal.topology.Layout;
-import java.util.HashSet;
+import java.util.Arrays;
 import java.util.List;
-import java.util.Set;
 
-/** Prices a schedule: per step the slowest link's latency, plus each message and byte. */
+/**
+ * Prices a collective by following the steps of a {@link Sample} of ranks, with rank 0 as the root.
+ *
+ * <p>Latency is the longest path through the steps. Bytes load three kinds of resource: a rank's
+ * one thread, and each direction of a server's one network link, which all its ranks share.
+ */
 final class CostModel {
+  /** What the engine spends on a block of any size. */
+  private static final double BLOCK_NANOS = 25;
+
   private final Layout layout;
   private final Figures figures;
+  private final Sample sample;
 
   CostModel(Layout layout, Figures figures) {
     this.layout = layout;
     this.figures = figures;
+    this.sample = new Sample(layout);
   }
 
-  double nanos(Schedule schedule, long bytes) {
-    double blockBytes = (double) bytes / schedule.partition().blockCount();
-    Set<Integer> steps = new HashSet<>();
-    Set<List<Integer>> messages = new HashSet<>();
-    double nanos = 0;
-    for (Op op : schedule.ops()) {
-      nanos += (op.sources().size() - 1) * blockBytes * figures.reduceNanosPerByte();
-      if (op.target() instanceof Place.Wire wire) {
-        LinkFigures link =
-            layout.sameServer(schedule.rank(), wire.peer())
-                ? figures.insideServer()
-                : figures.betweenServers();
-        nanos += blockBytes * link.nanosPerByte();
-        nanos += steps.add(op.step()) ? link.latencyNanos() - link.messageNanos() : 0;
-        nanos += messages.add(List.of(op.step(), wire.peer())) ? link.messageNanos() : 0;
+  Profile profile(Collective collective) {
+    List<List<Steps.Step>> steps =
+        sample.probes.stream().map(probe -> collective.steps(probe.rank(), 0).list()).toList();
+    Walk walk = new Walk(collective);
+    for (int step = 0; step < steps.get(0).size(); step++) {
+      walk.take(steps, step);
+    }
+    return walk.profile();
+  }
+
+  private LinkFigures linkBetween(int rank, int peer) {
+    if (layout.sameServer(rank, peer)) {
+      return figures.insideServer();
+    }
+    return layout.superpodOf(rank) == layout.superpodOf(peer)
+        ? figures.betweenServers()
+        : figures.betweenSuperpods();
+  }
+
+  /**
+   * A link's figure is for a byte each way, so a rank pays half for either. It reduces straight out
+   * of shared memory, in place of a copy; what comes from the network has to be copied first.
+   */
+  private double threadNanosPerByte(Kind kind, LinkFigures link, boolean local) {
+    double copy = Math.min(link.nanosPerByte(), figures.insideServer().nanosPerByte()) / 2;
+    if (kind != Kind.RECEIVE_REDUCE) {
+      return copy;
+    }
+    double reduce = figures.reduceNanosPerByte();
+    return local ? Math.max(copy, reduce) : copy + reduce;
+  }
+
+  private static double max(double[] values) {
+    double max = 0;
+    for (double value : values) {
+      max = Math.max(max, value);
+    }
+    return max;
+  }
+
+  /** The sums so far, on the way through one collective's steps. */
+  private final class Walk {
+    private final Partition partition;
+    private final double shareFraction;
+    private final int probes = sample.probes.size();
+
+    // Per resource: each probe's thread, then each server's way out and way in.
+    private final double[] stepLoads = new double[probes + 2 * sample.servers];
+    private final double[] totalLoads = new double[stepLoads.length];
+
+    private final double[] sentByRank = new double[probes];
+    private final double[] sentByServer = new double[sample.servers];
+    private final double[] clocks = new double[probes];
+    private final double[] sendsDone = new double[probes];
+    private final double[] receiveNanos = new double[probes];
+    private double latency;
+    private double serial;
+    private double lastStepLatency;
+    private double lastStepSerial;
+    private int steps;
+
+    Walk(Collective collective) {
+      partition = collective.partition();
+      shareFraction = collective.operator().hasOneShare() ? 1 : 1.0 / layout.ranks();
+    }
+
+    void take(List<List<Steps.Step>> all, int step) {
+      Arrays.fill(stepLoads, 0);
+      boolean seen = false;
+      for (int probe = 0; probe < probes; probe++) {
+        List<Transfer> transfers = all.get(probe).get(step).transfers();
+        seen |= !transfers.isEmpty();
+        sendsDone[probe] = clocks[probe];
+        receiveNanos[probe] = 0;
+        for (Transfer transfer : transfers) {
+          charge(probe, transfer);
+        }
+      }
+      if (seen) {
+        double reached = latency;
+        for (int probe = 0; probe < probes; probe++) {
+          reached = Math.max(reached, advance(probe, all.get(probe).get(step).transfers()));
+        }
+        lastStepLatency = reached - latency;
+        lastStepSerial = max(stepLoads);
+      }
+      // A step that passes the sample by, as in a long chain, is taken to be like the one before.
+      if (seen || !sample.isComplete) {
+        latency += lastStepLatency;
+        serial += lastStepSerial;
+        steps++;
       }
     }
-    return nanos;
+
+    private void charge(int index, Transfer transfer) {
+      Sample.Probe probe = sample.probes.get(index);
+      LinkFigures link = linkBetween(probe.rank(), transfer.peer());
+      boolean local = layout.sameServer(probe.rank(), transfer.peer());
+      boolean sends = transfer.kind() == Kind.SEND;
+      double fraction = fractionOf(transfer.slice());
+      load(index, fraction * threadNanosPerByte(transfer.kind(), link, local));
+      if (!local) {
+        int direction = probes + 2 * probe.server() + (sends ? 0 : 1);
+        load(direction, fraction * probe.weight() * link.nanosPerByte());
+      }
+      double overhead = link.messageNanos() + transfer.slice().size() * BLOCK_NANOS;
+      if (sends) {
+        sendsDone[index] += overhead;
+        sentByRank[index] += fraction;
+        sentByServer[probe.server()] += local ? 0 : fraction * probe.weight();
+      } else {
+        receiveNanos[index] += overhead;
+      }
+    }
+
+    private void load(int resource, double nanosPerByte) {
+      stepLoads[resource] += nanosPerByte;
+      totalLoads[resource] += nanosPerByte;
+    }
+
+    private double fractionOf(Slice slice) {
+      double shares = 0;
+      for (int i = 0; i < slice.size(); i++) {
+        shares += partition.weight(slice.get(i));
+      }
+      return shares * shareFraction;
+    }
+
+    /**
+     * Moves a probe's clock to the end of the step, and returns when its last message has landed. A
+     * sender outside the sample is taken to be as late as the latest rank.
+     */
+    private double advance(int probe, List<Transfer> transfers) {
+      double clock = Math.max(sendsDone[probe], clocks[probe] + receiveNanos[probe]);
+      double landed = 0;
+      for (Transfer transfer : transfers) {
+        LinkFigures link = linkBetween(sample.probes.get(probe).rank(), transfer.peer());
+        double flight = Math.max(0, link.latencyNanos() - link.messageNanos());
+        int peer = sample.probeOfRank[transfer.peer()];
+        if (transfer.kind() == Kind.SEND) {
+          landed = Math.max(landed, sendsDone[probe] + flight);
+        } else {
+          double sent = peer >= 0 ? sendsDone[peer] : latency + receiveNanos[probe];
+          clock = Math.max(clock, Math.max(sent, clocks[probe] + receiveNanos[probe]) + flight);
+        }
+      }
+      clocks[probe] = clock;
+      return Math.max(clock, landed);
+    }
+
+    Profile profile() {
+      int shares = partition.shareOf(partition.blockCount() - 1) + 1;
+      return new Profile(
+          steps,
+          latency,
+          max(totalLoads),
+          serial,
+          shareFraction * shares / partition.blockCount(),
+          max(sentByRank),
+          max(sentByServer));
+    }
   }
 }

@@ -1,7 +1,16 @@
 package io.jccl.internal.tuner;
 
-/** All that the cost model knows of the hardware. Every rank of a communicator has the same. */
+/**
+ * All that the cost model knows of the hardware. Every rank of a communicator has the same. Each
+ * kind of link is described as one pair of ranks finds it while the others are idle.
+ */
 public record Figures(
-    LinkFigures insideServer, LinkFigures betweenServers, double reduceNanosPerByte) {
-  public static final Figures DEFAULT = new Figures(LinkFigures.MEMORY, LinkFigures.NETWORK, 0.05);
+    LinkFigures insideServer,
+    LinkFigures betweenServers,
+    LinkFigures betweenSuperpods,
+    double reduceNanosPerByte) {
+
+  /** Shared memory, 10 Gbit/s between servers, and half of that between superpods. */
+  public static final Figures DEFAULT =
+      new Figures(LinkFigures.MEMORY, LinkFigures.NETWORK, LinkFigures.FAR_NETWORK, 0.05);
 }

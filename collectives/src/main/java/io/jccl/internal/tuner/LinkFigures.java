@@ -10,4 +10,5 @@ package io.jccl.internal.tuner;
 public record LinkFigures(double latencyNanos, double messageNanos, double nanosPerByte) {
   public static final LinkFigures MEMORY = new LinkFigures(400, 100, 0.1);
   public static final LinkFigures NETWORK = new LinkFigures(25_000, 5_000, 0.8);
+  public static final LinkFigures FAR_NETWORK = new LinkFigures(50_000, 5_000, 1.6);
 }

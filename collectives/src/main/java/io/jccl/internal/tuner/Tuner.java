@@ -1,48 +1,93 @@
 package io.jccl.internal.tuner;
 
-import io.jccl.internal.algorithm.Catalogue;
 import io.jccl.internal.schedule.Operator;
-import io.jccl.internal.schedule.Schedule;
+import io.jccl.internal.settings.Determinism;
+import io.jccl.internal.settings.HcclAlgo;
 import io.jccl.internal.settings.Settings;
+import io.jccl.internal.settings.SettingsTable;
 import io.jccl.internal.topology.Layout;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 
-/** Picks the cheapest way to run a call. It never sees which rank asks, so all choose alike. */
+/**
+ * Picks the cheapest way to run a call. It never sees which rank asks, so all choose alike. An
+ * operator's candidates are listed and profiled once, whatever the sizes. Thread-safe.
+ */
 public final class Tuner {
-  private final Layout layout;
+  private final Shape shape;
+  private final Settings settings;
   private final CostModel costModel;
+  private final Map<Operator, List<Candidate>> candidates = new ConcurrentHashMap<>();
+  private final Map<Operator, List<Profile>> profiles = new ConcurrentHashMap<>();
 
-  @SuppressWarnings("UnusedVariable")
+  /**
+   * @param figures ignored unless the settings {@link #usesMeasurements}
+   */
   public Tuner(Layout layout, Figures figures, Settings settings) {
-    this.layout = layout;
-    this.costModel = new CostModel(layout, figures);
+    this.shape = new Shape(layout);
+    this.settings = settings;
+    this.costModel = new CostModel(layout, usesMeasurements(settings) ? figures : Figures.DEFAULT);
   }
 
-  /** All ways to run an operator. */
+  /** False under {@code HCCL_DETERMINISTIC}, since a measurement differs from run to run. */
+  public static boolean usesMeasurements(Settings settings) {
+    return settings.get(SettingsTable.DETERMINISTIC) == Determinism.FALSE;
+  }
+
+  /** All ways to run an operator that the settings allow. There is at least one. */
   public List<Choice> candidates(Operator operator) {
-    return Arrays.stream(Catalogue.values())
-        .<Choice>map(algorithm -> new Flat(algorithm, operator, layout.ranks()))
+    return List.copyOf(candidatesOf(operator));
+  }
+
+  /**
+   * The cheapest candidate.
+   *
+   * @param bytes the larger of a rank's two buffers: the root's for Scatter and Gather, and for the
+   *     AlltoAll family what one rank sends on average. The same on all ranks.
+   */
+  public Choice choose(Operator operator, long bytes) {
+    List<Candidate> all = candidatesOf(operator);
+    return all.size() == 1 ? all.get(0) : estimates(operator, bytes).get(0).choice();
+  }
+
+  /** The price of every candidate, cheapest first. See {@link #choose} for the bytes. */
+  public List<Estimate> estimates(Operator operator, long bytes) {
+    List<Candidate> all = candidatesOf(operator);
+    List<Profile> profiled =
+        profiles.computeIfAbsent(
+            operator, key -> all.stream().map(one -> costModel.profile(one.collective())).toList());
+    List<Estimate> estimates = new ArrayList<>();
+    for (int i = 0; i < all.size(); i++) {
+      estimates.add(profiled.get(i).estimate(all.get(i), bytes));
+    }
+    // As floats, prices that differ only by rounding are a tie, and the earlier candidate wins.
+    estimates.sort(Comparator.comparingDouble(estimate -> (float) estimate.nanos()));
+    return estimates;
+  }
+
+  /** The settings that another overrides, for the caller to log once. */
+  public List<String> warnings() {
+    if (settings.get(SettingsTable.DETERMINISTIC) != Determinism.STRICT) {
+      return List.of();
+    }
+    HcclAlgo forced = settings.get(SettingsTable.HCCL_ALGO);
+    List<String> overridden = new ArrayList<>();
+    if (Arrays.stream(Operator.values()).filter(Operator::reduces).anyMatch(forced::forces)) {
+      overridden.add(SettingsTable.HCCL_ALGO.name());
+    }
+    if (!settings.text(SettingsTable.MCCL_ALGO).isEmpty()) {
+      overridden.add(SettingsTable.MCCL_ALGO.name());
+    }
+    return overridden.stream()
+        .map("HCCL_DETERMINISTIC=strict overrides %s: reductions run as a flat fullmesh"::formatted)
         .toList();
   }
 
-  /** The cheapest candidate when all of the operator's shares together have this many bytes. */
-  public Choice choose(Operator operator, long bytes) {
-    return candidates(operator).stream()
-        .min(Comparator.comparingDouble(choice -> costModel.nanos(choice.schedule(0, 0), bytes)))
-        .orElseThrow();
-  }
-
-  private record Flat(Catalogue algorithm, Operator operator, int ranks) implements Choice {
-    @Override
-    public Schedule schedule(int rank, int root) {
-      return algorithm.schedule(operator, rank, ranks, root);
-    }
-
-    @Override
-    public String describe() {
-      return algorithm.toString();
-    }
+  private List<Candidate> candidatesOf(Operator operator) {
+    return candidates.computeIfAbsent(operator, key -> Candidates.of(shape, settings, key));
   }
 }

@@ -1,0 +1,43 @@
+package io.jccl.internal.algorithm;
+
+import io.jccl.internal.schedule.Cuts;
+import io.jccl.internal.schedule.Operator;
+import io.jccl.internal.schedule.Slice;
+import io.jccl.internal.schedule.Steps;
+
+/**
+ * Moves the whole vector down or up one tree, in ceil(log2 p) steps. It is NHR's form for small
+ * messages, and H-D_R's Broadcast.
+ */
+final class BinomialTree implements Algorithm {
+
+  @Override
+  public Steps broadcast(Group group, Slice vector, int root) {
+    int position = group.ahead(-root);
+    Steps steps = new Steps();
+    for (int d = Integer.highestOneBit(group.size() - 1); d >= 1; d /= 2) {
+      Steps.Step step = steps.step();
+      if (position % (2 * d) == 0 && position + d < group.size()) {
+        step.send(group.rankAhead(d), vector);
+      } else if (position % (2 * d) == d) {
+        step.receive(group.rankAhead(-d), vector);
+      }
+    }
+    return steps;
+  }
+
+  @Override
+  public Steps reduce(Group group, Slice vector, int root) {
+    return broadcast(group, vector, root).mirroredReducing();
+  }
+
+  @Override
+  public Steps allReduce(Group group, Slice vector) {
+    return reduce(group, vector, 0).then(broadcast(group, vector, 0));
+  }
+
+  @Override
+  public Cuts vectorCuts(Operator operator, int members) {
+    return Cuts.WHOLE;
+  }
+}

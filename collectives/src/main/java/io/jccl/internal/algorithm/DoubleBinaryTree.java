@@ -1,0 +1,80 @@
+package io.jccl.internal.algorithm;
+
+import io.jccl.internal.schedule.Cuts;
+import io.jccl.internal.schedule.Operator;
+import io.jccl.internal.schedule.Slice;
+import io.jccl.internal.schedule.Steps;
+import java.util.List;
+import java.util.function.IntUnaryOperator;
+
+/**
+ * The two trees of Sanders, Speck and Träff. Each carries half of the vector, and at most one
+ * member has children in both, so no member sends much more than the vector in either direction.
+ * Each tree has its own lane: one's way up may be the other's way down, and would hold it back.
+ */
+final class DoubleBinaryTree implements Algorithm {
+
+  @Override
+  public Steps allReduce(Group group, Slice vector) {
+    List<Slice> halves = vector.split(2);
+    Steps down =
+        down(group, halves.get(0), node -> node)
+            .alongside(down(group, halves.get(1), node -> inSecondTree(node, group.size())), 1);
+    return down.mirroredReducing().then(down);
+  }
+
+  /** The first tree grows from the root, which also hands the second tree's root its half. */
+  @Override
+  public Steps broadcast(Group group, Slice vector, int root) {
+    int size = group.size();
+    List<Slice> halves = vector.split(2);
+    IntUnaryOperator second = node -> (inSecondTree(node, size) + root) % size;
+    Steps secondHalf =
+        new Steps()
+            .hop(
+                group.ownRank(),
+                group.rankOf(root),
+                group.rankOf(second.applyAsInt(0)),
+                halves.get(1))
+            .then(down(group, halves.get(1), second));
+    return down(group, halves.get(0), node -> (node + root) % size)
+        .alongside(secondHalf, 1)
+        .sparing(group.rankOf(root), group.ownRank());
+  }
+
+  @Override
+  public Steps reduce(Group group, Slice vector, int root) {
+    return broadcast(group, vector, root).mirroredReducing();
+  }
+
+  @Override
+  public Cuts vectorCuts(Operator operator, int members) {
+    return Cuts.even(2);
+  }
+
+  /** A node's lowest set bit is lower than its parent's, so it gives the step. */
+  private static Steps down(Group group, Slice half, IntUnaryOperator memberAt) {
+    Steps steps = Steps.idle(group.doublings());
+    for (int node = 1; node < group.size(); node++) {
+      int child = memberAt.applyAsInt(node);
+      int parent = memberAt.applyAsInt(parentOf(node, group.size()));
+      Steps.Step step = steps.list().get(steps.count() - 1 - Integer.numberOfTrailingZeros(node));
+      if (parent == group.self()) {
+        step.send(group.rankOf(child), half);
+      } else if (child == group.self()) {
+        step.receive(group.rankOf(parent), half);
+      }
+    }
+    return steps;
+  }
+
+  private static int parentOf(int node, int size) {
+    int bit = Integer.lowestOneBit(node);
+    int above = (node - bit) | (2 * bit);
+    return above < size ? above : node - bit;
+  }
+
+  private static int inSecondTree(int node, int size) {
+    return size % 2 == 0 ? size - 1 - node : (node + 1) % size;
+  }
+}

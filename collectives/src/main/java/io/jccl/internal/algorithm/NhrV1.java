@@ -1,0 +1,128 @@
+package io.jccl.internal.algorithm;
+
+import io.jccl.internal.schedule.Cuts;
+import io.jccl.internal.schedule.Operator;
+import io.jccl.internal.schedule.Slice;
+import io.jccl.internal.schedule.Steps;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.BiFunction;
+
+/** NHR_V1: rings along the rows and columns of a {@link Grid}, in about 2 sqrt(p) steps a phase. */
+final class NhrV1 implements Algorithm {
+  private final Ring ring = new Ring();
+
+  @Override
+  public Steps reduceScatter(Group group, List<Slice> slices) {
+    return columnsThenRows(group, slices, ring::reduceScatter, ring::reduceScatter);
+  }
+
+  /** Down the root's column alone, and from there along every row. */
+  @Override
+  public Steps scatter(Group group, List<Slice> slices, int root) {
+    Grid grid = Grid.of(group.size());
+    int rootColumn = joinedColumn(grid, root);
+    return columnsThenRows(
+        group,
+        slices,
+        (column, dues) ->
+            joinedColumn(grid, group.self()) == rootColumn
+                ? ring.scatter(column, dues, placeInColumn(grid, root))
+                : new Steps(),
+        (row, dues) -> ring.scatter(row, dues, rootColumn));
+  }
+
+  private static Steps columnsThenRows(
+      Group group,
+      List<Slice> slices,
+      BiFunction<Group, List<Slice>, Steps> inColumn,
+      BiFunction<Group, List<Slice>, Steps> inRow) {
+    Grid grid = Grid.of(group.size());
+    int self = group.self();
+    int h = joinedColumn(grid, self);
+    List<Slice> rowDues = new ArrayList<>();
+    for (int v = 0; v < grid.rows(); v++) {
+      rowDues.add(Slice.concat(slices.subList(grid.memberAt(v, 0), grid.memberAt(v + 1, 0))));
+    }
+    if (h < grid.extras()) {
+      rowDues.add(Slice.EMPTY);
+    }
+    Group column =
+        group.pick(
+            rowDues.size(),
+            v -> v < grid.rows() ? grid.memberAt(v, h) : grid.memberAt(h, grid.width()),
+            placeInColumn(grid, self));
+    Steps steps = inColumn.apply(column, rowDues).paddedTo(grid.rows() - 1 + grid.extraSteps());
+
+    int v = grid.rowOf(self);
+    int first = grid.memberAt(v, 0);
+    int last = first + grid.width() - 1;
+    List<Slice> dues = new ArrayList<>(slices.subList(first, last));
+    dues.add(Slice.concat(slices.subList(last, first + grid.rowSize(v))));
+    steps.then(
+        grid.isExtra(self)
+            ? Steps.idle(grid.width() - 1)
+            : inRow.apply(group.run(first, grid.width()), dues));
+    return v < grid.extras()
+        ? steps.hop(
+            group.ownRank(), group.rankOf(last), group.rankOf(last + 1), slices.get(last + 1))
+        : steps.then(Steps.idle(grid.extraSteps()));
+  }
+
+  /** The extra member of row h joins column h, in the last place. */
+  private static int joinedColumn(Grid grid, int member) {
+    return grid.isExtra(member) ? grid.rowOf(member) : grid.columnOf(member);
+  }
+
+  private static int placeInColumn(Grid grid, int member) {
+    return grid.isExtra(member) ? grid.rows() : grid.rowOf(member);
+  }
+
+  @Override
+  public Steps allReduce(Group group, Slice vector) {
+    return rowsAroundColumns(group, vector, ring::reduceScatter, ring::allReduce);
+  }
+
+  @Override
+  public Steps broadcast(Group group, Slice vector, int root) {
+    Grid grid = Grid.of(group.size());
+    return rowsAroundColumns(
+            group,
+            vector,
+            (row, dues) ->
+                grid.rowOf(group.self()) == grid.rowOf(root)
+                    ? ring.scatter(row, dues, grid.columnOf(root))
+                    : new Steps(),
+            (column, slice) -> ring.broadcast(column, slice, grid.rowOf(root)))
+        .sparing(group.rankOf(root), group.ownRank());
+  }
+
+  /** Splits the vector along the rows, treats each part in its column, and joins it again. */
+  private Steps rowsAroundColumns(
+      Group group,
+      Slice vector,
+      BiFunction<Group, List<Slice>, Steps> inRow,
+      BiFunction<Group, Slice, Steps> inColumn) {
+    Grid grid = Grid.of(group.size());
+    int v = grid.rowOf(group.self());
+    Group row = group.run(grid.memberAt(v, 0), grid.rowSize(v));
+    List<Slice> dues = new ArrayList<>(vector.split(grid.width()));
+    if (v < grid.extras()) {
+      dues.add(Slice.EMPTY);
+    }
+    int rowSteps = grid.width() - 1 + grid.extraSteps();
+    // An extra member goes through some column's steps with its empty slice, and so stays idle.
+    Group column = group.pick(grid.rows(), i -> grid.memberAt(i, row.self() % grid.width()), v);
+    return inRow
+        .apply(row, dues)
+        .paddedTo(rowSteps)
+        .then(inColumn.apply(column, dues.get(row.self())))
+        .then(ring.allGather(row, dues).paddedTo(rowSteps));
+  }
+
+  @Override
+  public Cuts vectorCuts(Operator operator, int members) {
+    Grid grid = Grid.of(members);
+    return Cuts.even(grid.width()).eachCutBy(ring.vectorCuts(operator, grid.rows()));
+  }
+}

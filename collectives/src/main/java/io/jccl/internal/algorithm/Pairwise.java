@@ -1,0 +1,25 @@
+package io.jccl.internal.algorithm;
+
+import io.jccl.internal.schedule.Steps;
+
+/** An AlltoAll in p - 1 steps, in which nobody has two targets or two sources at once. */
+final class Pairwise implements Algorithm {
+
+  @Override
+  public Steps allToAll(Group group) {
+    Steps steps = new Steps();
+    for (int k = 1; k < group.size(); k++) {
+      steps
+          .step()
+          .send(group.rankAhead(k), group.blockBetween(group.self(), group.ahead(k)))
+          .receive(group.rankAhead(-k), group.blockBetween(group.ahead(-k), group.self()));
+    }
+    return steps;
+  }
+
+  /** No step needs another's data, so without turns the engine would run them all at once. */
+  @Override
+  public boolean takesTurns() {
+    return true;
+  }
+}

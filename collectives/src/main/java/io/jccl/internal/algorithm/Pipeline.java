@@ -1,0 +1,82 @@
+package io.jccl.internal.algorithm;
+
+import io.jccl.internal.schedule.Slice;
+import io.jccl.internal.schedule.Steps;
+import java.util.Arrays;
+import java.util.List;
+
+/**
+ * A ring between servers and a mesh inside each, both busy in every step: while one block travels
+ * the ring, the one before it is shared with the mates. Members come server by server.
+ */
+final class Pipeline implements Algorithm {
+  private final int width;
+
+  /** All servers have the same size. */
+  Pipeline(List<Integer> serverSizes) {
+    this.width = serverSizes.get(0);
+  }
+
+  @Override
+  public Steps allGather(Group group, List<Slice> slices) {
+    int servers = group.size() / width;
+    Steps steps = new Steps();
+    for (int k = 0; k < servers; k++) {
+      Steps.Step step = steps.step();
+      Slice held = slices.get(group.ahead(-k * width));
+      if (k < servers - 1) {
+        step.send(group.rankAhead(width), held)
+            .receive(group.rankAhead(-width), slices.get(group.ahead(-(k + 1) * width)));
+      }
+      for (int mate : distancesToMates(group)) {
+        step.send(group.rankAhead(mate), held)
+            .receive(group.rankAhead(mate), slices.get(group.ahead(mate - k * width)));
+      }
+    }
+    return steps;
+  }
+
+  @Override
+  public Steps reduceScatter(Group group, List<Slice> slices) {
+    return allGather(group, slices).mirroredReducing();
+  }
+
+  /** A member sends all its blocks for a server to its counterpart there, which delivers them. */
+  @Override
+  public Steps allToAll(Group group) {
+    int servers = group.size() / width;
+    int self = group.self();
+    Steps steps = new Steps();
+    for (int k = 0; k < servers; k++) {
+      Steps.Step step = steps.step();
+      if (k < servers - 1) {
+        int to = group.ahead((k + 1) * width);
+        int from = group.ahead(-(k + 1) * width);
+        step.send(group.rankOf(to), blocksForServer(group, self, to))
+            .receive(group.rankOf(from), blocksForServer(group, from, self));
+      }
+      for (int mate : distancesToMates(group)) {
+        step.send(group.rankAhead(mate), group.blockBetween(group.ahead(-k * width), self + mate))
+            .receive(
+                group.rankAhead(mate), group.blockBetween(group.ahead(mate - k * width), self));
+      }
+    }
+    return steps;
+  }
+
+  @Override
+  public boolean relays() {
+    return true;
+  }
+
+  private Slice blocksForServer(Group group, int from, int memberThere) {
+    return Slice.concat(width, i -> group.blockBetween(from, memberThere / width * width + i));
+  }
+
+  private int[] distancesToMates(Group group) {
+    int[] distances = new int[width - 1];
+    int local = group.self() % width;
+    Arrays.setAll(distances, i -> (local + i + 1) % width - local);
+    return distances;
+  }
+}

@@ -1,0 +1,64 @@
+package io.jccl.internal.schedule;
+
+import java.util.Arrays;
+import java.util.List;
+import org.apache.commons.lang3.math.Fraction;
+
+/** See {@link Partition#of}. Blocks are numbered share by share. */
+final class UnevenPartition implements Partition {
+  private final List<Cuts> shares;
+  private final int[] firstBlock;
+  private final int[] shareOfBlock;
+
+  UnevenPartition(List<Cuts> shares) {
+    this.shares = List.copyOf(shares);
+    firstBlock = new int[shares.size() + 1];
+    for (int share = 0; share < shares.size(); share++) {
+      firstBlock[share + 1] = Math.addExact(firstBlock[share], shares.get(share).blocks());
+    }
+    shareOfBlock = new int[firstBlock[shares.size()]];
+    for (int share = 0; share < shares.size(); share++) {
+      Arrays.fill(shareOfBlock, firstBlock[share], firstBlock[share + 1], share);
+    }
+  }
+
+  @Override
+  public int blockCount() {
+    return shareOfBlock.length;
+  }
+
+  @Override
+  public int shareOf(int block) {
+    return shareOfBlock[block];
+  }
+
+  @Override
+  public Fraction start(int block) {
+    return bound(block, 0);
+  }
+
+  @Override
+  public Fraction end(int block) {
+    return bound(block, 1);
+  }
+
+  private Fraction bound(int block, int side) {
+    int share = shareOf(block);
+    return shares.get(share).bounds().get(block - firstBlock[share] + side);
+  }
+
+  @Override
+  public Slice blocksOf(int share) {
+    return Slice.range(firstBlock[share], shares.get(share).blocks());
+  }
+
+  @Override
+  public boolean equals(Object other) {
+    return other instanceof UnevenPartition that && shares.equals(that.shares);
+  }
+
+  @Override
+  public int hashCode() {
+    return shares.hashCode();
+  }
+}

@@ -1,0 +1,18 @@
+package io.jccl.internal.settings;
+
+import java.util.Locale;
+
+/** The values of {@code HCCL_DETERMINISTIC}: what the bits of a reduction may depend on. */
+public enum Determinism {
+  /** On the tuner's choice, and so on what was measured at start-up. */
+  FALSE,
+  /** On the inputs, the layout, the settings and the size of the message. */
+  TRUE,
+  /** On the inputs and the rank count alone. */
+  STRICT;
+
+  @Override
+  public String toString() {
+    return name().toLowerCase(Locale.ROOT);
+  }
+}

@@ -1,0 +1,139 @@
+package io.jccl.internal.settings;
+
+import static io.jccl.internal.settings.Settings.quote;
+
+import io.jccl.internal.algorithm.Catalogue;
+import io.jccl.internal.schedule.Operator;
+import io.jccl.internal.settings.HcclAlgo.Levels;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Reads {@code HCCL_ALGO} as strictly as HCCL does: spaces vanish, and names are exact. */
+final class HcclAlgoParser {
+  private static final List<String> LEVELS = List.of("level0", "level1", "level2", "level3");
+
+  private static final List<Catalogue> FORCEABLE =
+      Arrays.stream(Catalogue.values()).filter(entry -> entry != Catalogue.TREE).toList();
+
+  private static final List<String> ALGORITHMS =
+      Stream.concat(FORCEABLE.stream().map(Catalogue::toString), Stream.of("NA", "null")).toList();
+
+  private static final List<String> OPERATORS =
+      Stream.concat(
+              HcclAlgo.OPERATORS.stream().map(HcclAlgo::nameOf),
+              Stream.of("send", "receive", "sendrecv"))
+          .toList();
+
+  private final Map<Operator, Levels> entries = new HashMap<>();
+  private final List<String> warnings = new ArrayList<>();
+
+  private HcclAlgoParser() {}
+
+  static HcclAlgo parse(String written) {
+    HcclAlgoParser parser = new HcclAlgoParser();
+    String text = written.replace(" ", "");
+    if (!text.isEmpty()) {
+      parser.readEntries(split(text, "/", -1));
+    }
+    return new HcclAlgo(Map.copyOf(parser.entries), parser.warnings.stream().distinct().toList());
+  }
+
+  private void readEntries(List<String> pieces) {
+    List<String> globals = pieces.stream().filter(piece -> !piece.contains("=")).toList();
+    if (globals.isEmpty()) {
+      pieces.forEach(this::readOperatorEntry);
+    } else if (pieces.size() == 1) {
+      Levels levels = readLevels(pieces.get(0));
+      HcclAlgo.OPERATORS.forEach(operator -> entries.put(operator, levels));
+    } else if (globals.size() > 1) {
+      throw bad("%s is a second entry for all operators", quote(globals.get(1)));
+    } else {
+      throw bad("%s is for all operators, so it must be the only entry", quote(globals.get(0)));
+    }
+  }
+
+  private void readOperatorEntry(String entry) {
+    List<String> sides = split(entry, "=", 2);
+    String name = known("operator", sides.get(0), OPERATORS);
+    Levels levels = readLevels(sides.get(1));
+    if (levels.flat()) {
+      throw bad("level0:null cannot be in an entry for one operator, as in %s", quote(entry));
+    }
+    HcclAlgo.OPERATORS.stream()
+        .filter(operator -> HcclAlgo.nameOf(operator).equals(name))
+        .findFirst()
+        .ifPresentOrElse(
+            operator -> entries.put(operator, levels),
+            () -> ignore("the entry for " + name, "point-to-point calls have no algorithm"));
+  }
+
+  private Levels readLevels(String text) {
+    Map<String, String> names = new HashMap<>();
+    for (String item : split(text, ";", -1)) {
+      if (!item.contains(":")) {
+        throw bad("%s is not LEVEL:ALGORITHM", quote(item));
+      }
+      List<String> sides = split(item, ":", 2);
+      String level = known("level", sides.get(0), LEVELS);
+      if (sides.get(1).equalsIgnoreCase(Catalogue.TREE.toString())) {
+        throw bad("unknown algorithm %s; it is chosen with MCCL_ALGO=Tree", quote(sides.get(1)));
+      }
+      if (names.put(level, known("algorithm", sides.get(1), ALGORITHMS)) != null) {
+        throw bad("%s is given twice in %s", level, quote(text));
+      }
+    }
+    algorithmAt(names, "level0")
+        .ifPresent(entry -> ignore("level0:" + entry, "level0 takes only NA or null"));
+    Optional<Catalogue> level1 = algorithmAt(names, "level1");
+    return new Levels(
+        "null".equals(names.get("level0")),
+        level1,
+        algorithmAt(names, "level2").filter(level2 -> actsAtLevel2(level2, level1)));
+  }
+
+  private boolean actsAtLevel2(Catalogue level2, Optional<Catalogue> level1) {
+    if (level1.filter(Catalogue::isAhc).isPresent()) {
+      ignore("level2:" + level2, "level1:" + level1.get() + " covers level2 as well");
+      return false;
+    }
+    if (HcclAlgo.OPERATORS.stream().noneMatch(operator -> level2.serves(operator, 2))) {
+      ignore("level2:" + level2, "it does not run between superpods");
+      return false;
+    }
+    return true;
+  }
+
+  private static Optional<Catalogue> algorithmAt(Map<String, String> names, String level) {
+    return FORCEABLE.stream().filter(entry -> entry.toString().equals(names.get(level))).findAny();
+  }
+
+  private void ignore(String piece, String reason) {
+    warnings.add("HCCL_ALGO: %s is ignored, since %s".formatted(piece, reason));
+  }
+
+  private static List<String> split(String text, String separator, int most) {
+    List<String> pieces = List.of(text.split(separator, most));
+    int empty = pieces.indexOf("");
+    if (empty >= 0) {
+      String where = empty == 0 ? "before" : empty == pieces.size() - 1 ? "after" : "between two";
+      throw bad("nothing stands %s \"%s\" in %s", where, separator, quote(text));
+    }
+    return pieces;
+  }
+
+  private static String known(String kind, String name, List<String> names) {
+    if (!names.contains(name)) {
+      throw bad("unknown %s %s; the nearest is %s", kind, quote(name), Nearest.to(name, names));
+    }
+    return name;
+  }
+
+  private static IllegalArgumentException bad(String format, Object... arguments) {
+    return new IllegalArgumentException(format.formatted(arguments));
+  }
+}

@@ -1,0 +1,185 @@
+package io.jccl.internal.tuner;
+
+import io.jccl.internal.algorithm.Catalogue;
+import io.jccl.internal.algorithm.Collective;
+import io.jccl.internal.schedule.Lowering.Fold;
+import io.jccl.internal.schedule.Operator;
+import io.jccl.internal.settings.Determinism;
+import io.jccl.internal.settings.Settings;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+
+/** Lists the ways in which the {@link Rules} let an operator run on a layout. */
+final class Candidates {
+  private final Shape shape;
+  private final Operator operator;
+  private final Rules rules;
+
+  private Candidates(Shape shape, Settings settings, Operator operator, boolean fallsBack) {
+    this.shape = shape;
+    this.operator = operator;
+    this.rules = new Rules(shape, settings, operator, fallsBack);
+  }
+
+  /** Never empty. An algorithm that {@code MCCL_ALGO} excludes runs only if nothing else can. */
+  static List<Candidate> of(Shape shape, Settings settings, Operator operator) {
+    List<Candidate> allowed = new Candidates(shape, settings, operator, false).list();
+    return allowed.isEmpty() ? new Candidates(shape, settings, operator, true).list() : allowed;
+  }
+
+  private List<Candidate> list() {
+    List<Stack> stacks = stacks();
+    Fold fold = rules.determinism == Determinism.STRICT ? Fold.BY_HALVES : Fold.BY_RANK;
+    List<String> notes = rules.notes();
+    List<Candidate> candidates = new ArrayList<>();
+    for (Stack stack : stacks) {
+      Collective collective = new Collective(operator, stack.algorithm(), shape.members, fold);
+      String description = stack.describe(shape.levels.size() > 1);
+      candidates.add(new Candidate(collective, description, stack.names(), notes));
+    }
+    return List.copyOf(candidates);
+  }
+
+  private List<Stack> stacks() {
+    boolean oneServer = shape.serverSizes.size() == 1;
+    if (rules.determinism == Determinism.STRICT) {
+      // In a mesh every rank's value reaches the fold unreduced, so one order serves any layout.
+      return forms(Catalogue.FULLMESH, oneServer ? 0 : 1, List.of());
+    }
+    if (!shape.uses(2)) {
+      rules.noteUnused(2, "all ranks are in one superpod");
+    }
+    if (oneServer && !rules.forced.flat()) {
+      rules.noteUnused(1, "all ranks are on one server; level0:null would run it over them");
+      return each(rules.options(0, entry -> true), 0);
+    }
+    List<Catalogue> ahc = imposedAhc();
+    if (!ahc.isEmpty()) {
+      return ahc.stream().flatMap(entry -> ahc(entry).stream()).toList();
+    }
+    if (rules.forced.flat() || !shape.isRegular() || rules.isAllToAll()) {
+      if (shape.uses(2)) {
+        rules.noteUnused(2, "the level1 algorithm runs over all ranks");
+      }
+      return overAllRanks(entry -> true);
+    }
+    return regular();
+  }
+
+  /** AHC takes over the upper levels when it is forced, and when the superpods are unequal. */
+  private List<Catalogue> imposedAhc() {
+    Optional<Catalogue> level1 = rules.forcedAt(1);
+    if (rules.misfit(Catalogue.AHC, 1).isPresent()) {
+      return List.of();
+    }
+    if (level1.filter(Catalogue::isAhc).isPresent()) {
+      return List.of(level1.get());
+    }
+    if (shape.equalSuperpods || rules.forced.flat()) {
+      return List.of();
+    }
+    List<Catalogue> variants =
+        level1.isPresent()
+            ? List.of(Catalogue.AHC)
+            : rules.allowedAt(1).stream().filter(Catalogue::isAhc).toList();
+    for (int level = 1; level <= 2 && !variants.isEmpty(); level++) {
+      rules.noteUnused(level, "the superpods differ in server count, which takes AHC");
+    }
+    return variants;
+  }
+
+  private List<Stack> regular() {
+    if (!shape.uses(1)) {
+      rules.noteUnused(1, "each superpod has one server");
+    }
+    List<Stack> stacks = new ArrayList<>(fromLevel(shape.levels));
+    boolean unforced = shape.levels.stream().allMatch(level -> rules.forcedAt(level).isEmpty());
+    // Between superpods a documented rule decides, which a flat run would get around.
+    if (unforced && (stacks.isEmpty() || (shape.uses(0) && !shape.uses(2)))) {
+      stacks.addAll(overAllRanks(entry -> entry != Catalogue.PIPELINE));
+    }
+    return stacks;
+  }
+
+  /** All ways to cover these levels of a regular layout, the lowest innermost. */
+  private List<Stack> fromLevel(List<Integer> levels) {
+    int level = levels.get(0);
+    if (levels.size() == 1) {
+      return each(rules.options(level, entry -> !entry.spansTwoLevels()), level);
+    }
+    List<Integer> above = levels.subList(1, levels.size());
+    List<Stack> stacks = new ArrayList<>(inside(level, fromLevel(above)));
+    if (!rules.options(above.get(0), entry -> entry == Catalogue.PIPELINE).isEmpty()) {
+      stacks.addAll(pipelines(level, above));
+    }
+    return stacks;
+  }
+
+  private List<Stack> inside(int level, List<Stack> outers) {
+    List<Stack> stacks = new ArrayList<>();
+    if (!outers.isEmpty()) {
+      for (Catalogue entry : rules.options(level, e -> e.nests() && !e.spansTwoLevels())) {
+        Stack inner = forms(entry, level, List.of()).get(0);
+        outers.forEach(outer -> stacks.add(inner.inside(outer, shape.teamSize(level))));
+      }
+    }
+    return stacks;
+  }
+
+  /** A pipeline has its ring on the first of the levels above, and its mesh on this one. */
+  private List<Stack> pipelines(int level, List<Integer> above) {
+    int ringLevel = above.get(0);
+    if (!rules.forcedAt(level).equals(Optional.of(Catalogue.PIPELINE))) {
+      rules.noteUnused(level, "the pipeline of level2 covers level1 as well");
+    }
+    List<Integer> teams = Collections.nCopies(shape.teamSize(ringLevel), shape.teamSize(level));
+    Stack pipeline =
+        forms(Catalogue.PIPELINE, ringLevel, teams)
+            .get(0)
+            .naming(level, level == 0 ? Catalogue.FULLMESH : Catalogue.PIPELINE);
+    if (above.size() == 1) {
+      return List.of(pipeline);
+    }
+    int width = shape.teamSize(level) * shape.teamSize(ringLevel);
+    return fromLevel(above.subList(1, above.size())).stream()
+        .map(outer -> pipeline.inside(outer, width))
+        .toList();
+  }
+
+  private List<Stack> overAllRanks(Predicate<Catalogue> usable) {
+    List<Stack> stacks = new ArrayList<>();
+    for (Catalogue entry : rules.options(1, usable)) {
+      if (entry.isAhc()) {
+        stacks.addAll(ahc(entry));
+      } else if (entry.spansTwoLevels()) {
+        stacks.add(forms(entry, 1, shape.serverSizes).get(0).naming(0, Catalogue.FULLMESH));
+      } else {
+        stacks.addAll(forms(entry, 1, List.of()));
+      }
+    }
+    return stacks;
+  }
+
+  private List<Stack> ahc(Catalogue variant) {
+    boolean overSuperpods = rules.ahcSpansSuperpods();
+    Stack ahc = forms(variant, 1, overSuperpods ? shape.superpodSizes : shape.serverSizes).get(0);
+    if (shape.uses(2)) {
+      ahc = ahc.naming(2, variant);
+    }
+    if (!shape.uses(0)) {
+      return List.of(ahc);
+    }
+    return overSuperpods ? inside(0, List.of(ahc)) : List.of(ahc.naming(0, Catalogue.NHR));
+  }
+
+  private List<Stack> each(List<Catalogue> entries, int level) {
+    return entries.stream().flatMap(entry -> forms(entry, level, List.of()).stream()).toList();
+  }
+
+  private List<Stack> forms(Catalogue entry, int level, List<Integer> teams) {
+    return entry.forms(operator, teams).stream().map(form -> Stack.of(entry, form, level)).toList();
+  }
+}

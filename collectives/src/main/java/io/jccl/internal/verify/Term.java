@@ -1,0 +1,74 @@
+package io.jccl.internal.verify;
+
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a piece of memory holds, as an expression over the ranks' inputs. Given the same {@link
+ * #input} terms, two expressions of the same form are the same object.
+ */
+final class Term {
+  /** The ranks whose input is in the term, and those whose input is in it more than once. */
+  final BitSet ranks = new BitSet();
+
+  final BitSet repeated = new BitSet();
+
+  /** How often an input was divided by the rank count: the least and the most over all inputs. */
+  final int fewestScalings;
+
+  final int mostScalings;
+
+  private final Supplier<String> text;
+  private final Map<Term, Term> folds = new HashMap<>(2);
+  private @Nullable Term scaled;
+
+  private Term(int fewestScalings, int mostScalings, Supplier<String> text) {
+    this.fewestScalings = fewestScalings;
+    this.mostScalings = mostScalings;
+    this.text = text;
+  }
+
+  static Term input(int rank) {
+    Term term = new Term(0, 0, () -> "x" + rank);
+    term.ranks.set(rank);
+    return term;
+  }
+
+  Term fold(Term right) {
+    return folds.computeIfAbsent(right, this::newFold);
+  }
+
+  private Term newFold(Term right) {
+    Term term =
+        new Term(
+            Math.min(fewestScalings, right.fewestScalings),
+            Math.max(mostScalings, right.mostScalings),
+            () -> "(" + this + " + " + right + ")");
+    term.repeated.or(ranks);
+    term.repeated.and(right.ranks);
+    term.include(this);
+    term.include(right);
+    return term;
+  }
+
+  Term scaled() {
+    if (scaled == null) {
+      scaled = new Term(fewestScalings + 1, mostScalings + 1, () -> this + "/p");
+      scaled.include(this);
+    }
+    return scaled;
+  }
+
+  private void include(Term part) {
+    ranks.or(part.ranks);
+    repeated.or(part.repeated);
+  }
+
+  @Override
+  public String toString() {
+    return text.get();
+  }
+}

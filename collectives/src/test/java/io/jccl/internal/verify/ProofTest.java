@@ -1,0 +1,192 @@
+package io.jccl.internal.verify;
+
+import static io.jccl.internal.tuner.Planning.interleaved;
+import static io.jccl.internal.tuner.Planning.schedules;
+import static io.jccl.internal.tuner.Planning.tuner;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.jccl.internal.algorithm.Catalogue;
+import io.jccl.internal.schedule.Operator;
+import io.jccl.internal.topology.Layout;
+import io.jccl.internal.tuner.Choice;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Random;
+import java.util.Set;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Holds everything that the tuner can choose to the verifier. */
+class ProofTest {
+  private static final int MOST_RANKS = 33;
+  private static final int MOST_RANKS_FOR_EVERY_ROOT = 11;
+
+  private static final List<String> FORCEABLE =
+      Arrays.stream(Catalogue.values())
+          .filter(entry -> entry != Catalogue.TREE)
+          .map(Catalogue::toString)
+          .toList();
+
+  static Stream<Arguments> oneLevelAlgorithmsAndTheirOperators() {
+    return Arrays.stream(Catalogue.values())
+        .flatMap(
+            entry ->
+                Arrays.stream(Operator.values())
+                    .filter(operator -> entry.serves(operator, 0))
+                    .map(operator -> Arguments.of(entry, operator)));
+  }
+
+  @ParameterizedTest
+  @MethodSource("oneLevelAlgorithmsAndTheirOperators")
+  void provesEveryGroupSize(Catalogue entry, Operator operator) {
+    for (int ranks = 1; ranks <= MOST_RANKS; ranks++) {
+      for (Choice choice : tuner("" + ranks, "MCCL_ALGO=" + entry).candidates(operator)) {
+        assertThat(choice.algorithms()).containsExactly(entry.toString(), "", "");
+        if (operator != operator.plain()) {
+          assertSameOpsAsPlainForm(entry, operator, choice, ranks);
+        } else if (operator.hasRoot() && ranks <= MOST_RANKS_FOR_EVERY_ROOT) {
+          for (int root = 0; root < ranks; root++) {
+            prove(choice, Layout.parse("" + ranks), root);
+          }
+        } else {
+          prove(choice, Layout.parse("" + ranks), operator.hasRoot() ? ranks / 3 : 0);
+        }
+      }
+    }
+  }
+
+  /** A proof holds for blocks of any sizes, so it carries over to a V form with the same ops. */
+  private static void assertSameOpsAsPlainForm(
+      Catalogue entry, Operator operator, Choice choice, int ranks) {
+    Choice plain = tuner("" + ranks, "MCCL_ALGO=" + entry).choose(operator.plain(), 1);
+    for (int rank = 0; rank < ranks; rank++) {
+      assertThat(choice.schedule(rank, 0).ops()).isEqualTo(plain.schedule(rank, 0).ops());
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"pipeline", "AHC", "AHC_BROKE"})
+  void provesTheTwoLevelAlgorithmsForEveryRankCount(String name) {
+    Random random = new Random(name.hashCode());
+    int proofs = 0;
+    for (int ranks = 2; ranks <= MOST_RANKS; ranks++) {
+      for (String shape : name.equals("pipeline") ? equalServers(ranks) : unequal(ranks, random)) {
+        Layout layout = interleaved(shape, random);
+        for (Operator operator : Operator.values()) {
+          Choice choice = tuner(layout, "HCCL_ALGO=level1:" + name).candidates(operator).get(0);
+          if (choice.algorithms().get(1).equals(name) && operator == operator.plain()) {
+            prove(choice, layout, 0);
+            proofs++;
+          }
+        }
+      }
+    }
+    assertThat(proofs).isGreaterThan(90);
+  }
+
+  private static List<String> equalServers(int ranks) {
+    return IntStream.range(2, ranks)
+        .filter(servers -> ranks % servers == 0)
+        .mapToObj(servers -> servers + "x" + ranks / servers)
+        .toList();
+  }
+
+  private static List<String> unequal(int ranks, Random random) {
+    List<String> sizes = new ArrayList<>();
+    int left = ranks;
+    while (left > 0) {
+      int size = 1 + random.nextInt(Math.min(left, Math.min(ranks - 1, 9)));
+      sizes.add("" + size);
+      left -= size;
+    }
+    return List.of(String.join(",", sizes));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"2x2", "3x2", "2x3", "3,2", "2x2/2x2", "2/2/2", "2x2/2", "2,1/3"})
+  void provesEveryCandidateAndRootOfSmallHierarchies(String shape) {
+    Layout layout = interleaved(shape, new Random(shape.hashCode()));
+    for (Operator operator : Operator.values()) {
+      for (Choice choice : tuner(layout).candidates(operator)) {
+        for (int root = 0; root < (operator.hasRoot() ? layout.ranks() : 1); root++) {
+          prove(choice, layout, root);
+        }
+      }
+    }
+  }
+
+  /** The grid is ragged for 7 members, and halving folds three pairs. */
+  @ParameterizedTest
+  @ValueSource(strings = {"NHR_V1", "H-D_R"})
+  void provesEveryRootOfAnIrregularInnerLevel(String name) {
+    Layout layout = Layout.parse("7x1/7x1");
+    for (Operator operator : List.of(Operator.BROADCAST, Operator.REDUCE)) {
+      for (Choice choice : tuner(layout, "HCCL_ALGO=level1:" + name).candidates(operator)) {
+        for (int root = 0; root < layout.ranks(); root++) {
+          prove(choice, layout, root);
+        }
+      }
+    }
+  }
+
+  @Test
+  void provesRandomLayoutsUnderRandomSettings() {
+    Random random = new Random(20_260_101);
+    Set<String> seen = new HashSet<>();
+    for (int round = 0; round < 150; round++) {
+      Layout layout = interleaved(randomShape(random), random);
+      String[] settings = randomSettings(random);
+      for (Operator operator : Operator.values()) {
+        List<Choice> candidates = tuner(layout, settings).candidates(operator);
+        assertThat(candidates)
+            .as("%s on %s with %s", operator, layout, List.of(settings))
+            .isNotEmpty();
+        Choice choice = candidates.get(random.nextInt(candidates.size()));
+        prove(choice, layout, operator.hasRoot() ? random.nextInt(layout.ranks()) : 0);
+        IntStream.range(0, 3).forEach(level -> seen.add(level + choice.algorithms().get(level)));
+      }
+    }
+    assertThat(seen).containsAll(FORCEABLE.stream().map(name -> "1" + name).toList());
+    assertThat(seen).contains("1Tree", "2ring", "2H-D_R", "2NHR", "2NB", "2pipeline", "2AHC");
+  }
+
+  private static String randomShape(Random random) {
+    int serverSize = random.nextInt(3) == 0 ? 0 : 1 + random.nextInt(3);
+    int superpodSize = random.nextInt(3) == 0 ? 0 : 1 + random.nextInt(3);
+    List<String> superpods = new ArrayList<>();
+    for (int left = 1 + random.nextInt(3); left > 0; left--) {
+      superpods.add(
+          String.join(
+              ",",
+              Stream.generate(() -> "" + (serverSize > 0 ? serverSize : 1 + random.nextInt(4)))
+                  .limit(superpodSize > 0 ? superpodSize : 1 + random.nextInt(4))
+                  .toList()));
+    }
+    return String.join("/", superpods);
+  }
+
+  private static String[] randomSettings(Random random) {
+    String level0 = random.nextInt(8) == 0 ? "null" : "NA";
+    String level1 = random.nextInt(4) == 0 ? "NA" : FORCEABLE.get(random.nextInt(FORCEABLE.size()));
+    String level2 = List.of("NA", "ring", "H-D_R", "NB", "pipeline").get(random.nextInt(5));
+    return new String[] {
+      "HCCL_ALGO=level0:%s;level1:%s;level2:%s".formatted(level0, level1, level2),
+      "MCCL_ALGO=" + List.of("", "", "Tree", "^ring", "pipeline", "AHC").get(random.nextInt(6)),
+      "HCCL_DETERMINISTIC="
+          + (random.nextInt(6) > 0 ? "false" : random.nextBoolean() ? "true" : "strict")
+    };
+  }
+
+  private static void prove(Choice choice, Layout layout, int root) {
+    assertThat(Verifier.violation(schedules(choice, layout.ranks(), root)))
+        .as("%s on %s, root %d", choice, layout, root)
+        .isEmpty();
+  }
+}
