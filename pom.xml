@@ -14,6 +14,7 @@
     <module>javacpp-presets</module>
     <module>collectives</module>
     <module>transports</module>
+    <module>spark-plugin</module>
     <module>tools</module>
   </modules>
 
@@ -28,6 +29,14 @@
     <spark.version>3.5.10</spark.version>
     <scala.binary.version>2.12</scala.binary.version>
     <dl4j.version>1.0.0-M2.1</dl4j.version>
+    <openblas.version>0.3.19-1.5.7</openblas.version>
+    <nd4j.platform>linux-x86_64</nd4j.platform>
+    <!-- What spark-submit would open for a driver. -->
+    <spark.driver.opens>
+      --add-opens=java.base/java.lang=ALL-UNNAMED --add-opens=java.base/java.lang.invoke=ALL-UNNAMED
+      --add-opens=java.base/java.net=ALL-UNNAMED --add-opens=java.base/java.nio=ALL-UNNAMED
+      --add-opens=java.base/java.util=ALL-UNNAMED --add-opens=java.base/sun.nio.ch=ALL-UNNAMED
+    </spark.driver.opens>
   </properties>
 
   <dependencyManagement>
@@ -117,9 +126,14 @@
           <configuration>
             <environmentVariables>
               <MCCL_SOCKET_IFNAME>=lo</MCCL_SOCKET_IFNAME>
+              <OMP_NUM_THREADS>1</OMP_NUM_THREADS>
+              <SPARK_HOME>${project.build.directory}/test-cluster</SPARK_HOME>
+              <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
+              <SPARK_SCALA_VERSION>${scala.binary.version}</SPARK_SCALA_VERSION>
             </environmentVariables>
             <systemPropertyVariables>
               <junit.jupiter.execution.timeout.default>5m</junit.jupiter.execution.timeout.default>
+              <tests.jar>${project.build.directory}/${project.build.finalName}-tests.jar</tests.jar>
             </systemPropertyVariables>
           </configuration>
           <executions>
@@ -212,4 +226,18 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <id>arm</id>
+      <activation>
+        <os>
+          <arch>aarch64</arch>
+        </os>
+      </activation>
+      <properties>
+        <nd4j.platform>linux-arm64</nd4j.platform>
+      </properties>
+    </profile>
+  </profiles>
 </project>

@@ -1,0 +1,23 @@
+package io.jccl.spark;
+
+import io.jccl.spark.internal.driver.DriverHalf;
+import io.jccl.spark.internal.executor.ExecutorHalf;
+import org.apache.spark.api.plugin.DriverPlugin;
+import org.apache.spark.api.plugin.ExecutorPlugin;
+import org.apache.spark.api.plugin.SparkPlugin;
+
+/** Named in {@code spark.plugins}. Programs use {@link Jccl}. */
+public final class JcclPlugin implements SparkPlugin {
+  /** Spark calls this. */
+  public JcclPlugin() {}
+
+  @Override
+  public DriverPlugin driverPlugin() {
+    return new DriverHalf();
+  }
+
+  @Override
+  public ExecutorPlugin executorPlugin() {
+    return new ExecutorHalf();
+  }
+}

@@ -1,0 +1,44 @@
+package io.jccl.spark.internal.driver;
+
+import java.util.HashSet;
+import java.util.Set;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerStageCompleted;
+import org.apache.spark.scheduler.SparkListenerStageSubmitted;
+import org.apache.spark.scheduler.SparkListenerTaskEnd;
+import org.apache.spark.scheduler.StageInfo;
+
+/** Clears the rendezvous of stage attempts that have ended. Spark calls it from one thread. */
+final class StageWatcher extends SparkListener {
+  private final Rendezvous rendezvous;
+  private final Set<StageAttempt> running = new HashSet<>();
+
+  StageWatcher(Rendezvous rendezvous) {
+    this.rendezvous = rendezvous;
+  }
+
+  @Override
+  public void onStageSubmitted(SparkListenerStageSubmitted event) {
+    running.add(attemptOf(event.stageInfo()));
+  }
+
+  @Override
+  public void onStageCompleted(SparkListenerStageCompleted event) {
+    StageAttempt stage = attemptOf(event.stageInfo());
+    running.remove(stage);
+    rendezvous.forget(stage);
+  }
+
+  /** The tasks of a failed stage outlive it, and may have made a new entry. */
+  @Override
+  public void onTaskEnd(SparkListenerTaskEnd event) {
+    var stage = new StageAttempt(event.stageId(), event.stageAttemptId());
+    if (!running.contains(stage)) {
+      rendezvous.forget(stage);
+    }
+  }
+
+  private static StageAttempt attemptOf(StageInfo info) {
+    return new StageAttempt(info.stageId(), info.attemptNumber());
+  }
+}

@@ -1,0 +1,121 @@
+package io.jccl.spark.internal.job;
+
+import static io.jccl.internal.settings.SettingsTable.SLOT_TIMEOUT;
+
+import io.jccl.Communicator;
+import io.jccl.JcclException;
+import io.jccl.spark.internal.driver.DriverHalf;
+import io.jccl.spark.internal.driver.Inboxes.Inbox;
+import io.jccl.spark.internal.executor.TaskRank;
+import io.jccl.spark.internal.wire.Letters;
+import io.jccl.spark.internal.wire.SparkSettings;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalInt;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.function.Consumer;
+import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.JavaSparkContext$;
+import org.apache.spark.api.java.function.Function2;
+import org.apache.spark.scheduler.BarrierJobUnsupportedRDDChainException;
+import scala.reflect.ClassTag;
+
+/**
+ * Checks the cluster, shapes the data into one partition per rank, and runs the stage.
+ *
+ * @param ranks empty for one rank per partition
+ */
+public record BarrierJob<T>(Input<T> input, OptionalInt ranks, Map<String, String> options) {
+  private static final Duration POLL = Duration.ofMillis(5);
+
+  public BarrierJob(Input<T> input) {
+    this(input, OptionalInt.empty(), Map.of());
+  }
+
+  public BarrierJob<T> withRanks(int count) {
+    if (count < 1) {
+      throw new IllegalArgumentException("ranks must be at least 1, but is " + count);
+    }
+    return new BarrierJob<>(input, OptionalInt.of(count), options);
+  }
+
+  public BarrierJob<T> withOption(String name, String value) {
+    Map<String, String> more = new HashMap<>(options);
+    more.put(name, value);
+    return new BarrierJob<>(input, ranks, Map.copyOf(more));
+  }
+
+  /**
+   * Runs the function on every rank, and returns the results in rank order.
+   *
+   * @param onReport gets, on the calling thread, what ranks give to {@link TaskRank#tellDriver}
+   */
+  public <R> List<R> run(
+      Function2<Communicator, Iterator<T>, R> function, Consumer<Object> onReport) {
+    DriverHalf driver = DriverHalf.loaded();
+    Preflight.refuseDynamicAllocation(input.spark());
+    SparkSettings settings =
+        SparkSettings.of(input.spark().getConf()).overriddenBy(input.session());
+    Duration slotTimeout = settings.checkOnDriver(options).get(SLOT_TIMEOUT);
+    try (Inbox inbox = driver.inboxes().open()) {
+      int size = ranks.orElseGet(() -> Math.max(1, input.rows().get().getNumPartitions()));
+      Preflight.awaitSlots(input.spark(), size, slotTimeout);
+      var task = new RankTask<>(function, options, settings, inbox.address());
+      JavaRDD<T> rows = input.rows().get();
+      if (rows.getNumPartitions() == size) {
+        try {
+          return await(submit(rows, task), inbox, onReport);
+        } catch (JcclException e) {
+          // Spark refuses coalesce, union and the like, before any task. A shuffle hides them.
+          if (!(e.getCause() instanceof BarrierJobUnsupportedRDDChainException)) {
+            throw e;
+          }
+        }
+      }
+      return await(submit(input.shuffle().apply(rows, size), task), inbox, onReport);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new JcclException("The job was cancelled, as its thread was interrupted", e);
+    }
+  }
+
+  private static <T, R> Future<List<R>> submit(JavaRDD<T> rows, RankTask<T, R> task) {
+    ClassTag<R> anyClass = JavaSparkContext$.MODULE$.fakeClassTag();
+    return rows.rdd().barrier().mapPartitions(task, false, anyClass).toJavaRDD().collectAsync();
+  }
+
+  private static <R> List<R> await(Future<List<R>> job, Inbox inbox, Consumer<Object> onReport)
+      throws InterruptedException {
+    RankFailure first = null;
+    try {
+      // A task's letters arrive before it ends, so an empty inbox after the job's end is final.
+      for (boolean more = true; more; ) {
+        boolean done = job.isDone();
+        byte[] letter = inbox.poll(done ? Duration.ZERO : POLL);
+        more = !done || letter != null;
+        Object report = letter == null ? null : Letters.open(letter);
+        if (report instanceof RankFailure failure) {
+          first = first == null ? failure : first.orLater(failure);
+        } else if (report != null) {
+          onReport.accept(report);
+        }
+      }
+      return job.get();
+    } catch (ExecutionException e) {
+      Throwable fromSpark = e.getCause() == null ? e : e.getCause();
+      if (first == null) {
+        throw new JcclException(ExceptionUtils.getMessage(fromSpark), fromSpark);
+      }
+      JcclException failure = first.toException();
+      failure.addSuppressed(fromSpark);
+      throw failure;
+    } finally {
+      job.cancel(true);
+    }
+  }
+}

@@ -1,0 +1,51 @@
+package io.jccl.spark.internal.job;
+
+import java.util.function.BiFunction;
+import java.util.function.Supplier;
+import org.apache.spark.SparkContext;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.SparkSession;
+import scala.Option;
+
+/**
+ * A job's data, whether Dataset or RDD.
+ *
+ * @param rows the data as it is partitioned; getting it may already run the query's shuffles
+ * @param shuffle spreads those rows over a number of partitions
+ */
+public record Input<T>(
+    SparkContext spark,
+    Option<SparkSession> session,
+    Supplier<JavaRDD<T>> rows,
+    BiFunction<JavaRDD<T>, Integer, JavaRDD<T>> shuffle) {
+
+  public static <T> Input<T> of(JavaRDD<T> data) {
+    Option<SparkSession> active = SparkSession.getActiveSession();
+    return new Input<>(
+        data.context(),
+        active.isDefined() ? active : SparkSession.getDefaultSession(),
+        () -> data,
+        JavaRDD::repartition);
+  }
+
+  /**
+   * Shuffles in Spark SQL's compact row format. It starts from the RDD that told the partition
+   * count, since a new plan would run the query's own shuffles a second time.
+   */
+  public static <T> Input<T> of(Dataset<T> data) {
+    SparkSession session = data.sparkSession();
+    return new Input<>(
+        session.sparkContext(),
+        Option.apply(session),
+        data::javaRDD,
+        (rows, partitions) -> {
+          JavaRDD<T> shuffled =
+              session.createDataset(rows.rdd(), data.encoder()).repartition(partitions).javaRDD();
+          // The optimizer may drop the shuffle of data that it finds empty.
+          return shuffled.getNumPartitions() == partitions
+              ? shuffled
+              : shuffled.repartition(partitions);
+        });
+  }
+}

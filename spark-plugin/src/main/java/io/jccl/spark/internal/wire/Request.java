@@ -1,0 +1,31 @@
+package io.jccl.spark.internal.wire;
+
+import java.util.List;
+
+/**
+ * What an executor asks of the driver. Requests and replies are made of JDK types only: Spark's RPC
+ * layer on an executor cannot load classes from {@code --jars}, and the executor exits if it must.
+ */
+public enum Request {
+  /** Stage id, stage attempt. Answers with the Spark keys that hold for the stage. */
+  SETTINGS,
+  /** Stage id, stage attempt, ordinal of the communicator, unique id, number of readers. */
+  PUBLISH_ID,
+  /** Stage id, stage attempt, ordinal of the communicator. Answers with the unique id, or null. */
+  FETCH_ID,
+  /** Inbox address, serialized message. */
+  POST;
+
+  /** The message for Spark's RPC: this request's name, and the arguments. */
+  public List<Object> with(Object... arguments) {
+    return List.of(name(), List.of(arguments));
+  }
+
+  public static Request kindOf(Object message) {
+    return valueOf((String) ((List<?>) message).get(0));
+  }
+
+  public static List<?> argumentsOf(Object message) {
+    return (List<?>) ((List<?>) message).get(1);
+  }
+}

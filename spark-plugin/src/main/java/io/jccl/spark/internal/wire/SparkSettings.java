@@ -1,0 +1,78 @@
+package io.jccl.spark.internal.wire;
+
+import io.jccl.internal.settings.Settings;
+import io.jccl.spi.Launcher;
+import java.io.Serializable;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.function.BooleanSupplier;
+import java.util.regex.Pattern;
+import org.apache.spark.SparkConf;
+import org.apache.spark.sql.SparkSession;
+import org.slf4j.LoggerFactory;
+import scala.Option;
+import scala.Tuple2;
+import scala.collection.JavaConverters;
+
+/** JCCL's keys among Spark's configuration, as they stood at one moment. */
+public record SparkSettings(Map<String, String> values) implements Serializable {
+  private static final Pattern OUR_KEY = Pattern.compile("spark\\.[mhj]ccl\\.");
+
+  public static SparkSettings of(SparkConf conf) {
+    Map<String, String> all = new HashMap<>();
+    for (Tuple2<String, String> entry : conf.getAll()) {
+      all.put(entry._1(), entry._2());
+    }
+    return new SparkSettings(Map.of()).overriddenBy(all);
+  }
+
+  /** Adds what {@code spark.conf.set} has set. */
+  public SparkSettings overriddenBy(Option<SparkSession> session) {
+    return session.isEmpty()
+        ? this
+        : overriddenBy(JavaConverters.mapAsJavaMap(session.get().conf().getAll()));
+  }
+
+  /** Adds JCCL's keys among the given ones. */
+  public SparkSettings overriddenBy(Map<?, ?> others) {
+    Map<String, String> merged = new HashMap<>(values);
+    others.forEach(
+        (key, value) -> {
+          if (OUR_KEY.matcher(key.toString()).lookingAt()) {
+            merged.put(key.toString(), value.toString());
+          }
+        });
+    return new SparkSettings(Map.copyOf(merged));
+  }
+
+  /** Throws on a bad value and logs unknown keys. The driver's environment plays no part. */
+  public Settings checkOnDriver(Map<String, String> options) {
+    Settings settings = Settings.of(options, launcher("driver", () -> false));
+    settings.warnings().forEach(LoggerFactory.getLogger(SparkSettings.class)::warn);
+    return settings;
+  }
+
+  public Launcher launcher(String executorId, BooleanSupplier killed) {
+    return new Launcher() {
+      @Override
+      public String settingsOrigin() {
+        return "Spark conf";
+      }
+
+      @Override
+      public Map<String, String> settings() {
+        return values;
+      }
+
+      @Override
+      public String executorId() {
+        return executorId;
+      }
+
+      @Override
+      public boolean isCancelled() {
+        return killed.getAsBoolean();
+      }
+    };
+  }
+}

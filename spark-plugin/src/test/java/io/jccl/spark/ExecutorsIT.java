@@ -1,0 +1,369 @@
+package io.jccl.spark;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.jccl.Communicator;
+import io.jccl.JcclException;
+import io.jccl.ReduceOp;
+import io.jccl.spark.internal.driver.DriverHalf;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
+import java.util.stream.LongStream;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Encoders;
+import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** The time limit is under JCCL's own, so a wait that misses Spark's kill flag fails its test. */
+@Timeout(90)
+class ExecutorsIT {
+  private static final String SHM_DISABLE = "spark.mccl.shm.disable";
+
+  private static SparkSession spark;
+  private static volatile Communicator leftOpen;
+
+  @BeforeAll
+  static void startCluster() throws IOException {
+    spark = LocalCluster.start();
+  }
+
+  @AfterAll
+  static void stopCluster() {
+    spark.stop();
+  }
+
+  @AfterEach
+  void leavesAllSlotsFreeAndNothingOnTheDriver() throws Exception {
+    List.of(SHM_DISABLE, "spark.hccl.connect.timeout").forEach(spark.conf()::unset);
+    assertThat(on(4).run((communicator, rows) -> sumOfRanks(communicator))).containsOnly(6);
+    await(() -> DriverHalf.loaded().openEntries() == 0);
+  }
+
+  private static Runner<Long> on(int partitions) {
+    return Jccl.on(spark.range(0, 8, 1, partitions));
+  }
+
+  private static int sumOfRanks(Communicator communicator) {
+    int[] sum = {communicator.rank()};
+    communicator.allReduce(sum, ReduceOp.SUM);
+    return sum[0];
+  }
+
+  private static String transportOf(Communicator communicator) {
+    sumOfRanks(communicator);
+    return communicator.describe().replaceAll(".* over (.*) with .*", "$1");
+  }
+
+  private static ArrayList<Long> listOf(Iterator<Long> rows) {
+    ArrayList<Long> list = new ArrayList<>();
+    rows.forEachRemaining(list::add);
+    return list;
+  }
+
+  private static void await(Callable<Boolean> condition) throws Exception {
+    while (!condition.call()) {
+      Thread.sleep(10);
+    }
+  }
+
+  @Test
+  void givesEachRankItsOwnPartitionWhenTheCountsAgree() {
+    assertThat(on(2).ranks(2).run((communicator, rows) -> List.copyOf(listOf(rows))))
+        .containsExactly(List.of(0L, 1L, 2L, 3L), List.of(4L, 5L, 6L, 7L));
+  }
+
+  @Test
+  void makesSeveralTasksOfOneExecutorIntoRanks() {
+    List<String> seen =
+        on(4)
+            .run(
+                (communicator, rows) ->
+                    SparkEnv.get().executorId() + ":" + sumOfRanks(communicator));
+    assertThat(seen).containsExactlyInAnyOrder("0:6", "0:6", "1:6", "1:6");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"100, 1, 4", "1000, 50, 3", "3, 3, 4", "0, 2, 4", "10, 4, 1"})
+  void reshapesAnyPartitionsToTheRanksAndKeepsEveryRow(int count, int partitions, int ranks) {
+    var parts =
+        Jccl.on(spark.range(0, count, 1, partitions))
+            .ranks(ranks)
+            .run((communicator, rows) -> listOf(rows));
+    assertThat(parts).hasSize(ranks);
+    assertThat(parts.stream().flatMap(List::stream).sorted())
+        .containsExactlyElementsOf(LongStream.range(0, count).boxed().toList());
+  }
+
+  @Test
+  void runsOnLineageThatSparkBarsFromBarrierStages() {
+    Dataset<Long> half = spark.range(0, 4, 1, 1);
+    for (Runner<Long> runner :
+        List.of(
+            Jccl.on(half.union(half)), Jccl.on(spark.range(0, 8, 1, 8).javaRDD().coalesce(2)))) {
+      List<Integer> counts = runner.ranks(2).run((communicator, rows) -> listOf(rows).size());
+      assertThat(counts).hasSize(2);
+      assertThat(counts.get(0) + counts.get(1)).isEqualTo(8);
+    }
+  }
+
+  @Test
+  void pairsTheCommunicatorsOfAnOwnStageInOrder() {
+    var sums =
+        OwnStage.of(
+            spark,
+            3,
+            rank -> {
+              try (Communicator first = Jccl.communicator();
+                  Communicator second = Jccl.communicator()) {
+                int[] product = {rank + 2};
+                second.allReduce(product, ReduceOp.PROD);
+                return List.of(first.rank(), sumOfRanks(first), product[0]);
+              }
+            });
+    assertThat(sums.collect())
+        .containsExactly(List.of(0, 3, 24), List.of(1, 3, 24), List.of(2, 3, 24));
+  }
+
+  @Test
+  void closesACommunicatorThatItsTaskLeftOpen() {
+    OwnStage.of(spark, 4, rank -> sumOfRanks(leftOpen = Jccl.communicator())).collect();
+    OwnStage.of(
+            spark,
+            4,
+            rank -> {
+              synchronized (ExecutorsIT.class) {
+                assertThatThrownBy(leftOpen::barrier).hasMessageContaining("closed");
+              }
+              return rank;
+            })
+        .collect();
+  }
+
+  @Test
+  void meetsAnewWhenSparkRetriesTheStage() {
+    var attempts =
+        OwnStage.of(
+            spark,
+            2,
+            rank -> {
+              Communicator communicator = Jccl.communicator();
+              int attempt = TaskContext.get().stageAttemptNumber();
+              if (attempt == 0 && rank == 1) {
+                throw new IllegalStateException("first attempt");
+              }
+              return List.of(attempt, sumOfRanks(communicator));
+            });
+    assertThat(attempts.repartition(1).collect()).containsExactly(List.of(1, 1), List.of(1, 1));
+  }
+
+  private static List<String> transportsOfBothWaysIn() {
+    return List.of(
+        on(2).run((communicator, rows) -> transportOf(communicator)).get(0),
+        OwnStage.of(spark, 2, rank -> transportOf(Jccl.communicator())).collect().get(0));
+  }
+
+  @Test
+  void sessionKeysCountFromTheNextJob() {
+    assertThat(transportsOfBothWaysIn()).containsOnly("SHM");
+    spark.conf().set(SHM_DISABLE, "1");
+    assertThat(transportsOfBothWaysIn()).containsOnly("Socket");
+    spark.conf().unset(SHM_DISABLE);
+    assertThat(transportsOfBothWaysIn()).containsOnly("SHM");
+  }
+
+  @Test
+  void takesTheKeysOfTheSessionThatRunsTheJob() {
+    SparkSession other = spark.newSession();
+    other.conf().set(SHM_DISABLE, "1");
+    var ownStage = OwnStage.of(other, 2, rank -> transportOf(Jccl.communicator()));
+    assertThat(other.createDataset(ownStage.rdd(), Encoders.STRING()).collectAsList())
+        .containsOnly("Socket");
+    assertThat(
+            Jccl.on(other.range(0, 2, 1, 2))
+                .run((unused, rows) -> transportOf(Jccl.communicator())))
+        .containsOnly("Socket");
+    assertThat(transportsOfBothWaysIn()).containsOnly("SHM");
+  }
+
+  @Test
+  void optionsBeatSparkKeys() {
+    spark.conf().set(SHM_DISABLE, "1");
+    assertThat(
+            on(2)
+                .option("MCCL_SHM_DISABLE", "0")
+                .run((communicator, rows) -> transportOf(communicator)))
+        .containsOnly("SHM");
+  }
+
+  @Test
+  void refusesABadValueBeforeAnyJobStarts() {
+    spark.conf().set(SHM_DISABLE, "perhaps");
+    int jobs = spark.sparkContext().dagScheduler().numTotalJobs();
+    assertThatThrownBy(() -> Jccl.on(spark.range(9).repartition(3)).run((communicator, rows) -> 0))
+        .isInstanceOf(IllegalArgumentException.class)
+        .hasMessageContainingAll(SHM_DISABLE, "perhaps");
+    assertThat(spark.sparkContext().dagScheduler().numTotalJobs()).isEqualTo(jobs);
+  }
+
+  @Test
+  void refusesMoreRanksThanSlots() {
+    assertThatThrownBy(() -> on(1).ranks(8).run((communicator, rows) -> 0))
+        .isInstanceOf(IllegalStateException.class)
+        .hasMessageContainingAll("8 ranks", "4 task slots", "spark.jccl.slot.timeout");
+    assertThatThrownBy(() -> OwnStage.of(spark, 8, rank -> rank).collect())
+        .hasMessageContaining("requires more slots");
+  }
+
+  /** Exists only in the application's jars, as a user's own exception does. */
+  private static final class OwnError extends RuntimeException {
+    private final Object luggage;
+
+    OwnError(Object luggage) {
+      super("the original");
+      this.luggage = luggage;
+    }
+  }
+
+  private static int throwOnRankTwo(Communicator communicator, Object luggage) {
+    sumOfRanks(communicator);
+    if (communicator.rank() == 2) {
+      throw new OwnError(luggage);
+    }
+    return sumOfRanks(communicator);
+  }
+
+  @Test
+  void theRunnerThrowsTheFirstCauseAndNotAnEcho() {
+    for (int run = 0; run < 10; run++) {
+      assertThatThrownBy(() -> on(4).run((communicator, rows) -> throwOnRankTwo(communicator, 7)))
+          .isInstanceOf(JcclException.class)
+          .hasMessageContainingAll("rank 2 of 4 failed on executor", "the original")
+          .cause()
+          .isInstanceOfSatisfying(OwnError.class, error -> assertThat(error.luggage).isEqualTo(7))
+          .hasStackTraceContaining("throwOnRankTwo");
+    }
+  }
+
+  @Test
+  void keepsTheTextAndStackOfACauseThatCannotTravel() {
+    assertThatThrownBy(
+            () -> on(4).run((communicator, rows) -> throwOnRankTwo(communicator, new Object())))
+        .cause()
+        .hasMessageContaining("OwnError: the original")
+        .hasStackTraceContaining("throwOnRankTwo");
+  }
+
+  @Test
+  void anOwnStageFailsWithTheFirstCauseEvenIfThatRankClosedFirst() {
+    var stage =
+        OwnStage.of(
+            spark,
+            4,
+            rank -> {
+              try (Communicator communicator = Jccl.communicator()) {
+                return throwOnRankTwo(communicator, 7);
+              }
+            });
+    for (int run = 0; run < 10; run++) {
+      assertThatThrownBy(stage::collect).hasMessageContainingAll("the original", "throwOnRankTwo");
+    }
+  }
+
+  @Test
+  void namesTheTimeoutWhenRankZeroNeverComes() {
+    spark.conf().set("spark.hccl.connect.timeout", "1");
+    var stage = OwnStage.of(spark, 2, rank -> rank == 0 ? 0 : Jccl.communicator().rank());
+    assertThatThrownBy(stage::collect)
+        .hasMessageContainingAll("rank 1 waited 1 s for rank 0", "spark.hccl.connect.timeout");
+  }
+
+  /** The absent rank stops last, so that it cannot be what wakes the other. */
+  private static int waitForAbsentRank(int rank, int absent, String folder, Runnable wait)
+      throws Exception {
+    if (rank == absent) {
+      await(() -> Files.exists(Path.of(folder, "woken")));
+      return 0;
+    }
+    Files.createFile(Path.of(folder, "waiting"));
+    try {
+      wait.run();
+      return 0;
+    } finally {
+      Files.createFile(Path.of(folder, "woken"));
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"0", "1"})
+  void aKilledTaskStopsWaitingToJoin(int absent, @TempDir Path signals) throws Exception {
+    String folder = signals.toString();
+    Future<?> job =
+        OwnStage.of(spark, 2, rank -> waitForAbsentRank(rank, absent, folder, Jccl::communicator))
+            .collectAsync();
+    await(() -> Files.exists(signals.resolve("waiting")));
+    job.cancel(true);
+    await(() -> Files.exists(signals.resolve("woken")));
+    assertThat(on(4).run((communicator, rows) -> 0)).hasSize(4);
+  }
+
+  @Test
+  void interruptingTheRunnerStopsRanksInACollective(@TempDir Path signals) throws Exception {
+    String folder = signals.toString();
+    Runner<Long> runner = on(2);
+    var job =
+        new FutureTask<>(
+            () ->
+                runner.run(
+                    (communicator, rows) ->
+                        waitForAbsentRank(communicator.rank(), 0, folder, communicator::barrier)));
+    Thread caller = new Thread(job);
+    caller.start();
+    await(() -> Files.exists(signals.resolve("waiting")));
+    caller.interrupt();
+    assertThatThrownBy(job::get)
+        .cause()
+        .isInstanceOf(JcclException.class)
+        .hasMessageContaining("cancelled");
+    assertThat(on(4).run((communicator, rows) -> 0)).hasSize(4);
+  }
+
+  @Test
+  void keepsConcurrentJobsApart() {
+    List<CompletableFuture<List<Integer>>> jobs = new ArrayList<>();
+    for (int job = 1; job <= 3; job++) {
+      int factor = job;
+      Runner<Long> runner = on(2);
+      var result = new CompletableFuture<List<Integer>>();
+      jobs.add(
+          result.completeAsync(
+              () ->
+                  runner.run(
+                      (communicator, rows) -> {
+                        int[] sum = {factor};
+                        communicator.allReduce(sum, ReduceOp.SUM);
+                        return sum[0];
+                      }),
+              task -> new Thread(task).start()));
+    }
+    assertThat(jobs.stream().map(CompletableFuture::join))
+        .containsExactly(List.of(2, 2), List.of(4, 4), List.of(6, 6));
+  }
+}

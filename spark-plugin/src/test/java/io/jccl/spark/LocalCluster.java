@@ -1,0 +1,62 @@
+package io.jccl.spark;
+
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Pattern;
+import org.apache.commons.io.FileUtils;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.sql.SparkSession;
+
+/**
+ * Two executor JVMs with two slots each, on loopback. As on a real cluster, they start with Spark's
+ * jars alone and get JCCL, DL4J and the tests as application jars.
+ */
+public final class LocalCluster {
+  private static final Pattern APPLICATION_JAR =
+      Pattern.compile("/jccl-[^/]*\\.jar$|/org/(nd4j|deeplearning4j|bytedeco)/");
+
+  private LocalCluster() {}
+
+  /** Session options that keep any master on loopback. */
+  public static SparkSession.Builder on(String master) throws IOException {
+    Files.createDirectories(home().resolve("jars"));
+    return SparkSession.builder()
+        .master(master)
+        .config("spark.ui.enabled", false)
+        .config("spark.mccl.socket.ifname", "=lo");
+  }
+
+  /** Returns once all four slots are there. A later wait for slots is short. */
+  public static SparkSession start() throws IOException {
+    FileUtils.deleteDirectory(home().toFile());
+    SparkSession.Builder builder = on("local-cluster[2,2,1024]");
+    List<String> applicationJars = new ArrayList<>(List.of(System.getProperty("tests.jar")));
+    for (String entry : System.getProperty("java.class.path").split(File.pathSeparator)) {
+      Path jar = Path.of(entry);
+      if (APPLICATION_JAR.matcher(entry).find()) {
+        applicationJars.add(jar.toUri().toString());
+      } else if (entry.endsWith(".jar")) {
+        Files.createSymbolicLink(home().resolve("jars").resolve(jar.getFileName()), jar);
+      }
+    }
+    SparkSession spark =
+        builder
+            .config("spark.jars", String.join(",", applicationJars))
+            .config("spark.plugins", JcclPlugin.class.getName())
+            .config("spark.jccl.slot.timeout", 2)
+            .config("spark.executor.extraJavaOptions", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
+            .getOrCreate();
+    Jccl.on(JavaSparkContext.fromSparkContext(spark.sparkContext()).parallelize(List.of(), 4))
+        .option("JCCL_SLOT_TIMEOUT", "120")
+        .run((communicator, rows) -> communicator.rank());
+    return spark;
+  }
+
+  private static Path home() {
+    return Path.of(System.getenv("SPARK_HOME"));
+  }
+}

@@ -1,0 +1,80 @@
+package io.jccl.spark;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.io.File;
+import java.io.IOException;
+import java.util.List;
+import java.util.jar.JarFile;
+import java.util.zip.ZipEntry;
+import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.Test;
+
+/** What goes wrong before any rank runs. Each test starts its own context. */
+class SetUpIT {
+  private static SparkSession.Builder withPlugin(String master) throws IOException {
+    return LocalCluster.on(master).config("spark.plugins", JcclPlugin.class.getName());
+  }
+
+  private static List<Integer> run(SparkSession spark, int ranks) {
+    return Jccl.on(spark.range(4)).ranks(ranks).run((communicator, rows) -> communicator.rank());
+  }
+
+  @Test
+  void bothWaysInGiveTheMissingPluginLine() throws IOException {
+    String fix = "--conf spark.plugins=io.jccl.spark.JcclPlugin";
+    withPlugin("local[2]").getOrCreate().stop();
+    try (SparkSession spark = LocalCluster.on("local[2]").getOrCreate()) {
+      assertThatThrownBy(() -> run(spark, 2)).hasMessageContaining(fix);
+      assertThatThrownBy(() -> OwnStage.of(spark, 2, rank -> Jccl.communicator().rank()).collect())
+          .hasMessageContaining(fix);
+    }
+  }
+
+  @Test
+  void aBadValueStopsTheContextFromStarting() {
+    assertThatThrownBy(
+            () -> withPlugin("local").config("spark.mccl.buffsize", "lots").getOrCreate())
+        .isInstanceOf(IllegalArgumentException.class)
+        .hasMessageContainingAll("spark.mccl.buffsize", "lots");
+  }
+
+  @Test
+  void aLocalMasterRunsAsManyRanksAsItHasSlots() throws IOException {
+    try (SparkSession spark = withPlugin("local[2]").getOrCreate()) {
+      assertThat(run(spark, 2)).containsExactly(0, 1);
+      assertThatThrownBy(() -> run(spark, 3))
+          .hasMessageContainingAll("3 ranks", "2 task slots", "local[N]");
+      assertThatThrownBy(() -> run(spark, 0)).hasMessageContaining("at least 1, but is 0");
+    }
+  }
+
+  @Test
+  void refusesDynamicAllocation() throws IOException {
+    try (SparkSession spark =
+        withPlugin("local-cluster[1,1,1024]")
+            .config("spark.dynamicAllocation.enabled", true)
+            .getOrCreate()) {
+      assertThatThrownBy(() -> run(spark, 1))
+          .hasMessageContaining("--conf spark.dynamicAllocation.enabled=false");
+    }
+  }
+
+  @Test
+  void aCommunicatorNeedsABarrierTask() {
+    assertThatThrownBy(Jccl::communicator).hasMessageContaining("rdd.barrier()");
+  }
+
+  @Test
+  void theJarHoldsNoClassThatCouldClashWithSparks() throws Exception {
+    File location =
+        new File(Jccl.class.getProtectionDomain().getCodeSource().getLocation().toURI());
+    try (JarFile jar = new JarFile(location)) {
+      assertThat(jar.stream().map(ZipEntry::getName).filter(name -> name.endsWith(".class")))
+          .isNotEmpty()
+          .allMatch(name -> name.startsWith("io/jccl/") || name.startsWith("org/bytedeco/"));
+      assertThat(jar.stream().map(ZipEntry::getName)).noneMatch(name -> name.contains("libnetty"));
+    }
+  }
+}
