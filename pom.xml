@@ -15,6 +15,7 @@
     <module>collectives</module>
     <module>transports</module>
     <module>spark-plugin</module>
+    <module>dl4j</module>
     <module>tools</module>
   </modules>
 

@@ -1,0 +1,84 @@
+package io.jccl.dl4j;
+
+import io.jccl.Communicator;
+import io.jccl.dl4j.internal.network.Graph;
+import io.jccl.dl4j.internal.network.LayerStack;
+import io.jccl.dl4j.internal.network.Network;
+import io.jccl.dl4j.internal.sync.Lockstep;
+import org.deeplearning4j.nn.graph.ComputationGraph;
+import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
+
+/**
+ * Makes a network's plain {@code fit} data-parallel. Each step is that of one network on all ranks'
+ * batches joined, whatever their sizes, and leaves the same bits on every rank.
+ *
+ * <pre>{@code
+ * try (GradientSync sync = GradientSync.attach(network, communicator)) {
+ *   network.fit(batches, epochs);
+ *   sync.verifyReplicas();
+ * }
+ * }</pre>
+ *
+ * <p>With an iterator, ranks may have different numbers of batches, or none. A loop over {@code
+ * fit(DataSet)} needs {@link #catchUp} for that. Use it from the thread that trains.
+ */
+public final class GradientSync implements AutoCloseable {
+  private final Lockstep lockstep;
+  private boolean closed;
+
+  private GradientSync(Network network, Communicator communicator) {
+    if (Lockstep.isAttached(network)) {
+      throw new IllegalStateException("The network already has a GradientSync; close that first");
+    }
+    lockstep = new Lockstep(network, communicator);
+  }
+
+  /**
+   * Gives the network rank 0's weights, updater state and counts, and syncs it until {@link
+   * #close}. Every rank must call it. Set the network's listeners first, or add to them later.
+   *
+   * @throws IllegalArgumentException if the ranks' networks differ in size or type
+   * @throws UnsupportedOperationException if ND4J's backend is not the CPU's
+   */
+  public static GradientSync attach(MultiLayerNetwork network, Communicator communicator) {
+    return new GradientSync(new LayerStack(network), communicator);
+  }
+
+  /** As {@link #attach(MultiLayerNetwork, Communicator)}, for a graph. */
+  public static GradientSync attach(ComputationGraph network, Communicator communicator) {
+    return new GradientSync(new Graph(network), communicator);
+  }
+
+  /**
+   * Says that this rank is out of batches: it applies the steps that the others still take, and
+   * returns when every rank has called this. {@code fit} on an iterator calls it after each epoch.
+   */
+  public void catchUp() {
+    open().catchUp();
+  }
+
+  /**
+   * Catches up, then compares checksums of all ranks' weights and updater state.
+   *
+   * @throws IllegalStateException on every rank if they differ, naming the ranks
+   */
+  public void verifyReplicas() {
+    open().verifyReplicas();
+  }
+
+  private Lockstep open() {
+    if (closed) {
+      throw new IllegalStateException("This GradientSync is closed");
+    }
+    return lockstep;
+  }
+
+  /** Lets the network train alone again. It waits for no rank, and leaves the communicator open. */
+  @Override
+  public void close() {
+    if (!closed) {
+      closed = true;
+      lockstep.detach();
+    }
+  }
+}

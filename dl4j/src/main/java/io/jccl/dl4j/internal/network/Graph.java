@@ -1,0 +1,107 @@
+package io.jccl.dl4j.internal.network;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.function.Consumer;
+import org.deeplearning4j.nn.api.Model;
+import org.deeplearning4j.nn.gradient.Gradient;
+import org.deeplearning4j.nn.graph.ComputationGraph;
+import org.deeplearning4j.nn.updater.graph.ComputationGraphUpdater;
+import org.deeplearning4j.nn.workspace.LayerWorkspaceMgr;
+import org.deeplearning4j.optimize.api.TrainingListener;
+import org.deeplearning4j.util.ModelSerializer;
+import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.dataset.api.iterator.DataSetIterator;
+import org.nd4j.linalg.factory.Nd4j;
+
+/** A ComputationGraph, initialised if it was not. */
+public record Graph(ComputationGraph model) implements Network {
+  public Graph {
+    model.init();
+  }
+
+  static Graph read(InputStream saved) throws IOException {
+    return new Graph(ModelSerializer.restoreComputationGraph(saved));
+  }
+
+  @Override
+  public Kind kind() {
+    return Kind.GRAPH;
+  }
+
+  @Override
+  public ComputationGraphUpdater updater() {
+    return model.getUpdater();
+  }
+
+  @Override
+  public void useOwnUpdater() {
+    model.setUpdater(new ComputationGraphUpdater(model, updaterState()));
+  }
+
+  @Override
+  public void useUpdater(UpdateHook hook) {
+    model.setUpdater(
+        new ComputationGraphUpdater(model, updaterState()) {
+          @Override
+          public synchronized void update(
+              Gradient local, int iteration, int epoch, int localRows, LayerWorkspaceMgr memory) {
+            UpdateHook.Batch batch = hook.beforeUpdate(new UpdateHook.Batch(local, localRows));
+            super.update(batch.gradient(), iteration, epoch, batch.rows(), memory);
+          }
+        });
+  }
+
+  @Override
+  public Collection<TrainingListener> listeners() {
+    return model.getListeners();
+  }
+
+  @Override
+  public int iterationCount() {
+    return model.getIterationCount();
+  }
+
+  @Override
+  public int epochCount() {
+    return model.getEpochCount();
+  }
+
+  @Override
+  public void setCounts(int iterations, int epochs) {
+    model.getConfiguration().setIterationCount(iterations);
+    model.getConfiguration().setEpochCount(epochs);
+  }
+
+  @Override
+  public void setScore(double score) {
+    model.setScore(score);
+  }
+
+  @Override
+  public void withSomeInput(Consumer<Model> action) {
+    INDArray[] last = model.getInputs();
+    if (last == null || last[0] == null) {
+      model.setInputs(
+          Collections.nCopies(model.getNumInputArrays(), Nd4j.zeros(1, 1))
+              .toArray(INDArray[]::new));
+    }
+    try {
+      action.accept(model);
+    } finally {
+      model.setInputs(last);
+    }
+  }
+
+  @Override
+  public void fit(DataSetIterator batches) {
+    model.fit(batches);
+  }
+
+  @Override
+  public INDArray output(INDArray features) {
+    return model.outputSingle(features);
+  }
+}

@@ -1,0 +1,102 @@
+package io.jccl.dl4j.internal.network;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.Collection;
+import java.util.function.Consumer;
+import org.deeplearning4j.nn.api.Model;
+import org.deeplearning4j.nn.gradient.Gradient;
+import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
+import org.deeplearning4j.nn.updater.MultiLayerUpdater;
+import org.deeplearning4j.nn.workspace.LayerWorkspaceMgr;
+import org.deeplearning4j.optimize.api.TrainingListener;
+import org.deeplearning4j.util.ModelSerializer;
+import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.dataset.api.iterator.DataSetIterator;
+import org.nd4j.linalg.factory.Nd4j;
+
+/** A MultiLayerNetwork, initialised if it was not. */
+public record LayerStack(MultiLayerNetwork model) implements Network {
+  public LayerStack {
+    model.init();
+  }
+
+  static LayerStack read(InputStream saved) throws IOException {
+    return new LayerStack(ModelSerializer.restoreMultiLayerNetwork(saved));
+  }
+
+  @Override
+  public Kind kind() {
+    return Kind.LAYER_STACK;
+  }
+
+  @Override
+  public MultiLayerUpdater updater() {
+    return (MultiLayerUpdater) model.getUpdater();
+  }
+
+  @Override
+  public void useOwnUpdater() {
+    model.setUpdater(new MultiLayerUpdater(model, updaterState()));
+  }
+
+  @Override
+  public void useUpdater(UpdateHook hook) {
+    model.setUpdater(
+        new MultiLayerUpdater(model, updaterState()) {
+          @Override
+          public synchronized void update(
+              Gradient gradient, int iteration, int epoch, int rows, LayerWorkspaceMgr memory) {
+            UpdateHook.Batch batch = hook.beforeUpdate(new UpdateHook.Batch(gradient, rows));
+            super.update(batch.gradient(), iteration, epoch, batch.rows(), memory);
+          }
+        });
+  }
+
+  @Override
+  public Collection<TrainingListener> listeners() {
+    return model.getListeners();
+  }
+
+  @Override
+  public int iterationCount() {
+    return model.getIterationCount();
+  }
+
+  @Override
+  public int epochCount() {
+    return model.getEpochCount();
+  }
+
+  @Override
+  public void setCounts(int iterations, int epochs) {
+    model.setIterationCount(iterations);
+    model.setEpochCount(epochs);
+  }
+
+  @Override
+  public void setScore(double score) {
+    model.setScore(score);
+  }
+
+  @Override
+  public void withSomeInput(Consumer<Model> action) {
+    INDArray last = model.getInput();
+    model.setInput(last == null ? Nd4j.zeros(1, 1) : last);
+    try {
+      action.accept(model);
+    } finally {
+      model.setInput(last);
+    }
+  }
+
+  @Override
+  public void fit(DataSetIterator batches) {
+    model.fit(batches);
+  }
+
+  @Override
+  public INDArray output(INDArray features) {
+    return model.output(features);
+  }
+}

@@ -1,0 +1,73 @@
+package io.jccl.dl4j.internal.sync;
+
+import static java.util.Objects.requireNonNull;
+
+import io.jccl.Buffer;
+import io.jccl.Communicator;
+import io.jccl.ReduceOp;
+import java.util.ArrayList;
+import java.util.IdentityHashMap;
+import java.util.List;
+import org.deeplearning4j.nn.api.Trainable;
+import org.deeplearning4j.nn.gradient.DefaultGradient;
+import org.deeplearning4j.nn.gradient.Gradient;
+import org.deeplearning4j.nn.updater.BaseMultiLayerUpdater;
+import org.deeplearning4j.nn.updater.UpdaterBlock;
+import org.nd4j.linalg.api.ndarray.INDArray;
+
+/** The one flat array into which DL4J's backpropagation writes, as an updater lays it out. */
+final class GradientView {
+  private final INDArray flat;
+  private final Buffer buffer;
+  private final Gradient gradient;
+
+  /** Parts that hold no sum over rows but a ready change: BatchNorm's running statistics. */
+  private final List<INDArray> statistics = new ArrayList<>();
+
+  GradientView(BaseMultiLayerUpdater<?> updater) {
+    flat = updater.getFlattenedGradientsView();
+    buffer = HostArrays.bufferOf(flat);
+    gradient = new DefaultGradient(flat);
+    var names = new IdentityHashMap<Trainable, String>();
+    updater.getLayersByName().forEach((name, layer) -> names.put(layer, name));
+    for (UpdaterBlock block : updater.getUpdaterBlocks()) {
+      for (UpdaterBlock.ParamState parameter : block.getLayersAndVariablesInBlock()) {
+        INDArray part = parameter.getGradView();
+        if (part != null) {
+          // The updater finds the layer before the last underscore, and ignores what follows.
+          String layerName = requireNonNull(names.get(parameter.getLayer()));
+          gradient.setGradientFor(layerName + "_" + parameter.getParamOffsetStart(), part);
+          if (!parameter.getLayer().updaterDivideByMinibatch(parameter.getParamName())) {
+            statistics.add(part);
+          }
+        }
+      }
+    }
+  }
+
+  /**
+   * The same views on every rank, whether it had rows or not. Clipping takes norms of them, whose
+   * rounding would depend on their shapes.
+   */
+  Gradient gradient() {
+    return gradient;
+  }
+
+  /** Readies this rank's part of the next sum, which is nothing if it has no rows. */
+  void take(Gradient local, int rows) {
+    if (rows == 0) {
+      flat.assign(0);
+    } else if (HostArrays.bufferOf(local.gradient()).address() != buffer.address()) {
+      throw new IllegalArgumentException(
+          "GradientSync reduces the network's own gradient, but the updater was given another");
+    }
+  }
+
+  /** Sums the ranks' gradients in place, and averages their statistics by their shares of rows. */
+  void reduce(Communicator communicator, double shareOfRows) {
+    for (INDArray part : statistics) {
+      part.muli(shareOfRows);
+    }
+    communicator.allReduce(buffer, ReduceOp.SUM);
+  }
+}
