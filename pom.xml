@@ -17,6 +17,7 @@
     <module>spark-plugin</module>
     <module>dl4j</module>
     <module>tools</module>
+    <module>examples</module>
   </modules>
 
   <properties>

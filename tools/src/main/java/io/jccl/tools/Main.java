@@ -3,6 +3,7 @@ package io.jccl.tools;
 import io.jccl.JcclException;
 import io.jccl.internal.log.Version;
 import io.jccl.internal.settings.BadSettingException;
+import io.jccl.tools.demo.DemoCommand;
 import io.jccl.tools.perf.PerfCommand;
 import java.io.IOException;
 import picocli.CommandLine;
@@ -17,7 +18,7 @@ import picocli.CommandLine.ScopeType;
     mixinStandardHelpOptions = true,
     versionProvider = Main.VersionProvider.class,
     scope = ScopeType.INHERIT,
-    subcommands = {PerfCommand.class, SettingsCommand.class})
+    subcommands = {DemoCommand.class, PerfCommand.class, SettingsCommand.class})
 public final class Main {
   private Main() {}
 

@@ -1,0 +1,5 @@
+/** Short programs to copy. They are no API. */
+@NullMarked
+package io.jccl.examples;
+
+import org.jspecify.annotations.NullMarked;

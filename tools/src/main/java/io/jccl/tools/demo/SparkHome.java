@@ -1,0 +1,100 @@
+package io.jccl.tools.demo;
+
+import java.io.File;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.commons.io.FileUtils;
+
+/**
+ * A Spark installation in a temporary folder, made of links to Maven's jars. Spark writes only
+ * there, and never sees the checkout's path, whose commas or wildcards it would misread.
+ */
+record SparkHome(Path folder) {
+  static final String EXAMPLES_JAR = "target/jccl-examples.jar";
+
+  /** The packages that spark-submit would open. Spark opens them for executors itself. */
+  private static final List<String> OPENED =
+      List.of("java.lang", "java.lang.invoke", "java.net", "java.nio", "java.util", "sun.nio.ch");
+
+  static SparkHome create(Path examples) throws IOException {
+    Path temporary =
+        Path.of(
+            Objects.requireNonNullElse(System.getenv("TMPDIR"), FileUtils.getTempDirectoryPath()));
+    Path folder = Files.createTempDirectory(temporary, "jccl-demo-").toAbsolutePath();
+    Map<String, String> links =
+        Map.of(
+            "jars", "target/spark-jars",
+            "application", "target/application-jars",
+            "examples.jar", EXAMPLES_JAR,
+            "digits.csv.gz", "data/digits.csv.gz");
+    for (Map.Entry<String, String> link : links.entrySet()) {
+      Files.createSymbolicLink(
+          folder.resolve(link.getKey()), examples.resolve(link.getValue()).toRealPath());
+    }
+    Files.createDirectory(folder.resolve("tmp"));
+    Path conf = Files.createDirectory(folder.resolve("conf"));
+    for (String name : List.of("spark-defaults.conf", "log4j2.properties")) {
+      try (InputStream resource = SparkHome.class.getResourceAsStream(name)) {
+        Files.copy(resource, conf.resolve(name));
+      }
+    }
+    return new SparkHome(folder);
+  }
+
+  /** Spark's {@code local-cluster}: a master and two workers in the driver, and executor JVMs. */
+  ProcessBuilder submit(String mainClass, Map<String, String> conf) throws IOException {
+    List<String> command = new ArrayList<>();
+    command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+    OPENED.forEach(name -> command.add("--add-opens=java.base/" + name + "=ALL-UNNAMED"));
+    command.addAll(List.of("-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"));
+    command.add("-Djava.io.tmpdir=" + folder.resolve("tmp"));
+    command.addAll(List.of("-cp", "conf" + File.pathSeparator + "jars/*"));
+    command.add("org.apache.spark.deploy.SparkSubmit");
+    command.addAll(List.of("--master", "local-cluster[2,1,4096]", "--jars", applicationJars()));
+    conf.forEach((key, value) -> command.addAll(List.of("--conf", key + "=" + value)));
+    command.addAll(List.of("--class", mainClass, uriOf("examples.jar"), "digits.csv.gz"));
+
+    ProcessBuilder builder = new ProcessBuilder(command).directory(folder.toFile()).inheritIO();
+    Map<String, String> environment = builder.environment();
+    // The user's own Spark and Hadoop installations have no say here.
+    environment.keySet().removeIf(name -> name.matches("(SPARK|HADOOP|YARN)_.*"));
+    environment.put("SPARK_HOME", folder.toString());
+    environment.put("SPARK_LOCAL_IP", "127.0.0.1");
+    environment.put("SPARK_SCALA_VERSION", "2.12");
+    environment.put("OMP_NUM_THREADS", "1");
+    return builder;
+  }
+
+  private String applicationJars() throws IOException {
+    try (Stream<Path> jars = Files.list(folder.resolve("application"))) {
+      return jars.map(jar -> jar.toUri().toString()).sorted().collect(Collectors.joining(","));
+    }
+  }
+
+  private String uriOf(String name) {
+    return folder.resolve(name).toUri().toString();
+  }
+
+  /** Deletes the executors' copies of the jars, and returns where the logs are. */
+  String keepOnlyLogs() throws IOException {
+    try (Stream<Path> files = Files.walk(folder)) {
+      for (Path jar : files.filter(file -> file.toString().endsWith(".jar")).toList()) {
+        Files.deleteIfExists(jar);
+      }
+    }
+    return "The logs are in %s: spark.log, and the executors' under work/.".formatted(folder);
+  }
+
+  /** Deletes the links, and not what they point to. */
+  void delete() {
+    FileUtils.deleteQuietly(folder.toFile());
+  }
+}

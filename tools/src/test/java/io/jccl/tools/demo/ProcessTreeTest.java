@@ -1,0 +1,32 @@
+package io.jccl.tools.demo;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class ProcessTreeTest {
+  private static boolean run(String script, Path folder, Duration limit) throws Exception {
+    var builder = new ProcessBuilder("sh", "-c", script).directory(folder.toFile());
+    return ProcessTree.run(builder, limit, () -> {});
+  }
+
+  @Test
+  void tellsSuccessFromFailure(@TempDir Path folder) throws Exception {
+    assertThat(run("exit 0", folder, Duration.ofMinutes(1))).isTrue();
+    assertThat(run("exit 3", folder, Duration.ofMinutes(1))).isFalse();
+  }
+
+  @Test
+  void endsTheChildrenTooWhenTimeIsUp(@TempDir Path folder) throws Exception {
+    assertThat(run("sleep 600 & echo $! > child; wait", folder, Duration.ofSeconds(2))).isFalse();
+    long child = Long.parseLong(Files.readString(folder.resolve("child")).strip());
+    // A dead process has no command, even while no parent has collected it.
+    while (ProcessHandle.of(child).flatMap(process -> process.info().command()).isPresent()) {
+      Thread.sleep(10);
+    }
+  }
+}

@@ -1,0 +1,41 @@
+package io.jccl.tools.demo;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class SparkHomeTest {
+  @Test
+  void passesValuesAsTheyAreAndLeavesTheCheckoutAlone(@TempDir Path checkout) throws IOException {
+    List<Path> files =
+        List.of(
+                "target/spark-jars/a.jar",
+                "target/application-jars/b.jar",
+                SparkHome.EXAMPLES_JAR,
+                "data/digits.csv.gz")
+            .stream()
+            .map(checkout::resolve)
+            .toList();
+    for (Path file : files) {
+      Files.createDirectories(file.getParent());
+      Files.createFile(file);
+    }
+    SparkHome home = SparkHome.create(checkout);
+    try {
+      assertThat(home.submit("Main", Map.of("spark.app.name", "a $b 'c'")).command())
+          .containsSequence("--conf", "spark.app.name=a $b 'c'")
+          .noneMatch(argument -> argument.contains(checkout.toString()));
+      home.keepOnlyLogs();
+    } finally {
+      home.delete();
+    }
+    assertThat(home.folder()).doesNotExist();
+    assertThat(files).allMatch(Files::exists);
+  }
+}
