@@ -50,7 +50,7 @@ public record Group(List<Integer> ranks, int self) {
   Group pick(int count, IntUnaryOperator memberAt, int position) {
     Integer[] picked = new Integer[count];
     Arrays.setAll(picked, i -> ranks.get(memberAt.applyAsInt(i)));
-    return new Group(List.of(picked), position);
+    return new Group(Arrays.asList(picked), position);
   }
 
   /** In an AlltoAll, the block that one member has for another. */

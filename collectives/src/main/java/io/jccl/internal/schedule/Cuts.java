@@ -28,13 +28,28 @@ public record Cuts(List<Fraction> bounds) {
   public Cuts eachCutBy(Cuts inner) {
     List<Fraction> finer = new ArrayList<>();
     for (int i = 0; i < blocks(); i++) {
-      Fraction length = bounds.get(i + 1).subtract(bounds.get(i));
       for (Fraction bound : inner.bounds.subList(0, inner.blocks())) {
-        finer.add(bounds.get(i).add(length.multiplyBy(bound)));
+        finer.add(between(bounds.get(i), bounds.get(i + 1), bound));
       }
     }
     finer.add(Fraction.ONE);
     return new Cuts(List.copyOf(finer));
+  }
+
+  /** In longs, since {@link Fraction#add} goes through BigInteger, and this runs for each block. */
+  private static Fraction between(Fraction from, Fraction to, Fraction part) {
+    long start = (long) from.getNumerator() * to.getDenominator();
+    long end = (long) to.getNumerator() * from.getDenominator();
+    long common = (long) from.getDenominator() * to.getDenominator();
+    long denominator = Math.multiplyExact(common, part.getDenominator());
+    long numerator = start * part.getDenominator() + (end - start) * part.getNumerator();
+    long divisor = greatestCommonDivisor(numerator, denominator);
+    return Fraction.getFraction(
+        Math.toIntExact(numerator / divisor), Math.toIntExact(denominator / divisor));
+  }
+
+  private static long greatestCommonDivisor(long one, long other) {
+    return other == 0 ? one : greatestCommonDivisor(other, one % other);
   }
 
   /** A run of the blocks, stretched to make a share of its own. */

@@ -32,6 +32,12 @@ import org.jspecify.annotations.Nullable;
 public final class Dataflow {
   private static final int[] NONE = {};
 
+  /** A rank needs up to a scratch slot per rank, of two pieces each. */
+  private static final long PIECE_BUDGET_BYTES = 4 << 20;
+
+  private static final long LEAST_PIECE_BYTES = 16 << 10;
+  private static final long MOST_PIECE_BYTES = 1 << 20;
+
   /** The ops that send on one link, those that receive on one, or (no wire) all the others. */
   public record Queue(@Nullable Wire wire, boolean sends, int[] ops) {}
 
@@ -58,6 +64,12 @@ public final class Dataflow {
     findScratchUsers();
     fillQueues();
     findTurns(schedule.takesTurns());
+  }
+
+  /** How much of each block one pass covers. A power of two. */
+  public static long pieceBytes(int ranks) {
+    long share = Long.highestOneBit(PIECE_BUDGET_BYTES / ranks);
+    return Math.max(LEAST_PIECE_BYTES, Math.min(MOST_PIECE_BYTES, share));
   }
 
   /** Sends come first, so that peers can start while this rank does its own work. */

@@ -21,9 +21,7 @@ public interface Partition {
   Slice blocksOf(int share);
 
   /** The part of its share that a block is. */
-  default double weight(int block) {
-    return end(block).doubleValue() - start(block).doubleValue();
-  }
+  double weight(int block);
 
   /** Cuts each share in its own way. */
   static Partition of(List<Cuts> shares) {

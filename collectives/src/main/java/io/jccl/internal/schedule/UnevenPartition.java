@@ -10,6 +10,9 @@ final class UnevenPartition implements Partition {
   private final int[] firstBlock;
   private final int[] shareOfBlock;
 
+  /** Worked out once, since the cost model asks for each of them many times. */
+  private final double[] weights;
+
   UnevenPartition(List<Cuts> shares) {
     this.shares = List.copyOf(shares);
     firstBlock = new int[shares.size() + 1];
@@ -20,6 +23,8 @@ final class UnevenPartition implements Partition {
     for (int share = 0; share < shares.size(); share++) {
       Arrays.fill(shareOfBlock, firstBlock[share], firstBlock[share + 1], share);
     }
+    weights = new double[shareOfBlock.length];
+    Arrays.setAll(weights, block -> end(block).doubleValue() - start(block).doubleValue());
   }
 
   @Override
@@ -40,6 +45,11 @@ final class UnevenPartition implements Partition {
   @Override
   public Fraction end(int block) {
     return bound(block, 1);
+  }
+
+  @Override
+  public double weight(int block) {
+    return weights[block];
   }
 
   private Fraction bound(int block, int side) {

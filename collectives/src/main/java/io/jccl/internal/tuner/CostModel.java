@@ -1,6 +1,8 @@
 package io.jccl.internal.tuner;
 
 import io.jccl.internal.algorithm.Collective;
+import io.jccl.internal.schedule.Dataflow;
+import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.schedule.Partition;
 import io.jccl.internal.schedule.Slice;
 import io.jccl.internal.schedule.Steps;
@@ -8,17 +10,24 @@ import io.jccl.internal.schedule.Transfer;
 import io.jccl.internal.schedule.Transfer.Kind;
 import io.jccl.internal.topology.Layout;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 
 /**
  * Prices a collective by following the steps of a {@link Sample} of ranks, with rank 0 as the root.
  *
  * <p>Latency is the longest path through the steps. Bytes load three kinds of resource: a rank's
- * one thread, and each direction of a server's one network link, which all its ranks share.
+ * one thread, and each direction of a server's one network link, which all its ranks share. A rank
+ * that comes back to a link after other steps cannot begin the next pass on it before it has ended
+ * this one, so then every pass pays the latency.
  */
 final class CostModel {
   /** What the engine spends on a block of any size. */
   private static final double BLOCK_NANOS = 25;
+
+  /** About what a link moves at a time. */
+  private static final double CHUNK_BYTES = 64 << 10;
 
   private final Layout layout;
   private final Figures figures;
@@ -85,6 +94,9 @@ final class CostModel {
     private final double[] clocks = new double[probes];
     private final double[] sendsDone = new double[probes];
     private final double[] receiveNanos = new double[probes];
+    private final Map<Integer, Integer> lastStepOn = new HashMap<>();
+    private final boolean countsComeFirst;
+    private boolean passesOverlap = true;
     private double latency;
     private double serial;
     private double lastStepLatency;
@@ -94,6 +106,7 @@ final class CostModel {
     Walk(Collective collective) {
       partition = collective.partition();
       shareFraction = collective.operator().hasOneShare() ? 1 : 1.0 / layout.ranks();
+      countsComeFirst = collective.operator() == Operator.ALL_TO_ALL_V && collective.relays();
     }
 
     void take(List<List<Steps.Step>> all, int step) {
@@ -106,6 +119,11 @@ final class CostModel {
         receiveNanos[probe] = 0;
         for (Transfer transfer : transfers) {
           charge(probe, transfer);
+          if (passesOverlap && transfer.kind() == Kind.SEND) {
+            int link = (transfer.lane() * probes + probe) * layout.ranks() + transfer.peer();
+            Integer last = lastStepOn.put(link, step);
+            passesOverlap = last == null || last >= step - 1;
+          }
         }
       }
       if (seen) {
@@ -182,12 +200,16 @@ final class CostModel {
 
     Profile profile() {
       int shares = partition.shareOf(partition.blockCount() - 1) + 1;
+      double blockFraction = shareFraction * shares / partition.blockCount();
+      double pieceBytes = (double) Dataflow.pieceBytes(layout.ranks());
       return new Profile(
           steps,
-          latency,
+          // A relay must first learn the counts, which takes about as long as an empty call.
+          countsComeFirst ? 2 * latency : latency,
           max(totalLoads),
           serial,
-          shareFraction * shares / partition.blockCount(),
+          Math.min(CHUNK_BYTES, pieceBytes) / blockFraction,
+          passesOverlap ? Double.POSITIVE_INFINITY : pieceBytes / blockFraction,
           max(sentByRank),
           max(sentByServer));
     }

@@ -7,7 +7,8 @@ package io.jccl.internal.tuner;
  * @param latencyNanos the time for a message of no size
  * @param busiestNanosPerByte the work of the busiest rank or network link, which bounds the time
  * @param serialNanosPerByte the time if each step waited for the whole of the step before
- * @param blockFraction the mean size of a block, per byte
+ * @param overlapBytes the size of the call at which a mean block is one chunk
+ * @param passBytes the size of the call that one pass covers, or infinity if passes overlap
  * @param rankFraction the most that one rank sends, per byte
  * @param networkFraction the most that one server sends, per byte
  */
@@ -16,18 +17,17 @@ record Profile(
     double latencyNanos,
     double busiestNanosPerByte,
     double serialNanosPerByte,
-    double blockFraction,
+    double overlapBytes,
+    double passBytes,
     double rankFraction,
     double networkFraction) {
 
-  /** About what a link moves at a time. */
-  private static final double CHUNK_BYTES = 64 << 10;
-
   /** Only a block's first chunk goes through the steps one by one; the rest overlap. */
   Estimate estimate(Choice choice, long bytes) {
-    double serialBytes = Math.min((double) bytes, CHUNK_BYTES / blockFraction);
+    double passes = Math.max(1, bytes / passBytes);
+    double serialBytes = Math.min((double) bytes, passes * overlapBytes);
     double nanos =
-        latencyNanos
+        passes * latencyNanos
             + serialBytes * serialNanosPerByte
             + (bytes - serialBytes) * busiestNanosPerByte;
     return new Estimate(

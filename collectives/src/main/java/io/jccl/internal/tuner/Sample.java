@@ -17,6 +17,11 @@ final class Sample {
   private static final int MOST_SERVERS = 6;
   private static final int MOST_RANKS_OF_A_SERVER = 8;
 
+  /** Over this many ranks each schedule is long, so fewer servers and fewer of their ranks do. */
+  private static final int HUGE_RANKS = 1024;
+
+  private static final int MOST_IF_HUGE = 4;
+
   /**
    * @param server its position among the sample's servers
    * @param weight how many of the server's ranks it stands for on the server's network link
@@ -32,21 +37,22 @@ final class Sample {
 
   Sample(Layout layout) {
     List<List<Integer>> all = layout.servers();
-    SortedSet<Integer> picked = spread(all.size(), MOST_SERVERS);
+    boolean huge = layout.ranks() > HUGE_RANKS;
+    SortedSet<Integer> picked = spread(all.size(), huge ? MOST_IF_HUGE : MOST_SERVERS);
     picked.add(all.indexOf(Collections.min(all, Comparator.comparingInt(List::size))));
     picked.add(all.indexOf(Collections.max(all, Comparator.comparingInt(List::size))));
     probeOfRank = IntStream.generate(() -> -1).limit(layout.ranks()).toArray();
     int position = 0;
     for (int server : picked) {
-      addServer(all.get(server), position++);
+      addServer(all.get(server), position++, huge ? MOST_IF_HUGE : MOST_RANKS_OF_A_SERVER);
     }
     servers = picked.size();
     isComplete = probes.size() == layout.ranks();
   }
 
   /** The first and the last stand for themselves: in a flat ring only they use the network. */
-  private void addServer(List<Integer> ranks, int position) {
-    SortedSet<Integer> picked = spread(ranks.size(), MOST_RANKS_OF_A_SERVER);
+  private void addServer(List<Integer> ranks, int position, int most) {
+    SortedSet<Integer> picked = spread(ranks.size(), most);
     for (int index : picked) {
       boolean atAnEnd = index == 0 || index == ranks.size() - 1;
       double weight = atAnEnd ? 1 : (ranks.size() - 2.0) / (picked.size() - 2);

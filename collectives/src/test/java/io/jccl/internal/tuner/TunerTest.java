@@ -1,0 +1,158 @@
+package io.jccl.internal.tuner;
+
+import static io.jccl.internal.schedule.Operator.ALL_REDUCE;
+import static io.jccl.internal.tuner.Planning.interleaved;
+import static io.jccl.internal.tuner.Planning.settings;
+import static io.jccl.internal.tuner.Planning.tuner;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.withinPercentage;
+
+import com.sun.management.ThreadMXBean;
+import io.jccl.internal.schedule.Operator;
+import io.jccl.internal.settings.Settings;
+import io.jccl.internal.topology.Layout;
+import java.lang.management.ManagementFactory;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
+
+class TunerTest {
+  private static final long MIB = 1 << 20;
+  private static final LinkFigures GIGABIT = new LinkFigures(20_000, 5_000, 8);
+  private static final Figures SLOW = new Figures(LinkFigures.MEMORY, GIGABIT, GIGABIT, 0.05);
+
+  private static Estimate estimate(Tuner tuner, Operator operator, long bytes, String candidate) {
+    return tuner.estimates(operator, bytes).stream()
+        .filter(estimate -> estimate.choice().describe().equals(candidate))
+        .findAny()
+        .orElseThrow();
+  }
+
+  private static List<String> choices(Tuner tuner) {
+    return IntStream.range(0, 34)
+        .mapToObj(shift -> tuner.choose(ALL_REDUCE, 1L << shift).describe())
+        .toList();
+  }
+
+  @Test
+  void twoRanksOfOneServerTakeOneRoundAtEverySize() {
+    assertThat(choices(tuner("2"))).containsOnly("fullmesh (one round)");
+  }
+
+  @Test
+  void smallMessagesTakeFewStepsAndLargeOnesFewBytes() {
+    Tuner tuner = tuner("6x1");
+    assertThat(tuner.estimates(ALL_REDUCE, 8).get(0).steps()).isEqualTo(1);
+    assertThat(tuner.estimates(ALL_REDUCE, 6 * MIB).get(0).rankBytes()).isEqualTo(10 * MIB);
+  }
+
+  @Test
+  void theSizeAtWhichTheChoiceChangesFollowsTheFigures() {
+    List<String> fast = choices(tuner("4x1"));
+    List<String> slow = choices(new Tuner(Layout.parse("4x1"), SLOW, settings()));
+    assertThat(slow.lastIndexOf("fullmesh (one round)"))
+        .isPositive()
+        .isLessThan(fast.lastIndexOf("fullmesh (one round)"));
+  }
+
+  @Test
+  void aRingCostsItsStepsAndItsBytes() {
+    Tuner tuner = new Tuner(Layout.parse("5x1"), SLOW, settings());
+    assertThat(estimate(tuner, ALL_REDUCE, 0, "ring").nanos())
+        .isCloseTo(8 * GIGABIT.latencyNanos(), withinPercentage(1));
+    assertThat(estimate(tuner, ALL_REDUCE, 5 * MIB, "ring").nanos())
+        .isCloseTo(8 * (GIGABIT.latencyNanos() + MIB * 8), withinPercentage(1));
+  }
+
+  @Test
+  void theRanksOfAServerShareItsLinkSoTheLevelsBeatAFlatRing() {
+    Tuner tuner = new Tuner(interleaved("2x2", new Random(3)), SLOW, settings());
+    Estimate best = tuner.estimates(ALL_REDUCE, 16 * MIB).get(0);
+    assertThat(best.choice().algorithms().get(0)).isNotEmpty();
+    assertThat(best.networkBytes()).isEqualTo(16 * MIB);
+    assertThat(best.nanos()).isCloseTo(16.0 * MIB * 8, withinPercentage(2));
+    assertThat(estimate(tuner, ALL_REDUCE, 16 * MIB, "ring over all ranks").nanos())
+        .isCloseTo(1.5 * best.nanos(), withinPercentage(2));
+    assertThat(estimate(tuner, ALL_REDUCE, 16 * MIB, "fullmesh over all ranks").nanos())
+        .isCloseTo(2 * best.nanos(), withinPercentage(2));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"5,5x1", "40,40x1"})
+  void theHopsOfAChainOverlapOnlyOnceThereAreManyChunks(int ranks, String layout) {
+    Tuner tuner = new Tuner(Layout.parse(layout), SLOW, settings());
+    assertThat(estimate(tuner, Operator.BROADCAST, 4096, "ring").nanos())
+        .isCloseTo((ranks - 1) * (GIGABIT.latencyNanos() + 4096 * 8), withinPercentage(1));
+    assertThat(estimate(tuner, Operator.BROADCAST, 1024 * MIB, "ring").nanos())
+        .isCloseTo(1024.0 * MIB * 8, withinPercentage(1));
+  }
+
+  @Test
+  void aScheduleThatComesBackToALinkPaysItsLatencyInEveryPass() {
+    LinkFigures far = new LinkFigures(1e9, 5_000, 0.8);
+    Tuner tuner = new Tuner(Layout.parse("4x1"), new Figures(far, far, far, 0.05), settings());
+    // Blocks of 16 MiB take 16 passes. H-D_R's first partner is also its last.
+    assertThat(estimate(tuner, ALL_REDUCE, 64 * MIB, "H-D_R").nanos())
+        .isCloseTo(16 * estimate(tuner, ALL_REDUCE, 64 * MIB, "NHR").nanos(), withinPercentage(5));
+  }
+
+  @Test
+  void aRelayedAllToAllVPaysForExchangingTheCounts() {
+    Tuner tuner = tuner("4x4", "HCCL_ALGO=level1:pipeline");
+    assertThat(tuner.estimates(Operator.ALL_TO_ALL_V, 0).get(0).nanos())
+        .isGreaterThan(tuner.estimates(Operator.ALL_TO_ALL_VC, 0).get(0).nanos());
+  }
+
+  @Test
+  void aSampleOfALargeLayoutFindsItsServersLoad() {
+    Estimate levels = estimate(tuner("16x16"), ALL_REDUCE, 16 * MIB, "level0 ring, level1 NHR");
+    assertThat(levels.steps()).isEqualTo(2 * (15 + 4));
+    assertThat(levels.networkBytes()).isEqualTo(30 * MIB);
+    assertThat(
+            estimate(tuner("16x16"), ALL_REDUCE, 256 * MIB, "ring over all ranks").networkBytes())
+        .isEqualTo(510 * MIB);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"false,true", "true,false", "strict,false"})
+  void determinismIgnoresWhatWasMeasured(String mode, boolean measures) {
+    Settings settings = settings("HCCL_DETERMINISTIC=" + mode);
+    Layout layout = Layout.parse("4x1");
+    assertThat(Tuner.usesMeasurements(settings)).isEqualTo(measures);
+    List<String> slow = choices(new Tuner(layout, SLOW, settings));
+    assertThat(slow.equals(choices(new Tuner(layout, Figures.DEFAULT, settings))))
+        .isEqualTo(!measures);
+  }
+
+  @Test
+  void theSameChoiceComesBackEqual() {
+    Tuner tuner = tuner("3,2");
+    assertThat(tuner.choose(ALL_REDUCE, 64 * MIB))
+        .isEqualTo(tuner.choose(ALL_REDUCE, 64 * MIB + 1))
+        .isIn(tuner.candidates(ALL_REDUCE));
+  }
+
+  /** Planning is nearly all making slices and transfers, so what it allocates counts its work. */
+  @ParameterizedTest
+  @EnumSource(names = {"ALL_REDUCE", "ALL_GATHER", "SCATTER", "ALL_TO_ALL"})
+  void planningGrowsAboutLinearlyWithTheRanks(Operator operator) {
+    for (String rest : List.of("", ",3")) {
+      long small = bytesAllocatedToPlan(operator, "16x4" + rest);
+      long eightTimesLarger = bytesAllocatedToPlan(operator, "128x4" + rest);
+      assertThat((double) eightTimesLarger / small).isBetween(2.0, 14.0);
+    }
+  }
+
+  private static long bytesAllocatedToPlan(Operator operator, String layout) {
+    ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+    long before = threads.getCurrentThreadAllocatedBytes();
+    for (Estimate estimate : tuner(layout).estimates(operator, MIB)) {
+      estimate.choice().schedule(5, 0);
+    }
+    return threads.getCurrentThreadAllocatedBytes() - before;
+  }
+}
