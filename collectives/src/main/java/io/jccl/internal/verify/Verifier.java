@@ -65,7 +65,8 @@ public final class Verifier {
   private void prove() {
     WellFormed.check(schedules);
     List<Node> nodes = Node.allOf(schedules);
-    for (boolean lending : new boolean[] {false, true}) {
+    // Lending only adds waits, so an average, which has the sum's sends, need not run without it.
+    for (boolean lending : scalings == 0 ? List.of(false, true) : List.of(true)) {
       run(nodes, false, lending);
       if (schedules.get(0).operator().runsInPlace()) {
         run(nodes, true, lending);

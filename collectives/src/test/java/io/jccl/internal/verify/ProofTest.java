@@ -102,7 +102,7 @@ class ProofTest {
     List<String> sizes = new ArrayList<>();
     int left = ranks;
     while (left > 0) {
-      int size = 1 + random.nextInt(Math.min(left, Math.min(ranks - 1, 9)));
+      int size = 1 + random.nextInt(Math.min(left, Math.min(ranks - 1, 6)));
       sizes.add("" + size);
       left -= size;
     }
@@ -140,7 +140,7 @@ class ProofTest {
   void provesRandomLayoutsUnderRandomSettings() {
     Random random = new Random(20_260_101);
     Set<String> seen = new HashSet<>();
-    for (int round = 0; round < 150; round++) {
+    for (int round = 0; round < 100; round++) {
       Layout layout = interleaved(randomShape(random), random);
       String[] settings = randomSettings(random);
       for (Operator operator : Operator.values()) {

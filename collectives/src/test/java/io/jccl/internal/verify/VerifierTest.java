@@ -65,7 +65,7 @@ class VerifierTest {
 
   @Test
   void rejectsADeadlockThatOnlyAFullLinkShows() {
-    // Each rank sends its block twice before it overwrites it, which links of one block allow.
+    // Each rank sends a block twice before it overwrites it. Only a link that holds both lets it.
     assertThat(
             violation(
                 1,
