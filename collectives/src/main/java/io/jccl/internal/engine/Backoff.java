@@ -8,34 +8,36 @@ final class Backoff {
   private static final long YIELD_NANOS = 1_000_000;
   private static final long LONGEST_SLEEP_NANOS = 1_000_000;
 
-  private final int spins;
-  private int pauses;
+  /** A yield that takes this long has let another thread run. */
+  private static final long SWITCH_NANOS = 2_000;
+
+  /** While this thread shares its core, spinning may keep the very rank it waits for from running. */
+  private boolean sharesCore;
+
+  private int spins;
+  private boolean timing;
   private long sinceNanos;
 
-  /** Where ranks outnumber cores, spinning only keeps the awaited rank off the core. */
-  Backoff(boolean crowded) {
-    spins = crowded ? 0 : SPINS;
-  }
-
   void reset() {
-    pauses = 0;
+    spins = 0;
+    timing = false;
   }
 
   /** Pauses once, and returns how long the wait has lasted, or 0 while it still spins. */
   long pause() {
-    if (pauses < spins) {
-      pauses++;
+    if (!timing && !sharesCore && spins++ < SPINS) {
       Thread.onSpinWait();
       return 0;
     }
     long now = System.nanoTime();
-    if (pauses == spins) {
-      pauses++;
+    if (!timing) {
+      timing = true;
       sinceNanos = now;
     }
     long waitedNanos = now - sinceNanos;
     if (waitedNanos < YIELD_NANOS) {
       Thread.yield();
+      sharesCore = System.nanoTime() - now > SWITCH_NANOS;
     } else {
       // Oversleeping then adds a small share to the wait, however long that is.
       LockSupport.parkNanos(Math.min(waitedNanos / 32, LONGEST_SLEEP_NANOS));

@@ -18,18 +18,18 @@ public final class Engine {
   private final LinkSource links;
   private final Health health;
   private final Log log;
-  private final Backoff backoff;
+  private final Backoff backoff = new Backoff();
   private final long timeoutNanos;
   private long sequence;
 
   /** A {@code timeout} of zero waits for ever. */
   public Engine(
-      int rank, LinkSource links, Health health, Log log, Duration timeout, boolean crowded) {
+      int rank, LinkSource links, Health health, Log log, Duration timeout) {
     this.rank = rank;
     this.links = links;
     this.health = health;
     this.log = log;
-    this.backoff = new Backoff(crowded);
+    
     this.timeoutNanos = timeout.isZero() ? Long.MAX_VALUE : timeout.toNanos();
   }
 

@@ -27,14 +27,14 @@ public final class Log {
   /** On the call path, ask {@link #shows} first, so that a silent log costs nothing. */
   public void print(DebugLevel wanted, String text) {
     if (shows(wanted)) {
-      System.out.printf(
-          "%s:%s:%s [%s] JCCL %s %s%n",
+      // One write, so that the lines of several processes do not mix.
+System.out.print("%s:%s:%s [%s] JCCL %s %s%n".formatted(
           host,
           ProcessHandle.current().pid(),
           Thread.currentThread().getId(),
           rank,
           wanted,
-          text.replace("\n", "\n    "));
+          text.replace("\n", "\n    ")));
     }
   }
 

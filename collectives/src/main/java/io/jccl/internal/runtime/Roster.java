@@ -35,7 +35,7 @@ final class Roster {
         && members.get(rank).process().equals(members.get(other).process());
   }
 
-  int ranksOnMachineOf(int rank) {
+  private int ranksOnMachineOf(int rank) {
     String machine = members.get(rank).machine();
     return (int) members.stream().filter(member -> member.machine().equals(machine)).count();
   }

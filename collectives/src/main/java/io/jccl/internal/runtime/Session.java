@@ -42,8 +42,7 @@ public final class Session {
             links,
             peers.health(),
             peers.log(),
-            peers.settings().get(SettingsTable.EXEC_TIMEOUT),
-            roster.ranksOnMachineOf(peers.rank()) > Runtime.getRuntime().availableProcessors());
+            peers.settings().get(SettingsTable.EXEC_TIMEOUT));
   }
 
   public static Session join(String id, int rank, int size, Settings settings, Launcher launcher) {

@@ -1,5 +1,6 @@
 package io.jccl.tools.perf;
 
+import java.util.concurrent.locks.LockSupport;
 import io.jccl.Buffer;
 import io.jccl.Communicator;
 import io.jccl.ReduceOp;
@@ -12,7 +13,11 @@ import java.util.Arrays;
 /** One rank's part in checking and timing one case, out of place or in place. */
 final class Trial {
   private static final CompilationMXBean JIT = ManagementFactory.getCompilationMXBean();
-  private static final long QUIET_NANOS = 40_000_000;
+  private static final long LEAST_WARMING_NANOS = 30_000_000;
+
+  /** A compilation shows only when it ends, and is slow while the ranks keep all cores busy. */
+  private static final long QUIET_NANOS = 200_000_000;
+
   private static final long MOST_WARMING_NANOS = 3_000_000_000L;
 
   /** Summed or averaged over the ranks. */
@@ -61,20 +66,22 @@ final class Trial {
     return wrong;
   }
 
-  /** Runs the case until no rank's compiler has had work for a while. */
+  /** Runs the very code that will be timed, until no rank's compiler has had work for a while. */
   private void warmJit(int calls) {
     long start = System.nanoTime();
-    long quietSince = start;
+    long end = start + LEAST_WARMING_NANOS;
     long compiled = JIT.getTotalCompilationTime();
     int[] again = {1};
     while (again[0] > 0) {
-      repeat(calls);
-      long now = System.nanoTime();
+      batch(calls);
+long now = System.nanoTime();
       if (compiled != JIT.getTotalCompilationTime()) {
         compiled = JIT.getTotalCompilationTime();
-        quietSince = now;
+        end = now + QUIET_NANOS;
+// Lends the core to the compiler.
+LockSupport.parkNanos(LEAST_WARMING_NANOS);
       }
-      again[0] = now - quietSince < QUIET_NANOS && now - start < MOST_WARMING_NANOS ? 1 : 0;
+      again[0] = now - end < 0 && now - start < MOST_WARMING_NANOS ? 1 : 0;
       comm.allReduce(again, ReduceOp.MAX);
     }
   }
@@ -83,10 +90,7 @@ final class Trial {
   private long batch(int calls) {
     data.fill(input, comm.rank());
     comm.barrier();
-    return repeat(calls);
-  }
-
-  private long repeat(int calls) {
+    
     long start = System.nanoTime();
     for (int i = 0; i < calls; i++) {
       sweep.workload.call(comm, input, output, measured.op(), measured.root());

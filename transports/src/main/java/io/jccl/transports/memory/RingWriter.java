@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 /** The sending end of a {@link Ring}. */
 final class RingWriter {
   /** Small enough that the reader works on one frame while the next is written. */
-  static final int FRAME_BYTES = Integer.getInteger("frame", 32 << 10);
+  static final int FRAME_BYTES = 64 << 10;
 
   /** Below this, copying is quicker than waiting for the peer to read. */
   private static final int LEAST_LOAN_BYTES = 16 << 10;

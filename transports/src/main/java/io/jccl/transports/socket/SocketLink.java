@@ -12,7 +12,7 @@ import java.io.IOException;
  */
 final class SocketLink implements Link {
   /** The kernel has its own buffers; a larger stage would only fall out of the cache. */
-  private static final int MOST_STAGE_BYTES = Integer.getInteger("stage", 256 << 10);
+  private static final int MOST_STAGE_BYTES = 256 << 10;
 
   /** From here on, a copy costs more than a system call of its own. */
   private static final int DIRECT_BYTES = 16 << 10;
