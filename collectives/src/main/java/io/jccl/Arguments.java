@@ -1,6 +1,9 @@
 package io.jccl;
 
 import io.jccl.internal.schedule.Operator;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.IntStream;
 
 /** Checks a call's arguments on this rank alone, before anything is sent. */
 final class Arguments {
@@ -40,6 +43,114 @@ final class Arguments {
               .formatted(operator, part.count(), size, part.count() * size, whole.count()));
     }
     checkOverlap(operator, part, whole, rank * part.count());
+  }
+
+  /** Both buffers have one part per rank, and they are apart. */
+  void checkExchange(Buffer input, Buffer output) {
+    checkApart(Operator.ALL_TO_ALL, input, output);
+    checkAlike(Operator.ALL_TO_ALL, input, output);
+    if (input.count() % size != 0) {
+      throw new IllegalArgumentException(
+          "AlltoAll needs a count that %s ranks divide, not %s".formatted(size, input.count()));
+    }
+  }
+
+  /** As {@link #checkPartOfWhole}, with the parts that the arrays give. */
+  void checkListedParts(
+      Operator operator, Buffer part, Buffer whole, long[] counts, long[] offsets) {
+    checkTypes(operator, part, whole);
+    checkRanges(operator, whole, counts, offsets);
+    checkDisjoint(operator, counts, offsets);
+    if (part.count() != counts[rank]) {
+      throw new IllegalArgumentException(
+          "%s gives rank %s a count of %s, but its buffer has %s"
+              .formatted(operator, rank, counts[rank], part.count()));
+    }
+    checkOverlap(operator, part, whole, offsets[rank]);
+  }
+
+  void checkRanges(Operator operator, Buffer buffer, long[] counts, long[] offsets) {
+    checkOnePerRank(operator, "counts", counts.length);
+    checkOnePerRank(operator, "offsets", offsets.length);
+    for (int i = 0; i < size; i++) {
+      if (counts[i] < 0 || offsets[i] < 0 || counts[i] > buffer.count() - offsets[i]) {
+        throw new IllegalArgumentException(
+            "in %s, count %s at offset %s, for rank %s, does not fit in %s"
+                .formatted(operator, counts[i], offsets[i], i, buffer));
+      }
+    }
+  }
+
+  /** Ranges nearly always come in order, and then need no sorting. */
+  void checkDisjoint(Operator operator, long[] counts, long[] offsets) {
+    boolean inOrder = true;
+    for (int i = 1; i < size; i++) {
+      inOrder &= offsets[i - 1] + counts[i - 1] <= offsets[i];
+    }
+    if (!inOrder) {
+      checkDisjointInAnyOrder(operator, counts, offsets);
+    }
+  }
+
+  private void checkDisjointInAnyOrder(Operator operator, long[] counts, long[] offsets) {
+    List<Integer> sorted =
+        IntStream.range(0, size)
+            .filter(i -> counts[i] > 0)
+            .boxed()
+            .sorted(Comparator.comparingLong(i -> offsets[i]))
+            .toList();
+    for (int i = 1; i < sorted.size(); i++) {
+      int earlier = sorted.get(i - 1);
+      if (offsets[earlier] + counts[earlier] > offsets[sorted.get(i)]) {
+        throw new IllegalArgumentException(
+            "in %s, the ranges of rank %s and rank %s overlap"
+                .formatted(operator, earlier, sorted.get(i)));
+      }
+    }
+  }
+
+  void checkOwnCount(long sent, long received) {
+    if (sent != received) {
+      throw new IllegalArgumentException(
+          "in AlltoAllV, rank %s sends itself %s elements but expects %s"
+              .formatted(rank, sent, received));
+    }
+  }
+
+  void checkMatrix(Buffer input, Buffer output, long[][] counts) {
+    Operator operator = Operator.ALL_TO_ALL_VC;
+    checkApart(operator, input, output);
+    checkOnePerRank(operator, "rows of counts", counts.length);
+    long sent = 0;
+    long received = 0;
+    for (int from = 0; from < size; from++) {
+      checkOnePerRank(operator, "counts in each row", counts[from].length);
+      for (long count : counts[from]) {
+        Buffer.checkCount(input.type(), count);
+        sent += from == rank ? count : 0;
+      }
+      received += counts[from][rank];
+    }
+    if (sent > input.count() || received > output.count()) {
+      throw new IllegalArgumentException(
+          "in %s, rank %s sends %s elements and receives %s, but its buffers have %s and %s"
+              .formatted(operator, rank, sent, received, input.count(), output.count()));
+    }
+  }
+
+  private void checkOnePerRank(Operator operator, String what, int length) {
+    if (length != size) {
+      throw new IllegalArgumentException(
+          "%s on %s ranks needs as many %s, not %s".formatted(operator, size, what, length));
+    }
+  }
+
+  void checkApart(Operator operator, Buffer input, Buffer output) {
+    checkTypes(operator, input, output);
+    if (input.overlaps(output)) {
+      throw new IllegalArgumentException(
+          operator + " cannot run in place, but its buffers overlap");
+    }
   }
 
   private static void checkTypes(Operator operator, Buffer one, Buffer other) {

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Buffer implements AutoCloseable {
   /** Far past any machine's memory, and low enough that no byte count overflows. */
-  private static final long MOST_BYTES = 1L << 48;
+  private static final long MOST_BYTES = 1L << 47;
 
   private final ElementType type;
   private final long count;
@@ -141,7 +141,7 @@ public final class Buffer implements AutoCloseable {
     return new Buffer(type, checkCount(type, count), null, address, null);
   }
 
-  private static long checkCount(ElementType type, long count) {
+  static long checkCount(ElementType type, long count) {
     long most = MOST_BYTES / type.bytes();
     if (count < 0 || count > most) {
       throw new IllegalArgumentException("count " + count + " is not between 0 and " + most);

@@ -3,10 +3,15 @@ package io.jccl;
 import static java.util.Objects.requireNonNull;
 
 import io.jccl.internal.engine.Call;
+import io.jccl.internal.engine.Message;
+import io.jccl.internal.runtime.Dispatcher;
 import io.jccl.internal.runtime.Session;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.settings.Settings;
+import io.jccl.internal.topology.Layout;
 import io.jccl.spi.Launcher;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -23,18 +28,28 @@ import org.jspecify.annotations.Nullable;
  * from any thread at any time.
  */
 public final class Communicator implements AutoCloseable {
-  /** The ranks times the ranks must fit an int. */
-  private static final int MOST_RANKS = 32_768;
+  /** The colour of a rank that takes part in {@link #split} but wants no communicator. */
+  public static final int NO_COLOR = -1;
+
+  private static final Buffer NOTHING = Buffer.of(new byte[0]);
 
   private final int rank;
   private final int size;
   private final Session session;
+  private final Dispatcher dispatcher;
   private final Arguments arguments;
+  private final Map<String, String> options;
+  private final Launcher launcher;
+  private long splits;
 
-  private Communicator(int rank, int size, Session session) {
+  private Communicator(
+      int rank, int size, Session session, Map<String, String> options, Launcher launcher) {
     this.rank = rank;
     this.size = size;
     this.session = session;
+    this.dispatcher = session.dispatcher();
+    this.options = Map.copyOf(options);
+    this.launcher = launcher;
     this.arguments = new Arguments(rank, size);
   }
 
@@ -58,12 +73,14 @@ public final class Communicator implements AutoCloseable {
    */
   public static Communicator join(
       String uniqueId, int rank, int size, Map<String, String> options, Launcher launcher) {
-    if (size < 1 || size > MOST_RANKS) {
-      throw new IllegalArgumentException("size " + size + " is not between 1 and " + MOST_RANKS);
+    if (size < 1 || size > Layout.MOST_RANKS) {
+      throw new IllegalArgumentException(
+          "size " + size + " is not between 1 and " + Layout.MOST_RANKS);
     }
     new Arguments(rank, size).checkRank("rank", rank);
     Settings settings = Settings.resolve(options, launcher);
-    return new Communicator(rank, size, Session.join(uniqueId, rank, size, settings, launcher));
+    Session session = Session.join(uniqueId, rank, size, settings, launcher, null);
+    return new Communicator(rank, size, session, options, launcher);
   }
 
   /** This rank's number, from 0. */
@@ -79,7 +96,7 @@ public final class Communicator implements AutoCloseable {
   /** Gives every rank the reduction of all ranks' inputs. The two buffers may be the same. */
   public void allReduce(Buffer input, Buffer output, ReduceOp op) {
     arguments.checkAlike(Operator.ALL_REDUCE, input, output);
-    run(Operator.ALL_REDUCE, input, output, output, requireNonNull(op, "op"), 0);
+    run(Operator.ALL_REDUCE, input, output, output.count(), requireNonNull(op, "op"), 0);
   }
 
   /** All-reduces in place. */
@@ -89,35 +106,22 @@ public final class Communicator implements AutoCloseable {
 
   /** All-reduces in place. */
   public void allReduce(float[] data, ReduceOp op) {
-    allReduceArray(data, ElementType.FLOAT32, data.length, op);
+    dispatcher.allReduceArray(data, ElementType.FLOAT32, data.length, op);
   }
 
   /** All-reduces in place. */
   public void allReduce(double[] data, ReduceOp op) {
-    allReduceArray(data, ElementType.FLOAT64, data.length, op);
+    dispatcher.allReduceArray(data, ElementType.FLOAT64, data.length, op);
   }
 
   /** All-reduces in place. */
   public void allReduce(int[] data, ReduceOp op) {
-    allReduceArray(data, ElementType.INT32, data.length, op);
+    dispatcher.allReduceArray(data, ElementType.INT32, data.length, op);
   }
 
   /** All-reduces in place. */
   public void allReduce(long[] data, ReduceOp op) {
-    allReduceArray(data, ElementType.INT64, data.length, op);
-  }
-
-  /** Wraps nothing, so that these calls too allocate nothing. */
-  private void allReduceArray(Object array, ElementType type, long count, ReduceOp op) {
-    Call call = session.enter();
-    try {
-      call.set(Operator.ALL_REDUCE, type, count, requireNonNull(op, "op"), 0);
-      call.input().holdArray(array, 0, count * type.bytes());
-      call.output().holdArray(array, 0, count * type.bytes());
-      session.submit(call);
-    } finally {
-      session.leave(call);
-    }
+    dispatcher.allReduceArray(data, ElementType.INT64, data.length, op);
   }
 
   /**
@@ -126,7 +130,7 @@ public final class Communicator implements AutoCloseable {
    */
   public void reduceScatter(Buffer input, Buffer output, ReduceOp op) {
     arguments.checkPartOfWhole(Operator.REDUCE_SCATTER, output, input);
-    run(Operator.REDUCE_SCATTER, input, output, output, requireNonNull(op, "op"), 0);
+    run(Operator.REDUCE_SCATTER, input, output, output.count(), requireNonNull(op, "op"), 0);
   }
 
   /**
@@ -135,7 +139,7 @@ public final class Communicator implements AutoCloseable {
    */
   public void allGather(Buffer input, Buffer output) {
     arguments.checkPartOfWhole(Operator.ALL_GATHER, input, output);
-    run(Operator.ALL_GATHER, input, output, input, null, 0);
+    run(Operator.ALL_GATHER, input, output, input.count(), null, 0);
   }
 
   /** Gives every rank the root's input. On the other ranks the input is ignored and may be null. */
@@ -143,7 +147,7 @@ public final class Communicator implements AutoCloseable {
     arguments.checkRank("root", root);
     Buffer source = rank == root ? requireNonNull(input, "the root's input") : output;
     arguments.checkAlike(Operator.BROADCAST, source, output);
-    run(Operator.BROADCAST, source, output, output, null, root);
+    run(Operator.BROADCAST, source, output, output.count(), null, root);
   }
 
   /** Broadcasts in place. */
@@ -151,28 +155,261 @@ public final class Communicator implements AutoCloseable {
     broadcast(data, data, root);
   }
 
-  /** Returns once every rank has called it. */
-  public void barrier() {
-    session.barrier();
+  /**
+   * Gives the root the reduction of all inputs. Elsewhere the output is ignored and may be null.
+   */
+  public void reduce(Buffer input, @Nullable Buffer output, ReduceOp op, int root) {
+    arguments.checkRank("root", root);
+    Buffer target = rank == root ? requireNonNull(output, "the root's output") : NOTHING;
+    if (rank == root) {
+      arguments.checkAlike(Operator.REDUCE, input, target);
+    }
+    run(Operator.REDUCE, input, target, input.count(), requireNonNull(op, "op"), root);
   }
 
-  /** {@code share} is the buffer that has the call's type and count. */
-  private void run(
-      Operator operator,
-      Buffer input,
-      Buffer output,
-      Buffer share,
-      @Nullable ReduceOp op,
-      int root) {
-    Call call = session.enter();
-    try {
-      call.set(operator, share.type(), share.count(), op, root);
-      input.holdToRead(call.input());
-      output.holdToWrite(call.output());
-      session.submit(call);
-    } finally {
-      session.leave(call);
+  /**
+   * Gives rank r the r-th of {@link #size} equal parts of the root's input. Elsewhere the input is
+   * ignored and may be null. In place, the root's output is its own part of the input.
+   */
+  public void scatter(@Nullable Buffer input, Buffer output, int root) {
+    arguments.checkRank("root", root);
+    Buffer source = rank == root ? requireNonNull(input, "the root's input") : output;
+    if (rank == root) {
+      arguments.checkPartOfWhole(Operator.SCATTER, output, source);
     }
+    run(Operator.SCATTER, source, output, output.count(), null, root);
+  }
+
+  /**
+   * Gives the root all ranks' inputs, in rank order. Elsewhere the output is ignored and may be
+   * null. In place, the root's input is its own part of the output.
+   */
+  public void gather(Buffer input, @Nullable Buffer output, int root) {
+    arguments.checkRank("root", root);
+    Buffer target = rank == root ? requireNonNull(output, "the root's output") : NOTHING;
+    if (rank == root) {
+      arguments.checkPartOfWhole(Operator.GATHER, input, target);
+    }
+    run(Operator.GATHER, input, target, input.count(), null, root);
+  }
+
+  /**
+   * Cuts both buffers into {@link #size} equal parts. Part j of rank i's input becomes part i of
+   * rank j's output. The buffers may not overlap.
+   */
+  public void allToAll(Buffer input, Buffer output) {
+    arguments.checkExchange(input, output);
+    run(Operator.ALL_TO_ALL, input, output, input.count() / size, null, 0);
+  }
+
+  /**
+   * {@link #reduceScatter} with unequal parts: rank r's has {@code counts[r]} elements and begins
+   * at element {@code offsets[r]} of the input. All ranks give the same counts.
+   */
+  public void reduceScatterV(
+      Buffer input, long[] counts, long[] offsets, Buffer output, ReduceOp op) {
+    arguments.checkListedParts(Operator.REDUCE_SCATTER_V, output, input, counts, offsets);
+    Call call = dispatcher.enterCall();
+    try {
+      call.set(Operator.REDUCE_SCATTER_V, input.type(), 0, requireNonNull(op, "op"), 0);
+      call.counts().input().list(counts, offsets);
+      submit(call, input, output);
+    } finally {
+      dispatcher.leaveCall();
+    }
+  }
+
+  /**
+   * {@link #allGather} with unequal parts: rank r's has {@code counts[r]} elements and begins at
+   * element {@code offsets[r]} of the output. All ranks give the same counts.
+   */
+  public void allGatherV(Buffer input, Buffer output, long[] counts, long[] offsets) {
+    arguments.checkListedParts(Operator.ALL_GATHER_V, input, output, counts, offsets);
+    Call call = dispatcher.enterCall();
+    try {
+      call.set(Operator.ALL_GATHER_V, input.type(), 0, null, 0);
+      call.counts().output().list(counts, offsets);
+      submit(call, input, output);
+    } finally {
+      dispatcher.leaveCall();
+    }
+  }
+
+  /**
+   * {@link #allToAll} with a count and an offset, in elements, for each peer. What rank i sends to
+   * rank j must be as many as j expects from i.
+   */
+  public void allToAllV(
+      Buffer input,
+      long[] sendCounts,
+      long[] sendOffsets,
+      Buffer output,
+      long[] receiveCounts,
+      long[] receiveOffsets) {
+    arguments.checkApart(Operator.ALL_TO_ALL_V, input, output);
+    arguments.checkRanges(Operator.ALL_TO_ALL_V, input, sendCounts, sendOffsets);
+    arguments.checkRanges(Operator.ALL_TO_ALL_V, output, receiveCounts, receiveOffsets);
+    arguments.checkDisjoint(Operator.ALL_TO_ALL_V, receiveCounts, receiveOffsets);
+    arguments.checkOwnCount(sendCounts[rank], receiveCounts[rank]);
+    Call call = dispatcher.enterCall();
+    try {
+      call.set(Operator.ALL_TO_ALL_V, input.type(), 0, null, 0);
+      call.counts().input().list(sendCounts, sendOffsets);
+      call.counts().output().list(receiveCounts, receiveOffsets);
+      submit(call, input, output);
+    } finally {
+      dispatcher.leaveCall();
+    }
+  }
+
+  /**
+   * {@link #allToAll} where rank i sends {@code counts[i][j]} elements to rank j. All ranks give
+   * the same matrix. The parts lie one after another, in rank order, from the start of each buffer.
+   */
+  public void allToAllVC(Buffer input, Buffer output, long[][] counts) {
+    arguments.checkMatrix(input, output, counts);
+    Call call = dispatcher.enterCall();
+    try {
+      call.set(Operator.ALL_TO_ALL_VC, input.type(), 0, null, 0);
+      call.counts().setMatrix(counts, rank);
+      submit(call, input, output);
+    } finally {
+      dispatcher.leaveCall();
+    }
+  }
+
+  /** Returns once every rank has called it. */
+  public void barrier() {
+    Call call = dispatcher.enterCall();
+    try {
+      call.setBarrier();
+      dispatcher.submit(call);
+    } finally {
+      dispatcher.leaveCall();
+    }
+  }
+
+  private void run(
+      Operator operator, Buffer input, Buffer output, long count, @Nullable ReduceOp op, int root) {
+    Call call = dispatcher.enterCall();
+    try {
+      call.set(operator, input.type(), count, op, root);
+      submit(call, input, output);
+    } finally {
+      dispatcher.leaveCall();
+    }
+  }
+
+  private void submit(Call call, Buffer input, Buffer output) {
+    input.holdToRead(call.input());
+    output.holdToWrite(call.output());
+    dispatcher.submit(call);
+  }
+
+  /**
+   * Sends to a peer, whose receives match this rank's sends in order, with equal type and count. It
+   * may wait for the receive, so ranks that send to each other need a {@link #group}.
+   */
+  public void send(Buffer data, int peer) {
+    transfer(true, data, peer);
+  }
+
+  /** Receives what a peer {@link #send}s. A rank that is its own peer needs both in one group. */
+  public void receive(Buffer data, int peer) {
+    transfer(false, data, peer);
+  }
+
+  private void transfer(boolean sends, Buffer data, int peer) {
+    arguments.checkRank("peer", peer);
+    Message message = dispatcher.enterMessage();
+    try {
+      message.set(sends, peer, Message.LANE, data.type(), data.count());
+      if (sends) {
+        data.holdToRead(message.region());
+      } else {
+        data.holdToWrite(message.region());
+      }
+      dispatcher.submitMessage();
+    } finally {
+      dispatcher.leaveMessage();
+    }
+  }
+
+  /**
+   * Runs the calls that {@code calls} makes on this communicator together, once it has returned,
+   * and waits for them all. Sends and receives go on side by side, so no exchange among them can
+   * deadlock; collectives keep their order, beside them. Groups nest. If the outermost {@code
+   * calls} throws, nothing is sent.
+   */
+  public void group(Runnable calls) {
+    dispatcher.group(calls);
+  }
+
+  /**
+   * Like {@link #group}, but the calls run on a thread of the communicator's while the caller goes
+   * on. They come after all earlier calls and before all later ones, blocking or not.
+   *
+   * <pre>{@code
+   * Handle sum = comm.async(() -> comm.allReduce(gradient, ReduceOp.SUM));
+   * computeSomethingElse();
+   * sum.await();
+   * }</pre>
+   */
+  public Handle async(Runnable calls) {
+    return new Handle(dispatcher.async(calls));
+  }
+
+  /**
+   * Returns the root's object on every rank: on the root itself, and elsewhere a copy made by Kryo,
+   * of at most 1 GiB. The other ranks' values are ignored and may be null.
+   */
+  @SuppressWarnings({"unchecked", "NullAway"}) // It is null only if the root's value is.
+  public <T extends @Nullable Object> T broadcastObject(@Nullable T value, int root) {
+    arguments.checkRank("root", root);
+    dispatcher.requireUngrouped("broadcastObject");
+    return (T) new ObjectCalls(this).broadcast(value, root);
+  }
+
+  /** Returns all ranks' objects in rank order, copied by Kryo; together at most 1 GiB. */
+  @SuppressWarnings("unchecked")
+  public <T extends @Nullable Object> List<T> allGatherObjects(T value) {
+    dispatcher.requireUngrouped("allGatherObjects");
+    return (List<T>) new ObjectCalls(this).allGather(value);
+  }
+
+  /** Splits, with this communicator's options. */
+  public @Nullable Communicator split(int color, int key) {
+    return split(color, key, Map.of());
+  }
+
+  /**
+   * Called by every rank. Ranks of one colour form a new communicator, ordered by key and then by
+   * their rank here. Closing or aborting this communicator does the same to the new one.
+   *
+   * @param color 0 or more, or {@link #NO_COLOR} to get null
+   * @param options these go over this communicator's own
+   */
+  public @Nullable Communicator split(int color, int key, Map<String, String> options) {
+    if (color < NO_COLOR) {
+      throw new IllegalArgumentException("color " + color + " is neither NO_COLOR nor 0 or more");
+    }
+    dispatcher.requireUngrouped("split");
+    Map<String, String> merged = new HashMap<>(this.options);
+    merged.putAll(options);
+    Settings settings = Settings.resolve(merged, launcher);
+    Split.Child child =
+        Split.run(this, session, splits++, new int[] {color, key}, settings, launcher);
+    return child == null
+        ? null
+        : new Communicator(child.rank(), child.size(), child.session(), merged, launcher);
+  }
+
+  /**
+   * The algorithms of the latest collective, at level0, level1 and level2, spelled as in {@code
+   * HCCL_ALGO}. A level that was not in use is an empty string. Before any call the list is empty.
+   */
+  public List<String> lastAlgorithms() {
+    return dispatcher.lastAlgorithms();
   }
 
   /** A line for people: the rank, the transports of its links so far, and its kernels. */

@@ -41,7 +41,8 @@ class ArchitectureTest {
 
   /** The words of the public API that every layer speaks. They use nothing themselves. */
   private static final DescribedPredicate<JavaClass> VOCABULARY =
-      belongToAnyOf(ElementType.class, ReduceOp.class, JcclException.class);
+      belongToAnyOf(ElementType.class, ReduceOp.class, JcclException.class)
+          .onResultOf(JavaClass::getBaseComponentType);
 
   @Test
   void packagesDependInOneDirection() {
@@ -93,6 +94,9 @@ class ArchitectureTest {
         .arePublic()
         .and()
         .areDeclaredInClassesThat(resideInAnyPackage("io.jccl", "io.jccl.spi"))
+        .and()
+        .areDeclaredInClassesThat()
+        .arePublic()
         .should()
         .haveRawReturnType(internal)
         .orShould()

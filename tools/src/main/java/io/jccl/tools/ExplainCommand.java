@@ -11,6 +11,7 @@ import io.jccl.internal.tuner.Figures;
 import io.jccl.internal.tuner.LinkFigures;
 import io.jccl.internal.tuner.Tuner;
 import io.jccl.spi.Launcher;
+import io.jccl.tools.perf.RanksOption;
 import java.io.PrintWriter;
 import java.math.BigDecimal;
 import java.math.MathContext;
@@ -56,18 +57,7 @@ final class ExplainCommand implements Runnable {
   private String size;
 
   @ArgGroup(multiplicity = "1")
-  private Ranks ranks;
-
-  private static final class Ranks {
-    @Option(
-        names = "--layout",
-        paramLabel = "L",
-        description = "The ranks of each server, with / between superpods: 2,3/4 or 512x8.")
-    @Nullable String layout;
-
-    @Option(names = "--ranks", paramLabel = "N", description = "N ranks on one server.")
-    int count;
-  }
+  private RanksOption ranks;
 
   @Option(
       names = "--level0",
@@ -91,7 +81,7 @@ final class ExplainCommand implements Runnable {
   public void run() {
     Operator operator = operator();
     long bytes = bytes();
-    Layout layout = layout();
+    Layout layout = ranks.layout(spec);
     Figures given =
         new Figures(
             link("--level0", level0, Figures.DEFAULT.insideServer()),
@@ -183,17 +173,6 @@ final class ExplainCommand implements Runnable {
       return sizes.parser().apply(size);
     } catch (IllegalArgumentException e) {
       throw usage("Bad size %s. Expected %s.", Settings.quote(size), sizes.accepted());
-    }
-  }
-
-  private Layout layout() {
-    if (ranks.layout == null && (ranks.count < 1 || ranks.count > Layout.MOST_RANKS)) {
-      throw usage("--ranks must be from 1 to %s, not %s", Layout.MOST_RANKS, ranks.count);
-    }
-    try {
-      return Layout.parse(ranks.layout == null ? String.valueOf(ranks.count) : ranks.layout);
-    } catch (IllegalArgumentException e) {
-      throw usage("%s", String.valueOf(e.getMessage()));
     }
   }
 

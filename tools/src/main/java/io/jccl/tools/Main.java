@@ -18,7 +18,12 @@ import picocli.CommandLine.ScopeType;
     mixinStandardHelpOptions = true,
     versionProvider = Main.VersionProvider.class,
     scope = ScopeType.INHERIT,
-    subcommands = {DemoCommand.class, PerfCommand.class, SettingsCommand.class})
+    subcommands = {
+      DemoCommand.class,
+      PerfCommand.class,
+      ExplainCommand.class,
+      SettingsCommand.class
+    })
 public final class Main {
   private Main() {}
 

@@ -34,12 +34,40 @@ class BadArgumentsTest {
             comm -> comm.reduceScatter(floats(11), floats(5), SUM)),
         bad("overlap", comm -> comm.allReduce(ten.slice(0, 5), ten.slice(1, 5), SUM)),
         bad("must begin at element 0", comm -> comm.allGather(ten.slice(5, 5), ten)),
+        bad("root 7 is not a rank", comm -> comm.gather(ten, null, 7)),
+        bad("peer 2 is not a rank", comm -> comm.receive(ten, 2)),
+        bad("2 ranks divide, not 9", comm -> comm.allToAll(floats(9), floats(9))),
+        bad("cannot run in place", comm -> comm.allToAll(ten, ten)),
+        bad(
+            "as many counts, not 1",
+            comm -> comm.allGatherV(floats(1), ten, new long[1], pair(0, 1))),
+        bad("count 5 at offset 6", comm -> comm.allGatherV(floats(1), ten, pair(1, 5), pair(0, 6))),
+        bad(
+            "count -1 at offset 6",
+            comm -> comm.allGatherV(floats(1), ten, pair(1, -1), pair(0, 6))),
+        bad(
+            "rank 1 and rank 0 overlap",
+            comm -> comm.allGatherV(floats(2), ten, pair(2, 2), pair(1, 0))),
+        bad(
+            "a count of 2, but its buffer has 3",
+            comm -> comm.reduceScatterV(ten, pair(2, 2), pair(0, 2), floats(3), SUM)),
+        bad(
+            "itself 1 elements but expects 2",
+            comm -> comm.allToAllV(ten, pair(1, 1), pair(0, 1), floats(4), pair(2, 2), pair(0, 2))),
+        bad(
+            "sends 11 elements",
+            comm -> comm.allToAllVC(ten, floats(10), new long[][] {{5, 6}, {0, 0}})),
+        bad("count -3", comm -> comm.allToAllVC(ten, floats(10), new long[][] {{0, 0}, {0, -3}})),
         bad("is closed", comm -> comm.allReduce(ten, closed, SUM)),
         bad("is read-only", comm -> comm.allReduce(readOnly, SUM)));
   }
 
   private static Arguments bad(String message, Consumer<Communicator> call) {
     return Arguments.of(message, call);
+  }
+
+  private static long[] pair(long first, long second) {
+    return new long[] {first, second};
   }
 
   private static Buffer floats(int count) {

@@ -26,14 +26,23 @@ final class Checks {
     this.random = new Random(rank * 31L + type.ordinal());
   }
 
-  void reductions(long count, ReduceOp op, boolean inPlace) {
+  void reductions(long count, ReduceOp op, int root, boolean inPlace) {
     allReduce(count, op, inPlace);
     reduceScatter(count, op, inPlace);
+    reduce(count, op, root, inPlace);
+    new UnevenChecks(comm, type, count).reduceScatterV(op, inPlace);
   }
 
   void copies(long count, int root, boolean inPlace) {
     allGather(count, inPlace);
     broadcast(count, root, inPlace);
+    scatter(count, root, inPlace);
+    gather(count, root, inPlace);
+    allToAll(count);
+    UnevenChecks uneven = new UnevenChecks(comm, type, count);
+    uneven.allGatherV(inPlace);
+    uneven.allToAllV();
+    uneven.allToAllVC();
   }
 
   void allReduce(long count, ReduceOp op, boolean inPlace) {
@@ -45,7 +54,7 @@ final class Checks {
     }
   }
 
-  private void reduceScatter(long count, ReduceOp op, boolean inPlace) {
+  void reduceScatter(long count, ReduceOp op, boolean inPlace) {
     try (Buffer input = input(count * size);
         Buffer output = inPlace ? input.slice(rank * count, count) : blank(count)) {
       comm.reduceScatter(input, output, op);
@@ -71,6 +80,46 @@ final class Checks {
       comm.broadcast(input, output, root);
       reference.assertCopied(output, root, 0);
       assertUntouched(input, inPlace);
+    }
+  }
+
+  private void reduce(long count, ReduceOp op, int root, boolean inPlace) {
+    try (Buffer input = input(count);
+        Buffer output = rank != root ? null : inPlace ? input : blank(count)) {
+      comm.reduce(input, output, op, root);
+      if (rank == root) {
+        reference.assertReduced(output, op, 0);
+      }
+      assertUntouched(input, inPlace && rank == root);
+    }
+  }
+
+  private void scatter(long count, int root, boolean inPlace) {
+    try (Buffer input = rank == root ? input(count * size) : null;
+        Buffer output = inPlace && rank == root ? input.slice(rank * count, count) : blank(count)) {
+      comm.scatter(input, output, root);
+      reference.assertCopied(output, root, rank * count);
+    }
+  }
+
+  private void gather(long count, int root, boolean inPlace) {
+    try (Buffer output = rank == root ? blank(count * size) : null;
+        Buffer input = inPlace && rank == root ? output.slice(rank * count, count) : blank(count)) {
+      reference.fillInput(input, rank);
+      comm.gather(input, output, root);
+      for (int from = 0; rank == root && from < size; from++) {
+        reference.assertCopied(output.slice(from * count, count), from, 0);
+      }
+    }
+  }
+
+  void allToAll(long count) {
+    try (Buffer input = input(count * size);
+        Buffer output = blank(count * size)) {
+      comm.allToAll(input, output);
+      for (int from = 0; from < size; from++) {
+        reference.assertCopied(output.slice(from * count, count), from, rank * count);
+      }
     }
   }
 

@@ -1,7 +1,7 @@
 package io.jccl.transports;
 
-import static io.jccl.ReduceOp.MAX;
 import static io.jccl.ReduceOp.SUM;
+import static io.jccl.transports.Ranks.whileRankOneStaysAway;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
@@ -90,7 +90,9 @@ class FailureTest {
         Map.of(),
         comm -> {
           if (comm.rank() == 0) {
-            assertFails(comm::barrier, "rank 0 cannot open a link to rank");
+            assertFails(
+                () -> comm.receive(Buffer.of(new int[1]), 2),
+                "rank 0 cannot open a link to rank 2");
           }
         });
   }
@@ -111,36 +113,6 @@ class FailureTest {
           comm.close();
           closed.countDown();
           assertThat(data).containsExactly(42);
-        });
-  }
-
-  @ParameterizedTest
-  @EnumSource
-  void differentCountsAreAnErrorThatShowsBoth(Route route) {
-    Ranks.run(
-        2,
-        route.options(),
-        comm ->
-            assertFails(
-                () -> comm.allReduce(new float[comm.rank() * 10], SUM),
-                "rank 0 is in call 1, AllReduce(sum) of 0 float32",
-                "rank 1 is in call 1, AllReduce(sum) of 10 float32"));
-  }
-
-  @Test
-  void differentReductionsAndTypesAreAnError() {
-    Ranks.run(
-        3,
-        Map.of(),
-        comm ->
-            assertFails(
-                () -> comm.allReduce(new int[4], comm.rank() == 2 ? MAX : SUM), "(max)", "(sum)"));
-    Ranks.run(
-        2,
-        Map.of(),
-        comm -> {
-          Buffer data = comm.rank() == 0 ? Buffer.of(new int[4]) : Buffer.of(new float[4]);
-          assertFails(() -> comm.allReduce(data, SUM), "4 int32", "4 float32");
         });
   }
 
@@ -205,24 +177,6 @@ class FailureTest {
           assertThatIllegalStateException()
               .isThrownBy(comm::barrier)
               .withMessageContaining("another thread");
-        });
-  }
-
-  private static void whileRankOneStaysAway(Ranks.Body rankZero) {
-    CountDownLatch done = new CountDownLatch(1);
-    Ranks.run(
-        2,
-        Map.of(),
-        comm -> {
-          if (comm.rank() == 1) {
-            done.await();
-            return;
-          }
-          try {
-            rankZero.run(comm);
-          } finally {
-            done.countDown();
-          }
         });
   }
 }

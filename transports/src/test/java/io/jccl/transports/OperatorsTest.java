@@ -36,7 +36,7 @@ class OperatorsTest {
             for (int count : new int[] {0, 1, 3, 67, 1031}) {
               for (boolean inPlace : new boolean[] {false, true}) {
                 for (ReduceOp op : ReduceOp.values()) {
-                  checks.reductions(count, op, inPlace);
+                  checks.reductions(count, op, (count + op.ordinal()) % size, inPlace);
                 }
                 checks.copies(count, (count + type.ordinal()) % size, inPlace);
               }
@@ -56,7 +56,7 @@ class OperatorsTest {
         comm -> {
           Checks checks = new Checks(comm, ElementType.FLOAT64);
           checks.allReduce(1_300_003, ReduceOp.SUM, comm.rank() != 1);
-          checks.reductions(450_001, ReduceOp.AVG, comm.rank() == 1);
+          checks.reductions(450_001, ReduceOp.AVG, 1, comm.rank() == 1);
           checks.copies(450_001, 2, comm.rank() == 0);
         });
   }
@@ -72,7 +72,7 @@ class OperatorsTest {
               new ElementType[] {ElementType.UINT8, ElementType.FLOAT16, ElementType.INT64}) {
             Checks checks = new Checks(comm, type);
             for (int count : new int[] {33, 255, 1023, 20_011}) {
-              checks.reductions(count, ReduceOp.SUM, count % 3 == 0);
+              checks.reductions(count, ReduceOp.SUM, 2, count % 3 == 0);
               checks.copies(count, 1, count % 3 != 0);
             }
           }
@@ -142,7 +142,7 @@ class OperatorsTest {
         rank -> Map.of("JCCL_HOST_ID", rank == 2 ? "far" : "near"),
         comm -> {
           new Checks(comm, ElementType.INT32).copies(10, 0, false);
-          new Checks(comm, ElementType.INT32).reductions(10, ReduceOp.SUM, false);
+          new Checks(comm, ElementType.INT32).reductions(10, ReduceOp.SUM, 0, false);
           if (comm.rank() == 2) {
             assertThat(comm.describe()).contains("over Socket with");
           } else {

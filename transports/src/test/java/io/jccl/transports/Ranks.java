@@ -7,6 +7,7 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CountDownLatch;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 
@@ -31,6 +32,8 @@ public final class Ranks {
   /** Fails with what the first rank to fail threw. */
   public static void run(int size, IntFunction<Map<String, String>> optionsOfRank, Body body) {
     List<Throwable> failures = Collections.synchronizedList(new ArrayList<>());
+    // A rank that fails on purpose must not fail the joining of a slower one.
+    CountDownLatch joined = new CountDownLatch(size);
     threads(
         size,
         (id, rank) -> {
@@ -38,6 +41,8 @@ public final class Ranks {
           options.putIfAbsent("HCCL_EXEC_TIMEOUT", "60");
           try (Communicator comm = Communicator.join(id, rank, size, options)) {
             try {
+              joined.countDown();
+              joined.await();
               body.run(comm);
             } catch (Throwable e) {
               failures.add(e);
@@ -45,11 +50,31 @@ public final class Ranks {
             }
           } catch (Throwable e) {
             failures.add(e);
+            joined.countDown();
           }
         });
     if (!failures.isEmpty()) {
       throw new AssertionError(failures.get(0).getMessage(), failures.get(0));
     }
+  }
+
+  /** Rank 1 makes no call, and stays until rank 0 is done. */
+  public static void whileRankOneStaysAway(Body rankZero) {
+    CountDownLatch done = new CountDownLatch(1);
+    run(
+        2,
+        Map.of(),
+        comm -> {
+          if (comm.rank() == 1) {
+            done.await();
+            return;
+          }
+          try {
+            rankZero.run(comm);
+          } finally {
+            done.countDown();
+          }
+        });
   }
 
   /** Returns what each thread threw, or null. */

@@ -39,6 +39,15 @@ class ResourcesTest {
           float[] array = new float[50_000];
           try (Buffer whole = Buffer.allocate(ElementType.FLOAT16, 300)) {
             Buffer part = whole.slice(comm.rank() * 100L, 100);
+            Buffer other = Buffer.of(new short[300], ElementType.FLOAT16);
+            long[] counts = {100, 100, 100};
+            long[] offsets = {0, 100, 200};
+            Buffer incoming = other.slice(0, 100);
+            Runnable shift =
+                () -> {
+                  comm.send(part, (comm.rank() + 1) % 3);
+                  comm.receive(incoming, (comm.rank() + 2) % 3);
+                };
             long least = Long.MAX_VALUE;
             for (int round = 0; round < 8; round++) {
               long before = THREADS.getCurrentThreadAllocatedBytes();
@@ -48,6 +57,9 @@ class ResourcesTest {
                 comm.reduceScatter(whole, part, ReduceOp.MAX);
                 comm.allGather(part, whole);
                 comm.broadcast(whole, root);
+                comm.gather(part, whole, root);
+                comm.allToAllV(whole, counts, offsets, other, counts, offsets);
+                comm.group(shift);
                 comm.barrier();
               }
               least = Math.min(least, THREADS.getCurrentThreadAllocatedBytes() - before);
@@ -127,6 +139,17 @@ class ResourcesTest {
   }
 
   @Test
+  void linksAreMeasuredOnceInAProcessAndNeverWhenDeterministic() {
+    Map<String, String> options = Map.of("MCCL_DEBUG", "INFO", "JCCL_HOST_ID", "never-seen");
+    assertThat(logWith(options)).contains("inside a server, as measured");
+    assertThat(logWith(options))
+        .contains("inside a server, as remembered")
+        .doesNotContain("measured");
+    assertThat(logWith(Map.of("MCCL_DEBUG", "INFO", "HCCL_DETERMINISTIC", "true")))
+        .doesNotContain("inside a server");
+  }
+
+  @Test
   void eachDebugLevelAddsItsLines() {
     assertThat(logAt("")).isEmpty();
     assertThat(logAt("version")).contains("JCCL VERSION").doesNotContain("JCCL WARN");
@@ -138,6 +161,10 @@ class ResourcesTest {
   }
 
   private static String logAt(String level) {
+    return logWith(Map.of("MCCL_DEBUG", level));
+  }
+
+  private static String logWith(Map<String, String> options) {
     PrintStream original = System.out;
     ByteArrayOutputStream log = new ByteArrayOutputStream();
     System.setOut(new PrintStream(log, true, UTF_8));
@@ -145,7 +172,7 @@ class ResourcesTest {
     try {
       Ranks.run(
           2,
-          Map.of("MCCL_DEBUG", level),
+          options,
           comm -> {
             comm.barrier();
             passed.await();

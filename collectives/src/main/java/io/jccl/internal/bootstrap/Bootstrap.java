@@ -26,6 +26,9 @@ public interface Bootstrap {
     /** The addresses and the secret. */
     String id();
 
+    /** The addresses alone. */
+    String address();
+
     @Override
     void close();
   }

@@ -1,5 +1,6 @@
 package io.jccl.internal.bootstrap;
 
+import io.jccl.internal.settings.Settings;
 import java.io.IOException;
 import java.util.List;
 
@@ -16,6 +17,15 @@ public interface ControlPlane extends AutoCloseable {
    * ranks call this, and neither may write until it knows that the other's call has returned.
    */
   int openSocket(int peer, int lane) throws IOException;
+
+  /**
+   * Opens the meeting point of a communicator that is split from this one. Its secret follows from
+   * this one's and the label, so that only its address has to travel.
+   */
+  Bootstrap.MeetingPoint openChildMeeting(String label, Settings settings);
+
+  /** The id of the meeting point that some rank opened under this label. */
+  String childId(String label, String address);
 
   /** Tells every connected rank of a failure. Each passes it on, so it reaches all. */
   void spread(String failure);

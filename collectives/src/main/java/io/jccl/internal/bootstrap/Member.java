@@ -4,7 +4,8 @@ package io.jccl.internal.bootstrap;
  * What a rank tells the others of itself.
  *
  * @param host the host that it counts as on
+ * @param superpod empty if no setting names one
  * @param machine the name of the machine that it really runs on
  * @param process equal for ranks that share JCCL's static fields
  */
-public record Member(String host, String machine, String process) {}
+public record Member(String host, String superpod, String machine, String process) {}

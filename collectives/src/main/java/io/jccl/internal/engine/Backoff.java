@@ -11,7 +11,9 @@ final class Backoff {
   /** A yield that takes this long has let another thread run. */
   private static final long SWITCH_NANOS = 2_000;
 
-  /** While this thread shares its core, spinning may keep the very rank it waits for from running. */
+  /**
+   * While this thread shares its core, spinning may keep the very rank it waits for from running.
+   */
   private boolean sharesCore;
 
   private int spins;

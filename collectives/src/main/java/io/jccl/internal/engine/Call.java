@@ -4,40 +4,44 @@ import io.jccl.ElementType;
 import io.jccl.ReduceOp;
 import io.jccl.internal.memory.Region;
 import io.jccl.internal.schedule.Operator;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** The checked arguments of a collective. Blocking calls reuse one, and so allocate nothing. */
 public final class Call {
   private final Region input = new Region();
   private final Region output = new Region();
+  private final Counts counts = new Counts();
+  private final byte[] barrierByte = new byte[1];
   private Operator operator = Operator.ALL_REDUCE;
   private ElementType type = ElementType.INT8;
   private @Nullable ReduceOp reduction;
   private int root;
-  private long count;
+
   private boolean barrier;
+  @Nullable Plan plan;
 
   /**
    * Starts afresh; the regions are held next.
    *
-   * @param count the elements in each of the operator's shares
+   * @param count the elements in each of the operator's shares; 0 if {@link #counts} will list them
    */
   public void set(
       Operator operator, ElementType type, long count, @Nullable ReduceOp reduction, int root) {
     this.operator = operator;
     this.type = type;
-    this.count = count;
+    counts.setEven(count);
     this.reduction = reduction;
     this.root = root;
     this.barrier = false;
   }
 
-  /** An AllReduce of the byte at an address: no rank has the result before all have begun. */
-  public void setBarrier(long address) {
+  /** An AllReduce of one byte: no rank has the result before all have begun. */
+  public void setBarrier() {
     set(Operator.ALL_REDUCE, ElementType.INT8, 1, ReduceOp.MAX, 0);
     barrier = true;
-    input.holdNative(address, 1, null);
-    output.holdNative(address, 1, null);
+    input.holdArray(barrierByte, 0, 1);
+    output.holdArray(barrierByte, 0, 1);
   }
 
   public Region input() {
@@ -64,8 +68,12 @@ public final class Call {
     return root;
   }
 
-  public long count() {
-    return count;
+  public Counts counts() {
+    return counts;
+  }
+
+  Plan plan() {
+    return Objects.requireNonNull(plan);
   }
 
   boolean isBarrier() {
@@ -74,7 +82,7 @@ public final class Call {
 
   /** The size by which the tuner chooses. All ranks of a matching call get the same. */
   public long tunedBytes(int ranks) {
-    return count * type.bytes() * Math.min(operator.shareCount(ranks), ranks);
+    return counts.tunedBytes(operator, ranks, type.bytes());
   }
 
   /** Lets go of the caller's memory. */

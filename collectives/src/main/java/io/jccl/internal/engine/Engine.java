@@ -2,10 +2,7 @@ package io.jccl.internal.engine;
 
 import io.jccl.JcclException;
 import io.jccl.internal.log.Log;
-import io.jccl.internal.settings.DebugLevel;
 import java.time.Duration;
-import java.util.Set;
-import java.util.TreeSet;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 
@@ -14,82 +11,94 @@ public final class Engine {
   /** How long a broken link waits for the news of why, which names the guilty rank. */
   private static final long EXPLANATION_NANOS = TimeUnit.SECONDS.toNanos(2);
 
+  /** How often a waiting rank asks its peers whether they are in the same call. */
+  private static final long INQUIRY_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
+
   private final int rank;
   private final LinkSource links;
   private final Health health;
-  private final Log log;
+  private final History history;
+  private final Progress progress;
   private final Backoff backoff = new Backoff();
-  private final long timeoutNanos;
-  private long sequence;
+  private Duration timeout = Duration.ZERO;
+  private String timeoutSetting = "";
+  private long timeoutNanos = Long.MAX_VALUE;
 
-  /** A {@code timeout} of zero waits for ever. */
-  public Engine(
-      int rank, LinkSource links, Health health, Log log, Duration timeout) {
+  public Engine(int rank, int ranks, LinkSource links, Health health, History history, Log log) {
     this.rank = rank;
     this.links = links;
     this.health = health;
-    this.log = log;
-    
-    this.timeoutNanos = timeout.isZero() ? Long.MAX_VALUE : timeout.toNanos();
+    this.history = history;
+    this.progress = new Progress(rank, ranks, links, history, log);
   }
 
-  public void run(Plan plan, Call call) {
-    plan.start(call, ++sequence);
-    if (log.shows(DebugLevel.TRACE)) {
-      log.print(DebugLevel.TRACE, plan.describe());
-    }
-    try {
-      drive(plan);
-    } finally {
-      plan.stop();
-    }
+  /** Limits each wait without progress. Zero waits for ever. */
+  public void setTimeout(Duration limit, String setting) {
+    timeout = limit;
+    timeoutSetting = setting;
+    timeoutNanos = limit.isZero() ? Long.MAX_VALUE : limit.toNanos();
   }
 
   /** Any failure is the communicator's last: its links are left in the middle of a message. */
-  private void drive(Work work) {
+  public void run(Batch batch) {
     try {
-      advanceUntilDone(work);
+      health.throwIfFailedOrCancelled();
+      progress.start(batch);
+      advanceUntilDone();
     } catch (BrokenLinkException e) {
       links.recallAll();
-      throw explain(e, work);
+      throw explain(e);
     } catch (JcclException e) {
+      // The cause first, so that no peer blames the recall.
+      JcclException first = health.failed(String.valueOf(e.getMessage()), e.getCause());
       links.recallAll();
-      throw health.failed(String.valueOf(e.getMessage()), e.getCause());
+      throw first;
     } catch (RuntimeException | Error e) {
       links.recallAll();
-      throw health.failed("rank %s failed in %s: %s".formatted(rank, work.describe(), e), e);
+      throw health.failed("rank %s failed in %s: %s".formatted(rank, progress.describe(), e), e);
+    } finally {
+      progress.stop();
     }
   }
 
-  private void advanceUntilDone(Work work) throws BrokenLinkException {
+  private void advanceUntilDone() throws BrokenLinkException {
+    long inquiries = 0;
     backoff.reset();
     while (true) {
-      health.throwIfFailedOrCancelled();
-      boolean advanced = work.advance();
-      if (work.isDone()) {
+      boolean advanced = progress.advance();
+      if (progress.isDone()) {
         return;
       }
+      health.throwIfFailedOrCancelled();
       if (advanced) {
+        inquiries = 0;
         backoff.reset();
-      } else if (backoff.pause() > timeoutNanos) {
-        throw timedOut(work);
+        continue;
+      }
+      long waitedNanos = backoff.pause();
+      if (waitedNanos > timeoutNanos) {
+        throw timedOut();
+      }
+      if (waitedNanos > (inquiries + 1) * INQUIRY_NANOS) {
+        inquiries = waitedNanos / INQUIRY_NANOS;
+        progress.peersOfCall().forEach(peer -> links.inquire(peer, history.inquiry()));
       }
     }
   }
 
-  private JcclException timedOut(Work work) {
-    Set<Integer> peers = new TreeSet<>();
-    work.addAwaitedPeers(peers);
+  private JcclException timedOut() {
     return new JcclException(
-        "rank %s timed out in %s: it waited %s s for %s. HCCL_EXEC_TIMEOUT sets the limit"
+        "rank %s timed out in %s: it waited %s s for %s. %s sets the limit"
             .formatted(
                 rank,
-                work.describe(),
-                timeoutNanos / 1e9,
-                String.join(", ", peers.stream().map(peer -> "rank " + peer).toList())));
+                progress.describe(),
+                timeout.toMillis() / 1e3,
+                String.join(
+                    ", ", progress.awaitedPeers().stream().map(peer -> "rank " + peer).toList()),
+                timeoutSetting));
   }
 
-  private JcclException explain(BrokenLinkException broken, Work work) {
+  private JcclException explain(BrokenLinkException broken) {
     long start = System.nanoTime();
     while (!health.hasFailed()
         && !links.hasLeft(broken.peer)
@@ -100,6 +109,6 @@ public final class Engine {
         links.hasLeft(broken.peer)
             ? "rank %s closed its communicator while rank %s needed it in %s"
             : "the link to rank %s broke while rank %s was in %s";
-    return health.failed(what.formatted(broken.peer, rank, work.describe()), broken.getCause());
+    return health.failed(what.formatted(broken.peer, rank, progress.describe()), broken.getCause());
   }
 }

@@ -2,6 +2,7 @@ package io.jccl.internal.engine;
 
 import io.jccl.JcclException;
 import io.jccl.spi.Launcher;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -52,13 +53,20 @@ public final class Health {
 
   /** Also fails if the launcher has cancelled the rank, or this thread is interrupted. */
   public void throwIfFailedOrCancelled() {
+    failIfCancelled();
     throwIfFailed();
+  }
+
+  public void failIfCancelled() {
     if (launcher.isCancelled()) {
-      throw failed("rank " + rank + " was cancelled", null);
+      fail("rank " + rank + " was cancelled", null);
+    } else if (Thread.currentThread().isInterrupted()) {
+      fail("rank " + rank + " was interrupted", null);
     }
-    if (Thread.currentThread().isInterrupted()) {
-      throw failed("rank " + rank + " was interrupted", null);
-    }
+  }
+
+  public Optional<String> failure() {
+    return Optional.ofNullable(first.get()).map(Failure::message);
   }
 
   private static JcclException toException(Failure failure) {

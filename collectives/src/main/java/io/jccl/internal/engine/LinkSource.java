@@ -8,6 +8,9 @@ public interface LinkSource {
   /** Starts to open the link on first use, and returns null until it is open. Never blocks. */
   @Nullable Link poll(int peer, int lane);
 
+  /** Sends a {@link History#inquiry} to a peer, if it can without blocking. */
+  void inquire(int peer, byte[] inquiry);
+
   /** Takes back all memory that links have lent to peers. */
   void recallAll();
 

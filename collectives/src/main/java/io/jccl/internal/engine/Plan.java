@@ -13,13 +13,15 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /** A schedule made ready to run, again and again, with all its state allocated beforehand. */
-public final class Plan implements Work {
+public final class Plan {
+  private static final long UNBOUND = -1;
+
   private final Frame frame;
   private final Task[] tasks;
   private final TaskQueue[] queues;
   private final Span[] sourceSpans;
   private final int scratchSlots;
-  private long boundCount = -1;
+  private long boundCount = UNBOUND;
   private int boundWidth;
   private boolean done;
 
@@ -61,6 +63,7 @@ public final class Plan implements Work {
       Task task = tasks[i];
       task.predecessors = tasksAt(dataflow.predecessors(i));
       task.scratchUsers = tasksAt(dataflow.scratchUsers(i));
+      task.turnBefore = dataflow.takesTurnAfter(i) < 0 ? null : tasks[dataflow.takesTurnAfter(i)];
       for (int source = 0; source < task.sources.length; source++) {
         task.sourceQueues[source] = receivers.get(task.sources[source]);
       }
@@ -71,15 +74,18 @@ public final class Plan implements Work {
     return Arrays.stream(indices).mapToObj(index -> tasks[index]).toArray(Task[]::new);
   }
 
-  void start(Call call, long sequence) {
-    Signature.fill(frame.header, sequence, call);
+  void start(Call call, History history) {
+    history.record(call, frame.header);
     frame.input.pointInto(call.input().span(), 0, call.input().span().bytes());
     frame.output.pointInto(call.output().span(), 0, call.output().span().bytes());
     frame.type = call.type();
     ReduceOp reduction = call.reduction();
     frame.fold = reduction == null || reduction == ReduceOp.AVG ? ReduceOp.SUM : reduction;
-    if (call.count() != boundCount || call.type().bytes() != boundWidth) {
+    long count = call.counts().areEven() ? call.counts().digest(call.operator()) : UNBOUND;
+    if (count == UNBOUND || count != boundCount || call.type().bytes() != boundWidth) {
       bind(call);
+      boundCount = count;
+      boundWidth = call.type().bytes();
     }
     frame.scratchAddress = frame.workspace.scratch(scratchSlots * frame.scratchSlotBytes);
     for (Task task : tasks) {
@@ -92,6 +98,7 @@ public final class Plan implements Work {
   }
 
   private void bind(Call call) {
+    call.counts().takeGathered(frame.ranks);
     long longestBytes = 0;
     for (Task task : tasks) {
       task.bind(call);
@@ -101,8 +108,6 @@ public final class Plan implements Work {
       queue.measure();
     }
     frame.scratchSlotBytes = Math.min(2 * frame.pieceBytes, (longestBytes + 63) & -64);
-    boundCount = call.count();
-    boundWidth = call.type().bytes();
   }
 
   /** Forgets the call's arrays, which a cached plan must not keep from the collector. */
@@ -117,8 +122,8 @@ public final class Plan implements Work {
     }
   }
 
-  @Override
-  public boolean advance() throws BrokenLinkException {
+  /** Does what can be done without waiting, and returns whether that was anything. */
+  boolean advance() throws BrokenLinkException {
     boolean advanced = false;
     boolean allDone = true;
     for (TaskQueue queue : queues) {
@@ -131,20 +136,17 @@ public final class Plan implements Work {
     return advanced;
   }
 
-  @Override
-  public boolean isDone() {
+  boolean isDone() {
     return done;
   }
 
-  @Override
-  public void addAwaitedPeers(Set<Integer> peers) {
+  void addAwaitedPeers(Set<Integer> peers) {
     for (TaskQueue queue : queues) {
       queue.addAwaitedPeer(peers);
     }
   }
 
-  @Override
-  public String describe() {
+  String describe() {
     return Signature.describe(frame.header);
   }
 }

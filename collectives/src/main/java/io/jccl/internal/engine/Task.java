@@ -22,11 +22,13 @@ final class Task {
   final Span[] sourceSpans;
   Task[] predecessors = NONE;
   Task[] scratchUsers = NONE;
+  @Nullable Task turnBefore;
 
   long bytes;
   long doneBytes;
 
   private final Frame frame;
+  private final int share;
   private final int inputIndex;
   private final int outputIndex;
   private final Fraction start;
@@ -41,7 +43,7 @@ final class Task {
     this.sources = op.sources().toArray(Place[]::new);
     this.sourceQueues = new ReceiveQueue[sources.length];
     this.sourceSpans = sourceSpans;
-    int share = schedule.partition().shareOf(op.block());
+    this.share = schedule.partition().shareOf(op.block());
     this.inputIndex = schedule.input().indexOf(share);
     this.outputIndex = schedule.output().indexOf(share);
     this.start = schedule.partition().start(op.block());
@@ -50,16 +52,20 @@ final class Task {
 
   /** Gives the block its size and offsets. */
   void bind(Call call) {
-    long count = call.count();
+    Counts counts = call.counts();
+    long count = counts.ofShare(share, inputIndex, outputIndex);
     long first = Partition.elementAt(start, count);
     int width = call.type().bytes();
     bytes = (Partition.elementAt(end, count) - first) * width;
-    inputOffset = (inputIndex * count + first) * width;
-    outputOffset = (outputIndex * count + first) * width;
+    inputOffset = (counts.inputOffset(inputIndex) + first) * width;
+    outputOffset = (counts.outputOffset(outputIndex) + first) * width;
   }
 
   /** How many bytes the task may do now, in the pass that begins at {@code passStart}. */
   long readyBytes(long passStart) {
+    if (turnBefore != null && !turnBefore.isPastItsTurn()) {
+      return 0;
+    }
     long limit = Math.min(bytes, passStart + frame.pieceBytes);
     for (Task predecessor : predecessors) {
       limit = Math.min(limit, predecessor.doneBytes);
@@ -70,6 +76,15 @@ final class Task {
       }
     }
     return frame.wholeElements(limit) - doneBytes;
+  }
+
+  /** An empty block is done from the start, but must not let the next task jump the line. */
+  private boolean isPastItsTurn() {
+    Task task = this;
+    while (task.bytes == 0 && task.turnBefore != null) {
+      task = task.turnBefore;
+    }
+    return task.doneBytes == task.bytes;
   }
 
   /** Points a span at the next bytes of the block, in a place that is not a wire. */

@@ -2,14 +2,10 @@ package io.jccl.internal.engine;
 
 import io.jccl.internal.memory.Allocation;
 import io.jccl.internal.memory.Arithmetic;
+import io.jccl.internal.schedule.Dataflow;
 
 /** What all plans of one communicator share, since only one of them runs at a time. */
 public final class Workspace implements AutoCloseable {
-  /** A rank needs up to a scratch slot per rank, of two pieces each. */
-  private static final long PIECE_BUDGET_BYTES = 4 << 20;
-
-  private static final long LEAST_PIECE_BYTES = 16 << 10;
-  private static final long MOST_PIECE_BYTES = 1 << 20;
 
   final LinkSource links;
   final Arithmetic arithmetic = new Arithmetic();
@@ -21,8 +17,7 @@ public final class Workspace implements AutoCloseable {
 
   public Workspace(int ranks, LinkSource links) {
     this.links = links;
-    long share = Long.highestOneBit(PIECE_BUDGET_BYTES / ranks);
-    this.pieceBytes = Math.max(LEAST_PIECE_BYTES, Math.min(MOST_PIECE_BYTES, share));
+    this.pieceBytes = Dataflow.pieceBytes(ranks);
   }
 
   public String instructionSet() {

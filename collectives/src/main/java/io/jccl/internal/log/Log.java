@@ -28,13 +28,15 @@ public final class Log {
   public void print(DebugLevel wanted, String text) {
     if (shows(wanted)) {
       // One write, so that the lines of several processes do not mix.
-System.out.print("%s:%s:%s [%s] JCCL %s %s%n".formatted(
-          host,
-          ProcessHandle.current().pid(),
-          Thread.currentThread().getId(),
-          rank,
-          wanted,
-          text.replace("\n", "\n    ")));
+      System.out.print(
+          "%s:%s:%s [%s] JCCL %s %s%n"
+              .formatted(
+                  host,
+                  ProcessHandle.current().pid(),
+                  Thread.currentThread().getId(),
+                  rank,
+                  wanted,
+                  text.replace("\n", "\n    ")));
     }
   }
 

@@ -60,6 +60,30 @@ public final class Arithmetic implements AutoCloseable {
         instructionSet, type.ordinal(), op.ordinal(), target, a, b, elements(type, bytes));
   }
 
+  /** What a float sum costs in this process, on data in the cache. Measured on first use. */
+  public static double reduceNanosPerByte() {
+    return Speed.NANOS_PER_BYTE;
+  }
+
+  private static final class Speed {
+    private static final int BYTES = 256 << 10;
+    static final double NANOS_PER_BYTE = measure();
+
+    private static double measure() {
+      long least = Long.MAX_VALUE;
+      try (Arithmetic arithmetic = new Arithmetic();
+          Allocation memory = Allocation.of(2L * BYTES)) {
+        for (int round = 0; round < 8; round++) {
+          long start = System.nanoTime();
+          long sum = memory.address();
+          arithmetic.reduce(ElementType.FLOAT32, ReduceOp.SUM, sum, sum, sum + BYTES, BYTES);
+          least = Math.min(least, System.nanoTime() - start);
+        }
+      }
+      return (double) least / BYTES;
+    }
+  }
+
   /** Divides by the rank count, as {@link ReduceOp#AVG} defines it for the type. */
   public void scale(ElementType type, int ranks, Span target, Span source, long bytes) {
     for (long offset = 0; offset < bytes; offset += TILE_BYTES) {

@@ -1,12 +1,15 @@
 package io.jccl.internal.runtime;
 
+import io.jccl.JcclException;
 import io.jccl.internal.bootstrap.Bootstrap;
 import io.jccl.internal.bootstrap.ControlPlane;
 import io.jccl.internal.bootstrap.Member;
 import io.jccl.internal.engine.Health;
+import io.jccl.internal.engine.History;
 import io.jccl.internal.log.Log;
 import io.jccl.internal.log.Version;
 import io.jccl.internal.settings.DebugLevel;
+import io.jccl.internal.settings.Placement;
 import io.jccl.internal.settings.Setting;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
@@ -28,25 +31,28 @@ final class Joining implements Bootstrap.Listener {
   private final int rank;
   private final Settings settings;
   private final Links links;
+  private final History history;
+  private final Runnable checkParent;
   private final Member self;
   private final Log log;
   private final Health health;
   private final CompletableFuture<String> firstFailure = new CompletableFuture<>();
 
-  Joining(int rank, Settings settings, Launcher launcher, Links links) {
+  Joining(
+      int rank,
+      Settings settings,
+      Launcher launcher,
+      Links links,
+      History history,
+      Runnable checkParent) {
+    this.history = history;
+    this.checkParent = checkParent;
     this.rank = rank;
     this.settings = settings;
     this.links = links;
     String machine = machineName();
-    this.self =
-        new Member(
-            settings
-                .get(SettingsTable.HOST_ID)
-                .orElse("%h")
-                .replace("%h", machine)
-                .replace("%e", launcher.executorId()),
-            machine,
-            PROCESS);
+    Placement placement = Placement.of(settings, machine, launcher.executorId());
+    this.self = new Member(placement.host(), placement.superpod(), machine, PROCESS);
     this.log = new Log(settings, machine, rank);
     this.health = new Health(rank, launcher, this::onFirstFailure);
   }
@@ -67,7 +73,14 @@ final class Joining implements Bootstrap.Listener {
     ControlPlane controlPlane = Bootstrap.load().join(id, application, settings, this);
     firstFailure.thenAccept(controlPlane::spread);
     log.print(DebugLevel.INFO, "joined %s ranks, on host %s".formatted(size, self.host()));
-    return new Peers(rank, new Roster(controlPlane.members()), controlPlane, settings, health, log);
+    try {
+      return new Peers(
+          rank, new Roster(controlPlane.members()), controlPlane, settings, health, log);
+    } catch (IllegalArgumentException e) {
+      // The hosts and superpods make no layout, which every rank finds for itself.
+      controlPlane.close();
+      throw new JcclException(String.valueOf(e.getMessage()), e);
+    }
   }
 
   private void logSettings() {
@@ -104,7 +117,14 @@ final class Joining implements Bootstrap.Listener {
 
   @Override
   public void onMessage(int peer, int lane, byte[] bytes) {
-    links.deliver(peer, lane, bytes);
+    if (lane != Links.INQUIRY_LANE) {
+      links.deliver(peer, lane, bytes);
+      return;
+    }
+    String disagreement = history.disagreement(rank, peer, bytes);
+    if (disagreement != null) {
+      health.fail(disagreement, null);
+    }
   }
 
   @Override
@@ -115,5 +135,6 @@ final class Joining implements Bootstrap.Listener {
   @Override
   public void checkAlive() {
     health.throwIfFailedOrCancelled();
+    checkParent.run();
   }
 }

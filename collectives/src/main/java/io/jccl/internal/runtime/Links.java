@@ -6,16 +6,18 @@ import io.jccl.internal.settings.DebugLevel;
 import io.jccl.spi.Link;
 import io.jccl.spi.Transport;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
+import java.util.Queue;
 import java.util.ServiceLoader;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -24,12 +26,22 @@ import org.jspecify.annotations.Nullable;
  * opening never waits for the peer to reach a call and cannot deadlock with one.
  */
 final class Links implements LinkSource {
-  private record Key(int peer, int lane) {}
+  /** The control plane's lane for inquiries, which no link has. */
+  static final int INQUIRY_LANE = -2;
 
   private static final class Slot {
+    final int peer;
+    final int lane;
+    final @Nullable Slot older;
     final BlockingQueue<byte[]> inbox = new LinkedBlockingQueue<>();
     volatile @Nullable Opened opened;
     volatile @Nullable Throwable failure;
+
+    Slot(int peer, int lane, @Nullable Slot older) {
+      this.peer = peer;
+      this.lane = lane;
+      this.older = older;
+    }
   }
 
   private final List<Transport> transports =
@@ -37,7 +49,11 @@ final class Links implements LinkSource {
           .map(ServiceLoader.Provider::get)
           .sorted(Comparator.comparingInt(Transport::priority).thenComparing(Transport::name))
           .toList();
-  private final Map<Key, Slot> slots = new ConcurrentHashMap<>();
+  private final Queue<Slot> slots = new ConcurrentLinkedQueue<>();
+
+  /** Per peer, the head of the chain of its lanes. */
+  private final AtomicReferenceArray<@Nullable Slot> newestSlots;
+
   private final List<Thread> openers = new ArrayList<>();
 
   /** A fast peer can ask for a link before this rank's own join has returned. */
@@ -45,17 +61,21 @@ final class Links implements LinkSource {
 
   private boolean closed;
 
+  Links(int ranks) {
+    newestSlots = new AtomicReferenceArray<>(ranks);
+  }
+
   void start(Peers joined) {
     peers.complete(joined);
   }
 
   void deliver(int peer, int lane, byte[] bytes) {
-    slotOf(new Key(peer, lane)).inbox.add(bytes);
+    slotOf(peer, lane).inbox.add(bytes);
   }
 
   @Override
   public @Nullable Link poll(int peer, int lane) {
-    Slot slot = slotOf(new Key(peer, lane));
+    Slot slot = slotOf(peer, lane);
     Throwable failure = slot.failure;
     if (failure != null) {
       Peers known = peers.join();
@@ -70,32 +90,47 @@ final class Links implements LinkSource {
     return opened == null ? null : opened.link();
   }
 
-  private synchronized Slot slotOf(Key key) {
-    Slot slot = slots.get(key);
-    if (slot == null) {
-      Slot fresh = new Slot();
-      slots.put(key, fresh);
-      if (!closed) {
-        Thread opener = new Thread(() -> open(key, fresh), "jccl-link-to-" + key.peer());
-        opener.setDaemon(true);
-        opener.start();
-        openers.add(opener);
-      }
-      return fresh;
+  private Slot slotOf(int peer, int lane) {
+    Slot slot = find(peer, lane);
+    return slot != null ? slot : addSlot(peer, lane);
+  }
+
+  /** Allocates nothing, since every send and receive comes here. */
+  private @Nullable Slot find(int peer, int lane) {
+    Slot slot = newestSlots.get(peer);
+    while (slot != null && slot.lane != lane) {
+      slot = slot.older;
     }
     return slot;
   }
 
-  private void open(Key key, Slot slot) {
+  private synchronized Slot addSlot(int peer, int lane) {
+    Slot raced = find(peer, lane);
+    if (raced != null) {
+      return raced;
+    }
+    Slot slot = new Slot(peer, lane, newestSlots.get(peer));
+    newestSlots.set(peer, slot);
+    slots.add(slot);
+    if (!closed) {
+      Thread opener = new Thread(() -> open(slot), "jccl-link-to-" + peer);
+      opener.setDaemon(true);
+      opener.start();
+      openers.add(opener);
+    }
+    return slot;
+  }
+
+  private void open(Slot slot) {
     try {
       Peers known = peers.join();
-      Opened opened = new Negotiation(known, key.peer(), key.lane(), slot.inbox).open(transports);
+      Opened opened = new Negotiation(known, slot.peer, slot.lane, slot.inbox).open(transports);
       known
           .log()
           .print(
               DebugLevel.INFO,
               "link to rank %s, lane %s, over %s"
-                  .formatted(key.peer(), key.lane(), opened.transport()));
+                  .formatted(slot.peer, slot.lane, opened.transport()));
       slot.opened = opened;
     } catch (IOException | RuntimeException | Error e) {
       slot.failure = e;
@@ -103,12 +138,24 @@ final class Links implements LinkSource {
   }
 
   private Stream<Opened> opened() {
-    return slots.values().stream().map(slot -> slot.opened).filter(Objects::nonNull);
+    return slots.stream().map(slot -> slot.opened).filter(Objects::nonNull);
   }
 
   /** The names of the transports that carry the links opened so far. */
   List<String> transportsInUse() {
     return opened().map(Opened::transport).distinct().sorted().toList();
+  }
+
+  @Override
+  public void inquire(int peer, byte[] inquiry) {
+    // A pair that has a link has a control connection too, so sending will not have to dial.
+    if (slots.stream().anyMatch(slot -> slot.peer == peer && slot.opened != null)) {
+      try {
+        peers.join().controlPlane().send(peer, INQUIRY_LANE, inquiry);
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
   }
 
   @Override

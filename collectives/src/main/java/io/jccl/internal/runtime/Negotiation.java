@@ -85,7 +85,7 @@ final class Negotiation implements InternalPairing {
 
   @Override
   public int bufferBytes() {
-    return peers.roster().bufferBytes(rank(), peer, settings());
+    return peers.roster().bufferBytes(rank(), peer, lane, settings());
   }
 
   @Override

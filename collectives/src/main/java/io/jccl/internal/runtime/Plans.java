@@ -9,8 +9,10 @@ import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.schedule.Schedule;
 import io.jccl.internal.settings.DebugLevel;
 import io.jccl.internal.tuner.Choice;
+import io.jccl.internal.tuner.Figures;
 import io.jccl.internal.tuner.Tuner;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -29,8 +31,10 @@ final class Plans {
 
   private record Key(Operator operator, Choice choice) {}
 
+  record Entry(Choice choice, Plan plan) {}
+
   /** The plans of one choice, by root and scaling. */
-  private record Family(Choice choice, @Nullable Plan[] plans) {}
+  private record Family(Choice choice, @Nullable Entry[] entries) {}
 
   private final Peers peers;
   private final Tuner tuner;
@@ -38,25 +42,26 @@ final class Plans {
   private final Map<Key, Family> families = new HashMap<>();
   private final @Nullable Family[] chosen = new Family[Operator.values().length * SIZE_CLASSES];
 
-  Plans(Peers peers, Tuner tuner, Workspace workspace) {
+  Plans(Peers peers, Figures figures, Workspace workspace) {
     this.peers = peers;
-    this.tuner = tuner;
+    this.tuner = new Tuner(peers.roster().layout(), figures, peers.settings());
+    advise(tuner.warnings());
     this.workspace = workspace;
   }
 
-  Plan planFor(Call call) {
+  Entry entryFor(Call call) {
     Family family = familyFor(call.operator(), call.tunedBytes(peers.roster().size()));
     Scaling scaling = Scaling.NONE;
     if (call.reduction() == ReduceOp.AVG) {
       scaling = call.type().isFloatingPoint() ? Scaling.INPUTS : Scaling.OUTPUTS;
     }
     int index = call.root() * SCALINGS + scaling.ordinal();
-    Plan plan = family.plans()[index];
-    if (plan == null) {
-      plan = newPlan(family.choice(), call.root(), scaling);
-      family.plans()[index] = plan;
+    Entry entry = family.entries()[index];
+    if (entry == null) {
+      entry = new Entry(family.choice(), newPlan(family.choice(), call.root(), scaling));
+      family.entries()[index] = entry;
     }
-    return plan;
+    return entry;
   }
 
   private Family familyFor(Operator operator, long bytes) {
@@ -78,9 +83,17 @@ final class Plans {
         .print(
             DebugLevel.INFO,
             "%s of about %s bytes takes %s".formatted(operator, bytes, choice.describe()));
+    advise(choice.notes());
     int roots = operator.hasRoot() ? peers.roster().size() : 1;
     return families.computeIfAbsent(
-        new Key(operator, choice), key -> new Family(choice, new Plan[roots * SCALINGS]));
+        new Key(operator, choice), key -> new Family(choice, new Entry[roots * SCALINGS]));
+  }
+
+  /** All ranks get the same advice, so one of them gives it. */
+  private void advise(List<String> texts) {
+    if (peers.rank() == 0) {
+      texts.forEach(peers.log()::advise);
+    }
   }
 
   private Plan newPlan(Choice choice, int root, Scaling scaling) {

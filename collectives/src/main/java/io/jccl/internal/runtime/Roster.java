@@ -19,7 +19,10 @@ final class Roster {
 
   Roster(List<Member> members) {
     this.members = members;
-    this.layout = Layout.ofHosts(members.stream().map(Member::host).toList());
+    this.layout =
+        Layout.of(
+            members.stream().map(Member::host).toList(),
+            members.stream().map(Member::superpod).toList());
   }
 
   Layout layout() {
@@ -28,6 +31,10 @@ final class Roster {
 
   int size() {
     return members.size();
+  }
+
+  String hostOf(int rank) {
+    return members.get(rank).host();
   }
 
   boolean sameProcess(int rank, int other) {
@@ -40,15 +47,18 @@ final class Roster {
     return (int) members.stream().filter(member -> member.machine().equals(machine)).count();
   }
 
-  /** With no setting, buffers shrink until one per ordered pair of a machine fits the budget. */
-  int bufferBytes(int rank, int peer, Settings settings) {
+  /**
+   * With no setting, buffers shrink until one per ordered pair of a machine fits the budget. Few
+   * schedules use a lane other than 0, so those get less.
+   */
+  int bufferBytes(int rank, int peer, int lane, Settings settings) {
     int lower = Math.min(rank, peer);
     long buffers = (long) ranksOnMachineOf(lower) * Math.max(1, layout.serverSize(lower) - 1);
     long usual = ArchUtils.getProcessor().isAarch64() ? 1 << 20 : 4 << 20;
     long fitting = Math.min(usual, Long.highestOneBit(MACHINE_BUFFER_BUDGET_BYTES / buffers));
     return settings
         .get(SettingsTable.BUFFSIZE)
-        .orElse(Math.max(LEAST_BUFFER_BYTES, fitting))
+        .orElse(Math.max(LEAST_BUFFER_BYTES, lane == 0 ? fitting : fitting / 4))
         .intValue();
   }
 }

@@ -1,9 +1,10 @@
 package io.jccl.internal.runtime;
 
-import io.jccl.internal.engine.Call;
+import io.jccl.internal.bootstrap.ControlPlane;
 import io.jccl.internal.engine.Engine;
+import io.jccl.internal.engine.History;
 import io.jccl.internal.engine.Workspace;
-import io.jccl.internal.memory.Allocation;
+import io.jccl.internal.settings.Setting;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.internal.tuner.Figures;
@@ -11,84 +12,87 @@ import io.jccl.internal.tuner.Tuner;
 import io.jccl.presets.HostKernels;
 import io.jccl.presets.Posix;
 import io.jccl.spi.Launcher;
+import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.locks.ReentrantLock;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /** One rank's life in a communicator, from joining to closing. */
 public final class Session {
   private final Peers peers;
   private final Links links;
   private final Workspace workspace;
-  private final Plans plans;
   private final Engine engine;
-  private final Allocation barrierByte = Allocation.of(1);
-  private final Call call = new Call();
+  private final Dispatcher dispatcher;
+  private final @Nullable Session parent;
+  private final Set<Session> children = ConcurrentHashMap.newKeySet();
 
-  /** Held for a whole call, so that closing cannot unmap what a kernel is reading. */
-  private final ReentrantLock inUse = new ReentrantLock();
-
-  private boolean closed;
-
-  private Session(Peers peers, Links links) {
+  private Session(Peers peers, Links links, History history, @Nullable Session parent) {
     this.peers = peers;
     this.links = links;
-    Roster roster = peers.roster();
-    workspace = new Workspace(roster.size(), links);
-    plans =
-        new Plans(peers, new Tuner(roster.layout(), Figures.DEFAULT, peers.settings()), workspace);
-    engine =
-        new Engine(
-            peers.rank(),
-            links,
-            peers.health(),
-            peers.log(),
-            peers.settings().get(SettingsTable.EXEC_TIMEOUT));
+    this.parent = parent;
+    int ranks = peers.roster().size();
+    workspace = new Workspace(ranks, links);
+    engine = new Engine(peers.rank(), ranks, links, peers.health(), history, peers.log());
+    dispatcher = new Dispatcher(peers, engine, new Plans(peers, Figures.DEFAULT, workspace));
   }
 
-  public static Session join(String id, int rank, int size, Settings settings, Launcher launcher) {
+  /** A session made by splitting has a {@code parent}, and ends with it at the latest. */
+  public static Session join(
+      String id,
+      int rank,
+      int size,
+      Settings settings,
+      Launcher launcher,
+      @Nullable Session parent) {
     HostKernels.requireLoaded();
     Posix.requireLoaded();
-    Links links = new Links();
+    Links links = new Links(size);
+    History history = new History();
+    Runnable checkParent = parent == null ? () -> {} : parent.peers.health()::throwIfFailed;
+    Session session = null;
     try {
-      Peers peers = new Joining(rank, settings, launcher, links).join(id, size);
+      Peers peers =
+          new Joining(rank, settings, launcher, links, history, checkParent).join(id, size);
       links.start(peers);
-      return new Session(peers, links);
+      session = new Session(peers, links, history, parent);
+      session.start(history);
+      return session;
     } catch (RuntimeException | Error e) {
-      links.close();
+      if (session == null) {
+        links.close();
+      } else {
+        session.abort(e);
+        session.close();
+      }
       throw e;
     }
   }
 
-  /** Claims the session and returns a call to fill in. {@link #leave} must follow. */
-  public Call enter() {
-    if (!inUse.tryLock()) {
-      throw new IllegalStateException(
-          "another thread is in a call on this communicator; calls need one order on all ranks");
+  private void start(History history) {
+    if (parent != null) {
+      parent.children.add(this);
     }
-    if (closed) {
-      inUse.unlock();
-      throw new IllegalStateException("the communicator is closed");
+    if (peers.roster().size() > 1 && Tuner.usesMeasurements(peers.settings())) {
+      limitWaitsBy(SettingsTable.CONNECT_TIMEOUT);
+      Figures measured = new Calibration(peers, engine, dispatcher).run();
+      dispatcher.replacePlans(new Plans(peers, measured, workspace));
     }
-    return call;
+    history.restartNumbering();
+    limitWaitsBy(SettingsTable.EXEC_TIMEOUT);
   }
 
-  public void submit(Call filled) {
-    engine.run(plans.planFor(filled), filled);
+  private void limitWaitsBy(Setting<Duration> setting) {
+    engine.setTimeout(peers.settings().get(setting), setting.name());
   }
 
-  public void leave(Call entered) {
-    entered.drop();
-    inUse.unlock();
+  public Dispatcher dispatcher() {
+    return dispatcher;
   }
 
-  public void barrier() {
-    Call entered = enter();
-    try {
-      entered.setBarrier(barrierByte.address());
-      submit(entered);
-    } finally {
-      leave(entered);
-    }
+  public ControlPlane controlPlane() {
+    return peers.controlPlane();
   }
 
   public String describe() {
@@ -105,23 +109,20 @@ public final class Session {
 
   public void abort(Throwable cause) {
     peers.health().fail("rank %s failed: %s".formatted(peers.rank(), cause), cause);
+    children.forEach(child -> child.abort(cause));
   }
 
-  public synchronized void close() {
-    if (!inUse.tryLock()) {
-      peers.health().fail("rank " + peers.rank() + " closed its communicator during a call", null);
-      inUse.lock();
+  public void close() {
+    children.forEach(Session::close);
+    if (dispatcher.close()) {
+      // A failure that another thread has yet to spread must not be overtaken by the goodbye.
+      peers.health().failure().ifPresent(peers.controlPlane()::spread);
+      links.close();
+      peers.controlPlane().close();
+      workspace.close();
     }
-    try {
-      if (!closed) {
-        closed = true;
-        links.close();
-        peers.controlPlane().close();
-        workspace.close();
-        barrierByte.close();
-      }
-    } finally {
-      inUse.unlock();
+    if (parent != null) {
+      parent.children.remove(this);
     }
   }
 }

@@ -5,6 +5,7 @@ import io.jccl.JcclException;
 import io.jccl.UniqueId;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
+import io.jccl.internal.topology.Layout;
 import io.jccl.spi.Launcher;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -16,6 +17,7 @@ import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.ArgGroup;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
@@ -36,11 +38,10 @@ public final class PerfCommand implements Callable<Integer> {
   @Spec
   private CommandSpec spec;
 
-  @Option(
-      names = "--ranks",
-      paramLabel = "N",
-      required = true,
-      description = "N ranks on one server.")
+  @SuppressWarnings("NullAway.Init") // Set by picocli.
+  @ArgGroup(multiplicity = "1")
+  private RanksOption where;
+
   private int ranks;
 
   @Option(names = "--threads", description = "A thread per rank, instead of a process.")
@@ -86,7 +87,7 @@ public final class PerfCommand implements Callable<Integer> {
   }
 
   private void checkUsage() {
-    require(ranks >= 1, "--ranks must be 1 or more, not " + ranks);
+    ranks = where.layout(spec).ranks();
     require((onlyRank == null) == (idFile == null), "--rank and --join go together");
     if (onlyRank == null) {
       require(ranks <= MOST_LOCAL_RANKS, "one machine runs at most " + MOST_LOCAL_RANKS + " ranks");
@@ -149,7 +150,7 @@ public final class PerfCommand implements Callable<Integer> {
   private void startThread(String id, int rank, Map<String, String> options) {
     Runnable work =
         () -> {
-          try (Communicator comm = Communicator.join(id, rank, ranks, options)) {
+          try (Communicator comm = join(id, rank, options)) {
             new RankRun(comm, sweep).run(silentReport());
           } catch (JcclException e) {
             spec.commandLine().getErr().println("jccl: " + e.getMessage());
@@ -161,7 +162,7 @@ public final class PerfCommand implements Callable<Integer> {
   private int runRank(String id, int rank, Map<String, String> options) throws IOException {
     Report report =
         rank == 0 ? new Report(sweep, ranks, spec.commandLine().getOut()) : silentReport();
-    try (Communicator comm = Communicator.join(id, rank, ranks, options)) {
+    try (Communicator comm = join(id, rank, options)) {
       report.begin();
       new RankRun(comm, sweep).run(report);
       report.end(comm.describe());
@@ -170,6 +171,21 @@ public final class PerfCommand implements Callable<Integer> {
       report.writeJson(jsonFile);
     }
     return report.wrong() == 0 ? ExitCode.OK : ExitCode.SOFTWARE;
+  }
+
+  private Communicator join(String id, int rank, Map<String, String> options) {
+    Map<String, String> placed = new HashMap<>(options);
+    if (where.namesServers()) {
+      placed.putAll(placeIn(where.layout(spec), rank));
+    }
+    return Communicator.join(id, rank, ranks, placed);
+  }
+
+  /** The settings that put a rank on its server of a layout, whatever machine it runs on. */
+  static Map<String, String> placeIn(Layout layout, int rank) {
+    return Map.of(
+        SettingsTable.HOST_ID.name(), "server" + layout.serverOf(rank),
+        SettingsTable.SUPERPOD_ID.name(), "superpod" + layout.superpodOf(rank));
   }
 
   private Report silentReport() {

@@ -38,7 +38,10 @@ final class RankRun {
       Buffer whole = inputCount >= outputCount ? input : output;
       Buffer inPlaceInput = ownPart(whole, inputCount);
       Buffer inPlaceOutput = ownPart(whole, outputCount);
-      Result inPlace = new Trial(comm, sweep, measured, data, inPlaceInput, inPlaceOutput).run();
+      Result inPlace =
+          workload.runsInPlace()
+              ? new Trial(comm, sweep, measured, data, inPlaceInput, inPlaceOutput).run()
+              : null;
       report.add(measured, outOfPlace, inPlace);
     }
   }

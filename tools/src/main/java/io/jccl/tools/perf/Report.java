@@ -10,7 +10,10 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.stream.DoubleStream;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The table of nccl-tests, and the same figures as JSON. */
 final class Report {
@@ -26,8 +29,13 @@ final class Report {
       String type,
       String redop,
       int root,
+      List<String> algorithms,
       Figures outOfPlace,
-      Figures inPlace) {}
+      @Nullable Figures inPlace) {
+    Stream<Figures> figures() {
+      return inPlace == null ? Stream.of(outOfPlace) : Stream.of(outOfPlace, inPlace);
+    }
+  }
 
   record Document(String operator, int ranks, String memory, List<Row> results) {}
 
@@ -57,7 +65,7 @@ final class Report {
     out.printf("#%s%n", columns.substring(1).stripTrailing());
   }
 
-  void add(Case measured, Result outOfPlace, Result inPlace) {
+  void add(Case measured, Result outOfPlace, @Nullable Result inPlace) {
     Row row =
         new Row(
             measured.bytes(),
@@ -65,8 +73,13 @@ final class Report {
             measured.type().toString(),
             sweep.workload.reduces() ? measured.op().toString() : "none",
             measured.root(),
+            outOfPlace.algorithms(),
             figures(measured, outOfPlace),
-            figures(measured, inPlace));
+            inPlace == null ? null : figures(measured, inPlace));
+    if (!row.algorithms()
+        .equals(rows.isEmpty() ? List.of() : rows.get(rows.size() - 1).algorithms())) {
+      out.printf("# %s%n", levels(row.algorithms()));
+    }
     rows.add(row);
     out.printf(
         CASE_COLUMNS + "%s%s%n",
@@ -79,13 +92,23 @@ final class Report {
         format(row.inPlace()));
   }
 
+  private static String levels(List<String> algorithms) {
+    return IntStream.range(0, algorithms.size())
+        .filter(level -> !algorithms.get(level).isEmpty())
+        .mapToObj(level -> "level" + level + ": " + algorithms.get(level))
+        .collect(Collectors.joining(", "));
+  }
+
   private Figures figures(Case measured, Result result) {
     double algbw = measured.bytes() / result.micros() / 1e3;
     return new Figures(
         result.micros(), algbw, algbw * sweep.workload.busFactor(ranks), result.wrong());
   }
 
-  private String format(Figures figures) {
+  private String format(@Nullable Figures figures) {
+    if (figures == null) {
+      return FIGURE_COLUMNS.formatted("N/A", "N/A", "N/A", "N/A");
+    }
     return FIGURE_COLUMNS.formatted(
         decimal(figures.time()),
         decimal(figures.algbw()),
@@ -94,16 +117,12 @@ final class Report {
   }
 
   long wrong() {
-    return rows.stream().mapToLong(row -> row.outOfPlace().wrong() + row.inPlace().wrong()).sum();
+    return rows.stream().flatMap(Row::figures).mapToLong(Figures::wrong).sum();
   }
 
   void end(String communicator) {
     double busbw =
-        rows.stream()
-            .flatMapToDouble(
-                row -> DoubleStream.of(row.outOfPlace().busbw(), row.inPlace().busbw()))
-            .average()
-            .orElse(0);
+        rows.stream().flatMap(Row::figures).mapToDouble(Figures::busbw).average().orElse(0);
     String verdict = wrong() + (wrong() == 0 ? " OK" : " FAILED");
     out.printf("# %s%n", communicator);
     out.printf("# Out of bounds values : %s%n", sweep.checkedCalls == 0 ? "not checked" : verdict);

@@ -30,10 +30,7 @@ final class Sweep {
   /** One row of the table. {@code count} is per rank where the operator has a part for each. */
   record Case(ElementType type, ReduceOp op, int root, long count, long bytes) {}
 
-  @Parameters(
-      index = "0",
-      paramLabel = "OP",
-      description = "One of ${COMPLETION-CANDIDATES}, in any case.")
+  @Parameters(index = "0", paramLabel = "OP", description = "One of ${COMPLETION-CANDIDATES}.")
   Workload workload = Workload.ALLREDUCE;
 
   @Option(names = "--memory", paramLabel = "KIND", description = "heap or offheap (default).")
@@ -92,6 +89,11 @@ final class Sweep {
       paramLabel = "N",
       description = "Untimed calls (1), beside those that warm the JIT up.")
   int warmUpCalls = 1;
+
+  @Option(
+      names = "--cold",
+      description = "Does not wait for the JIT: quick, for checking results only.")
+  boolean cold;
 
   @Option(
       names = {"-c", "--check"},

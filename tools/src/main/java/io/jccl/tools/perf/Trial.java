@@ -1,6 +1,5 @@
 package io.jccl.tools.perf;
 
-import java.util.concurrent.locks.LockSupport;
 import io.jccl.Buffer;
 import io.jccl.Communicator;
 import io.jccl.ReduceOp;
@@ -9,6 +8,8 @@ import io.jccl.tools.perf.Workload.Origin;
 import java.lang.management.CompilationMXBean;
 import java.lang.management.ManagementFactory;
 import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.locks.LockSupport;
 
 /** One rank's part in checking and timing one case, out of place or in place. */
 final class Trial {
@@ -21,7 +22,7 @@ final class Trial {
   private static final long MOST_WARMING_NANOS = 3_000_000_000L;
 
   /** Summed or averaged over the ranks. */
-  record Result(double micros, long wrong) {}
+  record Result(double micros, long wrong, List<String> algorithms) {}
 
   private final Communicator comm;
   private final Sweep sweep;
@@ -29,6 +30,7 @@ final class Trial {
   private final TestData data;
   private final Buffer input;
   private final Buffer output;
+  private final Runnable call;
 
   Trial(Communicator comm, Sweep sweep, Case measured, TestData data, Buffer input, Buffer output) {
     this.comm = comm;
@@ -37,6 +39,7 @@ final class Trial {
     this.data = data;
     this.input = input;
     this.output = output;
+    this.call = sweep.workload.bind(comm, input, output, measured.op(), measured.root());
   }
 
   Result run() {
@@ -46,13 +49,17 @@ final class Trial {
     }
     batch(sweep.warmUpCalls);
     int calls = sweep.callsPerBatch(measured.bytes());
-    warmJit(calls);
+    if (!sweep.cold) {
+      warmJit(calls);
+    }
     double[] micros = new double[sweep.batches];
     Arrays.setAll(micros, i -> batch(calls) / 1e3 / calls);
+    List<String> algorithms =
+        sweep.workload == Workload.SENDRECV ? List.of() : comm.lastAlgorithms();
     Arrays.sort(micros);
     double[] totals = {micros[micros.length / 2], (double) wrong};
     comm.allReduce(totals, ReduceOp.SUM);
-    return new Result(totals[0] / comm.size(), (long) totals[1]);
+    return new Result(totals[0] / comm.size(), (long) totals[1], algorithms);
   }
 
   private long check() {
@@ -60,8 +67,10 @@ final class Trial {
     batch(1);
     long wrong = 0;
     for (int part = 0; part < sweep.workload.output.parts(comm.size()); part++) {
-      Origin origin = sweep.workload.originOf(part, comm.rank(), measured.root());
-      wrong += data.countWrong(output.slice(part * measured.count(), measured.count()), origin);
+      Origin origin = sweep.workload.originOf(part, comm.rank(), comm.size(), measured.root());
+      if (origin != null) {
+        wrong += data.countWrong(output.slice(part * measured.count(), measured.count()), origin);
+      }
     }
     return wrong;
   }
@@ -74,12 +83,12 @@ final class Trial {
     int[] again = {1};
     while (again[0] > 0) {
       batch(calls);
-long now = System.nanoTime();
+      long now = System.nanoTime();
       if (compiled != JIT.getTotalCompilationTime()) {
         compiled = JIT.getTotalCompilationTime();
         end = now + QUIET_NANOS;
-// Lends the core to the compiler.
-LockSupport.parkNanos(LEAST_WARMING_NANOS);
+        // Lends the core to the compiler.
+        LockSupport.parkNanos(LEAST_WARMING_NANOS);
       }
       again[0] = now - end < 0 && now - start < MOST_WARMING_NANOS ? 1 : 0;
       comm.allReduce(again, ReduceOp.MAX);
@@ -90,10 +99,10 @@ LockSupport.parkNanos(LEAST_WARMING_NANOS);
   private long batch(int calls) {
     data.fill(input, comm.rank());
     comm.barrier();
-    
+
     long start = System.nanoTime();
     for (int i = 0; i < calls; i++) {
-      sweep.workload.call(comm, input, output, measured.op(), measured.root());
+      call.run();
     }
     return System.nanoTime() - start;
   }

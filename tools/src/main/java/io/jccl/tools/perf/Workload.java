@@ -3,15 +3,31 @@ package io.jccl.tools.perf;
 import io.jccl.Buffer;
 import io.jccl.Communicator;
 import io.jccl.ReduceOp;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.Locale;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An operator as {@code jccl perf} runs it: its buffers, its call, and where its output is from.
+ * The V forms get equal counts, so that they compare with the plain ones.
  */
 enum Workload {
   ALLREDUCE(Shape.ONE, Shape.ONE),
   REDUCESCATTER(Shape.PER_RANK, Shape.ONE),
   ALLGATHER(Shape.ONE, Shape.PER_RANK),
-  BROADCAST(Shape.ONE, Shape.ONE);
+  BROADCAST(Shape.ONE, Shape.ONE),
+  REDUCE(Shape.ONE, Shape.ONE),
+  SCATTER(Shape.PER_RANK, Shape.ONE),
+  GATHER(Shape.ONE, Shape.PER_RANK),
+  ALLTOALL(Shape.PER_RANK, Shape.PER_RANK),
+  /** Each rank sends to the next and receives from the one before. */
+  SENDRECV(Shape.ONE, Shape.ONE),
+  REDUCESCATTERV(Shape.PER_RANK, Shape.ONE),
+  ALLGATHERV(Shape.ONE, Shape.PER_RANK),
+  ALLTOALLV(Shape.PER_RANK, Shape.PER_RANK),
+  ALLTOALLVC(Shape.PER_RANK, Shape.PER_RANK);
 
   /** How many parts of the call's count a buffer holds. */
   enum Shape {
@@ -37,11 +53,15 @@ enum Workload {
   }
 
   boolean reduces() {
-    return this == ALLREDUCE || this == REDUCESCATTER;
+    return this == ALLREDUCE || this == REDUCE || this == REDUCESCATTER || this == REDUCESCATTERV;
   }
 
   boolean hasRoot() {
-    return this == BROADCAST;
+    return this == BROADCAST || this == REDUCE || this == SCATTER || this == GATHER;
+  }
+
+  boolean runsInPlace() {
+    return this != SENDRECV && (input == Shape.ONE || output == Shape.ONE);
   }
 
   /** The parts of the larger buffer, whose size is the one that is asked for and printed. */
@@ -52,28 +72,59 @@ enum Workload {
   /** Turns bytes per second into what the busiest link must carry, as nccl-tests does. */
   double busFactor(int ranks) {
     double others = (ranks - 1.0) / ranks;
+    if (this == ALLREDUCE) {
+      return 2 * others;
+    }
+    return input == Shape.ONE && output == Shape.ONE ? 1 : others;
+  }
+
+  /** The call, ready to be repeated. */
+  Runnable bind(Communicator comm, Buffer in, Buffer out, ReduceOp op, int root) {
+    int ranks = comm.size();
+    long count = in.count() / input.parts(ranks);
+    long[] counts = new long[ranks];
+    Arrays.fill(counts, count);
+    long[] offsets = LongStream.range(0, ranks).map(rank -> rank * count).toArray();
+    long[][] matrix = Collections.nCopies(ranks, counts).toArray(long[][]::new);
+    Runnable shift =
+        () -> {
+          comm.send(in, (comm.rank() + 1) % ranks);
+          comm.receive(out, Math.floorMod(comm.rank() - 1, ranks));
+        };
     return switch (this) {
-      case ALLREDUCE -> 2 * others;
-      case REDUCESCATTER, ALLGATHER -> others;
-      case BROADCAST -> 1;
+      case ALLREDUCE -> () -> comm.allReduce(in, out, op);
+      case REDUCESCATTER -> () -> comm.reduceScatter(in, out, op);
+      case ALLGATHER -> () -> comm.allGather(in, out);
+      case BROADCAST -> () -> comm.broadcast(in, out, root);
+      case REDUCE -> () -> comm.reduce(in, out, op, root);
+      case SCATTER -> () -> comm.scatter(in, out, root);
+      case GATHER -> () -> comm.gather(in, out, root);
+      case ALLTOALL -> () -> comm.allToAll(in, out);
+      case SENDRECV -> () -> comm.group(shift);
+      case REDUCESCATTERV -> () -> comm.reduceScatterV(in, counts, offsets, out, op);
+      case ALLGATHERV -> () -> comm.allGatherV(in, out, counts, offsets);
+      case ALLTOALLV -> () -> comm.allToAllV(in, counts, offsets, out, counts, offsets);
+      case ALLTOALLVC -> () -> comm.allToAllVC(in, out, matrix);
     };
   }
 
-  void call(Communicator comm, Buffer in, Buffer out, ReduceOp op, int root) {
-    switch (this) {
-      case ALLREDUCE -> comm.allReduce(in, out, op);
-      case REDUCESCATTER -> comm.reduceScatter(in, out, op);
-      case ALLGATHER -> comm.allGather(in, out);
-      case BROADCAST -> comm.broadcast(in, out, root);
-    }
-  }
-
-  Origin originOf(int part, int rank, int root) {
+  /** Null where the rank gets no output. */
+  @Nullable Origin originOf(int part, int rank, int ranks, int root) {
     return switch (this) {
       case ALLREDUCE -> new Origin(Origin.ALL_RANKS, 0);
-      case REDUCESCATTER -> new Origin(Origin.ALL_RANKS, rank);
-      case ALLGATHER -> new Origin(part, 0);
+      case REDUCESCATTER, REDUCESCATTERV -> new Origin(Origin.ALL_RANKS, rank);
+      case ALLGATHER, ALLGATHERV -> new Origin(part, 0);
       case BROADCAST -> new Origin(root, 0);
+      case REDUCE -> rank == root ? new Origin(Origin.ALL_RANKS, 0) : null;
+      case SCATTER -> new Origin(root, rank);
+      case GATHER -> rank == root ? new Origin(part, 0) : null;
+      case ALLTOALL, ALLTOALLV, ALLTOALLVC -> new Origin(/* rank= */ part, /* part= */ rank);
+      case SENDRECV -> new Origin(Math.floorMod(rank - 1, ranks), 0);
     };
+  }
+
+  @Override
+  public String toString() {
+    return name().toLowerCase(Locale.ROOT);
   }
 }

@@ -37,8 +37,7 @@ final class Meeting implements Bootstrap.MeetingPoint, Connection.Handler {
   /** Kept for ranks that come late, who would otherwise find only a closed port. */
   private @Nullable Failure failure;
 
-  Meeting(Settings settings) {
-    Secret secret = Secret.random();
+  Meeting(Settings settings, Secret secret) {
     listener = Network.listen(Interfaces.select(settings), secret, this);
     id = new Ticket(secret, listener.endpoint()).encode();
   }
@@ -46,6 +45,11 @@ final class Meeting implements Bootstrap.MeetingPoint, Connection.Handler {
   @Override
   public String id() {
     return id;
+  }
+
+  @Override
+  public String address() {
+    return listener.endpoint().toString();
   }
 
   @Override

@@ -23,7 +23,7 @@ public final class NettyBootstrap implements Bootstrap {
 
   @Override
   public MeetingPoint open(Settings settings) {
-    return new Meeting(settings);
+    return new Meeting(settings, Secret.random());
   }
 
   @Override

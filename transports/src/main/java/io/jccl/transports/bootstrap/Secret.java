@@ -1,5 +1,6 @@
 package io.jccl.transports.bootstrap;
 
+import java.nio.charset.StandardCharsets;
 import java.security.GeneralSecurityException;
 import java.security.SecureRandom;
 import java.util.Base64;
@@ -12,6 +13,10 @@ final class Secret {
 
   private static final String ALGORITHM = "HmacSHA256";
   private static final SecureRandom RANDOM = new SecureRandom();
+
+  private static final byte LISTENER = 0;
+  private static final byte DIALER = 1;
+  private static final byte CHILD = 2;
 
   private final byte[] key;
 
@@ -39,12 +44,22 @@ final class Secret {
 
   /** The role is part of the proof, so that one cannot be sent back to whoever made it. */
   byte[] proof(boolean ofDialer, byte[] verifierNonce, byte[] proverNonce) {
+    return hmac(ofDialer ? DIALER : LISTENER, verifierNonce, proverNonce);
+  }
+
+  Secret derive(String label) {
+    return new Secret(hmac(CHILD, label.getBytes(StandardCharsets.UTF_8)));
+  }
+
+  private byte[] hmac(byte purpose, byte[]... parts) {
     try {
       Mac mac = Mac.getInstance(ALGORITHM);
       mac.init(new SecretKeySpec(key, ALGORITHM));
-      mac.update((byte) (ofDialer ? 1 : 0));
-      mac.update(verifierNonce);
-      return mac.doFinal(proverNonce);
+      mac.update(purpose);
+      for (byte[] part : parts) {
+        mac.update(part);
+      }
+      return mac.doFinal();
     } catch (GeneralSecurityException e) {
       throw new IllegalStateException("every JDK has " + ALGORITHM, e);
     }

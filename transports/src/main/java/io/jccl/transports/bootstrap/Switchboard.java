@@ -4,6 +4,7 @@ import io.jccl.internal.bootstrap.Bootstrap;
 import io.jccl.internal.bootstrap.ControlPlane;
 import io.jccl.internal.bootstrap.Deadline;
 import io.jccl.internal.bootstrap.Member;
+import io.jccl.internal.settings.Settings;
 import io.jccl.transports.bootstrap.Message.DataHello;
 import io.jccl.transports.bootstrap.Message.Failure;
 import io.jccl.transports.bootstrap.Message.Goodbye;
@@ -107,6 +108,16 @@ final class Switchboard implements ControlPlane, Connection.Handler {
           .sendAndDetach(new DataHello(rank, peer, lane), fd -> dataSockets.put(peer, lane, fd));
     }
     return dataSockets.take(peer, lane, deadlines.get());
+  }
+
+  @Override
+  public Bootstrap.MeetingPoint openChildMeeting(String label, Settings settings) {
+    return new Meeting(settings, secret.derive(label));
+  }
+
+  @Override
+  public String childId(String label, String address) {
+    return new Ticket(secret.derive(label), Endpoint.parse(address)).encode();
   }
 
   @Override

@@ -1,0 +1,54 @@
+package io.jccl;
+
+import io.jccl.internal.bootstrap.Bootstrap.MeetingPoint;
+import io.jccl.internal.runtime.Session;
+import io.jccl.internal.settings.Settings;
+import io.jccl.spi.Launcher;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One rank's part in {@link Communicator#split}. The first rank of each colour hosts its meeting.
+ */
+final class Split {
+  record Child(int rank, int size, Session session) {}
+
+  private Split() {}
+
+  /** {@code number} counts the parent's splits, so that each child has a secret of its own. */
+  static @Nullable Child run(
+      Communicator comm,
+      Session session,
+      long number,
+      int[] colorAndKey,
+      Settings settings,
+      Launcher launcher) {
+    int color = colorAndKey[0];
+    int[] all = new int[2 * comm.size()];
+    comm.allGather(Buffer.of(colorAndKey), Buffer.of(all));
+    List<Integer> members =
+        IntStream.range(0, comm.size())
+            .filter(rank -> all[2 * rank] == color)
+            .boxed()
+            .sorted(Comparator.comparingInt(rank -> all[2 * rank + 1]))
+            .toList();
+    int rank = members.indexOf(comm.rank());
+    String label = number + "/" + color;
+    boolean takesPart = color != Communicator.NO_COLOR;
+    try (MeetingPoint meeting =
+        takesPart && rank == 0 ? session.controlPlane().openChildMeeting(label, settings) : null) {
+      List<String> addresses = comm.allGatherObjects(meeting == null ? "" : meeting.address());
+      if (!takesPart) {
+        return null;
+      }
+      String id = session.controlPlane().childId(label, addresses.get(members.get(0)));
+      int size = members.size();
+      return new Child(rank, size, Session.join(id, rank, size, settings, launcher, session));
+    } catch (RuntimeException | Error e) {
+      comm.abort(e);
+      throw e;
+    }
+  }
+}

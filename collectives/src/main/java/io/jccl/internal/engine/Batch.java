@@ -1,0 +1,76 @@
+package io.jccl.internal.engine;
+
+/**
+ * Calls that start together: one blocking call, or a group. A call is filled in where it lies, as
+ * the spare, and then added.
+ */
+public final class Batch {
+  final Pool<Call> calls = new Pool<>(Call::new);
+  final Pool<Message> messages = new Pool<>(Message::new);
+
+  public Call spareCall() {
+    return calls.spare();
+  }
+
+  /** A call that becomes the spare, and so runs before the one that is being filled in. */
+  public Call callBeforeSpare() {
+    return calls.insertSpare();
+  }
+
+  public void addCall(Plan plan) {
+    calls.spare().plan = plan;
+    calls.add();
+  }
+
+  public Message spareMessage() {
+    return messages.spare();
+  }
+
+  public void addMessage() {
+    messages.add();
+  }
+
+  /** Throws unless each send to the rank itself has its receive here. */
+  public void checkMessagesToSelf(int rank) {
+    int send = nextToSelf(rank, true, 0);
+    int receive = nextToSelf(rank, false, 0);
+    while (send >= 0 || receive >= 0) {
+      if (send < 0 || receive < 0 || !messages.get(send).matches(messages.get(receive))) {
+        throw new IllegalArgumentException(
+            messages.get(send < 0 ? receive : send).describe()
+                + ", this rank itself, has no match of that type and count in the same group");
+      }
+      send = nextToSelf(rank, true, send + 1);
+      receive = nextToSelf(rank, false, receive + 1);
+    }
+  }
+
+  void copyMessagesToSelf(int rank) {
+    int receive = -1;
+    for (int send = nextToSelf(rank, true, 0); send >= 0; send = nextToSelf(rank, true, send + 1)) {
+      receive = nextToSelf(rank, false, receive + 1);
+      messages.get(send).copyTo(messages.get(receive));
+    }
+  }
+
+  private int nextToSelf(int rank, boolean sends, int from) {
+    for (int i = from; i < messages.size(); i++) {
+      if (messages.get(i).peer() == rank && messages.get(i).sends() == sends) {
+        return i;
+      }
+    }
+    return -1;
+  }
+
+  /** Lets go of the callers' memory, and empties the batch. */
+  public void drop() {
+    for (int i = 0; i < calls.size(); i++) {
+      calls.get(i).drop();
+    }
+    for (int i = 0; i < messages.size(); i++) {
+      messages.get(i).drop();
+    }
+    calls.clear();
+    messages.clear();
+  }
+}

@@ -1,0 +1,51 @@
+package io.jccl.internal.engine;
+
+/** Where each rank's share lies in a buffer of a V operator, in elements. Reused across calls. */
+public final class Extents {
+  private long[] counts = {};
+  private long[] offsets = {};
+  private boolean listed;
+
+  /** Copies the arrays, which the caller may change before a recorded call runs. */
+  public void list(long[] newCounts, long[] newOffsets) {
+    resize(newCounts.length);
+    System.arraycopy(newCounts, 0, counts, 0, counts.length);
+    System.arraycopy(newOffsets, 0, offsets, 0, offsets.length);
+  }
+
+  /** Takes a row or a column of a square matrix, with the shares one after another. */
+  void pack(long[] matrix, int first, int stride, int ranks) {
+    resize(ranks);
+    long offset = 0;
+    for (int i = 0; i < ranks; i++) {
+      counts[i] = matrix[first + i * stride];
+      offsets[i] = offset;
+      offset += counts[i];
+    }
+  }
+
+  private void resize(int ranks) {
+    if (counts.length != ranks) {
+      counts = new long[ranks];
+      offsets = new long[ranks];
+    }
+    listed = true;
+  }
+
+  void clear() {
+    listed = false;
+  }
+
+  boolean isListed() {
+    return listed;
+  }
+
+  long[] counts() {
+    return counts;
+  }
+
+  /** {@code evenCount} is the size of every share when none are listed. */
+  long offsetOf(int index, long evenCount) {
+    return listed && index >= 0 ? offsets[index] : index * evenCount;
+  }
+}

@@ -1,0 +1,130 @@
+package io.jccl.internal.engine;
+
+import io.jccl.ElementType;
+import io.jccl.JcclException;
+import io.jccl.internal.memory.Region;
+import io.jccl.spi.Link;
+import io.jccl.spi.Span;
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
+
+/** A send or a receive, with its progress. Reused from call to call. */
+public final class Message {
+  /** Messages have a link of their own, so they need no order relative to collectives. */
+  public static final int LANE = -1;
+
+  private final Region region = new Region();
+  private final long[] header = Signature.blank();
+  private final long[] theirHeader = Signature.blank();
+  private final Span span = new Span();
+  private boolean sends;
+  private int peer;
+  private int lane;
+  private boolean pastHeader;
+  private long doneBytes;
+  private boolean done;
+
+  /** The message before this one to the same peer, or from it, in the same batch. */
+  @Nullable Message previous;
+
+  /** Starts afresh; the region is held next. */
+  public void set(boolean sends, int peer, int lane, ElementType type, long count) {
+    this.sends = sends;
+    this.peer = peer;
+    this.lane = lane;
+    Signature.fillMessage(header, type, count);
+    pastHeader = false;
+    doneBytes = 0;
+    done = false;
+  }
+
+  public Region region() {
+    return region;
+  }
+
+  boolean sends() {
+    return sends;
+  }
+
+  int peer() {
+    return peer;
+  }
+
+  boolean isDone() {
+    return done;
+  }
+
+  boolean hasItsTurn() {
+    return !done && (previous == null || previous.done);
+  }
+
+  boolean advance(int rank, LinkSource links) throws BrokenLinkException {
+    Link link = links.poll(peer, lane);
+    try {
+      return link != null && (sends ? send(link) : receive(rank, link));
+    } catch (IOException e) {
+      throw new BrokenLinkException(peer, e);
+    }
+  }
+
+  private boolean send(Link link) throws IOException {
+    pastHeader = pastHeader || link.sendHeader(header);
+    if (!pastHeader) {
+      return false;
+    }
+    long taken = isMoved() ? 0 : link.send(nextChunk(link), true);
+    doneBytes += taken;
+    done = isMoved() && link.flush();
+    return taken > 0 || done;
+  }
+
+  private boolean receive(int rank, Link link) throws IOException {
+    if (!pastHeader) {
+      if (!link.receiveHeader(theirHeader)) {
+        return false;
+      }
+      if (!Signature.match(header, theirHeader)) {
+        throw new JcclException(
+            "rank %s expects %s from rank %s, which sends %s"
+                .formatted(
+                    rank, Signature.elements(header), peer, Signature.elements(theirHeader)));
+      }
+      pastHeader = true;
+    }
+    long taken = isMoved() ? 0 : link.receive(nextChunk(link));
+    doneBytes += taken;
+    done = isMoved();
+    return taken > 0 || done;
+  }
+
+  private boolean isMoved() {
+    return doneBytes == region.span().bytes();
+  }
+
+  private Span nextChunk(Link link) {
+    long left = region.span().bytes() - doneBytes;
+    return span.pointInto(region.span(), doneBytes, Math.min(left, link.chunkBytes()));
+  }
+
+  boolean matches(Message other) {
+    return Signature.match(header, other.header);
+  }
+
+  /** Completes a send to this rank itself, and its receive. */
+  void copyTo(Message receive) {
+    region.span().copyTo(receive.region.span(), region.span().bytes());
+    done = true;
+    receive.done = true;
+  }
+
+  String describe() {
+    return (sends ? "a send of %s to rank %s" : "a receive of %s from rank %s")
+        .formatted(Signature.elements(header), peer);
+  }
+
+  void drop() {
+    region.drop();
+    span.pointAt(0, 0);
+    previous = null;
+  }
+}

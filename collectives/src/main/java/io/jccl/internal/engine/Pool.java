@@ -1,0 +1,46 @@
+package io.jccl.internal.engine;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Supplier;
+
+/** A list that keeps its items when cleared, and hands them out again. */
+final class Pool<T> {
+  private final List<T> items = new ArrayList<>();
+  private final Supplier<T> factory;
+  private int size;
+
+  Pool(Supplier<T> factory) {
+    this.factory = factory;
+  }
+
+  /** The item past the end, which {@link #add} makes part of the list. */
+  T spare() {
+    if (size == items.size()) {
+      items.add(factory.get());
+    }
+    return items.get(size);
+  }
+
+  /** Puts a new item before the spare, to be added first. */
+  T insertSpare() {
+    items.add(size, items.size() > size + 1 ? items.remove(items.size() - 1) : factory.get());
+    return items.get(size);
+  }
+
+  void add() {
+    size++;
+  }
+
+  int size() {
+    return size;
+  }
+
+  T get(int index) {
+    return items.get(index);
+  }
+
+  void clear() {
+    size = 0;
+  }
+}

@@ -1,0 +1,132 @@
+package io.jccl.internal.engine;
+
+import io.jccl.internal.log.Log;
+import io.jccl.internal.settings.DebugLevel;
+import java.util.Set;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The batch that is running. Its collectives go one after another, while its messages, in order per
+ * peer and direction, go on beside them.
+ */
+final class Progress {
+  private final int rank;
+  private final LinkSource links;
+  private final History history;
+  private final Log log;
+
+  /** By peer and direction; empty between batches. */
+  private final @Nullable Message[] lastMessages;
+
+  private Batch batch = new Batch();
+  private int nextCall;
+  private @Nullable Plan plan;
+  private int firstOpenMessage;
+
+  Progress(int rank, int ranks, LinkSource links, History history, Log log) {
+    this.rank = rank;
+    this.links = links;
+    this.history = history;
+    this.log = log;
+    this.lastMessages = new Message[2 * ranks];
+  }
+
+  void start(Batch next) {
+    batch = next;
+    nextCall = 0;
+    firstOpenMessage = 0;
+    if (batch.messages.size() > 0) {
+      startMessages();
+    }
+    startNextCall();
+  }
+
+  private void startMessages() {
+    for (int i = 0; i < batch.messages.size(); i++) {
+      Message message = batch.messages.get(i);
+      message.previous = lastMessages[directionOf(message)];
+      lastMessages[directionOf(message)] = message;
+      if (log.shows(DebugLevel.TRACE)) {
+        log.print(DebugLevel.TRACE, message.describe());
+      }
+    }
+    for (int i = 0; i < batch.messages.size(); i++) {
+      lastMessages[directionOf(batch.messages.get(i))] = null;
+    }
+    batch.copyMessagesToSelf(rank);
+  }
+
+  private static int directionOf(Message message) {
+    return 2 * message.peer() + (message.sends() ? 1 : 0);
+  }
+
+  private void startNextCall() {
+    stop();
+    if (nextCall < batch.calls.size()) {
+      Call call = batch.calls.get(nextCall++);
+      Plan next = call.plan();
+      plan = next;
+      next.start(call, history);
+      if (log.shows(DebugLevel.TRACE)) {
+        log.print(DebugLevel.TRACE, describe());
+      }
+    }
+  }
+
+  void stop() {
+    if (plan != null) {
+      plan.stop();
+      plan = null;
+    }
+  }
+
+  /** Does what can be done without waiting, and returns whether that was anything. */
+  boolean advance() throws BrokenLinkException {
+    boolean advanced = false;
+    Plan running = plan;
+    if (running != null) {
+      advanced = running.advance();
+      if (running.isDone()) {
+        advanced = true;
+        startNextCall();
+      }
+    }
+    for (int i = firstOpenMessage; i < batch.messages.size(); i++) {
+      Message message = batch.messages.get(i);
+      advanced |= message.hasItsTurn() && message.advance(rank, links);
+      firstOpenMessage += i == firstOpenMessage && message.isDone() ? 1 : 0;
+    }
+    return advanced;
+  }
+
+  boolean isDone() {
+    return plan == null && firstOpenMessage == batch.messages.size();
+  }
+
+  /** The ranks that the running collective waits for. */
+  Set<Integer> peersOfCall() {
+    Set<Integer> peers = new TreeSet<>();
+    if (plan != null) {
+      plan.addAwaitedPeers(peers);
+    }
+    return peers;
+  }
+
+  Set<Integer> awaitedPeers() {
+    Set<Integer> peers = peersOfCall();
+    for (int i = firstOpenMessage; i < batch.messages.size(); i++) {
+      if (!batch.messages.get(i).isDone()) {
+        peers.add(batch.messages.get(i).peer());
+      }
+    }
+    return peers;
+  }
+
+  String describe() {
+    if (plan != null) {
+      return plan.describe();
+    }
+    return isDone() ? "a call" : batch.messages.get(firstOpenMessage).describe();
+  }
+}

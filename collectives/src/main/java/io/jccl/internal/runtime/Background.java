@@ -1,0 +1,60 @@
+package io.jccl.internal.runtime;
+
+import io.jccl.internal.engine.Batch;
+import io.jccl.internal.engine.Engine;
+import io.jccl.internal.engine.Health;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import org.apache.commons.lang3.concurrent.BasicThreadFactory;
+import org.jspecify.annotations.Nullable;
+
+/** Runs asynchronous batches in order, on a thread that starts with the first. */
+final class Background {
+  private final Engine engine;
+  private final Health health;
+  private final ExecutorService thread;
+  private @Nullable Pending latest;
+
+  Background(int rank, Engine engine, Health health) {
+    this.engine = engine;
+    this.health = health;
+    this.thread =
+        Executors.newSingleThreadExecutor(
+            BasicThreadFactory.builder()
+                .namingPattern("jccl-progress-" + rank)
+                .daemon(true)
+                .build());
+  }
+
+  Pending submit(Batch batch) {
+    Runnable work =
+        () -> {
+          try {
+            engine.run(batch);
+          } finally {
+            batch.drop();
+          }
+        };
+    Pending pending = new Pending(CompletableFuture.runAsync(work, thread), health);
+    latest = pending;
+    return pending;
+  }
+
+  boolean isBusy() {
+    return latest != null && !latest.isDone();
+  }
+
+  /** Returns once the engine is free for the caller's thread. */
+  void drain() {
+    if (latest != null) {
+      latest.awaitEnd();
+      latest = null;
+    }
+  }
+
+  void close() {
+    drain();
+    thread.shutdown();
+  }
+}

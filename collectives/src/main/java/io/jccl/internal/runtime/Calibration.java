@@ -1,0 +1,163 @@
+package io.jccl.internal.runtime;
+
+import io.jccl.ElementType;
+import io.jccl.ReduceOp;
+import io.jccl.internal.engine.Engine;
+import io.jccl.internal.memory.Arithmetic;
+import io.jccl.internal.settings.DebugLevel;
+import io.jccl.internal.settings.SettingsTable;
+import io.jccl.internal.topology.Layout;
+import io.jccl.internal.tuner.Figures;
+import io.jccl.internal.tuner.LinkFigures;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.IntPredicate;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * Finds the figures that the tuner prices with, the same on every rank. For each kind of link one
+ * pair of ranks measures while the others wait, unless any rank's process remembers the result.
+ */
+final class Calibration {
+  /** By the hosts of the pair and the settings that shape their link. */
+  private static final Map<List<Object>, LinkFigures> REMEMBERED = new ConcurrentHashMap<>();
+
+  private static final int WORDS_PER_LINK = 3;
+
+  private record Pair(int lower, int higher) {}
+
+  private final Peers peers;
+  private final Engine engine;
+  private final Dispatcher dispatcher;
+  private final Layout layout;
+
+  /** By host name, so that a job with its ranks in another order picks the same hosts. */
+  private final List<Integer> ranksByHost;
+
+  Calibration(Peers peers, Engine engine, Dispatcher dispatcher) {
+    this.peers = peers;
+    this.engine = engine;
+    this.dispatcher = dispatcher;
+    this.layout = peers.roster().layout();
+    this.ranksByHost =
+        IntStream.range(0, layout.ranks())
+            .boxed()
+            .sorted(Comparator.comparing(peers.roster()::hostOf))
+            .toList();
+  }
+
+  Figures run() {
+    List<Optional<Pair>> pairs = List.of(insideServer(), betweenServers(), betweenSuperpods());
+    // Zero stands for unknown, so the maximum over the ranks spreads whatever any of them knows.
+    double[] words = new double[pairs.size() * WORDS_PER_LINK + 1];
+    words[words.length - 1] = Arithmetic.reduceNanosPerByte();
+    for (int kind = 0; kind < pairs.size(); kind++) {
+      int at = kind * WORDS_PER_LINK;
+      pairs.get(kind).map(this::keyOf).map(REMEMBERED::get).ifPresent(link -> put(link, words, at));
+    }
+    share(words);
+    LinkFigures inside = figuresOf("inside a server", pairs.get(0), words, 0, LinkFigures.MEMORY);
+    LinkFigures servers = figuresOf("between servers", pairs.get(1), words, 1, LinkFigures.NETWORK);
+    LinkFigures superpods = figuresOf("between superpods", pairs.get(2), words, 2, servers);
+    return new Figures(inside, servers, superpods, words[words.length - 1]);
+  }
+
+  private LinkFigures figuresOf(
+      String name, Optional<Pair> found, double[] words, int kind, LinkFigures ifNoPair) {
+    if (found.isEmpty()) {
+      return ifNoPair;
+    }
+    Pair pair = found.get();
+    int at = kind * WORDS_PER_LINK;
+    boolean measures = words[at] == 0;
+    if (measures) {
+      int rank = peers.rank();
+      if (rank == pair.lower() || rank == pair.higher()) {
+        try (LinkProbe probe = new LinkProbe(engine, rank, pair.lower() + pair.higher() - rank)) {
+          LinkFigures measured = probe.measure();
+          if (rank == pair.lower()) {
+            put(measured, words, at);
+          }
+        }
+      }
+      share(words);
+    }
+    LinkFigures link = new LinkFigures(words[at], words[at + 1], words[at + 2]);
+    REMEMBERED.put(keyOf(pair), link);
+
+    peers
+        .log()
+        .print(
+            DebugLevel.INFO,
+            String.format(
+                Locale.ROOT,
+                "%s, as %s: latency %.1f us, %.1f us a message, %.2f GB/s",
+                name,
+                measures ? "measured" : "remembered",
+                link.latencyNanos() / 1e3,
+                link.messageNanos() / 1e3,
+                1 / link.nanosPerByte()));
+    return link;
+  }
+
+  private static void put(LinkFigures link, double[] words, int at) {
+    words[at] = link.latencyNanos();
+    words[at + 1] = link.messageNanos();
+    words[at + 2] = link.nanosPerByte();
+  }
+
+  private void share(double[] words) {
+    dispatcher.allReduceArray(words, ElementType.FLOAT64, words.length, ReduceOp.MAX);
+  }
+
+  private Optional<Pair> insideServer() {
+    return ranksByHost.stream()
+        .filter(rank -> layout.serverSize(rank) > 1)
+        .findFirst()
+        .flatMap(rank -> partnerOf(rank, other -> other != rank && layout.sameServer(rank, other)));
+  }
+
+  private Optional<Pair> betweenServers() {
+    List<Integer> sizes = layout.superpodSizes();
+    return ranksByHost.stream()
+        .filter(rank -> sizes.get(layout.superpodOf(rank)) > 1)
+        .findFirst()
+        .flatMap(
+            rank ->
+                partnerOf(
+                    rank, other -> !layout.sameServer(rank, other) && sameSuperpod(rank, other)));
+  }
+
+  private Optional<Pair> betweenSuperpods() {
+    int rank = ranksByHost.get(0);
+    return partnerOf(rank, other -> !sameSuperpod(rank, other));
+  }
+
+  private boolean sameSuperpod(int rank, int other) {
+    return layout.superpodOf(rank) == layout.superpodOf(other);
+  }
+
+  /** Prefers another process, whose link is the slower kind where a server has both. */
+  private Optional<Pair> partnerOf(int rank, IntPredicate fits) {
+    return ranksByHost.stream()
+        .filter(fits::test)
+        .min(Comparator.comparing(other -> peers.roster().sameProcess(rank, other)))
+        .map(other -> new Pair(Math.min(rank, other), Math.max(rank, other)));
+  }
+
+  private List<Object> keyOf(Pair pair) {
+    Roster roster = peers.roster();
+    return List.of(
+        Stream.of(pair.lower(), pair.higher()).map(roster::hostOf).sorted().toList(),
+        roster.sameProcess(pair.lower(), pair.higher()),
+        peers.settings().get(SettingsTable.P2P_DISABLE),
+        peers.settings().get(SettingsTable.SHM_DISABLE),
+        peers.settings().get(SettingsTable.BUFFSIZE),
+        peers.settings().get(SettingsTable.SOCKET_IFNAME));
+  }
+}

@@ -1,0 +1,44 @@
+package io.jccl.internal.runtime;
+
+import io.jccl.internal.engine.Health;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+
+/** An asynchronous batch, from the caller's side. */
+public final class Pending {
+  private final CompletableFuture<Void> end;
+  private final Health health;
+
+  Pending(CompletableFuture<Void> end, Health health) {
+    this.end = end;
+    this.health = health;
+  }
+
+  public boolean isDone() {
+    return end.isDone();
+  }
+
+  /** Throws the communicator's failure, from this thread, if the batch did not complete. */
+  public void await() {
+    if (!awaitEnd()) {
+      health.throwIfFailed();
+    }
+  }
+
+  /**
+   * Returns whether the batch completed. Even an interrupt waits for its end, which it hastens: the
+   * caller is about to reuse or free the buffers.
+   */
+  boolean awaitEnd() {
+    try {
+      end.get();
+      return true;
+    } catch (ExecutionException e) {
+      return false;
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      health.failIfCancelled();
+      return end.handle((done, failure) -> failure == null).join();
+    }
+  }
+}

@@ -1,0 +1,36 @@
+package io.jccl.tools.perf;
+
+import io.jccl.internal.topology.Layout;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+
+/** The choice between {@code --layout} and {@code --ranks}. */
+public final class RanksOption {
+  @Option(
+      names = "--layout",
+      paramLabel = "L",
+      description = "The ranks of each server, with / between superpods: 2,3/4 or 512x8.")
+  private @Nullable String layout;
+
+  @Option(names = "--ranks", paramLabel = "N", description = "N ranks on one server.")
+  private int count;
+
+  public Layout layout(CommandSpec spec) {
+    if (layout == null && (count < 1 || count > Layout.MOST_RANKS)) {
+      throw new ParameterException(
+          spec.commandLine(),
+          "--ranks must be from 1 to %s, not %s".formatted(Layout.MOST_RANKS, count));
+    }
+    try {
+      return Layout.parse(layout == null ? String.valueOf(count) : layout);
+    } catch (IllegalArgumentException e) {
+      throw new ParameterException(spec.commandLine(), e.getMessage());
+    }
+  }
+
+  boolean namesServers() {
+    return layout != null;
+  }
+}

@@ -1,0 +1,78 @@
+package io.jccl.transports;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+
+import io.jccl.Communicator;
+import io.jccl.JcclException;
+import io.jccl.ReduceOp;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CyclicBarrier;
+import org.junit.jupiter.api.Test;
+
+class SplitTest {
+  @Test
+  void coloursFormCommunicatorsOrderedByKeyAndThenByRank() {
+    int[] colors = {7, 0, 7, Communicator.NO_COLOR, 7, 0};
+    int[] keys = {5, 1, -2, 0, 5, 0};
+    Ranks.run(
+        6,
+        Map.of(),
+        comm -> {
+          try (Communicator child = comm.split(colors[comm.rank()], keys[comm.rank()])) {
+            if (comm.rank() == 3) {
+              assertThat(child).isNull();
+            } else {
+              assertThat(child.allGatherObjects(comm.rank()))
+                  .isEqualTo(colors[comm.rank()] == 7 ? List.of(2, 0, 4) : List.of(5, 1));
+            }
+          }
+          int[] count = {1};
+          comm.allReduce(count, ReduceOp.SUM);
+          assertThat(count).containsExactly(6);
+        });
+  }
+
+  @Test
+  void aChildInheritsOptionsUnlessItIsGivenItsOwn() {
+    Ranks.run(
+        2,
+        Route.SOCKET.options(),
+        comm -> {
+          Communicator same = comm.split(0, 0);
+          Communicator other = same.split(0, 0, Map.of("MCCL_SHM_DISABLE", "0"));
+          same.barrier();
+          other.barrier();
+          assertThat(same.describe()).contains("over Socket");
+          assertThat(other.describe()).contains("over SHM");
+          comm.close();
+          assertThatIllegalStateException()
+              .isThrownBy(other::barrier)
+              .withMessageContaining("closed");
+        });
+  }
+
+  @Test
+  void abortingAParentEndsCallsOnItsChildren() {
+    CyclicBarrier split = new CyclicBarrier(2);
+    Ranks.run(
+        2,
+        Map.of(),
+        comm -> {
+          assertThatIllegalArgumentException()
+              .isThrownBy(() -> comm.split(-2, 0))
+              .withMessageContaining("-2");
+          Communicator child = comm.split(0, 0);
+          split.await();
+          if (comm.rank() == 1) {
+            comm.abort(new IllegalStateException("bad row"));
+          }
+          assertThatExceptionOfType(JcclException.class)
+              .isThrownBy(child::barrier)
+              .withMessageContaining("bad row");
+        });
+  }
+}
