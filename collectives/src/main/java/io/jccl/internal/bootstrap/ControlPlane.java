@@ -6,6 +6,9 @@ import java.util.List;
 
 /** One rank's connections for everything but data. Thread-safe. */
 public interface ControlPlane extends AutoCloseable {
+  /** Names the communicator in logs. It is equal on all ranks, and tells nothing of the secret. */
+  String communicatorId();
+
   /** All ranks, in order. */
   List<Member> members();
 

@@ -4,9 +4,11 @@ import io.jccl.internal.bootstrap.ControlPlane;
 import io.jccl.internal.engine.Engine;
 import io.jccl.internal.engine.History;
 import io.jccl.internal.engine.Workspace;
+import io.jccl.internal.log.Log;
 import io.jccl.internal.settings.Setting;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
+import io.jccl.internal.topology.Layout;
 import io.jccl.internal.tuner.Figures;
 import io.jccl.internal.tuner.Tuner;
 import io.jccl.presets.HostKernels;
@@ -93,6 +95,18 @@ public final class Session {
 
   public ControlPlane controlPlane() {
     return peers.controlPlane();
+  }
+
+  public Log log() {
+    return peers.log();
+  }
+
+  public Layout layout() {
+    return peers.roster().layout();
+  }
+
+  public String id() {
+    return peers.controlPlane().communicatorId();
   }
 
   public String describe() {

@@ -4,6 +4,7 @@ import java.nio.charset.StandardCharsets;
 import java.security.GeneralSecurityException;
 import java.security.SecureRandom;
 import java.util.Base64;
+import java.util.HexFormat;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 
@@ -17,6 +18,7 @@ final class Secret {
   private static final byte LISTENER = 0;
   private static final byte DIALER = 1;
   private static final byte CHILD = 2;
+  private static final byte FINGERPRINT = 3;
 
   private final byte[] key;
 
@@ -45,6 +47,10 @@ final class Secret {
   /** The role is part of the proof, so that one cannot be sent back to whoever made it. */
   byte[] proof(boolean ofDialer, byte[] verifierNonce, byte[] proverNonce) {
     return hmac(ofDialer ? DIALER : LISTENER, verifierNonce, proverNonce);
+  }
+
+  String fingerprint() {
+    return HexFormat.of().formatHex(hmac(FINGERPRINT), 0, 6);
   }
 
   Secret derive(String label) {

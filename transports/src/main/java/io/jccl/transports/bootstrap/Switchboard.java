@@ -70,6 +70,11 @@ final class Switchboard implements ControlPlane, Connection.Handler {
   }
 
   @Override
+  public String communicatorId() {
+    return secret.fingerprint();
+  }
+
+  @Override
   public List<Member> members() {
     return seats.stream().map(Seat::member).toList();
   }
