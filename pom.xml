@@ -33,12 +33,13 @@
     <dl4j.version>1.0.0-M2.1</dl4j.version>
     <openblas.version>0.3.19-1.5.7</openblas.version>
     <nd4j.platform>linux-x86_64</nd4j.platform>
-    <!-- What spark-submit would open for a driver. -->
-    <spark.driver.opens>
+    <!-- For tests that are Spark drivers: a quick start, and what spark-submit would open. -->
+    <spark.test.jvm>
+      -XX:TieredStopAtLevel=1 -XX:+UseSerialGC
       --add-opens=java.base/java.lang=ALL-UNNAMED --add-opens=java.base/java.lang.invoke=ALL-UNNAMED
       --add-opens=java.base/java.net=ALL-UNNAMED --add-opens=java.base/java.nio=ALL-UNNAMED
       --add-opens=java.base/java.util=ALL-UNNAMED --add-opens=java.base/sun.nio.ch=ALL-UNNAMED
-    </spark.driver.opens>
+    </spark.test.jvm>
   </properties>
 
   <dependencyManagement>

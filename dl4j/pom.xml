@@ -84,7 +84,7 @@
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
-          <argLine>${spark.driver.opens}</argLine>
+          <argLine>${spark.test.jvm}</argLine>
           <classpathDependencyExcludes>
             <exclude>io.jccl:jccl-collectives</exclude>
             <exclude>io.jccl:jccl-javacpp-presets</exclude>

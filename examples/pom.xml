@@ -66,7 +66,6 @@
         <artifactId>maven-dependency-plugin</artifactId>
         <!-- Names without versions, so that an upgrade leaves no old jar behind. -->
         <configuration>
-          <includeScope>test</includeScope>
           <prependGroupId>true</prependGroupId>
           <stripVersion>true</stripVersion>
           <overWriteReleases>true</overWriteReleases>
@@ -81,7 +80,8 @@
               <goal>copy-dependencies</goal>
             </goals>
             <configuration>
-              <excludeGroupIds>${application.groups},org.junit,org.assertj,com.tngtech</excludeGroupIds>
+              <includeScope>compile</includeScope>
+              <excludeGroupIds>${application.groups}</excludeGroupIds>
               <outputDirectory>${project.build.directory}/spark-jars</outputDirectory>
             </configuration>
           </execution>
@@ -92,6 +92,7 @@
               <goal>copy-dependencies</goal>
             </goals>
             <configuration>
+              <includeScope>runtime</includeScope>
               <includeGroupIds>${application.groups}</includeGroupIds>
               <!-- The plugin's jar holds these. -->
               <excludeArtifactIds>jccl-collectives,jccl-javacpp-presets</excludeArtifactIds>

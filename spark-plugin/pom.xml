@@ -133,7 +133,7 @@
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
-          <argLine>${spark.driver.opens}</argLine>
+          <argLine>${spark.test.jvm}</argLine>
           <classpathDependencyScopeExclude>compile+runtime</classpathDependencyScopeExclude>
           <additionalClasspathDependencies>
             <dependency>

@@ -13,6 +13,7 @@ import io.jccl.Communicator;
 import io.jccl.UniqueId;
 import io.jccl.dl4j.Samples.Spread;
 import io.jccl.dl4j.Samples.State;
+import io.jccl.dl4j.internal.network.LayerStack;
 import io.jccl.dl4j.internal.network.Network;
 import io.jccl.dl4j.internal.network.Network.Kind;
 import java.util.ArrayList;
@@ -23,10 +24,14 @@ import java.util.function.LongFunction;
 import java.util.stream.IntStream;
 import org.deeplearning4j.nn.api.Model;
 import org.deeplearning4j.nn.api.OptimizationAlgorithm;
+import org.deeplearning4j.nn.conf.BackpropType;
 import org.deeplearning4j.nn.conf.GradientNormalization;
 import org.deeplearning4j.nn.conf.constraint.MaxNormConstraint;
+import org.deeplearning4j.nn.conf.layers.AutoEncoder;
 import org.deeplearning4j.nn.conf.layers.BatchNormalization;
 import org.deeplearning4j.nn.conf.layers.DenseLayer;
+import org.deeplearning4j.nn.conf.layers.LSTM;
+import org.deeplearning4j.nn.conf.layers.RnnOutputLayer;
 import org.deeplearning4j.nn.conf.layers.misc.FrozenLayer;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 import org.deeplearning4j.optimize.api.BaseTrainingListener;
@@ -37,6 +42,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.dataset.DataSet;
 import org.nd4j.linalg.factory.Nd4j;
 import org.nd4j.linalg.learning.config.Adam;
 import org.nd4j.linalg.learning.config.Sgd;
@@ -182,6 +188,71 @@ class GradientSyncIT {
         trainedTogether(
             seed -> network(kind, adam(seed).dropOut(0.8), new BatchNormalization()), SKEWED, 2);
     assertThat(state.weights()).allMatch(Double::isFinite);
+  }
+
+  @Test
+  void reducesHalfPrecisionGradients() {
+    LongFunction<Network> build =
+        seed -> network(Kind.LAYER_STACK, adam(seed).dataType(DataType.HALF).updater(new Sgd(0.1)));
+    Spread spread = Spread.ofSteps(3, 5, 11);
+    State alone = trainedAlone(build.apply(0), spread, 1);
+    assertThat(trainedTogether(build, spread, 1).distanceTo(alone))
+        .isLessThan(alone.distanceTo(State.of(build.apply(0))) / 5);
+  }
+
+  /** Two segments of truncated backpropagation, on rows from {@code first} up to {@code end}. */
+  private static State fitSequences(Network network, int first, int end) {
+    DataSet steps = Samples.batch(IntStream.range(4 * first, 4 * end).toArray());
+    ((MultiLayerNetwork) network.model())
+        .fit(
+            steps.getFeatures().reshape(end - first, 4, -1).permute(0, 2, 1).dup(),
+            steps.getLabels().reshape(end - first, 4, -1).permute(0, 2, 1).dup());
+    return State.of(network);
+  }
+
+  @Test
+  void syncsEverySegmentOfARecurrentNetwork() {
+    LongFunction<Network> build =
+        seed ->
+            new LayerStack(
+                new MultiLayerNetwork(
+                    adam(seed)
+                        .dataType(DataType.DOUBLE)
+                        .list(
+                            new LSTM.Builder().nIn(Samples.FEATURES).nOut(4).build(),
+                            new RnnOutputLayer.Builder().nIn(4).nOut(Samples.CLASSES).build())
+                        .backpropType(BackpropType.TruncatedBPTT)
+                        .tBPTTLength(2)
+                        .build()));
+    int[] bounds = {0, 2, 7};
+    List<State> replicas =
+        onRanks(
+            2,
+            communicator -> {
+              int rank = communicator.rank();
+              Network network = build.apply(rank);
+              try (GradientSync sync = attach(network, communicator)) {
+                return fitSequences(network, bounds[rank], bounds[rank + 1]);
+              }
+            });
+    assertThat(replicas.get(1)).isEqualTo(replicas.get(0));
+    assertThat(replicas.get(0).iterations()).isEqualTo(2);
+    assertThat(replicas.get(0).distanceTo(fitSequences(build.apply(0), 0, 7))).isLessThan(ROUNDING);
+  }
+
+  @Test
+  void refusesPretraining() {
+    Network network = network(Kind.LAYER_STACK, adam(0), new AutoEncoder.Builder().nOut(3).build());
+    INDArray features = SKEWED.batchesOf(2).next().getFeatures();
+    List<Throwable> errors =
+        onRanks(
+            1,
+            communicator -> {
+              attach(network, communicator);
+              return catchThrowable(
+                  () -> ((MultiLayerNetwork) network.model()).pretrainLayer(0, features));
+            });
+    assertThat(errors.get(0)).hasMessageContaining("pretrain before attaching");
   }
 
   private static final class Diary extends BaseTrainingListener {

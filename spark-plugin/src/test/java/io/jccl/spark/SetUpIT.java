@@ -62,6 +62,14 @@ class SetUpIT {
   }
 
   @Test
+  void doesNotWaitForExecutorsThatTheConfigurationRulesOut() throws IOException {
+    try (SparkSession spark =
+        withPlugin("local-cluster[1,4,1024]").config("spark.cores.max", 1).getOrCreate()) {
+      assertThatThrownBy(() -> run(spark, 2)).hasMessageContaining("raise spark.cores.max");
+    }
+  }
+
+  @Test
   void aCommunicatorNeedsABarrierTask() {
     assertThatThrownBy(Jccl::communicator).hasMessageContaining("rdd.barrier()");
   }

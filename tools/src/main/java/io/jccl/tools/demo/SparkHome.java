@@ -83,8 +83,9 @@ record SparkHome(Path folder) {
     return folder.resolve(name).toUri().toString();
   }
 
-  /** Deletes the executors' copies of the jars, and returns where the logs are. */
+  /** Deletes scratch files and the executors' copies of the jars, and says where the logs are. */
   String keepOnlyLogs() throws IOException {
+    FileUtils.deleteQuietly(folder.resolve("tmp").toFile());
     try (Stream<Path> files = Files.walk(folder)) {
       for (Path jar : files.filter(file -> file.toString().endsWith(".jar")).toList()) {
         Files.deleteIfExists(jar);

@@ -31,7 +31,11 @@ class SparkHomeTest {
       assertThat(home.submit("Main", Map.of("spark.app.name", "a $b 'c'")).command())
           .containsSequence("--conf", "spark.app.name=a $b 'c'")
           .noneMatch(argument -> argument.contains(checkout.toString()));
+      Path unpacked = Files.createDirectories(home.folder().resolve("tmp/natives.jar/linux"));
+      Path log = Files.createFile(home.folder().resolve("spark.log"));
       home.keepOnlyLogs();
+      assertThat(unpacked).doesNotExist();
+      assertThat(log).exists();
     } finally {
       home.delete();
     }

@@ -34,10 +34,11 @@ final class HostArrays {
       case FLOAT -> ElementType.FLOAT32;
       case DOUBLE -> ElementType.FLOAT64;
       case HALF -> ElementType.FLOAT16;
-      case BFLOAT16 -> ElementType.BFLOAT16;
       default ->
           throw new IllegalArgumentException(
-              "The network's data type is " + array.dataType() + ", not a floating-point one");
+              "The network's data type is "
+                  + array.dataType()
+                  + "; expected HALF, FLOAT or DOUBLE");
     };
   }
 }

@@ -3,6 +3,8 @@ package io.jccl.spark.internal.job;
 import static io.jccl.internal.settings.SettingsTable.SLOT_TIMEOUT;
 
 import java.time.Duration;
+import org.apache.commons.lang3.Strings;
+import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
 
 /** Refuses, with the fix, a job that Spark would refuse late or obscurely. */
@@ -25,6 +27,10 @@ final class Preflight {
     int slots = slots(spark);
     if (slots < ranks && spark.isLocal()) {
       throw tooFew(spark, ranks, slots, "use --master local[N] with a larger N");
+    }
+    int allowed = slotsAllowed(spark);
+    if (allowed < ranks) {
+      throw tooFew(spark, ranks, allowed, "raise spark.cores.max");
     }
     int most = slots;
     long grewAt = System.nanoTime();
@@ -51,6 +57,14 @@ final class Preflight {
   /** The count that the scheduler checks a barrier stage against. */
   private static int slots(SparkContext spark) {
     return spark.maxNumConcurrentTasks(spark.resourceProfileManager().defaultResourceProfile());
+  }
+
+  /** Only Spark's own cluster manager heeds {@code spark.cores.max}. */
+  private static int slotsAllowed(SparkContext spark) {
+    SparkConf conf = spark.getConf();
+    boolean standalone = Strings.CS.startsWithAny(spark.master(), "spark://", "local-cluster");
+    int cores = standalone ? conf.getInt("spark.cores.max", Integer.MAX_VALUE) : Integer.MAX_VALUE;
+    return (int) (cores / conf.getDouble("spark.task.cpus", 1));
   }
 
   private static IllegalStateException tooFew(
