@@ -23,10 +23,6 @@ public final class Slice {
     return new Slice(blocks);
   }
 
-  public static Slice of(IntStream blocks) {
-    return new Slice(blocks.toArray());
-  }
-
   public static Slice concat(List<Slice> slices) {
     int size = 0;
     for (Slice slice : slices) {

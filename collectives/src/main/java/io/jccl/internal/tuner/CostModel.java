@@ -21,6 +21,9 @@ import java.util.Map;
  * one thread, and each direction of a server's one network link, which all its ranks share. A rank
  * that comes back to a link after other steps cannot begin the next pass on it before it has ended
  * this one, so then every pass pays the latency.
+ *
+ * <p>Where ranks outnumber cores, a core does the work of several, so the messages and bytes of all
+ * ranks count, and not only those on the longest path.
  */
 final class CostModel {
   /** What the engine spends on a block of any size. */
@@ -97,6 +100,7 @@ final class CostModel {
     private final Map<Integer, Integer> lastStepOn = new HashMap<>();
     private final boolean countsComeFirst;
     private boolean passesOverlap = true;
+    private double allOverheads;
     private double latency;
     private double serial;
     private double lastStepLatency;
@@ -148,12 +152,17 @@ final class CostModel {
       boolean local = layout.sameServer(probe.rank(), transfer.peer());
       boolean sends = transfer.kind() == Kind.SEND;
       double fraction = fractionOf(transfer.slice());
-      load(index, fraction * threadNanosPerByte(transfer.kind(), link, local));
+      double threadLoad = fraction * threadNanosPerByte(transfer.kind(), link, local);
+      stepLoads[index] += threadLoad;
+      totalLoads[index] += threadLoad;
       if (!local) {
         int direction = probes + 2 * probe.server() + (sends ? 0 : 1);
-        load(direction, fraction * probe.weight() * link.nanosPerByte());
+        double burst = Math.min(link.burstNanosPerByte(), link.nanosPerByte());
+        stepLoads[direction] += fraction * probe.weight() * burst;
+        totalLoads[direction] += fraction * probe.weight() * link.nanosPerByte();
       }
       double overhead = link.messageNanos() + transfer.slice().size() * BLOCK_NANOS;
+      allOverheads += overhead;
       if (sends) {
         sendsDone[index] += overhead;
         sentByRank[index] += fraction;
@@ -161,11 +170,6 @@ final class CostModel {
       } else {
         receiveNanos[index] += overhead;
       }
-    }
-
-    private void load(int resource, double nanosPerByte) {
-      stepLoads[resource] += nanosPerByte;
-      totalLoads[resource] += nanosPerByte;
     }
 
     private double fractionOf(Slice slice) {
@@ -202,12 +206,15 @@ final class CostModel {
       int shares = partition.shareOf(partition.blockCount() - 1) + 1;
       double blockFraction = shareFraction * shares / partition.blockCount();
       double pieceBytes = (double) Dataflow.pieceBytes(layout.ranks());
+      double ranksPerCore = figures.ranksPerCore() > 1 ? figures.ranksPerCore() : 0;
+      double waiting = latency + ranksPerCore * allOverheads / probes;
+      double coreLoad = ranksPerCore * Arrays.stream(totalLoads, 0, probes).sum() / probes;
       return new Profile(
           steps,
           // A relay must first learn the counts, which takes about as long as an empty call.
-          countsComeFirst ? 2 * latency : latency,
-          max(totalLoads),
-          serial,
+          countsComeFirst ? 2 * waiting : waiting,
+          Math.max(coreLoad, max(totalLoads)),
+          Math.max(coreLoad, serial),
           Math.min(CHUNK_BYTES, pieceBytes) / blockFraction,
           passesOverlap ? Double.POSITIVE_INFINITY : pieceBytes / blockFraction,
           max(sentByRank),

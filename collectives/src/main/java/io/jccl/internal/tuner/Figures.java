@@ -3,14 +3,26 @@ package io.jccl.internal.tuner;
 /**
  * All that the cost model knows of the hardware. Every rank of a communicator has the same. Each
  * kind of link is described as one pair of ranks finds it while the others are idle.
+ *
+ * @param ranksPerCore on the most crowded machine; up to 1, no rank waits for a core
  */
 public record Figures(
     LinkFigures insideServer,
     LinkFigures betweenServers,
     LinkFigures betweenSuperpods,
-    double reduceNanosPerByte) {
+    double reduceNanosPerByte,
+    double ranksPerCore) {
 
   /** Shared memory, 10 Gbit/s between servers, and half of that between superpods. */
   public static final Figures DEFAULT =
       new Figures(LinkFigures.MEMORY, LinkFigures.NETWORK, LinkFigures.FAR_NETWORK, 0.05);
+
+  /** With a core for each rank. */
+  public Figures(
+      LinkFigures insideServer,
+      LinkFigures betweenServers,
+      LinkFigures betweenSuperpods,
+      double reduceNanosPerByte) {
+    this(insideServer, betweenServers, betweenSuperpods, reduceNanosPerByte, 1);
+  }
 }

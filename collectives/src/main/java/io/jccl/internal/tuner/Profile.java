@@ -22,14 +22,19 @@ record Profile(
     double rankFraction,
     double networkFraction) {
 
+  /** What a call at the busiest resource's limit still pays of its latency: enough to end a tie. */
+  private static final double UNHIDDEN_LATENCY = 0.1;
+
   /** Only a block's first chunk goes through the steps one by one; the rest overlap. */
   Estimate estimate(Choice choice, long bytes) {
     double passes = Math.max(1, bytes / passBytes);
     double serialBytes = Math.min((double) bytes, passes * overlapBytes);
-    double nanos =
+    double path =
         passes * latencyNanos
             + serialBytes * serialNanosPerByte
             + (bytes - serialBytes) * busiestNanosPerByte;
+    // A burst can make the path faster than call after call can be.
+    double nanos = Math.max(path, bytes * busiestNanosPerByte + UNHIDDEN_LATENCY * latencyNanos);
     return new Estimate(
         choice,
         steps,

@@ -101,6 +101,28 @@ class TunerTest {
   }
 
   @Test
+  void ranksThatShareCoresTakeTheFewestMessages() {
+    Layout layout = Layout.parse("4x1");
+    Figures crowded = new Figures(LinkFigures.MEMORY, GIGABIT, GIGABIT, 0.05, 4);
+    assertThat(new Tuner(layout, SLOW, settings()).choose(ALL_REDUCE, 64).describe())
+        .isEqualTo("fullmesh (one round)");
+    assertThat(new Tuner(layout, crowded, settings()).choose(ALL_REDUCE, 64).describe())
+        .isEqualTo("NHR (one tree)");
+  }
+
+  @Test
+  void aBurstHidesBytesBehindTheLatencyButNeverBeatsTheLinksRate() {
+    LinkFigures shaped = new LinkFigures(20_000, 5_000, 8, 0.5);
+    Tuner tuner =
+        new Tuner(
+            Layout.parse("2x1"), new Figures(LinkFigures.MEMORY, shaped, shaped, 0.05), settings());
+    assertThat(tuner.estimates(ALL_REDUCE, 1024).get(0).nanos())
+        .isCloseTo(20_000 + 1024 * 0.5, withinPercentage(1));
+    assertThat(tuner.estimates(ALL_REDUCE, 65_536).get(0).nanos())
+        .isCloseTo(65_536 * 8, withinPercentage(1));
+  }
+
+  @Test
   void aRelayedAllToAllVPaysForExchangingTheCounts() {
     Tuner tuner = tuner("4x4", "HCCL_ALGO=level1:pipeline");
     assertThat(tuner.estimates(Operator.ALL_TO_ALL_V, 0).get(0).nanos())
