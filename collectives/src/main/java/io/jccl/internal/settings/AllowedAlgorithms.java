@@ -2,12 +2,10 @@ package io.jccl.internal.settings;
 
 import io.jccl.internal.algorithm.Catalogue;
 import java.util.Arrays;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.apache.commons.lang3.Strings;
 
 /** The value of {@code MCCL_ALGO}: what the tuner may pick at the levels that are not forced. */
 public record AllowedAlgorithms(List<Catalogue> algorithms) {
@@ -19,36 +17,12 @@ public record AllowedAlgorithms(List<Catalogue> algorithms) {
           .toList();
 
   static final ValueType<AllowedAlgorithms> TYPE =
-      new ValueType<>(
-          "names separated by commas, after ^ to exclude them: " + String.join(", ", NAMES),
-          AllowedAlgorithms::parse);
+      new ValueType<>(NameList.accepted(NAMES), AllowedAlgorithms::parse);
 
   private static AllowedAlgorithms parse(String text) {
-    Set<String> named = new HashSet<>();
-    for (String item : Strings.CS.removeStart(text, "^").split(",", -1)) {
-      if (!item.isBlank()) {
-        named.add(known(item.strip()));
-      }
-    }
-    if (named.isEmpty() && !text.isEmpty()) {
-      throw new IllegalArgumentException("the list is empty");
-    }
-    boolean excludes = text.isEmpty() || text.startsWith("^");
+    Predicate<String> allowed = NameList.allowed(text, "algorithm", NAMES);
     return new AllowedAlgorithms(
-        Arrays.stream(Catalogue.values())
-            .filter(entry -> named.contains(entry.toString()) != excludes)
-            .toList());
-  }
-
-  private static String known(String item) {
-    return NAMES.stream()
-        .filter(item::equalsIgnoreCase)
-        .findAny()
-        .orElseThrow(
-            () ->
-                new IllegalArgumentException(
-                    "unknown algorithm %s; the nearest is %s"
-                        .formatted(Settings.quote(item), Nearest.to(item, NAMES))));
+        Arrays.stream(Catalogue.values()).filter(entry -> allowed.test(entry.toString())).toList());
   }
 
   @Override

@@ -1,7 +1,8 @@
 package io.jccl.internal.settings;
 
-import java.util.Arrays;
+import java.net.InetAddress;
 import java.util.List;
+import java.util.function.Consumer;
 import org.apache.commons.lang3.Strings;
 
 /**
@@ -9,28 +10,64 @@ import org.apache.commons.lang3.Strings;
  * names, not prefixes), then items separated by commas. Both marks govern the whole list.
  */
 public record NameFilter(boolean excludes, boolean exact, List<String> items) {
-  static final ValueType<NameFilter> TYPE =
-      new ValueType<>(
-          "prefixes separated by commas, after ^ to exclude them and = for whole names",
-          NameFilter::parse);
+  private static final String MARKS = "after ^ to exclude them and = for whole names";
 
-  private static NameFilter parse(String text) {
+  static final ValueType<NameFilter> INTERFACES =
+      new ValueType<>(
+          "prefixes or subnets separated by commas, " + MARKS,
+          text -> parse(text, NameFilter::checkInterface));
+
+  static final ValueType<NameFilter> ADAPTERS =
+      new ValueType<>(
+          "prefixes, each with :PORT if you like, separated by commas, " + MARKS,
+          text -> parse(text, NameFilter::checkAdapter));
+
+  private static NameFilter parse(String text, Consumer<String> checkItem) {
     String afterCaret = Strings.CS.removeStart(text, "^").strip();
     String list = Strings.CS.removeStart(afterCaret, "=");
-    List<String> items =
-        Arrays.stream(list.split(",")).map(String::strip).filter(item -> !item.isEmpty()).toList();
-    if (items.isEmpty()) {
-      throw new IllegalArgumentException("the list is empty");
-    }
+    List<String> items = NameList.items(list);
     if (list.contains("^") || list.contains("=")) {
       throw new IllegalArgumentException("^ and = go at the very start, in that order");
     }
+    items.forEach(checkItem);
     return new NameFilter(text.startsWith("^"), afterCaret.startsWith("="), items);
   }
 
+  private static void checkInterface(String item) {
+    if (isSubnet(item)) {
+      Subnet.parse(item);
+    } else if (!item.matches("[!-~&&[^;*\"']]+")) {
+      throw new IllegalArgumentException(Settings.quote(item) + " is not the start of a name");
+    }
+  }
+
+  private static void checkAdapter(String item) {
+    if (!item.matches("[\\w.-]+(:[1-9]\\d{0,2})?")) {
+      throw new IllegalArgumentException(Settings.quote(item) + " is not NAME or NAME:PORT");
+    }
+  }
+
+  /** Linux allows no slash in the name of an interface. */
+  private static boolean isSubnet(String item) {
+    return item.contains("/");
+  }
+
+  /** Decides by the name alone: no subnet matches. */
   public boolean keeps(String name) {
+    return excludes != items.stream().anyMatch(item -> matches(item, name));
+  }
+
+  /** Decides for one address of the interface with this name. */
+  public boolean keeps(String name, InetAddress address) {
     return excludes
-        != items.stream().anyMatch(item -> exact ? name.equals(item) : name.startsWith(item));
+        != items.stream()
+            .anyMatch(
+                item ->
+                    isSubnet(item) ? Subnet.parse(item).contains(address) : matches(item, name));
+  }
+
+  private boolean matches(String item, String name) {
+    return exact ? name.equals(item) : name.startsWith(item);
   }
 
   @Override

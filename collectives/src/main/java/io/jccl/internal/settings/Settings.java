@@ -8,6 +8,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.apache.commons.lang3.StringUtils;
@@ -21,6 +22,9 @@ public final class Settings {
   private static final Path SYSTEM_FILE = Path.of("/etc/mccl.conf");
   private static final Map<String, Setting<?>> BY_NAME =
       SettingsTable.all().stream().collect(Collectors.toMap(Setting::name, Function.identity()));
+
+  /** Moore Threads' training scripts set these, but no manual says what they mean. */
+  private static final Set<String> TOLERATED = Set.of("MCCL_PROTOS", "MCCL_ALGOS");
 
   private record Value(Object parsed, String text, String origin) {}
 
@@ -86,23 +90,27 @@ public final class Settings {
             .map(setting -> new Assignment(setting.name(), setting.defaultText(), DEFAULT_ORIGIN))
             .toList());
     warnings.addAll(get(SettingsTable.HCCL_ALGO).warnings());
-    warnOfUnknownExpansionMode();
+    for (Setting<?> setting : SettingsTable.all()) {
+      if (!text(setting).isEmpty()) {
+        setting.type().caution().apply(text(setting)).ifPresent(remark -> warn(setting, remark));
+      }
+    }
+    int mostChannels = get(SettingsTable.MAX_NCHANNELS).orElse(Integer.MAX_VALUE);
+    if (get(SettingsTable.MIN_NCHANNELS).orElse(0) > mostChannels) {
+      warn(
+          SettingsTable.MIN_NCHANNELS,
+          "is above %s, which wins".formatted(describe(SettingsTable.MAX_NCHANNELS)));
+    }
     return this;
   }
 
-  /** HCCL on most hardware takes its default for a mode that it does not know, and so do we. */
-  private void warnOfUnknownExpansionMode() {
-    Setting<?> setting = SettingsTable.EXPANSION_MODE;
-    String mode = text(setting);
-    if (!mode.isEmpty() && !SettingsTable.EXPANSION_MODES.contains(mode)) {
-      warnings.add(
-          "Unknown value %s for %s (from %s) is ignored; the nearest known one is %s"
-              .formatted(
-                  quote(mode),
-                  setting,
-                  origin(setting),
-                  Nearest.to(mode, SettingsTable.EXPANSION_MODES)));
-    }
+  private void warn(Setting<?> setting, String remark) {
+    warnings.add(describe(setting) + " " + remark);
+  }
+
+  /** The name, the value and its origin, for a message. */
+  public String describe(Setting<?> setting) {
+    return "%s=%s (from %s)".formatted(setting, quote(text(setting)), origin(setting));
   }
 
   private void addFile(Path file) {
@@ -123,6 +131,9 @@ public final class Settings {
     for (Assignment assignment : source) {
       Setting<?> setting = BY_NAME.get(assignment.name());
       Assignment first = seen.putIfAbsent(assignment.name(), assignment);
+      if (TOLERATED.contains(assignment.name())) {
+        continue;
+      }
       if (setting == null) {
         warnUnknown(assignment);
       } else if (first != null) {

@@ -1,137 +1,475 @@
 package io.jccl.internal.settings;
 
+import static io.jccl.internal.settings.Trait.DEBUGGING;
+import static io.jccl.internal.settings.Trait.NEEDS_GPU;
+import static io.jccl.internal.settings.Trait.NEEDS_NPU;
+import static io.jccl.internal.settings.Trait.NEEDS_PLUGIN;
+import static io.jccl.internal.settings.Trait.NEEDS_VERBS;
+import static io.jccl.internal.settings.Trait.ONLY_REPORTED;
+import static io.jccl.internal.settings.Trait.SHARED;
+
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
+import java.util.Set;
 
 /** Every setting, declared once. The parser, the listing and the docs all follow this table. */
 public final class SettingsTable {
+  public static final int MOST_CHANNELS = 32;
+
   private static final List<Setting<?>> ROWS = new ArrayList<>();
 
   public static final Setting<Optional<String>> CONF_FILE =
-      local(
+      row(
           "MCCL_CONF_FILE",
-          ValueType.text("a path", 4096).optional(),
+          ValueType.path().optional(),
           "",
           "A file of NAME=value lines, read before /etc/mccl.conf.");
 
-  public static final Setting<Optional<NameFilter>> SOCKET_IFNAME =
-      local(
-          "MCCL_SOCKET_IFNAME",
-          NameFilter.TYPE.optional(),
-          "",
-          "The network interfaces to use. Unset: ib*, else all but docker* and lo, else those.");
-
   public static final Setting<Optional<DebugLevel>> DEBUG =
-      local(
+      row(
           "MCCL_DEBUG",
-          ValueType.oneOf(DebugLevel.class).optional(),
+          ValueType.oneOf(List.of(DebugLevel.values())).optional(),
           "",
           "What to print: the version, then failures, then set-up decisions, then every call.");
 
-  public static final Setting<Boolean> P2P_DISABLE =
-      shared(
-          "MCCL_P2P_DISABLE",
-          ValueType.toggle(),
-          "0",
-          "Turns off direct access between ranks of one JVM.");
-
-  public static final Setting<Boolean> SHM_DISABLE =
-      shared(
-          "MCCL_SHM_DISABLE",
-          ValueType.toggle(),
-          "0",
-          "Turns off shared memory, so that processes of one host use the network.");
-
-  public static final Setting<Optional<Long>> BUFFSIZE =
-      shared(
-          "MCCL_BUFFSIZE",
-          ValueType.bytes(1024, 256 << 20).optional(),
+  public static final Setting<Optional<String>> DEBUG_FILE =
+      row(
+          "MCCL_DEBUG_FILE",
+          ValueType.path().optional(),
           "",
-          "The staging buffer per link and direction. Unset: 4M (1M on ARM), less on a full host.");
+          "The log's file, overwritten; %h is the host name, %p the process id. Unset: stdout.");
+
+  public static final Setting<Set<Subsystem>> DEBUG_SUBSYS =
+      row(
+          "MCCL_DEBUG_SUBSYS",
+          Subsystem.TYPE,
+          "INIT,BOOTSTRAP,ENV",
+          "The topics of the INFO lines to print.");
+
+  public static final Setting<Optional<NameFilter>> SOCKET_IFNAME =
+      row(
+          "MCCL_SOCKET_IFNAME",
+          NameFilter.INTERFACES.optional(),
+          "",
+          "The network interfaces to use. Unset: ib*, else all but docker* and lo, else those.");
+
+  public static final Setting<Optional<AddressFamily>> SOCKET_FAMILY =
+      row(
+          "MCCL_SOCKET_FAMILY",
+          ValueType.oneOf(List.of(AddressFamily.values())).optional(),
+          "",
+          "Uses only IPv4, or only IPv6. Unset: either.");
+
+  public static final Setting<Optional<Integer>> SOCKET_NTHREADS =
+      row(
+          "MCCL_SOCKET_NTHREADS",
+          ValueType.clamped(1, 1, 16).optional(),
+          "",
+          "Helper threads per network connection. Unset: by the NIC's vendor, mostly none.");
+
+  public static final Setting<Optional<Integer>> NSOCKS_PERTHREAD =
+      row(
+          "MCCL_NSOCKS_PERTHREAD",
+          ValueType.integer(1, Integer.MAX_VALUE).optional(),
+          "",
+          "Sockets per helper thread, 64 at most over all threads. Unset: by the NIC's vendor.");
+
+  public static final Setting<Optional<PortRange>> PORT_RANGE =
+      row(
+          "JCCL_PORT_RANGE",
+          PortRange.TYPE.optional(),
+          "",
+          "The TCP ports to listen on, for a firewall. Unset: any free port.");
+
+  public static final Setting<Integer> CROSS_NIC =
+      row(
+          "MCCL_CROSS_NIC",
+          ValueType.integer(0, 2),
+          "2",
+          "Whether a channel may use different NICs on two hosts: 0 no, 1 yes, 2 if faster.",
+          SHARED);
+
+  public static final Setting<Optional<String>> NET =
+      row(
+          "MCCL_NET",
+          ValueType.text("a network's name", 127)
+              .map(name -> name.toUpperCase(Locale.ROOT))
+              .optional(),
+          "",
+          "Forces a network, such as Socket, with no fallback. Unset: the best that works.",
+          SHARED);
+
+  public static final Setting<Optional<String>> TOPO_FILE =
+      row(
+          "MCCL_TOPO_FILE",
+          ValueType.path().optional(),
+          "",
+          "An XML file that describes part or all of the machine, read before detection.");
+
+  public static final Setting<Optional<String>> TOPO_DUMP_FILE =
+      row(
+          "MCCL_TOPO_DUMP_FILE",
+          ValueType.path().optional(),
+          "",
+          "Where rank 0 writes the topology that it found, as XML.");
+
+  public static final Setting<Boolean> IGNORE_CPU_AFFINITY =
+      row(
+          "MCCL_IGNORE_CPU_AFFINITY",
+          ValueType.toggle(),
+          "0",
+          "Lets JCCL's own threads run on the cores near their device, outside the job's mask.");
 
   public static final Setting<Duration> CONNECT_TIMEOUT =
-      local(
+      row(
           "HCCL_CONNECT_TIMEOUT",
           ValueType.wholeSeconds(1, 7200),
           "120",
           "Seconds to wait for the other ranks to join, and for a link to open.");
 
   public static final Setting<Duration> EXEC_TIMEOUT =
-      local(
+      row(
           "HCCL_EXEC_TIMEOUT",
           ValueType.seconds(Integer.MAX_VALUE),
           "1836",
           "Seconds that a call may wait for its peers without progress; 0 is for ever.");
 
   public static final Setting<Duration> SLOT_TIMEOUT =
-      local(
+      row(
           "JCCL_SLOT_TIMEOUT",
           ValueType.wholeSeconds(1, 7200),
           "20",
           "Seconds that Spark's driver waits for executors when slots are too few. Spark conf only.");
 
   public static final Setting<Optional<String>> HOST_ID =
-      local(
+      row(
           "JCCL_HOST_ID",
           ValueType.text("a name", 127).optional(),
           "",
           "The host that this process counts as on; %h is the host name, %e the executor id.");
 
   public static final Setting<Optional<String>> SUPERPOD_ID =
-      local(
+      row(
           "HCCL_LOGIC_SUPERPOD_ID",
           ValueType.text("a name", 127).optional(),
           "",
           "The superpod that this process is in; %h and %e as in JCCL_HOST_ID.");
 
   public static final Setting<Optional<SuperpodMap>> SUPERPOD_MAP =
-      local(
+      row(
           "JCCL_SUPERPOD_MAP",
           SuperpodMap.TYPE.optional(),
           "",
           "The superpod of each host, for processes that have no HCCL_LOGIC_SUPERPOD_ID.");
 
   public static final Setting<HcclAlgo> HCCL_ALGO =
-      shared(
+      row(
           "HCCL_ALGO",
           HcclAlgo.TYPE,
           "",
-          "Forces the algorithms between servers and between superpods. Unset: the tuner picks.");
+          "Forces the algorithms between servers and between superpods. Unset: the tuner picks.",
+          SHARED);
+
+  public static final Setting<Determinism> DETERMINISTIC =
+      row(
+          "HCCL_DETERMINISTIC",
+          ValueType.oneOf(List.of(Determinism.values())),
+          "false",
+          "true: the same bits in every run of a set-up. strict: on any layout and size too.",
+          SHARED);
+
+  public static final Setting<String> EXPANSION_MODE =
+      row(
+          "HCCL_OP_EXPANSION_MODE",
+          ValueType.preferablyOneOf(
+              List.of(
+                  "HOST",
+                  "HOST_TS",
+                  "AI_CPU",
+                  "AICPU_TS",
+                  "AICPU_CacheDisable",
+                  "AIV",
+                  "CCU_MS",
+                  "CCU_SCHED")),
+          "",
+          "Where HCCL would plan a call. Here level2 counts in every mode.",
+          NEEDS_NPU);
+
+  public static final Setting<Optional<String>> NET_PLUGIN =
+      row(
+          "MCCL_NET_PLUGIN",
+          ValueType.text("a suffix, a library or none", 4096).optional(),
+          "",
+          "The network plugin: X loads X, else libmccl-net-X.so. Unset: libmccl-net.so.",
+          NEEDS_PLUGIN);
+
+  public static final Setting<Boolean> COLLNET_ENABLE =
+      row(
+          "MCCL_COLLNET_ENABLE",
+          ValueType.toggle(),
+          "0",
+          "Allows a plugin's reduction inside the network.",
+          SHARED,
+          NEEDS_PLUGIN);
+
+  public static final Setting<Integer> COLLNET_NODE_THRESHOLD =
+      row(
+          "MCCL_COLLNET_NODE_THRESHOLD",
+          ValueType.integer(0, Integer.MAX_VALUE),
+          "2",
+          "The least number of hosts at which CollNet is used.",
+          SHARED,
+          NEEDS_PLUGIN);
+
+  public static final Setting<Optional<NameFilter>> IB_HCA =
+      row(
+          "MCCL_IB_HCA",
+          NameFilter.ADAPTERS.optional(),
+          "",
+          "The RDMA adapters and ports to use. Unset: all.",
+          NEEDS_VERBS);
+
+  public static final Setting<Integer> IB_TIMEOUT =
+      row(
+          "MCCL_IB_TIMEOUT",
+          ValueType.integer(0, Integer.MAX_VALUE),
+          "14",
+          "The verbs timeout, 4.096 microseconds times 2 to this power; 0 or over 31 is for ever.",
+          NEEDS_VERBS);
+
+  public static final Setting<Integer> IB_RETRY_CNT =
+      row(
+          "MCCL_IB_RETRY_CNT",
+          ValueType.integer(0, 7),
+          "7",
+          "How often InfiniBand sends a packet again.",
+          NEEDS_VERBS);
+
+  public static final Setting<Integer> IB_GID_INDEX =
+      row(
+          "MCCL_IB_GID_INDEX",
+          ValueType.integer(-1, 255),
+          "0",
+          "The index of the Global ID for RoCE, as show_gids lists it; -1 is automatic.",
+          NEEDS_VERBS);
+
+  public static final Setting<Integer> IB_SL =
+      row(
+          "MCCL_IB_SL",
+          ValueType.integer(0, 15),
+          "0",
+          "The InfiniBand service level.",
+          NEEDS_VERBS);
+
+  public static final Setting<Integer> IB_TC =
+      row(
+          "MCCL_IB_TC",
+          ValueType.integer(0, 255),
+          "0",
+          "The InfiniBand traffic class.",
+          NEEDS_VERBS);
+
+  public static final Setting<Boolean> P2P_DISABLE =
+      row(
+          "MCCL_P2P_DISABLE",
+          ValueType.toggle(),
+          "0",
+          "Turns off direct access between ranks of one JVM.",
+          DEBUGGING,
+          SHARED);
+
+  public static final Setting<Boolean> SHM_DISABLE =
+      row(
+          "MCCL_SHM_DISABLE",
+          ValueType.toggle(),
+          "0",
+          "Turns off shared memory, so that processes of one host use the network.",
+          DEBUGGING,
+          SHARED);
 
   public static final Setting<AllowedAlgorithms> MCCL_ALGO =
-      shared(
+      row(
           "MCCL_ALGO",
           AllowedAlgorithms.TYPE,
           "",
-          "Limits what the tuner may pick at the levels that HCCL_ALGO does not force.");
+          "Limits what the tuner may pick at the levels that HCCL_ALGO does not force.",
+          DEBUGGING,
+          SHARED);
 
-  public static final Setting<Determinism> DETERMINISTIC =
-      shared(
-          "HCCL_DETERMINISTIC",
-          ValueType.oneOf(Determinism.class),
-          "false",
-          "true: the same bits in every run of a set-up. strict: on any layout and size too.");
-
-  static final List<String> EXPANSION_MODES =
-      List.of(
-          "HOST",
-          "HOST_TS",
-          "AI_CPU",
-          "AICPU_TS",
-          "AICPU_CacheDisable",
-          "AIV",
-          "CCU_MS",
-          "CCU_SCHED");
-
-  static final Setting<String> EXPANSION_MODE =
-      local(
-          "HCCL_OP_EXPANSION_MODE",
-          new ValueType<>("one of " + String.join(", ", EXPANSION_MODES), mode -> mode),
+  public static final Setting<AllowedProtocols> PROTO =
+      row(
+          "MCCL_PROTO",
+          AllowedProtocols.TYPE,
           "",
-          "Only checked, for HCCL's scripts: the host plans every call, and level2 always counts.");
+          "Limits the protocols that the tuner may pick.",
+          DEBUGGING,
+          SHARED);
+
+  public static final Setting<Optional<Long>> BUFFSIZE =
+      row(
+          "MCCL_BUFFSIZE",
+          ValueType.bytes(1024, 256 << 20).optional(),
+          "",
+          "Simple's buffer per link and direction. Unset: 4M (1M on ARM), less on a full host.",
+          DEBUGGING,
+          SHARED);
+
+  public static final Setting<Optional<Long>> LL_BUFFSIZE =
+      row(
+          "MCCL_LL_BUFFSIZE",
+          ValueType.bytes(1024, 256 << 20).optional(),
+          "",
+          "LL's buffer per link and direction. Unset: automatic.",
+          DEBUGGING,
+          SHARED);
+
+  public static final Setting<Optional<Long>> LL128_BUFFSIZE =
+      row(
+          "MCCL_LL128_BUFFSIZE",
+          ValueType.bytes(1024, 256 << 20).optional(),
+          "",
+          "LL128's buffer per link and direction. Unset: automatic.",
+          DEBUGGING,
+          SHARED);
+
+  public static final Setting<Optional<Integer>> MIN_NCHANNELS =
+      row(
+          "MCCL_MIN_NCHANNELS",
+          ValueType.clamped(Long.MIN_VALUE, 0, MOST_CHANNELS).optional(),
+          "",
+          "The least number of channels. Unset: 32 blocks on a GPU, no minimum on host memory.",
+          DEBUGGING,
+          SHARED);
+
+  public static final Setting<Optional<Integer>> MAX_NCHANNELS =
+      row(
+          "MCCL_MAX_NCHANNELS",
+          ValueType.clamped(Long.MIN_VALUE, 1, MOST_CHANNELS).optional(),
+          "",
+          "The greatest number of channels. It beats MCCL_MIN_NCHANNELS.",
+          DEBUGGING,
+          SHARED);
+
+  public static final Setting<Boolean> NET_SHARED_BUFFERS =
+      row(
+          "MCCL_NET_SHARED_BUFFERS",
+          ValueType.toggle(),
+          "1",
+          "Sends and receives over the network share one pool of buffers for all peers.",
+          DEBUGGING);
+
+  public static final Setting<Optional<Level>> P2P_LEVEL =
+      row(
+          "MCCL_P2P_LEVEL",
+          Level.BETWEEN_GPUS.optional(),
+          "",
+          "The greatest distance at which two GPUs reach each other directly. Unset: automatic.",
+          DEBUGGING,
+          ONLY_REPORTED);
+
+  public static final Setting<Optional<Level>> NET_GDR_LEVEL =
+      row(
+          "MCCL_NET_GDR_LEVEL",
+          Level.TO_A_NIC.optional(),
+          "",
+          "The greatest distance at which a NIC reaches a GPU's memory. Unset: PXB.",
+          DEBUGGING,
+          ONLY_REPORTED);
+
+  public static final Setting<Optional<Boolean>> NET_GDR_READ =
+      row(
+          "MCCL_NET_GDR_READ",
+          ValueType.toggle().optional(),
+          "",
+          "Whether a NIC sends straight from a GPU's memory. Unset: automatic.",
+          DEBUGGING,
+          NEEDS_GPU);
+
+  public static final Setting<Boolean> DMABUF_ENABLE =
+      row(
+          "MCCL_DMABUF_ENABLE",
+          ValueType.toggle(),
+          "1",
+          "Registers a GPU's memory with the NIC through dma-buf, where that works.",
+          DEBUGGING,
+          NEEDS_GPU);
+
+  public static final Setting<Integer> NTHREADS =
+      row(
+          "MCCL_NTHREADS",
+          ValueType.oneOf(List.of(64, 128, 256, 512)),
+          "512",
+          "Threads per GPU block.",
+          DEBUGGING,
+          NEEDS_GPU);
+
+  public static final Setting<Boolean> CHECK_POINTERS =
+      row(
+          "MCCL_CHECK_POINTERS",
+          ValueType.toggle(),
+          "1",
+          "Checks on every call that the GPU can reach the buffers.",
+          DEBUGGING,
+          NEEDS_GPU);
+
+  public static final Setting<Boolean> GRAPH_REGISTER =
+      row(
+          "MCCL_GRAPH_REGISTER",
+          ValueType.toggle(),
+          "0",
+          "Registers the buffers of CollNet calls that are captured into a GPU graph.",
+          DEBUGGING,
+          NEEDS_GPU);
+
+  public static final Setting<Boolean> SET_STACK_SIZE =
+      row(
+          "MCCL_SET_STACK_SIZE",
+          ValueType.toggle(),
+          "0",
+          "Sets the GPU's stack size at start-up to the most that a kernel needs.",
+          DEBUGGING,
+          NEEDS_GPU);
+
+  public static final Setting<Boolean> IB_DISABLE =
+      row(
+          "MCCL_IB_DISABLE",
+          ValueType.toggle(),
+          "0",
+          "Turns off InfiniBand and RoCE, so that another network is used.",
+          DEBUGGING,
+          NEEDS_VERBS);
+
+  public static final Setting<Long> IB_AR_THRESHOLD =
+      row(
+          "MCCL_IB_AR_THRESHOLD",
+          ValueType.bytes(0, 1L << 40),
+          "8192",
+          "Data above this size is a message of its own, for adaptive routing.",
+          DEBUGGING,
+          NEEDS_VERBS);
+
+  public static final Setting<Integer> IB_QPS_PER_CONNECTION =
+      row(
+          "MCCL_IB_QPS_PER_CONNECTION",
+          ValueType.integer(1, 128),
+          "1",
+          "Queue pairs per connection, for more routes through the fabric.",
+          DEBUGGING,
+          SHARED,
+          NEEDS_VERBS);
+
+  public static final Setting<Boolean> IB_SPLIT_DATA_ON_QPS =
+      row(
+          "MCCL_IB_SPLIT_DATA_ON_QPS",
+          ValueType.toggle(),
+          "0",
+          "Cuts each message over all queue pairs, instead of using them in turn.",
+          DEBUGGING,
+          NEEDS_VERBS);
 
   private SettingsTable() {}
 
@@ -139,15 +477,9 @@ public final class SettingsTable {
     return Collections.unmodifiableList(ROWS);
   }
 
-  private static <T> Setting<T> local(String name, ValueType<T> type, String unset, String help) {
-    return add(new Setting<>(name, type, unset, false, help));
-  }
-
-  private static <T> Setting<T> shared(String name, ValueType<T> type, String unset, String help) {
-    return add(new Setting<>(name, type, unset, true, help));
-  }
-
-  private static <T> Setting<T> add(Setting<T> setting) {
+  private static <T> Setting<T> row(
+      String name, ValueType<T> type, String defaultText, String help, Trait... traits) {
+    Setting<T> setting = new Setting<>(name, type, defaultText, help, Set.of(traits));
     ROWS.add(setting);
     return setting;
   }

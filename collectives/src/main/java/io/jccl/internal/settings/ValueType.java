@@ -3,22 +3,72 @@ package io.jccl.internal.settings;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.time.Duration;
+import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.apache.commons.lang3.EnumUtils;
+import org.apache.commons.lang3.StringUtils;
 
 /**
  * What a setting accepts.
  *
  * @param accepted completes the sentence "Expected ..."
  * @param parser throws {@link IllegalArgumentException}, with a message if it can add a detail
+ * @param caution for a valid text that will not do what it seems to, completes "NAME=text ..."
  */
-public record ValueType<T>(String accepted, Function<String, T> parser) {
+public record ValueType<T>(
+    String accepted, Function<String, T> parser, Function<String, Optional<String>> caution) {
+  private static final Pattern INTEGER =
+      Pattern.compile("[-+]?(?:0[xX]\\p{XDigit}{1,15}|0|[1-9]\\d{0,17})");
+
+  /** What a shell or a template engine was meant to replace. */
+  private static final Pattern UNEXPANDED =
+      Pattern.compile("^~|`[^`]*`|\\$\\w+|\\$[({][^)}]*[)}]|\\{\\{[^}]*}}");
+
   private static final Pattern SIZE =
       Pattern.compile("(?:0x(\\p{XDigit}+)|(0|[1-9]\\d*) ?(?:([kmg])i?)?b?)");
+
+  ValueType(String accepted, Function<String, T> parser) {
+    this(accepted, parser, text -> Optional.empty());
+  }
+
+  static ValueType<Integer> integer(int least, int most) {
+    return new ValueType<>(
+        most == Integer.MAX_VALUE
+            ? "a whole number of %d or more".formatted(least)
+            : "a whole number from %d to %d".formatted(least, most),
+        text -> {
+          long number = number(text);
+          require(number >= least && number <= most);
+          return (int) number;
+        });
+  }
+
+  /** For numbers that NCCL moves into their range, so that sites' files hold such values. */
+  static ValueType<Integer> clamped(long refusedBelow, int least, int most) {
+    Function<String, Integer> parser =
+        text -> {
+          require(number(text) >= refusedBelow);
+          return (int) Math.max(least, Math.min(most, number(text)));
+        };
+    return new ValueType<>(
+        integer(least, most).accepted(),
+        parser,
+        text ->
+            Optional.of(parser.apply(text))
+                .filter(used -> used != number(text))
+                .map(used -> "is outside %d to %d, so %d is used".formatted(least, most, used)));
+  }
+
+  private static long number(String text) {
+    if (text.matches("0\\d+")) {
+      throw new IllegalArgumentException("NCCL reads a leading zero as octal, so leave it out");
+    }
+    require(INTEGER.matcher(text).matches());
+    return Long.decode(text);
+  }
 
   static ValueType<Boolean> toggle() {
     return new ValueType<>(
@@ -69,16 +119,30 @@ public record ValueType<T>(String accepted, Function<String, T> parser) {
         });
   }
 
-  /** One of an enum's constants, in any letter case. */
-  static <E extends Enum<E>> ValueType<E> oneOf(Class<E> choices) {
+  /** One of the choices, as it prints but in any letter case. */
+  static <E> ValueType<E> oneOf(List<E> choices) {
     return new ValueType<>(
-        "one of "
-            + String.join(", ", EnumUtils.getEnumList(choices).stream().map(E::toString).toList()),
-        text -> {
-          E choice = EnumUtils.getEnumIgnoreCase(choices, text);
-          require(choice != null);
-          return choice;
-        });
+        "one of " + StringUtils.join(choices, ", "),
+        text ->
+            choices.stream()
+                .filter(choice -> choice.toString().equalsIgnoreCase(text))
+                .findAny()
+                .orElseThrow(IllegalArgumentException::new));
+  }
+
+  /** A name that means nothing else here, so that one not in the list need only be warned of. */
+  static ValueType<String> preferablyOneOf(List<String> names) {
+    return new ValueType<>(
+        oneOf(names).accepted(),
+        text -> text,
+        text ->
+            names.contains(text)
+                ? Optional.empty()
+                : Optional.of("is ignored; the nearest known one is " + Nearest.to(text, names)));
+  }
+
+  static ValueType<String> path() {
+    return text("a path", 4096);
   }
 
   static ValueType<String> text(String accepted, int mostChars) {
@@ -87,16 +151,29 @@ public record ValueType<T>(String accepted, Function<String, T> parser) {
         text -> {
           require(text.length() <= mostChars && text.chars().noneMatch(Character::isISOControl));
           return text;
-        });
+        },
+        text ->
+            UNEXPANDED
+                .matcher(text)
+                .results()
+                .findFirst()
+                .map(part -> Settings.quote(part.group()))
+                .map(part -> "is taken as written: nothing expands %s here".formatted(part)));
+  }
+
+  <R> ValueType<R> map(Function<T, R> convert) {
+    return new ValueType<>(accepted, parser.andThen(convert), caution);
   }
 
   /** The same type for a setting that has no default. */
   ValueType<Optional<T>> optional() {
     return new ValueType<>(
-        accepted, text -> text.isEmpty() ? Optional.empty() : Optional.of(parser.apply(text)));
+        accepted,
+        text -> text.isEmpty() ? Optional.empty() : Optional.of(parser.apply(text)),
+        caution);
   }
 
-  private static void require(boolean condition) {
+  static void require(boolean condition) {
     if (!condition) {
       throw new IllegalArgumentException();
     }

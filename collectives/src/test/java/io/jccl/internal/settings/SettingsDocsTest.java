@@ -1,5 +1,6 @@
 package io.jccl.internal.settings;
 
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.jccl.spi.Launcher;
@@ -8,41 +9,90 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** The manual and the template follow the table. A failure shows the lines to put in. */
+/** The manual's tables and the template come from the table. With -Drewrite this writes them. */
 class SettingsDocsTest {
   private static final Path MANUAL = Path.of("../docs/settings.md");
   private static final Path TEMPLATE = Path.of("../conf/mccl.conf.template");
+  private static final String START = "<!-- From SettingsTable -->\n";
+  private static final String END = "<!-- End of SettingsTable -->\n";
 
   private static final List<Setting<?>> IN_FILES =
       SettingsTable.all().stream().filter(row -> row != SettingsTable.CONF_FILE).toList();
 
+  private record Section(String title, Predicate<Setting<?>> holds) {}
+
+  private static final List<Section> SECTIONS =
+      List.of(
+          new Section("System settings", row -> !row.forDebugging()),
+          new Section("Debugging settings: unfit for production", Setting::forDebugging));
+
   @Test
   void theManualHasOneRowForEachSetting() throws IOException {
-    assertThat(Files.readAllLines(MANUAL).stream().filter(line -> line.matches("\\| `.CCL_.*")))
-        .containsExactlyInAnyOrderElementsOf(
-            SettingsTable.all().stream().map(SettingsDocsTest::manualRow).toList());
+    String manual = Files.readString(MANUAL);
+    String tables =
+        sections(
+            SettingsTable.all(),
+            "\n### %s\n\n| Name | Default | Shared | Meaning | Accepts |\n|---|---|---|---|---|\n",
+            SettingsDocsTest::manualRow);
+    assertHolds(
+        MANUAL,
+        String.join(
+            "",
+            StringUtils.substringBefore(manual, START),
+            START + tables + "\n" + END,
+            StringUtils.substringAfter(manual, END)));
+  }
+
+  @Test
+  void theTemplateHasEachSettingUnderItsHelp() throws IOException {
+    String head = StringUtils.substringBefore(Files.readString(TEMPLATE), "\n\n") + "\n";
+    assertHolds(
+        TEMPLATE, head + sections(IN_FILES, "\n# ==== %s ====\n", SettingsDocsTest::templateEntry));
+  }
+
+  private static String sections(
+      List<Setting<?>> rows, String heading, Function<Setting<?>, String> entry) {
+    return SECTIONS.stream()
+        .flatMap(
+            section ->
+                Stream.concat(
+                    Stream.of(heading.formatted(section.title())),
+                    rows.stream().filter(section.holds()).map(entry)))
+        .collect(joining());
   }
 
   private static String manualRow(Setting<?> setting) {
-    return "| `%s` | %s | %s | %s | %s |"
+    return "| `%s` | %s | %s | %s%s | %s |\n"
         .formatted(
             setting,
             setting.defaultText().isEmpty() ? "unset" : "`" + setting.defaultText() + "`",
             setting.shared() ? "yes" : "no",
             setting.help().replace("*", "\\*"),
+            setting.inertBecause().map(reason -> " **No effect:** " + reason + ".").orElse(""),
             setting.type().accepted().replace("*", "\\*"));
   }
 
-  @Test
-  void theTemplateHasEachSettingUnderItsHelp() throws IOException {
-    String template = Files.readString(TEMPLATE);
-    for (Setting<?> setting : IN_FILES) {
-      assertThat(template)
-          .contains("# %s\n#%s=%s\n".formatted(setting.help(), setting, setting.defaultText()));
+  private static String templateEntry(Setting<?> setting) {
+    return "\n# %s\n%s#%s=%s\n"
+        .formatted(
+            setting.help(),
+            setting.inertBecause().map(reason -> "# No effect: " + reason + ".\n").orElse(""),
+            setting,
+            setting.defaultText());
+  }
+
+  private static void assertHolds(Path file, String expected) throws IOException {
+    if (Boolean.getBoolean("rewrite")) {
+      Files.writeString(file, expected);
     }
+    assertThat(file).as("To update it, run this test with -Drewrite").hasContent(expected);
   }
 
   @Test

@@ -1,0 +1,37 @@
+package io.jccl.internal.settings;
+
+import java.util.List;
+
+/**
+ * The greatest distance between two devices at which a path is used. Each includes those before.
+ */
+public enum Level {
+  /** Never. */
+  LOC,
+  /** Joined by NVLink. */
+  NVL,
+  /** On one PCI switch. */
+  PIX,
+  /** Joined through PCI switches. */
+  PXB,
+  /** On one NUMA node. */
+  PHB,
+  /** Always. */
+  SYS;
+
+  /** By their integers, which are older than NVL and so are not the ordinals. */
+  private static final List<Level> NUMBERED = List.of(LOC, PIX, PXB, PHB, SYS);
+
+  static final ValueType<Level> BETWEEN_GPUS = among(List.of(values()));
+  static final ValueType<Level> TO_A_NIC = among(NUMBERED);
+
+  private static ValueType<Level> among(List<Level> levels) {
+    ValueType<Level> named = ValueType.oneOf(levels);
+    return new ValueType<>(
+        named.accepted() + ", or 0 to 4 for LOC, PIX, PXB, PHB and SYS",
+        text ->
+            text.matches("\\d{1,9}")
+                ? NUMBERED.get(Math.min(Integer.parseInt(text), NUMBERED.size() - 1))
+                : named.parser().apply(text));
+  }
+}
