@@ -8,6 +8,7 @@ import io.jccl.JcclException;
 import io.jccl.ReduceOp;
 import io.jccl.spark.internal.driver.DriverHalf;
 import java.io.IOException;
+import java.io.Serializable;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -31,11 +32,14 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The time limit is under JCCL's own, so a wait that misses Spark's kill flag fails its test. */
 @Timeout(90)
 class ExecutorsIT {
   private static final String SHM_DISABLE = "spark.mccl.shm.disable";
+  private static final String ALGO = "spark.hccl.algo";
+  private static final String HOST_ID = "spark.jccl.host.id";
 
   private static SparkSession spark;
   private static volatile Communicator leftOpen;
@@ -52,7 +56,7 @@ class ExecutorsIT {
 
   @AfterEach
   void leavesAllSlotsFreeAndNothingOnTheDriver() throws Exception {
-    List.of(SHM_DISABLE, "spark.hccl.connect.timeout").forEach(spark.conf()::unset);
+    List.of(SHM_DISABLE, ALGO, HOST_ID, "spark.hccl.connect.timeout").forEach(spark.conf()::unset);
     assertThat(on(4).run((communicator, rows) -> sumOfRanks(communicator))).containsOnly(6);
     await(() -> DriverHalf.loaded().openEntries() == 0);
   }
@@ -157,6 +161,19 @@ class ExecutorsIT {
         .collect();
   }
 
+  private record Vote(int rank, List<String> names) implements Serializable {}
+
+  @Test
+  void theRelocatedKryoCopiesObjectsOfTheApplicationsClasses() {
+    var gathered =
+        on(2)
+            .run(
+                (communicator, rows) ->
+                    communicator.allGatherObjects(new Vote(communicator.rank(), List.of("a"))));
+    assertThat(gathered)
+        .containsOnly(List.of(new Vote(0, List.of("a")), new Vote(1, List.of("a"))));
+  }
+
   @Test
   void meetsAnewWhenSparkRetriesTheStage() {
     var attempts =
@@ -213,13 +230,27 @@ class ExecutorsIT {
         .containsOnly("SHM");
   }
 
-  @Test
-  void refusesABadValueBeforeAnyJobStarts() {
-    spark.conf().set(SHM_DISABLE, "perhaps");
+  @ParameterizedTest
+  @ValueSource(strings = {"ring", "NHR"})
+  void aSparkKeyForcesTheAlgorithmBetweenExecutors(String algorithm) {
+    spark.conf().set(HOST_ID, "server-%e");
+    spark.conf().set(ALGO, "level0:NA;level1:" + algorithm);
+    List<String> seen =
+        on(4)
+            .run(
+                (communicator, rows) ->
+                    sumOfRanks(communicator) + " by " + communicator.lastAlgorithms().get(1));
+    assertThat(seen).containsOnly("6 by " + algorithm);
+  }
+
+  @ParameterizedTest
+  @CsvSource({SHM_DISABLE + ", perhaps", ALGO + ", level1:rnig"})
+  void refusesABadValueBeforeAnyJobStarts(String key, String value) {
+    spark.conf().set(key, value);
     int jobs = spark.sparkContext().dagScheduler().numTotalJobs();
     assertThatThrownBy(() -> Jccl.on(spark.range(9).repartition(3)).run((communicator, rows) -> 0))
         .isInstanceOf(IllegalArgumentException.class)
-        .hasMessageContainingAll(SHM_DISABLE, "perhaps");
+        .hasMessageContainingAll(key, value);
     assertThat(spark.sparkContext().dagScheduler().numTotalJobs()).isEqualTo(jobs);
   }
 
