@@ -31,6 +31,7 @@ class ArchitectureTest {
           "io.jccl.internal.topology",
           "io.jccl.internal.algorithm",
           "io.jccl.internal.settings",
+          "io.jccl.internal.machine",
           "io.jccl.internal.tuner",
           "io.jccl.internal.log",
           "io.jccl.internal.memory",

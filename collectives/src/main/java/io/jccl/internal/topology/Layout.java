@@ -1,7 +1,9 @@
 package io.jccl.internal.topology;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -25,7 +27,7 @@ public final class Layout {
   private final int[] serverOfRank;
   private final int[] superpodOfRank;
 
-  private Layout(List<String> hosts, List<String> superpods) {
+  private Layout(List<String> hosts, List<String> superpods, int[] nearness) {
     serverOfRank = new int[hosts.size()];
     superpodOfRank = new int[hosts.size()];
     Map<String, Map<String, List<Integer>>> tree = new LinkedHashMap<>();
@@ -40,7 +42,8 @@ public final class Layout {
           serverOfRank[rank] = servers.size();
           superpodOfRank[rank] = superpodSizes.size();
         }
-        servers.add(List.copyOf(server));
+        servers.add(
+            server.stream().sorted(Comparator.comparingInt(rank -> nearness[rank])).toList());
       }
       superpodSizes.add(superpod.size());
     }
@@ -51,12 +54,20 @@ public final class Layout {
    * ranks name different superpods counts as a server in each.
    */
   public static Layout of(List<String> hosts, List<String> superpods) {
+    return of(hosts, superpods, new int[hosts.size()]);
+  }
+
+  /**
+   * Also orders each server's ranks by nearness, such as their NUMA node, and then by rank. A ring
+   * then enters and leaves each NUMA node once.
+   */
+  public static Layout of(List<String> hosts, List<String> superpods, int[] nearness) {
     if (hosts.isEmpty() || hosts.size() > MOST_RANKS || hosts.size() != superpods.size()) {
       throw new IllegalArgumentException(
           "A layout needs a host and a superpod for each of 1 to %d ranks, but got %d and %d"
               .formatted(MOST_RANKS, hosts.size(), superpods.size()));
     }
-    return new Layout(hosts, superpods);
+    return new Layout(hosts, superpods, nearness);
   }
 
   /** Like {@link #of}, with all hosts in one superpod. */
@@ -105,6 +116,13 @@ public final class Layout {
     return '"' + StringEscapeUtils.escapeJava(StringUtils.abbreviate(text, 80)) + '"';
   }
 
+  /** The same servers and superpods, without regard to nearness. */
+  public Layout inRankOrder() {
+    return of(
+        Arrays.stream(serverOfRank).mapToObj(String::valueOf).toList(),
+        Arrays.stream(superpodOfRank).mapToObj(String::valueOf).toList());
+  }
+
   public int ranks() {
     return serverOfRank.length;
   }
@@ -134,7 +152,7 @@ public final class Layout {
     return servers.get(serverOf(rank)).size();
   }
 
-  /** The ranks of each server, rising. */
+  /** The ranks of each server, by nearness and then rising. */
   public List<List<Integer>> servers() {
     return Collections.unmodifiableList(servers);
   }

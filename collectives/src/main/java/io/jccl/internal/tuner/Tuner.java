@@ -28,9 +28,11 @@ public final class Tuner {
    * @param figures ignored unless the settings {@link #usesMeasurements}
    */
   public Tuner(Layout layout, Figures figures, Settings settings) {
-    this.shape = new Shape(layout);
+    // Nearness follows where the scheduler put each rank, which differs from run to run too.
+    Layout order = usesMeasurements(settings) ? layout : layout.inRankOrder();
+    this.shape = new Shape(order);
     this.settings = settings;
-    this.costModel = new CostModel(layout, usesMeasurements(settings) ? figures : Figures.DEFAULT);
+    this.costModel = new CostModel(order, usesMeasurements(settings) ? figures : Figures.DEFAULT);
   }
 
   /** False under {@code HCCL_DETERMINISTIC}, since a measurement differs from run to run. */

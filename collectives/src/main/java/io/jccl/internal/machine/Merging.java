@@ -1,0 +1,107 @@
+package io.jccl.internal.machine;
+
+import io.jccl.internal.machine.Sysfs.Slot;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * Adds what is detected to what a file says. The file's elements keep their places and attributes,
+ * but branches that lead to no detected device go.
+ */
+final class Merging {
+  private final Element system;
+  private final Sysfs sysfs;
+  private final Set<Element> detected = new HashSet<>();
+
+  private Merging(Element system, Sysfs sysfs) {
+    this.system = system;
+    this.sysfs = sysfs;
+  }
+
+  /** Changes {@code system}. A net's {@code dev} becomes its position among the interfaces. */
+  static void merge(Element system, Sysfs sysfs, List<String> interfaceNames) {
+    Merging merging = new Merging(system, sysfs);
+    system.attributes.put("version", "1");
+    sysfs.nodes.keySet().forEach(merging::cpu);
+    sysfs.gpus.forEach(merging::addGpu);
+    interfaceNames.forEach(name -> merging.addNet(name, interfaceNames.indexOf(name)));
+    // A NUMA node without devices stays, since ranks may run on it.
+    system.children.forEach(merging::trim);
+  }
+
+  private Element cpu(int numaId) {
+    String id =
+        String.valueOf(numaId < 0 && sysfs.nodes.size() == 1 ? sysfs.nodes.firstKey() : numaId);
+    return system
+        .find(Tag.CPU, "numaid", id)
+        .orElseGet(() -> system.add(Tag.CPU).fill(Map.of("numaid", id)))
+        .fill(Map.of("affinity", sysfs.nodes.getOrDefault(numaId, "")))
+        .fill(sysfs.processor);
+  }
+
+  private void addGpu(Slot slot) {
+    Element pci = device(slot);
+    detected.add(pci);
+    // The rank is that of the job that dumped the file.
+    pci.child(Tag.GPU).ifPresent(gpu -> gpu.attributes.remove("rank"));
+  }
+
+  private void addNet(String name, int position) {
+    Sysfs.Net found = sysfs.net(name);
+    Element net =
+        system.find(Tag.NET, "name", name).orElseGet(() -> nic(found.slot()).add(Tag.NET));
+    fillKnown(found.slot());
+    net.fill(Map.of("name", name));
+    net.attributes.put("dev", String.valueOf(position));
+    // A socket cannot reach a GPU's memory.
+    detected.add(net.fill(Map.of("speed", found.speed())).fill(Map.of("gdr", "0")));
+  }
+
+  private Element nic(Slot slot) {
+    if (slot.chain().isEmpty()) {
+      return cpu(slot.numaId()).add(Tag.NIC);
+    }
+    Element pci = device(slot);
+    return pci.child(Tag.NIC).orElseGet(() -> pci.add(Tag.NIC));
+  }
+
+  /** Files guess at classes, so a real device's own is taken. */
+  private Element device(Slot slot) {
+    Element pci = attach(slot, 0);
+    fillKnown(slot);
+    String realClass = slot.chain().get(0).getOrDefault("class", "");
+    if (!realClass.isEmpty()) {
+      pci.attributes.put("class", realClass);
+    }
+    return pci;
+  }
+
+  /** The element for one level of a slot's chain, below the first that is known already. */
+  private Element attach(Slot slot, int level) {
+    if (level == slot.chain().size()) {
+      return cpu(slot.numaId());
+    }
+    Map<String, String> found = slot.chain().get(level);
+    return known(found).orElseGet(() -> attach(slot, level + 1).add(Tag.PCI).fill(found));
+  }
+
+  private void fillKnown(Slot slot) {
+    slot.chain().forEach(found -> known(found).ifPresent(pci -> pci.fill(found)));
+  }
+
+  private Optional<Element> known(Map<String, String> found) {
+    return system.find(Tag.PCI, "busid", found.getOrDefault("busid", ""));
+  }
+
+  /** Returns whether anything detected is left in the branch. */
+  private boolean trim(Element branch) {
+    if (detected.contains(branch)) {
+      return true;
+    }
+    branch.children.removeIf(child -> !trim(child));
+    return !branch.children.isEmpty();
+  }
+}
