@@ -27,7 +27,7 @@ final class Calibration {
   /** By the hosts of the pair and the settings that shape their link. */
   private static final Map<List<Object>, LinkFigures> REMEMBERED = new ConcurrentHashMap<>();
 
-  private static final int WORDS_PER_LINK = 3;
+  private static final int WORDS_PER_LINK = 4;
 
   private record Pair(int lower, int higher) {}
 
@@ -54,8 +54,13 @@ final class Calibration {
   Figures run() {
     List<Optional<Pair>> pairs = List.of(insideServer(), betweenServers(), betweenSuperpods());
     // Zero stands for unknown, so the maximum over the ranks spreads whatever any of them knows.
-    double[] words = new double[pairs.size() * WORDS_PER_LINK + 1];
-    words[words.length - 1] = Arithmetic.reduceNanosPerByte();
+    double[] words = new double[pairs.size() * WORDS_PER_LINK + 2];
+    int reduceAt = words.length - 2;
+    int crowdAt = words.length - 1;
+    words[reduceAt] = Arithmetic.reduceNanosPerByte();
+    words[crowdAt] =
+        (double) peers.roster().ranksOnMachineOf(peers.rank())
+            / Runtime.getRuntime().availableProcessors();
     for (int kind = 0; kind < pairs.size(); kind++) {
       int at = kind * WORDS_PER_LINK;
       pairs.get(kind).map(this::keyOf).map(REMEMBERED::get).ifPresent(link -> put(link, words, at));
@@ -64,7 +69,7 @@ final class Calibration {
     LinkFigures inside = figuresOf("inside a server", pairs.get(0), words, 0, LinkFigures.MEMORY);
     LinkFigures servers = figuresOf("between servers", pairs.get(1), words, 1, LinkFigures.NETWORK);
     LinkFigures superpods = figuresOf("between superpods", pairs.get(2), words, 2, servers);
-    return new Figures(inside, servers, superpods, words[words.length - 1]);
+    return new Figures(inside, servers, superpods, words[reduceAt], words[crowdAt]);
   }
 
   private LinkFigures figuresOf(
@@ -87,7 +92,7 @@ final class Calibration {
       }
       share(words);
     }
-    LinkFigures link = new LinkFigures(words[at], words[at + 1], words[at + 2]);
+    LinkFigures link = new LinkFigures(words[at], words[at + 1], words[at + 2], words[at + 3]);
     REMEMBERED.put(keyOf(pair), link);
 
     peers
@@ -109,6 +114,7 @@ final class Calibration {
     words[at] = link.latencyNanos();
     words[at + 1] = link.messageNanos();
     words[at + 2] = link.nanosPerByte();
+    words[at + 3] = link.burstNanosPerByte();
   }
 
   private void share(double[] words) {

@@ -15,13 +15,19 @@ final class LinkProbe implements AutoCloseable {
   /** Several times the burst that a traffic shaper lets through at full speed. */
   private static final int BULK_BYTES = 1 << 20;
 
+  /** Few enough that they fit that burst together. */
+  private static final int BURST_ROUNDS = 4;
+
+  private static final int BURST_BYTES = 32 << 10;
+
+  private static final int LEAST_BULK_ROUNDS = 3;
   private static final int MOST_BULK_ROUNDS = 9;
 
-  /** Enough for the JIT to have compiled the path by the end. */
-  private static final int MOST_PINGS = 3_000;
+  /** In a new JVM the first pings time the interpreter. By this many, the path is compiled. */
+  private static final int LEAST_PINGS = 4_000;
 
-  private static final int LEAST_ROUNDS = 3;
   private static final long PHASE_NANOS = 50_000_000;
+  private static final long MOST_PING_NANOS = 1_500_000_000;
 
   private final Engine engine;
   private final int peer;
@@ -40,38 +46,62 @@ final class LinkProbe implements AutoCloseable {
 
   /** Only the lower rank's result means anything. */
   LinkFigures measure() {
-    long[] sendNanos = new long[MOST_PINGS];
-    long[] tripNanos = new long[MOST_PINGS];
     // The first exchange waits for the link to open.
     move(true, true, 1);
+    // The best ping passes over the cold start and the time slices of other threads.
+    long sendNanos = Long.MAX_VALUE;
+    long tripNanos = Long.MAX_VALUE;
+    long start = System.nanoTime();
     int pings = 0;
-    for (long start = System.nanoTime(); pings == 0 || anotherFollows(); pings++) {
-      long before = announce(pings + 1, MOST_PINGS, start);
+    do {
+      long before = System.nanoTime();
+      announce(before - start < (++pings < LEAST_PINGS ? MOST_PING_NANOS : PHASE_NANOS));
       move(leads, !leads, 1);
-      sendNanos[pings] = System.nanoTime() - before;
+      sendNanos = Math.min(sendNanos, System.nanoTime() - before);
       move(!leads, leads, 1);
-      tripNanos[pings] = System.nanoTime() - before;
-    }
-    long[] bulkNanos = new long[MOST_BULK_ROUNDS];
-    int rounds = 0;
-    for (long start = System.nanoTime(); rounds == 0 || anotherFollows(); rounds++) {
-      long before = announce(rounds + 1, MOST_BULK_ROUNDS, start);
-      move(true, true, BULK_BYTES);
-      bulkNanos[rounds] = System.nanoTime() - before;
-    }
-    // A low quantile passes over the cold start and the time slices of other threads.
-    double latency = quantile(tripNanos, 0, pings, 0.1) / 2;
-    double message = Math.min(latency, quantile(sendNanos, 0, pings, 0.1));
-    double bulk = quantile(bulkNanos, 1, rounds, 0.5);
-    return new LinkFigures(latency, message, Math.max(bulk - latency, bulk / 10) / BULK_BYTES);
+      tripNanos = Math.min(tripNanos, System.nanoTime() - before);
+    } while (anotherFollows());
+    double latency = Math.max(1, tripNanos / 2.0);
+    double burst = perByte(burstNanos(), latency, BURST_BYTES);
+    double bulk = perByte(bulkNanos(), latency, BULK_BYTES);
+    return new LinkFigures(latency, Math.min(latency, (double) sendNanos), bulk, burst);
   }
 
-  /** Returns the time. */
-  private long announce(int round, int mostRounds, long startNanos) {
-    long now = System.nanoTime();
-    boolean more = round < mostRounds && (round < LEAST_ROUNDS || now - startNanos < PHASE_NANOS);
-    bytes.put(0, (byte) (more ? 1 : 0));
-    return now;
+  private double burstNanos() {
+    long least = Long.MAX_VALUE;
+    for (int round = 0; round < BURST_ROUNDS; round++) {
+      long before = System.nanoTime();
+      move(leads, !leads, BURST_BYTES);
+      move(!leads, leads, BURST_BYTES);
+      least = Math.min(least, System.nanoTime() - before);
+    }
+    return least / 2.0;
+  }
+
+  /** The lower median, without the first round, which a shaper's burst flatters. */
+  private double bulkNanos() {
+    long[] nanos = new long[MOST_BULK_ROUNDS];
+    long start = System.nanoTime();
+    int rounds = 0;
+    do {
+      long before = System.nanoTime();
+      rounds++;
+      announce(
+          rounds < LEAST_BULK_ROUNDS
+              || (rounds < MOST_BULK_ROUNDS && before - start < PHASE_NANOS));
+      move(true, true, BULK_BYTES);
+      nanos[rounds - 1] = System.nanoTime() - before;
+    } while (anotherFollows());
+    Arrays.sort(nanos, 1, rounds);
+    return (double) nanos[rounds / 2];
+  }
+
+  private static double perByte(double nanos, double latencyNanos, int count) {
+    return Math.max(nanos - latencyNanos, nanos / 10) / count;
+  }
+
+  private void announce(boolean another) {
+    bytes.put(0, (byte) (another ? 1 : 0));
   }
 
   private boolean anotherFollows() {
@@ -98,11 +128,6 @@ final class LinkProbe implements AutoCloseable {
     message.set(sends, peer, 0, ElementType.INT8, count);
     message.region().holdNative(address, count, null);
     batch.addMessage();
-  }
-
-  private static double quantile(long[] samples, int from, int to, double share) {
-    Arrays.sort(samples, from, to);
-    return Math.max(1, (double) samples[from + (int) ((to - from - 1) * share)]);
   }
 
   @Override

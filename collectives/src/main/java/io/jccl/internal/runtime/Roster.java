@@ -42,7 +42,7 @@ final class Roster {
         && members.get(rank).process().equals(members.get(other).process());
   }
 
-  private int ranksOnMachineOf(int rank) {
+  int ranksOnMachineOf(int rank) {
     String machine = members.get(rank).machine();
     return (int) members.stream().filter(member -> member.machine().equals(machine)).count();
   }

@@ -32,6 +32,11 @@ final class CostModel {
   /** About what a link moves at a time. */
   private static final double CHUNK_BYTES = 64 << 10;
 
+  /** What each further connection on a server's link costs TCP of its rate, up to a limit. */
+  private static final double CONTENTION_PER_PEER = 0.06;
+
+  private static final double MOST_CONTENTION = 0.25;
+
   private final Layout layout;
   private final Figures figures;
   private final Sample sample;
@@ -121,8 +126,9 @@ final class CostModel {
         seen |= !transfers.isEmpty();
         sendsDone[probe] = clocks[probe];
         receiveNanos[probe] = 0;
+        double contention = contention(probe, transfers);
         for (Transfer transfer : transfers) {
-          charge(probe, transfer);
+          charge(probe, transfer, contention);
           if (passesOverlap && transfer.kind() == Kind.SEND) {
             int link = (transfer.lane() * probes + probe) * layout.ranks() + transfer.peer();
             Integer last = lastStepOn.put(link, step);
@@ -146,7 +152,21 @@ final class CostModel {
       }
     }
 
-    private void charge(int index, Transfer transfer) {
+    private double contention(int index, List<Transfer> transfers) {
+      int rank = sample.probes.get(index).rank();
+      int sends = 0;
+      int receives = 0;
+      for (Transfer transfer : transfers) {
+        if (!layout.sameServer(rank, transfer.peer())) {
+          sends += transfer.kind() == Kind.SEND ? 1 : 0;
+          receives += transfer.kind() == Kind.SEND ? 0 : 1;
+        }
+      }
+      int others = Math.max(1, Math.max(sends, receives)) - 1;
+      return 1 + Math.min(MOST_CONTENTION, CONTENTION_PER_PEER * others);
+    }
+
+    private void charge(int index, Transfer transfer, double contention) {
       Sample.Probe probe = sample.probes.get(index);
       LinkFigures link = linkBetween(probe.rank(), transfer.peer());
       boolean local = layout.sameServer(probe.rank(), transfer.peer());
@@ -159,7 +179,7 @@ final class CostModel {
         int direction = probes + 2 * probe.server() + (sends ? 0 : 1);
         double burst = Math.min(link.burstNanosPerByte(), link.nanosPerByte());
         stepLoads[direction] += fraction * probe.weight() * burst;
-        totalLoads[direction] += fraction * probe.weight() * link.nanosPerByte();
+        totalLoads[direction] += fraction * probe.weight() * link.nanosPerByte() * contention;
       }
       double overhead = link.messageNanos() + transfer.slice().size() * BLOCK_NANOS;
       allOverheads += overhead;

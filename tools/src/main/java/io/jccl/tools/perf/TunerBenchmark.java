@@ -11,12 +11,14 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Random;
 import java.util.Set;
 import java.util.stream.Stream;
 
@@ -39,11 +41,17 @@ public final class TunerBenchmark {
           "pairwise",
           "fullmesh");
 
-  private static final int ROUNDS = 5;
+  private static final String TUNER = "tuner";
+
+  /** Short calls are at the mercy of the scheduler, and cheap to repeat. */
+  private static final int MOST_ROUNDS = 21;
+
+  private static final int LEAST_ROUNDS = 3;
+  private static final long CASE_NANOS = 4_000_000_000L;
   private static final long WARM_UP_NANOS = 6_000_000_000L;
 
   /** Long beside the burst that a shaper lets through after a pause. */
-  private static final double BATCH_NANOS = 20e6;
+  private static final double BATCH_NANOS = 12e6;
 
   private record Contender(String name, String ran, Runnable call, int calls, double[] nanos) {}
 
@@ -52,7 +60,7 @@ public final class TunerBenchmark {
 
   private TunerBenchmark(Communicator world, Layout layout) {
     this.world = world;
-    communicators.put("tuner", world);
+    communicators.put(TUNER, Objects.requireNonNull(world.split(0, 0)));
     add("MCCL_ALGO", "Tree");
     for (String algorithm : ALGORITHMS) {
       add("HCCL_ALGO", "level1:" + algorithm);
@@ -118,19 +126,24 @@ public final class TunerBenchmark {
             double first = nanosPerCall(call, 1);
             String ran = String.join("/", comm.lastAlgorithms());
             // A substitute is another contender over again.
-            if (comm == world || seen.add(ran)) {
+            if (name.equals(TUNER) || seen.add(ran)) {
               double nanos = first < BATCH_NANOS / 4 ? nanosPerCall(call, 4) : first;
               int calls = (int) Math.ceil(BATCH_NANOS / nanos);
-              contenders.add(new Contender(name, ran, call, calls, new double[ROUNDS]));
+              contenders.add(new Contender(name, ran, call, calls, new double[MOST_ROUNDS]));
             }
           });
-      for (int round = 0; round < ROUNDS; round++) {
-        for (Contender contender : contenders) {
-          contender.nanos()[round] = nanosPerCall(contender.call(), contender.calls());
+      int rounds = 0;
+      long start = System.nanoTime();
+      do {
+        List<Contender> order = new ArrayList<>(contenders);
+        Collections.shuffle(order, new Random(rounds));
+        for (Contender contender : order) {
+          contender.nanos()[rounds] = nanosPerCall(contender.call(), contender.calls());
         }
-      }
+      } while (++rounds < LEAST_ROUNDS
+          || (rounds < MOST_ROUNDS && slowest((double) (System.nanoTime() - start)) < CASE_NANOS));
       for (Contender contender : world.rank() == 0 ? contenders : List.<Contender>of()) {
-        Arrays.sort(contender.nanos());
+        Arrays.sort(contender.nanos(), 0, rounds);
         System.out.printf(
             Locale.ROOT,
             "%s %d %s %s %.1f%n",
@@ -138,7 +151,7 @@ public final class TunerBenchmark {
             bytes,
             contender.name(),
             contender.ran(),
-            contender.nanos()[ROUNDS / 2] / 1e3);
+            contender.nanos()[rounds / 2] / 1e3);
       }
     }
   }
@@ -160,6 +173,7 @@ public final class TunerBenchmark {
 
   /** The slowest rank's time, since a rank that only sends is done before its data has arrived. */
   private double nanosPerCall(Runnable call, int calls) {
+
     world.barrier();
     long start = System.nanoTime();
     for (int i = 0; i < calls; i++) {
