@@ -13,7 +13,7 @@ enum Form {
   MASK("(?:0x)?[0-9a-f]+(?:, *[0-9a-f]+)*+", "a hexadecimal mask such as 000000ff,ffff0000"),
   BUS_ID(
       "(?:([0-9a-f]{1,8}):)?([0-9a-f]{2}:[0-9a-f]{2}\\.[0-9a-f])", "a bus id such as 0000:3b:00.0"),
-  CLASS("0x[0-9a-f]{1,6}", "a PCI class such as 0x030200"),
+  CLASS("0x(?:[0-9a-f]{2}){1,3}", "a PCI class such as 0x030200"),
   TEXT("\\P{Cc}*", "text without control characters");
 
   final String expected;

@@ -28,9 +28,9 @@ import org.xml.sax.helpers.LocatorImpl;
 
 /** Reads a topology file. What it does not know it skips; what it knows must make sense. */
 final class TopologyReader extends DefaultHandler2 {
-  static final int MOST_BYTES = 1 << 20;
-  static final int MOST_DEPTH = 32;
-  static final int MOST_ELEMENTS = 4096;
+  private static final int MOST_BYTES = 1 << 20;
+  private static final int MOST_DEPTH = 32;
+  private static final int MOST_ELEMENTS = 4096;
 
   private final Path file;
   private final Element system = new Element(Tag.SYSTEM);
@@ -58,6 +58,9 @@ final class TopologyReader extends DefaultHandler2 {
           "Bad topology file %s: it is over the limit of %d bytes".formatted(file, MOST_BYTES));
     }
     TopologyReader reader = new TopologyReader(file);
+    if (bytes.length == 0) {
+      throw reader.bad("it is empty");
+    }
     try {
       reader.parser().parse(new ByteArrayInputStream(bytes), reader);
     } catch (SAXParseException e) {

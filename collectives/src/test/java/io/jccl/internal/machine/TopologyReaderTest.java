@@ -72,8 +72,10 @@ class TopologyReaderTest {
 
   @Test
   void refusesWhatIsNoTopology() throws IOException {
-    refusal("").withMessageContaining("bad.xml:1:");
+    refusal("").withMessageContaining("bad.xml:1: it is empty");
     refusal("<graphs version='1'/>").withMessageContaining("must be <system>");
+    refusal("<system version='1'><cpu numaid='0'><pci busid='01:00.0' class='0x30200'/>")
+        .withMessageContaining("Expected a PCI class");
     refusal("<system/>").withMessageContaining("has no version");
     refusal("<system version='3'/>").withMessageContaining("Expected 1, or RCCL's 2");
     refusal("<?xml version='1.0' encoding='nope'?><system/>").withMessageContaining("nope");

@@ -29,7 +29,7 @@ final class Picture {
   private static final int LEAST_WIDTH = 640;
   private static final int MOST_LABEL_CHARS = 21;
   private static final int MOST_TITLE_CHARS = 56;
-  private static final int MOST_BULGE = 220;
+  private static final int MOST_BULGE = 420;
 
   private static final String STYLE =
       """
@@ -146,7 +146,7 @@ final class Picture {
     int x = spot(gpu).right();
     int from = spot(gpu).y();
     int to = spot(other).y();
-    int bulge = 16 + MOST_BULGE * Math.abs(to - from) / bottom;
+    int bulge = 8 + MOST_BULGE * Math.abs(to - from) / bottom;
     int half = Math.abs(to - from) / 2;
     line(
         link,
@@ -157,7 +157,12 @@ final class Picture {
         half,
         x,
         Math.max(from, to));
-    width(link, x + bulge + 12, (from + to) / 2 + 4);
+    // Arcs cross, so each label sits on its own arc, on a patch that hides the others.
+    labels.append(
+        format(
+            "<rect x=\"%d\" y=\"%d\" width=\"24\" height=\"14\" fill=\"white\"/>\n",
+            x + bulge - 12, (from + to) / 2 - 7));
+    width(link, x + bulge, (from + to) / 2 + 4);
     right = Math.max(right, x + bulge + MARGIN);
   }
 
