@@ -1,6 +1,8 @@
 package io.jccl;
 
+import io.jccl.internal.log.Log;
 import io.jccl.internal.schedule.Operator;
+import io.jccl.internal.topology.Layout;
 import java.util.Comparator;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -9,15 +11,27 @@ import java.util.stream.IntStream;
 final class Arguments {
   private final int rank;
   private final int size;
+  private final Log log;
 
-  Arguments(int rank, int size) {
+  Arguments(int rank, int size, Log log) {
     this.rank = rank;
     this.size = size;
+    this.log = log;
+  }
+
+  IllegalArgumentException refusal(String message) {
+    return log.refusal(new IllegalArgumentException(message));
+  }
+
+  void checkSize() {
+    if (size < 1 || size > Layout.MOST_RANKS) {
+      throw refusal("size " + size + " is not between 1 and " + Layout.MOST_RANKS);
+    }
   }
 
   void checkRank(String role, int value) {
     if (value < 0 || value >= size) {
-      throw new IllegalArgumentException(
+      throw refusal(
           "%s %s is not a rank of this communicator, which has 0 to %s"
               .formatted(role, value, size - 1));
     }
@@ -27,7 +41,7 @@ final class Arguments {
   void checkAlike(Operator operator, Buffer input, Buffer output) {
     checkTypes(operator, input, output);
     if (input.count() != output.count()) {
-      throw new IllegalArgumentException(
+      throw refusal(
           "%s needs equal counts, but the input has %s and the output %s"
               .formatted(operator, input.count(), output.count()));
     }
@@ -38,7 +52,7 @@ final class Arguments {
   void checkPartOfWhole(Operator operator, Buffer part, Buffer whole) {
     checkTypes(operator, part, whole);
     if (whole.count() % size != 0 || whole.count() / size != part.count()) {
-      throw new IllegalArgumentException(
+      throw refusal(
           "%s of %s elements per rank on %s ranks needs a buffer of %s for all, but it has %s"
               .formatted(operator, part.count(), size, part.count() * size, whole.count()));
     }
@@ -50,7 +64,7 @@ final class Arguments {
     checkApart(Operator.ALL_TO_ALL, input, output);
     checkAlike(Operator.ALL_TO_ALL, input, output);
     if (input.count() % size != 0) {
-      throw new IllegalArgumentException(
+      throw refusal(
           "AlltoAll needs a count that %s ranks divide, not %s".formatted(size, input.count()));
     }
   }
@@ -62,7 +76,7 @@ final class Arguments {
     checkRanges(operator, whole, counts, offsets);
     checkDisjoint(operator, counts, offsets);
     if (part.count() != counts[rank]) {
-      throw new IllegalArgumentException(
+      throw refusal(
           "%s gives rank %s a count of %s, but its buffer has %s"
               .formatted(operator, rank, counts[rank], part.count()));
     }
@@ -74,7 +88,7 @@ final class Arguments {
     checkOnePerRank(operator, "offsets", offsets.length);
     for (int i = 0; i < size; i++) {
       if (counts[i] < 0 || offsets[i] < 0 || counts[i] > buffer.count() - offsets[i]) {
-        throw new IllegalArgumentException(
+        throw refusal(
             "in %s, count %s at offset %s, for rank %s, does not fit in %s"
                 .formatted(operator, counts[i], offsets[i], i, buffer));
       }
@@ -102,7 +116,7 @@ final class Arguments {
     for (int i = 1; i < sorted.size(); i++) {
       int earlier = sorted.get(i - 1);
       if (offsets[earlier] + counts[earlier] > offsets[sorted.get(i)]) {
-        throw new IllegalArgumentException(
+        throw refusal(
             "in %s, the ranges of rank %s and rank %s overlap"
                 .formatted(operator, earlier, sorted.get(i)));
       }
@@ -111,7 +125,7 @@ final class Arguments {
 
   void checkOwnCount(long sent, long received) {
     if (sent != received) {
-      throw new IllegalArgumentException(
+      throw refusal(
           "in AlltoAllV, rank %s sends itself %s elements but expects %s"
               .formatted(rank, sent, received));
     }
@@ -132,7 +146,7 @@ final class Arguments {
       received += counts[from][rank];
     }
     if (sent > input.count() || received > output.count()) {
-      throw new IllegalArgumentException(
+      throw refusal(
           "in %s, rank %s sends %s elements and receives %s, but its buffers have %s and %s"
               .formatted(operator, rank, sent, received, input.count(), output.count()));
     }
@@ -140,7 +154,7 @@ final class Arguments {
 
   private void checkOnePerRank(Operator operator, String what, int length) {
     if (length != size) {
-      throw new IllegalArgumentException(
+      throw refusal(
           "%s on %s ranks needs as many %s, not %s".formatted(operator, size, what, length));
     }
   }
@@ -148,22 +162,21 @@ final class Arguments {
   void checkApart(Operator operator, Buffer input, Buffer output) {
     checkTypes(operator, input, output);
     if (input.overlaps(output)) {
-      throw new IllegalArgumentException(
-          operator + " cannot run in place, but its buffers overlap");
+      throw refusal(operator + " cannot run in place, but its buffers overlap");
     }
   }
 
-  private static void checkTypes(Operator operator, Buffer one, Buffer other) {
+  private void checkTypes(Operator operator, Buffer one, Buffer other) {
     if (one.type() != other.type()) {
-      throw new IllegalArgumentException(
+      throw refusal(
           "%s needs one type, but its buffers hold %s and %s"
               .formatted(operator, one.type(), other.type()));
     }
   }
 
-  private static void checkOverlap(Operator operator, Buffer part, Buffer whole, long offset) {
+  private void checkOverlap(Operator operator, Buffer part, Buffer whole, long offset) {
     if (part.overlaps(whole) && !part.startsAt(whole, offset)) {
-      throw new IllegalArgumentException(
+      throw refusal(
           "the buffers of %s overlap; in place, %s must begin at element %s of the other"
               .formatted(operator, part, offset));
     }

@@ -4,11 +4,15 @@ import static java.util.Objects.requireNonNull;
 
 import io.jccl.internal.engine.Call;
 import io.jccl.internal.engine.Message;
+import io.jccl.internal.engine.Trace;
+import io.jccl.internal.log.Log;
+import io.jccl.internal.memory.Region;
 import io.jccl.internal.runtime.Dispatcher;
 import io.jccl.internal.runtime.Session;
 import io.jccl.internal.schedule.Operator;
+import io.jccl.internal.settings.DebugLevel;
+import io.jccl.internal.settings.Placement;
 import io.jccl.internal.settings.Settings;
-import io.jccl.internal.topology.Layout;
 import io.jccl.spi.Launcher;
 import java.util.HashMap;
 import java.util.List;
@@ -37,6 +41,7 @@ public final class Communicator implements AutoCloseable {
   private final int size;
   private final Session session;
   private final Dispatcher dispatcher;
+  private final Trace trace;
   private final Arguments arguments;
   private final Map<String, String> options;
   private final Launcher launcher;
@@ -48,9 +53,10 @@ public final class Communicator implements AutoCloseable {
     this.size = size;
     this.session = session;
     this.dispatcher = session.dispatcher();
+    this.trace = dispatcher.trace();
     this.options = Map.copyOf(options);
     this.launcher = launcher;
-    this.arguments = new Arguments(rank, size);
+    this.arguments = new Arguments(rank, size, session.log());
   }
 
   /** Joins with the settings of the environment and the conf files. */
@@ -73,13 +79,19 @@ public final class Communicator implements AutoCloseable {
    */
   public static Communicator join(
       String uniqueId, int rank, int size, Map<String, String> options, Launcher launcher) {
-    if (size < 1 || size > Layout.MOST_RANKS) {
-      throw new IllegalArgumentException(
-          "size " + size + " is not between 1 and " + Layout.MOST_RANKS);
-    }
-    new Arguments(rank, size).checkRank("rank", rank);
     Settings settings = Settings.resolve(options, launcher);
-    Session session = Session.join(uniqueId, rank, size, settings, launcher, null);
+    Log log = new Log(settings, Placement.machineName(), rank);
+    Arguments arguments = new Arguments(rank, size, log);
+    arguments.checkSize();
+    arguments.checkRank("rank", rank);
+    Session session;
+    try {
+      session = Session.join(uniqueId, rank, size, settings, launcher, null);
+    } catch (RuntimeException e) {
+      log.print(DebugLevel.WARN, "joining failed: " + e.getMessage());
+      throw e;
+    }
+    session.dispatcher().trace().join(session.id(), null, session.layout(), settings);
     return new Communicator(rank, size, session, options, launcher);
   }
 
@@ -301,9 +313,21 @@ public final class Communicator implements AutoCloseable {
   }
 
   private void submit(Call call, Buffer input, Buffer output) {
-    input.holdToRead(call.input());
-    output.holdToWrite(call.output());
+    hold(input, call.input(), true);
+    hold(output, call.output(), false);
     dispatcher.submit(call);
+  }
+
+  private void hold(Buffer buffer, Region region, boolean onlyToRead) {
+    try {
+      if (onlyToRead) {
+        buffer.holdToRead(region);
+      } else {
+        buffer.holdToWrite(region);
+      }
+    } catch (IllegalArgumentException e) {
+      throw session.log().refusal(e);
+    }
   }
 
   /**
@@ -324,11 +348,7 @@ public final class Communicator implements AutoCloseable {
     Message message = dispatcher.enterMessage();
     try {
       message.set(sends, peer, Message.LANE, data.type(), data.count());
-      if (sends) {
-        data.holdToRead(message.region());
-      } else {
-        data.holdToWrite(message.region());
-      }
+      hold(data, message.region(), sends);
       dispatcher.submitMessage();
     } finally {
       dispatcher.leaveMessage();
@@ -356,7 +376,7 @@ public final class Communicator implements AutoCloseable {
    * }</pre>
    */
   public Handle async(Runnable calls) {
-    return new Handle(dispatcher.async(calls));
+    return new Handle(dispatcher.async(calls), trace);
   }
 
   /**
@@ -391,17 +411,22 @@ public final class Communicator implements AutoCloseable {
    */
   public @Nullable Communicator split(int color, int key, Map<String, String> options) {
     if (color < NO_COLOR) {
-      throw new IllegalArgumentException("color " + color + " is neither NO_COLOR nor 0 or more");
+      throw arguments.refusal("color " + color + " is neither NO_COLOR nor 0 or more");
     }
     dispatcher.requireUngrouped("split");
     Map<String, String> merged = new HashMap<>(this.options);
     merged.putAll(options);
     Settings settings = Settings.resolve(merged, launcher);
+    int[] colorAndKey = {color, key};
     Split.Child child =
-        Split.run(this, session, splits++, new int[] {color, key}, settings, launcher);
-    return child == null
-        ? null
-        : new Communicator(child.rank(), child.size(), child.session(), merged, launcher);
+        trace.<Split.@Nullable Child>split(
+            color, key, () -> Split.run(this, session, splits++, colorAndKey, settings, launcher));
+    if (child == null) {
+      return null;
+    }
+    Session joined = child.session();
+    joined.dispatcher().trace().join(joined.id(), session.id(), joined.layout(), settings);
+    return new Communicator(child.rank(), child.size(), joined, merged, launcher);
   }
 
   /**
@@ -422,6 +447,7 @@ public final class Communicator implements AutoCloseable {
    * and the cause. It must still be closed.
    */
   public void abort(Throwable cause) {
+    trace.abort(cause);
     session.abort(cause);
   }
 

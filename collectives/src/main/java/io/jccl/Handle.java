@@ -1,12 +1,15 @@
 package io.jccl;
 
+import io.jccl.internal.engine.Trace;
 import io.jccl.internal.runtime.Pending;
 
 /** Calls that run in the background. Leave their buffers alone until they have ended. */
 public final class Handle {
   private final Pending pending;
+  private final Trace trace;
 
-  Handle(Pending pending) {
+  Handle(Pending pending, Trace trace) {
+    this.trace = trace;
     this.pending = pending;
   }
 
@@ -21,6 +24,7 @@ public final class Handle {
    * @throws JcclException if they did not complete
    */
   public void await() {
+    trace.await();
     pending.await();
   }
 }

@@ -36,6 +36,14 @@ public final class Counts {
     return output;
   }
 
+  long even() {
+    return even;
+  }
+
+  long[] matrix() {
+    return matrix;
+  }
+
   /** For AlltoAllVC. */
   public void setMatrix(long[][] rows, int rank) {
     int ranks = rows.length;

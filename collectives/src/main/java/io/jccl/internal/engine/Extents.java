@@ -44,6 +44,10 @@ public final class Extents {
     return counts;
   }
 
+  long[] offsets() {
+    return offsets;
+  }
+
   /** {@code evenCount} is the size of every share when none are listed. */
   long offsetOf(int index, long evenCount) {
     return listed && index >= 0 ? offsets[index] : index * evenCount;

@@ -50,6 +50,19 @@ public final class Message {
     return peer;
   }
 
+  ElementType type() {
+    return Signature.typeOf(header);
+  }
+
+  long count() {
+    return header[1];
+  }
+
+  /** False for the messages that measure a link. */
+  boolean isUsers() {
+    return lane == LANE;
+  }
+
   boolean isDone() {
     return done;
   }

@@ -1,7 +1,7 @@
 package io.jccl.internal.engine;
 
 import io.jccl.internal.log.Log;
-import io.jccl.internal.settings.DebugLevel;
+import io.jccl.internal.settings.Subsystem;
 import java.util.Set;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
@@ -47,8 +47,8 @@ final class Progress {
       Message message = batch.messages.get(i);
       message.previous = lastMessages[directionOf(message)];
       lastMessages[directionOf(message)] = message;
-      if (log.shows(DebugLevel.TRACE)) {
-        log.print(DebugLevel.TRACE, message.describe());
+      if (log.shows(Subsystem.P2P) && message.isUsers()) {
+        log.info(Subsystem.P2P, message.describe());
       }
     }
     for (int i = 0; i < batch.messages.size(); i++) {
@@ -68,8 +68,8 @@ final class Progress {
       Plan next = call.plan();
       plan = next;
       next.start(call, history);
-      if (log.shows(DebugLevel.TRACE)) {
-        log.print(DebugLevel.TRACE, describe());
+      if (log.shows(Subsystem.COLL)) {
+        log.info(Subsystem.COLL, describe());
       }
     }
   }

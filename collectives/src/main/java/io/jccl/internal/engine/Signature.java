@@ -54,7 +54,7 @@ final class Signature {
     return header[1] + " " + typeOf(header);
   }
 
-  private static ElementType typeOf(long[] header) {
+  static ElementType typeOf(long[] header) {
     return ElementType.values()[(int) (header[0] >>> 27) & 15];
   }
 

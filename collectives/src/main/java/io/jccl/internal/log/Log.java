@@ -5,26 +5,45 @@ import io.jccl.internal.settings.Setting;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.internal.settings.Subsystem;
+import java.io.IOException;
 import java.util.EnumSet;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
-/** One rank's log. {@code MCCL_DEBUG} sends it to standard output, in NCCL's line format. */
+/**
+ * One rank's log, in NCCL's line format. On the call path, ask {@code shows} before making a text,
+ * so that a silent log costs nothing. Thread-safe.
+ */
 public final class Log {
+  private static final long PID = ProcessHandle.current().pid();
+
   private final int level;
   private final Set<Subsystem> subsystems = EnumSet.noneOf(Subsystem.class);
   private final String host;
   private final int rank;
   private final Set<String> advised = ConcurrentHashMap.newKeySet();
 
+  /** Null for standard output. */
+  private volatile @Nullable DebugFile file;
+
   public Log(Settings settings, String host, int rank) {
     this.level = settings.get(SettingsTable.DEBUG).map(DebugLevel::ordinal).orElse(-1);
+    this.host = host;
+    this.rank = rank;
     if (shows(DebugLevel.INFO)) {
       subsystems.addAll(settings.get(SettingsTable.DEBUG_SUBSYS));
     }
-    this.host = host;
-    this.rank = rank;
+    Optional<String> name = settings.get(SettingsTable.DEBUG_FILE);
+    if (name.isPresent() && shows(DebugLevel.WARN)) {
+      try {
+        file = DebugFile.named(name.get(), host, PID);
+      } catch (IOException e) {
+        fallBackToStandardOutput(settings.describe(SettingsTable.DEBUG_FILE), e);
+      }
+    }
   }
 
   public boolean shows(DebugLevel wanted) {
@@ -53,22 +72,6 @@ public final class Log {
     }
   }
 
-  /** On the call path, ask {@link #shows} first, so that a silent log costs nothing. */
-  public void print(DebugLevel wanted, String text) {
-    if (shows(wanted)) {
-      // One write, so that the lines of several processes do not mix.
-      System.out.print(
-          "%s:%s:%s [%s] JCCL %s %s%n"
-              .formatted(
-                  host,
-                  ProcessHandle.current().pid(),
-                  Thread.currentThread().getId(),
-                  rank,
-                  wanted,
-                  text.replace("\n", "\n    ")));
-    }
-  }
-
   /** Something that the user should fix. It is said once, through SLF4J if this log is silent. */
   public void advise(String text) {
     if (!advised.add(text)) {
@@ -79,5 +82,39 @@ public final class Log {
     } else {
       LoggerFactory.getLogger("io.jccl").warn("rank {}: {}", rank, text);
     }
+  }
+
+  /** Returns, for the caller to throw, a failure that leaves the communicator usable. */
+  public <E extends RuntimeException> E refusal(E failure) {
+    print(DebugLevel.WARN, "a call is refused: " + failure.getMessage());
+    return failure;
+  }
+
+  public void print(DebugLevel wanted, String text) {
+    if (shows(wanted)) {
+      String origin = host + ":" + PID + ":" + Thread.currentThread().getId() + " [" + rank + "]";
+      write(origin + " JCCL " + wanted + " " + text.replace("\n", "\n    ") + "\n");
+    }
+  }
+
+  /** In one piece, so that the lines of several ranks do not mix. */
+  private void write(String line) {
+    DebugFile target = file;
+    if (target != null) {
+      try {
+        target.append(line);
+        return;
+      } catch (IOException e) {
+        fallBackToStandardOutput(target.toString(), e);
+      }
+    }
+    System.out.print(line);
+  }
+
+  private void fallBackToStandardOutput(String name, IOException cause) {
+    file = null;
+    advise(
+        "The log goes to standard output, since %s cannot be written: %s"
+            .formatted(name, cause.getMessage()));
   }
 }

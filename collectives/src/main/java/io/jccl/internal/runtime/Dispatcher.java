@@ -6,6 +6,7 @@ import io.jccl.internal.engine.Batch;
 import io.jccl.internal.engine.Call;
 import io.jccl.internal.engine.Engine;
 import io.jccl.internal.engine.Message;
+import io.jccl.internal.engine.Trace;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.tuner.Choice;
 import java.util.List;
@@ -21,6 +22,7 @@ public final class Dispatcher {
   private final Peers peers;
   private final Engine engine;
   private final Background background;
+  private final Trace trace;
 
   /** Held for a whole call or group, so that closing cannot unmap what a kernel is reading. */
   private final ReentrantLock inUse = new ReentrantLock();
@@ -36,6 +38,11 @@ public final class Dispatcher {
     this.engine = engine;
     this.plans = plans;
     this.background = new Background(peers.rank(), engine, peers.health());
+    this.trace = new Trace(peers.log(), peers.rank());
+  }
+
+  public Trace trace() {
+    return trace;
   }
 
   /** Between calls, and on all ranks at the same point. */
@@ -46,13 +53,17 @@ public final class Dispatcher {
 
   private void enter() {
     if (!inUse.tryLock()) {
-      throw new IllegalStateException(
+      throw misuse(
           "another thread is in a call on this communicator; calls need one order on all ranks");
     }
     if (closed) {
       inUse.unlock();
-      throw new IllegalStateException("the communicator is closed");
+      throw misuse("the communicator is closed");
     }
+  }
+
+  private IllegalStateException misuse(String message) {
+    return peers.log().refusal(new IllegalStateException(message));
   }
 
   public Call enterCall() {
@@ -68,8 +79,9 @@ public final class Dispatcher {
     if (lastChoice != entry.choice()) {
       lastChoice = entry.choice();
     }
+    trace.add(call);
     batch.addCall(entry.plan());
-    runUnlessRecording();
+    runUnlessRecording(null);
   }
 
   /** A rank that relays a share must know its size. */
@@ -108,8 +120,9 @@ public final class Dispatcher {
   }
 
   public void submitMessage() {
+    trace.add(batch.spareMessage());
     batch.addMessage();
-    runUnlessRecording();
+    runUnlessRecording(null);
   }
 
   public void leaveMessage() {
@@ -117,23 +130,37 @@ public final class Dispatcher {
     inUse.unlock();
   }
 
-  private void runUnlessRecording() {
+  private void runUnlessRecording(@Nullable String heading) {
     if (!recording) {
       try {
-        batch.checkMessagesToSelf(peers.rank());
+        checkMessagesToSelf();
+        trace.start(heading);
         background.drain();
         engine.run(batch);
       } finally {
-        batch.drop();
+        dropBatch();
       }
     }
+  }
+
+  private void checkMessagesToSelf() {
+    try {
+      batch.checkMessagesToSelf(peers.rank());
+    } catch (IllegalArgumentException e) {
+      throw peers.log().refusal(e);
+    }
+  }
+
+  private void dropBatch() {
+    batch.drop();
+    trace.dropBatch();
   }
 
   public void group(Runnable calls) {
     enter();
     try {
       record(calls);
-      runUnlessRecording();
+      runUnlessRecording("group");
     } finally {
       inUse.unlock();
     }
@@ -144,6 +171,8 @@ public final class Dispatcher {
     enter();
     try {
       record(calls);
+      trace.start("async");
+      trace.dropBatch();
       Batch recorded = batch;
       batch = new Batch();
       return background.submit(recorded);
@@ -161,12 +190,12 @@ public final class Dispatcher {
     recording = true;
     try {
       calls.run();
-      batch.checkMessagesToSelf(peers.rank());
+      checkMessagesToSelf();
       if (closed) {
-        throw new IllegalStateException("the communicator was closed inside a group");
+        throw misuse("the communicator was closed inside a group");
       }
     } catch (Throwable e) {
-      batch.drop();
+      dropBatch();
       throw e;
     } finally {
       recording = false;
@@ -176,7 +205,7 @@ public final class Dispatcher {
   /** For calls that return their result, and so cannot be put off. */
   public void requireUngrouped(String call) {
     if (inUse.isHeldByCurrentThread() && recording) {
-      throw new IllegalStateException(call + " cannot be called inside group or async");
+      throw misuse(call + " cannot be called inside group or async");
     }
   }
 
@@ -187,6 +216,7 @@ public final class Dispatcher {
 
   /** Ends any call in progress by failing it, and refuses later ones. False if closed already. */
   boolean close() {
+    trace.close();
     String failure = "rank " + peers.rank() + " closed its communicator during a call";
     if (!inUse.tryLock()) {
       peers.health().fail(failure, null);

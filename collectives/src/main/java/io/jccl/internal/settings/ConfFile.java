@@ -21,6 +21,8 @@ final class ConfFile {
       Pattern.compile("(?:export\\h+)?([\\w.]+)\\h*=(.*)", Pattern.DOTALL);
   private static final Pattern QUOTED = Pattern.compile("([\"'])(.*?)\\1\\h*(?:#.*)?");
   private static final Pattern COMMENT = Pattern.compile("\\h#");
+  private static final Pattern WORKING_DIRECTORY =
+      Pattern.compile("^(?:`pwd`|\\$\\(pwd\\)|\\$PWD|\\$\\{PWD})(?=/)");
 
   private ConfFile() {}
 
@@ -60,7 +62,8 @@ final class ConfFile {
     if (!key.startsWith("spark.")) {
       key = key.toUpperCase(Locale.ROOT).replaceFirst("^NCCL_", "MCCL_");
     }
-    return new Assignment(key, unquote(assignment.group(2), origin), origin);
+    String value = unquote(assignment.group(2), origin);
+    return new Assignment(key, WORKING_DIRECTORY.matcher(value).replaceFirst("."), origin);
   }
 
   private static String unquote(String value, String origin) {

@@ -36,7 +36,7 @@ public record NameFilter(boolean excludes, boolean exact, List<String> items) {
   private static void checkInterface(String item) {
     if (isSubnet(item)) {
       Subnet.parse(item);
-    } else if (!item.matches("[!-~&&[^;*\"']]+")) {
+    } else if (!item.matches("[!-~&&[^;*\"'$`{]]+")) {
       throw new IllegalArgumentException(Settings.quote(item) + " is not the start of a name");
     }
   }

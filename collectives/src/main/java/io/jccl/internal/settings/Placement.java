@@ -1,5 +1,9 @@
 package io.jccl.internal.settings;
 
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -25,6 +29,15 @@ public record Placement(String host, String superpod) {
             .map(id -> expand(id, hostName, executorId))
             .orElseGet(() -> mappedSuperpod(settings, host));
     return new Placement(host, superpod);
+  }
+
+  /** The kernel's name for the machine, which needs no name server. */
+  public static String machineName() {
+    try {
+      return Files.readString(Path.of("/proc/sys/kernel/hostname")).strip();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
   private static String mappedSuperpod(Settings settings, String host) {

@@ -1,0 +1,124 @@
+package io.jccl.internal.engine;
+
+import static io.jccl.internal.engine.CallText.field;
+
+import io.jccl.internal.log.Log;
+import io.jccl.internal.settings.DebugLevel;
+import io.jccl.internal.settings.Setting;
+import io.jccl.internal.settings.Settings;
+import io.jccl.internal.settings.SettingsTable;
+import io.jccl.internal.topology.Layout;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Supplier;
+import org.apache.commons.lang3.StringUtils;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The record of a rank's calls that {@code jccl replay} reads; docs/logging.md has its format. Each
+ * line is written before its call runs, so a call that hangs is the last one in the log.
+ */
+public final class Trace {
+  private final Log log;
+  private final int rank;
+
+  /** The calls of the batch that is being filled, which may yet be dropped. */
+  private final List<String> batch = new ArrayList<>();
+
+  private String communicator = "";
+  private long lines;
+
+  /** Whether lines are written: at TRACE, from joining to closing. */
+  private boolean open;
+
+  /** False for the calls that the library makes on its own behalf. */
+  private boolean takesCalls;
+
+  public Trace(Log log, int rank) {
+    this.log = log;
+    this.rank = rank;
+  }
+
+  public synchronized void join(
+      String id, @Nullable String parent, Layout layout, Settings settings) {
+    if (!log.shows(DebugLevel.TRACE)) {
+      return;
+    }
+    communicator = id;
+    open = true;
+    takesCalls = true;
+    StringBuilder text = new StringBuilder("join");
+    text.append(field("size", layout.ranks()));
+    text.append(field("server", layout.serverOf(rank)));
+    text.append(field("superpod", layout.superpodOf(rank)));
+    text.append(parent == null ? "" : field("parent", parent));
+    for (Setting<?> setting : SettingsTable.all()) {
+      if (setting.shared() && !settings.text(setting).equals(setting.defaultText())) {
+        text.append(field(setting.name(), StringUtils.deleteWhitespace(settings.text(setting))));
+      }
+    }
+    write(text.toString());
+  }
+
+  public void add(Call call) {
+    if (takesCalls) {
+      batch.add(CallText.of(call, rank));
+    }
+  }
+
+  public void add(Message message) {
+    if (takesCalls) {
+      batch.add(CallText.of(message));
+    }
+  }
+
+  /** Writes the calls added so far, after {@code heading} if they are a group or asynchronous. */
+  public void start(@Nullable String heading) {
+    if (takesCalls) {
+      synchronized (this) {
+        if (heading != null) {
+          write(heading + field("calls", batch.size()));
+        }
+        batch.forEach(this::write);
+      }
+    }
+  }
+
+  public void dropBatch() {
+    batch.clear();
+  }
+
+  /** One line stands for all the calls that {@code splitting} makes. */
+  public <T extends @Nullable Object> T split(int color, int key, Supplier<T> splitting) {
+    write("split" + field("color", color) + field("key", key));
+    boolean tookCalls = takesCalls;
+    takesCalls = false;
+    try {
+      return splitting.get();
+    } finally {
+      takesCalls = tookCalls;
+    }
+  }
+
+  public void await() {
+    if (log.shows(DebugLevel.TRACE)) {
+      write("await");
+    }
+  }
+
+  public void abort(Throwable cause) {
+    write("abort " + Settings.quote(String.valueOf(cause)));
+  }
+
+  public synchronized void close() {
+    write("close");
+    open = false;
+  }
+
+  /** Lines are numbered, so that a reader knows when one is lost. */
+  private synchronized void write(String text) {
+    if (open) {
+      log.print(DebugLevel.TRACE, communicator + " #" + lines++ + " " + text);
+    }
+  }
+}
