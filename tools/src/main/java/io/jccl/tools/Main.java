@@ -5,6 +5,8 @@ import io.jccl.internal.log.Version;
 import io.jccl.internal.settings.BadSettingException;
 import io.jccl.tools.demo.DemoCommand;
 import io.jccl.tools.perf.PerfCommand;
+import io.jccl.tools.replay.ReplayCommand;
+import io.jccl.tools.topo.TopoCommand;
 import java.io.IOException;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -22,7 +24,9 @@ import picocli.CommandLine.ScopeType;
       DemoCommand.class,
       PerfCommand.class,
       ExplainCommand.class,
-      SettingsCommand.class
+      SettingsCommand.class,
+      TopoCommand.class,
+      ReplayCommand.class
     })
 public final class Main {
   private Main() {}

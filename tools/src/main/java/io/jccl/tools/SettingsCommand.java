@@ -27,10 +27,17 @@ final class SettingsCommand implements Runnable {
       spec.commandLine()
           .getOut()
           .printf(
-              "%-" + width + "s  %-16s  %s%n",
+              "%-" + width + "s  %-18s  %s%s%n",
               setting.name(),
               text.isEmpty() ? "(unset)" : text,
-              settings.origin(setting));
+              settings.origin(setting),
+              remarks(setting, settings));
     }
+  }
+
+  private static String remarks(Setting<?> setting, Settings settings) {
+    boolean isChanged = !settings.text(setting).equals(setting.defaultText());
+    return (setting.forDebugging() && isChanged ? "  (for debugging, not for production)" : "")
+        + setting.inertBecause().map(reason -> "  (no effect: " + reason + ")").orElse("");
   }
 }

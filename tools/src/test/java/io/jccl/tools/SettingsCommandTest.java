@@ -32,7 +32,8 @@ class SettingsCommandTest {
     assertThat(output.replaceAll(" +", " "))
         .contains(
             "MCCL_DEBUG info environment",
-            "MCCL_BUFFSIZE 1M " + file + ":2",
+            "MCCL_BUFFSIZE 1M " + file + ":2 (for debugging, not for production)",
+            "MCCL_IB_TIMEOUT 14 default (no effect: ",
             "HCCL_EXEC_TIMEOUT 1836 default");
   }
 

@@ -1,0 +1,93 @@
+package io.jccl.tools.replay;
+
+import io.jccl.internal.settings.Settings;
+import io.jccl.spi.Launcher;
+import java.io.PrintWriter;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+
+@Command(
+    name = "replay",
+    description = {
+      "Reads logs written with MCCL_DEBUG=TRACE, and reports the first call on which ranks disagree.",
+      "If there is none, runs the calls again on made-up data and reports their times."
+    },
+    footer =
+        "%nIt reads up to "
+            + TraceReader.MOST_MIB
+            + " MiB. It runs up to "
+            + Rerun.MOST_RANKS
+            + " ranks, with buffers of up to 8 GiB or half the heap.")
+public final class ReplayCommand implements Callable<Integer> {
+  @SuppressWarnings("NullAway.Init") // Set by picocli.
+  @Spec
+  private CommandSpec spec;
+
+  @SuppressWarnings("NullAway.Init")
+  @Parameters(arity = "1..*", paramLabel = "FILE", description = "The logs of all ranks.")
+  private List<Path> files;
+
+  @Option(names = "--check", description = "Only compare the ranks; run nothing.")
+  private boolean onlyCompare;
+
+  @Option(
+      names = {"-w", "--warm-ups"},
+      paramLabel = "N",
+      defaultValue = "1",
+      description = "Untimed passes over the calls before the timed one (default: 1).")
+  private int warmUps;
+
+  @Override
+  public Integer call() {
+    if (warmUps < 0) {
+      throw new ParameterException(spec.commandLine(), "-w must be 0 or more, not " + warmUps);
+    }
+    try {
+      List<Recording> recordings = TraceReader.read(files);
+      if (!agree(recordings)) {
+        return ExitCode.SOFTWARE;
+      }
+      if (onlyCompare) {
+        recordings.forEach(recording -> out().println(recording + ": the ranks agree"));
+      } else {
+        run(recordings);
+      }
+      return ExitCode.OK;
+    } catch (BadTraceException e) {
+      spec.commandLine().getErr().println("jccl: " + e.getMessage());
+      return ExitCode.USAGE;
+    }
+  }
+
+  private boolean agree(List<Recording> recordings) {
+    List<String> problems =
+        recordings.stream()
+            .flatMap(one -> Comparison.firstProblem(one).map(text -> one + ": " + text).stream())
+            .toList();
+    problems.forEach(out()::println);
+    return problems.isEmpty();
+  }
+
+  private void run(List<Recording> recordings) {
+    Settings local = Settings.resolve(Map.of(), Launcher.NONE);
+    // All are held to the limits before the first one runs.
+    List<Rerun> reruns = recordings.stream().map(recording -> new Rerun(recording, local)).toList();
+    for (Rerun rerun : reruns) {
+      out().println(rerun);
+      rerun.run(warmUps).print(out());
+    }
+  }
+
+  private PrintWriter out() {
+    return spec.commandLine().getOut();
+  }
+}
