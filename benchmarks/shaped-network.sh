@@ -5,20 +5,25 @@
 prefix=jccl$$
 namespaces=()
 
-# make_network SERVERS RATE: server N is the namespace $prefix-N, with one interface, eth0.
+# make_network SERVERS RATE [RAILS]: server N is the namespace $prefix-N. On rail R, which has a
+# switch of its own, it has the interface ethR with the address 10.77.R.(N+1).
 make_network() {
-  local servers=$1 rate=$2 switch=$prefix-switch server
+  local servers=$1 rate=$2 rails=${3:-1} switch=$prefix-switch server rail
   add_namespace "$switch"
-  ip -n "$switch" link add br0 type bridge
-  ip -n "$switch" link set br0 up
   for ((server = 0; server < servers; server++)); do
     add_namespace "$prefix-$server"
-    ip -n "$switch" link add "port$server" type veth peer name eth0 netns "$prefix-$server"
-    ip -n "$switch" link set "port$server" master br0 up
-    ip -n "$prefix-$server" address add "10.77.0.$((server + 1))/24" dev eth0
-    ip -n "$prefix-$server" link set eth0 up
-    shape "$prefix-$server" eth0 "$rate"
-    shape "$switch" "port$server" "$rate"
+  done
+  for ((rail = 0; rail < rails; rail++)); do
+    ip -n "$switch" link add "rail$rail" up type bridge
+    for ((server = 0; server < servers; server++)); do
+      local port=port$rail-$server host=$prefix-$server
+      ip -n "$switch" link add "$port" type veth peer name "eth$rail" netns "$host"
+      ip -n "$switch" link set "$port" master "rail$rail" up
+      ip -n "$host" address add "10.77.$rail.$((server + 1))/24" dev "eth$rail"
+      ip -n "$host" link set "eth$rail" up
+      shape "$host" "eth$rail" "$rate"
+      shape "$switch" "$port" "$rate"
+    done
   done
 }
 
@@ -26,6 +31,8 @@ add_namespace() {
   ip netns add "$1"
   namespaces+=("$1")
   ip -n "$1" link set lo up
+  # A packet that crosses rails comes in by one interface and is answered through the other.
+  ip netns exec "$1" sysctl -q net.ipv4.conf.all.rp_filter=0 net.ipv4.conf.default.rp_filter=0
 }
 
 shape() {

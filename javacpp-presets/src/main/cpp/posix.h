@@ -2,6 +2,9 @@
 #pragma once
 
 #include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -11,6 +14,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <vector>
 
 namespace jccl {
 
@@ -54,6 +58,27 @@ inline int64_t attachSegment(const char* path, int64_t bytes) {
     return -EINVAL;
   }
   return mapAndClose(fd, bytes);
+}
+
+inline int bindThread(const long long* mask, int words) {
+  return sched_setaffinity(0, words * sizeof *mask, (const cpu_set_t*)mask) == 0 ? 0 : -errno;
+}
+
+inline int newBell() {
+  int fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+  return fd < 0 ? -errno : fd;
+}
+
+inline void ring(int bell) { eventfd_write(bell, 1); }
+
+inline void awaitSocketsOrBell(const int* fds, const int* events, int count, int bell) {
+  std::vector<pollfd> watched{{bell, POLLIN, 0}};
+  // A socket that has hung up would end every wait, so one with nothing to wait for is left out.
+  for (int i = 0; i < count; i++) {
+    if (events[i] != 0) watched.push_back({fds[i], short(events[i]), 0});
+  }
+  eventfd_t rings;
+  if (poll(watched.data(), watched.size(), -1) > 0 && watched[0].revents) eventfd_read(bell, &rings);
 }
 
 inline int duplicate(int fd) {

@@ -11,7 +11,10 @@ public interface Transport {
   /** The name in logs and reports, such as {@code SHM}. */
   String name();
 
-  /** Lower goes first: P2P is 100, SHM 200 and Socket 900. */
+  /**
+   * Lower goes first: P2P is 100, SHM 200 and Socket 900. Above 200 it is a network, which {@code
+   * MCCL_NET} can force by name.
+   */
   int priority();
 
   /**

@@ -1,6 +1,7 @@
 package io.jccl.presets;
 
 import java.io.IOException;
+import org.bytedeco.javacpp.annotation.Const;
 import org.bytedeco.javacpp.annotation.Namespace;
 import org.bytedeco.javacpp.annotation.NoException;
 import org.bytedeco.javacpp.annotation.Platform;
@@ -10,6 +11,11 @@ import org.bytedeco.javacpp.annotation.Platform;
 @Namespace("jccl")
 @NoException
 public final class Posix {
+  /** POLLIN and POLLOUT. */
+  public static final int READABLE = 1;
+
+  public static final int WRITABLE = 4;
+
   private static final NativeLibrary LIBRARY = NativeLibrary.load(Posix.class);
 
   private Posix() {}
@@ -39,6 +45,18 @@ public final class Posix {
   public static native long attachSegment(String path, long bytes);
 
   public static native void unmap(long address, long bytes);
+
+  /** Keeps the calling thread on the cores whose bits are set. */
+  public static native int bindThread(@Const long[] mask, int words);
+
+  /** A descriptor by which one thread wakes another. */
+  public static native int newBell();
+
+  public static native void ring(int bell);
+
+  /** Sleeps until a socket has one of its events or the bell has rung, and may return sooner. */
+  public static native void awaitSocketsOrBell(
+      @Const int[] fds, @Const int[] events, int count, int bell);
 
   public static native int duplicate(int fd);
 

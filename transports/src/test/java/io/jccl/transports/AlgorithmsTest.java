@@ -18,6 +18,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.IntFunction;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
@@ -55,6 +56,8 @@ class AlgorithmsTest {
                     .map(layout -> Arguments.of(algorithm, layout)));
   }
 
+  @Tag("HCCL_ALGO")
+  @Tag("MCCL_ALGO")
   @ParameterizedTest
   @MethodSource("everyAlgorithmAndLayout")
   void aForcedAlgorithmRunsAndEveryOperatorIsRight(String algorithm, String layout) {
@@ -96,6 +99,22 @@ class AlgorithmsTest {
           checks.reduceScatter(420_001, ReduceOp.SUM, false);
           assertThat(comm.lastAlgorithms()).contains("pipeline");
         });
+  }
+
+  @Tag("HCCL_LOGIC_SUPERPOD_ID")
+  @Tag("JCCL_SUPERPOD_MAP")
+  @Test
+  void superpodsComeFromEachRanksIdOrFromAMapOfHosts() {
+    Ranks.Body usesLevel2 =
+        comm -> {
+          comm.allReduce(new int[100], ReduceOp.SUM);
+          assertThat(comm.lastAlgorithms().get(2)).isEqualTo("H-D_R");
+        };
+    run("a0 b1", Map.of(), usesLevel2);
+    Ranks.run(
+        2,
+        rank -> Map.of("JCCL_HOST_ID", "host" + rank, "JCCL_SUPERPOD_MAP", "host0=a,*=b"),
+        usesLevel2);
   }
 
   @Test
@@ -145,6 +164,7 @@ class AlgorithmsTest {
                     .hasMessageContainingAll("HCCL_ALGO", "level1:NB", "level1:ring"));
   }
 
+  @Tag("HCCL_DETERMINISTIC")
   @Test
   void strictGivesTheSameBitsOnAnyLayoutWholeOrInPieces() {
     Set<String> strict = ConcurrentHashMap.newKeySet();

@@ -4,6 +4,7 @@ import io.jccl.Buffer;
 import io.jccl.Communicator;
 import io.jccl.ElementType;
 import io.jccl.ReduceOp;
+import java.util.List;
 import java.util.Random;
 
 /** Runs each operator once on one rank, and holds its result to the {@link Reference}. */
@@ -24,6 +25,31 @@ final class Checks {
     this.rank = comm.rank();
     this.size = comm.size();
     this.random = new Random(rank * 31L + type.ordinal());
+  }
+
+  /** Every operator, and a ring of messages, on types of three widths. */
+  static void assorted(Communicator comm, int... counts) {
+    for (ElementType type : List.of(ElementType.UINT8, ElementType.FLOAT16, ElementType.INT64)) {
+      Checks checks = new Checks(comm, type);
+      for (int count : counts) {
+        checks.reductions(count, ReduceOp.SUM, count % comm.size(), count % 2 == 0);
+        checks.copies(count, 1, count % 2 != 0);
+        checks.shift(count);
+      }
+    }
+  }
+
+  private void shift(long count) {
+    int previous = (rank + size - 1) % size;
+    try (Buffer input = input(count);
+        Buffer output = blank(count)) {
+      comm.group(
+          () -> {
+            comm.send(input, (rank + 1) % size);
+            comm.receive(output, previous);
+          });
+      reference.assertCopied(output, previous, 0);
+    }
   }
 
   void reductions(long count, ReduceOp op, int root, boolean inPlace) {

@@ -16,6 +16,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -45,6 +46,7 @@ class FailureTest {
         });
   }
 
+  @Tag("HCCL_EXEC_TIMEOUT")
   @ParameterizedTest
   @EnumSource
   void aTimeoutNamesTheCallAndTheRankThatIsAwaited(Route route) {

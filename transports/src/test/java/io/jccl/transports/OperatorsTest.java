@@ -11,6 +11,7 @@ import java.util.Random;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -24,6 +25,8 @@ class OperatorsTest {
         .flatMap(route -> IntStream.rangeClosed(1, 5).mapToObj(size -> Arguments.of(route, size)));
   }
 
+  @Tag("MCCL_P2P_DISABLE")
+  @Tag("MCCL_SHM_DISABLE")
   @ParameterizedTest
   @MethodSource("everyRouteAndSize")
   void everyOperatorTypeAndReductionAgreesWithTheReference(Route route, int size) {
@@ -63,20 +66,9 @@ class OperatorsTest {
 
   @ParameterizedTest
   @EnumSource
-  void theSmallestBuffersStillCarryEverything(Route route) {
+  void aBufferSizeThatIsNoPowerOfTwoWorks(Route route) {
     Ranks.run(
-        3,
-        route.options("MCCL_BUFFSIZE", "1025"),
-        comm -> {
-          for (ElementType type :
-              new ElementType[] {ElementType.UINT8, ElementType.FLOAT16, ElementType.INT64}) {
-            Checks checks = new Checks(comm, type);
-            for (int count : new int[] {33, 255, 1023, 20_011}) {
-              checks.reductions(count, ReduceOp.SUM, 2, count % 3 == 0);
-              checks.copies(count, 1, count % 3 != 0);
-            }
-          }
-        });
+        3, route.options("MCCL_BUFFSIZE", "1025"), comm -> Checks.assorted(comm, 33, 1023, 20_011));
   }
 
   @ParameterizedTest
@@ -135,6 +127,7 @@ class OperatorsTest {
         });
   }
 
+  @Tag("JCCL_HOST_ID")
   @Test
   void eachPairTakesTheBestTransportThatReachesIt() {
     Ranks.run(

@@ -1,5 +1,7 @@
 package io.jccl.transports;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.jccl.Communicator;
 import io.jccl.UniqueId;
 import java.util.ArrayList;
@@ -8,6 +10,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 
@@ -79,8 +83,22 @@ public final class Ranks {
 
   /** Returns what each thread threw, or null. */
   public static Throwable[] threads(int count, Joiner joiner) {
-    Throwable[] thrown = new Throwable[count];
     try (UniqueId id = UniqueId.create()) {
+      return threads(id, count, joiner);
+    }
+  }
+
+  /** For what another thread completes a moment later. */
+  public static void eventually(BooleanSupplier condition) {
+    for (int i = 0; !condition.getAsBoolean(); i++) {
+      assertThat(i).as("rounds of waiting").isLessThan(2000);
+      LockSupport.parkNanos(10_000_000);
+    }
+  }
+
+  public static Throwable[] threads(UniqueId id, int count, Joiner joiner) {
+    Throwable[] thrown = new Throwable[count];
+    try {
       List<Thread> threads =
           IntStream.range(0, count)
               .mapToObj(

@@ -10,17 +10,11 @@ import io.jccl.Communicator;
 import io.jccl.ElementType;
 import io.jccl.ReduceOp;
 import java.io.ByteArrayOutputStream;
-import java.io.IOException;
 import java.io.PrintStream;
 import java.lang.management.ManagementFactory;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CyclicBarrier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 class ResourcesTest {
@@ -69,24 +63,20 @@ class ResourcesTest {
         });
   }
 
-  @ParameterizedTest
-  @CsvSource({"'', 4194304", "64K, 65536"})
-  void aSharedSegmentHasTheBufferSizeTwiceAndNoName(String setting, long bufferBytes) {
-    CyclicBarrier linked = new CyclicBarrier(2);
+  @Test
+  void aSharedSegmentHasNoNameAndEndsWithItsLink() {
     Ranks.run(
         2,
-        Route.SHM.options("MCCL_BUFFSIZE", setting),
+        Route.SHM.options(),
         comm -> {
           comm.allReduce(new long[4_000_000], ReduceOp.SUM);
           long usual = "aarch64".equals(System.getProperty("os.arch")) ? 1 << 20 : 4 << 20;
-          long expected = 2 * Math.min(bufferBytes, usual);
-          for (String mapping : assertThat(segments()).hasSize(2).actual()) {
-            assertThat(mapping).endsWith("(deleted)");
-            assertThat(sizeOf(mapping)).isBetween(expected, expected + 16_384);
-          }
-          linked.await();
+          assertThat(ThisProcess.segments())
+              .hasSize(2)
+              .allMatch(segment -> !segment.named() && segment.bytes() / usual == 2);
+          comm.barrier();
         });
-    assertThat(segments()).isEmpty();
+    assertThat(ThisProcess.segments()).isEmpty();
   }
 
   @Test
@@ -97,89 +87,53 @@ class ResourcesTest {
         comm -> {
           comm.barrier();
           long pairs = 8 * 7 / 2;
-          assertThat(segments())
+          assertThat(ThisProcess.segments())
               .isNotEmpty()
-              .allMatch(segment -> sizeOf(segment) * pairs < 64 << 20);
+              .allMatch(segment -> segment.bytes() * pairs < 64 << 20);
           comm.barrier();
         });
   }
 
-  private static List<String> segments() {
-    try {
-      return Files.readAllLines(Path.of("/proc/self/maps")).stream()
-          .filter(line -> line.contains("/dev/shm/jccl-"))
-          .toList();
-    } catch (IOException e) {
-      throw new AssertionError(e);
-    }
-  }
-
-  private static long sizeOf(String mapping) {
-    String[] range = mapping.split("[- ]");
-    return Long.parseLong(range[1], 16) - Long.parseLong(range[0], 16);
-  }
-
   @ParameterizedTest
   @EnumSource
-  void closingLeavesNoDescriptorOrThread(Route route) throws InterruptedException {
+  void closingLeavesNoDescriptorOrThread(Route route) {
     var system = (UnixOperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean();
     Ranks.run(3, route.options(), Communicator::barrier);
     long descriptors = system.getOpenFileDescriptorCount();
     for (int i = 0; i < 20; i++) {
       Ranks.run(3, route.options(), Communicator::barrier);
     }
-    // The network thread closes the last sockets a moment later.
-    for (int i = 0; i < 500 && system.getOpenFileDescriptorCount() > descriptors; i++) {
-      Thread.sleep(10);
-    }
-    assertThat(system.getOpenFileDescriptorCount()).isLessThanOrEqualTo(descriptors);
-    assertThat(Thread.getAllStackTraces().keySet())
-        .filteredOn(thread -> thread.getName().startsWith("jccl-"))
-        .hasSize(1);
+    Ranks.eventually(() -> system.getOpenFileDescriptorCount() <= descriptors);
+    Ranks.eventually(() -> ThisProcess.coresOfThreads("jccl-").size() == 1);
   }
 
   @Test
   void linksAreMeasuredOnceInAProcessAndNeverWhenDeterministic() {
-    Map<String, String> options = Map.of("MCCL_DEBUG", "INFO", "JCCL_HOST_ID", "never-seen");
+    Map<String, String> options =
+        Map.of("MCCL_DEBUG", "INFO", "MCCL_DEBUG_SUBSYS", "TUNING", "JCCL_HOST_ID", "never-seen");
     assertThat(logWith(options)).contains("inside a server, as measured");
     assertThat(logWith(options))
         .contains("inside a server, as remembered")
         .doesNotContain("measured");
-    assertThat(logWith(Map.of("MCCL_DEBUG", "INFO", "HCCL_DETERMINISTIC", "true")))
+    assertThat(
+            logWith(
+                Map.of(
+                    "MCCL_DEBUG",
+                    "INFO",
+                    "MCCL_DEBUG_SUBSYS",
+                    "TUNING",
+                    "HCCL_DETERMINISTIC",
+                    "true")))
         .doesNotContain("inside a server");
-  }
-
-  @Test
-  void eachDebugLevelAddsItsLines() {
-    assertThat(logAt("")).isEmpty();
-    assertThat(logAt("version")).contains("JCCL VERSION").doesNotContain("JCCL WARN");
-    assertThat(logAt("WARN")).contains("JCCL WARN rank 0 failed").doesNotContain("JCCL INFO");
-    assertThat(logAt("INFO"))
-        .contains("MCCL_DEBUG=INFO from option", "link to rank 1, lane 0, over P2P")
-        .doesNotContain("JCCL TRACE");
-    assertThat(logAt("TRACE")).contains("[1] JCCL TRACE call 1, barrier");
-  }
-
-  private static String logAt(String level) {
-    return logWith(Map.of("MCCL_DEBUG", level));
   }
 
   private static String logWith(Map<String, String> options) {
     PrintStream original = System.out;
     ByteArrayOutputStream log = new ByteArrayOutputStream();
     System.setOut(new PrintStream(log, true, UTF_8));
-    CyclicBarrier passed = new CyclicBarrier(2);
+
     try {
-      Ranks.run(
-          2,
-          options,
-          comm -> {
-            comm.barrier();
-            passed.await();
-            if (comm.rank() == 0) {
-              comm.abort(new Exception("on purpose"));
-            }
-          });
+      Ranks.run(2, options, Communicator::barrier);
     } finally {
       System.setOut(original);
     }

@@ -2,6 +2,7 @@ package io.jccl.internal.bootstrap;
 
 import io.jccl.JcclException;
 import io.jccl.internal.settings.Settings;
+import java.util.List;
 import java.util.Map;
 import java.util.ServiceLoader;
 
@@ -14,6 +15,9 @@ public interface Bootstrap {
         .orElseThrow(
             () -> new JcclException("JCCL needs io.jccl:jccl-transports on the class path"));
   }
+
+  /** The names of the interfaces that a rank with these settings listens on, in order. */
+  List<String> interfaces(Settings settings);
 
   /** Listens, in this process, for the ranks of one communicator. */
   MeetingPoint open(Settings settings);
@@ -46,6 +50,9 @@ public interface Bootstrap {
 
     /** A rank failed or vanished; the message says which and how. */
     void onFailure(String message);
+
+    /** For the log. */
+    void onEvent(String text);
 
     /** Called by every wait of the bootstrap, on the waiting thread; throws to end the wait. */
     void checkAlive();

@@ -1,11 +1,30 @@
 package io.jccl.internal.bootstrap;
 
+import io.jccl.internal.log.Log;
 import io.jccl.internal.settings.Settings;
 import io.jccl.spi.Pairing;
+import io.jccl.spi.Protocol;
 
 /** What every {@link Pairing} is, with the parts that only JCCL's own transports use. */
 public interface InternalPairing extends Pairing {
   Settings settings();
 
   ControlPlane controlPlane();
+
+  Log log();
+
+  /** A transport may lay out the protocol's lines itself; if not, they go over its link. */
+  Protocol protocol();
+
+  /** Whether the link is for sends and receives, and not for collectives. */
+  boolean carriesMessages();
+
+  /** The position in {@link ControlPlane#interfaces} of the NIC that the link should take. */
+  int nic();
+
+  /** The same at the peer. */
+  int peerNic();
+
+  /** A daemon thread, not yet started, on the cores of the communicator's own threads. */
+  Thread newThread(String name, Runnable work);
 }

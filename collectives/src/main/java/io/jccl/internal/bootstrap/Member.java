@@ -7,5 +7,7 @@ package io.jccl.internal.bootstrap;
  * @param superpod empty if no setting names one
  * @param machine the name of the machine that it really runs on
  * @param process equal for ranks that share JCCL's static fields
+ * @param location where it is in its machine, as the topology encodes it
  */
-public record Member(String host, String superpod, String machine, String process) {}
+public record Member(
+    String host, String superpod, String machine, String process, String location) {}

@@ -9,6 +9,7 @@ final class Frame {
   final Workspace workspace;
   final int rank;
   final int ranks;
+  final int channels;
   final long pieceBytes;
   final long[] header = Signature.blank();
   final Span input = new Span();
@@ -18,11 +19,13 @@ final class Frame {
   long scratchAddress;
   long scratchSlotBytes;
 
-  Frame(Workspace workspace, int rank, int ranks) {
+  Frame(Workspace workspace, int rank, int ranks, int channels) {
     this.workspace = workspace;
     this.rank = rank;
     this.ranks = ranks;
-    this.pieceBytes = workspace.pieceBytes;
+    this.channels = channels;
+    // Channels share the pass, so that scratch memory does not grow with them.
+    this.pieceBytes = Long.highestOneBit(workspace.pieceBytes / channels);
   }
 
   /** Sockets cut anywhere, but kernels and arrays take whole elements. */

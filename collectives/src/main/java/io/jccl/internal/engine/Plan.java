@@ -2,14 +2,13 @@ package io.jccl.internal.engine;
 
 import io.jccl.ReduceOp;
 import io.jccl.internal.schedule.Dataflow;
-import io.jccl.internal.schedule.Op;
-import io.jccl.internal.schedule.Place;
 import io.jccl.internal.schedule.Schedule;
+import io.jccl.internal.tuner.Wiring;
 import io.jccl.spi.Span;
-import java.util.Arrays;
-import java.util.HashMap;
-import java.util.Map;
+import java.util.Comparator;
+import java.util.List;
 import java.util.Set;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** A schedule made ready to run, again and again, with all its state allocated beforehand. */
@@ -25,53 +24,24 @@ public final class Plan {
   private int boundWidth;
   private boolean done;
 
-  public Plan(Schedule schedule, Workspace workspace) {
-    frame = new Frame(workspace, schedule.rank(), schedule.ranks());
-    scratchSlots = schedule.scratchSlots();
-    Dataflow dataflow = new Dataflow(schedule);
+  public Plan(Schedule schedule, Wiring wiring, Workspace workspace) {
+    frame = new Frame(workspace, schedule.rank(), schedule.ranks(), wiring.channels());
+    scratchSlots = schedule.scratchSlots() * wiring.channels();
     int mostSources = schedule.ops().stream().mapToInt(op -> op.sources().size()).max().orElse(0);
     sourceSpans = Stream.generate(Span::new).limit(mostSources).toArray(Span[]::new);
-    tasks = new Task[schedule.ops().size()];
-    for (int i = 0; i < tasks.length; i++) {
-      Op op = schedule.ops().get(i);
-      Span[] spans = Arrays.copyOf(sourceSpans, op.sources().size());
-      tasks[i] = new Task(frame, schedule, op, dataflow.mayLend(i), spans);
-    }
-    queues = dataflow.queues().stream().map(this::newQueue).toArray(TaskQueue[]::new);
-    connectTasks(dataflow);
-  }
-
-  private TaskQueue newQueue(Dataflow.Queue queue) {
-    Task[] queued = tasksAt(queue.ops());
-    Place.Wire wire = queue.wire();
-    if (wire == null) {
-      return new LocalQueue(frame, queued);
-    }
-    return queue.sends()
-        ? new SendQueue(frame, queued, wire)
-        : new ReceiveQueue(frame, queued, wire);
-  }
-
-  private void connectTasks(Dataflow dataflow) {
-    Map<Place, ReceiveQueue> receivers = new HashMap<>();
-    for (TaskQueue queue : queues) {
-      if (queue instanceof ReceiveQueue receiver) {
-        receivers.put(receiver.wire, receiver);
-      }
-    }
-    for (int i = 0; i < tasks.length; i++) {
-      Task task = tasks[i];
-      task.predecessors = tasksAt(dataflow.predecessors(i));
-      task.scratchUsers = tasksAt(dataflow.scratchUsers(i));
-      task.turnBefore = dataflow.takesTurnAfter(i) < 0 ? null : tasks[dataflow.takesTurnAfter(i)];
-      for (int source = 0; source < task.sources.length; source++) {
-        task.sourceQueues[source] = receivers.get(task.sources[source]);
-      }
-    }
-  }
-
-  private Task[] tasksAt(int[] indices) {
-    return Arrays.stream(indices).mapToObj(index -> tasks[index]).toArray(Task[]::new);
+    Dataflow dataflow = new Dataflow(schedule);
+    List<Channel> channels =
+        IntStream.range(0, wiring.channels())
+            .mapToObj(
+                index ->
+                    new Channel(frame, schedule, dataflow, index, wiring.protocol(), sourceSpans))
+            .toList();
+    tasks = channels.stream().flatMap(Channel::tasks).toArray(Task[]::new);
+    queues =
+        channels.stream()
+            .flatMap(Channel::queues)
+            .sorted(Comparator.comparing(queue -> !(queue instanceof SendQueue)))
+            .toArray(TaskQueue[]::new);
   }
 
   void start(Call call, History history) {

@@ -28,6 +28,7 @@ final class Task {
   long doneBytes;
 
   private final Frame frame;
+  private final int channel;
   private final int share;
   private final int inputIndex;
   private final int outputIndex;
@@ -36,9 +37,10 @@ final class Task {
   private long inputOffset;
   private long outputOffset;
 
-  Task(Frame frame, Schedule schedule, Op op, boolean mayLend, Span[] sourceSpans) {
+  Task(Frame frame, Schedule schedule, Op op, int channel, boolean mayLend, Span[] sourceSpans) {
     this.frame = frame;
     this.op = op;
+    this.channel = channel;
     this.mayLend = mayLend;
     this.sources = op.sources().toArray(Place[]::new);
     this.sourceQueues = new ReceiveQueue[sources.length];
@@ -50,13 +52,15 @@ final class Task {
     this.end = schedule.partition().end(op.block());
   }
 
-  /** Gives the block its size and offsets. */
+  /** Gives this channel's part of the block its size and offsets. */
   void bind(Call call) {
     Counts counts = call.counts();
     long count = counts.ofShare(share, inputIndex, outputIndex);
-    long first = Partition.elementAt(start, count);
+    long blockStart = Partition.elementAt(start, count);
+    long blockCount = Partition.elementAt(end, count) - blockStart;
+    long first = blockStart + blockCount * channel / frame.channels;
     int width = call.type().bytes();
-    bytes = (Partition.elementAt(end, count) - first) * width;
+    bytes = (blockStart + blockCount * (channel + 1) / frame.channels - first) * width;
     inputOffset = (counts.inputOffset(inputIndex) + first) * width;
     outputOffset = (counts.outputOffset(outputIndex) + first) * width;
   }
@@ -93,7 +97,9 @@ final class Task {
       return span.pointInto(frame.input, inputOffset + doneBytes, length);
     }
     if (place instanceof Place.Scratch scratch) {
-      long slot = frame.scratchAddress + scratch.slot() * frame.scratchSlotBytes;
+      long slot =
+          frame.scratchAddress
+              + ((long) scratch.slot() * frame.channels + channel) * frame.scratchSlotBytes;
       return span.pointAt(slot + (doneBytes & (2 * frame.pieceBytes - 1)), length);
     }
     return span.pointInto(frame.output, outputOffset + doneBytes, length);

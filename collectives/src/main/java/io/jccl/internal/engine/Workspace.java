@@ -1,8 +1,10 @@
 package io.jccl.internal.engine;
 
+import io.jccl.internal.log.Log;
 import io.jccl.internal.memory.Allocation;
 import io.jccl.internal.memory.Arithmetic;
 import io.jccl.internal.schedule.Dataflow;
+import io.jccl.internal.settings.Subsystem;
 
 /** What all plans of one communicator share, since only one of them runs at a time. */
 public final class Workspace implements AutoCloseable {
@@ -13,9 +15,11 @@ public final class Workspace implements AutoCloseable {
   /** How much of each block one pass covers. A power of two, and the same on all ranks. */
   final long pieceBytes;
 
+  private final Log log;
   private Allocation scratch = Allocation.of(0);
 
-  public Workspace(int ranks, LinkSource links) {
+  public Workspace(int ranks, LinkSource links, Log log) {
+    this.log = log;
     this.links = links;
     this.pieceBytes = Dataflow.pieceBytes(ranks);
   }
@@ -30,6 +34,7 @@ public final class Workspace implements AutoCloseable {
       Allocation larger = Allocation.of(Long.highestOneBit(bytes - 1) << 1);
       scratch.close();
       scratch = larger;
+      log.info(Subsystem.ALLOC, "scratch memory grows to " + larger.bytes() + " bytes");
     }
     return scratch.address();
   }

@@ -2,11 +2,14 @@ package io.jccl.internal.memory;
 
 import io.jccl.presets.Posix;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 
 /** Mapped memory that stays until its owner has closed it and its last user has let go. */
 public final class Allocation implements AutoCloseable {
   /** The owner's hold is this bit; each user's counts 2. */
   private static final int OWNED = 1;
+
+  private static final AtomicLong LIVE_BYTES = new AtomicLong();
 
   private final long address;
   private final long bytes;
@@ -15,6 +18,7 @@ public final class Allocation implements AutoCloseable {
   private Allocation(long address, long bytes) {
     this.address = address;
     this.bytes = bytes;
+    LIVE_BYTES.addAndGet(bytes);
   }
 
   /** Zeroed, page-aligned memory. */
@@ -29,9 +33,9 @@ public final class Allocation implements AutoCloseable {
     return new Allocation(address, mapped);
   }
 
-  /** Takes over a mapping made elsewhere. */
-  public static Allocation adopt(long address, long bytes) {
-    return new Allocation(address, bytes);
+  /** What all allocations of this process hold now. */
+  public static long liveBytes() {
+    return LIVE_BYTES.get();
   }
 
   public long address() {
@@ -60,14 +64,19 @@ public final class Allocation implements AutoCloseable {
 
   public void release() {
     if (holds.addAndGet(-2) == 0) {
-      Posix.unmap(address, bytes);
+      free();
     }
   }
 
   @Override
   public void close() {
     if (holds.getAndUpdate(seen -> seen & ~OWNED) == OWNED) {
-      Posix.unmap(address, bytes);
+      free();
     }
+  }
+
+  private void free() {
+    Posix.unmap(address, bytes);
+    LIVE_BYTES.addAndGet(-bytes);
   }
 }

@@ -4,11 +4,12 @@ import io.jccl.ElementType;
 import io.jccl.ReduceOp;
 import io.jccl.internal.engine.Engine;
 import io.jccl.internal.memory.Arithmetic;
-import io.jccl.internal.settings.DebugLevel;
 import io.jccl.internal.settings.SettingsTable;
+import io.jccl.internal.settings.Subsystem;
 import io.jccl.internal.topology.Layout;
 import io.jccl.internal.tuner.Figures;
 import io.jccl.internal.tuner.LinkFigures;
+import io.jccl.internal.tuner.WiringTuner;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
@@ -83,7 +84,12 @@ final class Calibration {
     if (measures) {
       int rank = peers.rank();
       if (rank == pair.lower() || rank == pair.higher()) {
-        try (LinkProbe probe = new LinkProbe(engine, rank, pair.lower() + pair.higher() - rank)) {
+        try (LinkProbe probe =
+            new LinkProbe(
+                engine,
+                rank,
+                pair.lower() + pair.higher() - rank,
+                WiringTuner.bulkProtocol(peers.settings()))) {
           LinkFigures measured = probe.measure();
           if (rank == pair.lower()) {
             put(measured, words, at);
@@ -97,8 +103,8 @@ final class Calibration {
 
     peers
         .log()
-        .print(
-            DebugLevel.INFO,
+        .info(
+            Subsystem.TUNING,
             String.format(
                 Locale.ROOT,
                 "%s, as %s: latency %.1f us, %.1f us a message, %.2f GB/s",
@@ -164,6 +170,10 @@ final class Calibration {
         peers.settings().get(SettingsTable.P2P_DISABLE),
         peers.settings().get(SettingsTable.SHM_DISABLE),
         peers.settings().get(SettingsTable.BUFFSIZE),
-        peers.settings().get(SettingsTable.SOCKET_IFNAME));
+        peers.settings().get(SettingsTable.SOCKET_IFNAME),
+        peers.settings().get(SettingsTable.SOCKET_NTHREADS),
+        peers.settings().get(SettingsTable.NSOCKS_PERTHREAD),
+        peers.settings().get(SettingsTable.NET),
+        WiringTuner.bulkProtocol(peers.settings()));
   }
 }

@@ -8,11 +8,13 @@ import io.jccl.internal.engine.Health;
 import io.jccl.internal.engine.History;
 import io.jccl.internal.log.Log;
 import io.jccl.internal.log.Version;
+import io.jccl.internal.machine.Location;
 import io.jccl.internal.settings.DebugLevel;
 import io.jccl.internal.settings.Placement;
 import io.jccl.internal.settings.Setting;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
+import io.jccl.internal.settings.Subsystem;
 import io.jccl.spi.Launcher;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -33,7 +35,9 @@ final class Joining implements Bootstrap.Listener {
   private final Links links;
   private final History history;
   private final Runnable checkParent;
+  private final Bootstrap bootstrap = Bootstrap.load();
   private final Member self;
+  private final OwnThreads threads;
   private final Log log;
   private final Health health;
   private final CompletableFuture<String> firstFailure = new CompletableFuture<>();
@@ -52,9 +56,20 @@ final class Joining implements Bootstrap.Listener {
     this.links = links;
     String machine = machineName();
     Placement placement = Placement.of(settings, machine, launcher.executorId());
-    this.self = new Member(placement.host(), placement.superpod(), machine, PROCESS);
+
     this.log = new Log(settings, machine, rank);
     this.health = new Health(rank, launcher, this::onFirstFailure);
+    logSettings();
+    Location location =
+        Location.find(
+            settings,
+            bootstrap.interfaces(settings),
+            rank == 0,
+            text -> log.info(Subsystem.GRAPH, text),
+            log::advise);
+    this.self =
+        new Member(placement.host(), placement.superpod(), machine, PROCESS, location.encode());
+    this.threads = new OwnThreads(location.cores(), log);
   }
 
   /** The kernel's name for the machine, which needs no name server. */
@@ -68,14 +83,19 @@ final class Joining implements Bootstrap.Listener {
 
   @SuppressWarnings("FutureReturnValueIgnored") // Spreading a failure throws nothing.
   Peers join(String id, int size) {
-    logSettings();
     var application = new Bootstrap.Application(rank, size, self, terms());
-    ControlPlane controlPlane = Bootstrap.load().join(id, application, settings, this);
+    ControlPlane controlPlane = bootstrap.join(id, application, settings, this);
     firstFailure.thenAccept(controlPlane::spread);
-    log.print(DebugLevel.INFO, "joined %s ranks, on host %s".formatted(size, self.host()));
+    log.info(Subsystem.INIT, "joined %s ranks, on host %s".formatted(size, self.host()));
     try {
       return new Peers(
-          rank, new Roster(controlPlane.members()), controlPlane, settings, health, log);
+          rank,
+          new Roster(controlPlane.members(), settings),
+          controlPlane,
+          settings,
+          health,
+          log,
+          threads);
     } catch (IllegalArgumentException e) {
       // The hosts and superpods make no layout, which every rank finds for itself.
       controlPlane.close();
@@ -88,8 +108,8 @@ final class Joining implements Bootstrap.Listener {
     settings.warnings().forEach(log::advise);
     for (Setting<?> setting : SettingsTable.all()) {
       if (!settings.origin(setting).equals(Settings.DEFAULT_ORIGIN)) {
-        log.print(
-            DebugLevel.INFO,
+        log.info(
+            Subsystem.ENV,
             "%s=%s from %s".formatted(setting, settings.text(setting), settings.origin(setting)));
       }
     }
@@ -130,6 +150,11 @@ final class Joining implements Bootstrap.Listener {
   @Override
   public void onFailure(String message) {
     health.fail(message, null);
+  }
+
+  @Override
+  public void onEvent(String text) {
+    log.info(Subsystem.BOOTSTRAP, text);
   }
 
   @Override

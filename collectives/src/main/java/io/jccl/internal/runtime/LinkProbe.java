@@ -3,10 +3,12 @@ package io.jccl.internal.runtime;
 import io.jccl.ElementType;
 import io.jccl.internal.engine.Batch;
 import io.jccl.internal.engine.Engine;
+import io.jccl.internal.engine.Lanes;
 import io.jccl.internal.engine.Message;
 import io.jccl.internal.memory.Allocation;
 import io.jccl.internal.tuner.LinkFigures;
 import io.jccl.presets.HostKernels;
+import io.jccl.spi.Protocol;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 
@@ -31,6 +33,7 @@ final class LinkProbe implements AutoCloseable {
 
   private final Engine engine;
   private final int peer;
+  private final int lane;
   private final boolean leads;
   private final Batch batch = new Batch();
   private final Allocation memory = Allocation.of(2L * BULK_BYTES);
@@ -38,7 +41,8 @@ final class LinkProbe implements AutoCloseable {
   /** The first byte of the leader's messages says whether another round follows. */
   private final ByteBuffer bytes = HostKernels.bufferAt(memory.address(), 2 * BULK_BYTES);
 
-  LinkProbe(Engine engine, int rank, int peer) {
+  LinkProbe(Engine engine, int rank, int peer, Protocol protocol) {
+    this.lane = Lanes.of(0, 0, protocol);
     this.engine = engine;
     this.peer = peer;
     this.leads = rank < peer;
@@ -125,7 +129,7 @@ final class LinkProbe implements AutoCloseable {
   /** On the collectives' own lane, which is idle, so that no other link has to open. */
   private void add(boolean sends, long address, int count) {
     Message message = batch.spareMessage();
-    message.set(sends, peer, 0, ElementType.INT8, count);
+    message.set(sends, peer, lane, ElementType.INT8, count);
     message.region().holdNative(address, count, null);
     batch.addMessage();
   }

@@ -1,18 +1,20 @@
 package io.jccl.internal.runtime;
 
+import io.jccl.internal.engine.Lanes;
 import io.jccl.internal.engine.LinkSource;
+import io.jccl.internal.engine.Message;
 import io.jccl.internal.runtime.Negotiation.Opened;
-import io.jccl.internal.settings.DebugLevel;
+import io.jccl.internal.settings.Settings;
+import io.jccl.internal.settings.Subsystem;
+import io.jccl.internal.tuner.WiringTuner;
 import io.jccl.spi.Link;
 import io.jccl.spi.Transport;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Queue;
-import java.util.ServiceLoader;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -44,11 +46,8 @@ final class Links implements LinkSource {
     }
   }
 
-  private final List<Transport> transports =
-      ServiceLoader.load(Transport.class, Transport.class.getClassLoader()).stream()
-          .map(ServiceLoader.Provider::get)
-          .sorted(Comparator.comparingInt(Transport::priority).thenComparing(Transport::name))
-          .toList();
+  private final List<Transport> transports;
+  private final int messageLane;
   private final Queue<Slot> slots = new ConcurrentLinkedQueue<>();
 
   /** Per peer, the head of the chain of its lanes. */
@@ -61,8 +60,10 @@ final class Links implements LinkSource {
 
   private boolean closed;
 
-  Links(int ranks) {
+  Links(int ranks, Settings settings) {
     newestSlots = new AtomicReferenceArray<>(ranks);
+    transports = Transports.allowedBy(settings);
+    messageLane = Lanes.ofMessages(WiringTuner.bulkProtocol(settings));
   }
 
   void start(Peers joined) {
@@ -75,7 +76,7 @@ final class Links implements LinkSource {
 
   @Override
   public @Nullable Link poll(int peer, int lane) {
-    Slot slot = slotOf(peer, lane);
+    Slot slot = slotOf(peer, lane == Message.LANE ? messageLane : lane);
     Throwable failure = slot.failure;
     if (failure != null) {
       Peers known = peers.join();
@@ -127,10 +128,10 @@ final class Links implements LinkSource {
       Opened opened = new Negotiation(known, slot.peer, slot.lane, slot.inbox).open(transports);
       known
           .log()
-          .print(
-              DebugLevel.INFO,
-              "link to rank %s, lane %s, over %s"
-                  .formatted(slot.peer, slot.lane, opened.transport()));
+          .info(
+              Subsystem.INIT,
+              "link to rank %s over %s: %s"
+                  .formatted(slot.peer, opened.transport(), Lanes.describe(slot.lane)));
       slot.opened = opened;
     } catch (IOException | RuntimeException | Error e) {
       slot.failure = e;

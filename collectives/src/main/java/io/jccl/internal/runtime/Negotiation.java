@@ -6,9 +6,16 @@ import io.jccl.JcclException;
 import io.jccl.internal.bootstrap.ControlPlane;
 import io.jccl.internal.bootstrap.Deadline;
 import io.jccl.internal.bootstrap.InternalPairing;
+import io.jccl.internal.engine.Lanes;
+import io.jccl.internal.log.Log;
+import io.jccl.internal.protocol.LineFormat;
+import io.jccl.internal.protocol.LineLink;
+import io.jccl.internal.protocol.StreamCarrier;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
+import io.jccl.internal.settings.Subsystem;
 import io.jccl.spi.Link;
+import io.jccl.spi.Protocol;
 import io.jccl.spi.Transport;
 import java.io.IOException;
 import java.util.List;
@@ -39,10 +46,22 @@ final class Negotiation implements InternalPairing {
     for (Transport transport : transports) {
       Link link = theirs.contains(transport.name()) ? transport.connect(this) : null;
       if (link != null) {
-        return new Opened(transport.name(), link);
+        log()
+            .info(
+                Subsystem.ALLOC,
+                "the link to rank %s may stage %s bytes each way".formatted(peer, bufferBytes()));
+        return new Opened(transport.name(), inProtocol(link));
       }
     }
     throw new IOException("none of the transports " + mine + " links them");
+  }
+
+  private Link inProtocol(Link link) {
+    if (protocol() == Protocol.SIMPLE || link instanceof LineLink) {
+      return link;
+    }
+    LineFormat format = LineFormat.of(protocol());
+    return new LineLink(format, new StreamCarrier(format, link));
   }
 
   private void checkAlive() {
@@ -91,6 +110,36 @@ final class Negotiation implements InternalPairing {
   @Override
   public void warn(String message) {
     peers.log().advise(message);
+  }
+
+  @Override
+  public Log log() {
+    return peers.log();
+  }
+
+  @Override
+  public Protocol protocol() {
+    return Lanes.protocol(lane);
+  }
+
+  @Override
+  public boolean carriesMessages() {
+    return Lanes.carriesMessages(lane);
+  }
+
+  @Override
+  public int nic() {
+    return peers.roster().rails().nicOf(rank(), peer, Lanes.channel(lane));
+  }
+
+  @Override
+  public int peerNic() {
+    return peers.roster().rails().nicOf(/* rank= */ peer, /* peer= */ rank(), Lanes.channel(lane));
+  }
+
+  @Override
+  public Thread newThread(String name, Runnable work) {
+    return peers.threads().newThread(name, work);
   }
 
   @Override

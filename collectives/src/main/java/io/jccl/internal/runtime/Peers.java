@@ -12,4 +12,5 @@ record Peers(
     ControlPlane controlPlane,
     Settings settings,
     Health health,
-    Log log) {}
+    Log log,
+    OwnThreads threads) {}

@@ -7,10 +7,14 @@ import io.jccl.internal.engine.Workspace;
 import io.jccl.internal.schedule.Averaging;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.schedule.Schedule;
-import io.jccl.internal.settings.DebugLevel;
+import io.jccl.internal.settings.Subsystem;
+import io.jccl.internal.topology.Layout;
 import io.jccl.internal.tuner.Choice;
+import io.jccl.internal.tuner.Estimate;
 import io.jccl.internal.tuner.Figures;
 import io.jccl.internal.tuner.Tuner;
+import io.jccl.internal.tuner.Wiring;
+import io.jccl.internal.tuner.WiringTuner;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -29,22 +33,27 @@ final class Plans {
 
   private static final int SCALINGS = Scaling.values().length;
 
-  private record Key(Operator operator, Choice choice) {}
+  private record Key(Operator operator, Choice choice, Wiring wiring) {}
 
   record Entry(Choice choice, Plan plan) {}
 
   /** The plans of one choice, by root and scaling. */
-  private record Family(Choice choice, @Nullable Entry[] entries) {}
+  private record Family(Choice choice, Wiring wiring, @Nullable Entry[] entries) {}
 
   private final Peers peers;
   private final Tuner tuner;
+  private final WiringTuner wiringTuner;
   private final Workspace workspace;
   private final Map<Key, Family> families = new HashMap<>();
   private final @Nullable Family[] chosen = new Family[Operator.values().length * SIZE_CLASSES];
 
   Plans(Peers peers, Figures figures, Workspace workspace) {
     this.peers = peers;
-    this.tuner = new Tuner(peers.roster().layout(), figures, peers.settings());
+    Layout layout = peers.roster().layout();
+    int rails = layout.serverCount() == 1 ? 1 : peers.roster().rails().count();
+    this.wiringTuner = new WiringTuner(figures, rails, peers.settings());
+
+    this.tuner = new Tuner(layout, wiringTuner.withAllRails(), peers.settings());
     advise(tuner.warnings());
     this.workspace = workspace;
   }
@@ -58,7 +67,7 @@ final class Plans {
     int index = call.root() * SCALINGS + scaling.ordinal();
     Entry entry = family.entries()[index];
     if (entry == null) {
-      entry = new Entry(family.choice(), newPlan(family.choice(), call.root(), scaling));
+      entry = new Entry(family.choice(), newPlan(family, call.root(), scaling));
       family.entries()[index] = entry;
     }
     return entry;
@@ -77,16 +86,20 @@ final class Plans {
   }
 
   private Family choose(Operator operator, long bytes) {
-    Choice choice = tuner.choose(operator, bytes);
+    Estimate best = tuner.estimates(operator, bytes).get(0);
+    Choice choice = best.choice();
+    Wiring wiring = wiringTuner.choose(best);
     peers
         .log()
-        .print(
-            DebugLevel.INFO,
-            "%s of about %s bytes takes %s".formatted(operator, bytes, choice.describe()));
+        .info(
+            Subsystem.TUNING,
+            "%s of about %s bytes takes %s, %s"
+                .formatted(operator, bytes, choice.describe(), wiring));
     advise(choice.notes());
     int roots = operator.hasRoot() ? peers.roster().size() : 1;
     return families.computeIfAbsent(
-        new Key(operator, choice), key -> new Family(choice, new Entry[roots * SCALINGS]));
+        new Key(operator, choice, wiring),
+        key -> new Family(choice, wiring, new Entry[roots * SCALINGS]));
   }
 
   /** All ranks get the same advice, so one of them gives it. */
@@ -96,14 +109,14 @@ final class Plans {
     }
   }
 
-  private Plan newPlan(Choice choice, int root, Scaling scaling) {
-    Schedule sum = choice.schedule(peers.rank(), root);
+  private Plan newPlan(Family family, int root, Scaling scaling) {
+    Schedule sum = family.choice().schedule(peers.rank(), root);
     Schedule schedule =
         switch (scaling) {
           case NONE -> sum;
           case INPUTS -> Averaging.scaleInputs(sum);
           case OUTPUTS -> Averaging.scaleOutputs(sum);
         };
-    return new Plan(schedule, workspace);
+    return new Plan(schedule, family.wiring(), workspace);
   }
 }

@@ -1,10 +1,15 @@
 package io.jccl.internal.runtime;
 
 import io.jccl.internal.bootstrap.Member;
+import io.jccl.internal.engine.Lanes;
+import io.jccl.internal.machine.Location;
+import io.jccl.internal.machine.Rails;
+import io.jccl.internal.settings.Setting;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.internal.topology.Layout;
 import java.util.List;
+import java.util.Optional;
 import org.apache.commons.lang3.ArchUtils;
 
 /** The ranks of a communicator, and what follows from where they are. */
@@ -17,16 +22,26 @@ final class Roster {
   private final List<Member> members;
   private final Layout layout;
 
-  Roster(List<Member> members) {
+  private final Rails rails;
+
+  Roster(List<Member> members, Settings settings) {
+    List<Location> locations =
+        members.stream().map(Member::location).map(Location::decode).toList();
     this.members = members;
     this.layout =
         Layout.of(
             members.stream().map(Member::host).toList(),
-            members.stream().map(Member::superpod).toList());
+            members.stream().map(Member::superpod).toList(),
+            locations.stream().mapToInt(Location::nearness).toArray());
+    this.rails = new Rails(layout, locations, settings.get(SettingsTable.CROSS_NIC));
   }
 
   Layout layout() {
     return layout;
+  }
+
+  Rails rails() {
+    return rails;
   }
 
   int size() {
@@ -56,9 +71,13 @@ final class Roster {
     long buffers = (long) ranksOnMachineOf(lower) * Math.max(1, layout.serverSize(lower) - 1);
     long usual = ArchUtils.getProcessor().isAarch64() ? 1 << 20 : 4 << 20;
     long fitting = Math.min(usual, Long.highestOneBit(MACHINE_BUFFER_BUDGET_BYTES / buffers));
-    return settings
-        .get(SettingsTable.BUFFSIZE)
-        .orElse(Math.max(LEAST_BUFFER_BYTES, lane == 0 ? fitting : fitting / 4))
-        .intValue();
+    Setting<Optional<Long>> setting =
+        switch (Lanes.protocol(lane)) {
+          case SIMPLE -> SettingsTable.BUFFSIZE;
+          case LL -> SettingsTable.LL_BUFFSIZE;
+          case LL128 -> SettingsTable.LL128_BUFFSIZE;
+        };
+    long share = lane == 0 ? fitting : fitting / (4L * (Lanes.channel(lane) + 1));
+    return settings.get(setting).orElse(Math.max(LEAST_BUFFER_BYTES, share)).intValue();
   }
 }

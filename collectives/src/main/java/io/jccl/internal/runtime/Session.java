@@ -35,7 +35,7 @@ public final class Session {
     this.links = links;
     this.parent = parent;
     int ranks = peers.roster().size();
-    workspace = new Workspace(ranks, links);
+    workspace = new Workspace(ranks, links, peers.log());
     engine = new Engine(peers.rank(), ranks, links, peers.health(), history, peers.log());
     dispatcher = new Dispatcher(peers, engine, new Plans(peers, Figures.DEFAULT, workspace));
   }
@@ -50,7 +50,7 @@ public final class Session {
       @Nullable Session parent) {
     HostKernels.requireLoaded();
     Posix.requireLoaded();
-    Links links = new Links(size);
+    Links links = new Links(size, settings);
     History history = new History();
     Runnable checkParent = parent == null ? () -> {} : parent.peers.health()::throwIfFailed;
     Session session = null;

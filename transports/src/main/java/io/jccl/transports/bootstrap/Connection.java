@@ -83,6 +83,11 @@ final class Connection extends SimpleChannelInboundHandler<ByteBuf> {
   }
 
   @Override
+  public String toString() {
+    return "from " + channel.localAddress() + " to " + channel.remoteAddress();
+  }
+
+  @Override
   protected void channelRead0(ChannelHandlerContext context, ByteBuf frame) {
     handler.onMessage(this, MessageCodec.decode(ByteBufUtil.getBytes(frame)));
   }

@@ -10,25 +10,25 @@ import java.util.concurrent.LinkedBlockingQueue;
 
 /** Holds descriptors between the network thread, which detaches them, and the links' openers. */
 final class DataSockets {
-  private record Key(int peer, int lane) {}
+  private record Key(int peer, int number) {}
 
   private final Map<Key, BlockingQueue<Integer>> waiting = new HashMap<>();
   private boolean closed;
 
   /** {@code fd} may be minus errno. */
-  synchronized void put(int peer, int lane, int fd) {
-    queueOf(peer, lane).add(fd);
+  synchronized void put(int peer, int number, int fd) {
+    queueOf(peer, number).add(fd);
     if (closed) {
       close();
     }
   }
 
-  int take(int peer, int lane, Deadline deadline) throws IOException {
-    return (int) Posix.check(deadline.take(queueOf(peer, lane)), "taking over the socket");
+  int take(int peer, int number, Deadline deadline) throws IOException {
+    return (int) Posix.check(deadline.take(queueOf(peer, number)), "taking over the socket");
   }
 
-  private synchronized BlockingQueue<Integer> queueOf(int peer, int lane) {
-    return waiting.computeIfAbsent(new Key(peer, lane), key -> new LinkedBlockingQueue<>());
+  private synchronized BlockingQueue<Integer> queueOf(int peer, int number) {
+    return waiting.computeIfAbsent(new Key(peer, number), key -> new LinkedBlockingQueue<>());
   }
 
   /** Closes the descriptors that nobody took, and any that come later. */

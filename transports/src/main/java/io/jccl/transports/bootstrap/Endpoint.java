@@ -3,7 +3,9 @@ package io.jccl.transports.bootstrap;
 import io.netty.util.NetUtil;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.stream.Collectors;
 import org.apache.commons.lang3.StringUtils;
@@ -24,6 +26,13 @@ record Endpoint(List<InetSocketAddress> addresses) {
     }
     return new InetSocketAddress(
         address, Integer.parseInt(StringUtils.substringAfterLast(text, ":")));
+  }
+
+  /** The same addresses, from this one on. */
+  Endpoint startingAt(int index) {
+    List<InetSocketAddress> rotated = new ArrayList<>(addresses);
+    Collections.rotate(rotated, -index);
+    return new Endpoint(rotated);
   }
 
   static String format(InetSocketAddress address) {

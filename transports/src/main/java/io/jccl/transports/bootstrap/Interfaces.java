@@ -1,10 +1,13 @@
 package io.jccl.transports.bootstrap;
 
 import io.jccl.JcclException;
+import io.jccl.internal.settings.AddressFamily;
 import io.jccl.internal.settings.BadSettingException;
 import io.jccl.internal.settings.NameFilter;
+import io.jccl.internal.settings.Setting;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
+import io.netty.util.NetUtil;
 import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.NetworkInterface;
@@ -12,7 +15,9 @@ import java.net.SocketException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
 
@@ -21,18 +26,27 @@ final class Interfaces {
   private static final int MOST = 16;
 
   /** With no setting, the first of these that matches anything wins. */
-  private static final List<Predicate<String>> AUTOMATIC =
+  private static final List<Predicate<Nic>> AUTOMATIC =
       List.of(
-          name -> name.startsWith("ib"),
-          name -> !name.startsWith("docker") && !name.startsWith("lo"),
-          name -> name.startsWith("docker"),
-          name -> name.startsWith("lo"));
+          nic -> nic.name().startsWith("ib"),
+          nic -> !nic.name().startsWith("docker") && !nic.name().startsWith("lo"),
+          nic -> nic.name().startsWith("docker"),
+          nic -> nic.name().startsWith("lo"));
 
-  record Nic(String name, InetAddress address) {}
+  record Nic(String name, InetAddress address) {
+    AddressFamily family() {
+      return address instanceof Inet6Address ? AddressFamily.AF_INET6 : AddressFamily.AF_INET;
+    }
+
+    @Override
+    public String toString() {
+      return name + " " + NetUtil.toAddressString(address);
+    }
+  }
 
   private Interfaces() {}
 
-  static List<InetAddress> select(Settings settings) {
+  static List<Nic> select(Settings settings) {
     try {
       return select(settings, detect());
     } catch (SocketException e) {
@@ -40,30 +54,46 @@ final class Interfaces {
     }
   }
 
-  static List<InetAddress> select(Settings settings, List<Nic> nics) {
+  /** {@code all} has every address of every interface. Each interface gets one, IPv4 if it can. */
+  static List<Nic> select(Settings settings, List<Nic> all) {
     Optional<NameFilter> filter = settings.get(SettingsTable.SOCKET_IFNAME);
-    List<Predicate<String>> tests = filter.isPresent() ? List.of(filter.get()::keeps) : AUTOMATIC;
-    for (Predicate<String> test : tests) {
-      List<InetAddress> addresses =
-          nics.stream()
-              .filter(nic -> test.test(nic.name()))
-              .map(Nic::address)
-              .sorted(Comparator.comparing(InetAddress::isLoopbackAddress))
-              .limit(MOST)
-              .toList();
-      if (!addresses.isEmpty()) {
-        return addresses;
+    Optional<AddressFamily> family = settings.get(SettingsTable.SOCKET_FAMILY);
+    List<Predicate<Nic>> tests =
+        filter.isPresent()
+            ? List.of(nic -> filter.get().keeps(nic.name(), nic.address()))
+            : AUTOMATIC;
+    for (Predicate<Nic> test : tests) {
+      Map<String, Nic> byName = new LinkedHashMap<>();
+      all.stream()
+          .filter(nic -> family.isEmpty() || nic.family() == family.get())
+          .filter(test)
+          .forEach(
+              nic ->
+                  byName.merge(
+                      nic.name(),
+                      nic,
+                      (old, next) -> next.family().compareTo(old.family()) < 0 ? next : old));
+      if (!byName.isEmpty()) {
+        return byName.values().stream()
+            .sorted(Comparator.comparing(nic -> nic.address().isLoopbackAddress()))
+            .limit(MOST)
+            .toList();
       }
     }
     throw new BadSettingException(
-        "No interface matches MCCL_SOCKET_IFNAME=%s (from %s). Those that are up: %s."
+        "No interface matches %s and %s. Those that are up: %s."
             .formatted(
-                Settings.quote(settings.text(SettingsTable.SOCKET_IFNAME)),
-                settings.origin(SettingsTable.SOCKET_IFNAME),
-                nics.stream().map(Nic::name).toList()));
+                describe(SettingsTable.SOCKET_IFNAME, settings),
+                describe(SettingsTable.SOCKET_FAMILY, settings),
+                all));
   }
 
-  /** One address per interface, IPv4 if it has one. */
+  private static String describe(Setting<?> setting, Settings settings) {
+    return "%s=%s (from %s)"
+        .formatted(setting, Settings.quote(settings.text(setting)), settings.origin(setting));
+  }
+
+  /** A link-local IPv6 address needs a scope, which means nothing on another host. */
   private static List<Nic> detect() throws SocketException {
     List<NetworkInterface> all = Collections.list(NetworkInterface.getNetworkInterfaces());
     all.sort(Comparator.comparingInt(NetworkInterface::getIndex));
@@ -72,8 +102,7 @@ final class Interfaces {
       if (nic.isUp()) {
         nic.inetAddresses()
             .filter(address -> !(address instanceof Inet6Address && address.isLinkLocalAddress()))
-            .min(Comparator.comparing(address -> address instanceof Inet6Address))
-            .ifPresent(address -> nics.add(new Nic(nic.getName(), address)));
+            .forEach(address -> nics.add(new Nic(nic.getName(), address)));
       }
     }
     return nics;

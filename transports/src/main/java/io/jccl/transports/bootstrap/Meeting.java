@@ -38,7 +38,7 @@ final class Meeting implements Bootstrap.MeetingPoint, Connection.Handler {
   private @Nullable Failure failure;
 
   Meeting(Settings settings, Secret secret) {
-    listener = Network.listen(Interfaces.select(settings), secret, this);
+    listener = Network.listen(settings, secret, this);
     id = new Ticket(secret, listener.endpoint()).encode();
   }
 

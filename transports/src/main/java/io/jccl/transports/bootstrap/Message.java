@@ -30,7 +30,7 @@ sealed interface Message {
   record Hello(int from, int to) implements Message {}
 
   /** Opens a connection that will carry a link's data, and nothing more of this protocol. */
-  record DataHello(int from, int to, int lane) implements Message {}
+  record DataHello(int from, int to, int number) implements Message {}
 
   /** For the negotiation of a link. */
   record Parcel(int lane, byte[] bytes) implements Message {}

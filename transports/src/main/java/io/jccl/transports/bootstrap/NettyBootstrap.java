@@ -13,6 +13,7 @@ import io.jccl.transports.bootstrap.Message.Table;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.List;
 import java.util.function.Supplier;
 
 /**
@@ -20,6 +21,11 @@ import java.util.function.Supplier;
  * That ring carries the news of a failure to everyone, with no rank that must outlive the others.
  */
 public final class NettyBootstrap implements Bootstrap {
+
+  @Override
+  public List<String> interfaces(Settings settings) {
+    return Interfaces.select(settings).stream().map(Interfaces.Nic::name).toList();
+  }
 
   @Override
   public MeetingPoint open(Settings settings) {
@@ -32,8 +38,7 @@ public final class NettyBootstrap implements Bootstrap {
     Duration timeout = settings.get(SettingsTable.CONNECT_TIMEOUT);
     Supplier<Deadline> deadlines = () -> new Deadline(timeout, listener::checkAlive);
     Switchboard switchboard =
-        new Switchboard(
-            self.rank(), ticket.secret(), Interfaces.select(settings), listener, deadlines);
+        new Switchboard(self.rank(), ticket.secret(), settings, listener, deadlines);
     String goal = "the meeting point";
     try (Visit visit = new Visit(ticket, deadlines.get())) {
       Seat seat = new Seat(self.member(), switchboard.endpoint().toString());

@@ -2,6 +2,10 @@ package io.jccl.transports.bootstrap;
 
 import io.jccl.JcclException;
 import io.jccl.internal.bootstrap.Deadline;
+import io.jccl.internal.settings.PortRange;
+import io.jccl.internal.settings.Settings;
+import io.jccl.internal.settings.SettingsTable;
+import io.jccl.transports.bootstrap.Interfaces.Nic;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.buffer.UnpooledByteBufAllocator;
@@ -20,8 +24,11 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** Listens and dials. All communicators of a process share its one daemon thread. */
 @SuppressWarnings("FutureReturnValueIgnored") // Nothing waits for a channel to close.
@@ -37,7 +44,7 @@ final class Network {
   private Network() {}
 
   /** Listening sockets. Closing them leaves the accepted connections open. */
-  record Listener(List<Channel> channels) {
+  record Listener(List<String> interfaces, List<Channel> channels) {
     Endpoint endpoint() {
       return new Endpoint(
           channels.stream().map(channel -> (InetSocketAddress) channel.localAddress()).toList());
@@ -48,7 +55,7 @@ final class Network {
     }
   }
 
-  static Listener listen(List<InetAddress> addresses, Secret secret, Connection.Handler handler) {
+  static Listener listen(Settings settings, Secret secret, Connection.Handler handler) {
     ServerBootstrap bootstrap =
         new ServerBootstrap()
             .group(THREAD)
@@ -57,30 +64,69 @@ final class Network {
             .childOption(ChannelOption.ALLOCATOR, UnpooledByteBufAllocator.DEFAULT)
             .childOption(ChannelOption.TCP_NODELAY, true)
             .childHandler(initializer(channel -> new Connection(channel, secret, false, handler)));
-    Listener listener = new Listener(new ArrayList<>());
-    for (InetAddress address : addresses) {
-      ChannelFuture bound = bootstrap.bind(address, 0).awaitUninterruptibly();
-      if (!bound.isSuccess()) {
-        listener.close();
-        throw new JcclException(
-            "cannot listen on %s: %s. MCCL_SOCKET_IFNAME selects the interfaces"
-                .formatted(address.getHostAddress(), bound.cause().getMessage()),
-            bound.cause());
-      }
-      listener.channels().add(bound.channel());
+    List<Nic> nics = Interfaces.select(settings);
+    Listener listener = new Listener(nics.stream().map(Nic::name).toList(), new ArrayList<>());
+    try {
+      nics.forEach(nic -> listener.channels().add(bind(bootstrap, nic, settings)));
+      return listener;
+    } catch (JcclException e) {
+      listener.close();
+      throw e;
     }
-    return listener;
   }
 
-  /** Tries the endpoint's addresses in turn, until one proves the secret. */
+  private static Channel bind(ServerBootstrap bootstrap, Nic nic, Settings settings) {
+    Optional<PortRange> given = settings.get(SettingsTable.PORT_RANGE);
+    int first = given.map(PortRange::first).orElse(0);
+    int count = given.map(PortRange::last).orElse(0) - first + 1;
+    // From a random port on, so that the ranks of a host seldom try the same ones.
+    int start = ThreadLocalRandom.current().nextInt(count);
+    for (int tried = 1; ; tried++) {
+      int port = first + (start + tried) % count;
+      ChannelFuture bound = bootstrap.bind(nic.address(), port).awaitUninterruptibly();
+      if (bound.isSuccess()) {
+        return bound.channel();
+      }
+      if (tried == count) {
+        String remedy =
+            given.isEmpty()
+                ? "MCCL_SOCKET_IFNAME selects the interfaces"
+                : "No port of JCCL_PORT_RANGE=%s-%s is free; a host needs one per rank, and one more"
+                    .formatted(first, first + count - 1);
+        throw new JcclException(
+            "cannot listen on %s: %s. %s".formatted(nic, bound.cause().getMessage(), remedy),
+            bound.cause());
+      }
+    }
+  }
+
+  /**
+   * Tries the endpoint's addresses in turn, until one proves the secret.
+   *
+   * @param source where to try the first address from; the routing table decides for the others
+   */
   static Connection dial(
-      Endpoint endpoint, Secret secret, Connection.Handler handler, Deadline deadline)
+      Endpoint endpoint,
+      @Nullable InetAddress source,
+      Secret secret,
+      Connection.Handler handler,
+      Deadline deadline)
       throws IOException {
     List<String> failures = new ArrayList<>();
     for (InetSocketAddress address : endpoint.addresses()) {
       boolean last = failures.size() == endpoint.addresses().size() - 1;
       try {
-        return dial(address, last ? 0 : ADDRESS_MILLIS, secret, handler, deadline);
+        boolean binds =
+            source != null
+                && failures.isEmpty()
+                && source.getClass() == address.getAddress().getClass();
+        return dial(
+            address,
+            binds ? new InetSocketAddress(source, 0) : null,
+            last ? 0 : ADDRESS_MILLIS,
+            secret,
+            handler,
+            deadline);
       } catch (IOException e) {
         failures.add(Endpoint.format(address) + " (" + e.getMessage() + ")");
       }
@@ -91,6 +137,7 @@ final class Network {
 
   private static Connection dial(
       InetSocketAddress address,
+      @Nullable InetSocketAddress source,
       int timeoutMillis,
       Secret secret,
       Connection.Handler handler,
@@ -107,7 +154,7 @@ final class Network {
             .handler(
                 initializer(
                     channel -> made.complete(new Connection(channel, secret, true, handler))))
-            .connect(address);
+            .connect(address, source);
     try {
       deadline.await(connecting);
       return deadline.await(made.thenCompose(Connection::whenOpen));

@@ -13,6 +13,7 @@ import io.jccl.transports.bootstrap.Message.Parcel;
 import io.jccl.transports.bootstrap.Message.Seat;
 import java.io.IOException;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -33,6 +34,7 @@ final class Switchboard implements ControlPlane, Connection.Handler {
   private final Bootstrap.Listener listener;
   private final Supplier<Deadline> deadlines;
   private final Network.Listener sockets;
+  private final Endpoint endpoint;
   private final DataSockets dataSockets = new DataSockets();
 
   /** A pair has two connections if both ends dialled at once. */
@@ -51,18 +53,20 @@ final class Switchboard implements ControlPlane, Connection.Handler {
   Switchboard(
       int rank,
       Secret secret,
-      List<InetAddress> addresses,
+      Settings settings,
       Bootstrap.Listener listener,
       Supplier<Deadline> deadlines) {
     this.rank = rank;
     this.secret = secret;
     this.listener = listener;
     this.deadlines = deadlines;
-    this.sockets = Network.listen(addresses, secret, this);
+    this.sockets = Network.listen(settings, secret, this);
+    this.endpoint = sockets.endpoint();
+    listener.onEvent("listening on " + endpoint);
   }
 
   Endpoint endpoint() {
-    return sockets.endpoint();
+    return endpoint;
   }
 
   void seat(List<Seat> table) {
@@ -85,7 +89,7 @@ final class Switchboard implements ControlPlane, Connection.Handler {
     if (route != null) {
       return route;
     }
-    Connection connection = dial(peer);
+    Connection connection = dial(peer, 0, null);
     // On the network thread, so that no answer can arrive before we know whom it is from.
     return deadlines
         .get()
@@ -97,8 +101,16 @@ final class Switchboard implements ControlPlane, Connection.Handler {
                 }));
   }
 
-  private Connection dial(int peer) throws IOException {
-    return Network.dial(Endpoint.parse(seats.get(peer).endpoint()), secret, this, deadlines.get());
+  private Connection dial(int peer, int peerNic, @Nullable InetAddress source) throws IOException {
+    Endpoint target = Endpoint.parse(seats.get(peer).endpoint()).startingAt(peerNic);
+    Connection connection = Network.dial(target, source, secret, this, deadlines.get());
+    listener.onEvent("connected to rank " + peer + ", " + connection);
+    return connection;
+  }
+
+  @Override
+  public List<String> interfaces() {
+    return sockets.interfaces();
   }
 
   @Override
@@ -107,12 +119,14 @@ final class Switchboard implements ControlPlane, Connection.Handler {
   }
 
   @Override
-  public int openSocket(int peer, int lane) throws IOException {
+  public int openSocket(int peer, int number, int nic, int peerNic) throws IOException {
     if (rank > peer) {
-      dial(peer)
-          .sendAndDetach(new DataHello(rank, peer, lane), fd -> dataSockets.put(peer, lane, fd));
+      List<InetSocketAddress> own = endpoint.addresses();
+      dial(peer, peerNic, own.size() == 1 ? null : own.get(nic).getAddress())
+          .sendAndDetach(
+              new DataHello(rank, peer, number), fd -> dataSockets.put(peer, number, fd));
     }
-    return dataSockets.take(peer, lane, deadlines.get());
+    return dataSockets.take(peer, number, deadlines.get());
   }
 
   @Override
@@ -131,7 +145,7 @@ final class Switchboard implements ControlPlane, Connection.Handler {
     if (message instanceof Hello hello && hello.to() == rank) {
       register(from, hello.from());
     } else if (message instanceof DataHello hello && hello.to() == rank) {
-      from.detach(fd -> dataSockets.put(hello.from(), hello.lane(), fd));
+      from.detach(fd -> dataSockets.put(hello.from(), hello.number(), fd));
     } else if (message instanceof Failure failed) {
       listener.onFailure(failed.text());
     } else if (peer != null && message instanceof Parcel parcel) {

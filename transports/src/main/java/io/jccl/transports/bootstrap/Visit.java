@@ -32,7 +32,7 @@ final class Visit implements AutoCloseable {
             answers.add(new Failure("the process that made the unique id has gone"));
           }
         };
-    this.connection = Network.dial(ticket.meetingPoint(), ticket.secret(), handler, deadline);
+    this.connection = Network.dial(ticket.meetingPoint(), null, ticket.secret(), handler, deadline);
   }
 
   <T extends Message> T ask(Message question, Class<T> answerType) throws IOException {

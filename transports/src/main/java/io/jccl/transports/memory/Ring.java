@@ -1,6 +1,7 @@
 package io.jccl.transports.memory;
 
 import io.jccl.presets.HostKernels;
+import java.io.IOException;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
@@ -87,13 +88,24 @@ final class Ring {
     return address + cellAt(frame) + LINE_BYTES - INLINE_BYTES;
   }
 
-  /** Release pairs with {@link #consumed}: the writer reuses only what has been read. */
+  /** Release pairs with {@link #consumedOf}: the writer reuses only what has been read. */
   void setConsumed(long frames) {
     LONGS.setRelease(words, CONSUMED_AT, frames);
   }
 
-  long consumed() {
-    return (long) LONGS.getAcquire(words, CONSUMED_AT);
+  /** How much of what was {@code written} has been read. Throws if the rest never will be. */
+  long consumedOf(long written) throws IOException {
+    // In this order: a reader that closed after its last read has not left us waiting.
+    boolean closed = (long) LONGS.getAcquire(words, READER_CLOSED_AT) != 0;
+    long consumed = (long) LONGS.getAcquire(words, CONSUMED_AT);
+    if (closed && consumed < written) {
+      throw closedByPeer();
+    }
+    return consumed;
+  }
+
+  static IOException closedByPeer() {
+    return new IOException("the peer has closed the link");
   }
 
   void closeWriter() {
@@ -106,9 +118,5 @@ final class Ring {
 
   void closeReader() {
     LONGS.setRelease(words, READER_CLOSED_AT, 1L);
-  }
-
-  boolean isReaderClosed() {
-    return (long) LONGS.getAcquire(words, READER_CLOSED_AT) != 0;
   }
 }

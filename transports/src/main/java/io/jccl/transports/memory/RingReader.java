@@ -64,7 +64,7 @@ final class RingReader {
     if (stamp < 0) {
       // The writer may have published its last frame between the two loads.
       if (ring.isWriterClosed() && ring.published(frame) < 0) {
-        throw new IOException("the peer has closed the link");
+        throw Ring.closedByPeer();
       }
       return false;
     }

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 /** The sending end of a {@link Ring}. */
 final class RingWriter {
   /** Small enough that the reader works on one frame while the next is written. */
-  static final int FRAME_BYTES = 64 << 10;
+  private static final int FRAME_BYTES = 64 << 10;
 
   /** Below this, copying is quicker than waiting for the peer to read. */
   private static final int LEAST_LOAN_BYTES = 16 << 10;
@@ -36,6 +36,11 @@ final class RingWriter {
     this.loan = loan;
     this.freeBytes = ring.dataBytes;
     this.frameBytes = Math.min(FRAME_BYTES, Ring.padded(ring.dataBytes / 4));
+  }
+
+  /** Loans cost a round trip each, so they are larger than the frames that are copied. */
+  int chunkBytes() {
+    return loan == null ? FRAME_BYTES : 4 * FRAME_BYTES;
   }
 
   void begin(long[] newHeader) {
@@ -92,12 +97,7 @@ final class RingWriter {
   }
 
   private void catchUp() throws IOException {
-    // In this order: a reader that closed after its last read has not left us waiting.
-    boolean closed = ring.isReaderClosed();
-    long consumed = ring.consumed();
-    if (closed && consumed < written) {
-      throw new IOException("the peer has closed the link");
-    }
+    long consumed = ring.consumedOf(written);
     for (; knownConsumed < consumed; knownConsumed++) {
       freeBytes += roomOfFrame[(int) knownConsumed & (Ring.CELLS - 1)];
     }

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.jccl.internal.bootstrap.InternalPairing;
 import io.jccl.internal.settings.SettingsTable;
+import io.jccl.internal.settings.Subsystem;
 import io.jccl.presets.Posix;
 import io.jccl.spi.Link;
 import io.jccl.spi.Pairing;
@@ -44,7 +45,7 @@ public final class ShmTransport implements Transport {
 
   private static @Nullable Link create(Pairing pairing) throws IOException {
     UUID name = UUID.randomUUID();
-    long bytes = RingLink.footprint(pairing);
+    long bytes = MemoryLinks.footprint(pairing);
     long address = Posix.createSegment(pathOf(name).toString(), bytes);
     if (address < 0) {
       pairing.warn(
@@ -72,7 +73,7 @@ public final class ShmTransport implements Transport {
       return null;
     }
     Path path = pathOf(UUID.fromString(new String(offer, UTF_8)));
-    long address = Posix.attachSegment(path.toString(), RingLink.footprint(pairing));
+    long address = Posix.attachSegment(path.toString(), MemoryLinks.footprint(pairing));
     if (address < 0) {
       pairing.warn(
           "another process of this host made a file in %s that this one cannot map (%s), so the two use the network"
@@ -97,7 +98,12 @@ public final class ShmTransport implements Transport {
   }
 
   private static Link linkAt(long address, Pairing pairing) {
-    long bytes = RingLink.footprint(pairing);
-    return new RingLink(pairing, address, null, () -> Posix.unmap(address, bytes));
+    long bytes = MemoryLinks.footprint(pairing);
+    ((InternalPairing) pairing)
+        .log()
+        .info(
+            Subsystem.SHM,
+            "mapped %s bytes of %s with rank %s".formatted(bytes, FOLDER, pairing.peer()));
+    return MemoryLinks.over(address, pairing, null, () -> Posix.unmap(address, bytes));
   }
 }

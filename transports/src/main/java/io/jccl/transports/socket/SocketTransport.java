@@ -1,14 +1,28 @@
 package io.jccl.transports.socket;
 
 import io.jccl.internal.bootstrap.InternalPairing;
+import io.jccl.internal.memory.Allocation;
+import io.jccl.internal.settings.SettingsTable;
+import io.jccl.internal.settings.Subsystem;
 import io.jccl.presets.Posix;
 import io.jccl.spi.Link;
 import io.jccl.spi.Pairing;
 import io.jccl.spi.Transport;
 import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
-/** Links any two ranks over TCP. Netty makes the connection, and then leaves it to the engine. */
+/**
+ * Links any two ranks over TCP. Netty makes the connections, and then leaves them to the engine.
+ */
 public final class SocketTransport implements Transport {
+  private static final int LEAST_QUEUE_BYTES = 1 << 10;
+  private static final int MOST_QUEUE_BYTES = 512 << 10;
+
+  private @Nullable Allocation sharedBuffer;
 
   @Override
   public String name() {
@@ -21,15 +35,92 @@ public final class SocketTransport implements Transport {
   }
 
   @Override
-  public Link connect(Pairing pairing) throws IOException {
-    int fd = ((InternalPairing) pairing).controlPlane().openSocket(pairing.peer(), pairing.lane());
+  public Link connect(Pairing given) throws IOException {
+    InternalPairing pairing = (InternalPairing) given;
+    boolean shares =
+        pairing.carriesMessages() && pairing.settings().get(SettingsTable.NET_SHARED_BUFFERS);
+    String nic = pairing.controlPlane().interfaces().get(pairing.nic());
+    Striping striping =
+        agree(
+            shares
+                ? Striping.NONE
+                : Striping.of(pairing.settings(), Path.of("/sys/class/net", nic), pairing::warn),
+            pairing);
+    List<Integer> fds = openSockets(pairing, 1 + striping.sockets());
+    pairing
+        .log()
+        .info(
+            Subsystem.NET,
+            "rank %s is reached through %s, with %s sockets and %s helper threads"
+                .formatted(pairing.peer(), nic, fds.size(), striping.threads()));
+    if (shares && striping.threads() == 0) {
+      return SocketLink.sharing(fds.get(0), sharedBuffer(pairing));
+    }
+    SocketLink main = SocketLink.staging(fds.get(0), pairing.bufferBytes());
+    return striping.threads() == 0
+        ? main
+        : striped(main, fds.subList(1, fds.size()), striping.threads(), pairing);
+  }
+
+  /** The counts of the end that listens hold for both. */
+  private static Striping agree(Striping mine, Pairing pairing) throws IOException {
+    byte[] theirs =
+        pairing.exchange(new byte[] {(byte) mine.threads(), (byte) mine.socketsPerThread()});
+    return pairing.rank() < pairing.peer() ? mine : new Striping(theirs[0], theirs[1]);
+  }
+
+  private static List<Integer> openSockets(InternalPairing pairing, int count) throws IOException {
+    List<Integer> fds = new ArrayList<>();
     try {
-      // Until the peer answers, its Netty may still be reading from the socket.
+      while (fds.size() < count) {
+        int number = pairing.lane() << 8 | fds.size();
+        fds.add(
+            pairing
+                .controlPlane()
+                .openSocket(pairing.peer(), number, pairing.nic(), pairing.peerNic()));
+      }
+      // Until the peer answers, its Netty may still be reading from the sockets.
       pairing.exchange(new byte[0]);
-      return new SocketLink(fd, pairing.bufferBytes());
-    } catch (IOException | RuntimeException | Error e) {
-      Posix.closeDescriptor(fd);
+      return fds;
+    } catch (IOException | RuntimeException e) {
+      fds.forEach(Posix::closeDescriptor);
       throw e;
+    }
+  }
+
+  private static Link striped(
+      SocketLink main, List<Integer> fds, int threads, InternalPairing pairing) throws IOException {
+    int share = pairing.bufferBytes() / fds.size();
+    int queueBytes = Math.max(LEAST_QUEUE_BYTES, Math.min(MOST_QUEUE_BYTES, share)) & -Long.BYTES;
+    List<Stripe> stripes = fds.stream().map(fd -> new Stripe(fd, queueBytes)).toList();
+    List<Helper> helpers = new ArrayList<>();
+    Link link = new StripedLink(main, stripes, helpers);
+    try {
+      while (helpers.size() < threads) {
+        IntStream served = IntStream.iterate(helpers.size(), i -> i < fds.size(), i -> i + threads);
+        helpers.add(
+            new Helper(
+                served.mapToObj(stripes::get).toList(),
+                work -> pairing.newThread("socket-to-" + pairing.peer(), work)));
+      }
+      return link;
+    } catch (IOException | RuntimeException e) {
+      link.close();
+      throw e;
+    }
+  }
+
+  private synchronized Allocation sharedBuffer(Pairing pairing) {
+    if (sharedBuffer == null) {
+      sharedBuffer = Allocation.of(SocketLink.stageBytes(pairing.bufferBytes()));
+    }
+    return sharedBuffer;
+  }
+
+  @Override
+  public synchronized void close() {
+    if (sharedBuffer != null) {
+      sharedBuffer.close();
     }
   }
 }

@@ -53,17 +53,14 @@ final class Stage {
     }
   }
 
-  void put(long[] header) {
-    for (long word : header) {
-      words.putLong(end, word);
-      added(Long.BYTES);
-    }
+  void putWord(long word) {
+    words.putLong(end, word);
+    added(Long.BYTES);
   }
 
-  void take(long[] header) {
-    for (int i = 0; i < header.length; i++) {
-      header[i] = words.getLong(start);
-      removed(Long.BYTES);
-    }
+  long takeWord() {
+    long word = words.getLong(start);
+    removed(Long.BYTES);
+    return word;
   }
 }

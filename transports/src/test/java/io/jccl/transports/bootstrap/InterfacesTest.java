@@ -11,11 +11,14 @@ import io.netty.util.NetUtil;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class InterfacesTest {
+  @Tag("MCCL_SOCKET_IFNAME")
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',
@@ -37,11 +40,33 @@ class InterfacesTest {
       nics.add(new Nic(name, NetUtil.createInetAddressFromIpAddressString(address)));
     }
     Settings settings = Settings.of(Map.of("MCCL_SOCKET_IFNAME", filter), Launcher.NONE);
-    assertThat(Interfaces.select(settings, nics))
-        .map(
-            address ->
-                nics.stream().filter(nic -> nic.address().equals(address)).findAny().get().name())
-        .containsExactly(picked.split(" "));
+    assertThat(Interfaces.select(settings, nics)).map(Nic::name).containsExactly(picked.split(" "));
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          ''                | ''       | [eth0 198.51.100.1, eth1 2001:db8:1::1]
+          ''                | AF_INET6 | [eth0 2001:db8::1, eth1 2001:db8:1::1]
+          ''                | AF_INET  | [eth0 198.51.100.1]
+          203.0.113.0/24    | ''       | [eth0 203.0.113.1]
+          ^2001:db8:1::/48  | AF_INET6 | [eth0 2001:db8::1]
+          """)
+  void anInterfaceOffersItsAddressInTheFamilyAndSubnetAskedFor(
+      String filter, String family, String picked) {
+    List<Nic> nics =
+        Stream.of("eth0 2001:db8::1", "eth0 198.51.100.1", "eth0 203.0.113.1", "eth1 2001:db8:1::1")
+            .map(
+                text ->
+                    new Nic(
+                        text.substring(0, 4),
+                        NetUtil.createInetAddressFromIpAddressString(text.substring(5))))
+            .toList();
+    Map<String, String> options =
+        Map.of("MCCL_SOCKET_IFNAME", filter, "MCCL_SOCKET_FAMILY", family);
+    assertThat(Interfaces.select(Settings.of(options, Launcher.NONE), nics)).hasToString(picked);
   }
 
   @Test

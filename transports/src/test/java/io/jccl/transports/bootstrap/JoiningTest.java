@@ -18,6 +18,7 @@ import java.net.Socket;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class JoiningTest {
@@ -27,6 +28,7 @@ class JoiningTest {
             e -> assertThat(e).isInstanceOf(JcclException.class).hasMessageContainingAll(parts));
   }
 
+  @Tag("HCCL_CONNECT_TIMEOUT")
   @Test
   void ranksThatNeverComeAreNamed() {
     Map<String, String> options = Map.of("HCCL_CONNECT_TIMEOUT", "1");

@@ -1,0 +1,77 @@
+package io.jccl.internal.engine;
+
+import io.jccl.internal.schedule.Dataflow;
+import io.jccl.internal.schedule.Op;
+import io.jccl.internal.schedule.Place;
+import io.jccl.internal.schedule.Place.Wire;
+import io.jccl.internal.schedule.Schedule;
+import io.jccl.spi.Protocol;
+import io.jccl.spi.Span;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** One copy of a schedule's tasks, for its own part of every block and over links of its own. */
+final class Channel {
+  private final Task[] tasks;
+  private final List<TaskQueue> queues = new ArrayList<>();
+  private final Map<Place, ReceiveQueue> receivers = new HashMap<>();
+
+  Channel(
+      Frame frame,
+      Schedule schedule,
+      Dataflow dataflow,
+      int index,
+      Protocol protocol,
+      Span[] spans) {
+    tasks = new Task[schedule.ops().size()];
+    for (int i = 0; i < tasks.length; i++) {
+      Op op = schedule.ops().get(i);
+      Span[] sourceSpans = Arrays.copyOf(spans, op.sources().size());
+      tasks[i] = new Task(frame, schedule, op, index, dataflow.mayLend(i), sourceSpans);
+    }
+    for (Dataflow.Queue queue : dataflow.queues()) {
+      queues.add(newQueue(frame, queue, index, protocol));
+    }
+    connectTasks(dataflow);
+  }
+
+  private TaskQueue newQueue(Frame frame, Dataflow.Queue queue, int index, Protocol protocol) {
+    Task[] queued = tasksAt(queue.ops());
+    Wire wire = queue.wire();
+    if (wire == null) {
+      return new LocalQueue(frame, queued);
+    }
+    Wire link = new Wire(wire.peer(), Lanes.of(wire.lane(), index, protocol));
+    return queue.sends()
+        ? new SendQueue(frame, queued, link)
+        : receivers.computeIfAbsent(wire, key -> new ReceiveQueue(frame, queued, link));
+  }
+
+  private void connectTasks(Dataflow dataflow) {
+    for (int i = 0; i < tasks.length; i++) {
+      Task task = tasks[i];
+      task.predecessors = tasksAt(dataflow.predecessors(i));
+      task.scratchUsers = tasksAt(dataflow.scratchUsers(i));
+      task.turnBefore = dataflow.takesTurnAfter(i) < 0 ? null : tasks[dataflow.takesTurnAfter(i)];
+      for (int source = 0; source < task.sources.length; source++) {
+        task.sourceQueues[source] = receivers.get(task.sources[source]);
+      }
+    }
+  }
+
+  private Task[] tasksAt(int[] indices) {
+    return Arrays.stream(indices).mapToObj(index -> tasks[index]).toArray(Task[]::new);
+  }
+
+  Stream<Task> tasks() {
+    return Arrays.stream(tasks);
+  }
+
+  Stream<TaskQueue> queues() {
+    return queues.stream();
+  }
+}

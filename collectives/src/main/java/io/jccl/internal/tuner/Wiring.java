@@ -1,0 +1,11 @@
+package io.jccl.internal.tuner;
+
+import io.jccl.spi.Protocol;
+
+/** How a schedule goes on the wire: in which format, and over how many parallel sets of links. */
+public record Wiring(Protocol protocol, int channels) {
+  @Override
+  public String toString() {
+    return "%s on %s channel%s".formatted(protocol, channels, channels == 1 ? "" : "s");
+  }
+}

@@ -1,0 +1,101 @@
+package io.jccl.transports.memory;
+
+import io.jccl.internal.protocol.LineCarrier;
+import io.jccl.internal.protocol.LineFormat;
+import io.jccl.presets.HostKernels;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+
+/**
+ * Carries lines through the data areas of two {@link Ring}s. The reader polls the lines themselves.
+ *
+ * <p>A line's flag is the number of its lap. Every lap writes every line, so a stale flag is always
+ * one lap old and cannot pass for a fresh one, even when a 32-bit flag wraps around.
+ */
+final class LineRings implements LineCarrier {
+  private final LineFormat format;
+  private final Runnable unmap;
+  private final End out;
+  private final End in;
+  private long knownConsumed;
+
+  private final class End {
+    final Ring ring;
+    final ByteBuffer lines;
+    final int capacity;
+    long count;
+    long lap;
+    private int line;
+
+    End(Ring ring, long firstLap) {
+      this.ring = ring;
+      this.lines = HostKernels.bufferAt(ring.dataAddress, ring.dataBytes);
+      this.capacity = ring.dataBytes / format.lineBytes;
+      this.lap = firstLap;
+    }
+
+    int offset() {
+      return line * format.lineBytes;
+    }
+
+    void step() {
+      count++;
+      if (++line == capacity) {
+        line = 0;
+        lap++;
+      }
+    }
+  }
+
+  /** The flag of {@code firstLap} may not be zero, which fresh memory holds. */
+  LineRings(LineFormat format, Ring outgoing, Ring incoming, long firstLap, Runnable unmap) {
+    this.format = format;
+    this.unmap = unmap;
+    this.out = new End(outgoing, firstLap);
+    this.in = new End(incoming, firstLap);
+  }
+
+  @Override
+  public int write(ByteBuffer payload, int from, int lines) throws IOException {
+    if (out.count + lines - knownConsumed > out.capacity) {
+      knownConsumed = out.ring.consumedOf(out.count);
+    }
+    int count = (int) Math.min(lines, out.capacity - (out.count - knownConsumed));
+    for (int i = 0; i < count; i++) {
+      format.pack(payload, from + i * format.payloadBytes, out.lines, out.offset(), out.lap);
+      out.step();
+    }
+    return count;
+  }
+
+  @Override
+  public boolean flush() {
+    return true;
+  }
+
+  @Override
+  public int read(ByteBuffer payload, int to, int lines) throws IOException {
+    // Before the lines: a writer that had closed by now has written them all.
+    boolean closed = in.ring.isWriterClosed();
+    int count = 0;
+    while (count < lines
+        && format.unpack(
+            in.lines, in.offset(), in.lap, payload, to + count * format.payloadBytes)) {
+      in.step();
+      count++;
+    }
+    if (count > 0) {
+      in.ring.setConsumed(in.count);
+    } else if (closed) {
+      throw Ring.closedByPeer();
+    }
+    return count;
+  }
+
+  @Override
+  public void close() {
+    out.ring.closeWriter();
+    in.ring.closeReader();
+    unmap.run();
+  }
+}

@@ -1,0 +1,70 @@
+package io.jccl.transports.socket;
+
+import io.jccl.presets.Posix;
+import java.io.IOException;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ThreadFactory;
+
+/** A thread that makes the system calls for some stripes, and sleeps in the kernel between them. */
+final class Helper {
+  private final Stripe[] stripes;
+  private final int bell;
+  private final int[] fds;
+  private final int[] events;
+  private final CompletableFuture<?> ended = new CompletableFuture<>();
+  private volatile boolean sleeping;
+  private volatile boolean closed;
+
+  Helper(List<Stripe> served, ThreadFactory threads) throws IOException {
+    stripes = served.toArray(Stripe[]::new);
+    fds = served.stream().mapToInt(stripe -> stripe.fd).toArray();
+    events = new int[fds.length];
+    bell = (int) Posix.check(Posix.newBell(), "making an event descriptor");
+    threads.newThread(this::run).start();
+  }
+
+  private void run() {
+    try {
+      while (!closed) {
+        boolean moved = false;
+        for (Stripe stripe : stripes) {
+          moved |= stripe.pump();
+        }
+        if (!moved) {
+          sleep();
+        }
+      }
+    } finally {
+      ended.complete(null);
+    }
+  }
+
+  /**
+   * The flag comes before the queues are read, and {@link #wake} does the reverse: none is missed.
+   */
+  private void sleep() {
+    sleeping = true;
+    for (int i = 0; i < stripes.length; i++) {
+      events[i] =
+          (stripes[i].wantsToSend() ? Posix.WRITABLE : 0)
+              | (stripes[i].wantsToReceive() ? Posix.READABLE : 0);
+    }
+    Posix.awaitSocketsOrBell(fds, events, fds.length, bell);
+    sleeping = false;
+  }
+
+  /** After the engine has changed a queue. */
+  void wake() {
+    if (sleeping) {
+      Posix.ring(bell);
+    }
+  }
+
+  void close() {
+    closed = true;
+    Posix.ring(bell);
+    ended.join();
+    Posix.closeDescriptor(bell);
+  }
+}

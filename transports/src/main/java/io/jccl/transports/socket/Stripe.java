@@ -1,0 +1,110 @@
+package io.jccl.transports.socket;
+
+import io.jccl.internal.memory.Allocation;
+import io.jccl.presets.Posix;
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A socket that a {@link Helper} serves, with a queue of bytes each way between it and the engine.
+ */
+final class Stripe {
+  /** A circular buffer with one writer and one reader. */
+  static final class Queue {
+    private final long address;
+    private final int capacity;
+    private volatile long written;
+    private volatile long read;
+
+    /** Why the helper has stopped at this queue. */
+    private volatile @Nullable IOException failure;
+
+    private Queue(long address, int capacity) {
+      this.address = address;
+      this.capacity = capacity;
+    }
+
+    long back() {
+      return address + written % capacity;
+    }
+
+    /** Up to the end of the buffer. */
+    long room() {
+      return Math.min(capacity - (written - read), capacity - written % capacity);
+    }
+
+    @SuppressWarnings("NonAtomicVolatileUpdate") // There is one writer.
+    void added(long bytes) {
+      written += bytes;
+    }
+
+    long front() {
+      return address + read % capacity;
+    }
+
+    /** Up to the end of the buffer. */
+    long size() {
+      return Math.min(written - read, capacity - read % capacity);
+    }
+
+    @SuppressWarnings("NonAtomicVolatileUpdate") // There is one reader.
+    void removed(long bytes) {
+      read += bytes;
+    }
+
+    @Nullable IOException failure() {
+      return failure;
+    }
+  }
+
+  final int fd;
+  final Queue outgoing;
+  final Queue incoming;
+
+  private final Allocation memory;
+
+  /** {@code queueBytes} is a multiple of 8, as frames are, so no element lies across the end. */
+  Stripe(int fd, int queueBytes) {
+    this.fd = fd;
+    this.memory = Allocation.of(2L * queueBytes);
+    this.outgoing = new Queue(memory.address(), queueBytes);
+    this.incoming = new Queue(memory.address() + queueBytes, queueBytes);
+  }
+
+  boolean wantsToSend() {
+    return outgoing.failure == null && outgoing.size() > 0;
+  }
+
+  boolean wantsToReceive() {
+    return incoming.failure == null && incoming.room() > 0;
+  }
+
+  /** On the helper's thread: moves what it can, and returns whether that was anything. */
+  boolean pump() {
+    long sent = 0;
+    long received = 0;
+    try {
+      if (wantsToSend()) {
+        sent = Posix.check(Posix.sendTwo(fd, outgoing.front(), outgoing.size(), 0, 0), "send");
+        outgoing.removed(sent);
+      }
+    } catch (IOException e) {
+      outgoing.failure = e;
+    }
+    try {
+      if (wantsToReceive()) {
+        received = Posix.check(Posix.receive(fd, incoming.back(), incoming.room()), "receive");
+        incoming.added(received);
+      }
+    } catch (IOException e) {
+      incoming.failure = e;
+    }
+    return sent + received > 0;
+  }
+
+  /** After the helper has ended. */
+  void close() {
+    Posix.closeDescriptor(fd);
+    memory.close();
+  }
+}
