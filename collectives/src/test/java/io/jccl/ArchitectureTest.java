@@ -35,6 +35,7 @@ class ArchitectureTest {
           "io.jccl.internal.tuner",
           "io.jccl.internal.log",
           "io.jccl.internal.memory",
+          "io.jccl.internal.protocol",
           "io.jccl.internal.bootstrap",
           "io.jccl.internal.engine",
           "io.jccl.internal.runtime",

@@ -6,7 +6,6 @@ import io.jccl.internal.engine.Health;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
-import org.apache.commons.lang3.concurrent.BasicThreadFactory;
 import org.jspecify.annotations.Nullable;
 
 /** Runs asynchronous batches in order, on a thread that starts with the first. */
@@ -16,15 +15,12 @@ final class Background {
   private final ExecutorService thread;
   private @Nullable Pending latest;
 
-  Background(int rank, Engine engine, Health health) {
+  Background(Peers peers, Engine engine) {
     this.engine = engine;
-    this.health = health;
+    this.health = peers.health();
     this.thread =
         Executors.newSingleThreadExecutor(
-            BasicThreadFactory.builder()
-                .namingPattern("jccl-progress-" + rank)
-                .daemon(true)
-                .build());
+            work -> peers.threads().newThread("progress-" + peers.rank(), work));
   }
 
   Pending submit(Batch batch) {

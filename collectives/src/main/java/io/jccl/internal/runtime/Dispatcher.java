@@ -37,7 +37,7 @@ public final class Dispatcher {
     this.peers = peers;
     this.engine = engine;
     this.plans = plans;
-    this.background = new Background(peers.rank(), engine, peers.health());
+    this.background = new Background(peers, engine);
     this.trace = new Trace(peers.log(), peers.rank());
   }
 

@@ -16,10 +16,6 @@ import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.internal.settings.Subsystem;
 import io.jccl.spi.Launcher;
-import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -54,12 +50,12 @@ final class Joining implements Bootstrap.Listener {
     this.rank = rank;
     this.settings = settings;
     this.links = links;
-    String machine = machineName();
+    String machine = Placement.machineName();
     Placement placement = Placement.of(settings, machine, launcher.executorId());
 
     this.log = new Log(settings, machine, rank);
     this.health = new Health(rank, launcher, this::onFirstFailure);
-    logSettings();
+    log.announce(settings);
     Location location =
         Location.find(
             settings,
@@ -70,15 +66,6 @@ final class Joining implements Bootstrap.Listener {
     this.self =
         new Member(placement.host(), placement.superpod(), machine, PROCESS, location.encode());
     this.threads = new OwnThreads(location.cores(), log);
-  }
-
-  /** The kernel's name for the machine, which needs no name server. */
-  private static String machineName() {
-    try {
-      return Files.readString(Path.of("/proc/sys/kernel/hostname")).strip();
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
   }
 
   @SuppressWarnings("FutureReturnValueIgnored") // Spreading a failure throws nothing.
@@ -100,18 +87,6 @@ final class Joining implements Bootstrap.Listener {
       // The hosts and superpods make no layout, which every rank finds for itself.
       controlPlane.close();
       throw new JcclException(String.valueOf(e.getMessage()), e);
-    }
-  }
-
-  private void logSettings() {
-    log.print(DebugLevel.VERSION, Version.TEXT);
-    settings.warnings().forEach(log::advise);
-    for (Setting<?> setting : SettingsTable.all()) {
-      if (!settings.origin(setting).equals(Settings.DEFAULT_ORIGIN)) {
-        log.info(
-            Subsystem.ENV,
-            "%s=%s from %s".formatted(setting, settings.text(setting), settings.origin(setting)));
-      }
     }
   }
 

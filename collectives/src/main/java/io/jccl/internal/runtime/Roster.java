@@ -63,8 +63,8 @@ final class Roster {
   }
 
   /**
-   * With no setting, buffers shrink until one per ordered pair of a machine fits the budget. Few
-   * schedules use a lane other than 0, so those get less.
+   * With no setting, buffers shrink until one per ordered pair of a machine fits the budget. A
+   * pair's further links get less, and each channel less than the one before.
    */
   int bufferBytes(int rank, int peer, int lane, Settings settings) {
     int lower = Math.min(rank, peer);

@@ -53,7 +53,8 @@ public final class TunerBenchmark {
   /** Long beside the burst that a shaper lets through after a pause. */
   private static final double BATCH_NANOS = 12e6;
 
-  private record Contender(String name, String ran, Runnable call, double guessNanos, double[] nanos) {}
+  private record Contender(
+      String name, String ran, Runnable call, double guessNanos, double[] nanos) {}
 
   private final Communicator world;
   private final Map<String, Communicator> communicators = new LinkedHashMap<>();
@@ -128,14 +129,14 @@ public final class TunerBenchmark {
             // A substitute is another contender over again.
             if (name.equals(TUNER) || seen.add(ran)) {
               double nanos = first < BATCH_NANOS / 4 ? nanosPerCall(call, 4) : first;
-              
+
               contenders.add(new Contender(name, ran, call, nanos, new double[MOST_ROUNDS]));
             }
           });
       // The same for all, since a batch has a cost of its own at each end.
-double quickest = contenders.stream().mapToDouble(Contender::guessNanos).min().orElseThrow();
-int calls = (int) Math.ceil(BATCH_NANOS / quickest);
-int rounds = 0;
+      double quickest = contenders.stream().mapToDouble(Contender::guessNanos).min().orElseThrow();
+      int calls = (int) Math.ceil(BATCH_NANOS / quickest);
+      int rounds = 0;
       long start = System.nanoTime();
       do {
         List<Contender> order = new ArrayList<>(contenders);

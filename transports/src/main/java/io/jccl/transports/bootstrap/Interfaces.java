@@ -4,7 +4,6 @@ import io.jccl.JcclException;
 import io.jccl.internal.settings.AddressFamily;
 import io.jccl.internal.settings.BadSettingException;
 import io.jccl.internal.settings.NameFilter;
-import io.jccl.internal.settings.Setting;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
 import io.netty.util.NetUtil;
@@ -83,14 +82,9 @@ final class Interfaces {
     throw new BadSettingException(
         "No interface matches %s and %s. Those that are up: %s."
             .formatted(
-                describe(SettingsTable.SOCKET_IFNAME, settings),
-                describe(SettingsTable.SOCKET_FAMILY, settings),
+                settings.describe(SettingsTable.SOCKET_IFNAME),
+                settings.describe(SettingsTable.SOCKET_FAMILY),
                 all));
-  }
-
-  private static String describe(Setting<?> setting, Settings settings) {
-    return "%s=%s (from %s)"
-        .formatted(setting, Settings.quote(settings.text(setting)), settings.origin(setting));
   }
 
   /** A link-local IPv6 address needs a scope, which means nothing on another host. */
