@@ -78,7 +78,8 @@ inline void awaitSocketsOrBell(const int* fds, const int* events, int count, int
     if (events[i] != 0) watched.push_back({fds[i], short(events[i]), 0});
   }
   eventfd_t rings;
-  if (poll(watched.data(), watched.size(), -1) > 0 && watched[0].revents) eventfd_read(bell, &rings);
+  if (poll(watched.data(), watched.size(), -1) > 0 && watched[0].revents)
+    eventfd_read(bell, &rings);
 }
 
 inline int duplicate(int fd) {
