@@ -27,6 +27,7 @@ import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -255,10 +256,11 @@ class ExecutorsIT {
   }
 
   @Test
+  @Tag("JCCL_SLOT_TIMEOUT")
   void refusesMoreRanksThanSlots() {
     assertThatThrownBy(() -> on(1).ranks(8).run((communicator, rows) -> 0))
         .isInstanceOf(IllegalStateException.class)
-        .hasMessageContainingAll("8 ranks", "4 task slots", "spark.jccl.slot.timeout");
+        .hasMessageContainingAll("8 ranks", "4 task slots", "None came for 2 s", "spark.jccl.slot.timeout");
     assertThatThrownBy(() -> OwnStage.of(spark, 8, rank -> rank).collect())
         .hasMessageContaining("requires more slots");
   }

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -26,7 +27,7 @@ final class ConfFile {
 
   private ConfFile() {}
 
-  static List<Assignment> read(Path file) {
+  static List<Assignment> read(String file) {
     List<Assignment> assignments = new ArrayList<>();
     List<String> lines = Strings.CS.removeStart(textOf(file), "\uFEFF").lines().toList();
     for (int i = 0; i < lines.size(); i++) {
@@ -38,11 +39,11 @@ final class ConfFile {
     return assignments;
   }
 
-  private static String textOf(Path file) {
+  private static String textOf(String file) {
     byte[] bytes;
-    try (InputStream in = Files.newInputStream(file)) {
+    try (InputStream in = Files.newInputStream(Path.of(file))) {
       bytes = in.readNBytes(MOST_BYTES + 1);
-    } catch (IOException e) {
+    } catch (IOException | InvalidPathException e) {
       throw new BadSettingException("Cannot read the conf file %s: %s".formatted(file, e));
     }
     if (bytes.length > MOST_BYTES) {

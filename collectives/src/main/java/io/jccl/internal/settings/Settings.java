@@ -58,10 +58,10 @@ public final class Settings {
             .toList());
     Value confFile = settings.values.get(SettingsTable.CONF_FILE.name());
     if (confFile != null && !confFile.text().isEmpty()) {
-      settings.addFile(Path.of(confFile.text()));
+      settings.addFile(confFile.text());
     }
     if (Files.exists(systemFile)) {
-      settings.addFile(systemFile);
+      settings.addFile(systemFile.toString());
     }
     return settings.withDefaults();
   }
@@ -113,7 +113,7 @@ public final class Settings {
     return "%s=%s (from %s)".formatted(setting, quote(text(setting)), origin(setting));
   }
 
-  private void addFile(Path file) {
+  private void addFile(String file) {
     List<Assignment> assignments = new ArrayList<>();
     for (Assignment assignment : ConfFile.read(file)) {
       if (assignment.name().equals(SettingsTable.CONF_FILE.name())) {

@@ -150,6 +150,9 @@ public record ValueType<T>(
         "%s of at most %d characters".formatted(accepted, mostChars),
         text -> {
           require(text.length() <= mostChars && text.chars().noneMatch(Character::isISOControl));
+          if (text.contains("\uFFFD")) {
+            throw new IllegalArgumentException("it has bytes that are not text; use UTF-8");
+          }
           return text;
         },
         text ->

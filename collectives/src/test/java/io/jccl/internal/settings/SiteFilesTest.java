@@ -1,6 +1,7 @@
 package io.jccl.internal.settings;
 
 import static io.jccl.internal.settings.ValuesTest.valueOf;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -52,6 +53,14 @@ class SiteFilesTest {
     Settings settings = read("NCCL_DEBUG_FILE=" + here + "/logs/%h.%p");
     assertThat(settings.get(SettingsTable.DEBUG_FILE)).contains("./logs/%h.%p");
     assertThat(settings.warnings()).isEmpty();
+  }
+
+  @Test
+  void aPathInAnotherEncodingIsAnErrorButACommentIsNot() throws IOException {
+    Path file = folder.resolve("site.conf");
+    Files.writeString(file, "# r\u00E9seau\nNCCL_TOPO_FILE=/r\u00E9seau.xml", ISO_8859_1);
+    assertThatThrownBy(() -> Settings.resolve(Map.of(), Launcher.NONE, Map.of(), file))
+        .hasMessageContainingAll("site.conf:2", "use UTF-8");
   }
 
   @Test

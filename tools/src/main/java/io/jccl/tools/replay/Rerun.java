@@ -82,7 +82,7 @@ final class Rerun {
     // The shell that recorded the job may still say to trace, and into the very file being read.
     options.put(SettingsTable.DEBUG_FILE.name(), "");
     if (local.get(SettingsTable.DEBUG).filter(DebugLevel.TRACE::equals).isPresent()) {
-      options.put(SettingsTable.DEBUG.name(), DebugLevel.WARN.name());
+      options.put(SettingsTable.DEBUG.name(), "");
     }
     if (!isSetHere(SettingsTable.EXEC_TIMEOUT)) {
       options.put(SettingsTable.EXEC_TIMEOUT.name(), "30");
