@@ -260,7 +260,8 @@ class ExecutorsIT {
   void refusesMoreRanksThanSlots() {
     assertThatThrownBy(() -> on(1).ranks(8).run((communicator, rows) -> 0))
         .isInstanceOf(IllegalStateException.class)
-        .hasMessageContainingAll("8 ranks", "4 task slots", "None came for 2 s", "spark.jccl.slot.timeout");
+        .hasMessageContainingAll(
+            "8 ranks", "4 task slots", "None came for 2 s", "spark.jccl.slot.timeout");
     assertThatThrownBy(() -> OwnStage.of(spark, 8, rank -> rank).collect())
         .hasMessageContaining("requires more slots");
   }

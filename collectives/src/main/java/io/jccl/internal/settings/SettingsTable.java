@@ -323,7 +323,7 @@ public final class SettingsTable {
           "MCCL_LL_BUFFSIZE",
           ValueType.bytes(1024, 256 << 20).optional(),
           "",
-          "LL's buffer per link and direction. Unset: automatic.",
+          "LL's buffer per link and direction. Unset: at most a quarter of Simple's default.",
           DEBUGGING,
           SHARED);
 
@@ -332,7 +332,7 @@ public final class SettingsTable {
           "MCCL_LL128_BUFFSIZE",
           ValueType.bytes(1024, 256 << 20).optional(),
           "",
-          "LL128's buffer per link and direction. Unset: automatic.",
+          "LL128's buffer per link and direction. Unset: at most a quarter of Simple's default.",
           DEBUGGING,
           SHARED);
 
@@ -387,7 +387,7 @@ public final class SettingsTable {
           "",
           "Whether a NIC sends straight from a GPU's memory. Unset: automatic.",
           DEBUGGING,
-          NEEDS_GPU);
+          ONLY_REPORTED);
 
   public static final Setting<Boolean> DMABUF_ENABLE =
       row(

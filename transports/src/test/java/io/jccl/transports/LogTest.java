@@ -1,0 +1,237 @@
+package io.jccl.transports;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.jccl.Buffer;
+import io.jccl.Communicator;
+import io.jccl.JcclException;
+import io.jccl.ReduceOp;
+import io.jccl.UniqueId;
+import io.jccl.internal.settings.Placement;
+import io.jccl.internal.settings.Subsystem;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CyclicBarrier;
+import java.util.regex.Pattern;
+import org.apache.commons.lang3.ArrayUtils;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class LogTest {
+  @TempDir Path folder;
+
+  @ParameterizedTest
+  @Tag("MCCL_DEBUG")
+  @CsvSource({
+    "'', ''",
+    "version, VERSION",
+    "Warn, VERSION WARN",
+    "INFO, VERSION WARN INFO",
+    "TRACE, VERSION WARN INFO TRACE"
+  })
+  void eachLevelAddsItsLinesToThoseBefore(String level, String shown) {
+    String log = outputWith("MCCL_DEBUG", level);
+    assertThat(found(" JCCL (\\w+) ", log)).containsExactlyInAnyOrder(wordsOf(shown));
+    assertThat(log.lines())
+        .allMatch(line -> line.matches("\\S+:\\d+:\\d+ \\[[01]] JCCL .+| {4}.*"));
+  }
+
+  @ParameterizedTest
+  @Tag("MCCL_DEBUG_SUBSYS")
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          coll                                         | COLL
+          P2P,ENV                                      | P2P ENV
+          ^INIT,BOOTSTRAP,SHM,NET,GRAPH,TUNING,ALLOC   | COLL P2P ENV
+          COLL,P2P,^P2P                                | COLL
+          """)
+  void subsystemsFilterInfoLinesButNotWarnings(String subsystems, String shown) {
+    String log = outputWith("MCCL_DEBUG", "INFO", "MCCL_DEBUG_SUBSYS", subsystems);
+    assertThat(found(" JCCL INFO (\\w+): ", log)).containsExactlyInAnyOrder(wordsOf(shown));
+    assertThat(log).contains("JCCL WARN rank 0 failed");
+  }
+
+  @Test
+  void infoLinesTellOfCallsAndOfWhereSettingsCameFrom() {
+    assertThat(outputWith("MCCL_DEBUG", "INFO", "MCCL_DEBUG_SUBSYS", "ALL", "MCCL_IB_TC", "41"))
+        .contains(
+            "[1] JCCL INFO COLL: call 1, AllReduce(sum) of 3 int32",
+            "[0] JCCL INFO P2P: a send of 2 int64 to rank 1",
+            "ENV: MCCL_DEBUG=\"INFO\" (from option)\n",
+            "ENV: MCCL_IB_TC=\"41\" (from option) has no effect: ");
+  }
+
+  @Test
+  void everySubsystemHasSomethingToSay() {
+    Runnable job =
+        () ->
+            Ranks.run(
+                3,
+                rank ->
+                    Route.SHM.options(
+                        "MCCL_DEBUG",
+                        "INFO",
+                        "MCCL_DEBUG_SUBSYS",
+                        "ALL",
+                        "JCCL_HOST_ID",
+                        "node" + rank / 2),
+                comm -> {
+                  comm.barrier();
+                  comm.group(
+                      () -> {
+                        comm.send(Buffer.of(new int[1]), (comm.rank() + 1) % 3);
+                        comm.receive(Buffer.of(new int[1]), (comm.rank() + 2) % 3);
+                      });
+                });
+    assertThat(found(" JCCL INFO ([^ :]+)", outputOf(job)))
+        .map(Subsystem::valueOf)
+        .containsExactlyInAnyOrder(Subsystem.values());
+  }
+
+  @Test
+  @Tag("MCCL_CONF_FILE")
+  void aConfFileCanTurnTheLogOn() throws IOException {
+    Path file = Files.writeString(folder.resolve("site.conf"), "export NCCL_DEBUG=Info");
+    assertThat(outputWith("MCCL_CONF_FILE", file.toString()))
+        .contains("ENV: MCCL_DEBUG=\"Info\" (from " + file + ":1)");
+  }
+
+  @Test
+  void linksAreMeasuredOnceInAProcessAndNeverWhenDeterministic() {
+    String[] tuning = {"MCCL_DEBUG", "INFO", "MCCL_DEBUG_SUBSYS", "TUNING", "JCCL_HOST_ID", "new"};
+    assertThat(outputWith(tuning)).contains("inside a server, as measured");
+    assertThat(outputWith(tuning))
+        .contains("inside a server, as remembered")
+        .doesNotContain("measured");
+    assertThat(outputWith(ArrayUtils.addAll(tuning, "HCCL_DETERMINISTIC", "true")))
+        .doesNotContain("inside a server");
+  }
+
+  @Test
+  void aRefusedCallIsAWarning() {
+    Ranks.Body mistakes =
+        comm -> {
+          Buffer data = Buffer.of(new int[1]);
+          assertThatThrownBy(() -> comm.broadcast(data, 7));
+          assertThatThrownBy(() -> comm.send(data, 0));
+          comm.close();
+          assertThatThrownBy(comm::barrier);
+        };
+    assertThat(outputOf(() -> Ranks.run(1, Map.of("MCCL_DEBUG", "WARN"), mistakes)).lines())
+        .filteredOn(line -> line.contains("JCCL WARN a call is refused: "))
+        .satisfiesExactly(
+            line -> assertThat(line).contains("root 7 is not a rank"),
+            line -> assertThat(line).contains("this rank itself, has no match"),
+            line -> assertThat(line).contains("the communicator is closed"));
+  }
+
+  @Test
+  void aFailureToJoinIsAWarningThatKeepsTheSecret() {
+    String id;
+    try (UniqueId closedAtOnce = UniqueId.create()) {
+      id = closedAtOnce.encode();
+    }
+    Map<String, String> options = Map.of("MCCL_DEBUG", "TRACE", "HCCL_CONNECT_TIMEOUT", "1");
+    Runnable joining =
+        () ->
+            assertThatThrownBy(() -> Communicator.join(id, 0, 2, options))
+                .isInstanceOf(JcclException.class);
+    assertThat(outputOf(joining)).contains("JCCL WARN joining failed: ").doesNotContain(id);
+  }
+
+  @Test
+  @Tag("MCCL_DEBUG_FILE")
+  void theFileIsNamedByHostAndProcessAndOverwrittenOnce() throws IOException {
+    String name = "%s.%s.%%p.%%x".formatted(Placement.machineName(), ProcessHandle.current().pid());
+    Path file = Files.writeString(folder.resolve(name), "from the last run\n");
+    for (int i = 0; i < 2; i++) {
+      assertThat(outputWith("MCCL_DEBUG", "WARN", "MCCL_DEBUG_FILE", folder + "/%h.%p.%%p.%x"))
+          .isEmpty();
+    }
+    assertThat(Files.readAllLines(file))
+        .doesNotContain("from the last run")
+        .filteredOn(line -> line.contains("[0] JCCL WARN rank 0 failed"))
+        .hasSize(2);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"''", "VERSION"})
+  void theFileIsLeftAloneBelowWarn(String level) {
+    outputWith("MCCL_DEBUG", level, "MCCL_DEBUG_FILE", folder + "/log");
+    assertThat(folder).isEmptyDirectory();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"no-such-folder/log, No such file", "/dev/full, No space left"})
+  void aFileThatCannotBeWrittenGivesWayToStandardOutput(String name, String reason) {
+    assertThat(outputWith("MCCL_DEBUG", "WARN", "MCCL_DEBUG_FILE", "" + folder.resolve(name)))
+        .contains("The log goes to standard output", name, reason, "JCCL WARN rank 0 failed");
+  }
+
+  @Test
+  void anInterruptedRankLeavesTheFileOpen() {
+    Path file = folder.resolve("log");
+    Ranks.run(
+        1,
+        Map.of("MCCL_DEBUG", "TRACE", "MCCL_DEBUG_FILE", file.toString()),
+        comm -> {
+          Thread.currentThread().interrupt();
+          assertThatThrownBy(comm::barrier).isInstanceOf(JcclException.class);
+          assertThat(Thread.interrupted()).isTrue();
+        });
+    assertThat(file).content().contains("#1 barrier", "was interrupted", "#2 close");
+  }
+
+  private static String[] wordsOf(String text) {
+    return text.isEmpty() ? new String[0] : text.split(" ");
+  }
+
+  private static List<String> found(String pattern, String log) {
+    return Pattern.compile(pattern).matcher(log).results().map(m -> m.group(1)).distinct().toList();
+  }
+
+  /** The output of two ranks that make a collective and a message, before rank 0 fails. */
+  private static String outputWith(String... namesAndValues) {
+    CyclicBarrier passed = new CyclicBarrier(2);
+    Ranks.Body job =
+        comm -> {
+          comm.allReduce(new int[3], ReduceOp.SUM);
+          if (comm.rank() == 0) {
+            comm.send(Buffer.of(new long[2]), 1);
+          } else {
+            comm.receive(Buffer.of(new long[2]), 0);
+            // Otherwise it would hear of the failure at any time, even during the next test.
+            comm.close();
+          }
+          passed.await();
+          if (comm.rank() == 0) {
+            comm.abort(new Exception("on purpose"));
+          }
+        };
+    return outputOf(() -> Ranks.run(2, Route.SHM.options(namesAndValues), job));
+  }
+
+  private static String outputOf(Runnable work) {
+    PrintStream original = System.out;
+    ByteArrayOutputStream output = new ByteArrayOutputStream();
+    System.setOut(new PrintStream(output, true, UTF_8));
+    try {
+      work.run();
+    } finally {
+      System.setOut(original);
+    }
+    return output.toString(UTF_8);
+  }
+}
