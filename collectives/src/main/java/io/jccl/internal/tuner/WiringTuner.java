@@ -76,8 +76,8 @@ public final class WiringTuner {
     static Cost of(Protocol protocol) {
       return switch (protocol) {
         case SIMPLE -> new Cost(0, 0, 1);
-        case LL -> new Cost(50, 1.0, 2);
-        case LL128 -> new Cost(100, 0.3, 128.0 / 120);
+        case LL -> new Cost(400, 4.0, 2);
+        case LL128 -> new Cost(150, 0.7, 128.0 / 120);
       };
     }
   }

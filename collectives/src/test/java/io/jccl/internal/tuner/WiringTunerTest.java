@@ -21,7 +21,7 @@ class WiringTunerTest {
           1,1 | 1 | 16777216 | MCCL_PROTO         | ''      | Simple on 1 channel
           1,1 | 4 | 16777216 | MCCL_MAX_NCHANNELS | 2       | Simple on 2 channels
           1,1 | 1 | 64       | MCCL_MIN_NCHANNELS | 3       | Simple on 3 channels
-          2   | 1 | 8        | MCCL_PROTO         | ^Simple | LL on 1 channel
+          2   | 1 | 8        | MCCL_PROTO         | LL      | LL on 1 channel
           2   | 1 | 65536    | MCCL_PROTO         | ^Simple | LL128 on 1 channel
           """)
   void takesTheCheapestWiringThatIsAllowed(
