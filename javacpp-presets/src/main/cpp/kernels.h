@@ -66,4 +66,18 @@ inline void copy(int64_t target, int64_t source, int64_t bytes) {
   std::memmove((void*)target, (const void*)source, bytes);
 }
 
+// The fence makes the streaming stores visible before any later store, such as a ready flag.
+inline void copyPastCache(int64_t target, int64_t source, int64_t bytes) {
+  int64_t done = 0;
+#ifdef __x86_64__
+  for (; done + 64 <= bytes; done += 64) {
+    for (int64_t at = done; at < done + 64; at += 16) {
+      _mm_stream_si128((__m128i*)(target + at), _mm_loadu_si128((const __m128i*)(source + at)));
+    }
+  }
+  _mm_sfence();
+#endif
+  copy(target + done, source + done, bytes - done);
+}
+
 }  // namespace jccl

@@ -21,7 +21,7 @@ final class ObjectCalls {
     byte[] mine = isRoot ? codec.encode(value) : new byte[0];
     int[] length = {mine.length};
     comm.broadcast(Buffer.of(length), root);
-    byte[] bytes = isRoot ? mine : new byte[length[0]];
+    byte[] bytes = isRoot ? mine : allocate(length[0]);
     comm.broadcast(Buffer.of(bytes), root);
     return isRoot ? value : decode(bytes, 0, bytes.length, root);
   }
@@ -37,7 +37,7 @@ final class ObjectCalls {
     }
     long[] offsets = new long[comm.size()];
     Arrays.setAll(offsets, rank -> rank == 0 ? 0 : offsets[rank - 1] + lengths[rank - 1]);
-    byte[] bytes = new byte[(int) total];
+    byte[] bytes = allocate((int) total);
     comm.allGatherV(Buffer.of(mine), Buffer.of(bytes), lengths, offsets);
     List<@Nullable Object> values = new ArrayList<>();
     for (int rank = 0; rank < comm.size(); rank++) {
@@ -46,14 +46,26 @@ final class ObjectCalls {
     return Collections.unmodifiableList(values);
   }
 
-  /** The other ranks go on as if this one had the object, so a failure here is theirs too. */
+  private byte[] allocate(int bytes) {
+    try {
+      return new byte[bytes];
+    } catch (OutOfMemoryError e) {
+      throw failAll("no room on the heap for objects of " + bytes + " bytes", e);
+    }
+  }
+
   private @Nullable Object decode(byte[] bytes, long offset, long length, int from) {
     try {
       return codec.decode(bytes, (int) offset, (int) length);
-    } catch (RuntimeException | LinkageError e) {
-      var failure = new JcclException("cannot read the object of rank " + from + ": " + e, e);
-      comm.abort(failure);
-      throw failure;
+    } catch (RuntimeException | Error e) {
+      throw failAll("cannot read the object of rank " + from + ": " + e, e);
     }
+  }
+
+  /** The other ranks go on as if this one had the objects, so a failure here is theirs too. */
+  private JcclException failAll(String message, Throwable cause) {
+    JcclException failure = new JcclException(message, cause);
+    comm.abort(failure);
+    return failure;
   }
 }

@@ -46,6 +46,10 @@ final class Split {
       String id = session.controlPlane().childId(label, addresses.get(members.get(0)));
       int size = members.size();
       return new Child(rank, size, Session.join(id, rank, size, settings, launcher, session));
+    } catch (IllegalArgumentException e) {
+      // It comes too late to leave the parent usable, which that exception would promise.
+      comm.abort(e);
+      throw new JcclException(String.valueOf(e.getMessage()), e);
     } catch (RuntimeException | Error e) {
       comm.abort(e);
       throw e;

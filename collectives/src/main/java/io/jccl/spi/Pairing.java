@@ -17,7 +17,10 @@ public interface Pairing {
   /** Whether both ranks are on one host and share JCCL's classes, and so their static fields. */
   boolean sameProcess();
 
-  /** The size that each direction's staging buffer should have. Both ranks see the same value. */
+  /**
+   * The size that each direction's staging buffer should have. Ranks of one host see the same
+   * value.
+   */
   int bufferBytes();
 
   /** Sends a few bytes to the peer and waits for its own, within the connect timeout. */

@@ -84,6 +84,16 @@ class HostKernelsTest {
     }
   }
 
+  @Test
+  void aCopyPastTheCacheMovesExactlyItsBytes() {
+    ByteBuffer source = randomBytes(5);
+    for (int bytes : new int[] {0, 63, 64, 1000}) {
+      ByteBuffer target = ByteBuffer.allocateDirect(2048).alignedSlice(64).limit(1024);
+      HostKernels.copyPastCache(at(target), at(source), bytes);
+      assertEquals(ByteBuffer.allocate(1024).put(0, source, 0, bytes), target);
+    }
+  }
+
   /** A 16-bit format, as the sorted list of its values. */
   private static final class ShortFloats {
     private final double[] magnitudes;

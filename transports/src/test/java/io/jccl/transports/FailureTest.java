@@ -13,6 +13,7 @@ import io.jccl.spi.Launcher;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
@@ -87,15 +88,19 @@ class FailureTest {
 
   @Test
   void aPeerThatClosesBeforeAnyLinkIsOpenIsNamed() {
+    CountDownLatch closed = new CountDownLatch(3);
     Ranks.run(
         4,
         Map.of(),
         comm -> {
           if (comm.rank() == 0) {
+            closed.await();
             assertFails(
                 () -> comm.receive(Buffer.of(new int[1]), 2),
                 "rank 0 cannot open a link to rank 2");
           }
+          comm.close();
+          closed.countDown();
         });
   }
 
@@ -159,26 +164,22 @@ class FailureTest {
   }
 
   @Test
-  void closingFromAnotherThreadEndsACall() {
+  void anotherThreadCannotCallButCanCloseAndSoEndACall() {
     whileRankOneStaysAway(
         comm -> {
-          soon(comm::close);
-          assertFails(() -> comm.allReduce(new double[1 << 20], SUM), "during a call");
-        });
-  }
-
-  @Test
-  void twoThreadsCannotCallAtOnce() {
-    whileRankOneStaysAway(
-        comm -> {
-          Thread first = new Thread(() -> assertFails(comm::barrier, "during a call"));
-          first.start();
-          while (first.getState() != Thread.State.TIMED_WAITING) {
-            Thread.yield();
-          }
+          var call =
+              new FutureTask<>(
+                  () ->
+                      assertFails(() -> comm.allReduce(new double[1 << 20], SUM), "during a call"),
+                  null);
+          Thread caller = new Thread(call);
+          caller.start();
+          Ranks.eventually(() -> caller.getState() == Thread.State.TIMED_WAITING);
           assertThatIllegalStateException()
               .isThrownBy(comm::barrier)
               .withMessageContaining("another thread");
+          comm.close();
+          call.get();
         });
   }
 }

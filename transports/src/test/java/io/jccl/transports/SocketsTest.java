@@ -23,6 +23,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CyclicBarrier;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -40,7 +41,7 @@ class SocketsTest {
         options,
         comm -> {
           work.run(comm);
-          resting.await();
+          resting.await(60, TimeUnit.SECONDS);
         });
     return read.get(0);
   }
@@ -151,7 +152,7 @@ class SocketsTest {
                   assertThat(ThisProcess.sockets())
                       .map(Socket::address)
                       .containsOnly("00000000000000000000000001000000");
-                  resting.await();
+                  resting.await(60, TimeUnit.SECONDS);
                 }
               });
       assertThat(thrown).containsOnlyNulls();

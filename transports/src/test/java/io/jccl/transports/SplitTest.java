@@ -56,6 +56,17 @@ class SplitTest {
   }
 
   @Test
+  void aSettingThatFailsOnlyOnceTheSplitHasBegunIsAFailureOfTheParent() {
+    Ranks.run(
+        2,
+        Map.of(),
+        comm ->
+            assertThatExceptionOfType(JcclException.class)
+                .isThrownBy(() -> comm.split(0, 0, Map.of("MCCL_NET", "IB")))
+                .withMessageContaining("MCCL_NET"));
+  }
+
+  @Test
   void abortingAParentEndsCallsOnItsChildren() {
     CyclicBarrier split = new CyclicBarrier(2);
     Ranks.run(

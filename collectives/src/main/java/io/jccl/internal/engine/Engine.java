@@ -4,12 +4,9 @@ import io.jccl.JcclException;
 import io.jccl.internal.log.Log;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
 
 /** Drives calls to their end on the thread that asks. For one thread at a time. */
 public final class Engine {
-  /** How long a broken link waits for the news of why, which names the guilty rank. */
-  private static final long EXPLANATION_NANOS = TimeUnit.SECONDS.toNanos(2);
 
   /** How often a waiting rank asks its peers whether they are in the same call. */
   private static final long INQUIRY_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
@@ -99,12 +96,7 @@ public final class Engine {
   }
 
   private JcclException explain(BrokenLinkException broken) {
-    long start = System.nanoTime();
-    while (!health.hasFailed()
-        && !links.hasLeft(broken.peer)
-        && System.nanoTime() - start < EXPLANATION_NANOS) {
-      LockSupport.parkNanos(1_000_000);
-    }
+    health.awaitExplanation(() -> links.hasLeft(broken.peer));
     String what =
         links.hasLeft(broken.peer)
             ? "rank %s closed its communicator while rank %s needed it in %s"

@@ -4,11 +4,15 @@ import io.jccl.JcclException;
 import io.jccl.spi.Launcher;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The first failure of a communicator, wherever it happened. Every wait polls it. Thread-safe. */
 public final class Health {
+  private static final long EXPLANATION_NANOS = 2_000_000_000;
+
   private record Failure(String message, @Nullable Throwable cause) {}
 
   private final int rank;
@@ -40,8 +44,18 @@ public final class Health {
     return failure == null ? new JcclException(message, cause) : toException(failure);
   }
 
-  public boolean hasFailed() {
-    return first.get() != null;
+  /**
+   * For a rank that has lost a peer: waits a little for the news of why, which names the guilty
+   * rank. {@code peerHasLeft} is an explanation too.
+   */
+  public void awaitExplanation(BooleanSupplier peerHasLeft) {
+    long start = System.nanoTime();
+    while (first.get() == null
+        && !peerHasLeft.getAsBoolean()
+        && !Thread.currentThread().isInterrupted()
+        && System.nanoTime() - start < EXPLANATION_NANOS) {
+      LockSupport.parkNanos(1_000_000);
+    }
   }
 
   public void throwIfFailed() {

@@ -11,6 +11,7 @@ import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.tuner.Choice;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
@@ -27,6 +28,7 @@ public final class Dispatcher {
   /** Held for a whole call or group, so that closing cannot unmap what a kernel is reading. */
   private final ReentrantLock inUse = new ReentrantLock();
 
+  private final AtomicInteger closers = new AtomicInteger();
   private Plans plans;
   private Batch batch = new Batch();
   private boolean recording;
@@ -218,8 +220,12 @@ public final class Dispatcher {
   boolean close() {
     trace.close();
     String failure = "rank " + peers.rank() + " closed its communicator during a call";
+    // A second closer must not take the first for a call.
+    boolean first = closers.getAndIncrement() == 0;
     if (!inUse.tryLock()) {
-      peers.health().fail(failure, null);
+      if (first) {
+        peers.health().fail(failure, null);
+      }
       inUse.lock();
     }
     try {

@@ -134,6 +134,9 @@ final class Links implements LinkSource {
                   .formatted(slot.peer, opened.transport(), Lanes.describe(slot.lane)));
       slot.opened = opened;
     } catch (IOException | RuntimeException | Error e) {
+      if (!peers.isCancelled()) {
+        peers.join().health().awaitExplanation(() -> hasLeft(slot.peer));
+      }
       slot.failure = e;
     }
   }

@@ -1,5 +1,6 @@
 package io.jccl.internal.runtime;
 
+import io.jccl.JcclException;
 import io.jccl.internal.bootstrap.ControlPlane;
 import io.jccl.internal.engine.Engine;
 import io.jccl.internal.engine.History;
@@ -29,6 +30,7 @@ public final class Session {
   private final Dispatcher dispatcher;
   private final @Nullable Session parent;
   private final Set<Session> children = ConcurrentHashMap.newKeySet();
+  private volatile boolean closing;
 
   private Session(Peers peers, Links links, History history, @Nullable Session parent) {
     this.peers = peers;
@@ -52,21 +54,25 @@ public final class Session {
     Posix.requireLoaded();
     Links links = new Links(size, settings);
     History history = new History();
-    Runnable checkParent = parent == null ? () -> {} : parent.peers.health()::throwIfFailed;
+    Runnable checkParent = parent == null ? () -> {} : parent::throwIfEnded;
+    Peers peers = null;
     Session session = null;
     try {
-      Peers peers =
-          new Joining(rank, settings, launcher, links, history, checkParent).join(id, size);
+      peers = new Joining(rank, settings, launcher, links, history, checkParent).join(id, size);
       links.start(peers);
       session = new Session(peers, links, history, parent);
       session.start(history);
       return session;
     } catch (RuntimeException | Error e) {
-      if (session == null) {
-        links.close();
-      } else {
+      if (session != null) {
         session.abort(e);
         session.close();
+      } else {
+        links.close();
+        if (peers != null) {
+          peers.health().fail("rank %s failed: %s".formatted(rank, e), e);
+          peers.controlPlane().close();
+        }
       }
       throw e;
     }
@@ -75,6 +81,8 @@ public final class Session {
   private void start(History history) {
     if (parent != null) {
       parent.children.add(this);
+      // A parent that ends from now on sees this child.
+      parent.throwIfEnded();
     }
     if (peers.roster().size() > 1 && Tuner.usesMeasurements(peers.settings())) {
       limitWaitsBy(SettingsTable.CONNECT_TIMEOUT);
@@ -83,6 +91,13 @@ public final class Session {
     }
     history.restartNumbering();
     limitWaitsBy(SettingsTable.EXEC_TIMEOUT);
+  }
+
+  private void throwIfEnded() {
+    peers.health().throwIfFailed();
+    if (closing) {
+      throw new JcclException("rank " + peers.rank() + " closed its communicator during a split");
+    }
   }
 
   private void limitWaitsBy(Setting<Duration> setting) {
@@ -127,6 +142,7 @@ public final class Session {
   }
 
   public void close() {
+    closing = true;
     children.forEach(Session::close);
     if (dispatcher.close()) {
       // A failure that another thread has yet to spread must not be overtaken by the goodbye.

@@ -35,6 +35,17 @@ record Endpoint(List<InetSocketAddress> addresses) {
     return new Endpoint(rotated);
   }
 
+  /**
+   * Without the addresses that {@code own} has too, unless that is all of them. Between hosts such
+   * an address, loopback or a bridge, leads back to the dialer's own.
+   */
+  Endpoint apartFrom(Endpoint own) {
+    List<InetAddress> local = own.addresses.stream().map(InetSocketAddress::getAddress).toList();
+    List<InetSocketAddress> foreign =
+        addresses.stream().filter(address -> !local.contains(address.getAddress())).toList();
+    return foreign.isEmpty() ? this : new Endpoint(foreign);
+  }
+
   static String format(InetSocketAddress address) {
     return NetUtil.toSocketAddressString(
         NetUtil.toAddressString(address.getAddress()), address.getPort());

@@ -73,10 +73,10 @@ final class Interfaces {
                       nic,
                       (old, next) -> next.family().compareTo(old.family()) < 0 ? next : old));
       if (!byName.isEmpty()) {
-        return byName.values().stream()
-            .sorted(Comparator.comparing(nic -> nic.address().isLoopbackAddress()))
-            .limit(MOST)
-            .toList();
+        // Loopback reaches no other host, so beside other interfaces it would be a false rail.
+        List<Nic> outward =
+            byName.values().stream().filter(nic -> !nic.address().isLoopbackAddress()).toList();
+        return (outward.isEmpty() ? byName.values() : outward).stream().limit(MOST).toList();
       }
     }
     throw new BadSettingException(

@@ -7,6 +7,7 @@ import io.jccl.transports.bootstrap.Message.GiveUp;
 import io.jccl.transports.bootstrap.Message.Join;
 import io.jccl.transports.bootstrap.Message.Ready;
 import io.jccl.transports.bootstrap.Message.Table;
+import io.jccl.transports.bootstrap.Message.Unreachable;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -66,6 +67,8 @@ final class Meeting implements Bootstrap.MeetingPoint, Connection.Handler {
         sendToAll(new Ready());
         listener.close();
       }
+    } else if (guest != null && message instanceof Unreachable other) {
+      fail("rank %s cannot reach rank %s: %s".formatted(guest.rank(), other.peer(), other.why()));
     } else if (guest != null && message instanceof GiveUp giveUp) {
       boolean allCame = byRank.size() == guest.size();
       fail(

@@ -23,6 +23,9 @@ sealed interface Message {
   /** To the meeting point: this rank's time is up. It answers with who is missing. */
   record GiveUp(String why) implements Message {}
 
+  /** To the meeting point: this rank cannot connect to its neighbour. */
+  record Unreachable(int peer, String why) implements Message {}
+
   /** The communicator has failed, or will not start. */
   record Failure(String text) implements Message {}
 

@@ -21,6 +21,7 @@ final class MessageCodec {
           Message.Table.class,
           Message.Ready.class,
           Message.GiveUp.class,
+          Message.Unreachable.class,
           Message.Hello.class,
           Message.DataHello.class,
           Message.Parcel.class,

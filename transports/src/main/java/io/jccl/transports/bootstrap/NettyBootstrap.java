@@ -10,6 +10,7 @@ import io.jccl.transports.bootstrap.Message.Join;
 import io.jccl.transports.bootstrap.Message.Ready;
 import io.jccl.transports.bootstrap.Message.Seat;
 import io.jccl.transports.bootstrap.Message.Table;
+import io.jccl.transports.bootstrap.Message.Unreachable;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.HashMap;
@@ -39,26 +40,34 @@ public final class NettyBootstrap implements Bootstrap {
     Supplier<Deadline> deadlines = () -> new Deadline(timeout, listener::checkAlive);
     Switchboard switchboard =
         new Switchboard(self.rank(), ticket.secret(), settings, listener, deadlines);
-    String goal = "the meeting point";
+
     try (Visit visit = new Visit(ticket, deadlines.get())) {
       Seat seat = new Seat(self.member(), switchboard.endpoint().toString());
       Join join = new Join(self.rank(), self.size(), seat, new HashMap<>(self.terms()));
       switchboard.seat(visit.ask(join, Table.class).seats());
       int next = (self.rank() + 1) % self.size();
       if (next != self.rank()) {
-        goal = "rank " + next;
-        switchboard.connectTo(next);
-        goal = "the meeting point";
+        connectOrGiveUp(switchboard, next, visit);
       }
       visit.ask(new Ready(), Ready.class);
       return switchboard;
     } catch (IOException e) {
       switchboard.close();
       throw new JcclException(
-          "rank %s cannot reach %s: %s".formatted(self.rank(), goal, e.getMessage()), e);
+          "rank %s cannot reach the meeting point: %s".formatted(self.rank(), e.getMessage()), e);
     } catch (RuntimeException | Error e) {
       switchboard.close();
       throw e;
+    }
+  }
+
+  /** The meeting point passes the reason on to all ranks, this one included. */
+  private static void connectOrGiveUp(Switchboard switchboard, int next, Visit visit)
+      throws IOException {
+    try {
+      switchboard.connectTo(next);
+    } catch (IOException e) {
+      visit.ask(new Unreachable(next, String.valueOf(e.getMessage())), Ready.class);
     }
   }
 }

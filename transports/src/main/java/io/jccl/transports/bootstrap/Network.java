@@ -103,7 +103,7 @@ final class Network {
   /**
    * Tries the endpoint's addresses in turn, until one proves the secret.
    *
-   * @param source where to try the first address from; the routing table decides for the others
+   * @param source if given, the first address is tried from there before the routing table decides
    */
   static Connection dial(
       Endpoint endpoint,
@@ -113,20 +113,14 @@ final class Network {
       Deadline deadline)
       throws IOException {
     List<String> failures = new ArrayList<>();
-    for (InetSocketAddress address : endpoint.addresses()) {
-      boolean last = failures.size() == endpoint.addresses().size() - 1;
+    List<InetSocketAddress> addresses = endpoint.addresses();
+    boolean binds = source != null && source.getClass() == addresses.get(0).getAddress().getClass();
+    for (int attempt = binds ? -1 : 0; attempt < addresses.size(); attempt++) {
+      InetSocketAddress address = addresses.get(Math.max(0, attempt));
+      InetSocketAddress from = attempt < 0 ? new InetSocketAddress(source, 0) : null;
+      int millis = attempt == addresses.size() - 1 ? 0 : ADDRESS_MILLIS;
       try {
-        boolean binds =
-            source != null
-                && failures.isEmpty()
-                && source.getClass() == address.getAddress().getClass();
-        return dial(
-            address,
-            binds ? new InetSocketAddress(source, 0) : null,
-            last ? 0 : ADDRESS_MILLIS,
-            secret,
-            handler,
-            deadline);
+        return dial(address, from, millis, secret, handler, deadline);
       } catch (IOException e) {
         failures.add(Endpoint.format(address) + " (" + e.getMessage() + ")");
       }

@@ -102,8 +102,11 @@ final class Switchboard implements ControlPlane, Connection.Handler {
   }
 
   private Connection dial(int peer, int peerNic, @Nullable InetAddress source) throws IOException {
-    Endpoint target = Endpoint.parse(seats.get(peer).endpoint()).startingAt(peerNic);
-    Connection connection = Network.dial(target, source, secret, this, deadlines.get());
+    Endpoint wanted = Endpoint.parse(seats.get(peer).endpoint()).startingAt(peerNic);
+    Endpoint target = wanted.apartFrom(endpoint);
+    boolean asWanted = target.addresses().get(0).equals(wanted.addresses().get(0));
+    Connection connection =
+        Network.dial(target, asWanted ? source : null, secret, this, deadlines.get());
     listener.onEvent("connected to rank " + peer + ", " + connection);
     return connection;
   }
@@ -189,7 +192,7 @@ final class Switchboard implements ControlPlane, Connection.Handler {
   }
 
   @Override
-  public void spread(String text) {
+  public synchronized void spread(String text) {
     Failure first = new Failure(text);
     if (failure.compareAndSet(null, first)) {
       peerOf.keySet().forEach(connection -> connection.send(first));

@@ -16,6 +16,7 @@ final class RingWriter {
   private final Ring ring;
   private final @Nullable Loan loan;
   private final int frameBytes;
+  private final FrameCopier copier = new FrameCopier();
   private final long[] header = new long[Link.HEADER_WORDS];
 
   /** Per cell, the room that its frame has in the data area. */
@@ -65,7 +66,8 @@ final class RingWriter {
     if (!hasRoom(room)) {
       return 0;
     }
-    source.copyTo(room == 0 ? ring.inlineAddress(written) : ring.dataAddress + dataOffset, length);
+    copier.copy(
+        source, room == 0 ? ring.inlineAddress(written) : ring.dataAddress + dataOffset, length);
     publish(length, room);
     return length;
   }

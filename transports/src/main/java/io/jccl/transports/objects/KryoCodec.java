@@ -24,7 +24,7 @@ public final class KryoCodec implements ObjectCodec {
       Output output = new Output(1024, MOST_BYTES);
       new UserKryo().writeClassAndObject(output, value);
       return output.toBytes();
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | StackOverflowError e) {
       throw new IllegalArgumentException(
           "cannot serialize a %s into at most 1 GiB: %s"
               .formatted(Objects.requireNonNull(value).getClass().getName(), e.getMessage()),

@@ -47,6 +47,10 @@ final class Stripe {
       return Math.min(written - read, capacity - read % capacity);
     }
 
+    long total() {
+      return written - read;
+    }
+
     @SuppressWarnings("NonAtomicVolatileUpdate") // There is one reader.
     void removed(long bytes) {
       read += bytes;

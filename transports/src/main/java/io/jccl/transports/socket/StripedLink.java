@@ -110,7 +110,7 @@ final class StripedLink implements Link {
     // The failure first: if it is there, so is all that came before it.
     IOException failure = queue.failure();
     long length = Math.min(wanted, queue.size());
-    if (failure != null && length < wanted) {
+    if (failure != null && queue.total() < wanted) {
       throw failure;
     }
     into.pointAt(queue.front(), length);

@@ -30,7 +30,8 @@ class InterfacesTest {
           ''         | lo | lo
           eth1       | lo eth0 eth1 eth10 | eth1 eth10
           =eth1,eth0 | lo eth0 eth1 eth10 | eth0 eth1
-          ^docker    | lo eth0 docker0 | eth0 lo
+          ^docker    | lo eth0 docker0 | eth0
+          ^eth       | lo eth0 | lo
           ^=eth1     | eth1 eth10 | eth10
           """)
   void picksInterfacesByTheFilterOrTheAutomaticOrder(String filter, String present, String picked) {

@@ -31,7 +31,9 @@ class JoiningTest {
   @Tag("HCCL_CONNECT_TIMEOUT")
   @Test
   void ranksThatNeverComeAreNamed() {
-    Map<String, String> options = Map.of("HCCL_CONNECT_TIMEOUT", "1");
+    // A first join loads the classes, which could take all of the limit.
+    Ranks.run(2, Map.of(), Communicator::barrier);
+    Map<String, String> options = Map.of("HCCL_CONNECT_TIMEOUT", "2");
     Throwable[] thrown =
         Ranks.threads(2, (id, rank) -> Communicator.join(id, 2 * rank, 4, options));
     assertAllFail(thrown, "rank 1, rank 3, which did not join", "HCCL_CONNECT_TIMEOUT");
@@ -125,6 +127,14 @@ class JoiningTest {
           .withMessageContaining("unique id")
           .withMessageNotContaining(secret);
     }
+  }
+
+  @Test
+  void anAddressThatBothHostsHaveIsNotDialled() {
+    Endpoint own = Endpoint.parse("198.51.100.1:7,203.0.113.1:7");
+    assertThat(Endpoint.parse("203.0.113.1:8,198.51.100.2:8").apartFrom(own))
+        .hasToString("198.51.100.2:8");
+    assertThat(Endpoint.parse("203.0.113.1:8").apartFrom(own)).hasToString("203.0.113.1:8");
   }
 
   @Test

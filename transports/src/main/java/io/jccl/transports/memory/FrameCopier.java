@@ -1,0 +1,51 @@
+package io.jccl.transports.memory;
+
+import io.jccl.presets.HostKernels;
+import io.jccl.spi.Span;
+
+/**
+ * Copies frames into a ring, through the cache or past it.
+ *
+ * <p>When the two ranks' cores share a cache, ordinary stores are about twice as fast. When they do
+ * not, each such store must first take its line from the reader, and streaming stores win by as
+ * much. Schedulers move threads, so the writer keeps timing both ways.
+ */
+final class FrameCopier {
+  /** Below this, reading the clock would cost more than the choice can gain. */
+  private static final int LEAST_TIMED_BYTES = 16 << 10;
+
+  private static final int FRAMES_PER_TRIAL = 16;
+
+  /** Streaming also costs the reader a trip to memory, which the writer's clock does not see. */
+  private static final double STREAMING_HANDICAP =
+      1.6;
+
+  private double cachedNanosPerByte;
+  private double streamingNanosPerByte;
+  private int frames;
+
+  /** {@code target} is the start of a cache line. */
+  void copy(Span source, long target, int bytes) {
+    if (bytes < LEAST_TIMED_BYTES || !source.isNative()) {
+      source.copyTo(target, bytes);
+      return;
+    }
+    boolean trial = ++frames % FRAMES_PER_TRIAL == 0;
+    boolean streams = (streamingNanosPerByte * STREAMING_HANDICAP < cachedNanosPerByte) != trial;
+    long start = System.nanoTime();
+    if (streams) {
+      HostKernels.copyPastCache(target, source.address(), bytes);
+      streamingNanosPerByte = updated(streamingNanosPerByte, start, bytes);
+    } else {
+      source.copyTo(target, bytes);
+      cachedNanosPerByte = updated(cachedNanosPerByte, start, bytes);
+    }
+    
+  }
+
+  /** A sample counts as twice the mean at most, since the thread may have lost its core. */
+  private static double updated(double mean, long startNanos, int bytes) {
+    double sample = (double) (System.nanoTime() - startNanos) / bytes;
+    return mean == 0 ? sample : mean + (Math.min(sample, 2 * mean) - mean) / 4;
+  }
+}
