@@ -1,5 +1,7 @@
 package io.jccl.internal.verify;
 
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 import static io.jccl.internal.tuner.Planning.interleaved;
 import static io.jccl.internal.tuner.Planning.schedules;
 import static io.jccl.internal.tuner.Planning.tuner;
@@ -24,6 +26,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Holds everything that the tuner can choose to the verifier. */
+@Execution(ExecutionMode.CONCURRENT)
 class ProofTest {
   private static final int MOST_RANKS = 33;
   private static final int MOST_RANKS_FOR_EVERY_ROOT = 11;

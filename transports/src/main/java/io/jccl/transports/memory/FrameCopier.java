@@ -17,8 +17,7 @@ final class FrameCopier {
   private static final int FRAMES_PER_TRIAL = 16;
 
   /** Streaming also costs the reader a trip to memory, which the writer's clock does not see. */
-  private static final double STREAMING_HANDICAP =
-      1.6;
+  private static final double STREAMING_HANDICAP = 1.6;
 
   private double cachedNanosPerByte;
   private double streamingNanosPerByte;
@@ -40,7 +39,6 @@ final class FrameCopier {
       source.copyTo(target, bytes);
       cachedNanosPerByte = updated(cachedNanosPerByte, start, bytes);
     }
-    
   }
 
   /** A sample counts as twice the mean at most, since the thread may have lost its core. */
