@@ -46,3 +46,19 @@ remove_network() {
   done
   namespaces=()
 }
+
+# all_reduce_on_two_servers JCCL FOLDER RANKS_PER_SERVER PERF_FLAGS...: prints the in-place time in
+# microseconds. JCCL is the command, and FOLDER takes the ranks' files.
+all_reduce_on_two_servers() {
+  local jccl=$1 folder=$2 each=$3 rank pids=() pid status=0
+  shift 3
+  for ((rank = 0; rank < 2 * each; rank++)); do
+    MCCL_SOCKET_IFNAME=eth ip netns exec "$prefix-$((rank / each))" timeout 120 \
+      "$jccl" perf allreduce --layout "$each,$each" --rank "$rank" --join "$folder/id" --cold "$@" \
+      >"$folder/rank$rank" &
+    pids+=($!)
+  done
+  for pid in "${pids[@]}"; do wait "$pid" || status=$?; done
+  awk '!/^#/ { print $10 }' "$folder/rank0"
+  return "$status"
+}
