@@ -60,6 +60,11 @@ public final class Collective {
   }
 
   /** What one rank moves: its schedule, before the blocks are given places in memory. */
+  /** See {@link Schedule#takesTurns}. */
+  public boolean takesTurns() {
+    return algorithm.takesTurns();
+  }
+
   public Steps steps(int rank, int root) {
     if (members.size() == 1) {
       return new Steps();

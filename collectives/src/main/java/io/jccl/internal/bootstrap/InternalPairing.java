@@ -1,9 +1,9 @@
 package io.jccl.internal.bootstrap;
 
 import io.jccl.internal.log.Log;
+import io.jccl.internal.settings.Protocol;
 import io.jccl.internal.settings.Settings;
 import io.jccl.spi.Pairing;
-import io.jccl.spi.Protocol;
 
 /** What every {@link Pairing} is, with the parts that only JCCL's own transports use. */
 public interface InternalPairing extends Pairing {

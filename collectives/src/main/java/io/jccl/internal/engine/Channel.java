@@ -5,7 +5,7 @@ import io.jccl.internal.schedule.Op;
 import io.jccl.internal.schedule.Place;
 import io.jccl.internal.schedule.Place.Wire;
 import io.jccl.internal.schedule.Schedule;
-import io.jccl.spi.Protocol;
+import io.jccl.internal.settings.Protocol;
 import io.jccl.spi.Span;
 import java.util.ArrayList;
 import java.util.Arrays;

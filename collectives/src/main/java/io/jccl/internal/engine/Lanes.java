@@ -1,6 +1,6 @@
 package io.jccl.internal.engine;
 
-import io.jccl.spi.Protocol;
+import io.jccl.internal.settings.Protocol;
 
 /** Numbers the links of a pair: one for each lane of a schedule, channel and protocol. */
 public final class Lanes {

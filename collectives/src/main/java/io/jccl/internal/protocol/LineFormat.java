@@ -1,6 +1,6 @@
 package io.jccl.internal.protocol;
 
-import io.jccl.spi.Protocol;
+import io.jccl.internal.settings.Protocol;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;

@@ -6,9 +6,9 @@ import io.jccl.internal.engine.Engine;
 import io.jccl.internal.engine.Lanes;
 import io.jccl.internal.engine.Message;
 import io.jccl.internal.memory.Allocation;
+import io.jccl.internal.settings.Protocol;
 import io.jccl.internal.tuner.LinkFigures;
 import io.jccl.presets.HostKernels;
-import io.jccl.spi.Protocol;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 

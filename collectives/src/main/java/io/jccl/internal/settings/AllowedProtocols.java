@@ -1,6 +1,5 @@
 package io.jccl.internal.settings;
 
-import io.jccl.spi.Protocol;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.Predicate;

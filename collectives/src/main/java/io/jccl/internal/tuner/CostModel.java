@@ -10,6 +10,7 @@ import io.jccl.internal.schedule.Transfer;
 import io.jccl.internal.schedule.Transfer.Kind;
 import io.jccl.internal.topology.Layout;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -50,7 +51,7 @@ final class CostModel {
   Profile profile(Collective collective) {
     List<List<Steps.Step>> steps =
         sample.probes.stream().map(probe -> collective.steps(probe.rank(), 0).list()).toList();
-    Walk walk = new Walk(collective);
+    Walk walk = new Walk(collective, steps);
     for (int step = 0; step < steps.get(0).size(); step++) {
       walk.take(steps, step);
     }
@@ -97,6 +98,7 @@ final class CostModel {
     private final double[] stepLoads = new double[probes + 2 * sample.servers];
     private final double[] totalLoads = new double[stepLoads.length];
 
+    private final double[] contention = new double[probes];
     private final double[] sentByRank = new double[probes];
     private final double[] sentByServer = new double[sample.servers];
     private final double[] clocks = new double[probes];
@@ -112,7 +114,9 @@ final class CostModel {
     private double lastStepSerial;
     private int steps;
 
-    Walk(Collective collective) {
+    Walk(Collective collective, List<List<Steps.Step>> all) {
+      Arrays.setAll(
+          contention, probe -> collective.takesTurns() ? 1 : contention(probe, all.get(probe)));
       partition = collective.partition();
       shareFraction = collective.operator().hasOneShare() ? 1 : 1.0 / layout.ranks();
       countsComeFirst = collective.operator() == Operator.ALL_TO_ALL_V && collective.relays();
@@ -126,9 +130,9 @@ final class CostModel {
         seen |= !transfers.isEmpty();
         sendsDone[probe] = clocks[probe];
         receiveNanos[probe] = 0;
-        double contention = contention(probe, transfers);
+
         for (Transfer transfer : transfers) {
-          charge(probe, transfer, contention);
+          charge(probe, transfer);
           if (passesOverlap && transfer.kind() == Kind.SEND) {
             int link = (transfer.lane() * probes + probe) * layout.ranks() + transfer.peer();
             Integer last = lastStepOn.put(link, step);
@@ -152,21 +156,23 @@ final class CostModel {
       }
     }
 
-    private double contention(int index, List<Transfer> transfers) {
-      int rank = sample.probes.get(index).rank();
-      int sends = 0;
-      int receives = 0;
-      for (Transfer transfer : transfers) {
-        if (!layout.sameServer(rank, transfer.peer())) {
-          sends += transfer.kind() == Kind.SEND ? 1 : 0;
-          receives += transfer.kind() == Kind.SEND ? 0 : 1;
+    /** Steps overlap, so all of a rank's connections in one direction contend. */
+    private double contention(int probe, List<Steps.Step> own) {
+      int rank = sample.probes.get(probe).rank();
+      BitSet targets = new BitSet();
+      BitSet sources = new BitSet();
+      for (Steps.Step step : own) {
+        for (Transfer transfer : step.transfers()) {
+          if (!layout.sameServer(rank, transfer.peer())) {
+            (transfer.kind() == Kind.SEND ? targets : sources).set(transfer.peer());
+          }
         }
       }
-      int others = Math.max(1, Math.max(sends, receives)) - 1;
+      int others = Math.max(1, Math.max(targets.cardinality(), sources.cardinality())) - 1;
       return 1 + Math.min(MOST_CONTENTION, CONTENTION_PER_PEER * others);
     }
 
-    private void charge(int index, Transfer transfer, double contention) {
+    private void charge(int index, Transfer transfer) {
       Sample.Probe probe = sample.probes.get(index);
       LinkFigures link = linkBetween(probe.rank(), transfer.peer());
       boolean local = layout.sameServer(probe.rank(), transfer.peer());
@@ -179,7 +185,8 @@ final class CostModel {
         int direction = probes + 2 * probe.server() + (sends ? 0 : 1);
         double burst = Math.min(link.burstNanosPerByte(), link.nanosPerByte());
         stepLoads[direction] += fraction * probe.weight() * burst;
-        totalLoads[direction] += fraction * probe.weight() * link.nanosPerByte() * contention;
+        totalLoads[direction] +=
+            fraction * probe.weight() * link.nanosPerByte() * contention[index];
       }
       double overhead = link.messageNanos() + transfer.slice().size() * BLOCK_NANOS;
       allOverheads += overhead;

@@ -1,6 +1,6 @@
 package io.jccl.internal.tuner;
 
-import io.jccl.spi.Protocol;
+import io.jccl.internal.settings.Protocol;
 
 /** How a schedule goes on the wire: in which format, and over how many parallel sets of links. */
 public record Wiring(Protocol protocol, int channels) {

@@ -1,8 +1,8 @@
 package io.jccl.internal.tuner;
 
+import io.jccl.internal.settings.Protocol;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
-import io.jccl.spi.Protocol;
 import java.util.Comparator;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -46,11 +46,16 @@ public final class WiringTuner {
         figures.insideServer(),
         widened(figures.betweenServers(), used),
         widened(figures.betweenSuperpods(), used),
-        figures.reduceNanosPerByte());
+        figures.reduceNanosPerByte(),
+        figures.ranksPerCore());
   }
 
   private static LinkFigures widened(LinkFigures link, int rails) {
-    return new LinkFigures(link.latencyNanos(), link.messageNanos(), link.nanosPerByte() / rails);
+    return new LinkFigures(
+        link.latencyNanos(),
+        link.messageNanos(),
+        link.nanosPerByte() / rails,
+        link.burstNanosPerByte() / rails);
   }
 
   public Wiring choose(Estimate estimate) {

@@ -78,7 +78,8 @@ class TunerTest {
     assertThat(estimate(tuner, ALL_REDUCE, 16 * MIB, "ring over all ranks").nanos())
         .isCloseTo(1.5 * best.nanos(), withinPercentage(2));
     assertThat(estimate(tuner, ALL_REDUCE, 16 * MIB, "fullmesh over all ranks").nanos())
-        .as("twice the bytes, to two peers that contend").isCloseTo(2 * 1.06 * best.nanos(), withinPercentage(2));
+        .as("twice the bytes, to two peers that contend")
+        .isCloseTo(2 * 1.06 * best.nanos(), withinPercentage(2));
   }
 
   @ParameterizedTest

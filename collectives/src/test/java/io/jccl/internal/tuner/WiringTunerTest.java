@@ -7,10 +7,19 @@ import io.jccl.internal.settings.Settings;
 import io.jccl.internal.topology.Layout;
 import io.jccl.spi.Launcher;
 import java.util.Map;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class WiringTunerTest {
+  @Test
+  void oneRailChangesNoFigure() {
+    LinkFigures link = new LinkFigures(9, 8, 7, 6);
+    Figures figures = new Figures(link, link, link, 5, 4);
+    assertThat(new WiringTuner(figures, 1, Settings.of(Map.of(), Launcher.NONE)).withAllRails())
+        .isEqualTo(figures);
+  }
+
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',

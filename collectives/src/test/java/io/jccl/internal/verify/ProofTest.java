@@ -1,7 +1,5 @@
 package io.jccl.internal.verify;
 
-import org.junit.jupiter.api.parallel.Execution;
-import org.junit.jupiter.api.parallel.ExecutionMode;
 import static io.jccl.internal.tuner.Planning.interleaved;
 import static io.jccl.internal.tuner.Planning.schedules;
 import static io.jccl.internal.tuner.Planning.tuner;
@@ -20,6 +18,8 @@ import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;

@@ -3,9 +3,9 @@ package io.jccl.transports.memory;
 import io.jccl.internal.bootstrap.InternalPairing;
 import io.jccl.internal.protocol.LineFormat;
 import io.jccl.internal.protocol.LineLink;
+import io.jccl.internal.settings.Protocol;
 import io.jccl.spi.Link;
 import io.jccl.spi.Pairing;
-import io.jccl.spi.Protocol;
 import org.jspecify.annotations.Nullable;
 
 /**

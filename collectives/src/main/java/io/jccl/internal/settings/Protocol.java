@@ -1,10 +1,10 @@
-package io.jccl.spi;
+package io.jccl.internal.settings;
 
 /** How data is laid out on a link, and how its arrival is made known. */
 public enum Protocol {
   /** Plain data, announced after it is written. It has the most bandwidth. */
   SIMPLE("Simple"),
-  /** A flag in every 8 bytes, so that data announces itself. It has the least latency. */
+  /** A flag in every 8 bytes, so that data announces itself. */
   LL("LL"),
   /** A flag in every 128 bytes. */
   LL128("LL128");
