@@ -122,7 +122,7 @@ public final class Dl4jTrainer {
   }
 
   private void train(Network network, Dataset<Row> data) {
-    Lockstep.requireSupported(network.model());
+    Lockstep.requireSupported(network);
     Columns columns = Columns.of(data, features, label);
     var job = new BarrierJob<>(Input.of(columns.select(data)), ranks, Map.copyOf(options));
     var training =

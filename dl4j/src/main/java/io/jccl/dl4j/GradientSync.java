@@ -35,9 +35,11 @@ public final class GradientSync implements AutoCloseable {
 
   /**
    * Gives the network rank 0's weights, updater state and counts, and syncs it until {@link
-   * #close}. Every rank must call it. Set the network's listeners first, or add to them later.
+   * #close}. Every rank must call it. Set the network's listeners first, or use {@code
+   * addListeners}: after a later {@code setListeners}, training throws IllegalStateException.
    *
-   * @throws IllegalArgumentException if the ranks' networks differ in size or type
+   * @throws IllegalArgumentException if the ranks' networks differ in size or type, or have an
+   *     optimiser or layer that cannot be synced
    * @throws UnsupportedOperationException if ND4J's backend is not the CPU's
    */
   public static GradientSync attach(MultiLayerNetwork network, Communicator communicator) {

@@ -40,6 +40,7 @@ import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructType;
 import org.deeplearning4j.nn.api.Model;
+import org.deeplearning4j.nn.conf.layers.DenseLayer;
 import org.deeplearning4j.nn.conf.layers.OutputLayer;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 import org.deeplearning4j.optimize.api.BaseTrainingListener;
@@ -55,6 +56,7 @@ import org.nd4j.linalg.activations.Activation;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.learning.config.Sgd;
 import org.nd4j.linalg.lossfunctions.LossFunctions.LossFunction;
+import org.nd4j.linalg.lossfunctions.impl.LossMixtureDensity;
 
 /** GradientSync and the trainer on two executor JVMs, beside one process on the joined batches. */
 class ExecutorsIT {
@@ -101,24 +103,27 @@ class ExecutorsIT {
 
   @ParameterizedTest
   @CsvSource({
-    "LAYER_STACK, 40 24, 0",
-    "GRAPH, 40 24, 1",
-    "LAYER_STACK, 0 40 0 24, 1",
-    "GRAPH, 0 40 0 24, 0"
+    "LAYER_STACK, 40 24, 0, SHM",
+    "GRAPH, 40 24, 1, Socket",
+    "LAYER_STACK, 0 40 0 24, 1, Socket",
+    "GRAPH, 0 40 0 24, 0, SHM"
   })
-  void fiftyAdamStepsOnUnequalBatchesMatchOneProcess(Kind kind, String batchSizes, String noShm) {
+  void fiftyAdamStepsOnUnequalBatchesMatchOneProcess(
+      Kind kind, String batchSizes, String noShm, String transport) {
     Spread spread =
         Spread.ofSteps(50, Stream.of(batchSizes.split(" ")).mapToInt(Integer::parseInt).toArray());
+    // Ranks that Spark puts on one executor would otherwise take P2P.
+    Map<String, String> options = Map.of("MCCL_P2P_DISABLE", "1", "MCCL_SHM_DISABLE", noShm);
     List<State> replicas =
         OwnStage.of(
                 spark,
                 spread.ranks(),
                 rank -> {
                   Network network = network(kind, adam(rank));
-                  try (Communicator communicator =
-                          Jccl.communicator(Map.of("MCCL_SHM_DISABLE", noShm));
+                  try (Communicator communicator = Jccl.communicator(options);
                       GradientSync sync = Samples.attach(network, communicator)) {
                     network.fit(spread.batchesOf(rank));
+                    assertThat(communicator.describe()).contains(" over " + transport + " with ");
                   }
                   return State.of(network);
                 })
@@ -209,6 +214,35 @@ class ExecutorsIT {
         .containsExactly(new double[] {3, -0.5}, within(1e-3));
   }
 
+  private static Network endingIn(Kind kind, OutputLayer.Builder output) {
+    return network(kind, adam(0), new DenseLayer.Builder().nOut(4).build(), output.build());
+  }
+
+  private static Network classifier(Kind kind, LossFunction loss) {
+    return endingIn(
+        kind, new OutputLayer.Builder(loss).nOut(Samples.CLASSES).activation(Activation.SOFTMAX));
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void givesASparseLossTheClassNumberItself(Kind kind) {
+    var trainer = new Dl4jTrainer().batchSize(4).shuffle(false);
+    State sparse = fit(trainer, classifier(kind, LossFunction.SPARSE_MCXENT), frameOf(12, 12));
+    State oneHot = trainedAlone(classifier(kind, LossFunction.MCXENT), Spread.ofSteps(3, 4, 4), 1);
+    assertThat(sparse.distanceTo(oneHot)).isLessThan(FLOAT_TOLERANCE);
+  }
+
+  @Test
+  void takesANumberAsTheTargetOfAMixtureDensity() {
+    var loss = LossMixtureDensity.builder().gaussians(2).labelWidth(1).build();
+    Network network =
+        endingIn(Kind.GRAPH, new OutputLayer.Builder(loss).nOut(6).activation(Activation.IDENTITY));
+    State trained =
+        fit(new Dl4jTrainer(), network, frameOf(8).withColumn("label", expr("label / 4")));
+    assertThat(trained.iterations()).isEqualTo(1);
+    assertThat(trained.weights()).allMatch(Double::isFinite);
+  }
+
   private static final class StepFile extends BaseTrainingListener implements Serializable {
     private final String file;
 
@@ -248,6 +282,7 @@ class ExecutorsIT {
         "features | slice(features, 1, 5) | does not take the 5 features",
         "label | if(label = 1, null, label) | Column \"label\" holds null",
         "label | label + 1 | \"label\" holds 3.0, but the network's 3 outputs",
+        "label | array(label, label) | \"label\" holds labels of length 2, which the network with",
         "label | label / 2 | \"label\" holds 0.5"
       })
   void namesTheColumnOfABadRowAndLeavesTheNetworkUnchanged(

@@ -17,6 +17,7 @@ import io.jccl.dl4j.internal.network.LayerStack;
 import io.jccl.dl4j.internal.network.Network;
 import io.jccl.dl4j.internal.network.Network.Kind;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
@@ -29,10 +30,13 @@ import org.deeplearning4j.nn.conf.GradientNormalization;
 import org.deeplearning4j.nn.conf.constraint.MaxNormConstraint;
 import org.deeplearning4j.nn.conf.layers.AutoEncoder;
 import org.deeplearning4j.nn.conf.layers.BatchNormalization;
+import org.deeplearning4j.nn.conf.layers.CenterLossOutputLayer;
 import org.deeplearning4j.nn.conf.layers.DenseLayer;
 import org.deeplearning4j.nn.conf.layers.LSTM;
+import org.deeplearning4j.nn.conf.layers.Layer;
 import org.deeplearning4j.nn.conf.layers.RnnOutputLayer;
 import org.deeplearning4j.nn.conf.layers.misc.FrozenLayer;
+import org.deeplearning4j.nn.conf.ocnn.OCNNOutputLayer;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 import org.deeplearning4j.optimize.api.BaseTrainingListener;
 import org.deeplearning4j.optimize.listeners.PerformanceListener;
@@ -40,6 +44,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.nd4j.linalg.activations.Activation;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.DataSet;
@@ -328,6 +333,49 @@ class GradientSyncIT {
     assertThat(network.listeners()).isEmpty();
     assertThat(trainedAlone(network, SKEWED, 1).distanceTo(trainedAlone(plain(kind, 0), SKEWED, 2)))
         .isLessThan(ROUNDING);
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void refusesToGoOnOnceSetListenersHasRemovedItsListener(Kind kind) {
+    Network network = plain(kind, 0);
+    List<Throwable> errors =
+        onRanks(
+                1,
+                communicator -> {
+                  try (GradientSync sync = attach(network, communicator)) {
+                    network.model().addListeners(new Diary());
+                    sync.catchUp();
+                    network.model().setListeners(new Diary());
+                    return Arrays.asList(
+                        catchThrowable(() -> network.fit(SKEWED.batchesOf(2))),
+                        catchThrowable(sync::catchUp));
+                  }
+                })
+            .get(0);
+    assertThat(errors)
+        .allSatisfy(
+            error ->
+                assertThat(error)
+                    .isInstanceOf(IllegalStateException.class)
+                    .hasMessageContaining("use addListeners"));
+    assertThat(State.of(network)).isEqualTo(State.of(plain(kind, 0)));
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void refusesOutputLayersThatLearnBesideTheGradient(Kind kind) {
+    for (Layer output :
+        List.of(
+            new CenterLossOutputLayer.Builder().nOut(3).activation(Activation.SOFTMAX).build(),
+            new OCNNOutputLayer.Builder().hiddenLayerSize(2).build())) {
+      Network network = network(kind, adam(0), new DenseLayer.Builder().nOut(4).build(), output);
+      assertThat(
+              onRanks(1, communicator -> catchThrowable(() -> attach(network, communicator)))
+                  .get(0))
+          .isInstanceOf(IllegalArgumentException.class)
+          .hasMessageContainingAll(output.getClass().getSimpleName(), "use another output layer");
+    }
   }
 
   @Test

@@ -71,6 +71,11 @@ final class Samples {
 
   static Network network(Kind kind, NeuralNetConfiguration.Builder options, Layer hidden) {
     Layer output = new OutputLayer.Builder().nOut(CLASSES).activation(Activation.SOFTMAX).build();
+    return network(kind, options, hidden, output);
+  }
+
+  static Network network(
+      Kind kind, NeuralNetConfiguration.Builder options, Layer hidden, Layer output) {
     InputType input = InputType.feedForward(FEATURES);
     if (kind == Kind.LAYER_STACK) {
       return new LayerStack(

@@ -8,10 +8,17 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import org.apache.spark.sql.Row;
+import org.deeplearning4j.nn.api.Layer;
+import org.deeplearning4j.nn.conf.layers.BaseOutputLayer;
+import org.deeplearning4j.nn.conf.layers.LossLayer;
+import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.DataSet;
 import org.nd4j.linalg.factory.Nd4j;
+import org.nd4j.linalg.lossfunctions.ILossFunction;
+import org.nd4j.linalg.lossfunctions.impl.LossMixtureDensity;
+import org.nd4j.linalg.lossfunctions.impl.LossSparseMCXENT;
 
 /**
  * How rows are held: as bytes, features then label, in the type that the network computes in. The
@@ -24,8 +31,10 @@ final class RowLayout {
   private final int featureCount;
   private final int labelCount;
 
-  /** Zero if the label is given to the network as it is. */
+  /** Zero if the label is not the number of a class. */
   private final int classes;
+
+  private final boolean oneHot;
 
   RowLayout(Columns columns, Row first, Network network) {
     names.addAll(columns.features());
@@ -37,7 +46,39 @@ final class RowLayout {
     labelCount = lengths[lengths.length - 1];
     featureCount = Arrays.stream(lengths).sum() - labelCount;
     int outputs = outputsOf(network, columns);
-    classes = columns.scalarLabel() && outputs > 1 ? outputs : 0;
+    ILossFunction loss = lossOf(network);
+    boolean takesClassNumber = loss instanceof LossSparseMCXENT;
+    // A mixture's several outputs describe the distribution of one target.
+    boolean outputPerClass = outputs > 1 && !(loss instanceof LossMixtureDensity);
+    oneHot = columns.scalarLabel() && outputPerClass && !takesClassNumber;
+    classes = oneHot || (takesClassNumber && labelCount == 1) ? outputs : 0;
+    requireLabelFits(network, first, outputs);
+  }
+
+  private static @Nullable ILossFunction lossOf(Network network) {
+    Layer layer = network.outputLayer();
+    Object output = layer == null ? null : layer.conf().getLayer();
+    if (output instanceof LossLayer withoutWeights) {
+      return withoutWeights.getLossFn();
+    }
+    return output instanceof BaseOutputLayer withWeights ? withWeights.getLossFn() : null;
+  }
+
+  /** Only the loss function knows how long a label it takes, so it is tried on a row. */
+  private void requireLabelFits(Network network, Row row, int outputs) {
+    DataSet batch = allocate(1);
+    fill(batch, List.of(encode(row)));
+    try {
+      network.score(batch);
+    } catch (RuntimeException e) {
+      IllegalArgumentException refusal =
+          bad(
+              lengths.length - 1,
+              "labels of length %d, which the network with its %d outputs does not take: %s"
+                  .formatted(labelCount, outputs, e.getMessage()));
+      refusal.initCause(e);
+      throw refusal;
+    }
   }
 
   private int outputsOf(Network network, Columns columns) {
@@ -108,7 +149,7 @@ final class RowLayout {
   DataSet allocate(int rows) {
     return new DataSet(
         Nd4j.createUninitialized(type, new long[] {rows, featureCount}, 'c'),
-        Nd4j.createUninitialized(type, new long[] {rows, classes > 0 ? classes : labelCount}, 'c'));
+        Nd4j.createUninitialized(type, new long[] {rows, oneHot ? classes : labelCount}, 'c'));
   }
 
   /** Overwrites a batch from {@link #allocate} with as many encoded rows. */
@@ -116,17 +157,17 @@ final class RowLayout {
     int featureBytes = featureCount * type.width();
     ByteBuffer features = bytesOf(batch.getFeatures());
     rows.forEach(row -> features.put(row, 0, featureBytes));
-    if (classes == 0) {
+    if (!oneHot) {
       ByteBuffer labels = bytesOf(batch.getLabels());
       rows.forEach(row -> labels.put(row, featureBytes, row.length - featureBytes));
       return;
     }
-    INDArray oneHot = batch.getLabels().assign(0);
+    INDArray marks = batch.getLabels().assign(0);
     for (int i = 0; i < rows.size(); i++) {
       ByteBuffer row = inNativeOrder(rows.get(i));
       double label =
           type == DataType.DOUBLE ? row.getDouble(featureBytes) : row.getFloat(featureBytes);
-      oneHot.putScalar(i, (long) label, 1.0);
+      marks.putScalar(i, (long) label, 1.0);
     }
   }
 

@@ -4,7 +4,9 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.util.Collection;
 import java.util.Collections;
+import java.util.List;
 import java.util.function.Consumer;
+import org.deeplearning4j.nn.api.Layer;
 import org.deeplearning4j.nn.api.Model;
 import org.deeplearning4j.nn.gradient.Gradient;
 import org.deeplearning4j.nn.graph.ComputationGraph;
@@ -12,7 +14,9 @@ import org.deeplearning4j.nn.updater.graph.ComputationGraphUpdater;
 import org.deeplearning4j.nn.workspace.LayerWorkspaceMgr;
 import org.deeplearning4j.optimize.api.TrainingListener;
 import org.deeplearning4j.util.ModelSerializer;
+import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.dataset.DataSet;
 import org.nd4j.linalg.dataset.api.iterator.DataSetIterator;
 import org.nd4j.linalg.factory.Nd4j;
 
@@ -29,6 +33,16 @@ public record Graph(ComputationGraph model) implements Network {
   @Override
   public Kind kind() {
     return Kind.GRAPH;
+  }
+
+  @Override
+  public List<Layer> layers() {
+    return List.of(model.getLayers());
+  }
+
+  @Override
+  public @Nullable Layer outputLayer() {
+    return model.getOutputLayer(0);
   }
 
   @Override
@@ -103,5 +117,10 @@ public record Graph(ComputationGraph model) implements Network {
   @Override
   public INDArray output(INDArray features) {
     return model.outputSingle(features);
+  }
+
+  @Override
+  public double score(DataSet batch) {
+    return model.score(batch);
   }
 }

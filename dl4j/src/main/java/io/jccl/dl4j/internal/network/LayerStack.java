@@ -3,7 +3,9 @@ package io.jccl.dl4j.internal.network;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.Collection;
+import java.util.List;
 import java.util.function.Consumer;
+import org.deeplearning4j.nn.api.Layer;
 import org.deeplearning4j.nn.api.Model;
 import org.deeplearning4j.nn.gradient.Gradient;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
@@ -12,6 +14,7 @@ import org.deeplearning4j.nn.workspace.LayerWorkspaceMgr;
 import org.deeplearning4j.optimize.api.TrainingListener;
 import org.deeplearning4j.util.ModelSerializer;
 import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.dataset.DataSet;
 import org.nd4j.linalg.dataset.api.iterator.DataSetIterator;
 import org.nd4j.linalg.factory.Nd4j;
 
@@ -28,6 +31,16 @@ public record LayerStack(MultiLayerNetwork model) implements Network {
   @Override
   public Kind kind() {
     return Kind.LAYER_STACK;
+  }
+
+  @Override
+  public List<Layer> layers() {
+    return List.of(model.getLayers());
+  }
+
+  @Override
+  public Layer outputLayer() {
+    return model.getOutputLayer();
   }
 
   @Override
@@ -98,5 +111,10 @@ public record LayerStack(MultiLayerNetwork model) implements Network {
   @Override
   public INDArray output(INDArray features) {
     return model.output(features);
+  }
+
+  @Override
+  public double score(DataSet batch) {
+    return model.score(batch);
   }
 }

@@ -3,12 +3,15 @@ package io.jccl.dl4j.internal.network;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.Collection;
+import java.util.List;
 import java.util.function.Consumer;
+import org.deeplearning4j.nn.api.Layer;
 import org.deeplearning4j.nn.api.Model;
 import org.deeplearning4j.nn.updater.BaseMultiLayerUpdater;
 import org.deeplearning4j.optimize.api.TrainingListener;
 import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.dataset.DataSet;
 import org.nd4j.linalg.dataset.api.iterator.DataSetIterator;
 
 /** What MultiLayerNetwork and ComputationGraph both do, but share no interface for. */
@@ -26,6 +29,11 @@ public sealed interface Network permits LayerStack, Graph {
   Kind kind();
 
   Model model();
+
+  List<Layer> layers();
+
+  /** The layer of the first output; null if that is a graph's vertex without one. */
+  @Nullable Layer outputLayer();
 
   BaseMultiLayerUpdater<?> updater();
 
@@ -52,6 +60,9 @@ public sealed interface Network permits LayerStack, Graph {
   void fit(DataSetIterator batches);
 
   INDArray output(INDArray features);
+
+  /** The loss on a batch, without training. */
+  double score(DataSet batch);
 
   /** Null if no updater keeps state, as with plain SGD. */
   default @Nullable INDArray updaterState() {

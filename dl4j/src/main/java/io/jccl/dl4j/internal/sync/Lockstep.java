@@ -10,6 +10,8 @@ import org.deeplearning4j.nn.api.Layer;
 import org.deeplearning4j.nn.api.Model;
 import org.deeplearning4j.nn.api.OptimizationAlgorithm;
 import org.deeplearning4j.nn.gradient.Gradient;
+import org.deeplearning4j.nn.layers.ocnn.OCNNOutputLayer;
+import org.deeplearning4j.nn.layers.training.CenterLossOutputLayer;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 import org.deeplearning4j.nn.updater.BaseMultiLayerUpdater;
 import org.deeplearning4j.nn.workspace.LayerWorkspaceMgr;
@@ -40,7 +42,7 @@ public final class Lockstep {
 
   /** Collective. */
   public Lockstep(Network network, Communicator communicator) {
-    requireSupported(network.model());
+    requireSupported(network);
     this.network = network;
     this.communicator = communicator;
     Replicas.equalise(network, communicator);
@@ -52,7 +54,8 @@ public final class Lockstep {
   }
 
   /** Refuses what cannot be kept in step. Makes no collective call. */
-  public static void requireSupported(Model model) {
+  public static void requireSupported(Network network) {
+    Model model = network.model();
     HostArrays.requireCpu(Nd4j.getExecutioner().type());
     if (model.numParams() == 0) {
       throw new IllegalArgumentException("The network has no parameters to train");
@@ -62,6 +65,14 @@ public final class Lockstep {
       throw new IllegalArgumentException(
           "%s searches along one rank's loss; use STOCHASTIC_GRADIENT_DESCENT, with any updater"
               .formatted(algorithm));
+    }
+    for (Layer layer : network.layers()) {
+      if (layer instanceof CenterLossOutputLayer || layer instanceof OCNNOutputLayer) {
+        throw new IllegalArgumentException(
+            ("%s moves some of its parameters by one rank's batch, not by a gradient that can be"
+                    + " summed over ranks; use another output layer, such as OutputLayer")
+                .formatted(layer.getClass().getSimpleName()));
+      }
     }
   }
 
@@ -81,7 +92,17 @@ public final class Lockstep {
     }
   }
 
+  /** Without the listener, a new updater or the end of an epoch would go unnoticed. */
+  private void requireListener() {
+    if (!network.listeners().contains(listener)) {
+      throw new IllegalStateException(
+          "setListeners has removed GradientSync's listener from the network; use addListeners,"
+              + " or set the listeners before attaching it");
+    }
+  }
+
   private Batch joinBatches(Batch local) {
+    requireListener();
     view.take(local.gradient(), local.rows());
     if (local.rows() > 0) {
       tally(local.rows(), network.model().score());
@@ -104,6 +125,7 @@ public final class Lockstep {
 
   /** Takes the other ranks' remaining steps with them. Returns when all have called it. */
   public void catchUp() {
+    requireListener();
     for (tally(0, 0); tally[ROWS] > 0; tally(0, 0)) {
       keepHooked();
       network.withSomeInput(this::stepWithoutRows);
