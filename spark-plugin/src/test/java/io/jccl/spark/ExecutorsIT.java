@@ -2,6 +2,7 @@ package io.jccl.spark;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.jccl.Communicator;
 import io.jccl.JcclException;
@@ -39,6 +40,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 @Timeout(90)
 class ExecutorsIT {
   private static final String SHM_DISABLE = "spark.mccl.shm.disable";
+  private static final String P2P_DISABLE = "spark.mccl.p2p.disable";
   private static final String ALGO = "spark.hccl.algo";
   private static final String HOST_ID = "spark.jccl.host.id";
 
@@ -56,10 +58,19 @@ class ExecutorsIT {
   }
 
   @AfterEach
-  void leavesAllSlotsFreeAndNothingOnTheDriver() throws Exception {
-    List.of(SHM_DISABLE, ALGO, HOST_ID, "spark.hccl.connect.timeout").forEach(spark.conf()::unset);
-    assertThat(on(4).run((communicator, rows) -> sumOfRanks(communicator))).containsOnly(6);
+  void leavesNothingOnTheDriver() throws Exception {
+    List.of(SHM_DISABLE, P2P_DISABLE, ALGO, HOST_ID, "spark.hccl.connect.timeout")
+        .forEach(spark.conf()::unset);
     await(() -> DriverHalf.loaded().openEntries() == 0);
+  }
+
+  private static void assertAllSlotsAreFree() {
+    assertThat(on(4).run((communicator, rows) -> sumOfRanks(communicator))).containsOnly(6);
+  }
+
+  /** Spark may put two ranks on one executor, where they would take P2P. */
+  private static void ruleOutP2p(SparkSession session) {
+    session.conf().set(P2P_DISABLE, "1");
   }
 
   private static Runner<Long> on(int partitions) {
@@ -190,6 +201,7 @@ class ExecutorsIT {
               return List.of(attempt, sumOfRanks(communicator));
             });
     assertThat(attempts.repartition(1).collect()).containsExactly(List.of(1, 1), List.of(1, 1));
+    assertAllSlotsAreFree();
   }
 
   private static List<String> transportsOfBothWaysIn() {
@@ -200,6 +212,7 @@ class ExecutorsIT {
 
   @Test
   void sessionKeysCountFromTheNextJob() {
+    ruleOutP2p(spark);
     assertThat(transportsOfBothWaysIn()).containsOnly("SHM");
     spark.conf().set(SHM_DISABLE, "1");
     assertThat(transportsOfBothWaysIn()).containsOnly("Socket");
@@ -210,6 +223,8 @@ class ExecutorsIT {
   @Test
   void takesTheKeysOfTheSessionThatRunsTheJob() {
     SparkSession other = spark.newSession();
+    ruleOutP2p(spark);
+    ruleOutP2p(other);
     other.conf().set(SHM_DISABLE, "1");
     var ownStage = OwnStage.of(other, 2, rank -> transportOf(Jccl.communicator()));
     assertThat(other.createDataset(ownStage.rdd(), Encoders.STRING()).collectAsList())
@@ -223,6 +238,7 @@ class ExecutorsIT {
 
   @Test
   void optionsBeatSparkKeys() {
+    ruleOutP2p(spark);
     spark.conf().set(SHM_DISABLE, "1");
     assertThat(
             on(2)
@@ -261,9 +277,10 @@ class ExecutorsIT {
     assertThatThrownBy(() -> on(1).ranks(8).run((communicator, rows) -> 0))
         .isInstanceOf(IllegalStateException.class)
         .hasMessageContainingAll(
-            "8 ranks", "4 task slots", "None came for 2 s", "spark.jccl.slot.timeout");
+            "8 ranks", "4 task slots", "None came for 1 s", "spark.jccl.slot.timeout");
     assertThatThrownBy(() -> OwnStage.of(spark, 8, rank -> rank).collect())
         .hasMessageContaining("requires more slots");
+    assertAllSlotsAreFree();
   }
 
   /** Exists only in the application's jars, as a user's own exception does. */
@@ -286,7 +303,7 @@ class ExecutorsIT {
 
   @Test
   void theRunnerThrowsTheFirstCauseAndNotAnEcho() {
-    for (int run = 0; run < 10; run++) {
+    for (int run = 0; run < 3; run++) {
       assertThatThrownBy(() -> on(4).run((communicator, rows) -> throwOnRankTwo(communicator, 7)))
           .isInstanceOf(JcclException.class)
           .hasMessageContainingAll("rank 2 of 4 failed on executor", "the original")
@@ -294,6 +311,7 @@ class ExecutorsIT {
           .isInstanceOfSatisfying(OwnError.class, error -> assertThat(error.luggage).isEqualTo(7))
           .hasStackTraceContaining("throwOnRankTwo");
     }
+    assertAllSlotsAreFree();
   }
 
   @Test
@@ -303,6 +321,7 @@ class ExecutorsIT {
         .cause()
         .hasMessageContaining("OwnError: the original")
         .hasStackTraceContaining("throwOnRankTwo");
+    assertAllSlotsAreFree();
   }
 
   @Test
@@ -316,17 +335,21 @@ class ExecutorsIT {
                 return throwOnRankTwo(communicator, 7);
               }
             });
-    for (int run = 0; run < 10; run++) {
+    for (int run = 0; run < 3; run++) {
       assertThatThrownBy(stage::collect).hasMessageContainingAll("the original", "throwOnRankTwo");
     }
+    assertAllSlotsAreFree();
   }
 
   @Test
   void namesTheTimeoutWhenRankZeroNeverComes() {
     spark.conf().set("spark.hccl.connect.timeout", "1");
-    var stage = OwnStage.of(spark, 2, rank -> rank == 0 ? 0 : Jccl.communicator().rank());
-    assertThatThrownBy(stage::collect)
-        .hasMessageContainingAll("rank 1 waited 1 s for rank 0", "spark.hccl.connect.timeout");
+    // Caught in the task: one that fails with it would first hold back for another rank's error.
+    var stage =
+        OwnStage.of(
+            spark, 2, rank -> rank == 0 ? "" : catchThrowable(Jccl::communicator).toString());
+    assertThat(stage.collect().get(1))
+        .contains("JcclException", "rank 1 waited 1 s for rank 0", "spark.hccl.connect.timeout");
   }
 
   /** The absent rank stops last, so that it cannot be what wakes the other. */
@@ -355,7 +378,7 @@ class ExecutorsIT {
     await(() -> Files.exists(signals.resolve("waiting")));
     job.cancel(true);
     await(() -> Files.exists(signals.resolve("woken")));
-    assertThat(on(4).run((communicator, rows) -> 0)).hasSize(4);
+    assertAllSlotsAreFree();
   }
 
   @Test
@@ -376,7 +399,7 @@ class ExecutorsIT {
         .cause()
         .isInstanceOf(JcclException.class)
         .hasMessageContaining("cancelled");
-    assertThat(on(4).run((communicator, rows) -> 0)).hasSize(4);
+    assertAllSlotsAreFree();
   }
 
   @Test

@@ -47,7 +47,7 @@ public final class LocalCluster {
         builder
             .config("spark.jars", String.join(",", applicationJars))
             .config("spark.plugins", JcclPlugin.class.getName())
-            .config("spark.jccl.slot.timeout", 2)
+            .config("spark.jccl.slot.timeout", 1)
             .config("spark.executor.extraJavaOptions", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
             .getOrCreate();
     Jccl.on(JavaSparkContext.fromSparkContext(spark.sparkContext()).parallelize(List.of(), 4))

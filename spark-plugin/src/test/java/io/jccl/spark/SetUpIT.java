@@ -10,6 +10,8 @@ import java.util.jar.JarFile;
 import java.util.zip.ZipEntry;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** What goes wrong before any rank runs. Each test starts its own context. */
 class SetUpIT {
@@ -40,9 +42,19 @@ class SetUpIT {
         .hasMessageContainingAll("spark.mccl.buffsize", "lots");
   }
 
+  @ParameterizedTest
+  @CsvSource({"HCCL_ALGO, level1:rnig", "MCCL_BUFFSIZE, lots", "JCCL_PORT_RANGE, any"})
+  void aBadValueForTheExecutorsEnvironmentStopsItToo(String name, String value) {
+    assertThatThrownBy(
+            () -> withPlugin("local").config("spark.executorEnv." + name, value).getOrCreate())
+        .isInstanceOf(IllegalArgumentException.class)
+        .hasMessageContainingAll("spark.executorEnv", name, value);
+  }
+
   @Test
   void aLocalMasterRunsAsManyRanksAsItHasSlots() throws IOException {
-    try (SparkSession spark = withPlugin("local[2]").getOrCreate()) {
+    try (SparkSession spark =
+        withPlugin("local[2]").config("spark.executorEnv.HCCL_ALGO", "level1:ring").getOrCreate()) {
       assertThat(run(spark, 2)).containsExactly(0, 1);
       assertThatThrownBy(() -> run(spark, 3))
           .hasMessageContainingAll("3 ranks", "2 task slots", "local[N]");

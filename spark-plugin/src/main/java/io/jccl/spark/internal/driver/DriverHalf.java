@@ -41,6 +41,7 @@ public final class DriverHalf implements DriverPlugin {
 
   @Override
   public Map<String, String> init(SparkContext spark, PluginContext context) {
+    SparkSettings.checkExecutorEnvironment(context.conf());
     startSettings = SparkSettings.of(context.conf());
     shortenSlotCheck(context.conf(), startSettings.checkOnDriver(Map.of()).get(SLOT_TIMEOUT));
     spark.addSparkListener(new StageWatcher(rendezvous));

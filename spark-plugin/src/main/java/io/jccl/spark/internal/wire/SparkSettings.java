@@ -17,6 +17,9 @@ import scala.collection.JavaConverters;
 /** JCCL's keys among Spark's configuration, as they stood at one moment. */
 public record SparkSettings(Map<String, String> values) implements Serializable {
   private static final Pattern OUR_KEY = Pattern.compile("spark\\.[mhj]ccl\\.");
+  private static final Pattern OUR_VARIABLE = Pattern.compile("[MHJ]CCL_");
+  private static final String ORIGIN = "Spark conf";
+  private static final String EXECUTOR_ENV = "spark.executorEnv";
 
   public static SparkSettings of(SparkConf conf) {
     Map<String, String> all = new HashMap<>();
@@ -47,16 +50,35 @@ public record SparkSettings(Map<String, String> values) implements Serializable 
 
   /** Throws on a bad value and logs unknown keys. The driver's environment plays no part. */
   public Settings checkOnDriver(Map<String, String> options) {
-    Settings settings = Settings.of(options, launcher("driver", () -> false));
+    return check(options, ORIGIN);
+  }
+
+  /** As {@link #checkOnDriver}, for the variables that Spark will give the executors. */
+  public static void checkExecutorEnvironment(SparkConf conf) {
+    Map<String, String> variables = new HashMap<>();
+    for (Tuple2<String, String> entry : conf.getAllWithPrefix(EXECUTOR_ENV + ".")) {
+      if (OUR_VARIABLE.matcher(entry._1()).lookingAt()) {
+        variables.put(entry._1(), entry._2());
+      }
+    }
+    new SparkSettings(variables).check(Map.of(), EXECUTOR_ENV);
+  }
+
+  private Settings check(Map<String, String> options, String origin) {
+    Settings settings = Settings.of(options, launcher(origin, "driver", () -> false));
     settings.warnings().forEach(LoggerFactory.getLogger(SparkSettings.class)::warn);
     return settings;
   }
 
   public Launcher launcher(String executorId, BooleanSupplier killed) {
+    return launcher(ORIGIN, executorId, killed);
+  }
+
+  private Launcher launcher(String origin, String executorId, BooleanSupplier killed) {
     return new Launcher() {
       @Override
       public String settingsOrigin() {
-        return "Spark conf";
+        return origin;
       }
 
       @Override
