@@ -2,46 +2,83 @@ package io.jccl.tools.demo;
 
 import java.io.IOException;
 import java.time.Duration;
-import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 
 /** Runs a process so that neither it nor its children outlive a time limit, or this JVM. */
 final class ProcessTree {
-  private ProcessTree() {}
+  private static final Duration SLICE = Duration.ofMillis(100);
+  private static final Duration KILL_LIMIT = Duration.ofSeconds(10);
+
+  private final Process process;
+
+  /** All that were ever seen, since a process that has exited has no descendants. */
+  private final Set<ProcessHandle> descendants = ConcurrentHashMap.newKeySet();
+
+  private ProcessTree(Process process) {
+    this.process = process;
+  }
 
   /**
-   * Returns whether the process exited with 0.
+   * Returns whether the process exited with 0, once its descendants have ended too.
    *
    * @param cleanUp runs if this JVM is stopped meanwhile, as by Ctrl-C
    */
   static boolean run(ProcessBuilder builder, Duration limit, Runnable cleanUp)
       throws IOException, InterruptedException {
-    Process process = builder.start();
+    ProcessTree tree = new ProcessTree(builder.start());
     Thread onShutdown =
         new Thread(
             () -> {
-              kill(process);
+              tree.kill();
               cleanUp.run();
             });
     Runtime.getRuntime().addShutdownHook(onShutdown);
     try {
-      if (!process.waitFor(limit.toMillis(), TimeUnit.MILLISECONDS)) {
+      if (!tree.awaitExit(limit)) {
         System.err.printf("jccl: stopped after %d s without a result%n", limit.toSeconds());
         return false;
       }
-      return process.exitValue() == 0;
+      return tree.process.exitValue() == 0;
     } finally {
-      kill(process);
+      tree.kill();
       withdraw(onShutdown);
     }
   }
 
+  private boolean awaitExit(Duration limit) throws InterruptedException {
+    long deadline = System.nanoTime() + limit.toNanos();
+    do {
+      noteDescendants();
+      if (process.waitFor(SLICE.toMillis(), TimeUnit.MILLISECONDS)) {
+        return true;
+      }
+    } while (System.nanoTime() - deadline < 0);
+    return false;
+  }
+
+  private void noteDescendants() {
+    if (process.isAlive()) {
+      process.descendants().forEach(descendants::add);
+    }
+  }
+
   /** The parent goes first, or it would replace its children. */
-  private static void kill(Process process) {
-    List<ProcessHandle> children = process.descendants().toList();
-    process.destroyForcibly();
-    children.forEach(ProcessHandle::destroyForcibly);
-    process.onExit().join();
+  private void kill() {
+    noteDescendants();
+    process.destroyForcibly().onExit().join();
+    descendants.forEach(ProcessHandle::destroyForcibly);
+    long deadline = System.nanoTime() + KILL_LIMIT.toNanos();
+    while (descendants.stream().anyMatch(ProcessTree::runs) && System.nanoTime() - deadline < 0) {
+      LockSupport.parkNanos(SLICE.toNanos());
+    }
+  }
+
+  /** A dead orphan counts as alive until it is collected, which a container may never do. */
+  private static boolean runs(ProcessHandle handle) {
+    return handle.isAlive() && handle.info().command().isPresent();
   }
 
   private static void withdraw(Thread hook) throws InterruptedException {

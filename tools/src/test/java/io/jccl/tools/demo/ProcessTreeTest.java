@@ -22,11 +22,19 @@ class ProcessTreeTest {
 
   @Test
   void endsTheChildrenTooWhenTimeIsUp(@TempDir Path folder) throws Exception {
-    assertThat(run("sleep 600 & echo $! > child; wait", folder, Duration.ofSeconds(2))).isFalse();
+    assertThat(run("sleep 600 & echo $! > child; wait", folder, Duration.ofSeconds(1))).isFalse();
+    assertTheChildHasEnded(folder);
+  }
+
+  @Test
+  void endsTheChildrenThatTheProcessLeftBehind(@TempDir Path folder) throws Exception {
+    assertThat(run("sleep 60 & echo $! > child; sleep 1", folder, Duration.ofMinutes(1))).isTrue();
+    assertTheChildHasEnded(folder);
+  }
+
+  private static void assertTheChildHasEnded(Path folder) throws Exception {
     long child = Long.parseLong(Files.readString(folder.resolve("child")).strip());
     // A dead process has no command, even while no parent has collected it.
-    while (ProcessHandle.of(child).flatMap(process -> process.info().command()).isPresent()) {
-      Thread.sleep(10);
-    }
+    assertThat(ProcessHandle.of(child).flatMap(process -> process.info().command())).isEmpty();
   }
 }
