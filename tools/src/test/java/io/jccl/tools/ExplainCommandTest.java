@@ -56,6 +56,15 @@ class ExplainCommandTest {
   }
 
   @Test
+  void explainsThousandsOfRanks() {
+    assertThat(explain("allreduce 1G --layout 512x8")).isZero();
+    assertThat(levels())
+        .satisfiesExactly(
+            line -> assertThat(line).matches("level0: \\S+"),
+            line -> assertThat(line).matches("level1: \\S+"));
+  }
+
+  @Test
   void saysThatDeterminismIgnoresTheGivenFigures() {
     assertThat(explain("reduce 1K --layout 2x1 --level1 1,1 --conf HCCL_DETERMINISTIC=true"))
         .isZero();
