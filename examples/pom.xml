@@ -57,6 +57,19 @@
       <classifier>${nd4j.platform}</classifier>
       <scope>runtime</scope>
     </dependency>
+    <!-- DemoIT runs bin/jccl, which would start a build of its own if this jar came later. -->
+    <dependency>
+      <groupId>io.jccl</groupId>
+      <artifactId>jccl-tools</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
   </dependencies>
 
   <build>

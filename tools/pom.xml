@@ -64,7 +64,8 @@
         <executions>
           <execution>
             <id>lib</id>
-            <phase>package</phase>
+            <!-- Before the jar, whose age tells bin/jccl that the build is whole. -->
+            <phase>prepare-package</phase>
             <goals>
               <goal>copy-dependencies</goal>
             </goals>

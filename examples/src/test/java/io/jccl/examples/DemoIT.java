@@ -8,18 +8,27 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
 
 /** Runs {@code bin/jccl demo} as a user does, from another folder. */
 class DemoIT {
   private static final Pattern LAST_LINE =
       Pattern.compile("accuracy (\\d\\.\\d{3}) on 360 held-out rows; 2 replicas identical");
 
-  @ParameterizedTest
-  @CsvSource({", SHM", "--conf=spark.mccl.shm.disable=1, Socket"})
-  void learnsTheDigitsWithIdenticalReplicas(String flag, String transport, @TempDir Path folder)
+  @Test
+  void learnsTheDigitsWithIdenticalReplicas(@TempDir Path folder) throws Exception {
+    assertLearnsOver("SHM", folder);
+  }
+
+  @Test
+  @EnabledIfSystemProperty(named = "jccl.test.long", matches = "true")
+  void learnsThemOverTcpToo(@TempDir Path folder) throws Exception {
+    assertLearnsOver("Socket", folder, "--conf=spark.mccl.shm.disable=1");
+  }
+
+  private static void assertLearnsOver(String transport, Path folder, String... flags)
       throws Exception {
     Path start = Files.createDirectory(folder.resolve("any folder"));
     Path temporary = Files.createDirectory(folder.resolve("tmp"));
@@ -27,9 +36,7 @@ class DemoIT {
     Path err = folder.resolve("err");
     List<String> command =
         new ArrayList<>(List.of(Path.of("../bin/jccl").toRealPath().toString(), "demo"));
-    if (flag != null) {
-      command.add(flag);
-    }
+    command.addAll(List.of(flags));
     var builder =
         new ProcessBuilder(command)
             .directory(start.toFile())
@@ -50,7 +57,7 @@ class DemoIT {
     Matcher last = LAST_LINE.matcher(lines.get(1));
     assertThat(last.matches()).as(lines.get(1)).isTrue();
     assertThat(Double.parseDouble(last.group(1))).isGreaterThanOrEqualTo(0.95);
-    assertThat(err).content().contains("epoch 1/20", "epoch 20/20");
+    assertThat(err).content().contains("epoch 1/20", "epoch 20/20").doesNotContain("Building JCCL");
     assertThat(start).isEmptyDirectory();
     assertThat(temporary).isEmptyDirectory();
   }
