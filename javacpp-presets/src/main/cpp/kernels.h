@@ -1,6 +1,7 @@
 // Host kernels, compiled once per instruction set. The caller picks a set at run time.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <limits>
@@ -11,10 +12,14 @@
 
 namespace jccl {
 
+constexpr int64_t kLineBytes = 64;
+constexpr int64_t kStretchBytes = 1024;
+
 struct TypeKernels {
   // Indexed by NCCL's operation codes: sum, product, max, min.
   void (*reduce[4])(char* target, const char* a, const char* b, int64_t count);
   void (*scale)(char* target, const char* source, int64_t count, int ranks);
+  int64_t elementBytes;
 };
 
 // SSE2 on x86-64 and NEON on ARM: what every processor of the platform has.
@@ -54,8 +59,37 @@ constexpr const TypeKernels* kSets[] = {baseline::kKernels};
 inline int bestInstructionSet() { return 0; }
 #endif
 
+inline void prefetch(int64_t address, int64_t bytes) {
+  for (int64_t at = 0; at < bytes; at += kLineBytes)
+    __builtin_prefetch((const void*)(address + at));
+}
+
+// An operand is often in another core's cache or in none. Asking for a stretch of lines at once
+// overlaps more of their trips than the processor's own prefetcher does.
 inline void reduce(int set, int type, int op, int64_t target, int64_t a, int64_t b, int64_t count) {
-  kSets[set][type].reduce[op]((char*)target, (const char*)a, (const char*)b, count);
+  const TypeKernels& kernels = kSets[set][type];
+  int64_t bytes = count * kernels.elementBytes;
+  int shift = __builtin_ctzll(kernels.elementBytes);
+  prefetch(a, std::min(bytes, kStretchBytes));
+  prefetch(b, std::min(bytes, kStretchBytes));
+  for (int64_t at = 0; at < bytes; at += kStretchBytes) {
+    int64_t next = at + kStretchBytes;
+    prefetch(a + next, std::min(bytes - next, kStretchBytes));
+    prefetch(b + next, std::min(bytes - next, kStretchBytes));
+    kernels.reduce[op]((char*)(target + at), (const char*)(a + at), (const char*)(b + at),
+                       std::min(bytes - at, kStretchBytes) >> shift);
+  }
+}
+
+// Takes lines from other cores' caches now, so that later stores to them need not wait.
+inline void prepareToWrite(int64_t address, int64_t bytes) {
+  for (int64_t at = address; at < address + bytes; at += kLineBytes) {
+#ifdef __x86_64__
+    asm volatile("prefetchw (%0)" ::"r"(at));
+#else
+    __builtin_prefetch((const void*)at, 1);
+#endif
+  }
 }
 
 inline void scale(int set, int type, int64_t target, int64_t source, int64_t count, int ranks) {
@@ -70,8 +104,8 @@ inline void copy(int64_t target, int64_t source, int64_t bytes) {
 inline void copyPastCache(int64_t target, int64_t source, int64_t bytes) {
   int64_t done = 0;
 #ifdef __x86_64__
-  for (; done + 64 <= bytes; done += 64) {
-    for (int64_t at = done; at < done + 64; at += 16) {
+  for (; done + kLineBytes <= bytes; done += kLineBytes) {
+    for (int64_t at = done; at < done + kLineBytes; at += 16) {
       _mm_stream_si128((__m128i*)(target + at), _mm_loadu_si128((const __m128i*)(source + at)));
     }
   }

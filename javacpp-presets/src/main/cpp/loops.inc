@@ -64,7 +64,8 @@ template <class Type>
 constexpr TypeKernels kernelsOf() {
   return {{reduce<Type, Sum>, reduce<Type, Product>, reduce<Type, Extreme<false>>,
            reduce<Type, Extreme<true>>},
-          scale<Type>};
+          scale<Type>,
+          sizeof(typename Type::Stored)};
 }
 
 // Indexed by NCCL's type codes.

@@ -48,6 +48,9 @@ public final class HostKernels {
   /** As {@link #copy}, with streaming stores on x86-64. The target is a multiple of 16. */
   public static native void copyPastCache(long target, long source, long bytes);
 
+  /** A hint that this memory will be written soon. */
+  public static native void prepareToWrite(long address, long bytes);
+
   /** Copies elements out of an array; {@code kind} counts byte, short, int, long, float, double. */
   public static native void readArray(
       @Raw(withEnv = true) Object array, int kind, int index, int count, long to);

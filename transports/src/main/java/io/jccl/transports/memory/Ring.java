@@ -84,6 +84,12 @@ final class Ring {
     }
   }
 
+  void putInline(long frame, ByteBuffer bytes) {
+    for (int at = 0; at < INLINE_BYTES; at += Long.BYTES) {
+      LONGS.set(words, cellAt(frame) + LINE_BYTES - INLINE_BYTES + at, (long) LONGS.get(bytes, at));
+    }
+  }
+
   long inlineAddress(long frame) {
     return address + cellAt(frame) + LINE_BYTES - INLINE_BYTES;
   }

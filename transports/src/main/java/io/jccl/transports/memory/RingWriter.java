@@ -1,8 +1,10 @@
 package io.jccl.transports.memory;
 
+import io.jccl.presets.HostKernels;
 import io.jccl.spi.Link;
 import io.jccl.spi.Span;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** The sending end of a {@link Ring}. */
@@ -13,6 +15,8 @@ final class RingWriter {
   /** Below this, copying is quicker than waiting for the peer to read. */
   private static final int LEAST_LOAN_BYTES = 16 << 10;
 
+  private static final int MOST_PREPARED_BYTES = 4 << 10;
+
   private final Ring ring;
   private final @Nullable Loan loan;
   private final int frameBytes;
@@ -21,6 +25,15 @@ final class RingWriter {
 
   /** Per cell, the room that its frame has in the data area. */
   private final int[] roomOfFrame = new int[Ring.CELLS];
+
+  /**
+   * A native call ends in a fence. Between the stores to a cell, that would let the polling reader
+   * take the line back, so a cell's bytes are gathered here first.
+   */
+  private final ByteBuffer inline =
+      ByteBuffer.allocateDirect(Ring.INLINE_BYTES + Long.BYTES).alignedSlice(Long.BYTES);
+
+  private final long inlineAddress = HostKernels.addressOf(inline);
 
   private boolean headerPending;
   private long written;
@@ -66,9 +79,19 @@ final class RingWriter {
     if (!hasRoom(room)) {
       return 0;
     }
-    copier.copy(
-        source, room == 0 ? ring.inlineAddress(written) : ring.dataAddress + dataOffset, length);
+    if (room == 0) {
+      source.copyTo(inlineAddress, length);
+      ring.putInline(written, inline);
+    } else {
+      copier.copy(source, ring.dataAddress + dataOffset, length);
+    }
     publish(length, room);
+    if (room > 0 && room <= MOST_PREPARED_BYTES) {
+      // The next frame is likely as large, and its lines can come while this one travels.
+      HostKernels.prepareToWrite(
+          ring.dataAddress + dataOffset,
+          Math.min(room, Math.min(freeBytes, ring.dataBytes - dataOffset)));
+    }
     return length;
   }
 
