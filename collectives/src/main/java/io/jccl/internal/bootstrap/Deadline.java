@@ -52,6 +52,16 @@ public final class Deadline {
     }
   }
 
+  /** One round of a wait that has to poll. */
+  public void pause() throws IOException {
+    try {
+      Thread.sleep(1);
+    } catch (InterruptedException e) {
+      throw interrupted(e);
+    }
+    check();
+  }
+
   private void check() throws SocketTimeoutException {
     checkAlive.run();
     if (System.nanoTime() - endNanos > 0) {

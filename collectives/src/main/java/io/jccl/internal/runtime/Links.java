@@ -3,7 +3,9 @@ package io.jccl.internal.runtime;
 import io.jccl.internal.engine.Lanes;
 import io.jccl.internal.engine.LinkSource;
 import io.jccl.internal.engine.Message;
+import io.jccl.internal.log.Log;
 import io.jccl.internal.runtime.Negotiation.Opened;
+import io.jccl.internal.settings.Placement;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.Subsystem;
 import io.jccl.internal.tuner.WiringTuner;
@@ -62,7 +64,7 @@ final class Links implements LinkSource {
 
   Links(int ranks, Settings settings) {
     newestSlots = new AtomicReferenceArray<>(ranks);
-    transports = Transports.allowedBy(settings);
+    transports = Transports.start(settings, new Log(settings, Placement.machineName(), 0));
     messageLane = Lanes.ofMessages(WiringTuner.bulkProtocol(settings));
   }
 

@@ -20,6 +20,7 @@ import io.jccl.spi.Transport;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
+import org.jspecify.annotations.Nullable;
 
 /** One rank's half of opening a link: the pair tries the transports that both have, in order. */
 final class Negotiation implements InternalPairing {
@@ -73,8 +74,28 @@ final class Negotiation implements InternalPairing {
 
   @Override
   public byte[] exchange(byte[] mine) throws IOException {
-    controlPlane().send(peer, lane, mine);
+    tell(mine);
     return deadline.take(inbox);
+  }
+
+  @Override
+  public void tell(byte[] mine) throws IOException {
+    controlPlane().send(peer, lane, mine);
+  }
+
+  @Override
+  public byte @Nullable [] poll() {
+    return inbox.poll();
+  }
+
+  @Override
+  public Deadline deadline() {
+    return deadline;
+  }
+
+  @Override
+  public int channel() {
+    return Lanes.channel(lane);
   }
 
   @Override
@@ -129,12 +150,12 @@ final class Negotiation implements InternalPairing {
 
   @Override
   public int nic() {
-    return peers.roster().rails().nicOf(rank(), peer, Lanes.channel(lane));
+    return peers.roster().rails().nicOf(rank(), peer, channel());
   }
 
   @Override
   public int peerNic() {
-    return peers.roster().rails().nicOf(/* rank= */ peer, /* peer= */ rank(), Lanes.channel(lane));
+    return peers.roster().rails().nicOf(/* rank= */ peer, /* peer= */ rank(), channel());
   }
 
   @Override

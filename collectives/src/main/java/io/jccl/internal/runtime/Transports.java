@@ -1,49 +1,90 @@
 package io.jccl.internal.runtime;
 
+import io.jccl.internal.bootstrap.InternalContext;
+import io.jccl.internal.log.Log;
 import io.jccl.internal.settings.BadSettingException;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.spi.Transport;
+import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Optional;
 import java.util.ServiceLoader;
 
-/** Finds the transports on the class path. */
+/** Finds the transports on the class path, and starts those that a communicator may use. */
 final class Transports {
   private static final int LAST_LOCAL_PRIORITY = 200;
 
-  private Transports() {}
+  private final InternalContext context;
+  private final List<Transport> started = new ArrayList<>();
+  private final List<String> refusals = new ArrayList<>();
+
+  private Transports(InternalContext context) {
+    this.context = context;
+  }
 
   /**
    * New instances, best first. {@code MCCL_NET} leaves one network, with nothing to fall back on.
    */
-  static List<Transport> allowedBy(Settings settings) {
+  static List<Transport> start(Settings settings, Log log) {
     List<Transport> all =
         ServiceLoader.load(Transport.class, Transport.class.getClassLoader()).stream()
             .map(ServiceLoader.Provider::get)
             .sorted(Comparator.comparingInt(Transport::priority).thenComparing(Transport::name))
             .toList();
-    Optional<String> forced = settings.get(SettingsTable.NET);
-    if (forced.isEmpty()) {
-      return all;
+    List<Transport> networks = all.stream().filter(Transports::isNetwork).toList();
+    Transports transports = new Transports(new InternalContext(settings, log));
+    try {
+      all.stream().filter(one -> !isNetwork(one)).forEach(transports::tryStart);
+      settings
+          .get(SettingsTable.NET)
+          .ifPresentOrElse(
+              forced -> transports.startOnly(forced, networks),
+              () -> networks.forEach(transports::tryStart));
+    } catch (RuntimeException | Error e) {
+      transports.started.forEach(Transport::close);
+      throw e;
     }
-    List<Transport> allowed =
-        all.stream()
-            .filter(one -> !isNetwork(one) || one.name().equalsIgnoreCase(forced.get()))
-            .toList();
-    if (allowed.stream().noneMatch(Transports::isNetwork)) {
-      throw new BadSettingException(
-          "Bad value %s for MCCL_NET (from %s). Expected one of the networks here: %s."
-              .formatted(
-                  Settings.quote(settings.text(SettingsTable.NET)),
-                  settings.origin(SettingsTable.NET),
-                  all.stream().filter(Transports::isNetwork).map(Transport::name).toList()));
-    }
-    return allowed;
+    return List.copyOf(transports.started);
   }
 
-  private static boolean isNetwork(Transport transport) {
+  static boolean isNetwork(Transport transport) {
     return transport.priority() > LAST_LOCAL_PRIORITY;
+  }
+
+  /** A plugin has its name only once it has started, so an unknown name has each tried in turn. */
+  private void startOnly(String forced, List<Transport> networks) {
+    List<Transport> named =
+        networks.stream().filter(one -> one.name().equalsIgnoreCase(forced)).toList();
+    List<String> others = new ArrayList<>();
+    for (Transport network : named.isEmpty() ? networks : named) {
+      if (tryStart(network)) {
+        if (network.name().equalsIgnoreCase(forced)) {
+          return;
+        }
+        others.add(network.name());
+        started.remove(network);
+        network.close();
+      }
+    }
+    String setting = context.settings().describe(SettingsTable.NET);
+    String reasons = String.join("", refusals.stream().map(text -> "\n  " + text).toList());
+    throw new BadSettingException(
+        named.isEmpty()
+            ? "%s is none of the networks that work here: %s.%s".formatted(setting, others, reasons)
+            : "%s forces a network that does not work here.%s".formatted(setting, reasons));
+  }
+
+  private boolean tryStart(Transport transport) {
+    try {
+      transport.start(context);
+    } catch (IOException e) {
+      refusals.add(transport.name() + ": " + e.getMessage());
+      context.info("%s is passed over: %s".formatted(transport.name(), e.getMessage()));
+      return false;
+    }
+    started.add(transport);
+    return true;
   }
 }
