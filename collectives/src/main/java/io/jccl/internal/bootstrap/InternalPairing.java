@@ -27,6 +27,9 @@ public interface InternalPairing extends Pairing {
   /** The same at the peer. */
   int peerNic();
 
+  /** The position among the usable RDMA ports of the one that the link should take. */
+  int adapter();
+
   /** Which of the parallel sets of links this one belongs to, from 0. */
   int channel();
 

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.StringJoiner;
 import java.util.function.Consumer;
+import org.apache.commons.lang3.StringUtils;
 
 /**
  * Where one rank is in its machine. Its <em>home</em> is the device that its data starts from: the
@@ -22,11 +23,13 @@ public final class Location {
 
   private final int nearness;
   private final List<Route> nics;
+  private final List<Route> adapters;
   private final BitSet cores;
 
-  private Location(int nearness, List<Route> nics, BitSet cores) {
+  private Location(int nearness, List<Route> nics, List<Route> adapters, BitSet cores) {
     this.nearness = nearness;
     this.nics = List.copyOf(nics);
+    this.adapters = List.copyOf(adapters);
     this.cores = cores;
   }
 
@@ -75,7 +78,9 @@ public final class Location {
                 home.map(Device::name).orElse("no single node"),
                 cores.isEmpty() ? "keep their mask" : "take cores " + Masks.formatList(cores)));
     List<Route> nics = new ArrayList<>();
-    for (String name : interfaceNames) {
+    List<String> names = new ArrayList<>(interfaceNames);
+    machine.adapters().usable(settings).forEach(port -> names.add(port.netName()));
+    for (String name : names) {
       Device nic = topology.nic(name).orElseThrow();
       Route route =
           starts.stream()
@@ -85,7 +90,12 @@ public final class Location {
       graphLog.accept("NIC%d is %s on %s: %s".formatted(nics.size(), name, nic.cpu(), route));
       nics.add(route);
     }
-    return new Location(home.map(cpu -> cpu.number).orElse(NO_HOME), nics, cores);
+    int sockets = interfaceNames.size();
+    return new Location(
+        home.map(cpu -> cpu.number).orElse(NO_HOME),
+        nics.subList(0, sockets),
+        nics.subList(sockets, nics.size()),
+        cores);
   }
 
   /** The node with more than half of the mask's cores, unless the mask has the whole machine. */
@@ -119,20 +129,42 @@ public final class Location {
     return nics;
   }
 
-  /** Such as {@code 1,SYS:10.0,PHB:12.5}. */
+  public boolean hasAdapters() {
+    return !adapters.isEmpty();
+  }
+
+  /** The same place, with the usable RDMA ports as its NICs. */
+  public Location onAdapters() {
+    return new Location(nearness, adapters, adapters, cores);
+  }
+
+  /** Such as {@code 1,SYS:10.0,PHB:12.5}. The paths to RDMA ports follow a semicolon. */
   public String encode() {
-    StringJoiner text = new StringJoiner(",").add(String.valueOf(nearness));
-    nics.forEach(route -> text.add(route.type().name() + ":" + route.gigabytesPerSecond()));
+    return nearness + encode(",", nics) + encode(";", adapters);
+  }
+
+  private static String encode(String lead, List<Route> routes) {
+    StringJoiner text = new StringJoiner(",", lead, "").setEmptyValue("");
+    routes.forEach(route -> text.add(route.type().name() + ":" + route.gigabytesPerSecond()));
     return text.toString();
   }
 
   public static Location decode(String text) {
-    String[] fields = text.split("[,:]", -1);
-    List<Route> nics = new ArrayList<>();
-    for (int i = 1; i < fields.length; i += 2) {
-      nics.add(new Route(Level.valueOf(fields[i]), Double.parseDouble(fields[i + 1])));
+    String front = StringUtils.substringBefore(text, ';');
+    return new Location(
+        Integer.parseInt(StringUtils.substringBefore(front, ',')),
+        routesOf(StringUtils.substringAfter(front, ',')),
+        routesOf(StringUtils.substringAfter(text, ';')),
+        new BitSet());
+  }
+
+  private static List<Route> routesOf(String text) {
+    String[] fields = StringUtils.split(text, ",:");
+    List<Route> routes = new ArrayList<>();
+    for (int i = 0; i < fields.length; i += 2) {
+      routes.add(new Route(Level.valueOf(fields[i]), Double.parseDouble(fields[i + 1])));
     }
-    return new Location(Integer.parseInt(fields[0]), nics, new BitSet());
+    return routes;
   }
 
   @Override

@@ -22,10 +22,12 @@ public final class Machine {
     static final Machine LOCAL = new Machine(Path.of("/"));
   }
 
+  private final Path root;
   private final Path defaultFile;
   private final Sysfs sysfs;
 
-  Machine(Path root) {
+  public Machine(Path root) {
+    this.root = root;
     this.defaultFile = root.resolve(DEFAULT_FILE);
     this.sysfs = new Sysfs(root);
   }
@@ -35,8 +37,14 @@ public final class Machine {
     return Holder.LOCAL;
   }
 
+  /** Read anew each time, since ports go up and down. */
+  public Adapters adapters() {
+    return new Adapters(root);
+  }
+
   /**
-   * Its GPUs and these network interfaces, merged into {@code MCCL_TOPO_FILE} or the default file.
+   * Its GPUs, its usable RDMA ports and these network interfaces, merged into {@code
+   * MCCL_TOPO_FILE} or the default file.
    *
    * @throws BadSettingException if the file can be read, but is no topology
    */
@@ -50,7 +58,7 @@ public final class Machine {
     } catch (IOException | InvalidPathException e) {
       warn.accept(cannot("read", SettingsTable.TOPO_FILE, settings, e) + "; detecting without it");
     }
-    Merging.merge(system, sysfs, interfaceNames);
+    Merging.merge(system, sysfs, interfaceNames, adapters().usable(settings));
     return new Topology(system);
   }
 

@@ -15,19 +15,22 @@ final class Merging {
   private final Element system;
   private final Sysfs sysfs;
   private final Set<Element> detected = new HashSet<>();
+  private int nets;
 
   private Merging(Element system, Sysfs sysfs) {
     this.system = system;
     this.sysfs = sysfs;
   }
 
-  /** Changes {@code system}. A net's {@code dev} becomes its position among the interfaces. */
-  static void merge(Element system, Sysfs sysfs, List<String> interfaceNames) {
+  /** Changes {@code system}. A net's {@code dev} counts through the interfaces, then the ports. */
+  static void merge(Element system, Sysfs sysfs, List<String> interfaceNames, List<Port> ports) {
     Merging merging = new Merging(system, sysfs);
     system.attributes.put("version", "1");
     sysfs.nodes.keySet().forEach(merging::cpu);
     sysfs.gpus.forEach(merging::addGpu);
-    interfaceNames.forEach(name -> merging.addNet(name, interfaceNames.indexOf(name)));
+    // A socket cannot reach a GPU's memory.
+    interfaceNames.forEach(name -> merging.addNet(name, sysfs.net(name)).fill(Map.of("gdr", "0")));
+    ports.forEach(port -> merging.addNet(port.netName(), sysfs.net(port)));
     // A NUMA node without devices stays, since ranks may run on it.
     system.children.forEach(merging::trim);
   }
@@ -49,15 +52,14 @@ final class Merging {
     pci.child(Tag.GPU).ifPresent(gpu -> gpu.attributes.remove("rank"));
   }
 
-  private void addNet(String name, int position) {
-    Sysfs.Net found = sysfs.net(name);
+  private Element addNet(String name, Sysfs.Net found) {
     Element net =
         system.find(Tag.NET, "name", name).orElseGet(() -> nic(found.slot()).add(Tag.NET));
     fillKnown(found.slot());
     net.fill(Map.of("name", name));
-    net.attributes.put("dev", String.valueOf(position));
-    // A socket cannot reach a GPU's memory.
-    detected.add(net.fill(Map.of("speed", found.speed())).fill(Map.of("gdr", "0")));
+    net.attributes.put("dev", String.valueOf(nets++));
+    detected.add(net);
+    return net.fill(Map.of("speed", found.speed()));
   }
 
   private Element nic(Slot slot) {

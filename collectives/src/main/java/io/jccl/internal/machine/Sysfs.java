@@ -34,6 +34,8 @@ final class Sysfs {
   /** A VLAN on a bridge on a bond on a port is three. */
   private static final int MOST_STACKED_INTERFACES = 4;
 
+  private static final Slot VIRTUAL = new Slot(-1, List.of());
+
   /**
    * Where a device is.
    *
@@ -109,9 +111,15 @@ final class Sysfs {
           Path folder = root.resolve("sys/class/net").resolve(name);
           String speed = read(folder, "speed");
           return new Net(
-              slotUnder(folder, MOST_STACKED_INTERFACES).orElse(new Slot(-1, List.of())),
+              slotUnder(folder, MOST_STACKED_INTERFACES).orElse(VIRTUAL),
               NumberUtils.toInt(speed) > 0 ? integer(speed) : "");
         });
+  }
+
+  Net net(Port port) {
+    Path device = root.resolve("sys/class/infiniband").resolve(port.adapter()).resolve("device");
+    return new Net(
+        slotOf(device).orElse(VIRTUAL), port.megabits() > 0 ? String.valueOf(port.megabits()) : "");
   }
 
   /** A bond or a VLAN is where the first real port below it is. */
@@ -187,7 +195,7 @@ final class Sysfs {
     }
   }
 
-  private static String read(Path folder, String file) {
+  static String read(Path folder, String file) {
     try {
       return Files.readString(folder.resolve(file), ISO_8859_1).strip();
     } catch (IOException e) {
@@ -195,7 +203,7 @@ final class Sysfs {
     }
   }
 
-  private static List<Path> list(Path folder, String prefix) {
+  static List<Path> list(Path folder, String prefix) {
     try (Stream<Path> entries = Files.list(folder)) {
       return entries
           .filter(entry -> entry.getFileName().toString().startsWith(prefix))

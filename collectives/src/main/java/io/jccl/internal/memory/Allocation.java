@@ -1,19 +1,28 @@
 package io.jccl.internal.memory;
 
 import io.jccl.presets.Posix;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** Mapped memory that stays until its owner has closed it and its last user has let go. */
 public final class Allocation implements AutoCloseable {
+  /** Smaller memory is not worth registering with a network, so {@link #containing} misses it. */
+  public static final long LEAST_INDEXED_BYTES = 64 << 10;
+
   /** The owner's hold is this bit; each user's counts 2. */
   private static final int OWNED = 1;
 
   private static final AtomicLong LIVE_BYTES = new AtomicLong();
+  private static final AllocationIndex INDEX = new AllocationIndex();
 
   private final long address;
   private final long bytes;
   private final AtomicInteger holds = new AtomicInteger(OWNED);
+  private final List<Consumer<Allocation>> watchers = new CopyOnWriteArrayList<>();
 
   private Allocation(long address, long bytes) {
     this.address = address;
@@ -30,7 +39,25 @@ public final class Allocation implements AutoCloseable {
       throw new OutOfMemoryError(
           "cannot allocate " + bytes + " bytes off the heap: " + Posix.errorText((int) -address));
     }
-    return new Allocation(address, mapped);
+    Allocation allocation = new Allocation(address, mapped);
+    if (mapped >= LEAST_INDEXED_BYTES) {
+      INDEX.add(allocation);
+    }
+    return allocation;
+  }
+
+  /** The allocation around a range that the caller keeps alive, or null. Allocates nothing. */
+  public static @Nullable Allocation containing(long address, long bytes) {
+    return INDEX.containing(address, bytes);
+  }
+
+  /** The watcher runs just before the memory is unmapped, on the thread that lets go last. */
+  public void watch(Consumer<Allocation> watcher) {
+    watchers.add(watcher);
+  }
+
+  public void unwatch(Consumer<Allocation> watcher) {
+    watchers.remove(watcher);
   }
 
   /** What all allocations of this process hold now. */
@@ -76,6 +103,10 @@ public final class Allocation implements AutoCloseable {
   }
 
   private void free() {
+    if (bytes >= LEAST_INDEXED_BYTES) {
+      INDEX.remove(this);
+    }
+    watchers.forEach(watcher -> watcher.accept(this));
     Posix.unmap(address, bytes);
     LIVE_BYTES.addAndGet(-bytes);
   }

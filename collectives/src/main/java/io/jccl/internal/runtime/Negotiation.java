@@ -159,6 +159,11 @@ final class Negotiation implements InternalPairing {
   }
 
   @Override
+  public int adapter() {
+    return peers.roster().adapterRails().nicOf(rank(), peer, Lanes.channel(lane));
+  }
+
+  @Override
   public Thread newThread(String name, Runnable work) {
     return peers.threads().newThread(name, work);
   }

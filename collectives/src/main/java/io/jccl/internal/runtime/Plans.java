@@ -50,7 +50,7 @@ final class Plans {
   Plans(Peers peers, Figures figures, Workspace workspace) {
     this.peers = peers;
     Layout layout = peers.roster().layout();
-    int rails = layout.serverCount() == 1 ? 1 : peers.roster().rails().count();
+    int rails = layout.serverCount() == 1 ? 1 : peers.roster().railCount();
     this.wiringTuner = new WiringTuner(figures, rails, peers.settings());
 
     this.tuner = new Tuner(layout, wiringTuner.withAllRails(), peers.settings());

@@ -23,6 +23,8 @@ final class Roster {
   private final Layout layout;
 
   private final Rails rails;
+  private final Rails adapterRails;
+  private final boolean allHaveAdapters;
 
   Roster(List<Member> members, Settings settings) {
     List<Location> locations =
@@ -33,7 +35,11 @@ final class Roster {
             members.stream().map(Member::host).toList(),
             members.stream().map(Member::superpod).toList(),
             locations.stream().mapToInt(Location::nearness).toArray());
-    this.rails = new Rails(layout, locations, settings.get(SettingsTable.CROSS_NIC));
+    int crossNic = settings.get(SettingsTable.CROSS_NIC);
+    this.rails = new Rails(layout, locations, crossNic);
+    this.adapterRails =
+        new Rails(layout, locations.stream().map(Location::onAdapters).toList(), crossNic);
+    this.allHaveAdapters = locations.stream().allMatch(Location::hasAdapters);
   }
 
   Layout layout() {
@@ -42,6 +48,15 @@ final class Roster {
 
   Rails rails() {
     return rails;
+  }
+
+  Rails adapterRails() {
+    return adapterRails;
+  }
+
+  /** How many channels between servers can each have a NIC of their own. */
+  int railCount() {
+    return (allHaveAdapters ? adapterRails : rails).count();
   }
 
   int size() {

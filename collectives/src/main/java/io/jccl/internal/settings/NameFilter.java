@@ -66,6 +66,12 @@ public record NameFilter(boolean excludes, boolean exact, List<String> items) {
                     isSubnet(item) ? Subnet.parse(item).contains(address) : matches(item, name));
   }
 
+  /** Decides for one port of an adapter. An item without a port stands for all of them. */
+  public boolean keeps(String name, int port) {
+    return excludes
+        != items.stream().anyMatch(item -> matches(Strings.CS.removeEnd(item, ":" + port), name));
+  }
+
   private boolean matches(String item, String name) {
     return exact ? name.equals(item) : name.startsWith(item);
   }

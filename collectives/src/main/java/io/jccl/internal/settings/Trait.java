@@ -8,6 +8,8 @@ public enum Trait {
   SHARED,
   /** It defeats the automatic choices, and so is unfit for production. */
   DEBUGGING,
+  /** It acts, but has met only emulated or stand-in devices. */
+  NEVER_ON_HARDWARE,
   NEEDS_GPU,
   NEEDS_VERBS,
   NEEDS_PLUGIN,
@@ -17,7 +19,7 @@ public enum Trait {
 
   Optional<String> inertBecause() {
     return switch (this) {
-      case SHARED, DEBUGGING -> Optional.empty();
+      case SHARED, DEBUGGING, NEVER_ON_HARDWARE -> Optional.empty();
       case NEEDS_GPU -> Optional.of("JCCL does not use GPUs yet");
       case NEEDS_VERBS -> Optional.of("JCCL has no InfiniBand transport yet");
       case NEEDS_PLUGIN -> Optional.of("JCCL loads no network plugin yet");

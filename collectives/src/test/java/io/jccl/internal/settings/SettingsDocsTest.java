@@ -69,13 +69,16 @@ class SettingsDocsTest {
   }
 
   private static String manualRow(Setting<?> setting) {
-    return "| `%s` | %s | %s | %s%s | %s |\n"
+    return "| `%s` | %s | %s | %s%s%s | %s |\n"
         .formatted(
             setting,
             setting.defaultText().isEmpty() ? "unset" : "`" + setting.defaultText() + "`",
             setting.shared() ? "yes" : "no",
             setting.help().replace("*", "\\*"),
             setting.inertBecause().map(reason -> " **No effect:** " + reason + ".").orElse(""),
+            setting.traits().contains(Trait.NEVER_ON_HARDWARE)
+                ? " **Never run on real hardware.**"
+                : "",
             setting.type().accepted().replace("*", "\\*"));
   }
 
