@@ -29,35 +29,25 @@ inline int64_t allocateZeroed(int64_t bytes) {
 
 inline void unmap(int64_t address, int64_t bytes) { munmap((void*)address, bytes); }
 
-inline int64_t mapAndClose(int fd, int64_t bytes) {
-  void* at = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0);
-  int64_t result = at == MAP_FAILED ? -errno : (int64_t)at;
-  close(fd);
-  return result;
+inline int openFile(const char* path, int flags) {
+  int fd = open(path, O_RDWR | O_CLOEXEC | flags, 0600);
+  return fd < 0 ? -errno : fd;
 }
 
+inline int createNameless(const char* folder) { return openFile(folder, O_TMPFILE | O_EXCL); }
+
+inline int createPrivate(const char* path) { return openFile(path, O_CREAT | O_EXCL); }
+
+inline int openExisting(const char* path) { return openFile(path, 0); }
+
 // The pages are reserved now, so a full file system is an error here and not a SIGBUS later.
-inline int64_t createSegment(const char* path, int64_t bytes) {
-  int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-  if (fd < 0) return -errno;
+inline int64_t reserveAndMap(int fd, int64_t bytes) {
   int error;
   do error = posix_fallocate(fd, 0, bytes);
   while (error == EINTR);
-  if (error != 0) close(fd);
-  int64_t result = error != 0 ? -error : mapAndClose(fd, bytes);
-  if (result < 0) unlink(path);
-  return result;
-}
-
-inline int64_t attachSegment(const char* path, int64_t bytes) {
-  int fd = open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
-  if (fd < 0) return -errno;
-  struct stat status;
-  if (fstat(fd, &status) != 0 || status.st_size != bytes) {
-    close(fd);
-    return -EINVAL;
-  }
-  return mapAndClose(fd, bytes);
+  if (error != 0) return -error;
+  void* at = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0);
+  return at == MAP_FAILED ? -errno : (int64_t)at;
 }
 
 inline int bindThread(const long long* mask, int words) {

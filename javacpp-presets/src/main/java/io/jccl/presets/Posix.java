@@ -38,11 +38,16 @@ public final class Posix {
   /** Maps private, zeroed pages and returns their address. */
   public static native long allocateZeroed(long bytes);
 
-  /** Creates a file that only its owner can open, reserves its pages and maps it. */
-  public static native long createSegment(String path, long bytes);
+  /** Opens a new file that takes the folder's space, but never has a name in it. */
+  public static native int createNameless(String folder);
 
-  /** Maps a file made by {@link #createSegment}, which must have exactly this size. */
-  public static native long attachSegment(String path, long bytes);
+  /** Opens a new file. As with {@link #createNameless}, only its owner can open it too. */
+  public static native int createPrivate(String path);
+
+  public static native int openExisting(String path);
+
+  /** Gives a file this many bytes, maps it for sharing, and returns the address. */
+  public static native long reserveAndMap(int fd, long bytes);
 
   public static native void unmap(long address, long bytes);
 

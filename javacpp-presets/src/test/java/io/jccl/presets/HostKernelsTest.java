@@ -145,7 +145,7 @@ class HostKernelsTest {
 
   @Test
   void aFailedSystemCallCarriesItsReason() {
-    long result = Posix.attachSegment("/dev/shm/jccl-never-made", 4096);
+    long result = Posix.openExisting("/dev/shm/jccl-never-made");
     assertThat(Posix.errorText((int) -result)).isEqualTo("No such file or directory");
   }
 }

@@ -223,7 +223,7 @@ class LogTest {
     return outputOf(() -> Ranks.run(2, Route.SHM.options(namesAndValues), job));
   }
 
-  private static String outputOf(Runnable work) {
+  static String outputOf(Runnable work) {
     PrintStream original = System.out;
     ByteArrayOutputStream output = new ByteArrayOutputStream();
     System.setOut(new PrintStream(output, true, UTF_8));

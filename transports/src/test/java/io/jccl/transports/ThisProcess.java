@@ -19,7 +19,7 @@ final class ThisProcess {
 
   static List<Segment> segments() {
     return lines("/proc/self/maps")
-        .filter(line -> line.contains("/dev/shm/jccl-"))
+        .filter(line -> line.contains(" /dev/shm/"))
         .map(
             line -> {
               String[] range = line.split("[- ]");

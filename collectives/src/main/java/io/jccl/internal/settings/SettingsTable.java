@@ -85,6 +85,13 @@ public final class SettingsTable {
           "",
           "The TCP ports to listen on, for a firewall. Unset: any free port.");
 
+  public static final Setting<String> SHM_DIR =
+      row(
+          "JCCL_SHM_DIR",
+          ValueType.path(),
+          "/dev/shm",
+          "The folder, on a tmpfs, whose space the links between processes of one host take.");
+
   public static final Setting<Integer> CROSS_NIC =
       row(
           "MCCL_CROSS_NIC",

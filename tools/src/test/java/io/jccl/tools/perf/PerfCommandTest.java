@@ -106,7 +106,7 @@ class PerfCommandTest {
 
   private static boolean hasSegment() {
     try {
-      return Files.readString(Path.of("/proc/self/maps")).contains("/dev/shm/jccl-");
+      return Files.readString(Path.of("/proc/self/maps")).contains(" /dev/shm/");
     } catch (IOException e) {
       throw new AssertionError(e);
     }

@@ -1,7 +1,5 @@
 package io.jccl.transports.memory;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.jccl.internal.bootstrap.InternalPairing;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.internal.settings.Subsystem;
@@ -10,19 +8,14 @@ import io.jccl.spi.Link;
 import io.jccl.spi.Pairing;
 import io.jccl.spi.Transport;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.UUID;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Links processes of one host through a file in {@code /dev/shm}. The lower rank makes it, and it
- * loses its name as soon as the higher has tried to map it. If either fails, the pair moves on.
- */
+/** Links processes of one host through a {@link SharedFile}. If either fails, the pair moves on. */
 public final class ShmTransport implements Transport {
-  private static final Path FOLDER = Path.of("/dev/shm");
-  private static final byte[] YES = {1};
-  private static final byte[] NO = {};
+  /** The communicator that last warned, for all its ranks in this process and all their links. */
+  private static final AtomicReference<String> WARNED = new AtomicReference<>("");
 
   @Override
   public String name() {
@@ -35,75 +28,65 @@ public final class ShmTransport implements Transport {
   }
 
   @Override
-  public @Nullable Link connect(Pairing pairing) throws IOException {
-    if (!pairing.sameHost()
-        || ((InternalPairing) pairing).settings().get(SettingsTable.SHM_DISABLE)) {
+  public @Nullable Link connect(Pairing given) throws IOException {
+    InternalPairing pairing = (InternalPairing) given;
+    if (!pairing.sameHost() || pairing.settings().get(SettingsTable.SHM_DISABLE)) {
       return null;
     }
-    return pairing.rank() < pairing.peer() ? create(pairing) : attach(pairing);
+    Path folder = Path.of(pairing.settings().get(SettingsTable.SHM_DIR));
+    try (SharedFile file = new SharedFile(folder, pairing)) {
+      if (file.open()) {
+        return map(file, folder, pairing);
+      }
+      if (!file.obstacle().isEmpty()) {
+        warn(
+            pairing,
+            "this process " + file.obstacle(),
+            "run them as one user, with one tmpfs at JCCL_SHM_DIR");
+      }
+      return null;
+    }
   }
 
-  private static @Nullable Link create(Pairing pairing) throws IOException {
-    UUID name = UUID.randomUUID();
-    long bytes = MemoryLinks.footprint(pairing);
-    long address = Posix.createSegment(pathOf(name).toString(), bytes);
-    if (address < 0) {
-      pairing.warn(
-          "a link needs %s bytes in %s (%s), so ranks of this host use the network; enlarge it, or lower MCCL_BUFFSIZE"
-              .formatted(bytes, FOLDER, Posix.errorText((int) -address)));
-      pairing.exchange(NO);
+  /** The lower rank goes first, so that only it finds the folder full. */
+  private static @Nullable Link map(SharedFile file, Path folder, InternalPairing pairing)
+      throws IOException {
+    boolean lower = pairing.rank() < pairing.peer();
+    if (!lower && !SharedFile.bothHold(pairing, true)) {
       return null;
     }
-    boolean attached = false;
+    long bytes = MemoryLinks.footprint(pairing);
+    long address = Posix.reserveAndMap(file.descriptor(), bytes);
+    if (address < 0) {
+      warn(
+          pairing,
+          "a link needs %s bytes in %s, which has %s bytes free (%s)"
+              .formatted(
+                  bytes, folder, folder.toFile().getUsableSpace(), SharedFile.errorOf(address)),
+          "enlarge it, name another tmpfs in JCCL_SHM_DIR, or lower MCCL_BUFFSIZE");
+      SharedFile.bothHold(pairing, false);
+      return null;
+    }
+    boolean linked = false;
     try {
-      pairing.exchange(name.toString().getBytes(UTF_8));
-      attached = pairing.exchange(YES).length > 0;
+      linked = (!lower || SharedFile.bothHold(pairing, true)) && SharedFile.bothHold(pairing, true);
     } finally {
-      if (!attached) {
+      if (!linked) {
         Posix.unmap(address, bytes);
       }
-      Files.deleteIfExists(pathOf(name));
     }
-    return attached ? linkAt(address, pairing) : null;
-  }
-
-  private static @Nullable Link attach(Pairing pairing) throws IOException {
-    byte[] offer = pairing.exchange(YES);
-    if (offer.length == 0) {
+    if (!linked) {
       return null;
     }
-    Path path = pathOf(UUID.fromString(new String(offer, UTF_8)));
-    long address = Posix.attachSegment(path.toString(), MemoryLinks.footprint(pairing));
-    if (address < 0) {
-      pairing.warn(
-          "another process of this host made a file in %s that this one cannot map (%s), so the two use the network"
-              .formatted(FOLDER, Posix.errorText((int) -address)));
-      pairing.exchange(NO);
-      return null;
-    }
-    Link link = linkAt(address, pairing);
-    try {
-      // Both ends remove the name, so that one of them dying leaves nothing behind.
-      Files.deleteIfExists(path);
-      pairing.exchange(YES);
-      return link;
-    } catch (IOException | RuntimeException e) {
-      link.close();
-      throw e;
-    }
-  }
-
-  private static Path pathOf(UUID name) {
-    return FOLDER.resolve("jccl-" + name);
-  }
-
-  private static Link linkAt(long address, Pairing pairing) {
-    long bytes = MemoryLinks.footprint(pairing);
-    ((InternalPairing) pairing)
-        .log()
-        .info(
-            Subsystem.SHM,
-            "mapped %s bytes of %s with rank %s".formatted(bytes, FOLDER, pairing.peer()));
+    String mapped = "mapped %s bytes of %s with rank %s".formatted(bytes, folder, pairing.peer());
+    pairing.log().info(Subsystem.SHM, mapped);
     return MemoryLinks.over(address, pairing, null, () -> Posix.unmap(address, bytes));
+  }
+
+  private static void warn(InternalPairing pairing, String cause, String fix) {
+    String communicator = pairing.controlPlane().communicatorId();
+    if (!WARNED.getAndSet(communicator).equals(communicator)) {
+      pairing.warn("%s, so ranks of this host use the network; %s".formatted(cause, fix));
+    }
   }
 }

@@ -1,0 +1,127 @@
+package io.jccl.transports.memory;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.jccl.presets.Posix;
+import io.jccl.spi.Pairing;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.util.UUID;
+import org.apache.commons.lang3.StringUtils;
+
+/**
+ * One empty file that both ranks of a pair have open, and that has no name, so it ends with them
+ * however they end. The lower rank makes it, and the higher opens it through {@code /proc}.
+ * Containers may hide each other's processes, so a second try gives it a name until both have it.
+ */
+final class SharedFile implements AutoCloseable {
+  private static final int NONE = -1;
+
+  private final Path folder;
+  private final Pairing pairing;
+  private int fd = NONE;
+
+  /** Why this end has no file; empty if it has, or if the peer is to blame. */
+  private String obstacle = "";
+
+  SharedFile(Path folder, Pairing pairing) {
+    this.folder = folder;
+    this.pairing = pairing;
+  }
+
+  /** Both ranks get the same answer. */
+  boolean open() throws IOException {
+    boolean makes = pairing.rank() < pairing.peer();
+    return (makes ? offerNameless() : take()) || (makes ? offerNamed() : take());
+  }
+
+  int descriptor() {
+    return fd;
+  }
+
+  String obstacle() {
+    return obstacle;
+  }
+
+  private boolean offerNameless() throws IOException {
+    int made = Posix.createNameless(folder.toString());
+    return offer(made, "/proc/" + ProcessHandle.current().pid() + "/fd/" + made);
+  }
+
+  private boolean offerNamed() throws IOException {
+    String name = "jccl-" + UUID.randomUUID();
+    int made = Posix.createPrivate(folder.resolve(name).toString());
+    try {
+      return offer(made, name);
+    } finally {
+      if (made >= 0) {
+        Files.deleteIfExists(folder.resolve(name));
+      }
+    }
+  }
+
+  private boolean offer(int made, String path) throws IOException {
+    fd = made;
+    obstacle = made < 0 ? "cannot make a file in %s (%s)".formatted(folder, errorOf(made)) : "";
+    String offer = made < 0 ? "" : identityOf(Path.of("/proc/self/fd/" + made)) + "\n" + path;
+    pairing.exchange(offer.getBytes(UTF_8));
+    return agree();
+  }
+
+  private boolean take() throws IOException {
+    String offer = new String(pairing.exchange(new byte[0]), UTF_8);
+    obstacle = "";
+    if (!offer.isEmpty()) {
+      Path path = Path.of(StringUtils.substringAfter(offer, '\n'));
+      try {
+        take(folder.resolve(path), StringUtils.substringBefore(offer, '\n'));
+        if (!path.isAbsolute()) {
+          // Both ends remove the name, so that one of them dying leaves nothing behind.
+          Files.deleteIfExists(folder.resolve(path));
+        }
+      } catch (IOException e) {
+        obstacle = "cannot open a file that its peer made (%s)".formatted(e);
+      }
+    }
+    return agree();
+  }
+
+  /** In another container or on another machine, the same path may lead to some other file. */
+  private void take(Path path, String identity) throws IOException {
+    if (!identityOf(path).equals(identity)) {
+      throw new IOException(path + " is another file here");
+    }
+    fd = (int) Posix.check(Posix.openExisting(path.toString()), path.toString());
+  }
+
+  private static String identityOf(Path path) throws IOException {
+    BasicFileAttributes file = Files.readAttributes(path, BasicFileAttributes.class);
+    return file.fileKey() + " " + file.lastModifiedTime();
+  }
+
+  private boolean agree() throws IOException {
+    boolean both = bothHold(pairing, fd >= 0);
+    if (!both) {
+      close();
+    }
+    return both;
+  }
+
+  static boolean bothHold(Pairing pairing, boolean mine) throws IOException {
+    return pairing.exchange(new byte[mine ? 1 : 0]).length > 0 && mine;
+  }
+
+  static String errorOf(long result) {
+    return Posix.errorText((int) -result);
+  }
+
+  @Override
+  public void close() {
+    if (fd >= 0) {
+      Posix.closeDescriptor(fd);
+    }
+    fd = NONE;
+  }
+}
