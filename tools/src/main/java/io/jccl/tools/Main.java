@@ -4,6 +4,7 @@ import io.jccl.JcclException;
 import io.jccl.internal.log.Version;
 import io.jccl.internal.settings.BadSettingException;
 import io.jccl.tools.demo.DemoCommand;
+import io.jccl.tools.doctor.DoctorCommand;
 import io.jccl.tools.perf.PerfCommand;
 import io.jccl.tools.replay.ReplayCommand;
 import io.jccl.tools.topo.TopoCommand;
@@ -26,7 +27,8 @@ import picocli.CommandLine.ScopeType;
       ExplainCommand.class,
       SettingsCommand.class,
       TopoCommand.class,
-      ReplayCommand.class
+      ReplayCommand.class,
+      DoctorCommand.class
     })
 public final class Main {
   private Main() {}

@@ -1,0 +1,49 @@
+package io.jccl.tools.doctor;
+
+import io.jccl.JcclException;
+import io.jccl.internal.settings.BadSettingException;
+import io.jccl.internal.settings.Settings;
+import java.io.IOException;
+import java.util.List;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Spec;
+
+@Command(
+    name = "doctor",
+    description = "Says what this machine offers, what is wrong with it, and the fix.",
+    footer =
+        "%nIt exits with 1 if jobs would fail here, with 2 for a bad setting, and else with 0.")
+public final class DoctorCommand implements Callable<Integer> {
+  private static final List<Section> SECTIONS =
+      List.of(
+          new Section("Kernels", HostChecks::kernels),
+          new Section("Topology", HostChecks::topology),
+          new Section("Limits", HostChecks::limits),
+          new Section("Shared memory", SharedMemoryChecks::run),
+          new Section("Network", NetworkChecks::run),
+          new Section("Trial run", TrialRun::run));
+
+  @SuppressWarnings("NullAway.Init") // Set by picocli.
+  @Spec
+  private CommandSpec spec;
+
+  @Override
+  public Integer call() {
+    Findings findings = new Findings(spec.commandLine().getOut());
+    findings.begin("Settings");
+    Settings settings = SettingsChecks.run(findings);
+    for (Section section : SECTIONS) {
+      findings.begin(section.title());
+      try {
+        section.examination().run(settings, findings);
+      } catch (BadSettingException e) {
+        findings.badSetting(String.valueOf(e.getMessage()));
+      } catch (JcclException | IOException | LinkageError e) {
+        findings.problem(String.valueOf(e.getMessage()));
+      }
+    }
+    return findings.end();
+  }
+}

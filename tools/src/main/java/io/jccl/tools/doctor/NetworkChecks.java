@@ -1,0 +1,47 @@
+package io.jccl.tools.doctor;
+
+import io.jccl.internal.bootstrap.Bootstrap;
+import io.jccl.internal.settings.Placement;
+import io.jccl.internal.settings.Settings;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.NetworkInterface;
+import java.net.UnknownHostException;
+import java.util.List;
+
+/** Where a rank would listen, and what the host's name says. */
+final class NetworkChecks {
+  private static final String SPARK_FIX =
+      "JCCL looks no name up, but Spark does: correct /etc/hosts, or set SPARK_LOCAL_IP";
+
+  private NetworkChecks() {}
+
+  static void run(Settings settings, Findings findings) throws IOException {
+    hostName(findings);
+    Bootstrap bootstrap = Bootstrap.load();
+    List<String> names = bootstrap.interfaces(settings);
+    try (Bootstrap.MeetingPoint point = bootstrap.open(settings)) {
+      findings.fact("listened on %s at %s".formatted(String.join(",", names), point.address()));
+    }
+    if (NetworkInterface.getByName(names.get(0)).isLoopback()) {
+      findings.warning(
+          "only loopback is used, so no other host can reach a rank here",
+          "for jobs over several hosts, bring an interface up and let MCCL_SOCKET_IFNAME allow it");
+    }
+  }
+
+  private static void hostName(Findings findings) {
+    String name = Placement.machineName();
+    try {
+      InetAddress address = InetAddress.getByName(name);
+      String text = "the host name %s resolves to %s".formatted(name, address.getHostAddress());
+      if (address.isLoopbackAddress()) {
+        findings.warning(text + ", which is loopback", SPARK_FIX);
+      } else {
+        findings.fact(text);
+      }
+    } catch (UnknownHostException e) {
+      findings.warning("the host name %s does not resolve".formatted(name), SPARK_FIX);
+    }
+  }
+}
