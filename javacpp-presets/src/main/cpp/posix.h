@@ -2,6 +2,8 @@
 #pragma once
 
 #include <fcntl.h>
+#include <linux/tcp.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/eventfd.h>
@@ -78,6 +80,23 @@ inline int duplicate(int fd) {
 }
 
 inline void closeDescriptor(int fd) { close(fd); }
+
+inline int64_t socketCookie(int fd) {
+  int64_t cookie = 0;
+  socklen_t bytes = sizeof cookie;
+  return getsockopt(fd, SOL_SOCKET, SO_COOKIE, &cookie, &bytes) < 0 ? -errno : cookie;
+}
+
+inline int64_t unacknowledgedMillis(int fd, int64_t cookie) {
+  tcp_info info{};
+  info.tcpi_snd_wnd = 1;  // Kernels before 5.4 do not fill it in.
+  socklen_t bytes = sizeof info;
+  if (getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &bytes) < 0) return -errno;
+  if (socketCookie(fd) != cookie) return -EBADF;
+  // A reader that is only late shuts its window, and answers the ever rarer probes of it.
+  bool waits = info.tcpi_probes > 1 || (info.tcpi_unacked > 0 && info.tcpi_snd_wnd > 0);
+  return waits ? info.tcpi_last_ack_recv : 0;
+}
 
 inline int64_t movedOrError(ssize_t moved) {
   if (moved >= 0) return moved;

@@ -452,8 +452,13 @@ public final class Communicator implements AutoCloseable {
   }
 
   /**
-   * Frees everything. It waits for no other rank, and those may finish their last call. Every rank
-   * must close, for one that just exits counts as dead. Closing during a call aborts it.
+   * Frees everything; the other ranks may still finish their last call. Every rank must close, for
+   * one that just exits counts as dead. Closing during a call aborts it.
+   *
+   * <p>If the last collective had a root, this rank may only have sent in it. It then waits up to 2
+   * s to hear that the others made the same call.
+   *
+   * @throws JcclException if the ranks' calls differed and no call here has thrown that yet
    */
   @Override
   public void close() {

@@ -1,19 +1,57 @@
 package io.jccl;
 
+import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A communicator could not start, or has failed and can only be closed. A bad argument or setting
  * is an {@link IllegalArgumentException} instead.
+ *
+ * <p>The first line of the message is the first cause, wherever that happened. Further lines give
+ * each rank's last calls.
  */
 public class JcclException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
+  /** The kind of the first cause. Later versions may add kinds. */
+  public enum Reason {
+    /** A rank died, froze or was cut off. Of all kinds, only this one may pass on a new attempt. */
+    LOST,
+    /** A rank threw, aborted, or closed its communicator while it was needed. */
+    ABORTED,
+    /** The ranks made different calls. */
+    MISMATCH,
+    /** The ranks are alive, but one did not come to its call in time. */
+    TIMEOUT,
+    /** A rank was interrupted, or its job was cancelled. */
+    CANCELLED,
+    OTHER
+  }
+
+  private final Reason reason;
+  private final int rank;
+
   public JcclException(String message) {
-    super(message);
+    this(message, null);
   }
 
   public JcclException(String message, @Nullable Throwable cause) {
+    this(Reason.OTHER, -1, message, cause);
+  }
+
+  /** {@code rank} is the rank at fault, or negative if that is not known. */
+  public JcclException(Reason reason, int rank, String message, @Nullable Throwable cause) {
     super(message, cause);
+    this.reason = reason;
+    this.rank = rank;
+  }
+
+  public Reason reason() {
+    return reason;
+  }
+
+  /** The rank at fault, if the cause points to one. Of a cut link, it is one of the two ends. */
+  public OptionalInt rank() {
+    return rank < 0 ? OptionalInt.empty() : OptionalInt.of(rank);
   }
 }

@@ -67,6 +67,15 @@ public final class Posix {
 
   public static native void closeDescriptor(int fd);
 
+  /** A number that no other socket has, though another may come to have the descriptor. */
+  public static native long socketCookie(int fd);
+
+  /**
+   * How long the other end's kernel has left a TCP socket's packets unanswered: 0 if none wait for
+   * an answer, and negative if the descriptor is no longer the socket with this cookie.
+   */
+  public static native long unacknowledgedMillis(int fd, long cookie);
+
   /** Writes two ranges to a socket without blocking, and returns how many bytes it took. */
   public static native long sendTwo(
       int fd, long first, long firstBytes, long second, long secondBytes);

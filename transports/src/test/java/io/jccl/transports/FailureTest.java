@@ -5,10 +5,12 @@ import static io.jccl.transports.Ranks.whileRankOneStaysAway;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import io.jccl.Buffer;
 import io.jccl.Communicator;
 import io.jccl.JcclException;
+import io.jccl.JcclException.Reason;
 import io.jccl.spi.Launcher;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -43,7 +45,10 @@ class FailureTest {
             comm.abort(new IllegalStateException("bad row"));
           }
           assertFails(comm::barrier, "rank 3 failed", "bad row");
-          assertFails(comm::barrier, "rank 3 failed");
+          var again = catchThrowableOfType(JcclException.class, comm::barrier);
+          assertThat(again.reason()).isEqualTo(Reason.ABORTED);
+          assertThat(again.rank()).hasValue(3);
+          assertThat(again).hasMessageContainingAll("Rank 3 is in process ", "3: no call yet");
         });
   }
 
@@ -115,8 +120,10 @@ class FailureTest {
           long[] data = {comm.rank() == 0 ? 42 : 0};
           if (comm.rank() == 1) {
             closed.await();
+            comm.receive(Buffer.of(data), 0);
+          } else {
+            comm.send(Buffer.of(data), 1);
           }
-          comm.broadcast(Buffer.of(data), 0);
           comm.close();
           closed.countDown();
           assertThat(data).containsExactly(42);

@@ -151,6 +151,7 @@ class MessagesTest {
                       }
                       comm.barrier();
                     })
-                .withMessage("rank 1 expects 4 int32 from rank 0, which sends 3 int32"));
+                .withMessageStartingWith(
+                    "rank 1 expects 4 int32 from rank 0, which sends 3 int32\n"));
   }
 }

@@ -2,16 +2,23 @@ package io.jccl.transports;
 
 import static io.jccl.ReduceOp.MAX;
 import static io.jccl.ReduceOp.SUM;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import io.jccl.Buffer;
 import io.jccl.Communicator;
 import io.jccl.JcclException;
+import io.jccl.JcclException.Reason;
 import java.util.Map;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.CyclicBarrier;
 import java.util.function.Consumer;
 import java.util.function.IntFunction;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -64,6 +71,121 @@ class MismatchTest {
         comm -> comm.allReduce(comm.rank() == 0 ? ints(4) : Buffer.of(new float[4]), SUM),
         "4 int32",
         "4 float32");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "operator  | AllGather of 2 int32",
+        "type      | Reduce(sum) of 8 float32 with root 0",
+        "count     | Reduce(sum) of 9 int32 with root 0",
+        "reduction | Reduce(max) of 8 int32 with root 0",
+        "root      | Reduce(sum) of 8 int32 with root 3",
+        "order     | barrier"
+      })
+  void everyRankGetsATableInWhichTheOddRankStandsOut(String difference, String oddCall) {
+    CountDownLatch inTheCall = new CountDownLatch(3);
+    Consumer<Communicator> odd =
+        comm -> {
+          switch (difference) {
+            case "operator" -> comm.allGather(ints(2), ints(8));
+            case "type" -> comm.reduce(Buffer.of(new float[8]), null, SUM, 0);
+            case "count" -> comm.reduce(ints(9), null, SUM, 0);
+            case "reduction" -> comm.reduce(ints(8), null, MAX, 0);
+            case "root" -> comm.reduce(ints(8), null, SUM, 3);
+            default -> comm.barrier();
+          }
+        };
+    Ranks.run(
+        4,
+        Map.of(),
+        comm -> {
+          comm.barrier();
+          var failure =
+              catchThrowableOfType(
+                  JcclException.class,
+                  () -> {
+                    if (comm.rank() == 2) {
+                      // So that the others have a call 2 to show.
+                      inTheCall.await();
+                      Thread.sleep(200);
+                      odd.accept(comm);
+                    } else {
+                      inTheCall.countDown();
+                      comm.reduce(ints(8), ints(8), SUM, 0);
+                    }
+                    comm.barrier();
+                  });
+          assertThat(failure.reason()).isEqualTo(Reason.MISMATCH);
+          assertThat(failure)
+              .hasMessageContainingAll(
+                  "\nEach rank's call 2:\n  ranks 0, 1, 3: Reduce(sum) of 8 int32 with root 0"
+                      + "\n  rank 2: "
+                      + oddCall
+                      + "\nLast calls");
+        });
+  }
+
+  /** Each takes the other for the root, so both only send, and both calls return. */
+  private static void onlySend(Communicator comm) {
+    comm.reduce(ints(4), null, SUM, 1 - comm.rank());
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void ranksThatOnlySentFailAtTheirNextCall(Route route) {
+    assertAllFail(2, rank -> route.options(), MismatchTest::onlySend, "with root 0", "with root 1");
+  }
+
+  @Test
+  void theNextCallFailsEvenIfItTakesOtherLinks() {
+    Ranks.run(
+        4,
+        Map.of("MCCL_ALGO", "Ring"),
+        comm -> {
+          // In a ring, each root's message goes to the next rank only, and here nobody reads it.
+          comm.broadcast(ints(1), comm.rank());
+          assertThatExceptionOfType(JcclException.class)
+              .isThrownBy(() -> comm.allToAll(ints(4), ints(4)))
+              .withMessageContainingAll("disagree", "with root 0", "with root 3");
+        });
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void ranksThatOnlySentInTheirLastCallFailAtClose(Route route) {
+    CyclicBarrier sent = new CyclicBarrier(2);
+    Ranks.run(
+        2,
+        route.options(),
+        comm -> {
+          onlySend(comm);
+          sent.await();
+          assertThatExceptionOfType(JcclException.class)
+              .isThrownBy(comm::close)
+              .withMessageContainingAll(
+                  "rank 0: Reduce(sum) of 4 int32 with root 1",
+                  "rank 1: Reduce(sum) of 4 int32 with root 0");
+          assertThatIllegalStateException().isThrownBy(comm::barrier);
+        });
+  }
+
+  @Test
+  void aRootThatClosesWaitsToHearOfALateRanksMismatch() {
+    Ranks.run(
+        2,
+        Map.of(),
+        comm -> {
+          Thread.sleep(100 * comm.rank());
+          assertThatExceptionOfType(JcclException.class)
+              .isThrownBy(
+                  () -> {
+                    comm.broadcast(ints(1 + comm.rank()), 0);
+                    comm.close();
+                  })
+              .withMessageContainingAll("of 1 int32", "of 2 int32");
+        });
   }
 
   /** Both ranks only receive, so no header travels at all. */

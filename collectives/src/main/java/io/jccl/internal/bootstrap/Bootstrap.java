@@ -48,8 +48,15 @@ public interface Bootstrap {
   interface Listener {
     void onMessage(int peer, int lane, byte[] bytes);
 
-    /** A rank failed or vanished; the message says which and how. */
-    void onFailure(String message);
+    void onFailure(Fault fault);
+
+    void onRoll(Roll roll);
+
+    /** A peer has closed, died or fallen silent, and will answer no roll. */
+    void onGone(int peer);
+
+    /** Joining has taken long; the report says who is missing. One rank hears this. */
+    void onStall(String report);
 
     /** For the log. */
     void onEvent(String text);

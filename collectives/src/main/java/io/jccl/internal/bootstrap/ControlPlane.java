@@ -37,7 +37,10 @@ public interface ControlPlane extends AutoCloseable {
   String childId(String label, String address);
 
   /** Tells every connected rank of a failure. Each passes it on, so it reaches all. */
-  void spread(String failure);
+  void spread(Fault fault);
+
+  /** Gives every connected rank this roll, or a later one of the same key. */
+  void gossip(Roll roll);
 
   /** Whether a peer has said goodbye, and all that it sent has been delivered. */
   boolean hasLeft(int peer);

@@ -8,6 +8,14 @@ package io.jccl.internal.bootstrap;
  * @param machine the name of the machine that it really runs on
  * @param process equal for ranks that share JCCL's static fields
  * @param location where it is in its machine, as the topology encodes it
+ * @param executor the launcher's name for its process
+ * @param firstRank its rank before any split
  */
 public record Member(
-    String host, String superpod, String machine, String process, String location) {}
+    String host,
+    String superpod,
+    String machine,
+    String process,
+    String location,
+    String executor,
+    int firstRank) {}

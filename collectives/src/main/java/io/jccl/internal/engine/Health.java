@@ -1,47 +1,73 @@
 package io.jccl.internal.engine;
 
 import io.jccl.JcclException;
+import io.jccl.JcclException.Reason;
+import io.jccl.internal.bootstrap.Fault;
 import io.jccl.spi.Launcher;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** The first failure of a communicator, wherever it happened. Every wait polls it. Thread-safe. */
+/**
+ * The first failure of a communicator, wherever it happened. Every wait polls it. Thread-safe.
+ * Whatever makes an exception may wait a second for the other ranks' last calls, so the network
+ * thread only ever calls {@code fail}.
+ */
 public final class Health {
   private static final long EXPLANATION_NANOS = 2_000_000_000;
 
-  private record Failure(String message, @Nullable Throwable cause) {}
+  private record Failure(Fault fault, @Nullable Throwable cause) {}
 
   private final int rank;
   private final Launcher launcher;
-  private final Consumer<String> onFirstFailure;
+  private final Consumer<Fault> onFirstFailure;
+  private final Function<Fault, String> details;
   private final AtomicReference<@Nullable Failure> first = new AtomicReference<>();
+  private volatile boolean callerKnows;
 
-  public Health(int rank, Launcher launcher, Consumer<String> onFirstFailure) {
+  /** {@code details} gives the lines that follow a fault's own. */
+  public Health(
+      int rank,
+      Launcher launcher,
+      Consumer<Fault> onFirstFailure,
+      Function<Fault, String> details) {
     this.rank = rank;
     this.launcher = launcher;
     this.onFirstFailure = onFirstFailure;
+    this.details = details;
   }
 
-  /**
-   * Records a failure unless there is one already.
-   *
-   * @param message names the rank at fault, since all ranks will show it
-   */
-  public void fail(String message, @Nullable Throwable cause) {
-    if (first.compareAndSet(null, new Failure(message, cause))) {
-      onFirstFailure.accept(message);
+  /** Records a failure unless there is one already. */
+  public void fail(Fault fault, @Nullable Throwable cause) {
+    if (first.compareAndSet(null, new Failure(fault, cause))) {
+      onFirstFailure.accept(fault);
     }
   }
 
-  /** Records a failure, and returns the first one for the caller to throw. */
+  /** For a failure of no particular kind. The message names the rank, since all will show it. */
+  public void fail(String message, @Nullable Throwable cause) {
+    fail(Fault.of(Reason.OTHER, message), cause);
+  }
+
+  /** The rank's own code gives up. */
+  public void abort(Throwable cause) {
+    callerKnows = true;
+    fail(Fault.of(Reason.ABORTED, rank, "rank %s failed: %s".formatted(rank, cause)), cause);
+  }
+
+  /** Records a failure, and returns the first one for a call to throw. */
+  public JcclException failed(Fault fault, @Nullable Throwable cause) {
+    fail(fault, cause);
+    callerKnows = true;
+    return report().orElseThrow();
+  }
+
   public JcclException failed(String message, @Nullable Throwable cause) {
-    fail(message, cause);
-    Failure failure = first.get();
-    return failure == null ? new JcclException(message, cause) : toException(failure);
+    return failed(Fault.of(Reason.OTHER, message), cause);
   }
 
   /**
@@ -59,31 +85,41 @@ public final class Health {
   }
 
   public void throwIfFailed() {
-    Failure failure = first.get();
-    if (failure != null) {
-      throw toException(failure);
+    if (first.get() != null) {
+      throw report().orElseThrow();
     }
   }
 
-  /** Also fails if the launcher has cancelled the rank, or this thread is interrupted. */
+  /** For calls. Also fails if the launcher has cancelled the rank, or the thread is interrupted. */
   public void throwIfFailedOrCancelled() {
     failIfCancelled();
-    throwIfFailed();
+    Failure failure = first.get();
+    if (failure != null) {
+      throw failed(failure.fault(), failure.cause());
+    }
   }
 
   public void failIfCancelled() {
     if (launcher.isCancelled()) {
-      fail("rank " + rank + " was cancelled", null);
+      fail(Fault.of(Reason.CANCELLED, rank, "rank " + rank + " was cancelled"), null);
     } else if (Thread.currentThread().isInterrupted()) {
-      fail("rank " + rank + " was interrupted", null);
+      fail(Fault.of(Reason.CANCELLED, rank, "rank " + rank + " was interrupted"), null);
     }
   }
 
-  public Optional<String> failure() {
-    return Optional.ofNullable(first.get()).map(Failure::message);
+  public Optional<Fault> failure() {
+    return Optional.ofNullable(first.get()).map(Failure::fault);
   }
 
-  private static JcclException toException(Failure failure) {
-    return new JcclException(failure.message(), failure.cause());
+  /** The failure as calls throw it. */
+  public Optional<JcclException> report() {
+    return Optional.ofNullable(first.get())
+        .map(failure -> failure.fault.toException(details.apply(failure.fault), failure.cause));
+  }
+
+  /** A mismatch that no call has thrown, because this rank's calls only sent. */
+  public Optional<JcclException> unseenMismatch() {
+    boolean isMismatch = failure().filter(fault -> fault.reason() == Reason.MISMATCH).isPresent();
+    return isMismatch && !callerKnows ? report() : Optional.empty();
   }
 }

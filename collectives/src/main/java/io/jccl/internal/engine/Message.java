@@ -1,7 +1,6 @@
 package io.jccl.internal.engine;
 
 import io.jccl.ElementType;
-import io.jccl.JcclException;
 import io.jccl.internal.memory.Region;
 import io.jccl.spi.Link;
 import io.jccl.spi.Span;
@@ -71,10 +70,10 @@ public final class Message {
     return !done && (previous == null || previous.done);
   }
 
-  boolean advance(int rank, LinkSource links) throws BrokenLinkException {
+  boolean advance(LinkSource links) throws BrokenLinkException {
     Link link = links.poll(peer, lane);
     try {
-      return link != null && (sends ? send(link) : receive(rank, link));
+      return link != null && (sends ? send(link) : receive(link));
     } catch (IOException e) {
       throw new BrokenLinkException(peer, e);
     }
@@ -91,16 +90,13 @@ public final class Message {
     return taken > 0 || done;
   }
 
-  private boolean receive(int rank, Link link) throws IOException {
+  private boolean receive(Link link) throws IOException {
     if (!pastHeader) {
       if (!link.receiveHeader(theirHeader)) {
         return false;
       }
       if (!Signature.match(header, theirHeader)) {
-        throw new JcclException(
-            "rank %s expects %s from rank %s, which sends %s"
-                .formatted(
-                    rank, Signature.elements(header), peer, Signature.elements(theirHeader)));
+        throw new MismatchException(header, peer, theirHeader);
       }
       pastHeader = true;
     }
@@ -130,9 +126,12 @@ public final class Message {
     receive.done = true;
   }
 
+  long signatureWord() {
+    return Signature.ofOneEnd(header, sends, peer);
+  }
+
   String describe() {
-    return (sends ? "a send of %s to rank %s" : "a receive of %s from rank %s")
-        .formatted(Signature.elements(header), peer);
+    return Signature.describe(new long[] {signatureWord(), count()});
   }
 
   void drop() {

@@ -5,9 +5,9 @@ import io.jccl.internal.schedule.Dataflow;
 import io.jccl.internal.schedule.Schedule;
 import io.jccl.internal.tuner.Wiring;
 import io.jccl.spi.Span;
+import java.util.BitSet;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -110,7 +110,7 @@ public final class Plan {
     return done;
   }
 
-  void addAwaitedPeers(Set<Integer> peers) {
+  void addAwaitedPeers(BitSet peers) {
     for (TaskQueue queue : queues) {
       queue.addAwaitedPeer(peers);
     }

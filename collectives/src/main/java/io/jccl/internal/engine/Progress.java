@@ -2,8 +2,7 @@ package io.jccl.internal.engine;
 
 import io.jccl.internal.log.Log;
 import io.jccl.internal.settings.Subsystem;
-import java.util.Set;
-import java.util.TreeSet;
+import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,6 +18,9 @@ final class Progress {
   /** By peer and direction; empty between batches. */
   private final @Nullable Message[] lastMessages;
 
+  private final BitSet awaited = new BitSet();
+
+  private @Nullable Meter meter;
   private Batch batch = new Batch();
   private int nextCall;
   private @Nullable Plan plan;
@@ -32,7 +34,15 @@ final class Progress {
     this.lastMessages = new Message[2 * ranks];
   }
 
+  void setMeter(Meter meter) {
+    this.meter = meter;
+  }
+
   void start(Batch next) {
+    history.setBusy(true);
+    if (meter != null) {
+      meter.startBatch();
+    }
     batch = next;
     nextCall = 0;
     firstOpenMessage = 0;
@@ -55,6 +65,7 @@ final class Progress {
       lastMessages[directionOf(batch.messages.get(i))] = null;
     }
     batch.copyMessagesToSelf(rank);
+    history.record(batch.messages.get(0));
   }
 
   private static int directionOf(Message message) {
@@ -62,7 +73,7 @@ final class Progress {
   }
 
   private void startNextCall() {
-    stop();
+    stopCall();
     if (nextCall < batch.calls.size()) {
       Call call = batch.calls.get(nextCall++);
       Plan next = call.plan();
@@ -75,6 +86,11 @@ final class Progress {
   }
 
   void stop() {
+    stopCall();
+    history.setBusy(false);
+  }
+
+  private void stopCall() {
     if (plan != null) {
       plan.stop();
       plan = null;
@@ -89,35 +105,55 @@ final class Progress {
       advanced = running.advance();
       if (running.isDone()) {
         advanced = true;
+        if (meter != null) {
+          meter.end(batch.calls.get(nextCall - 1));
+        }
         startNextCall();
       }
     }
     for (int i = firstOpenMessage; i < batch.messages.size(); i++) {
       Message message = batch.messages.get(i);
-      advanced |= message.hasItsTurn() && message.advance(rank, links);
-      firstOpenMessage += i == firstOpenMessage && message.isDone() ? 1 : 0;
+      advanced |= message.hasItsTurn() && advance(message);
+      if (i == firstOpenMessage && message.isDone() && ++firstOpenMessage < batch.messages.size()) {
+        history.record(batch.messages.get(firstOpenMessage));
+      }
     }
     return advanced;
+  }
+
+  private boolean advance(Message message) throws BrokenLinkException {
+    boolean advanced = message.advance(links);
+    if (meter != null && message.isDone()) {
+      meter.end(message);
+    }
+    return advanced;
+  }
+
+  /** Charges this much of a wait to the peers that it is for. */
+  void waited(long nanos) {
+    if (meter != null) {
+      meter.waited(awaitedPeers(), nanos);
+    }
   }
 
   boolean isDone() {
     return plan == null && firstOpenMessage == batch.messages.size();
   }
 
-  /** The ranks that the running collective waits for. */
-  Set<Integer> peersOfCall() {
-    Set<Integer> peers = new TreeSet<>();
+  /** The ranks that the running collective waits for. The set is reused. */
+  BitSet peersOfCall() {
+    awaited.clear();
     if (plan != null) {
-      plan.addAwaitedPeers(peers);
+      plan.addAwaitedPeers(awaited);
     }
-    return peers;
+    return awaited;
   }
 
-  Set<Integer> awaitedPeers() {
-    Set<Integer> peers = peersOfCall();
+  BitSet awaitedPeers() {
+    BitSet peers = peersOfCall();
     for (int i = firstOpenMessage; i < batch.messages.size(); i++) {
       if (!batch.messages.get(i).isDone()) {
-        peers.add(batch.messages.get(i).peer());
+        peers.set(batch.messages.get(i).peer());
       }
     }
     return peers;

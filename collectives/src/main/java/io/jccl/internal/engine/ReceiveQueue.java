@@ -1,10 +1,9 @@
 package io.jccl.internal.engine;
 
-import io.jccl.JcclException;
 import io.jccl.internal.schedule.Place.Wire;
 import io.jccl.spi.Link;
 import java.io.IOException;
-import java.util.Set;
+import java.util.BitSet;
 
 /** The tasks that read from one link. A task that reads several is in the queue of each. */
 final class ReceiveQueue extends LinkQueue {
@@ -25,7 +24,7 @@ final class ReceiveQueue extends LinkQueue {
         return false;
       }
       if (!Signature.match(header(), theirHeader)) {
-        throw new JcclException(Signature.mismatch(frame.rank, header(), wire.peer(), theirHeader));
+        throw new MismatchException(header(), wire.peer(), theirHeader);
       }
       pastHeader = true;
       advanced = true;
@@ -116,9 +115,9 @@ final class ReceiveQueue extends LinkQueue {
   }
 
   @Override
-  void addAwaitedPeer(Set<Integer> peers) {
+  void addAwaitedPeer(BitSet peers) {
     if (!pastHeader || (starved && !isDone())) {
-      peers.add(wire.peer());
+      peers.set(wire.peer());
     }
   }
 }

@@ -3,7 +3,7 @@ package io.jccl.internal.engine;
 import io.jccl.internal.schedule.Place.Wire;
 import io.jccl.spi.Link;
 import java.io.IOException;
-import java.util.Set;
+import java.util.BitSet;
 
 /** The tasks that send on one link. */
 final class SendQueue extends LinkQueue {
@@ -55,10 +55,10 @@ final class SendQueue extends LinkQueue {
   }
 
   @Override
-  void addAwaitedPeer(Set<Integer> peers) {
+  void addAwaitedPeer(BitSet peers) {
     Task task = head();
     if (task == null ? !isDone() : task.readyBytes(passStart) > 0) {
-      peers.add(wire.peer());
+      peers.set(wire.peer());
     }
   }
 }

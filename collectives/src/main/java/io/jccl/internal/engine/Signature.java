@@ -2,6 +2,7 @@ package io.jccl.internal.engine;
 
 import io.jccl.ElementType;
 import io.jccl.ReduceOp;
+import io.jccl.internal.bootstrap.Fault;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.spi.Link;
 
@@ -10,7 +11,8 @@ import io.jccl.spi.Link;
  * before it reads a byte, so a mismatch is an error and never wrong data.
  *
  * <p>Word 0 holds, from the top, the call's number (28 bits), its kind (5), type (4), reduction (3)
- * and root (24). Word 1 is the count, or a checksum of the counts. Word 2 is the length of the
+ * and root (24). Word 1 holds a digest of all calls so far (24), which shows a mismatch among calls
+ * that only sent, and the count or a checksum of the counts (40). Word 2 is the length of the
  * message in bytes.
  */
 final class Signature {
@@ -19,7 +21,10 @@ final class Signature {
 
   private static final int BARRIER = 31;
   private static final int MESSAGE = 30;
+  private static final int SEND = 29;
+  private static final int RECEIVE = 28;
   private static final int NO_REDUCTION = 7;
+  private static final long COUNT_BITS = (1L << 40) - 1;
 
   private Signature() {}
 
@@ -27,16 +32,24 @@ final class Signature {
     return new long[Link.HEADER_WORDS];
   }
 
-  static void fill(long[] header, long sequence, Call call) {
+  /** {@code chain} is what this returned for the call before. */
+  static long fill(long[] header, long sequence, Call call, long chain) {
     long kind = call.isBarrier() ? BARRIER : call.operator().ordinal();
     ReduceOp reduction = call.reduction();
+    long count = call.counts().digest(call.operator());
     header[0] =
         sequence << 36
             | kind << 31
             | (long) call.type().ordinal() << 27
             | (long) (reduction == null ? NO_REDUCTION : reduction.ordinal()) << 24
             | call.root();
-    header[1] = call.counts().digest(call.operator());
+    long next = mix(mix(chain + header[0]) + count);
+    header[1] = (next & ~COUNT_BITS) | (count & COUNT_BITS);
+    return next;
+  }
+
+  private static long mix(long value) {
+    return (value ^ value >>> 32) * 0x9E3779B97F4A7C15L;
   }
 
   static void fillMessage(long[] header, ElementType type, long count) {
@@ -45,17 +58,43 @@ final class Signature {
     header[2] = count * type.bytes();
   }
 
+  /** Word 0 of a message as one of its ends sees it. It stays in that rank's history. */
+  static long ofOneEnd(long[] header, boolean sends, int peer) {
+    return (long) (sends ? SEND : RECEIVE) << 31 | (header[0] & 15L << 27) | peer;
+  }
+
   static long sequenceOf(long[] header) {
     return header[0] >>> 36;
   }
 
+  /** How many calls the second comes after the first. Numbers wrap around. */
+  static long distance(long from, long to) {
+    return (to - from) << 36 >> 36;
+  }
+
+  static long countOf(long[] header) {
+    return header[1] & COUNT_BITS;
+  }
+
   /** Such as {@code 100 float32}. */
   static String elements(long[] header) {
-    return header[1] + " " + typeOf(header);
+    return countOf(header) + " " + typeOf(header);
   }
 
   static ElementType typeOf(long[] header) {
     return ElementType.values()[(int) (header[0] >>> 27) & 15];
+  }
+
+  private static int kindOf(long[] header) {
+    return (int) (header[0] >>> 31) & 31;
+  }
+
+  static boolean isMessage(long[] header) {
+    return kindOf(header) == MESSAGE;
+  }
+
+  static boolean hasRoot(long[] header) {
+    return kindOf(header) != BARRIER && Operator.values()[kindOf(header)].hasRoot();
   }
 
   static void setMessageBytes(long[] header, long bytes) {
@@ -70,38 +109,57 @@ final class Signature {
   static String describe(long[] header) {
     String call =
         sequenceOf(header) > START_UP ? "start-up, " : "call " + sequenceOf(header) + ", ";
-    int kind = (int) (header[0] >>> 31) & 31;
-    if (kind == BARRIER) {
-      return call + "barrier";
-    }
-    if (kind == MESSAGE) {
-      return "a send of " + elements(header);
-    }
-    Operator operator = Operator.values()[kind];
+    long rank = header[0] & 0xffffff;
+    return switch (kindOf(header)) {
+      case BARRIER -> call + "barrier";
+      case MESSAGE -> "a send of " + elements(header);
+      case SEND -> "a send of " + elements(header) + " to rank " + rank;
+      case RECEIVE -> "a receive of " + elements(header) + " from rank " + rank;
+      default -> call + collective(header) + (hasRoot(header) ? " with root " + rank : "");
+    };
+  }
+
+  private static String collective(long[] header) {
+    Operator operator = Operator.values()[kindOf(header)];
     int reduction = (int) (header[0] >>> 24) & 7;
-    return call
-        + operator
+    return operator
         + (reduction == NO_REDUCTION ? "" : "(" + ReduceOp.values()[reduction] + ")")
         + " of "
-        + amount(operator, header)
-        + (operator.hasRoot() ? " with root " + (header[0] & 0xffffff) : "");
+        + amount(operator, header);
   }
 
   private static String amount(Operator operator, long[] header) {
     if (operator == operator.plain()) {
       return elements(header);
     }
-    String checksum = " in counts with checksum " + Long.toHexString(header[1] >>> 32);
+    String checksum = " in counts with checksum " + Integer.toHexString((int) header[1]);
     return typeOf(header) + (operator == Operator.ALL_TO_ALL_V ? "" : checksum);
   }
 
-  static String mismatch(int rank, long[] mine, int peer, long[] theirs) {
-    if (mine[0] == theirs[0] && mine[1] == theirs[1]) {
-      int width = typeOf(mine).bytes();
-      return "in %s, rank %s expects %s elements from rank %s, which sends %s"
-          .formatted(describe(mine), rank, mine[2] / width, peer, theirs[2] / width);
+  static Fault mismatch(int rank, long[] mine, int peer, long[] theirs) {
+    if (isMessage(mine)) {
+      return Fault.mismatch(
+          Fault.UNKNOWN,
+          "rank %s expects %s from rank %s, which sends %s"
+              .formatted(rank, elements(mine), peer, elements(theirs)));
     }
-    return "the ranks disagree: rank %s is in %s, but rank %s is in %s"
-        .formatted(rank, describe(mine), peer, describe(theirs));
+    long call = sequenceOf(distance(sequenceOf(mine), sequenceOf(theirs)) < 0 ? theirs : mine);
+    if (mine[0] != theirs[0] || countOf(mine) != countOf(theirs)) {
+      return Fault.mismatch(
+          call,
+          "the ranks disagree: rank %s is in %s, but rank %s is in %s"
+              .formatted(rank, describe(mine), peer, describe(theirs)));
+    }
+    if (mine[1] != theirs[1]) {
+      return Fault.mismatch(
+          call,
+          "the ranks disagree: rank %s and rank %s made different calls before call %s"
+              .formatted(rank, peer, call));
+    }
+    int width = typeOf(mine).bytes();
+    return Fault.mismatch(
+        call,
+        "in %s, rank %s expects %s elements from rank %s, which sends %s"
+            .formatted(describe(mine), rank, mine[2] / width, peer, theirs[2] / width));
   }
 }

@@ -1,7 +1,7 @@
 package io.jccl.internal.engine;
 
 import io.jccl.spi.Span;
-import java.util.Set;
+import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
 /** Tasks that take turns, pass by pass. See {@link io.jccl.internal.schedule.Dataflow}. */
@@ -55,5 +55,5 @@ abstract class TaskQueue {
 
   abstract boolean isDone();
 
-  void addAwaitedPeer(Set<Integer> peers) {}
+  void addAwaitedPeer(BitSet peers) {}
 }

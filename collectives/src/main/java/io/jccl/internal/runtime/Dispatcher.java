@@ -1,7 +1,9 @@
 package io.jccl.internal.runtime;
 
 import io.jccl.ElementType;
+import io.jccl.JcclException.Reason;
 import io.jccl.ReduceOp;
+import io.jccl.internal.bootstrap.Fault;
 import io.jccl.internal.engine.Batch;
 import io.jccl.internal.engine.Call;
 import io.jccl.internal.engine.Engine;
@@ -219,7 +221,11 @@ public final class Dispatcher {
   /** Ends any call in progress by failing it, and refuses later ones. False if closed already. */
   boolean close() {
     trace.close();
-    String failure = "rank " + peers.rank() + " closed its communicator during a call";
+    Fault failure =
+        Fault.of(
+            Reason.ABORTED,
+            peers.rank(),
+            "rank " + peers.rank() + " closed its communicator during a call");
     // A second closer must not take the first for a call.
     boolean first = closers.getAndIncrement() == 0;
     if (!inUse.tryLock()) {

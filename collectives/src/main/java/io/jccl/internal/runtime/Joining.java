@@ -3,13 +3,14 @@ package io.jccl.internal.runtime;
 import io.jccl.JcclException;
 import io.jccl.internal.bootstrap.Bootstrap;
 import io.jccl.internal.bootstrap.ControlPlane;
+import io.jccl.internal.bootstrap.Fault;
 import io.jccl.internal.bootstrap.Member;
+import io.jccl.internal.bootstrap.Roll;
 import io.jccl.internal.engine.Health;
 import io.jccl.internal.engine.History;
 import io.jccl.internal.log.Log;
 import io.jccl.internal.log.Version;
 import io.jccl.internal.machine.Location;
-import io.jccl.internal.settings.DebugLevel;
 import io.jccl.internal.settings.Placement;
 import io.jccl.internal.settings.Setting;
 import io.jccl.internal.settings.Settings;
@@ -20,33 +21,36 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
-import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /** Brings one rank to the others, and passes on what it hears from them afterwards. */
 final class Joining implements Bootstrap.Listener {
   private static final String PROCESS = UUID.randomUUID().toString();
 
   private final int rank;
+  private final int size;
   private final Settings settings;
   private final Links links;
   private final History history;
-  private final Runnable checkParent;
+  private final @Nullable Session parent;
   private final Bootstrap bootstrap = Bootstrap.load();
   private final Member self;
   private final OwnThreads threads;
   private final Log log;
+  private final Diagnosis diagnosis;
   private final Health health;
-  private final CompletableFuture<String> firstFailure = new CompletableFuture<>();
 
   Joining(
       int rank,
+      int size,
       Settings settings,
       Launcher launcher,
       Links links,
       History history,
-      Runnable checkParent) {
+      @Nullable Session parent) {
     this.history = history;
-    this.checkParent = checkParent;
+    this.parent = parent;
+    this.size = size;
     this.rank = rank;
     this.settings = settings;
     this.links = links;
@@ -54,7 +58,8 @@ final class Joining implements Bootstrap.Listener {
     Placement placement = Placement.of(settings, machine, launcher.executorId());
 
     this.log = new Log(settings, machine, rank);
-    this.health = new Health(rank, launcher, this::onFirstFailure);
+    this.diagnosis = new Diagnosis(rank, size, launcher, history, log);
+    this.health = diagnosis.health;
     log.announce(settings);
     Location location =
         Location.find(
@@ -64,15 +69,25 @@ final class Joining implements Bootstrap.Listener {
             text -> log.info(Subsystem.GRAPH, text),
             log::advise);
     this.self =
-        new Member(placement.host(), placement.superpod(), machine, PROCESS, location.encode());
+        new Member(
+            placement.host(),
+            placement.superpod(),
+            machine,
+            PROCESS,
+            location.encode(),
+            launcher.executorId(),
+            parent == null ? rank : parent.firstRank());
     this.threads = new OwnThreads(location.cores(), log);
   }
 
-  @SuppressWarnings("FutureReturnValueIgnored") // Spreading a failure throws nothing.
-  Peers join(String id, int size) {
+  Diagnosis diagnosis() {
+    return diagnosis;
+  }
+
+  Peers join(String id) {
     var application = new Bootstrap.Application(rank, size, self, terms());
     ControlPlane controlPlane = bootstrap.join(id, application, settings, this);
-    firstFailure.thenAccept(controlPlane::spread);
+    diagnosis.start(controlPlane);
     log.info(Subsystem.INIT, "joined %s ranks, on host %s".formatted(size, self.host()));
     try {
       return new Peers(
@@ -105,26 +120,36 @@ final class Joining implements Bootstrap.Listener {
     return terms;
   }
 
-  private void onFirstFailure(String message) {
-    log.print(DebugLevel.WARN, message);
-    firstFailure.complete(message);
-  }
-
   @Override
   public void onMessage(int peer, int lane, byte[] bytes) {
     if (lane != Links.INQUIRY_LANE) {
       links.deliver(peer, lane, bytes);
       return;
     }
-    String disagreement = history.disagreement(rank, peer, bytes);
+    Fault disagreement = history.disagreement(rank, peer, bytes);
     if (disagreement != null) {
       health.fail(disagreement, null);
     }
   }
 
   @Override
-  public void onFailure(String message) {
-    health.fail(message, null);
+  public void onFailure(Fault fault) {
+    health.fail(fault, null);
+  }
+
+  @Override
+  public void onRoll(Roll roll) {
+    diagnosis.rolls.hear(roll);
+  }
+
+  @Override
+  public void onGone(int peer) {
+    diagnosis.rolls.markGone(peer);
+  }
+
+  @Override
+  public void onStall(String report) {
+    diagnosis.reportStall(report);
   }
 
   @Override
@@ -135,6 +160,8 @@ final class Joining implements Bootstrap.Listener {
   @Override
   public void checkAlive() {
     health.throwIfFailedOrCancelled();
-    checkParent.run();
+    if (parent != null) {
+      parent.throwIfEnded();
+    }
   }
 }

@@ -1,5 +1,7 @@
 package io.jccl.internal.runtime;
 
+import io.jccl.JcclException.Reason;
+import io.jccl.internal.bootstrap.Fault;
 import io.jccl.internal.engine.Lanes;
 import io.jccl.internal.engine.LinkSource;
 import io.jccl.internal.engine.Message;
@@ -82,11 +84,13 @@ final class Links implements LinkSource {
     Throwable failure = slot.failure;
     if (failure != null) {
       Peers known = peers.join();
+      String text =
+          "rank %s cannot open a link to rank %s: %s"
+              .formatted(known.rank(), peer, failure.getMessage());
       throw known
           .health()
           .failed(
-              "rank %s cannot open a link to rank %s: %s"
-                  .formatted(known.rank(), peer, failure.getMessage()),
+              hasLeft(peer) ? Fault.of(Reason.ABORTED, peer, text) : Fault.of(Reason.OTHER, text),
               failure);
     }
     Opened opened = slot.opened;

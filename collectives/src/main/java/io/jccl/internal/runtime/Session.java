@@ -2,8 +2,11 @@ package io.jccl.internal.runtime;
 
 import io.jccl.JcclException;
 import io.jccl.internal.bootstrap.ControlPlane;
+import io.jccl.internal.bootstrap.Patience;
 import io.jccl.internal.engine.Engine;
 import io.jccl.internal.engine.History;
+import io.jccl.internal.engine.Meter;
+import io.jccl.internal.engine.Observer;
 import io.jccl.internal.engine.Workspace;
 import io.jccl.internal.log.Log;
 import io.jccl.internal.settings.Setting;
@@ -16,6 +19,7 @@ import io.jccl.presets.HostKernels;
 import io.jccl.presets.Posix;
 import io.jccl.spi.Launcher;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -25,6 +29,7 @@ import org.jspecify.annotations.Nullable;
 public final class Session {
   private final Peers peers;
   private final Links links;
+  private final Diagnosis diagnosis;
   private final Workspace workspace;
   private final Engine engine;
   private final Dispatcher dispatcher;
@@ -32,9 +37,11 @@ public final class Session {
   private final Set<Session> children = ConcurrentHashMap.newKeySet();
   private volatile boolean closing;
 
-  private Session(Peers peers, Links links, History history, @Nullable Session parent) {
+  private Session(
+      Peers peers, Links links, Diagnosis diagnosis, History history, @Nullable Session parent) {
     this.peers = peers;
     this.links = links;
+    this.diagnosis = diagnosis;
     this.parent = parent;
     int ranks = peers.roster().size();
     workspace = new Workspace(ranks, links, peers.log());
@@ -54,14 +61,15 @@ public final class Session {
     Posix.requireLoaded();
     Links links = new Links(size, settings);
     History history = new History();
-    Runnable checkParent = parent == null ? () -> {} : parent::throwIfEnded;
+
     Peers peers = null;
     Session session = null;
     try {
-      peers = new Joining(rank, settings, launcher, links, history, checkParent).join(id, size);
+      Joining joining = new Joining(rank, size, settings, launcher, links, history, parent);
+      peers = joining.join(id);
       links.start(peers);
-      session = new Session(peers, links, history, parent);
-      session.start(history);
+      session = new Session(peers, links, joining.diagnosis(), history, parent);
+      session.start(history, launcher);
       return session;
     } catch (RuntimeException | Error e) {
       if (session != null) {
@@ -70,7 +78,7 @@ public final class Session {
       } else {
         links.close();
         if (peers != null) {
-          peers.health().fail("rank %s failed: %s".formatted(rank, e), e);
+          peers.health().abort(e);
           peers.controlPlane().close();
         }
       }
@@ -78,7 +86,7 @@ public final class Session {
     }
   }
 
-  private void start(History history) {
+  private void start(History history, Launcher launcher) {
     if (parent != null) {
       parent.children.add(this);
       // A parent that ends from now on sees this child.
@@ -91,9 +99,16 @@ public final class Session {
     }
     history.restartNumbering();
     limitWaitsBy(SettingsTable.EXEC_TIMEOUT);
+    if (launcher instanceof Observer observer) {
+      engine.setMeter(new Meter(observer, peers.controlPlane().members()));
+    }
   }
 
-  private void throwIfEnded() {
+  int firstRank() {
+    return peers.controlPlane().members().get(peers.rank()).firstRank();
+  }
+
+  void throwIfEnded() {
     peers.health().throwIfFailed();
     if (closing) {
       throw new JcclException("rank " + peers.rank() + " closed its communicator during a split");
@@ -101,7 +116,7 @@ public final class Session {
   }
 
   private void limitWaitsBy(Setting<Duration> setting) {
-    engine.setTimeout(peers.settings().get(setting), setting.name());
+    engine.limitWaits(Patience.of(peers.settings(), setting), diagnosis);
   }
 
   public Dispatcher dispatcher() {
@@ -137,14 +152,26 @@ public final class Session {
   }
 
   public void abort(Throwable cause) {
-    peers.health().fail("rank %s failed: %s".formatted(peers.rank(), cause), cause);
+    peers.health().abort(cause);
     children.forEach(child -> child.abort(cause));
   }
 
+  /** Frees everything, and only then throws a mismatch that no call has. */
   public void close() {
+    List<JcclException> unseen = new ArrayList<>();
+    close(unseen);
+    if (!unseen.isEmpty()) {
+      throw unseen.get(0);
+    }
+  }
+
+  private void close(List<JcclException> unseen) {
     closing = true;
-    children.forEach(Session::close);
+    children.forEach(child -> child.close(unseen));
     if (dispatcher.close()) {
+      diagnosis.confirmLastCall();
+      diagnosis.rolls.close();
+      peers.health().unseenMismatch().ifPresent(unseen::add);
       // A failure that another thread has yet to spread must not be overtaken by the goodbye.
       peers.health().failure().ifPresent(peers.controlPlane()::spread);
       links.close();

@@ -145,6 +145,20 @@ public final class SettingsTable {
           "1836",
           "Seconds that a call may wait for its peers without progress; 0 is for ever.");
 
+  public static final Setting<Duration> HEARTBEAT_TIMEOUT =
+      row(
+          "JCCL_HEARTBEAT_TIMEOUT",
+          ValueType.seconds(Integer.MAX_VALUE),
+          "60",
+          "Seconds of silence after which a rank counts as frozen or cut off; 0 is never.");
+
+  public static final Setting<Duration> STALL_WARNING =
+      row(
+          "JCCL_STALL_WARNING",
+          ValueType.seconds(Integer.MAX_VALUE),
+          "60",
+          "Seconds of waiting, or half the timeout, until the missing ranks are logged; 0 is never.");
+
   public static final Setting<Duration> SLOT_TIMEOUT =
       row(
           "JCCL_SLOT_TIMEOUT",

@@ -10,6 +10,7 @@ import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.channel.unix.UnixChannel;
 import io.netty.handler.codec.LengthFieldBasedFrameDecoder;
 import io.netty.handler.codec.LengthFieldPrepender;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.IntConsumer;
 
@@ -29,6 +30,8 @@ final class Connection extends SimpleChannelInboundHandler<ByteBuf> {
   private final CompletableFuture<?> proved = new CompletableFuture<>();
   private final CompletableFuture<?> ended = new CompletableFuture<>();
 
+  private long heardNanos = System.nanoTime();
+
   Connection(Channel channel, Secret secret, boolean dialer, Handler handler) {
     this.channel = channel;
     this.handler = handler;
@@ -47,6 +50,16 @@ final class Connection extends SimpleChannelInboundHandler<ByteBuf> {
 
   CompletableFuture<?> whenEnded() {
     return ended;
+  }
+
+  /** Asks for signs of life until the connection ends, or they stay out for the limit. */
+  Heartbeat watch(Duration limit, Runnable onSilence) {
+    return new Heartbeat(limit, this::ping, onSilence).start();
+  }
+
+  private long ping() {
+    send(new Message.Ping());
+    return channel.isOpen() ? System.nanoTime() - heardNanos : Heartbeat.OVER;
   }
 
   void send(Message message) {
@@ -89,7 +102,13 @@ final class Connection extends SimpleChannelInboundHandler<ByteBuf> {
 
   @Override
   protected void channelRead0(ChannelHandlerContext context, ByteBuf frame) {
-    handler.onMessage(this, MessageCodec.decode(ByteBufUtil.getBytes(frame)));
+    heardNanos = System.nanoTime();
+    Message message = MessageCodec.decode(ByteBufUtil.getBytes(frame));
+    if (message instanceof Message.Ping) {
+      send(new Message.Pong());
+    } else if (!(message instanceof Message.Pong)) {
+      handler.onMessage(this, message);
+    }
   }
 
   @Override

@@ -1,24 +1,26 @@
 package io.jccl.transports.bootstrap;
 
+import io.jccl.JcclException.Reason;
 import io.jccl.internal.bootstrap.Bootstrap;
+import io.jccl.internal.bootstrap.Fault;
+import io.jccl.internal.bootstrap.RankList;
 import io.jccl.internal.settings.Settings;
 import io.jccl.transports.bootstrap.Message.Failure;
 import io.jccl.transports.bootstrap.Message.GiveUp;
 import io.jccl.transports.bootstrap.Message.Join;
 import io.jccl.transports.bootstrap.Message.Ready;
+import io.jccl.transports.bootstrap.Message.Stall;
 import io.jccl.transports.bootstrap.Message.Table;
 import io.jccl.transports.bootstrap.Message.Unreachable;
+import java.time.Duration;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
-import java.util.function.IntPredicate;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,14 +28,14 @@ import org.jspecify.annotations.Nullable;
  * table round. Its state belongs to the network thread.
  */
 final class Meeting implements Bootstrap.MeetingPoint, Connection.Handler {
-  private static final int MOST_RANKS_NAMED = 20;
 
   private final Network.Listener listener;
   private final String id;
   private final Map<Connection, Join> guests = new HashMap<>();
   private final TreeMap<Integer, Join> byRank = new TreeMap<>();
-  private final Set<Integer> ready = new HashSet<>();
+  private final BitSet ready = new BitSet();
   private boolean met;
+  private boolean stallReported;
 
   /** Kept for ranks that come late, who would otherwise find only a closed port. */
   private @Nullable Failure failure;
@@ -61,8 +63,8 @@ final class Meeting implements Bootstrap.MeetingPoint, Connection.Handler {
     } else if (message instanceof Join join) {
       admit(from, join);
     } else if (guest != null && message instanceof Ready) {
-      ready.add(guest.rank());
-      if (ready.size() == guest.size()) {
+      ready.set(guest.rank());
+      if (ready.cardinality() == guest.size()) {
         met = true;
         sendToAll(new Ready());
         listener.close();
@@ -70,19 +72,20 @@ final class Meeting implements Bootstrap.MeetingPoint, Connection.Handler {
     } else if (guest != null && message instanceof Unreachable other) {
       fail("rank %s cannot reach rank %s: %s".formatted(guest.rank(), other.peer(), other.why()));
     } else if (guest != null && message instanceof GiveUp giveUp) {
-      boolean allCame = byRank.size() == guest.size();
-      fail(
-          "rank %s gave up on %s, which did not %s: %s"
-              .formatted(
-                  guest.rank(),
-                  missing(guest.size(), allCame ? ready::contains : byRank::containsKey),
-                  allCame ? "reach the next rank" : "join",
-                  giveUp.why()));
+      String text = "rank %s gave up on %s: %s";
+      fail(Fault.of(Reason.TIMEOUT, text.formatted(guest.rank(), missing(guest), giveUp.why())));
+    } else if (guest != null && message instanceof Stall stall && !met && !stallReported) {
+      stallReported = true;
+      String text = "joining is stalled: rank %s has waited %s for %s";
+      from.send(new Stall(text.formatted(guest.rank(), stall.text(), missing(guest))));
     }
   }
 
   private void admit(Connection from, Join join) {
     guests.put(from, join);
+    Duration silence = Duration.ofMillis(join.heartbeatMillis());
+    String silent = "rank " + join.rank() + ", while joining," + Faults.silentFor(silence);
+    from.watch(silence, () -> fail(Fault.of(Reason.LOST, join.rank(), silent)));
     String conflict = byRank.isEmpty() ? null : conflict(byRank.firstEntry().getValue(), join);
     if (conflict != null) {
       fail(conflict);
@@ -112,25 +115,30 @@ final class Meeting implements Bootstrap.MeetingPoint, Connection.Handler {
     return null;
   }
 
-  private static String missing(int size, IntPredicate present) {
-    List<Integer> ranks = IntStream.range(0, size).filter(present.negate()).boxed().toList();
-    String named =
-        String.join(", ", ranks.stream().limit(MOST_RANKS_NAMED).map(r -> "rank " + r).toList());
-    int others = ranks.size() - MOST_RANKS_NAMED;
-    return others > 0 ? named + " and " + others + " more" : named;
+  private String missing(Join asker) {
+    BitSet came = new BitSet();
+    byRank.keySet().forEach(came::set);
+    boolean allCame = came.cardinality() == asker.size();
+    return RankList.of(RankList.others(allCame ? ready : came, asker.size()))
+        + (allCame ? ", which did not reach the next rank" : ", which did not join");
   }
 
   @Override
   public void onEnd(Connection connection) {
     Join guest = guests.remove(connection);
     if (guest != null) {
-      fail("rank " + guest.rank() + " went away while the ranks were joining");
+      String text = "rank " + guest.rank() + " went away while the ranks were joining";
+      fail(Fault.of(Reason.LOST, guest.rank(), text));
     }
   }
 
   private void fail(String text) {
+    fail(Fault.of(Reason.OTHER, text));
+  }
+
+  private void fail(Fault fault) {
     if (!met && failure == null) {
-      failure = new Failure(text);
+      failure = new Failure(fault);
       sendToAll(failure);
     }
   }

@@ -1,6 +1,8 @@
 package io.jccl.transports.bootstrap;
 
+import io.jccl.internal.bootstrap.Fault;
 import io.jccl.internal.bootstrap.Member;
+import io.jccl.internal.bootstrap.Roll;
 import java.util.ArrayList;
 import java.util.HashMap;
 
@@ -9,7 +11,8 @@ import java.util.HashMap;
 sealed interface Message {
 
   /** To the meeting point: a rank has come. */
-  record Join(int rank, int size, Seat seat, HashMap<String, String> terms) implements Message {}
+  record Join(int rank, int size, Seat seat, HashMap<String, String> terms, long heartbeatMillis)
+      implements Message {}
 
   /** A rank, and the {@link Endpoint} where it listens. */
   record Seat(Member member, String endpoint) {}
@@ -23,11 +26,21 @@ sealed interface Message {
   /** To the meeting point: this rank's time is up. It answers with who is missing. */
   record GiveUp(String why) implements Message {}
 
+  /** To the meeting point: this rank has waited long. And back, once: for whom. */
+  record Stall(String text) implements Message {}
+
   /** To the meeting point: this rank cannot connect to its neighbour. */
   record Unreachable(int peer, String why) implements Message {}
 
   /** The communicator has failed, or will not start. */
-  record Failure(String text) implements Message {}
+  record Failure(Fault fault) implements Message {}
+
+  record Gossip(Roll roll) implements Message {}
+
+  /** Asks for a {@link Pong}, as a sign of life. */
+  record Ping() implements Message {}
+
+  record Pong() implements Message {}
 
   /** Opens a control connection between ranks. */
   record Hello(int from, int to) implements Message {}

@@ -3,10 +3,15 @@ package io.jccl.transports.bootstrap;
 import com.esotericsoftware.kryo.Kryo;
 import com.esotericsoftware.kryo.io.Input;
 import com.esotericsoftware.kryo.io.Output;
+import io.jccl.JcclException.Reason;
+import io.jccl.internal.bootstrap.Fault;
 import io.jccl.internal.bootstrap.Member;
+import io.jccl.internal.bootstrap.Roll;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
+import java.util.TreeMap;
 
 /** Turns messages into bytes and back. Only the classes listed here can be read. */
 final class MessageCodec {
@@ -26,7 +31,17 @@ final class MessageCodec {
           Message.DataHello.class,
           Message.Parcel.class,
           Message.Goodbye.class,
+          Message.Stall.class,
+          Message.Gossip.class,
+          Message.Ping.class,
+          Message.Pong.class,
           Member.class,
+          Fault.class,
+          Reason.class,
+          Roll.class,
+          Roll.Topic.class,
+          BitSet.class,
+          TreeMap.class,
           ArrayList.class,
           HashMap.class,
           byte[].class);

@@ -41,9 +41,15 @@ public final class NettyBootstrap implements Bootstrap {
     Switchboard switchboard =
         new Switchboard(self.rank(), ticket.secret(), settings, listener, deadlines);
 
-    try (Visit visit = new Visit(ticket, deadlines.get())) {
+    try (Visit visit = new Visit(ticket, settings, listener, deadlines.get())) {
       Seat seat = new Seat(self.member(), switchboard.endpoint().toString());
-      Join join = new Join(self.rank(), self.size(), seat, new HashMap<>(self.terms()));
+      Join join =
+          new Join(
+              self.rank(),
+              self.size(),
+              seat,
+              new HashMap<>(self.terms()),
+              settings.get(SettingsTable.HEARTBEAT_TIMEOUT).toMillis());
       switchboard.seat(visit.ask(join, Table.class).seats());
       int next = (self.rank() + 1) % self.size();
       if (next != self.rank()) {

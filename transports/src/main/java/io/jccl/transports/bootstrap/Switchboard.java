@@ -3,17 +3,24 @@ package io.jccl.transports.bootstrap;
 import io.jccl.internal.bootstrap.Bootstrap;
 import io.jccl.internal.bootstrap.ControlPlane;
 import io.jccl.internal.bootstrap.Deadline;
+import io.jccl.internal.bootstrap.Fault;
 import io.jccl.internal.bootstrap.Member;
+import io.jccl.internal.bootstrap.Roll;
 import io.jccl.internal.settings.Settings;
+import io.jccl.internal.settings.SettingsTable;
+import io.jccl.presets.Posix;
 import io.jccl.transports.bootstrap.Message.DataHello;
 import io.jccl.transports.bootstrap.Message.Failure;
 import io.jccl.transports.bootstrap.Message.Goodbye;
+import io.jccl.transports.bootstrap.Message.Gossip;
 import io.jccl.transports.bootstrap.Message.Hello;
 import io.jccl.transports.bootstrap.Message.Parcel;
 import io.jccl.transports.bootstrap.Message.Seat;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -21,6 +28,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -29,7 +37,11 @@ final class Switchboard implements ControlPlane, Connection.Handler {
   /** How long closing waits for the peers to read the goodbye and hang up. */
   private static final long GOODBYE_MILLIS = 1_000;
 
+  /** Rolls that change within this time go out once. */
+  private static final long GOSSIP_MILLIS = 1;
+
   private final int rank;
+  private final Duration silence;
   private final Secret secret;
   private final Bootstrap.Listener listener;
   private final Supplier<Deadline> deadlines;
@@ -45,6 +57,8 @@ final class Switchboard implements ControlPlane, Connection.Handler {
    */
   private final Map<Integer, Connection> routes = new ConcurrentHashMap<>();
 
+  private final Map<Roll.Key, Roll> unsentRolls = new HashMap<>();
+  private final Map<Connection, Heartbeat> heartbeats = new HashMap<>();
   private final Set<Integer> saidGoodbye = ConcurrentHashMap.newKeySet();
   private final AtomicReference<@Nullable Failure> failure = new AtomicReference<>();
   private volatile List<Seat> seats = List.of();
@@ -57,6 +71,7 @@ final class Switchboard implements ControlPlane, Connection.Handler {
       Bootstrap.Listener listener,
       Supplier<Deadline> deadlines) {
     this.rank = rank;
+    this.silence = settings.get(SettingsTable.HEARTBEAT_TIMEOUT);
     this.secret = secret;
     this.listener = listener;
     this.deadlines = deadlines;
@@ -129,7 +144,20 @@ final class Switchboard implements ControlPlane, Connection.Handler {
           .sendAndDetach(
               new DataHello(rank, peer, number), fd -> dataSockets.put(peer, number, fd));
     }
-    return dataSockets.take(peer, number, deadlines.get());
+    int fd = dataSockets.take(peer, number, deadlines.get());
+    watchDataSocket(fd, peer);
+    return fd;
+  }
+
+  /** It may take another path than the control connection. Only the kernel sees that path cut. */
+  private void watchDataSocket(int fd, int peer) {
+    long cookie = Posix.socketCookie(fd);
+    LongSupplier probe =
+        () -> {
+          long millis = closed ? -1 : Posix.unacknowledgedMillis(fd, cookie);
+          return millis < 0 ? Heartbeat.OVER : TimeUnit.MILLISECONDS.toNanos(millis);
+        };
+    new Heartbeat(silence, probe, () -> lose(peer, Faults.cut(rank, peer, silence))).start();
   }
 
   @Override
@@ -150,12 +178,15 @@ final class Switchboard implements ControlPlane, Connection.Handler {
     } else if (message instanceof DataHello hello && hello.to() == rank) {
       from.detach(fd -> dataSockets.put(hello.from(), hello.number(), fd));
     } else if (message instanceof Failure failed) {
-      listener.onFailure(failed.text());
+      listener.onFailure(failed.fault());
+    } else if (message instanceof Gossip gossip) {
+      listener.onRoll(gossip.roll());
     } else if (peer != null && message instanceof Parcel parcel) {
       listener.onMessage(peer, parcel.lane(), parcel.bytes());
     } else {
       if (peer != null && message instanceof Goodbye) {
         saidGoodbye.add(peer);
+        listener.onGone(peer);
       }
       from.close();
     }
@@ -163,6 +194,9 @@ final class Switchboard implements ControlPlane, Connection.Handler {
 
   private Connection register(Connection connection, int peer) {
     peerOf.put(connection, peer);
+    heartbeats.put(
+        connection,
+        connection.watch(silence, () -> lose(peer, Faults.silent(rank, peer, silence))));
     Failure known = failure.get();
     if (known != null) {
       connection.send(known);
@@ -179,10 +213,17 @@ final class Switchboard implements ControlPlane, Connection.Handler {
   @Override
   public void onEnd(Connection connection) {
     Integer peer = peerOf.remove(connection);
-    if (peer != null && !closed && !saidGoodbye.contains(peer)) {
-      listener.onFailure(
-          "rank %s has died, or exited without closing its communicator: rank %s lost its connection"
-              .formatted(peer, rank));
+    Heartbeat heartbeat = heartbeats.remove(connection);
+    if (peer != null && heartbeat != null) {
+      long pause = heartbeat.ownPauseNanos();
+      lose(peer, pause > 0 ? Faults.stoodStill(rank, pause) : Faults.died(rank, peer));
+    }
+  }
+
+  private void lose(int peer, Fault fault) {
+    if (!closed && !saidGoodbye.contains(peer)) {
+      listener.onFailure(fault);
+      listener.onGone(peer);
     }
   }
 
@@ -192,15 +233,33 @@ final class Switchboard implements ControlPlane, Connection.Handler {
   }
 
   @Override
-  public synchronized void spread(String text) {
-    Failure first = new Failure(text);
+  public synchronized void spread(Fault fault) {
+    Failure first = new Failure(fault);
     if (failure.compareAndSet(null, first)) {
       peerOf.keySet().forEach(connection -> connection.send(first));
     }
   }
 
   @Override
+  @SuppressWarnings("FutureReturnValueIgnored") // Sending throws nothing.
+  public synchronized void gossip(Roll roll) {
+    if (unsentRolls.isEmpty()) {
+      Network.THREAD.schedule(this::sendRolls, GOSSIP_MILLIS, TimeUnit.MILLISECONDS);
+    }
+    unsentRolls.put(roll.key(), roll);
+  }
+
+  private synchronized void sendRolls() {
+    for (Roll roll : unsentRolls.values()) {
+      byte[] encoded = MessageCodec.encode(new Gossip(roll));
+      routes.values().forEach(connection -> connection.send(encoded));
+    }
+    unsentRolls.clear();
+  }
+
+  @Override
   public void close() {
+    sendRolls();
     closed = true;
     sockets.close();
     dataSockets.close();

@@ -1,14 +1,25 @@
 package io.jccl.transports.bootstrap;
 
-import io.jccl.JcclException;
+import io.jccl.JcclException.Reason;
+import io.jccl.internal.bootstrap.Bootstrap;
 import io.jccl.internal.bootstrap.Deadline;
+import io.jccl.internal.bootstrap.Fault;
+import io.jccl.internal.bootstrap.Patience;
+import io.jccl.internal.settings.Settings;
+import io.jccl.internal.settings.SettingsTable;
 import io.jccl.transports.bootstrap.Message.Failure;
 import io.jccl.transports.bootstrap.Message.GiveUp;
+import io.jccl.transports.bootstrap.Message.Ready;
+import io.jccl.transports.bootstrap.Message.Stall;
 import java.io.IOException;
 import java.net.SocketTimeoutException;
 import java.time.Duration;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.Future;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** A rank's conversation with the {@link Meeting}. */
 final class Visit implements AutoCloseable {
@@ -17,22 +28,51 @@ final class Visit implements AutoCloseable {
   private final BlockingQueue<Message> answers = new LinkedBlockingQueue<>();
   private final Connection connection;
   private final Deadline deadline;
+  private final @Nullable Future<?> stallTimer;
 
-  Visit(Ticket ticket, Deadline deadline) throws IOException {
+  private volatile boolean over;
+
+  Visit(Ticket ticket, Settings settings, Bootstrap.Listener listener, Deadline deadline)
+      throws IOException {
     this.deadline = deadline;
+    // The listener ends the waits for other ranks too, such as a dial.
+    Consumer<Fault> fail =
+        fault -> {
+          if (!over) {
+            listener.onFailure(fault);
+            answers.add(new Failure(fault));
+          }
+        };
+    String maker = "the process that made the unique id, at " + ticket.meetingPoint();
     Connection.Handler handler =
         new Connection.Handler() {
           @Override
           public void onMessage(Connection from, Message message) {
-            answers.add(message);
+            if (message instanceof Failure failure) {
+              fail.accept(failure.fault());
+            } else if (message instanceof Stall stall) {
+              listener.onStall(stall.text());
+            } else {
+              over |= message instanceof Ready;
+              answers.add(message);
+            }
           }
 
           @Override
           public void onEnd(Connection ended) {
-            answers.add(new Failure("the process that made the unique id has gone"));
+            fail.accept(Fault.of(Reason.LOST, maker + ", has gone"));
           }
         };
     this.connection = Network.dial(ticket.meetingPoint(), null, ticket.secret(), handler, deadline);
+    Duration silence = settings.get(SettingsTable.HEARTBEAT_TIMEOUT);
+    connection.watch(
+        silence, () -> fail.accept(Fault.of(Reason.LOST, maker + "," + Faults.silentFor(silence))));
+    long stallNanos = Patience.of(settings, SettingsTable.CONNECT_TIMEOUT).stallNanos();
+    Runnable complain = () -> connection.send(new Stall(Patience.seconds(stallNanos) + " s"));
+    stallTimer =
+        stallNanos == Patience.FOR_EVER
+            ? null
+            : Network.THREAD.schedule(complain, stallNanos, TimeUnit.NANOSECONDS);
   }
 
   <T extends Message> T ask(Message question, Class<T> answerType) throws IOException {
@@ -48,13 +88,17 @@ final class Visit implements AutoCloseable {
 
   private static Message unlessFailure(Message answer) {
     if (answer instanceof Failure failure) {
-      throw new JcclException(failure.text());
+      throw failure.fault().toException("", null);
     }
     return answer;
   }
 
   @Override
   public void close() {
+    over = true;
+    if (stallTimer != null) {
+      stallTimer.cancel(false);
+    }
     connection.close();
   }
 }

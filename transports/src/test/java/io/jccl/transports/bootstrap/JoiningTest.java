@@ -15,9 +15,9 @@ import java.io.BufferedOutputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
 import java.net.Socket;
-import java.util.BitSet;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.TreeSet;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -36,7 +36,7 @@ class JoiningTest {
     Map<String, String> options = Map.of("HCCL_CONNECT_TIMEOUT", "2");
     Throwable[] thrown =
         Ranks.threads(2, (id, rank) -> Communicator.join(id, 2 * rank, 4, options));
-    assertAllFail(thrown, "rank 1, rank 3, which did not join", "HCCL_CONNECT_TIMEOUT");
+    assertAllFail(thrown, "ranks 1, 3, which did not join", "HCCL_CONNECT_TIMEOUT");
   }
 
   @Test
@@ -86,7 +86,7 @@ class JoiningTest {
     try (UniqueId id = UniqueId.create();
         Socket socket = new Socket()) {
       socket.connect(Ticket.decode(id.encode()).meetingPoint().addresses().get(0));
-      byte[] join = MessageCodec.encode(new Message.Join(0, 7, null, new HashMap<>()));
+      byte[] join = MessageCodec.encode(new Message.Join(0, 7, null, new HashMap<>(), 0));
       var out = new DataOutputStream(new BufferedOutputStream(socket.getOutputStream()));
       out.write(new byte[2 * Secret.BYTES]);
       out.writeInt(join.length);
@@ -109,7 +109,7 @@ class JoiningTest {
     Kryo lax = new Kryo();
     lax.setRegistrationRequired(false);
     Output output = new Output(256);
-    lax.writeClassAndObject(output, new BitSet());
+    lax.writeClassAndObject(output, new TreeSet());
     assertThatIllegalArgumentException()
         .isThrownBy(() -> MessageCodec.decode(output.toBytes()))
         .withMessageContaining("not registered");

@@ -1,0 +1,43 @@
+package io.jccl.transports.bootstrap;
+
+import io.jccl.JcclException.Reason;
+import io.jccl.internal.bootstrap.Fault;
+import io.jccl.internal.bootstrap.Patience;
+import java.time.Duration;
+
+/** The ways to lose a peer, as the rank that notices tells them. */
+final class Faults {
+  private static final String LIMIT = "JCCL_HEARTBEAT_TIMEOUT sets the limit";
+
+  private Faults() {}
+
+  static Fault died(int rank, int peer) {
+    String text =
+        "rank %s has died, or exited without closing its communicator: rank %s lost its connection";
+    return Fault.of(Reason.LOST, peer, text.formatted(peer, rank));
+  }
+
+  static Fault silent(int rank, int peer, Duration limit) {
+    String text = "rank %s is frozen, or its link to rank %s is cut: no heartbeat for %s s. %s";
+    return Fault.of(Reason.LOST, peer, text.formatted(peer, rank, seconds(limit), LIMIT));
+  }
+
+  static Fault cut(int rank, int peer, Duration limit) {
+    String text = "the link between rank %s and rank %s is cut: no data got through for %s s. %s";
+    return Fault.of(Reason.LOST, peer, text.formatted(rank, peer, seconds(limit), LIMIT));
+  }
+
+  static Fault stoodStill(int rank, long nanos) {
+    String text = "rank %s was frozen for %s s, so the others gave it up. %s";
+    return Fault.of(Reason.LOST, rank, text.formatted(rank, Patience.seconds(nanos), LIMIT));
+  }
+
+  /** Follows the name of whoever is silent. */
+  static String silentFor(Duration limit) {
+    return " is frozen or cut off: no heartbeat for %s s. %s".formatted(seconds(limit), LIMIT);
+  }
+
+  private static String seconds(Duration time) {
+    return Patience.seconds(time.toNanos());
+  }
+}
