@@ -18,6 +18,14 @@ public interface Transport {
   int priority();
 
   /**
+   * Whether its links keep their data secret and whole on the network. While {@code JCCL_TLS} is
+   * on, a network that does not is never asked to {@link #connect}.
+   */
+  default boolean encrypts() {
+    return false;
+  }
+
+  /**
    * Gets ready, once, before the rank meets the others.
    *
    * @throws IOException to say why the transport is of no use here. That is logged and the

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.jccl.Communicator;
 import io.jccl.UniqueId;
+import io.jccl.spi.Launcher;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -38,8 +39,7 @@ public final class Ranks {
     List<Throwable> failures = Collections.synchronizedList(new ArrayList<>());
     // A rank that fails on purpose must not fail the joining of a slower one.
     CountDownLatch joined = new CountDownLatch(size);
-    threads(
-        size,
+    Joiner joiner =
         (id, rank) -> {
           Map<String, String> options = new HashMap<>(optionsOfRank.apply(rank));
           options.putIfAbsent("HCCL_EXEC_TIMEOUT", "60");
@@ -56,7 +56,12 @@ public final class Ranks {
             failures.add(e);
             joined.countDown();
           }
-        });
+        };
+    Map<String, String> tls =
+        Map.of("JCCL_TLS", optionsOfRank.apply(0).getOrDefault("JCCL_TLS", ""));
+    try (UniqueId id = UniqueId.create(tls, Launcher.NONE)) {
+      threads(id, size, joiner);
+    }
     if (!failures.isEmpty()) {
       throw new AssertionError(failures.get(0).getMessage(), failures.get(0));
     }

@@ -4,8 +4,9 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -15,7 +16,7 @@ final class ThisProcess {
 
   record Segment(long bytes, boolean named) {}
 
-  record Socket(boolean listens, String address, int port) {}
+  record Socket(boolean listens, String address, int port, int fd, long unreadBytes) {}
 
   static List<Segment> segments() {
     return lines("/proc/self/maps")
@@ -31,15 +32,21 @@ final class ThisProcess {
 
   /** Its TCP sockets, with their own ends' addresses in the kernel's hexadecimal. */
   static List<Socket> sockets() {
-    Set<String> own =
-        children("/proc/self/fd").map(ThisProcess::target).collect(Collectors.toSet());
+    Map<String, Integer> own = new HashMap<>();
+    children("/proc/self/fd")
+        .forEach(fd -> own.put(target(fd), Integer.valueOf(fd.getFileName().toString())));
     return Stream.concat(lines("/proc/self/net/tcp"), lines("/proc/self/net/tcp6"))
         .map(line -> line.strip().split(" +"))
-        .filter(fields -> own.contains("socket:[" + fields[9] + "]"))
+        .filter(fields -> own.containsKey("socket:[" + fields[9] + "]"))
         .map(
             fields -> {
               String[] end = fields[1].split(":");
-              return new Socket(fields[3].equals("0A"), end[0], Integer.parseInt(end[1], 16));
+              return new Socket(
+                  fields[3].equals("0A"),
+                  end[0],
+                  Integer.parseInt(end[1], 16),
+                  own.get("socket:[" + fields[9] + "]"),
+                  Long.parseLong(fields[4].split(":")[1], 16));
             })
         .toList();
   }

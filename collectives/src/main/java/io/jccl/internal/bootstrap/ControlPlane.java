@@ -19,13 +19,13 @@ public interface ControlPlane extends AutoCloseable {
   void send(int peer, int lane, byte[] bytes) throws IOException;
 
   /**
-   * Makes a TCP connection on which the secret has been proved, and hands over its descriptor. Both
-   * ranks call this, and neither may write until it knows that the other's call has returned.
+   * Makes a TCP connection on which the secret has been proved, and hands it over. Both ranks call
+   * this, and neither may write until it knows that the other's call has returned.
    *
    * @param number tells apart the sockets of one pair
    * @param nic the interface to prefer here, and {@code peerNic} at the peer
    */
-  int openSocket(int peer, int number, int nic, int peerNic) throws IOException;
+  DataSocket openSocket(int peer, int number, int nic, int peerNic) throws IOException;
 
   /**
    * Opens the meeting point of a communicator that is split from this one. Its secret follows from

@@ -24,6 +24,10 @@ public final class Deadline {
     this.checkAlive = checkAlive;
   }
 
+  public Duration limit() {
+    return limit;
+  }
+
   public <T> T await(Future<T> future) throws IOException {
     while (true) {
       try {

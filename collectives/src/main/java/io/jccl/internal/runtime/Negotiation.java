@@ -11,6 +11,7 @@ import io.jccl.internal.log.Log;
 import io.jccl.internal.protocol.LineFormat;
 import io.jccl.internal.protocol.LineLink;
 import io.jccl.internal.protocol.StreamCarrier;
+import io.jccl.internal.settings.BadSettingException;
 import io.jccl.internal.settings.Protocol;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
@@ -40,7 +41,8 @@ final class Negotiation implements InternalPairing {
     this.deadline = new Deadline(settings().get(SettingsTable.CONNECT_TIMEOUT), this::checkAlive);
   }
 
-  Opened open(List<Transport> transports) throws IOException {
+  Opened open(List<Transport> started) throws IOException {
+    List<Transport> transports = safeAmong(started);
     List<String> mine = transports.stream().map(Transport::name).toList();
     byte[] answer = exchange(String.join("\n", mine).getBytes(UTF_8));
     List<String> theirs = new String(answer, UTF_8).lines().toList();
@@ -55,6 +57,22 @@ final class Negotiation implements InternalPairing {
       }
     }
     throw new IOException("none of the transports " + mine + " links them");
+  }
+
+  /** Hosts may share a name, so under TLS even a pair of one host takes no plain network. */
+  private List<Transport> safeAmong(List<Transport> transports) {
+    if (!settings().get(SettingsTable.TLS)) {
+      return transports;
+    }
+    List<Transport> safe =
+        transports.stream().filter(one -> !Transports.isNetwork(one) || one.encrypts()).toList();
+    if (safe.stream().noneMatch(Transports::isNetwork)) {
+      throw new BadSettingException(
+          "%s forces a network that cannot encrypt, but %s. Change one of them."
+              .formatted(
+                  settings().describe(SettingsTable.NET), settings().describe(SettingsTable.TLS)));
+    }
+    return safe;
   }
 
   private Link inProtocol(Link link) {

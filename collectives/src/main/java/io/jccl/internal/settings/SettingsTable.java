@@ -85,6 +85,14 @@ public final class SettingsTable {
           "",
           "The TCP ports to listen on, for a firewall. Unset: any free port.");
 
+  public static final Setting<Boolean> TLS =
+      row(
+          "JCCL_TLS",
+          ValueType.toggle(),
+          "0",
+          "Encrypts all connections. On Spark it is on when Spark's network encryption is.",
+          SHARED);
+
   public static final Setting<String> SHM_DIR =
       row(
           "JCCL_SHM_DIR",

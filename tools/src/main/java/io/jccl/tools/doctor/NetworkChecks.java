@@ -3,6 +3,7 @@ package io.jccl.tools.doctor;
 import io.jccl.internal.bootstrap.Bootstrap;
 import io.jccl.internal.settings.Placement;
 import io.jccl.internal.settings.Settings;
+import io.jccl.internal.settings.SettingsTable;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.NetworkInterface;
@@ -28,6 +29,10 @@ final class NetworkChecks {
           "only loopback is used, so no other host can reach a rank here",
           "for jobs over several hosts, bring an interface up and let MCCL_SOCKET_IFNAME allow it");
     }
+    findings.fact(
+        settings.get(SettingsTable.TLS)
+            ? "connections use TLS"
+            : "connections are not encrypted, unless Spark's are; JCCL_TLS=1 turns TLS on");
   }
 
   private static void hostName(Findings findings) {

@@ -1,5 +1,6 @@
 package io.jccl.transports.bootstrap;
 
+import io.jccl.internal.bootstrap.DataSocket;
 import io.jccl.presets.Posix;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
@@ -10,9 +11,11 @@ import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.channel.unix.UnixChannel;
 import io.netty.handler.codec.LengthFieldBasedFrameDecoder;
 import io.netty.handler.codec.LengthFieldPrepender;
+import io.netty.handler.ssl.SslHandler;
+import java.nio.channels.ClosedChannelException;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.IntConsumer;
+import java.util.function.Consumer;
 
 /** A TCP connection that carries {@link Message}s once its other end has proved the secret. */
 @SuppressWarnings("FutureReturnValueIgnored") // A failed write closes the channel.
@@ -25,6 +28,9 @@ final class Connection extends SimpleChannelInboundHandler<ByteBuf> {
     void onEnd(Connection connection);
   }
 
+  /** A dialer takes more, for it gets the table of all ranks. */
+  static final int MOST_BYTES_TO_LISTENER = 8 << 20;
+
   private final Channel channel;
   private final Handler handler;
   private final CompletableFuture<?> proved = new CompletableFuture<>();
@@ -35,11 +41,15 @@ final class Connection extends SimpleChannelInboundHandler<ByteBuf> {
   Connection(Channel channel, Secret secret, boolean dialer, Handler handler) {
     this.channel = channel;
     this.handler = handler;
+    if (secret.needsTls()) {
+      channel.pipeline().addLast(Tls.ofProcess().newHandler(channel, dialer));
+    }
+    int mostBytes = dialer ? MessageCodec.MOST_BYTES : MOST_BYTES_TO_LISTENER;
     channel
         .pipeline()
         .addLast(
             new Handshake(secret, dialer, proved),
-            new LengthFieldBasedFrameDecoder(MessageCodec.MOST_BYTES, 0, 4, 0, 4),
+            new LengthFieldBasedFrameDecoder(mostBytes, 0, 4, 0, 4),
             new LengthFieldPrepender(4),
             this);
   }
@@ -72,26 +82,34 @@ final class Connection extends SimpleChannelInboundHandler<ByteBuf> {
   }
 
   /** Sends a last message, then hands over the socket as {@link #detach} does. */
-  void sendAndDetach(Message message, IntConsumer taker) {
+  void sendAndDetach(Message message, Consumer<DataSocket> taker) {
     channel
         .writeAndFlush(Unpooled.wrappedBuffer(MessageCodec.encode(message)))
         .addListener(written -> detach(taker));
   }
 
-  /** Takes the socket from Netty, and gives the taker its descriptor or minus errno. */
-  void detach(IntConsumer taker) {
+  /** Takes the socket from Netty, and gives it to the taker. Its descriptor may be minus errno. */
+  void detach(Consumer<DataSocket> taker) {
     int fd = Posix.duplicate(channel.isOpen() ? ((UnixChannel) channel).fd().intValue() : -1);
     // Epoll follows the socket and not its descriptor, so closing alone would leave it watching.
     channel
         .deregister()
         .addListener(
             deregistered -> {
+              // Left in, the TLS handler would end the session with the channel.
+              SslHandler tls = channel.pipeline().get(SslHandler.class);
+              if (tls != null) {
+                channel.pipeline().remove(tls);
+              }
               channel.close();
-              taker.accept(fd);
+              taker.accept(new DataSocket(fd, tls == null ? null : tls.engine()));
             });
   }
 
   void close() {
+    if (!proved.isDone()) {
+      proved.completeExceptionally(new ClosedChannelException());
+    }
     channel.close();
   }
 

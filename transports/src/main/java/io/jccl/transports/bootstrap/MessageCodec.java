@@ -1,7 +1,5 @@
 package io.jccl.transports.bootstrap;
 
-import com.esotericsoftware.kryo.Kryo;
-import com.esotericsoftware.kryo.io.Input;
 import com.esotericsoftware.kryo.io.Output;
 import io.jccl.JcclException.Reason;
 import io.jccl.internal.bootstrap.Fault;
@@ -46,10 +44,9 @@ final class MessageCodec {
           HashMap.class,
           byte[].class);
 
-  private static final Kryo KRYO = new Kryo();
+  private static final WaryKryo KRYO = new WaryKryo();
 
   static {
-    KRYO.setRegistrationRequired(true);
     CLASSES.forEach(KRYO::register);
   }
 
@@ -62,6 +59,6 @@ final class MessageCodec {
   }
 
   static synchronized Message decode(byte[] bytes) {
-    return (Message) KRYO.readClassAndObject(new Input(bytes));
+    return (Message) KRYO.read(bytes);
   }
 }

@@ -30,12 +30,18 @@ public final class NettyBootstrap implements Bootstrap {
 
   @Override
   public MeetingPoint open(Settings settings) {
-    return new Meeting(settings, Secret.random());
+    return new Meeting(settings, Secret.random(settings.get(SettingsTable.TLS)));
   }
 
   @Override
   public ControlPlane join(String id, Application self, Settings settings, Listener listener) {
     Ticket ticket = Ticket.decode(id);
+    boolean tls = ticket.secret().needsTls();
+    if (settings.get(SettingsTable.TLS) != tls) {
+      throw new JcclException(
+          "rank %s has %s, but the unique id was made with TLS %s; give all processes the same value"
+              .formatted(self.rank(), settings.describe(SettingsTable.TLS), tls ? "on" : "off"));
+    }
     Duration timeout = settings.get(SettingsTable.CONNECT_TIMEOUT);
     Supplier<Deadline> deadlines = () -> new Deadline(timeout, listener::checkAlive);
     Switchboard switchboard =
@@ -60,7 +66,9 @@ public final class NettyBootstrap implements Bootstrap {
     } catch (IOException e) {
       switchboard.close();
       throw new JcclException(
-          "rank %s cannot reach the meeting point: %s".formatted(self.rank(), e.getMessage()), e);
+          "rank %s cannot reach the meeting point (on Spark, that is rank 0): %s"
+              .formatted(self.rank(), e.getMessage()),
+          e);
     } catch (RuntimeException | Error e) {
       switchboard.close();
       throw e;

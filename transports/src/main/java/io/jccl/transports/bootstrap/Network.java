@@ -6,7 +6,6 @@ import io.jccl.internal.settings.PortRange;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.transports.bootstrap.Interfaces.Nic;
-import io.netty.bootstrap.Bootstrap;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.buffer.UnpooledByteBufAllocator;
 import io.netty.channel.Channel;
@@ -17,7 +16,6 @@ import io.netty.channel.EventLoop;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.epoll.EpollIoHandler;
 import io.netty.channel.epoll.EpollServerSocketChannel;
-import io.netty.channel.epoll.EpollSocketChannel;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -25,7 +23,6 @@ import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -37,9 +34,6 @@ final class Network {
       new MultiThreadIoEventLoopGroup(
               1, new DefaultThreadFactory("jccl-network", true), EpollIoHandler.newFactory())
           .next();
-
-  /** What one address may take when there is another to try. */
-  private static final int ADDRESS_MILLIS = 5_000;
 
   private Network() {}
 
@@ -56,6 +50,8 @@ final class Network {
   }
 
   static Listener listen(Settings settings, Secret secret, Connection.Handler handler) {
+    prepare(secret);
+    Lobby lobby = new Lobby();
     ServerBootstrap bootstrap =
         new ServerBootstrap()
             .group(THREAD)
@@ -63,7 +59,9 @@ final class Network {
             .option(ChannelOption.ALLOCATOR, UnpooledByteBufAllocator.DEFAULT)
             .childOption(ChannelOption.ALLOCATOR, UnpooledByteBufAllocator.DEFAULT)
             .childOption(ChannelOption.TCP_NODELAY, true)
-            .childHandler(initializer(channel -> new Connection(channel, secret, false, handler)));
+            .childHandler(
+                initializer(
+                    channel -> lobby.admit(new Connection(channel, secret, false, handler))));
     List<Nic> nics = Interfaces.select(settings);
     Listener listener = new Listener(nics.stream().map(Nic::name).toList(), new ArrayList<>());
     try {
@@ -101,7 +99,7 @@ final class Network {
   }
 
   /**
-   * Tries the endpoint's addresses in turn, until one proves the secret.
+   * Returns the first of the endpoint's addresses to prove the secret.
    *
    * @param source if given, the first address is tried from there before the routing table decides
    */
@@ -112,53 +110,17 @@ final class Network {
       Connection.Handler handler,
       Deadline deadline)
       throws IOException {
-    List<String> failures = new ArrayList<>();
-    List<InetSocketAddress> addresses = endpoint.addresses();
-    boolean binds = source != null && source.getClass() == addresses.get(0).getAddress().getClass();
-    for (int attempt = binds ? -1 : 0; attempt < addresses.size(); attempt++) {
-      InetSocketAddress address = addresses.get(Math.max(0, attempt));
-      InetSocketAddress from = attempt < 0 ? new InetSocketAddress(source, 0) : null;
-      int millis = attempt == addresses.size() - 1 ? 0 : ADDRESS_MILLIS;
-      try {
-        return dial(address, from, millis, secret, handler, deadline);
-      } catch (IOException e) {
-        failures.add(Endpoint.format(address) + " (" + e.getMessage() + ")");
-      }
-    }
-    throw new IOException(
-        "tried " + String.join(", ", failures) + ". MCCL_SOCKET_IFNAME selects the interfaces");
+    prepare(secret);
+    return new Dialing(secret, handler, deadline).race(endpoint, source);
   }
 
-  private static Connection dial(
-      InetSocketAddress address,
-      @Nullable InetSocketAddress source,
-      int timeoutMillis,
-      Secret secret,
-      Connection.Handler handler,
-      Deadline deadline)
-      throws IOException {
-    CompletableFuture<Connection> made = new CompletableFuture<>();
-    ChannelFuture connecting =
-        new Bootstrap()
-            .group(THREAD)
-            .channel(EpollSocketChannel.class)
-            .option(ChannelOption.ALLOCATOR, UnpooledByteBufAllocator.DEFAULT)
-            .option(ChannelOption.TCP_NODELAY, true)
-            .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, timeoutMillis)
-            .handler(
-                initializer(
-                    channel -> made.complete(new Connection(channel, secret, true, handler))))
-            .connect(address, source);
-    try {
-      deadline.await(connecting);
-      return deadline.await(made.thenCompose(Connection::whenOpen));
-    } catch (IOException | RuntimeException e) {
-      connecting.channel().close();
-      throw e;
+  private static void prepare(Secret secret) {
+    if (secret.needsTls()) {
+      Tls.ofProcess();
     }
   }
 
-  private static ChannelInitializer<Channel> initializer(Consumer<Channel> setUp) {
+  static ChannelInitializer<Channel> initializer(Consumer<Channel> setUp) {
     return new ChannelInitializer<>() {
       @Override
       protected void initChannel(Channel channel) {

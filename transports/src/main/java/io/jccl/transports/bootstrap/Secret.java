@@ -8,7 +8,11 @@ import java.util.HexFormat;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 
-/** What the ranks of one communicator know and strangers do not. It has no {@code toString}. */
+/**
+ * What the ranks of one communicator know and strangers do not, and whether they prove it inside
+ * TLS. The two travel together, so no stranger can talk a rank out of TLS. It has no {@code
+ * toString}.
+ */
 final class Secret {
   static final int BYTES = 32;
 
@@ -22,12 +26,15 @@ final class Secret {
 
   private final byte[] key;
 
-  private Secret(byte[] key) {
+  private final boolean needsTls;
+
+  private Secret(byte[] key, boolean needsTls) {
     this.key = key;
+    this.needsTls = needsTls;
   }
 
-  static Secret random() {
-    return new Secret(randomBytes());
+  static Secret random(boolean needsTls) {
+    return new Secret(randomBytes(), needsTls);
   }
 
   static byte[] randomBytes() {
@@ -36,8 +43,12 @@ final class Secret {
     return bytes;
   }
 
-  static Secret decode(String text) {
-    return new Secret(Base64.getUrlDecoder().decode(text));
+  static Secret decode(String text, boolean needsTls) {
+    return new Secret(Base64.getUrlDecoder().decode(text), needsTls);
+  }
+
+  boolean needsTls() {
+    return needsTls;
   }
 
   String encode() {
@@ -45,8 +56,8 @@ final class Secret {
   }
 
   /** The role is part of the proof, so that one cannot be sent back to whoever made it. */
-  byte[] proof(boolean ofDialer, byte[] verifierNonce, byte[] proverNonce) {
-    return hmac(ofDialer ? DIALER : LISTENER, verifierNonce, proverNonce);
+  byte[] proof(boolean ofDialer, byte[] verifierNonce, byte[] proverNonce, byte[] certificate) {
+    return hmac(ofDialer ? DIALER : LISTENER, verifierNonce, proverNonce, certificate);
   }
 
   String fingerprint() {
@@ -54,7 +65,7 @@ final class Secret {
   }
 
   Secret derive(String label) {
-    return new Secret(hmac(CHILD, label.getBytes(StandardCharsets.UTF_8)));
+    return new Secret(hmac(CHILD, label.getBytes(StandardCharsets.UTF_8)), needsTls);
   }
 
   private byte[] hmac(byte purpose, byte[]... parts) {

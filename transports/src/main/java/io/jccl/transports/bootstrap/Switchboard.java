@@ -2,6 +2,7 @@ package io.jccl.transports.bootstrap;
 
 import io.jccl.internal.bootstrap.Bootstrap;
 import io.jccl.internal.bootstrap.ControlPlane;
+import io.jccl.internal.bootstrap.DataSocket;
 import io.jccl.internal.bootstrap.Deadline;
 import io.jccl.internal.bootstrap.Fault;
 import io.jccl.internal.bootstrap.Member;
@@ -137,16 +138,16 @@ final class Switchboard implements ControlPlane, Connection.Handler {
   }
 
   @Override
-  public int openSocket(int peer, int number, int nic, int peerNic) throws IOException {
+  public DataSocket openSocket(int peer, int number, int nic, int peerNic) throws IOException {
     if (rank > peer) {
       List<InetSocketAddress> own = endpoint.addresses();
       dial(peer, peerNic, own.size() == 1 ? null : own.get(nic).getAddress())
           .sendAndDetach(
-              new DataHello(rank, peer, number), fd -> dataSockets.put(peer, number, fd));
+              new DataHello(rank, peer, number), socket -> dataSockets.put(peer, number, socket));
     }
-    int fd = dataSockets.take(peer, number, deadlines.get());
-    watchDataSocket(fd, peer);
-    return fd;
+    DataSocket socket = dataSockets.take(peer, number, deadlines.get());
+    watchDataSocket(socket.fd(), peer);
+    return socket;
   }
 
   /** It may take another path than the control connection. Only the kernel sees that path cut. */
@@ -176,7 +177,7 @@ final class Switchboard implements ControlPlane, Connection.Handler {
     if (message instanceof Hello hello && hello.to() == rank) {
       register(from, hello.from());
     } else if (message instanceof DataHello hello && hello.to() == rank) {
-      from.detach(fd -> dataSockets.put(hello.from(), hello.number(), fd));
+      from.detach(socket -> dataSockets.put(hello.from(), hello.number(), socket));
     } else if (message instanceof Failure failed) {
       listener.onFailure(failed.fault());
     } else if (message instanceof Gossip gossip) {

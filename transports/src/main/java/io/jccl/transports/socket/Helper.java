@@ -18,7 +18,7 @@ final class Helper {
 
   Helper(List<Stripe> served, ThreadFactory threads) throws IOException {
     stripes = served.toArray(Stripe[]::new);
-    fds = served.stream().mapToInt(stripe -> stripe.fd).toArray();
+    fds = served.stream().mapToInt(stripe -> stripe.stream.fd()).toArray();
     events = new int[fds.length];
     bell = (int) Posix.check(Posix.newBell(), "making an event descriptor");
     threads.newThread(this::run).start();
@@ -45,12 +45,16 @@ final class Helper {
    */
   private void sleep() {
     sleeping = true;
+    boolean hasWork = false;
     for (int i = 0; i < stripes.length; i++) {
       events[i] =
           (stripes[i].wantsToSend() ? Posix.WRITABLE : 0)
               | (stripes[i].wantsToReceive() ? Posix.READABLE : 0);
+      hasWork |= (events[i] & Posix.READABLE) != 0 && stripes[i].stream.holdsInput();
     }
-    Posix.awaitSocketsOrBell(fds, events, fds.length, bell);
+    if (!hasWork) {
+      Posix.awaitSocketsOrBell(fds, events, fds.length, bell);
+    }
     sleeping = false;
   }
 

@@ -2,7 +2,6 @@ package io.jccl.transports.socket;
 
 import io.jccl.internal.memory.Allocation;
 import io.jccl.presets.HostKernels;
-import io.jccl.presets.Posix;
 import io.jccl.spi.Link;
 import io.jccl.spi.Span;
 import java.io.IOException;
@@ -25,7 +24,7 @@ final class SocketLink implements Link {
 
   private static final int HEADER_BYTES = HEADER_WORDS * Long.BYTES;
 
-  private final int fd;
+  private final ByteStream stream;
   private final int chunkBytes;
   private final int directBytes;
   private final @Nullable Allocation shared;
@@ -33,8 +32,8 @@ final class SocketLink implements Link {
   private final Stage outgoing;
   private final Stage incoming;
 
-  private SocketLink(int fd, int stageBytes, @Nullable Allocation shared) {
-    this.fd = fd;
+  private SocketLink(ByteStream stream, int stageBytes, @Nullable Allocation shared) {
+    this.stream = stream;
     this.shared = shared;
     this.chunkBytes = shared == null ? stageBytes : (int) shared.bytes();
     this.directBytes = shared == null ? DIRECT_BYTES : stageBytes;
@@ -45,12 +44,12 @@ final class SocketLink implements Link {
     this.outgoing = new Stage(memory.address() + capacity, capacity);
   }
 
-  static SocketLink staging(int fd, int bufferBytes) {
-    return new SocketLink(fd, stageBytes(bufferBytes), null);
+  static SocketLink staging(ByteStream stream, int bufferBytes) {
+    return new SocketLink(stream, stageBytes(bufferBytes), null);
   }
 
-  static SocketLink sharing(int fd, Allocation shared) {
-    return new SocketLink(fd, SMALL_STAGE_BYTES, shared);
+  static SocketLink sharing(ByteStream stream, Allocation shared) {
+    return new SocketLink(stream, SMALL_STAGE_BYTES, shared);
   }
 
   static int stageBytes(int bufferBytes) {
@@ -71,7 +70,7 @@ final class SocketLink implements Link {
   @Nullable Stage stageHolding(int bytes) throws IOException {
     if (incoming.size() < bytes) {
       incoming.compact();
-      incoming.added(read(incoming.back(), incoming.room()));
+      incoming.added(stream.receive(incoming.back(), incoming.room()));
     }
     return incoming.size() >= bytes ? incoming : null;
   }
@@ -124,13 +123,13 @@ final class SocketLink implements Link {
     if (outgoing.size() > 0) {
       write(0, 0);
     }
-    return outgoing.size() == 0;
+    return outgoing.size() == 0 && stream.flush();
   }
 
   /** Writes the stage and then a range, and returns how much of the range went. */
   private long write(long address, long bytes) throws IOException {
     int staged = outgoing.size();
-    long sent = Posix.check(Posix.sendTwo(fd, outgoing.front(), staged, address, bytes), "send");
+    long sent = stream.send(outgoing.front(), staged, address, bytes);
     outgoing.removed(Math.min(sent, staged));
     return Math.max(0, sent - staged);
   }
@@ -162,7 +161,7 @@ final class SocketLink implements Link {
   public long receive(Span target) throws IOException {
     if (target.bytes() >= directBytes && target.roundDown(incoming.size()) == 0) {
       if (target.isNative()) {
-        return read(target.address(), target.bytes());
+        return stream.receive(target.address(), target.bytes());
       }
       if (shared != null) {
         return receiveThrough(shared, target);
@@ -178,7 +177,7 @@ final class SocketLink implements Link {
   private long receiveThrough(Allocation buffer, Span target) throws IOException {
     int staged = incoming.size();
     long wanted = Math.min(target.bytes(), buffer.bytes());
-    long length = staged + read(buffer.address() + staged, wanted - staged);
+    long length = staged + stream.receive(buffer.address() + staged, wanted - staged);
     HostKernels.copy(buffer.address(), incoming.front(), staged);
     incoming.removed(staged);
     long whole = target.roundDown(length);
@@ -194,13 +193,9 @@ final class SocketLink implements Link {
     return Math.min(wantedBytes, incoming.size());
   }
 
-  private long read(long address, long bytes) throws IOException {
-    return Posix.check(Posix.receive(fd, address, bytes), "receive");
-  }
-
   @Override
   public void close() {
-    Posix.closeDescriptor(fd);
+    stream.close();
     memory.close();
   }
 }

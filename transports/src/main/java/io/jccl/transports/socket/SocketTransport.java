@@ -4,7 +4,6 @@ import io.jccl.internal.bootstrap.InternalPairing;
 import io.jccl.internal.memory.Allocation;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.internal.settings.Subsystem;
-import io.jccl.presets.Posix;
 import io.jccl.spi.Link;
 import io.jccl.spi.Pairing;
 import io.jccl.spi.Transport;
@@ -35,6 +34,11 @@ public final class SocketTransport implements Transport {
   }
 
   @Override
+  public boolean encrypts() {
+    return true;
+  }
+
+  @Override
   public Link connect(Pairing given) throws IOException {
     InternalPairing pairing = (InternalPairing) given;
     boolean shares =
@@ -46,20 +50,25 @@ public final class SocketTransport implements Transport {
                 ? Striping.NONE
                 : Striping.of(pairing.settings(), Path.of("/sys/class/net", nic), pairing::warn),
             pairing);
-    List<Integer> fds = openSockets(pairing, 1 + striping.sockets());
+    List<ByteStream> streams = openSockets(pairing, 1 + striping.sockets());
     pairing
         .log()
         .info(
             Subsystem.NET,
-            "rank %s is reached through %s, with %s sockets and %s helper threads"
-                .formatted(pairing.peer(), nic, fds.size(), striping.threads()));
+            "rank %s is reached through %s, with %s sockets and %s helper threads%s"
+                .formatted(
+                    pairing.peer(),
+                    nic,
+                    streams.size(),
+                    striping.threads(),
+                    pairing.settings().get(SettingsTable.TLS) ? ", under TLS" : ""));
     if (shares && striping.threads() == 0) {
-      return SocketLink.sharing(fds.get(0), sharedBuffer(pairing));
+      return SocketLink.sharing(streams.get(0), sharedBuffer(pairing));
     }
-    SocketLink main = SocketLink.staging(fds.get(0), pairing.bufferBytes());
+    SocketLink main = SocketLink.staging(streams.get(0), pairing.bufferBytes());
     return striping.threads() == 0
         ? main
-        : striped(main, fds.subList(1, fds.size()), striping.threads(), pairing);
+        : striped(main, streams.subList(1, streams.size()), striping.threads(), pairing);
   }
 
   /** The counts of the end that listens hold for both. */
@@ -69,35 +78,39 @@ public final class SocketTransport implements Transport {
     return pairing.rank() < pairing.peer() ? mine : new Striping(theirs[0], theirs[1]);
   }
 
-  private static List<Integer> openSockets(InternalPairing pairing, int count) throws IOException {
-    List<Integer> fds = new ArrayList<>();
+  private static List<ByteStream> openSockets(InternalPairing pairing, int count)
+      throws IOException {
+    List<ByteStream> streams = new ArrayList<>();
     try {
-      while (fds.size() < count) {
-        int number = pairing.lane() << 8 | fds.size();
-        fds.add(
-            pairing
-                .controlPlane()
-                .openSocket(pairing.peer(), number, pairing.nic(), pairing.peerNic()));
+      while (streams.size() < count) {
+        int number = pairing.lane() << 8 | streams.size();
+        streams.add(
+            ByteStream.over(
+                pairing
+                    .controlPlane()
+                    .openSocket(pairing.peer(), number, pairing.nic(), pairing.peerNic())));
       }
       // Until the peer answers, its Netty may still be reading from the sockets.
       pairing.exchange(new byte[0]);
-      return fds;
+      return streams;
     } catch (IOException | RuntimeException e) {
-      fds.forEach(Posix::closeDescriptor);
+      streams.forEach(ByteStream::close);
       throw e;
     }
   }
 
   private static Link striped(
-      SocketLink main, List<Integer> fds, int threads, InternalPairing pairing) throws IOException {
-    int share = pairing.bufferBytes() / fds.size();
+      SocketLink main, List<ByteStream> streams, int threads, InternalPairing pairing)
+      throws IOException {
+    int share = pairing.bufferBytes() / streams.size();
     int queueBytes = Math.max(LEAST_QUEUE_BYTES, Math.min(MOST_QUEUE_BYTES, share)) & -Long.BYTES;
-    List<Stripe> stripes = fds.stream().map(fd -> new Stripe(fd, queueBytes)).toList();
+    List<Stripe> stripes = streams.stream().map(stream -> new Stripe(stream, queueBytes)).toList();
     List<Helper> helpers = new ArrayList<>();
     Link link = new StripedLink(main, stripes, helpers);
     try {
       while (helpers.size() < threads) {
-        IntStream served = IntStream.iterate(helpers.size(), i -> i < fds.size(), i -> i + threads);
+        IntStream served =
+            IntStream.iterate(helpers.size(), i -> i < streams.size(), i -> i + threads);
         helpers.add(
             new Helper(
                 served.mapToObj(stripes::get).toList(),

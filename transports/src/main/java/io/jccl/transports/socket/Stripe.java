@@ -1,7 +1,6 @@
 package io.jccl.transports.socket;
 
 import io.jccl.internal.memory.Allocation;
-import io.jccl.presets.Posix;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
@@ -61,15 +60,18 @@ final class Stripe {
     }
   }
 
-  final int fd;
+  final ByteStream stream;
   final Queue outgoing;
   final Queue incoming;
 
   private final Allocation memory;
 
+  /** What the stream has taken and still holds. It stays in the queue, or a close could lose it. */
+  private long heldBytes;
+
   /** {@code queueBytes} is a multiple of 8, as frames are, so no element lies across the end. */
-  Stripe(int fd, int queueBytes) {
-    this.fd = fd;
+  Stripe(ByteStream stream, int queueBytes) {
+    this.stream = stream;
     this.memory = Allocation.of(2L * queueBytes);
     this.outgoing = new Queue(memory.address(), queueBytes);
     this.incoming = new Queue(memory.address() + queueBytes, queueBytes);
@@ -89,15 +91,14 @@ final class Stripe {
     long received = 0;
     try {
       if (wantsToSend()) {
-        sent = Posix.check(Posix.sendTwo(fd, outgoing.front(), outgoing.size(), 0, 0), "send");
-        outgoing.removed(sent);
+        sent = send();
       }
     } catch (IOException e) {
       outgoing.failure = e;
     }
     try {
       if (wantsToReceive()) {
-        received = Posix.check(Posix.receive(fd, incoming.back(), incoming.room()), "receive");
+        received = stream.receive(incoming.back(), incoming.room());
         incoming.added(received);
       }
     } catch (IOException e) {
@@ -106,9 +107,19 @@ final class Stripe {
     return sent + received > 0;
   }
 
+  private long send() throws IOException {
+    if (heldBytes == 0) {
+      heldBytes = stream.send(outgoing.front(), outgoing.size(), 0, 0);
+    }
+    long sent = stream.flush() ? heldBytes : 0;
+    heldBytes -= sent;
+    outgoing.removed(sent);
+    return sent;
+  }
+
   /** After the helper has ended. */
   void close() {
-    Posix.closeDescriptor(fd);
+    stream.close();
     memory.close();
   }
 }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
 import com.esotericsoftware.kryo.Kryo;
+import com.esotericsoftware.kryo.KryoException;
 import com.esotericsoftware.kryo.io.Output;
 import io.jccl.Communicator;
 import io.jccl.JcclException;
@@ -73,7 +74,7 @@ class JoiningTest {
   void aWrongSecretIsRefusedAndTheJobGoesOn() {
     try (UniqueId id = UniqueId.create()) {
       String forged =
-          new Ticket(Secret.random(), Ticket.decode(id.encode()).meetingPoint()).encode();
+          new Ticket(Secret.random(false), Ticket.decode(id.encode()).meetingPoint()).encode();
       assertThatExceptionOfType(JcclException.class)
           .isThrownBy(() -> Communicator.join(forged, 0, 1))
           .withMessageContainingAll("cannot reach the meeting point", "127.0.0.1:");
@@ -110,14 +111,14 @@ class JoiningTest {
     lax.setRegistrationRequired(false);
     Output output = new Output(256);
     lax.writeClassAndObject(output, new TreeSet());
-    assertThatIllegalArgumentException()
+    assertThatExceptionOfType(KryoException.class)
         .isThrownBy(() -> MessageCodec.decode(output.toBytes()))
         .withMessageContaining("not registered");
   }
 
   @Test
   void aDamagedIdIsRefusedWithoutShowingItsSecret() {
-    String secret = Secret.random().encode();
+    String secret = Secret.random(false).encode();
     for (String id :
         new String[] {
           "", secret, "jccl1:" + secret + "@node7:80", "jccl1:" + secret + "@127.0.0.1:"

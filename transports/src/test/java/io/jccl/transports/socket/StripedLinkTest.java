@@ -20,7 +20,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class StripedLinkTest {
-  private static final int NO_SOCKET = -1;
+  private static final ByteStream NO_SOCKET = new PlainStream(-1);
 
   @Test
   void largeDataIsDealtEvenlyOverTheStripesAndSmallDataIsNot() throws IOException {

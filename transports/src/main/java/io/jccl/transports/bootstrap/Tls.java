@@ -1,0 +1,75 @@
+package io.jccl.transports.bootstrap;
+
+import io.jccl.JcclException;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelPipeline;
+import io.netty.handler.ssl.SslContext;
+import io.netty.handler.ssl.SslContextBuilder;
+import io.netty.handler.ssl.SslHandler;
+import io.netty.handler.ssl.SslProvider;
+import io.netty.handler.ssl.util.InsecureTrustManagerFactory;
+import java.security.GeneralSecurityException;
+import java.security.KeyPair;
+import java.security.KeyPairGenerator;
+import java.util.List;
+import javax.net.ssl.SSLException;
+import javax.net.ssl.SSLSession;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The JDK's TLS 1.3, with a key pair that lives and ends in this process's memory. Any certificate
+ * passes here, for the {@link Handshake} then proves that it is that of a rank.
+ */
+final class Tls {
+  private static @Nullable Tls ofProcess;
+
+  private final SslContext listening;
+  private final SslContext dialing;
+
+  private Tls() throws GeneralSecurityException, SSLException {
+    KeyPairGenerator generator = KeyPairGenerator.getInstance("EC");
+    generator.initialize(256);
+    KeyPair keys = generator.generateKeyPair();
+    listening = build(SslContextBuilder.forServer(keys.getPrivate(), SelfSigned.certificate(keys)));
+    dialing =
+        build(
+            SslContextBuilder.forClient()
+                .trustManager(InsecureTrustManagerFactory.INSTANCE)
+                .endpointIdentificationAlgorithm(null));
+  }
+
+  private static SslContext build(SslContextBuilder builder) throws SSLException {
+    return builder
+        .sslProvider(SslProvider.JDK)
+        .protocols("TLSv1.3")
+        .ciphers(List.of("TLS_AES_128_GCM_SHA256"))
+        .build();
+  }
+
+  /** The first call is slow, so it should not be made on the network thread. */
+  static synchronized Tls ofProcess() {
+    if (ofProcess == null) {
+      try {
+        ofProcess = new Tls();
+      } catch (GeneralSecurityException | SSLException e) {
+        throw new JcclException("JCCL_TLS is on, but this JDK cannot set TLS 1.3 up: " + e, e);
+      }
+    }
+    return ofProcess;
+  }
+
+  SslHandler newHandler(Channel channel, boolean dialer) {
+    SslHandler handler = (dialer ? dialing : listening).newHandler(channel.alloc());
+    // The lobby limits a listener's wait, and the deadline a dialer's.
+    handler.setHandshakeTimeoutMillis(0);
+    return handler;
+  }
+
+  /** As this end saw it. TLS has proved that the listener holds its private key. */
+  static byte[] listenerCertificate(ChannelPipeline pipeline, boolean dialer)
+      throws GeneralSecurityException, SSLException {
+    SSLSession session = pipeline.get(SslHandler.class).engine().getSession();
+    return (dialer ? session.getPeerCertificates() : session.getLocalCertificates())
+        [0].getEncoded();
+  }
+}

@@ -1,0 +1,29 @@
+package io.jccl.transports.socket;
+
+import io.jccl.internal.bootstrap.DataSocket;
+import java.io.IOException;
+
+/** A socket, by native addresses. No method blocks, and one thread at a time uses it. */
+interface ByteStream {
+  /** Takes the socket over. */
+  static ByteStream over(DataSocket socket) {
+    PlainStream plain = new PlainStream(socket.fd());
+    return socket.tls() == null ? plain : TlsStream.over(plain, socket.tls());
+  }
+
+  int fd();
+
+  /** Takes bytes from the front of two ranges in turn, and returns how many. */
+  long send(long first, long firstBytes, long second, long secondBytes) throws IOException;
+
+  /** Returns whether the kernel has all that was taken. */
+  boolean flush() throws IOException;
+
+  /** Returns how many bytes it gave, which may be 0. The end of the stream is an exception. */
+  long receive(long address, long bytes) throws IOException;
+
+  /** Whether {@link #receive} may give more even if the socket is not readable. */
+  boolean holdsInput();
+
+  void close();
+}
