@@ -37,6 +37,13 @@
       <artifactId>deeplearning4j-nn</artifactId>
       <version>${dl4j.version}</version>
     </dependency>
+    <!-- Comes with the ND4J backend that the application picks. -->
+    <dependency>
+      <groupId>org.nd4j</groupId>
+      <artifactId>nd4j-native-api</artifactId>
+      <version>${dl4j.version}</version>
+      <scope>provided</scope>
+    </dependency>
 
     <dependency>
       <groupId>io.jccl</groupId>

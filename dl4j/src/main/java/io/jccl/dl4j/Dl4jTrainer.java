@@ -1,25 +1,25 @@
 package io.jccl.dl4j;
 
 import io.jccl.JcclException;
-import io.jccl.dl4j.internal.data.Columns;
+import io.jccl.dl4j.internal.data.Placement;
+import io.jccl.dl4j.internal.data.Selection;
 import io.jccl.dl4j.internal.network.Graph;
 import io.jccl.dl4j.internal.network.LayerStack;
 import io.jccl.dl4j.internal.network.Network;
-import io.jccl.dl4j.internal.network.SavedNetwork;
 import io.jccl.dl4j.internal.sync.Lockstep;
 import io.jccl.spark.internal.job.BarrierJob;
-import io.jccl.spark.internal.job.Input;
-import java.io.Serializable;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
+import java.util.OptionalLong;
 import java.util.function.Consumer;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.deeplearning4j.nn.conf.BackpropType;
 import org.deeplearning4j.nn.graph.ComputationGraph;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
-import org.deeplearning4j.optimize.api.TrainingListener;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Trains a network on a DataFrame, with one replica per rank. Each row counts once per epoch,
@@ -28,10 +28,22 @@ import org.deeplearning4j.optimize.api.TrainingListener;
 public final class Dl4jTrainer {
   private List<String> features = List.of("features");
   private String label = "label";
+  private @Nullable String weight;
+  private int[] inputShape = {};
+  private @Nullable Dataset<Row> validation;
   private OptionalInt ranks = OptionalInt.empty();
   private int epochs = 1;
   private int batchSize = 32;
+  private int batchesPerStep = 1;
   private boolean shuffle = true;
+  private OptionalLong seed = OptionalLong.empty();
+  private int patience;
+  private double minImprovement;
+  private int mostSkippedSteps;
+  private @Nullable String checkpointFolder;
+  private int checkpointSteps;
+  private int maxRestarts = 3;
+  private @Nullable Long memoryBudget;
   private final Map<String, String> options = new HashMap<>();
   private Consumer<Progress> onProgress = progress -> {};
 
@@ -57,7 +69,33 @@ public final class Dl4jTrainer {
     return this;
   }
 
-  /** The number of replicas. The default is one per partition; for another, rows are shuffled. */
+  /**
+   * A column of numbers from 0 up, by which each row's loss is weighed. Only their ratios count.
+   */
+  public Dl4jTrainer weight(String column) {
+    weight = column;
+    return this;
+  }
+
+  /**
+   * The shape of one row's features, such as {@code 3, 32, 48}, with the last index running
+   * fastest. By default they are flat, or square images if the network needs images.
+   */
+  public Dl4jTrainer inputShape(int... sizes) {
+    for (int size : sizes) {
+      positive("each size of inputShape", size);
+    }
+    inputShape = sizes.clone();
+    return this;
+  }
+
+  /** Rows with the same columns, to score after every epoch. */
+  public Dl4jTrainer validation(Dataset<Row> rows) {
+    validation = rows;
+    return this;
+  }
+
+  /** The number of replicas. The default is one per partition. */
   public Dl4jTrainer ranks(int count) {
     ranks = OptionalInt.of(positive("ranks", count));
     return this;
@@ -69,15 +107,89 @@ public final class Dl4jTrainer {
     return this;
   }
 
-  /** The rows that each rank adds to a step. The default is 32. */
+  /** The rows that a rank passes through the network at once. The default is 32. */
   public Dl4jTrainer batchSize(int rowsPerRank) {
     batchSize = positive("batchSize", rowsPerRank);
     return this;
   }
 
-  /** Whether each rank reorders its rows every epoch, by the network's seed. On by default. */
-  public Dl4jTrainer shuffle(boolean everyEpoch) {
-    shuffle = everyEpoch;
+  /** The batches whose gradients each rank adds up for one step. The default is 1. */
+  public Dl4jTrainer accumulate(int batches) {
+    batchesPerStep = positive("accumulate", batches);
+    return this;
+  }
+
+  /**
+   * Whether the rows are spread evenly and at random over the ranks, and reordered every epoch. On
+   * by default. If it is off and there are as many partitions as ranks, each rank takes one as it
+   * is.
+   */
+  public Dl4jTrainer shuffle(boolean on) {
+    shuffle = on;
+    return this;
+  }
+
+  /** The seed of the rows' order and of dropout. The default is the network's. */
+  public Dl4jTrainer seed(long value) {
+    seed = OptionalLong.of(value);
+    return this;
+  }
+
+  /**
+   * Stops once so many epochs in a row have not lowered the best validation loss by more than
+   * {@code minImprovement}. Stopped or not, the network ends as it was after the best epoch.
+   */
+  public Dl4jTrainer earlyStopping(int patience, double minImprovement) {
+    if (!Double.isFinite(minImprovement) || minImprovement < 0) {
+      throw new IllegalArgumentException(
+          "minImprovement must be at least 0, but is " + minImprovement);
+    }
+    this.patience = positive("patience", patience);
+    this.minImprovement = minImprovement;
+    return this;
+  }
+
+  /**
+   * How many steps all ranks may skip, each with a warning, because one's loss or gradient is not
+   * finite. The next such step fails the fit. The default is 0.
+   */
+  public Dl4jTrainer skipNonFiniteSteps(int most) {
+    requireAtLeast(0, "skipNonFiniteSteps", most);
+    mostSkippedSteps = most;
+    return this;
+  }
+
+  /**
+   * A folder, on a Hadoop file system that the executors share, for this fit's checkpoints. A fit
+   * goes on from the last good one there, even in a new application, and leaves the last two. The
+   * default is a temporary folder in Spark's checkpoint folder; with neither, a restart begins
+   * anew.
+   */
+  public Dl4jTrainer checkpoints(String folder) {
+    checkpointFolder = folder;
+    return this;
+  }
+
+  /** The steps between checkpoints, beside one after each epoch. The default is a minute's. */
+  public Dl4jTrainer checkpointEvery(int steps) {
+    checkpointSteps = positive("checkpointEvery", steps);
+    return this;
+  }
+
+  /** How often the ranks are started again after one is lost. The default is 3. */
+  public Dl4jTrainer maxRestarts(int count) {
+    requireAtLeast(0, "maxRestarts", count);
+    maxRestarts = count;
+    return this;
+  }
+
+  /**
+   * The heap that a rank may fill with rows before it spills the rest to Spark's local folders. By
+   * default an executor's ranks share a fifth of its heap. It has no effect on the result.
+   */
+  public Dl4jTrainer memoryBudget(long bytesPerRank) {
+    requireAtLeast(0, "memoryBudget", bytesPerRank);
+    memoryBudget = bytesPerRank;
     return this;
   }
 
@@ -97,57 +209,71 @@ public final class Dl4jTrainer {
   }
 
   /**
-   * Trains the network on from its present weights, updater state and counts, and returns it. If
-   * training fails the network is unchanged. Copies of its listeners run on rank 0.
+   * Trains the network on from its present weights, updater state and counts, and changes it in
+   * place. If training fails the network is unchanged. Copies of its listeners run on rank 0.
    *
-   * @throws IllegalArgumentException if a column, a setting or the network is unfit
+   * @throws IllegalArgumentException if a column, a row, a setting, the network or a checkpoint is
+   *     unfit
    * @throws IllegalStateException if the cluster cannot run the ranks; the message gives the fix
-   * @throws JcclException if a rank fails, as on a bad row; what it threw is the cause
+   * @throws JcclException if a rank fails, with what it threw as the cause, or too many are lost
    */
-  public MultiLayerNetwork fit(MultiLayerNetwork network, Dataset<Row> data) {
-    train(new LayerStack(network), data);
-    return network;
+  public TrainingSummary fit(MultiLayerNetwork network, Dataset<Row> data) {
+    return fit(new LayerStack(network), data);
   }
 
   /** As {@link #fit(MultiLayerNetwork, Dataset)}, for a graph with one input and one output. */
-  public ComputationGraph fit(ComputationGraph network, Dataset<Row> data) {
-    if (network.getNumInputArrays() != 1 || network.getNumOutputArrays() != 1) {
+  public TrainingSummary fit(ComputationGraph network, Dataset<Row> data) {
+    return fit(new Graph(network), data);
+  }
+
+  TrainingSummary fit(Network network, Dataset<Row> data) {
+    requireSupported(network);
+    if (patience > 0 && validation == null) {
+      throw new IllegalArgumentException("earlyStopping needs validation rows to judge epochs by");
+    }
+    var plan =
+        new TrainingPlan(
+            epochs,
+            batchSize,
+            batchesPerStep,
+            shuffle,
+            seed.orElse(network.model().conf().getSeed()),
+            patience,
+            minImprovement,
+            mostSkippedSteps,
+            checkpointSteps,
+            memoryBudget);
+    var selection = new Selection(features, label, weight, inputShape);
+    var placement = new Placement(data, validation, selection, network, plan.seed());
+    var job = new BarrierJob<>(placement.input(ranks, shuffle), ranks, Map.copyOf(options));
+    return new TrainingJob(job, selection, plan, maxRestarts, onProgress)
+        .run(network, checkpointFolder);
+  }
+
+  private static void requireSupported(Network network) {
+    Lockstep.requireSupported(network);
+    if (network.model() instanceof ComputationGraph graph
+        && (graph.getNumInputArrays() != 1 || graph.getNumOutputArrays() != 1)) {
       throw new IllegalArgumentException(
           ("The trainer takes a graph with one input and one output, but this has %d and %d."
                   + " Train it with GradientSync.")
-              .formatted(network.getNumInputArrays(), network.getNumOutputArrays()));
+              .formatted(graph.getNumInputArrays(), graph.getNumOutputArrays()));
     }
-    train(new Graph(network), data);
-    return network;
-  }
-
-  private void train(Network network, Dataset<Row> data) {
-    Lockstep.requireSupported(network);
-    Columns columns = Columns.of(data, features, label);
-    var job = new BarrierJob<>(Input.of(columns.select(data)), ranks, Map.copyOf(options));
-    var training =
-        new RankTraining(
-            SavedNetwork.of(network), listenersOf(network), columns, epochs, batchSize, shuffle);
-    byte[] trained = job.run(training, report -> onProgress.accept((Progress) report)).get(0);
-    network.assign(new SavedNetwork(network.kind(), trained).restore());
-  }
-
-  private static List<TrainingListener> listenersOf(Network network) {
-    for (TrainingListener listener : network.listeners()) {
-      if (!(listener instanceof Serializable)) {
-        throw new IllegalArgumentException(
-            ("The network's listeners run on rank 0, but %s is not Serializable. Remove it, or"
-                    + " follow training on the driver with onProgress.")
-                .formatted(listener.getClass().getName()));
-      }
+    if (network.backpropType() == BackpropType.TruncatedBPTT) {
+      throw new IllegalArgumentException(
+          "The trainer takes no sequences of labels, which truncated BPTT needs. Use BackpropType.Standard, or train with GradientSync.");
     }
-    return List.copyOf(network.listeners());
   }
 
   private static int positive(String name, int value) {
-    if (value < 1) {
-      throw new IllegalArgumentException(name + " must be at least 1, but is " + value);
-    }
+    requireAtLeast(1, name, value);
     return value;
+  }
+
+  private static void requireAtLeast(int least, String name, long value) {
+    if (value < least) {
+      throw new IllegalArgumentException(
+          "%s must be at least %d, but is %d".formatted(name, least, value));
+    }
   }
 }

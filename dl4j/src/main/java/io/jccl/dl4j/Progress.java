@@ -1,7 +1,9 @@
 package io.jccl.dl4j;
 
 import java.io.Serializable;
+import java.util.Collections;
 import java.util.Locale;
+import java.util.Map;
 
 /** How far a {@link Dl4jTrainer} has come. Figures are those of the epoch so far, on all ranks. */
 public final class Progress implements Serializable {
@@ -14,16 +16,27 @@ public final class Progress implements Serializable {
   private final Count step;
   private final long rows;
   private final double loss;
+  private final Map<String, Double> validation;
   private final int identicalReplicas;
+  private final int restarts;
   private final String connection;
 
   Progress(
-      Count epoch, Count step, long rows, double loss, int identicalReplicas, String connection) {
+      Count epoch,
+      Count step,
+      long rows,
+      double loss,
+      Map<String, Double> validation,
+      int identicalReplicas,
+      int restarts,
+      String connection) {
     this.epoch = epoch;
     this.step = step;
     this.rows = rows;
     this.loss = loss;
+    this.validation = Collections.unmodifiableMap(validation);
     this.identicalReplicas = identicalReplicas;
+    this.restarts = restarts;
     this.connection = connection;
   }
 
@@ -59,6 +72,19 @@ public final class Progress implements Serializable {
     return loss;
   }
 
+  /**
+   * At the end of an epoch, the figures on the validation rows; else, or without those, none. They
+   * are {@code loss}, and {@code accuracy} for classes or {@code rmse} and {@code mae} for targets.
+   */
+  public Map<String, Double> validation() {
+    return validation;
+  }
+
+  /** How often the ranks have been started again. After a restart, steps may be reported anew. */
+  public int restarts() {
+    return restarts;
+  }
+
   /** At the end of an epoch, how many replicas were compared and found identical; else 0. */
   public int identicalReplicas() {
     return identicalReplicas;
@@ -71,14 +97,20 @@ public final class Progress implements Serializable {
 
   @Override
   public String toString() {
-    return String.format(
-        Locale.ROOT,
-        "epoch %d/%d, step %d/%d: loss %.4f on %d rows",
-        epoch(),
-        epochs(),
-        step(),
-        steps(),
-        loss,
-        rows);
+    var text =
+        new StringBuilder(
+            String.format(
+                Locale.ROOT,
+                "epoch %d/%d, step %d/%d: loss %.4f on %d rows",
+                epoch(),
+                epochs(),
+                step(),
+                steps(),
+                loss,
+                rows));
+    validation.forEach(
+        (name, value) ->
+            text.append(String.format(Locale.ROOT, ", validation %s %.4f", name, value)));
+    return text.toString();
   }
 }

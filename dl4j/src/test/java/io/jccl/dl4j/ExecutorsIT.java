@@ -12,11 +12,8 @@ import static org.assertj.core.api.Assertions.tuple;
 import static org.assertj.core.api.Assertions.within;
 
 import io.jccl.Communicator;
-import io.jccl.JcclException;
 import io.jccl.dl4j.Samples.Spread;
 import io.jccl.dl4j.Samples.State;
-import io.jccl.dl4j.internal.network.Graph;
-import io.jccl.dl4j.internal.network.LayerStack;
 import io.jccl.dl4j.internal.network.Network;
 import io.jccl.dl4j.internal.network.Network.Kind;
 import io.jccl.spark.Jccl;
@@ -91,10 +88,8 @@ class ExecutorsIT {
   }
 
   private static State fit(Dl4jTrainer trainer, Network network, Dataset<Row> data) {
-    return State.of(
-        network instanceof Graph graph
-            ? new Graph(trainer.fit(graph.model(), data))
-            : new LayerStack(trainer.fit(((LayerStack) network).model(), data)));
+    trainer.fit(network, data);
+    return State.of(network);
   }
 
   private static Network sample() {
@@ -266,7 +261,7 @@ class ExecutorsIT {
     Path file = Files.createFile(folder.resolve("steps"));
     Network network = sample();
     network.model().setListeners(new StepFile(file));
-    fit(new Dl4jTrainer().epochs(2), network, frameOf(0, 64, 10));
+    fit(new Dl4jTrainer().epochs(2).shuffle(false), network, frameOf(0, 64, 10));
     assertThat(file).hasContent("0:0 0:1 1:2 1:3 ");
     assertThat(network.listeners()).singleElement().isInstanceOf(StepFile.class);
   }
@@ -290,7 +285,7 @@ class ExecutorsIT {
     Network network = sample();
     assertThatThrownBy(
             () -> fit(new Dl4jTrainer(), network, frameOf(20, 0).withColumn(column, expr(value))))
-        .isInstanceOf(JcclException.class)
+        .isInstanceOf(IllegalArgumentException.class)
         .hasMessageContaining(message);
     assertThat(State.of(network)).isEqualTo(State.of(sample()));
   }

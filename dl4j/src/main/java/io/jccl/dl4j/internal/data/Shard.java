@@ -2,68 +2,115 @@ package io.jccl.dl4j.internal.data;
 
 import static java.util.Objects.requireNonNull;
 
-import io.jccl.dl4j.internal.network.Network;
-import java.util.ArrayList;
-import java.util.Collections;
-import java.util.HashMap;
-import java.util.Iterator;
-import java.util.List;
-import java.util.Map;
+import io.jccl.Communicator;
+import io.jccl.ReduceOp;
+import io.jccl.dl4j.internal.data.Placement.Source;
+import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.Random;
-import java.util.stream.IntStream;
-import org.apache.spark.sql.Row;
-import org.deeplearning4j.datasets.iterator.ExistingDataSetIterator;
+import java.util.concurrent.Semaphore;
 import org.jspecify.annotations.Nullable;
-import org.nd4j.linalg.dataset.DataSet;
-import org.nd4j.linalg.dataset.api.iterator.DataSetIterator;
 
-/** One rank's rows, checked and converted once, and held on the heap. There may be none. */
-public final class Shard {
-  private final List<byte[]> rows = new ArrayList<>();
-  private final Map<Integer, DataSet> reusedBatchBySize = new HashMap<>();
-  private final int batchSize;
-  private @Nullable RowLayout layout;
+/** One rank's rows, of which there may be none, and what the ranks know of all rows. */
+public final class Shard implements AutoCloseable {
+  /** By default Spark leaves two fifths of the heap to its tasks' own objects; rows get half. */
+  private static final Semaphore EXECUTORS_BUDGET =
+      new Semaphore(kibOf(Runtime.getRuntime().maxMemory() / 5));
 
-  /** Reads rows as {@link Columns#select} gives them. */
-  public Shard(Iterator<Row> source, Columns columns, Network network, int batchSize) {
-    this.batchSize = batchSize;
-    while (source.hasNext()) {
-      Row row = source.next();
-      if (layout == null) {
-        layout = new RowLayout(columns, row, network);
-      }
-      rows.add(layout.encode(row));
+  /**
+   * The rows of all ranks.
+   *
+   * @param hash depends on the rows' values alone
+   * @param orderHash depends also on which rank has them, in which order
+   * @param mostRows those of the rank that has the most
+   */
+  public record Totals(long rows, long hash, long orderHash, long mostRows, double weight) {}
+
+  private final RowLayout layout;
+  private final RowStore store;
+  private long rows;
+  private long hash;
+  private long orderHash;
+  private double weight;
+  private @Nullable Totals totals;
+
+  public Shard(RowLayout layout, Semaphore budgetKib) {
+    this.layout = layout;
+    store = new RowStore(budgetKib);
+  }
+
+  /** A budget of so many bytes, or else the one that all ranks of this executor share. */
+  public static Semaphore budget(@Nullable Long bytes) {
+    return bytes == null ? EXECUTORS_BUDGET : new Semaphore(kibOf(bytes));
+  }
+
+  private static int kibOf(long bytes) {
+    return (int) Math.min(Integer.MAX_VALUE, bytes / 1024);
+  }
+
+  /** Collective. The name is what an error calls the data. */
+  public void load(Source source, String name, Communicator communicator) {
+    orderHash = communicator.rank();
+    if (source.scattered()) {
+      Dealer.deal(source.rows(), communicator, this::add);
+    } else {
+      source.rows().forEachRemaining(this::add);
+    }
+    store.flush();
+    long[] sums = {rows, hash, orderHash};
+    long[] most = {rows};
+    double[] weights = {weight};
+    communicator.allReduce(sums, ReduceOp.SUM);
+    communicator.allReduce(most, ReduceOp.MAX);
+    communicator.allReduce(weights, ReduceOp.SUM);
+    totals = new Totals(sums[0], sums[1], sums[2], most[0], weights[0]);
+    if (sums[0] == 0) {
+      throw new IllegalArgumentException(name + " is empty");
+    }
+    Column weighing = layout.weight();
+    if (weighing != null && weights[0] == 0) {
+      throw weighing.bad("only zeros, so that no row counts");
     }
   }
 
-  public int batchCount() {
-    return -Math.floorDiv(-rows.size(), batchSize);
+  private void add(ByteBuffer row) {
+    long rowHash = Hashes.of(row);
+    rows++;
+    hash += rowHash;
+    orderHash = 31 * orderHash + rowHash;
+    weight += layout.weightOf(row);
+    store.add(row);
   }
 
-  /** Every row once, in the order that they came. A batch is good until the next is taken. */
-  public DataSetIterator batches() {
-    return batchesOf(rows);
+  public Totals totals() {
+    return requireNonNull(totals);
   }
 
-  /** As {@link #batches}, in an order that depends on the seed alone. */
-  public DataSetIterator shuffledBatches(long seed) {
-    List<byte[]> order = new ArrayList<>(rows);
-    Collections.shuffle(order, new Random(seed));
-    return batchesOf(order);
+  public RowLayout layout() {
+    return layout;
   }
 
-  private DataSetIterator batchesOf(List<byte[]> order) {
-    return new ExistingDataSetIterator(
-        IntStream.range(0, batchCount())
-            .mapToObj(index -> order.subList(index * batchSize, order.size()))
-            .map(rest -> batchOf(rest.subList(0, Math.min(batchSize, rest.size()))))
-            .iterator());
+  public long rows() {
+    return rows;
   }
 
-  private DataSet batchOf(List<byte[]> batchRows) {
-    RowLayout known = requireNonNull(layout);
-    DataSet batch = reusedBatchBySize.computeIfAbsent(batchRows.size(), known::allocate);
-    known.fill(batch, batchRows);
-    return batch;
+  public long spilledBytes() {
+    return store.spilledBytes();
+  }
+
+  /**
+   * This rank's rows, but for the first so many. Weights are scaled to a mean of 1 over all rows.
+   *
+   * @param order null for that in which the rows came
+   */
+  public Batches batches(int batchSize, @Nullable Random order, long skippedRows) {
+    long skipped = Math.min(rows, skippedRows);
+    double weightScale = totals().rows() / totals().weight();
+    return new Batches(layout, weightScale, store.rows(order), skipped, rows - skipped, batchSize);
+  }
+
+  @Override
+  public void close() throws IOException {
+    store.close();
   }
 }

@@ -1,20 +1,20 @@
 package io.jccl.dl4j.internal.network;
 
-import java.io.IOException;
-import java.io.InputStream;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
 import java.util.function.Consumer;
 import org.deeplearning4j.nn.api.Layer;
 import org.deeplearning4j.nn.api.Model;
+import org.deeplearning4j.nn.conf.BackpropType;
+import org.deeplearning4j.nn.conf.ComputationGraphConfiguration;
 import org.deeplearning4j.nn.gradient.Gradient;
 import org.deeplearning4j.nn.graph.ComputationGraph;
 import org.deeplearning4j.nn.updater.graph.ComputationGraphUpdater;
 import org.deeplearning4j.nn.workspace.LayerWorkspaceMgr;
 import org.deeplearning4j.optimize.api.TrainingListener;
-import org.deeplearning4j.util.ModelSerializer;
 import org.jspecify.annotations.Nullable;
+import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.DataSet;
 import org.nd4j.linalg.dataset.api.iterator.DataSetIterator;
@@ -26,8 +26,23 @@ public record Graph(ComputationGraph model) implements Network {
     model.init();
   }
 
-  static Graph read(InputStream saved) throws IOException {
-    return new Graph(ModelSerializer.restoreComputationGraph(saved));
+  /** Its weights are yet to be set. */
+  static Graph blank(String json, int weightBytes) {
+    var configuration = ComputationGraphConfiguration.fromJson(json);
+    DataType type = configuration.getDataType();
+    var model = new ComputationGraph(configuration);
+    model.init(Nd4j.create(type, 1, weightBytes / type.width()), false);
+    return new Graph(model);
+  }
+
+  @Override
+  public String configuration() {
+    return model.getConfiguration().toJson();
+  }
+
+  @Override
+  public BackpropType backpropType() {
+    return model.getConfiguration().getBackpropType();
   }
 
   @Override
@@ -122,5 +137,19 @@ public record Graph(ComputationGraph model) implements Network {
   @Override
   public double score(DataSet batch) {
     return model.score(batch);
+  }
+
+  @Override
+  public Collection<INDArray> activations(INDArray features) {
+    return model.feedForward(features, false).values();
+  }
+
+  @Override
+  public double backpropagate(INDArray features, INDArray labels) {
+    model.setInputs(features);
+    model.setLabels(labels);
+    model.computeGradientAndScore();
+    model.clearLayersStates();
+    return model.score();
   }
 }

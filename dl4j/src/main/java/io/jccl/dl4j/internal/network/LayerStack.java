@@ -1,18 +1,18 @@
 package io.jccl.dl4j.internal.network;
 
-import java.io.IOException;
-import java.io.InputStream;
 import java.util.Collection;
 import java.util.List;
 import java.util.function.Consumer;
 import org.deeplearning4j.nn.api.Layer;
 import org.deeplearning4j.nn.api.Model;
+import org.deeplearning4j.nn.conf.BackpropType;
+import org.deeplearning4j.nn.conf.MultiLayerConfiguration;
 import org.deeplearning4j.nn.gradient.Gradient;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 import org.deeplearning4j.nn.updater.MultiLayerUpdater;
 import org.deeplearning4j.nn.workspace.LayerWorkspaceMgr;
 import org.deeplearning4j.optimize.api.TrainingListener;
-import org.deeplearning4j.util.ModelSerializer;
+import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.DataSet;
 import org.nd4j.linalg.dataset.api.iterator.DataSetIterator;
@@ -24,8 +24,23 @@ public record LayerStack(MultiLayerNetwork model) implements Network {
     model.init();
   }
 
-  static LayerStack read(InputStream saved) throws IOException {
-    return new LayerStack(ModelSerializer.restoreMultiLayerNetwork(saved));
+  /** Its weights are yet to be set. */
+  static LayerStack blank(String json, int weightBytes) {
+    var configuration = MultiLayerConfiguration.fromJson(json);
+    DataType type = configuration.getDataType();
+    var model = new MultiLayerNetwork(configuration);
+    model.init(Nd4j.create(type, 1, weightBytes / type.width()), false);
+    return new LayerStack(model);
+  }
+
+  @Override
+  public String configuration() {
+    return model.getLayerWiseConfigurations().toJson();
+  }
+
+  @Override
+  public BackpropType backpropType() {
+    return model.getLayerWiseConfigurations().getBackpropType();
   }
 
   @Override
@@ -116,5 +131,19 @@ public record LayerStack(MultiLayerNetwork model) implements Network {
   @Override
   public double score(DataSet batch) {
     return model.score(batch);
+  }
+
+  @Override
+  public Collection<INDArray> activations(INDArray features) {
+    return model.feedForward(features, false);
+  }
+
+  @Override
+  public double backpropagate(INDArray features, INDArray labels) {
+    model.setInput(features);
+    model.setLabels(labels);
+    model.computeGradientAndScore();
+    model.clearLayersStates();
+    return model.score();
   }
 }

@@ -1,14 +1,18 @@
 package io.jccl.dl4j.internal.network;
 
-import java.io.IOException;
-import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Collection;
 import java.util.List;
 import java.util.function.Consumer;
 import org.deeplearning4j.nn.api.Layer;
 import org.deeplearning4j.nn.api.Model;
+import org.deeplearning4j.nn.conf.BackpropType;
+import org.deeplearning4j.nn.gradient.Gradient;
 import org.deeplearning4j.nn.updater.BaseMultiLayerUpdater;
+import org.deeplearning4j.nn.workspace.LayerWorkspaceMgr;
 import org.deeplearning4j.optimize.api.TrainingListener;
+import org.deeplearning4j.optimize.solvers.BaseOptimizer;
 import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.DataSet;
@@ -16,17 +20,17 @@ import org.nd4j.linalg.dataset.api.iterator.DataSetIterator;
 
 /** What MultiLayerNetwork and ComputationGraph both do, but share no interface for. */
 public sealed interface Network permits LayerStack, Graph {
-  /** Reads a network of one kind from DL4J's own file format. */
   enum Kind {
     LAYER_STACK,
-    GRAPH;
-
-    public Network read(InputStream saved) throws IOException {
-      return this == GRAPH ? Graph.read(saved) : LayerStack.read(saved);
-    }
+    GRAPH
   }
 
   Kind kind();
+
+  /** DL4J's JSON. */
+  String configuration();
+
+  BackpropType backpropType();
 
   Model model();
 
@@ -61,21 +65,48 @@ public sealed interface Network permits LayerStack, Graph {
 
   INDArray output(INDArray features);
 
+  /** What every layer puts out for this input. */
+  Collection<INDArray> activations(INDArray features);
+
   /** The loss on a batch, without training. */
   double score(DataSet batch);
+
+  /** Leaves the sum of the rows' gradients in the gradient view, and returns their mean loss. */
+  double backpropagate(INDArray features, INDArray labels);
+
+  default double score(Examples batch) {
+    return WeightedLoss.during(
+        this, batch.weights(), () -> score(new DataSet(batch.features(), batch.labels())));
+  }
+
+  default double backpropagate(Examples batch) {
+    return WeightedLoss.during(
+        this, batch.weights(), () -> backpropagate(batch.features(), batch.labels()));
+  }
+
+  /** What DL4J's StochasticGradientDescent does once it has the gradient, in the same order. */
+  default void descend(Gradient gradient, int rows) {
+    withSomeInput(
+        model -> {
+          int iteration = iterationCount();
+          int epoch = epochCount();
+          updater().update(gradient, iteration, epoch, rows, LayerWorkspaceMgr.noWorkspaces());
+          model.getOptimizer().getStepFunction().step(model.params(), gradient.gradient());
+          for (TrainingListener each : listeners()) {
+            each.iterationDone(model, iteration, epoch);
+          }
+          BaseOptimizer.incrementIterationCount(model, 1);
+          BaseOptimizer.applyConstraints(model);
+        });
+  }
 
   /** Null if no updater keeps state, as with plain SGD. */
   default @Nullable INDArray updaterState() {
     return updater().getStateViewArray();
   }
 
-  /** Takes over all that training changes, from a network of the same shape. */
-  default void assign(Network other) {
-    model().params().assign(other.model().params());
-    INDArray state = other.updaterState();
-    if (state != null) {
-      updater().setStateViewArray(state);
-    }
-    setCounts(other.iterationCount(), other.epochCount());
+  /** The memory of an array that is no view. The caller keeps the array reachable. */
+  static ByteBuffer bytesOf(INDArray array) {
+    return array.data().asNio().duplicate().clear().order(ByteOrder.nativeOrder());
   }
 }

@@ -1,29 +1,26 @@
 package io.jccl.dl4j.internal.network;
 
-import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
-import java.io.IOException;
 import java.io.Serializable;
-import java.io.UncheckedIOException;
-import org.deeplearning4j.util.ModelSerializer;
 
-/** A network with its updater state and counts, in DL4J's file format, to travel between JVMs. */
-public record SavedNetwork(Network.Kind kind, byte[] bytes) implements Serializable {
+/**
+ * A network on its way between JVMs.
+ *
+ * @param configuration DL4J's JSON
+ */
+public record SavedNetwork(Network.Kind kind, String configuration, NetworkState state)
+    implements Serializable {
+
   public static SavedNetwork of(Network network) {
-    var bytes = new ByteArrayOutputStream();
-    try {
-      ModelSerializer.writeModel(network.model(), bytes, /* saveUpdater= */ true);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
-    return new SavedNetwork(network.kind(), bytes.toByteArray());
+    return new SavedNetwork(network.kind(), network.configuration(), NetworkState.of(network));
   }
 
   public Network restore() {
-    try {
-      return kind.read(new ByteArrayInputStream(bytes));
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    int weightBytes = state.weights().length;
+    Network network =
+        kind == Network.Kind.GRAPH
+            ? Graph.blank(configuration, weightBytes)
+            : LayerStack.blank(configuration, weightBytes);
+    state.applyTo(network);
+    return network;
   }
 }

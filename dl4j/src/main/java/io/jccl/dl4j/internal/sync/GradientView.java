@@ -65,9 +65,17 @@ final class GradientView {
 
   /** Sums the ranks' gradients in place, and averages their statistics by their shares of rows. */
   void reduce(Communicator communicator, double shareOfRows) {
-    for (INDArray part : statistics) {
-      part.muli(shareOfRows);
-    }
+    scaleStatistics(shareOfRows);
     communicator.allReduce(buffer, ReduceOp.SUM);
+  }
+
+  void scaleStatistics(double factor) {
+    for (INDArray part : statistics) {
+      part.muli(factor);
+    }
+  }
+
+  INDArray flat() {
+    return flat;
   }
 }

@@ -9,15 +9,12 @@ import java.util.List;
 import org.deeplearning4j.nn.api.Layer;
 import org.deeplearning4j.nn.api.Model;
 import org.deeplearning4j.nn.api.OptimizationAlgorithm;
-import org.deeplearning4j.nn.gradient.Gradient;
 import org.deeplearning4j.nn.layers.ocnn.OCNNOutputLayer;
 import org.deeplearning4j.nn.layers.training.CenterLossOutputLayer;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 import org.deeplearning4j.nn.updater.BaseMultiLayerUpdater;
-import org.deeplearning4j.nn.workspace.LayerWorkspaceMgr;
 import org.deeplearning4j.optimize.api.BaseTrainingListener;
 import org.deeplearning4j.optimize.api.TrainingListener;
-import org.deeplearning4j.optimize.solvers.BaseOptimizer;
 import org.nd4j.linalg.api.memory.MemoryWorkspace;
 import org.nd4j.linalg.factory.Nd4j;
 
@@ -109,7 +106,7 @@ public final class Lockstep {
     }
     view.reduce(communicator, local.rows() / tally[ROWS]);
     network.setScore(tally[LOSS] / tally[ROWS]);
-    return new Batch(view.gradient(), rowsOfLastStep());
+    return new Batch(view.gradient(), Math.toIntExact((long) tally[ROWS]));
   }
 
   private void tally(int rows, double meanLoss) {
@@ -118,32 +115,13 @@ public final class Lockstep {
     communicator.allReduce(tally, ReduceOp.SUM);
   }
 
-  /** The rows of all ranks together. */
-  public int rowsOfLastStep() {
-    return Math.toIntExact((long) tally[ROWS]);
-  }
-
   /** Takes the other ranks' remaining steps with them. Returns when all have called it. */
   public void catchUp() {
     requireListener();
     for (tally(0, 0); tally[ROWS] > 0; tally(0, 0)) {
       keepHooked();
-      network.withSomeInput(this::stepWithoutRows);
+      network.descend(view.gradient(), 0);
     }
-  }
-
-  /** What DL4J's StochasticGradientDescent does once it has the gradient, in the same order. */
-  private void stepWithoutRows(Model model) {
-    int iteration = network.iterationCount();
-    int epoch = network.epochCount();
-    Gradient gradient = view.gradient();
-    updater.update(gradient, iteration, epoch, 0, LayerWorkspaceMgr.noWorkspaces());
-    model.getOptimizer().getStepFunction().step(model.params(), gradient.gradient());
-    for (TrainingListener each : network.listeners()) {
-      each.iterationDone(model, iteration, epoch);
-    }
-    BaseOptimizer.incrementIterationCount(model, 1);
-    BaseOptimizer.applyConstraints(model);
   }
 
   /** Collective. */

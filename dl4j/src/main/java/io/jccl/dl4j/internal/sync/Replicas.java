@@ -4,7 +4,6 @@ import io.jccl.Buffer;
 import io.jccl.Communicator;
 import io.jccl.ElementType;
 import io.jccl.dl4j.internal.network.Network;
-import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -15,13 +14,13 @@ import java.util.zip.Checksum;
 import org.nd4j.linalg.api.ndarray.INDArray;
 
 /** Makes the ranks' networks equal, and checks that they still are. Both are collective. */
-final class Replicas {
+public final class Replicas {
   private static final int CHUNK_BYTES = 1 << 16;
 
   private Replicas() {}
 
   /** Gives every rank the weights, the updater state and the counts of rank 0. */
-  static void equalise(Network network, Communicator communicator) {
+  public static void equalise(Network network, Communicator communicator) {
     List<INDArray> arrays = arraysOf(network);
     INDArray weights = arrays.get(0);
     long stateLength = arrays.stream().skip(1).mapToLong(INDArray::length).sum();
@@ -46,19 +45,19 @@ final class Replicas {
   }
 
   /** Compares two 32-bit checksums of different polynomials, which run at the speed of memory. */
-  static void verify(Network network, Communicator communicator) {
+  public static void verify(Network network, Communicator communicator) {
     Checksum first = new CRC32();
     Checksum second = new CRC32C();
-    ByteBuffer chunk = ByteBuffer.allocateDirect(CHUNK_BYTES);
+    byte[] chunk = new byte[CHUNK_BYTES];
     for (INDArray array : arraysOf(network)) {
       Buffer elements = HostArrays.bufferOf(array);
       long bytes = elements.count() * elements.type().bytes();
       for (long done = 0; done < bytes; done += CHUNK_BYTES) {
         int length = (int) Math.min(CHUNK_BYTES, bytes - done);
-        Buffer.wrap(elements.address() + done, ElementType.UINT8, length)
-            .copyTo(Buffer.of(chunk.clear().limit(length), ElementType.UINT8));
-        first.update(chunk.rewind());
-        second.update(chunk.rewind());
+        Buffer.wrap(elements.address() + done, ElementType.INT8, length)
+            .copyTo(Buffer.of(chunk).slice(0, length));
+        first.update(chunk, 0, length);
+        second.update(chunk, 0, length);
       }
     }
     long[] summary = {first.getValue(), second.getValue(), network.iterationCount()};
@@ -78,7 +77,8 @@ final class Replicas {
         .toList();
   }
 
-  private static long[][] gather(long[] own, Communicator communicator) {
+  /** Every rank's numbers, by rank. */
+  static long[][] gather(long[] own, Communicator communicator) {
     long[] all = new long[own.length * communicator.size()];
     communicator.allGather(Buffer.of(own), Buffer.of(all));
     return IntStream.range(0, communicator.size())

@@ -1,0 +1,106 @@
+package io.jccl.dl4j.internal.checkpoint;
+
+import java.io.EOFException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.Locale;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.UUID;
+import java.util.function.Consumer;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.ChecksumException;
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
+
+/**
+ * Numbered checkpoints on a Hadoop file system. Each is written under another name and then renamed
+ * to a new number, so none is ever overwritten. The last two good ones are kept.
+ */
+public final class CheckpointFolder {
+  private static final Pattern WHOLE = Pattern.compile("checkpoint-(\\d{8,18})\\.jccl");
+  private static final Pattern PARTIAL = Pattern.compile("checkpoint-[-0-9a-f]{36}\\.partial");
+
+  private final Path folder;
+  private final FileSystem files;
+  private long lastGood;
+
+  /**
+   * @throws IllegalArgumentException if the folder, which the driver has made, is not there
+   */
+  public CheckpointFolder(Path folder, Configuration hadoop) throws IOException {
+    this.folder = folder;
+    files = folder.getFileSystem(hadoop);
+    if (!files.exists(folder)) {
+      throw new IllegalArgumentException(
+          "The checkpoint folder %s exists on the driver but not on the executors; use a file system that they share"
+              .formatted(folder));
+    }
+  }
+
+  /** The newest checkpoint that is intact. */
+  public Optional<Checkpoint> latest(Consumer<String> warnings) throws IOException {
+    for (var numbered : whole().descendingMap().entrySet()) {
+      Path file = numbered.getValue().getPath();
+      if (isIntact(numbered.getValue())) {
+        lastGood = numbered.getKey();
+        try (InputStream in = files.open(file)) {
+          return Optional.of(CheckpointFormat.read(in, file.toString()));
+        }
+      }
+      warnings.accept("Skipped the checkpoint %s, which is damaged".formatted(file));
+    }
+    return Optional.empty();
+  }
+
+  /** Any other failure to read says nothing about the file, so it is no reason to go back. */
+  private boolean isIntact(FileStatus file) throws IOException {
+    try (InputStream in = files.open(file.getPath())) {
+      return CheckpointFormat.isIntact(in, file.getLen());
+    } catch (ChecksumException | EOFException e) {
+      return false;
+    }
+  }
+
+  public void add(Checkpoint checkpoint) throws IOException {
+    var partial = new Path(folder, "checkpoint-" + UUID.randomUUID() + ".partial");
+    try (OutputStream out = files.create(partial, /* overwrite= */ false)) {
+      CheckpointFormat.write(checkpoint, out);
+    }
+    NavigableMap<Long, FileStatus> earlier = whole();
+    long number = earlier.isEmpty() ? 1 : earlier.lastKey() + 1;
+    var file = new Path(folder, String.format(Locale.ROOT, "checkpoint-%08d.jccl", number));
+    if (!files.rename(partial, file)) {
+      throw new IOException("Cannot rename %s to %s".formatted(partial, file));
+    }
+    for (FileStatus old : earlier.headMap(lastGood).values()) {
+      files.delete(old.getPath(), /* recursive= */ false);
+    }
+    for (FileStatus left :
+        files.listStatus(folder, path -> PARTIAL.matcher(path.getName()).matches())) {
+      files.delete(left.getPath(), /* recursive= */ false);
+    }
+    lastGood = number;
+  }
+
+  private NavigableMap<Long, FileStatus> whole() throws IOException {
+    NavigableMap<Long, FileStatus> byNumber = new TreeMap<>();
+    for (FileStatus file : files.listStatus(folder)) {
+      Matcher name = WHOLE.matcher(file.getPath().getName());
+      if (name.matches()) {
+        byNumber.put(Long.parseLong(name.group(1)), file);
+      }
+    }
+    return byNumber;
+  }
+
+  @Override
+  public String toString() {
+    return folder.toString();
+  }
+}

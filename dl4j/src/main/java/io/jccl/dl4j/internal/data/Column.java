@@ -1,0 +1,113 @@
+package io.jccl.dl4j.internal.data;
+
+import io.jccl.internal.settings.Settings;
+import java.io.Serializable;
+import java.util.List;
+import org.apache.spark.ml.linalg.DenseVector;
+import org.apache.spark.ml.linalg.SparseVector;
+import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.types.ArrayType;
+import org.apache.spark.sql.types.BooleanType;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.NumericType;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/** A column of numbers, arrays of numbers or vectors, each of which it reads as a vector. */
+record Column(String name, int index, boolean scalar) implements Serializable {
+  /** The length of a null. */
+  private static final int NONE = -1;
+
+  static Column of(StructType schema, String name) {
+    List<String> present = List.of(schema.fieldNames());
+    int index = present.indexOf(name);
+    if (index < 0) {
+      throw new IllegalArgumentException(
+          "The DataFrame has no column %s; it has %s"
+              .formatted(Settings.quote(name), present.stream().map(Settings::quote).toList()));
+    }
+    DataType type = schema.apply(index).dataType();
+    var column = new Column(name, index, isNumber(type));
+    if (index != present.lastIndexOf(name)) {
+      throw column.bad("two meanings, as the DataFrame has it twice; rename one");
+    }
+    boolean array = type instanceof ArrayType elements && isNumber(elements.elementType());
+    if (!column.scalar && !array && !type.simpleString().equals("vector")) {
+      throw column.bad(type.simpleString() + "; expected numbers, arrays of numbers or vectors");
+    }
+    return column;
+  }
+
+  private static boolean isNumber(DataType type) {
+    return type instanceof NumericType || type instanceof BooleanType;
+  }
+
+  /** Never throws, so that a task may ask; {@link #checked} then judges the answer. */
+  int lengthIn(Row row) {
+    Vector vector = vectorIn(row);
+    return vector == null ? NONE : vector.size();
+  }
+
+  int checked(int length) {
+    if (length == NONE) {
+      throw unfilled(null);
+    }
+    return length;
+  }
+
+  /** The row's values, which must be so many, and finite in float32 unless they are doubles. */
+  Vector read(Row row, int length, boolean doubles) {
+    Vector vector = vectorIn(row);
+    if (vector == null) {
+      throw unfilled(null);
+    }
+    if (vector.size() != length) {
+      throw bad("rows of %d and of %d values".formatted(length, vector.size()));
+    }
+    for (double value : storedValuesOf(vector)) {
+      if (!Double.isFinite(value)) {
+        throw unfilled(value);
+      }
+      if (!doubles && !Float.isFinite((float) value)) {
+        throw bad(value + ", which is too large for float32");
+      }
+    }
+    return vector;
+  }
+
+  static double[] storedValuesOf(Vector vector) {
+    return vector instanceof SparseVector sparse ? sparse.values() : vector.toArray();
+  }
+
+  /** Null for a null, and for an array that holds one. */
+  private @Nullable Vector vectorIn(Row row) {
+    Object value = row.get(index);
+    if (value == null || value instanceof Vector) {
+      return (Vector) value;
+    }
+    if (value instanceof org.apache.spark.mllib.linalg.Vector old) {
+      return old.asML();
+    }
+    List<?> elements =
+        value instanceof Number || value instanceof Boolean ? List.of(value) : row.getList(index);
+    double[] values = new double[elements.size()];
+    int next = 0;
+    for (Object element : elements) {
+      if (element == null) {
+        return null;
+      }
+      values[next++] =
+          element instanceof Boolean flag ? (flag ? 1 : 0) : ((Number) element).doubleValue();
+    }
+    return new DenseVector(values);
+  }
+
+  private IllegalArgumentException unfilled(@Nullable Double value) {
+    return bad(value + "; drop or fill such rows first");
+  }
+
+  IllegalArgumentException bad(String found) {
+    return new IllegalArgumentException("Column " + Settings.quote(name) + " holds " + found);
+  }
+}
