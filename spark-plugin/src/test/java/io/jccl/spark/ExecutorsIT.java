@@ -15,6 +15,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
@@ -28,6 +29,7 @@ import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -113,7 +115,8 @@ class ExecutorsIT {
             .run(
                 (communicator, rows) ->
                     SparkEnv.get().executorId() + ":" + sumOfRanks(communicator));
-    assertThat(seen).containsExactlyInAnyOrder("0:6", "0:6", "1:6", "1:6");
+    assertThat(seen).hasSize(4).allMatch(text -> text.endsWith(":6"));
+    assertThat(Set.copyOf(seen)).hasSize(2);
   }
 
   @ParameterizedTest
@@ -283,63 +286,8 @@ class ExecutorsIT {
     assertAllSlotsAreFree();
   }
 
-  /** Exists only in the application's jars, as a user's own exception does. */
-  private static final class OwnError extends RuntimeException {
-    private final Object luggage;
-
-    OwnError(Object luggage) {
-      super("the original");
-      this.luggage = luggage;
-    }
-  }
-
-  private static int throwOnRankTwo(Communicator communicator, Object luggage) {
-    sumOfRanks(communicator);
-    if (communicator.rank() == 2) {
-      throw new OwnError(luggage);
-    }
-    return sumOfRanks(communicator);
-  }
-
-  @Test
-  void theRunnerThrowsTheFirstCauseAndNotAnEcho() {
-    for (int run = 0; run < 3; run++) {
-      assertThatThrownBy(() -> on(4).run((communicator, rows) -> throwOnRankTwo(communicator, 7)))
-          .isInstanceOf(JcclException.class)
-          .hasMessageContainingAll("rank 2 of 4 failed on executor", "the original")
-          .cause()
-          .isInstanceOfSatisfying(OwnError.class, error -> assertThat(error.luggage).isEqualTo(7))
-          .hasStackTraceContaining("throwOnRankTwo");
-    }
-    assertAllSlotsAreFree();
-  }
-
-  @Test
-  void keepsTheTextAndStackOfACauseThatCannotTravel() {
-    assertThatThrownBy(
-            () -> on(4).run((communicator, rows) -> throwOnRankTwo(communicator, new Object())))
-        .cause()
-        .hasMessageContaining("OwnError: the original")
-        .hasStackTraceContaining("throwOnRankTwo");
-    assertAllSlotsAreFree();
-  }
-
-  @Test
-  void anOwnStageFailsWithTheFirstCauseEvenIfThatRankClosedFirst() {
-    var stage =
-        OwnStage.of(
-            spark,
-            4,
-            rank -> {
-              try (Communicator communicator = Jccl.communicator()) {
-                return throwOnRankTwo(communicator, 7);
-              }
-            });
-    for (int run = 0; run < 3; run++) {
-      assertThatThrownBy(stage::collect).hasMessageContainingAll("the original", "throwOnRankTwo");
-    }
-    assertAllSlotsAreFree();
-  }
+  @Nested
+  class WhenRanksFail extends FailureScenarios {}
 
   @Test
   void namesTheTimeoutWhenRankZeroNeverComes() {

@@ -48,6 +48,9 @@ public final class LocalCluster {
             .config("spark.jars", String.join(",", applicationJars))
             .config("spark.plugins", JcclPlugin.class.getName())
             .config("spark.jccl.slot.timeout", 1)
+            .config(
+                "spark.metrics.conf.executor.sink.jmx.class",
+                "org.apache.spark.metrics.sink.JmxSink")
             .config("spark.executor.extraJavaOptions", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
             .getOrCreate();
     Jccl.on(JavaSparkContext.fromSparkContext(spark.sparkContext()).parallelize(List.of(), 4))

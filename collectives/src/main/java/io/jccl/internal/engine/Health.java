@@ -111,10 +111,14 @@ public final class Health {
     return Optional.ofNullable(first.get()).map(Failure::fault);
   }
 
-  /** The failure as calls throw it. */
-  public Optional<JcclException> report() {
+  /** The lines that follow the failure's own; none if there is no failure. */
+  public String details() {
+    return failure().map(details).orElse("");
+  }
+
+  private Optional<JcclException> report() {
     return Optional.ofNullable(first.get())
-        .map(failure -> failure.fault.toException(details.apply(failure.fault), failure.cause));
+        .map(failure -> failure.fault.toException(details(), failure.cause));
   }
 
   /** A mismatch that no call has thrown, because this rank's calls only sent. */

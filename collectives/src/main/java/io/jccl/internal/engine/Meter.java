@@ -1,12 +1,18 @@
 package io.jccl.internal.engine;
 
 import io.jccl.internal.bootstrap.Member;
+import io.jccl.internal.schedule.Operator;
 import io.jccl.spi.Span;
 import java.util.BitSet;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** Tells an {@link Observer} what one communicator's calls take. Allocates nothing. */
 public final class Meter {
+  private static final String BARRIER = "Barrier";
+  private static final String SEND = "Send";
+  private static final String RECEIVE = "Receive";
+
   private final Observer observer;
   private final List<Member> members;
   private long batchStartNanos;
@@ -15,6 +21,12 @@ public final class Meter {
   public Meter(Observer observer, List<Member> members) {
     this.observer = observer;
     this.members = members;
+  }
+
+  /** All that {@link Observer#onCall} can name. */
+  public static Stream<String> operators() {
+    return Stream.concat(
+        Stream.of(Operator.values()).map(Operator::toString), Stream.of(BARRIER, SEND, RECEIVE));
   }
 
   void startBatch() {
@@ -26,7 +38,7 @@ public final class Meter {
   void end(Call call) {
     long now = System.nanoTime();
     if (call.isBarrier()) {
-      observer.onCall("Barrier", 0, now - callStartNanos);
+      observer.onCall(BARRIER, 0, now - callStartNanos);
     } else {
       long bytes = Math.max(call.input().span().bytes(), call.output().span().bytes());
       observer.onCall(call.operator().toString(), bytes, now - callStartNanos);
@@ -38,7 +50,7 @@ public final class Meter {
   void end(Message message) {
     Span data = message.region().span();
     observer.onCall(
-        message.sends() ? "Send" : "Receive", data.bytes(), System.nanoTime() - batchStartNanos);
+        message.sends() ? SEND : RECEIVE, data.bytes(), System.nanoTime() - batchStartNanos);
   }
 
   void waited(BitSet peers, long nanos) {

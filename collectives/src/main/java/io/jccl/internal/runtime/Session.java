@@ -36,6 +36,7 @@ public final class Session {
   private final @Nullable Session parent;
   private final Set<Session> children = ConcurrentHashMap.newKeySet();
   private volatile boolean closing;
+  private volatile boolean closed;
 
   private Session(
       Peers peers, Links links, Diagnosis diagnosis, History history, @Nullable Session parent) {
@@ -151,8 +152,11 @@ public final class Session {
             workspace.instructionSet());
   }
 
+  /** Does nothing once the session is closed. */
   public void abort(Throwable cause) {
-    peers.health().abort(cause);
+    if (!closed) {
+      peers.health().abort(cause);
+    }
     children.forEach(child -> child.abort(cause));
   }
 
@@ -171,6 +175,7 @@ public final class Session {
     if (dispatcher.close()) {
       diagnosis.confirmLastCall();
       diagnosis.rolls.close();
+      closed = true;
       peers.health().unseenMismatch().ifPresent(unseen::add);
       // A failure that another thread has yet to spread must not be overtaken by the goodbye.
       peers.health().failure().ifPresent(peers.controlPlane()::spread);

@@ -15,6 +15,7 @@ import org.apache.spark.api.plugin.DriverPlugin;
 import org.apache.spark.api.plugin.PluginContext;
 import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /** Answers the executors. One thread serves all plugins' requests, so no answer may wait. */
 public final class DriverHalf implements DriverPlugin {
@@ -72,6 +73,14 @@ public final class DriverHalf implements DriverPlugin {
             (Integer) arguments.get(2),
             (String) arguments.get(3),
             (Integer) arguments.get(4));
+        yield null;
+      }
+      case STALL -> {
+        StageAttempt stage = stageOf(arguments);
+        String report = (String) arguments.get(2);
+        if (rendezvous.isNews(stage, report)) {
+          LoggerFactory.getLogger("io.jccl").warn("In stage {}, {}", stage.stageId(), report);
+        }
         yield null;
       }
       case POST -> {

@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
 final class Rendezvous {
   private static final class Stage {
     @Nullable SparkSettings settings;
+    @Nullable String lastStall;
     final Map<Integer, Notice> notices = new HashMap<>();
   }
 
@@ -42,6 +43,14 @@ final class Rendezvous {
     }
     publish(key, ordinal, notice.uniqueId(), notice.readersLeft() - 1);
     return notice.uniqueId();
+  }
+
+  /** All ranks that wait for rank 0 report the same stall. */
+  synchronized boolean isNews(StageAttempt key, String stall) {
+    Stage stage = stage(key);
+    boolean isNew = !stall.equals(stage.lastStall);
+    stage.lastStall = stall;
+    return isNew;
   }
 
   synchronized void forget(StageAttempt key) {

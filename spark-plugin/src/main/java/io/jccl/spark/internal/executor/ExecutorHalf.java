@@ -3,22 +3,26 @@ package io.jccl.spark.internal.executor;
 import io.jccl.JcclException;
 import io.jccl.spark.internal.wire.Plugins;
 import io.jccl.spark.internal.wire.Request;
+import java.io.IOException;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.spark.api.plugin.ExecutorPlugin;
 import org.apache.spark.api.plugin.PluginContext;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /** Gives tasks the plugin's line to the driver. Plugin and tasks share a class loader. */
 public final class ExecutorHalf implements ExecutorPlugin {
-  private static final AtomicReference<@Nullable PluginContext> LOADED = new AtomicReference<>();
+  private record Loaded(PluginContext context, Metrics metrics) {}
 
-  private @Nullable PluginContext own;
+  private static final AtomicReference<@Nullable Loaded> LOADED = new AtomicReference<>();
+
+  private @Nullable Loaded own;
 
   @Override
   public void init(PluginContext context, Map<String, String> extraConf) {
-    own = context;
-    LOADED.set(context);
+    own = new Loaded(context, new Metrics(context.metricRegistry()));
+    LOADED.set(own);
   }
 
   @Override
@@ -27,7 +31,20 @@ public final class ExecutorHalf implements ExecutorPlugin {
   }
 
   static PluginContext context() {
-    return Plugins.requireLoaded(LOADED.get());
+    return Plugins.requireLoaded(LOADED.get()).context;
+  }
+
+  static Metrics metrics() {
+    return Plugins.requireLoaded(LOADED.get()).metrics;
+  }
+
+  /** Does not wait, so a message that is lost stays so. */
+  static void send(Request request, Object... arguments) {
+    try {
+      context().send(request.with(arguments));
+    } catch (IOException e) {
+      LoggerFactory.getLogger("io.jccl").warn("The driver did not get a message: {}", request, e);
+    }
   }
 
   /** Waits for the answer, at most {@code spark.rpc.askTimeout}. */

@@ -5,12 +5,13 @@ import static java.util.Objects.requireNonNull;
 
 import io.jccl.Communicator;
 import io.jccl.JcclException;
+import io.jccl.JcclException.Reason;
 import io.jccl.UniqueId;
+import io.jccl.internal.bootstrap.Patience;
 import io.jccl.internal.settings.Settings;
 import io.jccl.spark.internal.wire.Letters;
 import io.jccl.spark.internal.wire.Request;
 import io.jccl.spark.internal.wire.SparkSettings;
-import io.jccl.spi.Launcher;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -20,8 +21,10 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.BarrierTaskContext;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.util.TaskCompletionListener;
 import org.apache.spark.util.TaskFailureListener;
@@ -34,9 +37,18 @@ public final class TaskRank {
   private static final long LONGEST_PAUSE_NANOS = 100_000_000;
   private static final Map<Long, TaskRank> BY_TASK = new ConcurrentHashMap<>();
 
+  private record Joined(Communicator communicator, TaskLauncher launcher) {}
+
+  /** Adds to an error's stack trace what Spark's own report of it lacks. */
+  private static final class Context extends RuntimeException {
+    Context(String text) {
+      super(text, null, false, false);
+    }
+  }
+
   private final BarrierTaskContext task;
   private final String executorId = ExecutorHalf.context().executorID();
-  private final List<Communicator> communicators = new ArrayList<>();
+  private final List<Joined> joined = new ArrayList<>();
   private int nextOrdinal;
   private @Nullable SparkSettings settings;
   private @Nullable String inboxAddress;
@@ -96,13 +108,14 @@ public final class TaskRank {
 
   /** Rank 0 opens the meeting point, so the driver opens no port. */
   public Communicator join(Map<String, String> options) {
-    Launcher launcher = settings().launcher(executorId, task::isInterrupted);
-    Duration timeout = Settings.resolve(options, launcher).get(CONNECT_TIMEOUT);
+    var launcher = new TaskLauncher(settings().launcher(executorId), task);
+    Patience patience = Patience.of(Settings.resolve(options, launcher), CONNECT_TIMEOUT);
     int ordinal = nextOrdinal++;
     try (UniqueId created = rank() == 0 ? UniqueId.create(options, launcher) : null) {
-      String id = created == null ? fetchId(ordinal, timeout) : publishId(ordinal, created);
+      String id =
+          created == null ? fetchId(ordinal, patience, launcher) : publishId(ordinal, created);
       Communicator communicator = Communicator.join(id, rank(), size(), options, launcher);
-      communicators.add(communicator);
+      joined.add(new Joined(communicator, launcher));
       task.addTaskCompletionListener((TaskCompletionListener) unused -> communicator.close());
       return communicator;
     }
@@ -129,26 +142,40 @@ public final class TaskRank {
     return id;
   }
 
-  private String fetchId(int ordinal, Duration timeout) {
+  private String fetchId(int ordinal, Patience patience, TaskLauncher launcher) {
     Supplier<@Nullable Object> fetch =
         () ->
             ExecutorHalf.ask(Request.FETCH_ID, task.stageId(), task.stageAttemptNumber(), ordinal);
-    Optional<Object> id = poll(timeout, fetch);
+    String awaited = "for rank 0 to open its communicator number " + (ordinal + 1);
+    long stallNanos = Math.min(patience.stallNanos(), patience.limitNanos());
+    Optional<Object> id = poll(stallNanos, fetch);
+    if (id.isEmpty() && !mustStop() && stallNanos < patience.limitNanos()) {
+      launcher.onStall(
+          "joining is stalled: ranks have waited %s s %s"
+              .formatted(Patience.seconds(stallNanos), awaited));
+      id = poll(patience.limitNanos() - stallNanos, fetch);
+    }
     if (id.isPresent()) {
       return (String) id.get();
     }
-    throw new JcclException(
-        mustStop()
-            ? "rank %d was cancelled while it waited for rank 0".formatted(rank())
-            : ("rank %d waited %d s for rank 0 to open its communicator number %d. Every task of"
-                    + " the stage must call Jccl.communicator() equally often; if rank 0 is only"
-                    + " late, raise %s.")
-                .formatted(rank(), timeout.toSeconds(), ordinal + 1, CONNECT_TIMEOUT.sparkKey()));
+    if (mustStop()) {
+      String text = "rank %d was cancelled while it waited for rank 0".formatted(rank());
+      throw new JcclException(Reason.CANCELLED, rank(), text, null);
+    }
+    String text =
+        ("rank %d waited %s s %s. Every task of the stage must call Jccl.communicator() equally"
+                + " often; if rank 0 is only late, raise %s.")
+            .formatted(
+                rank(),
+                Patience.seconds(patience.limitNanos()),
+                awaited,
+                CONNECT_TIMEOUT.sparkKey());
+    throw new JcclException(Reason.TIMEOUT, 0, text, null);
   }
 
   /** Tries until there is an answer, the time is up or the task is killed. */
-  private Optional<Object> poll(Duration timeout, Supplier<@Nullable Object> attempt) {
-    long deadline = System.nanoTime() + timeout.toNanos();
+  private Optional<Object> poll(long timeoutNanos, Supplier<@Nullable Object> attempt) {
+    long deadline = System.nanoTime() + timeoutNanos;
     long pauseNanos = FIRST_PAUSE_NANOS;
     Object answer = attempt.get();
     while (answer == null && !mustStop() && System.nanoTime() - deadline < 0) {
@@ -164,8 +191,29 @@ public final class TaskRank {
   }
 
   /** Whether the error may only be the news that another rank has failed. */
-  public static boolean mayBeEcho(Throwable error) {
-    return ExceptionUtils.indexOfType(error, JcclException.class) >= 0;
+  public boolean mayBeEcho(Throwable error) {
+    JcclException ours = ExceptionUtils.throwableOfType(error, JcclException.class);
+    return ours != null
+        && switch (ours.reason()) {
+          case ABORTED, CANCELLED -> ours.getCause() == null || ours.rank().orElse(-1) != rank();
+          // In joining, a rank that throws just goes away.
+          case LOST -> joined.size() < nextOrdinal;
+          case MISMATCH, TIMEOUT -> false;
+          case OTHER -> true;
+        };
+  }
+
+  /** Such as {@code rank 2 of 4 failed on executor 1 (host)}. */
+  public String describeFailure() {
+    return "rank %d of %d failed on executor %s (%s)"
+        .formatted(
+            rank(), size(), executorId, SparkEnv.get().blockManager().blockManagerId().host());
+  }
+
+  /** Fails the task's communicators, and returns their ranks' last calls as lines to append. */
+  public String abort(Throwable error) {
+    joined.forEach(one -> one.communicator.abort(error));
+    return joined.stream().map(one -> one.launcher.lastCalls()).collect(Collectors.joining());
   }
 
   /**
@@ -173,9 +221,12 @@ public final class TaskRank {
    * with an echo holds back until that kill, to let the original error get there first.
    */
   private void onFailure(Throwable error) {
-    communicators.forEach(communicator -> communicator.abort(error));
+    String lastCalls = abort(error);
+    if (ExceptionUtils.indexOfType(error, JcclException.class) < 0) {
+      error.addSuppressed(new Context(describeFailure() + lastCalls));
+    }
     if (mayBeEcho(error)) {
-      poll(ECHO_DELAY, () -> null);
+      poll(ECHO_DELAY.toNanos(), () -> null);
     }
   }
 }

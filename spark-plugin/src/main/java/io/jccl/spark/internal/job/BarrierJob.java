@@ -4,10 +4,10 @@ import static io.jccl.internal.settings.SettingsTable.SLOT_TIMEOUT;
 
 import io.jccl.Communicator;
 import io.jccl.JcclException;
+import io.jccl.JcclException.Reason;
 import io.jccl.spark.internal.driver.DriverHalf;
 import io.jccl.spark.internal.driver.Inboxes.Inbox;
 import io.jccl.spark.internal.executor.TaskRank;
-import io.jccl.spark.internal.wire.Letters;
 import io.jccl.spark.internal.wire.SparkSettings;
 import java.time.Duration;
 import java.util.HashMap;
@@ -15,10 +15,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.Future;
 import java.util.function.Consumer;
-import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext$;
 import org.apache.spark.api.java.function.Function2;
@@ -31,7 +28,6 @@ import scala.reflect.ClassTag;
  * @param ranks empty for one rank per partition
  */
 public record BarrierJob<T>(Input<T> input, OptionalInt ranks, Map<String, String> options) {
-  private static final Duration POLL = Duration.ofMillis(5);
 
   public BarrierJob(Input<T> input) {
     this(input, OptionalInt.empty(), Map.of());
@@ -69,7 +65,7 @@ public record BarrierJob<T>(Input<T> input, OptionalInt ranks, Map<String, Strin
       JavaRDD<T> rows = input.rows().get();
       if (rows.getNumPartitions() == size) {
         try {
-          return await(submit(rows, task), inbox, onReport);
+          return new RunningStage(inbox, onReport).run(stageOf(rows, task));
         } catch (JcclException e) {
           // Spark refuses coalesce, union and the like, before any task. A shuffle hides them.
           if (!(e.getCause() instanceof BarrierJobUnsupportedRDDChainException)) {
@@ -77,45 +73,17 @@ public record BarrierJob<T>(Input<T> input, OptionalInt ranks, Map<String, Strin
           }
         }
       }
-      return await(submit(input.shuffle().apply(rows, size), task), inbox, onReport);
+      return new RunningStage(inbox, onReport)
+          .run(stageOf(input.shuffle().apply(rows, size), task));
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
-      throw new JcclException("The job was cancelled, as its thread was interrupted", e);
+      throw new JcclException(
+          Reason.CANCELLED, -1, "The job was cancelled, as its thread was interrupted", e);
     }
   }
 
-  private static <T, R> Future<List<R>> submit(JavaRDD<T> rows, RankTask<T, R> task) {
+  private static <T, R> JavaRDD<R> stageOf(JavaRDD<T> rows, RankTask<T, R> task) {
     ClassTag<R> anyClass = JavaSparkContext$.MODULE$.fakeClassTag();
-    return rows.rdd().barrier().mapPartitions(task, false, anyClass).toJavaRDD().collectAsync();
-  }
-
-  private static <R> List<R> await(Future<List<R>> job, Inbox inbox, Consumer<Object> onReport)
-      throws InterruptedException {
-    RankFailure first = null;
-    try {
-      // A task's letters arrive before it ends, so an empty inbox after the job's end is final.
-      for (boolean more = true; more; ) {
-        boolean done = job.isDone();
-        byte[] letter = inbox.poll(done ? Duration.ZERO : POLL);
-        more = !done || letter != null;
-        Object report = letter == null ? null : Letters.open(letter);
-        if (report instanceof RankFailure failure) {
-          first = first == null ? failure : first.orLater(failure);
-        } else if (report != null) {
-          onReport.accept(report);
-        }
-      }
-      return job.get();
-    } catch (ExecutionException e) {
-      Throwable fromSpark = e.getCause() == null ? e : e.getCause();
-      if (first == null) {
-        throw new JcclException(ExceptionUtils.getMessage(fromSpark), fromSpark);
-      }
-      JcclException failure = first.toException();
-      failure.addSuppressed(fromSpark);
-      throw failure;
-    } finally {
-      job.cancel(true);
-    }
+    return rows.rdd().barrier().mapPartitions(task, false, anyClass).toJavaRDD();
   }
 }

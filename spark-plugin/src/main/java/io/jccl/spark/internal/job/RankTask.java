@@ -1,6 +1,7 @@
 package io.jccl.spark.internal.job;
 
 import io.jccl.Communicator;
+import io.jccl.JcclException;
 import io.jccl.spark.internal.executor.TaskRank;
 import io.jccl.spark.internal.wire.SparkSettings;
 import java.io.Serializable;
@@ -34,15 +35,15 @@ final class RankTask<T, R>
     this.inboxAddress = inboxAddress;
   }
 
-  /**
-   * The task's end closes the communicator; a failure aborts it, after the driver has the cause.
-   */
   @Override
   public scala.collection.Iterator<R> apply(scala.collection.Iterator<T> rows) {
     TaskRank rank = TaskRank.current();
     rank.belongTo(settings, inboxAddress);
     try {
-      R result = function.call(rank.join(options), JavaConverters.asJavaIterator(rows));
+      Communicator communicator = rank.join(options);
+      R result = function.call(communicator, JavaConverters.asJavaIterator(rows));
+      // After a failure the task's end closes it, once it is aborted.
+      communicator.close();
       return JavaConverters.asScalaIterator(Collections.singleton(result).iterator());
     } catch (Throwable error) {
       report(rank, error);
@@ -50,10 +51,18 @@ final class RankTask<T, R>
     }
   }
 
+  /** The driver has the cause before any rank can echo it, and the ranks' last calls later. */
   private static void report(TaskRank rank, Throwable error) {
     try {
-      if (!rank.isKilled()) {
-        rank.tellDriver(RankFailure.of(rank, error));
+      JcclException ours = ExceptionUtils.throwableOfType(error, JcclException.class);
+      if (ours == null
+          ? rank.isKilled()
+          : ours.reason() == JcclException.Reason.CANCELLED && rank.isKilled()) {
+        return;
+      }
+      rank.tellDriver(RankFailure.of(rank, error, ""));
+      if (ours == null) {
+        rank.tellDriver(RankFailure.of(rank, error, rank.abort(error)));
       }
     } catch (RuntimeException unreported) {
       error.addSuppressed(unreported);

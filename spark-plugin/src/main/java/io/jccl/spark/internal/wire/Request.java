@@ -13,6 +13,8 @@ public enum Request {
   PUBLISH_ID,
   /** Stage id, stage attempt, ordinal of the communicator. Answers with the unique id, or null. */
   FETCH_ID,
+  /** Stage id, stage attempt, the report of a stall. Has no answer. */
+  STALL,
   /** Inbox address, serialized message. */
   POST;
 

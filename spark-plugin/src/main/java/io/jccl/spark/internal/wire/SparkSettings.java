@@ -5,7 +5,6 @@ import io.jccl.spi.Launcher;
 import java.io.Serializable;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.function.BooleanSupplier;
 import java.util.regex.Pattern;
 import org.apache.spark.SparkConf;
 import org.apache.spark.sql.SparkSession;
@@ -65,16 +64,16 @@ public record SparkSettings(Map<String, String> values) implements Serializable 
   }
 
   private Settings check(Map<String, String> options, String origin) {
-    Settings settings = Settings.of(options, launcher(origin, "driver", () -> false));
+    Settings settings = Settings.of(options, launcher(origin, "driver"));
     settings.warnings().forEach(LoggerFactory.getLogger(SparkSettings.class)::warn);
     return settings;
   }
 
-  public Launcher launcher(String executorId, BooleanSupplier killed) {
-    return launcher(ORIGIN, executorId, killed);
+  public Launcher launcher(String executorId) {
+    return launcher(ORIGIN, executorId);
   }
 
-  private Launcher launcher(String origin, String executorId, BooleanSupplier killed) {
+  private Launcher launcher(String origin, String executorId) {
     return new Launcher() {
       @Override
       public String settingsOrigin() {
@@ -89,11 +88,6 @@ public record SparkSettings(Map<String, String> values) implements Serializable 
       @Override
       public String executorId() {
         return executorId;
-      }
-
-      @Override
-      public boolean isCancelled() {
-        return killed.getAsBoolean();
       }
     };
   }

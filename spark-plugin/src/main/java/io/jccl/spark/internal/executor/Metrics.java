@@ -1,0 +1,51 @@
+package io.jccl.spark.internal.executor;
+
+import com.codahale.metrics.Counter;
+import com.codahale.metrics.MetricRegistry;
+import io.jccl.internal.bootstrap.Member;
+import io.jccl.internal.engine.Meter;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Collectors;
+
+/** The totals of all ranks of an executor, in the plugin's registry. Counting allocates nothing. */
+final class Metrics {
+  private record OfOperator(Counter calls, Counter bytes, Counter nanos) {}
+
+  /** The counters that a wait for one peer adds to. */
+  record OfPeer(Counter byRank, Counter byExecutor) {
+    void add(long nanos) {
+      byRank.inc(nanos);
+      byExecutor.inc(nanos);
+    }
+  }
+
+  private final MetricRegistry registry;
+  private final Map<String, OfOperator> operators;
+
+  /** Spark publishes a plugin's registry only if it holds something when the plugin has started. */
+  Metrics(MetricRegistry registry) {
+    this.registry = registry;
+    operators = Meter.operators().collect(Collectors.toMap(name -> name, this::register));
+  }
+
+  private OfOperator register(String operator) {
+    return new OfOperator(
+        registry.counter(operator + ".calls"),
+        registry.counter(operator + ".bytes"),
+        registry.counter(operator + ".nanos"));
+  }
+
+  void addCall(String operator, long bytes, long nanos) {
+    OfOperator counters = Objects.requireNonNull(operators.get(operator));
+    counters.calls.inc();
+    counters.bytes.inc(bytes);
+    counters.nanos.inc(nanos);
+  }
+
+  OfPeer of(Member peer) {
+    return new OfPeer(
+        registry.counter("wait.rank." + peer.firstRank() + ".nanos"),
+        registry.counter("wait.executor." + peer.executor() + ".nanos"));
+  }
+}

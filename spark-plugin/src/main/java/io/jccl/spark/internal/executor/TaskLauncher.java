@@ -1,0 +1,75 @@
+package io.jccl.spark.internal.executor;
+
+import io.jccl.internal.bootstrap.Member;
+import io.jccl.internal.engine.Health;
+import io.jccl.internal.engine.Observer;
+import io.jccl.spark.internal.wire.Request;
+import io.jccl.spi.Launcher;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import org.apache.spark.TaskContext;
+import org.jspecify.annotations.Nullable;
+
+/** Ties one communicator of a task, and those split from it, to Spark's metrics and driver. */
+final class TaskLauncher implements Launcher, Observer {
+  private final Launcher settings;
+  private final TaskContext task;
+  private final Metrics metrics = ExecutorHalf.metrics();
+  private final Function<Member, Metrics.OfPeer> countersOf = metrics::of;
+  private final Map<Member, Metrics.OfPeer> waits = new ConcurrentHashMap<>();
+  private volatile @Nullable Health health;
+
+  TaskLauncher(Launcher settings, TaskContext task) {
+    this.settings = settings;
+    this.task = task;
+  }
+
+  /** Once the communicator has failed, the lines of the report that follow the cause. */
+  String lastCalls() {
+    return Optional.ofNullable(health).map(Health::details).orElse("");
+  }
+
+  @Override
+  public String settingsOrigin() {
+    return settings.settingsOrigin();
+  }
+
+  @Override
+  public Map<String, String> settings() {
+    return settings.settings();
+  }
+
+  @Override
+  public String executorId() {
+    return settings.executorId();
+  }
+
+  @Override
+  public boolean isCancelled() {
+    return task.isInterrupted();
+  }
+
+  @Override
+  public void onStart(Health started) {
+    if (health == null) {
+      health = started;
+    }
+  }
+
+  @Override
+  public void onCall(String operator, long bytes, long nanos) {
+    metrics.addCall(operator, bytes, nanos);
+  }
+
+  @Override
+  public void onWait(Member peer, long nanos) {
+    waits.computeIfAbsent(peer, countersOf).add(nanos);
+  }
+
+  @Override
+  public void onStall(String report) {
+    ExecutorHalf.send(Request.STALL, task.stageId(), task.stageAttemptNumber(), report);
+  }
+}

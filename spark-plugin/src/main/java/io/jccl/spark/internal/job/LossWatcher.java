@@ -1,0 +1,86 @@
+package io.jccl.spark.internal.job;
+
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import org.apache.spark.ExecutorLostFailure;
+import org.apache.spark.FetchFailed;
+import org.apache.spark.SparkContext;
+import org.apache.spark.TaskFailedReason;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerStageCompleted;
+import org.apache.spark.scheduler.SparkListenerStageSubmitted;
+import org.apache.spark.scheduler.SparkListenerTaskEnd;
+import org.apache.spark.scheduler.TaskInfo;
+import org.jspecify.annotations.Nullable;
+
+/** Hears from Spark of the ranks of one stage that are lost, and so can send no letter. */
+final class LossWatcher extends SparkListener implements AutoCloseable {
+  /** Listeners hear of a failure a moment after the job's caller. */
+  private static final Duration EVENT_DELAY = Duration.ofSeconds(2);
+
+  record Loss(int rank, String text) {}
+
+  private final SparkContext spark;
+  private final int rddId;
+  private final CountDownLatch stageEnded = new CountDownLatch(1);
+  private volatile int stageId = -1;
+  private volatile int ranks;
+  private volatile @Nullable Loss first;
+
+  private LossWatcher(RDD<?> stage) {
+    spark = stage.context();
+    rddId = stage.id();
+  }
+
+  static LossWatcher watch(RDD<?> stage) {
+    var watcher = new LossWatcher(stage);
+    stage.context().addSparkListener(watcher);
+    return watcher;
+  }
+
+  @Override
+  public void onStageSubmitted(SparkListenerStageSubmitted event) {
+    // A stage's own RDD comes first.
+    if (event.stageInfo().rddInfos().head().id() == rddId) {
+      stageId = event.stageInfo().stageId();
+      ranks = event.stageInfo().numTasks();
+    }
+  }
+
+  @Override
+  public void onTaskEnd(SparkListenerTaskEnd event) {
+    boolean isLoss =
+        event.reason() instanceof ExecutorLostFailure || event.reason() instanceof FetchFailed;
+    if (event.stageId() == stageId && isLoss && first == null) {
+      TaskInfo task = event.taskInfo();
+      String why =
+          ((TaskFailedReason) event.reason()).toErrorString().lines().findFirst().orElse("");
+      String text = "rank %d of %d was lost on executor %s (%s): %s";
+      first =
+          new Loss(
+              task.index(),
+              text.formatted(task.index(), ranks, task.executorId(), task.host(), why));
+    }
+  }
+
+  @Override
+  public void onStageCompleted(SparkListenerStageCompleted event) {
+    if (event.stageInfo().stageId() == stageId) {
+      stageEnded.countDown();
+    }
+  }
+
+  /** Once the job has failed. */
+  Optional<Loss> loss() throws InterruptedException {
+    stageEnded.await(EVENT_DELAY.toNanos(), TimeUnit.NANOSECONDS);
+    return Optional.ofNullable(first);
+  }
+
+  @Override
+  public void close() {
+    spark.removeSparkListener(this);
+  }
+}

@@ -1,0 +1,92 @@
+package io.jccl.spark.internal.job;
+
+import io.jccl.JcclException;
+import io.jccl.JcclException.Reason;
+import io.jccl.spark.internal.driver.Inboxes.Inbox;
+import io.jccl.spark.internal.job.LossWatcher.Loss;
+import io.jccl.spark.internal.wire.Letters;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.function.Consumer;
+import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.scheduler.BarrierJobAllocationFailed;
+import org.jspecify.annotations.Nullable;
+
+/** Waits for a barrier stage, and makes one exception of all that its ranks and Spark report. */
+final class RunningStage {
+  private static final Duration POLL = Duration.ofMillis(5);
+
+  /** Spark may see an executor go before the ranks beside it have sent their last calls. */
+  private static final Duration SURVIVORS = Duration.ofMillis(1_500);
+
+  private final Inbox inbox;
+  private final Consumer<Object> onReport;
+  private @Nullable RankFailure first;
+
+  RunningStage(Inbox inbox, Consumer<Object> onReport) {
+    this.inbox = inbox;
+    this.onReport = onReport;
+  }
+
+  <R> List<R> run(JavaRDD<R> stage) throws InterruptedException {
+    try (LossWatcher watcher = LossWatcher.watch(stage.rdd())) {
+      Future<List<R>> job = stage.collectAsync();
+      try {
+        // A task's letters arrive before it ends, so an empty inbox after the job's end is final.
+        for (boolean more = true; more; ) {
+          boolean done = job.isDone();
+          more = readLetter(done ? Duration.ZERO : POLL) || !done;
+        }
+        return job.get();
+      } catch (ExecutionException e) {
+        throw explain(e.getCause() == null ? e : e.getCause(), watcher);
+      } finally {
+        job.cancel(true);
+      }
+    }
+  }
+
+  private boolean readLetter(Duration wait) throws InterruptedException {
+    byte[] letter = inbox.poll(wait);
+    Object report = letter == null ? null : Letters.open(letter);
+    if (report instanceof RankFailure failure) {
+      first = first == null ? failure : first.orLater(failure);
+    } else if (report != null) {
+      onReport.accept(report);
+    }
+    return letter != null;
+  }
+
+  private JcclException explain(Throwable fromSpark, LossWatcher watcher)
+      throws InterruptedException {
+    boolean neverRan = fromSpark instanceof BarrierJobAllocationFailed;
+    if (!neverRan && (first == null || first.mayFollowLoss())) {
+      Loss loss = watcher.loss().orElse(null);
+      if (loss != null) {
+        return explain(loss, fromSpark);
+      }
+    }
+    if (first == null) {
+      String text = ExceptionUtils.getMessage(fromSpark);
+      // Spark has no type for a cancelled job.
+      Reason reason =
+          text.matches("(?s)[^\n]*Job \\d+ cancelled.*") ? Reason.CANCELLED : Reason.OTHER;
+      return new JcclException(reason, -1, text, fromSpark);
+    }
+    JcclException failure = first.toException();
+    failure.addSuppressed(fromSpark);
+    return failure;
+  }
+
+  private JcclException explain(Loss loss, Throwable fromSpark) throws InterruptedException {
+    long end = System.nanoTime() + SURVIVORS.toNanos();
+    while (first == null && System.nanoTime() - end < 0) {
+      readLetter(POLL);
+    }
+    String witness = first == null ? "" : "\n" + first.message();
+    return new JcclException(Reason.LOST, loss.rank(), loss.text() + witness, fromSpark);
+  }
+}
