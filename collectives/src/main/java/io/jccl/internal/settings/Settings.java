@@ -18,6 +18,7 @@ import org.apache.commons.text.StringEscapeUtils;
 public final class Settings {
   public static final String DEFAULT_ORIGIN = "default";
 
+  private static final int MOST_UNKNOWN_NAMES = 20;
   private static final String OPTION_ORIGIN = "option";
   private static final Path SYSTEM_FILE = Path.of("/etc/mccl.conf");
   private static final Map<String, Setting<?>> BY_NAME =
@@ -33,6 +34,8 @@ public final class Settings {
 
   /** Whether HCCL_ALGO is so far an option that leaves some operators to the next source. */
   private boolean algoFallsThrough;
+
+  private int unknownNames;
 
   private Settings() {}
 
@@ -158,7 +161,15 @@ public final class Settings {
     return new Value(merged, merged.toString(), option.origin() + " over " + lower.origin());
   }
 
+  /** Finding the nearest name is slow, and a wrong file may have thousands of them. */
   private void warnUnknown(Assignment assignment) {
+    if (++unknownNames > MOST_UNKNOWN_NAMES) {
+      if (unknownNames == MOST_UNKNOWN_NAMES + 1) {
+        warnings.add(
+            "Further unknown settings are ignored, from %s on".formatted(assignment.origin()));
+      }
+      return;
+    }
     Setting<?> nearest =
         Objects.requireNonNull(BY_NAME.get(Nearest.to(assignment.name(), BY_NAME.keySet())));
     warnings.add(
@@ -188,7 +199,8 @@ public final class Settings {
 
   /** Makes users' text safe for one line of a message. */
   public static String quote(String text) {
-    return '"' + StringEscapeUtils.escapeJava(StringUtils.abbreviate(text, 200)) + '"';
+    String escaped = StringEscapeUtils.escapeJava(StringUtils.abbreviate(text, 200));
+    return '"' + escaped.replace("\177", "\\u007F") + '"';
   }
 
   @SuppressWarnings("unchecked") // The value came from this setting's own parser.
