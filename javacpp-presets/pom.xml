@@ -13,6 +13,10 @@
   <name>JCCL javacpp-presets</name>
   <description>Native kernels and system calls, with their JavaCPP presets</description>
 
+  <properties>
+    <javacpp.skip>false</javacpp.skip>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>org.bytedeco</groupId>
@@ -57,6 +61,47 @@
             </goals>
             <configuration>
               <classOrPackageName>io.jccl.presets.Posix</classOrPackageName>
+            </configuration>
+          </execution>
+          <execution>
+            <id>device-runtime</id>
+            <phase>process-classes</phase>
+            <goals>
+              <goal>build</goal>
+            </goals>
+            <configuration>
+              <classOrPackageName>io.jccl.presets.DeviceRuntime</classOrPackageName>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>exec-maven-plugin</artifactId>
+        <version>3.6.2</version>
+        <configuration>
+          <executable>${project.basedir}/build-device</executable>
+          <skip>${javacpp.skip}</skip>
+        </configuration>
+        <executions>
+          <execution>
+            <id>cuda</id>
+            <phase>process-classes</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <commandlineArgs>cuda target/classes/io/jccl/presets/libjcclcuda.so</commandlineArgs>
+            </configuration>
+          </execution>
+          <execution>
+            <id>stand-in-for-cuda</id>
+            <phase>process-test-classes</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <commandlineArgs>stand-in target/stand-in/libjcclstandin.so</commandlineArgs>
             </configuration>
           </execution>
         </executions>

@@ -1,6 +1,7 @@
 // The kernels of one instruction set. kernels.h includes this once per set, in a namespace of its
 // own. Addresses need no alignment. The target may be an operand, but may not partly overlap one.
 
+#define JCCL_ELEMENTWISE
 #include "elements.inc"
 
 template <class T>
@@ -41,23 +42,12 @@ void reduce(char* target, const char* a, const char* b, int64_t count) {
   }
 }
 
-// Integers are divided towards zero; floats are multiplied by 1/ranks, rounded to their type.
 template <class Type>
 void scale(char* target, const char* source, int64_t count, int ranks) {
   using Stored = typename Type::Stored;
-  using Value = typename Type::Value;
-  if constexpr (std::is_integral_v<Value>) {
-    using Wide = std::conditional_t<std::is_signed_v<Value>, int64_t, uint64_t>;
-    for (int64_t i = 0; i < count; i++) {
-      write<Stored>(target, i, Stored(Wide{read<Stored>(source, i)} / Wide(ranks)));
-    }
-  } else {
-    Value factor = Type::load(Type::store(Value{1} / Value(ranks)));
+  Share<Type> share(ranks);
 #pragma GCC ivdep
-    for (int64_t i = 0; i < count; i++) {
-      write<Stored>(target, i, Type::store(Type::load(read<Stored>(source, i)) * factor));
-    }
-  }
+  for (int64_t i = 0; i < count; i++) write<Stored>(target, i, share.of(read<Stored>(source, i)));
 }
 
 template <class Type>

@@ -26,6 +26,7 @@ class ArchitectureTest {
       List.of(
           "io.jccl.presets",
           "io.jccl.spi",
+          "io.jccl.internal.device",
           "io.jccl.internal.schedule",
           "io.jccl.internal.verify",
           "io.jccl.internal.topology",
@@ -38,6 +39,7 @@ class ArchitectureTest {
           "io.jccl.internal.protocol",
           "io.jccl.internal.bootstrap",
           "io.jccl.internal.engine",
+          "io.jccl.internal.gpu",
           "io.jccl.internal.runtime",
           "io.jccl");
 

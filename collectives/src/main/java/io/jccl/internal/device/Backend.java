@@ -1,0 +1,81 @@
+package io.jccl.internal.device;
+
+import io.jccl.presets.DeviceRuntime;
+import java.io.File;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import org.bytedeco.javacpp.Loader;
+
+/** The GPUs of one backend library. Loading it starts the driver, but takes no GPU's memory. */
+public final class Backend {
+  /** The system property that names a library to load in place of the one for CUDA. */
+  public static final String LIBRARY_PROPERTY = "jccl.device.library";
+
+  private static final class Holder {
+    static final Backend CURRENT = load();
+  }
+
+  private final List<Accelerator> gpus;
+  private final String whyNone;
+
+  private Backend(List<Accelerator> gpus, String whyNone) {
+    this.gpus = gpus;
+    this.whyNone = whyNone;
+  }
+
+  /** Loads on the first call only. */
+  public static Backend current() {
+    return Holder.CURRENT;
+  }
+
+  private static Backend load() {
+    try {
+      String path = System.getProperty(LIBRARY_PROPERTY);
+      if (path == null) {
+        File cuda = Loader.cacheResource(DeviceRuntime.class, "libjcclcuda.so");
+        if (cuda == null) {
+          return new Backend(List.of(), "this JCCL was built without nvcc");
+        }
+        path = cuda.getPath();
+      }
+      DeviceRuntime.requireLoaded();
+      DeviceRuntime runtime = DeviceRuntime.load(path);
+      return runtime == null ? new Backend(List.of(), DeviceRuntime.loadError()) : of(runtime);
+    } catch (IOException | UnsatisfiedLinkError | DeviceException e) {
+      return new Backend(List.of(), String.valueOf(e.getMessage()));
+    }
+  }
+
+  private static Backend of(DeviceRuntime runtime) {
+    int count = runtime.deviceCount();
+    return new Backend(
+        IntStream.range(0, count).mapToObj(index -> new Accelerator(runtime, index)).toList(),
+        count < 0 ? runtime.errorText(-count) : "the driver shows none");
+  }
+
+  public List<Accelerator> gpus() {
+    return gpus;
+  }
+
+  /** For when {@link #gpus} is empty: one sentence, without its full stop. */
+  public String noGpu() {
+    return "no CUDA GPU was found (" + whyNone + ")";
+  }
+
+  public Optional<Accelerator> find(int index) {
+    return index < gpus.size() ? Optional.of(gpus.get(index)) : Optional.empty();
+  }
+
+  public Accelerator gpu(int index) {
+    return find(index)
+        .orElseThrow(
+            () ->
+                new DeviceException(
+                    gpus.isEmpty()
+                        ? noGpu()
+                        : "there is no GPU %s: this process sees 0 to %s"
+                            .formatted(index, gpus.size() - 1)));
+  }
+}

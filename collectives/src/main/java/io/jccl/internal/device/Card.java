@@ -1,0 +1,20 @@
+package io.jccl.internal.device;
+
+import java.util.List;
+
+/**
+ * What the driver tells of a GPU.
+ *
+ * @param uuid the same in every process, whatever the GPU's number is there
+ * @param capability ten times the compute capability
+ * @param residentBlocks how many of the kernel's blocks it runs at once
+ * @param nvLinks the bus id at the far end of each NVLink
+ */
+public record Card(
+    String name,
+    String uuid,
+    String busId,
+    int capability,
+    int residentBlocks,
+    long memoryBytes,
+    List<String> nvLinks) {}

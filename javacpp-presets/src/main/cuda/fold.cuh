@@ -1,0 +1,174 @@
+// Moves and reduces data, with all threads of a block. The arithmetic is the host's own source.
+#pragma once
+
+#include <cstring>
+#include <limits>
+#include <type_traits>
+
+#include "primitives.cuh"
+
+namespace jccl {
+
+#define JCCL_ELEMENTWISE __device__
+#include "elements.inc"
+
+// NCCL's codes.
+enum Type { kInt8, kUint8, kInt32, kUint32, kInt64, kUint64, kHalf, kFloat, kDouble, kBFloat };
+enum Reduction { kSum, kProduct, kMax, kMin, kScale };
+
+template <class Type, class Function>
+__device__ inline Pack eachElement(Pack a, Pack b, Function function) {
+  constexpr int kCount = kPackBytes / sizeof(typename Type::Stored);
+  typename Type::Stored x[kCount], y[kCount];
+  memcpy(x, &a, kPackBytes);
+  memcpy(y, &b, kPackBytes);
+#pragma unroll
+  for (int i = 0; i < kCount; i++) x[i] = function(x[i], y[i]);
+  memcpy(&a, x, kPackBytes);
+  return a;
+}
+
+template <class Type, class Op>
+__device__ inline Pack reducePacks(Pack a, Pack b) {
+  return eachElement<Type>(
+      a, b, [](auto x, auto y) { return Type::store(Op::apply(Type::load(x), Type::load(y))); });
+}
+
+template <class Type>
+__device__ inline Pack combineAs(int reduction, Pack a, Pack b) {
+  switch (reduction) {
+    case kSum: return reducePacks<Type, Sum>(a, b);
+    case kProduct: return reducePacks<Type, Product>(a, b);
+    case kMax: return reducePacks<Type, Extreme<false>>(a, b);
+    case kMin: return reducePacks<Type, Extreme<true>>(a, b);
+    default:
+      Share<Type> share{int(b.low)};
+      return eachElement<Type>(a, b, [&](auto x, auto) { return share.of(x); });
+  }
+}
+
+// One copy of every type's code, so that one kernel serves them all. To scale, b holds the ranks.
+__device__ __noinline__ Pack combine(int type, int reduction, Pack a, Pack b) {
+  switch (type) {
+    case kInt8: return combineAs<Plain<int8_t>>(reduction, a, b);
+    case kUint8: return combineAs<Plain<uint8_t>>(reduction, a, b);
+    case kInt32: return combineAs<Plain<int32_t>>(reduction, a, b);
+    case kUint32: return combineAs<Plain<uint32_t>>(reduction, a, b);
+    case kInt64: return combineAs<Plain<int64_t>>(reduction, a, b);
+    case kUint64: return combineAs<Plain<uint64_t>>(reduction, a, b);
+    case kHalf: return combineAs<Float16>(reduction, a, b);
+    case kFloat: return combineAs<Plain<float>>(reduction, a, b);
+    case kDouble: return combineAs<Plain<double>>(reduction, a, b);
+    default: return combineAs<BFloat16>(reduction, a, b);
+  }
+}
+
+template <class Unit>
+__device__ inline Pack loadUnits(Word address, int from, int to) {
+  Pack pack{};
+#pragma unroll
+  for (int at = 0; at < kPackBytes; at += sizeof(Unit)) {
+    uint64_t unit = at >= from && at < to ? *reinterpret_cast<volatile Unit*>(address + at) : 0;
+    (at < 8 ? pack.low : pack.high) |= unit << at % 8 * 8;
+  }
+  return pack;
+}
+
+template <class Unit>
+__device__ inline void storeUnits(Word address, int from, int to, Pack pack) {
+#pragma unroll
+  for (int at = 0; at < kPackBytes; at += sizeof(Unit)) {
+    if (at >= from && at < to) {
+      *reinterpret_cast<Unit*>(address + at) = Unit((at < 8 ? pack.low : pack.high) >> at % 8 * 8);
+    }
+  }
+}
+
+// Bytes `from` up to `to` of a pack at any address; the range may reach past the pack. No other
+// byte is touched, for it may be another channel's, or not be mapped.
+__device__ __noinline__ Pack loadPart(Word address, int from, int to) {
+  if (from <= 0 && to >= kPackBytes && address % kPackBytes == 0) return loadPack(address);
+  return (address | from | to) & 3 ? loadUnits<uint8_t>(address, from, to)
+                                   : loadUnits<uint32_t>(address, from, to);
+}
+
+__device__ __noinline__ void storePart(Word address, int from, int to, Pack pack) {
+  if (from <= 0 && to >= kPackBytes && address % kPackBytes == 0) {
+    storePack(address, pack);
+  } else if ((address | from | to) & 3) {
+    storeUnits<uint8_t>(address, from, to, pack);
+  } else {
+    storeUnits<uint32_t>(address, from, to, pack);
+  }
+}
+
+// Folds the sources from left to right into the target, which may be one of them.
+struct Fold {
+  const Operand* operands;  // The target, then the sources.
+  int sources, bytes, type, reduction;
+  int divisor;  // The rank count if the one source is to be scaled, else 0.
+
+  static constexpr int kUnroll = 4;
+
+  // `thread` is any permutation of the block's threads.
+  __device__ void run(int thread) const {
+    int skew = operands[0].at % kPackBytes;
+    int threads = blockDim.x;
+    bool alike = true;
+    for (int i = 1; i <= sources; i++) alike &= operands[i].at % kPackBytes == skew;
+    if (!alike || bytes < kPackBytes || divisor != 0) {
+      for (int at = thread * kPackBytes - skew; at < bytes; at += threads * kPackBytes) onePack(at);
+      return;
+    }
+    int start = -skew & (kPackBytes - 1);
+    int end = start + ((bytes - start) & -kPackBytes);
+    if (type == kFloat && reduction == kSum) {
+      wholePacks<true>(start + thread * kPackBytes, end);
+    } else {
+      wholePacks<false>(start + thread * kPackBytes, end);
+    }
+    if (thread == threads - 1 && start > 0) onePack(-skew);
+    if (thread == threads - 2 && end < bytes) onePack(end);
+  }
+
+  __device__ void onePack(int at) const {
+    Pack result = loadPart(operands[1].at + at, -at, bytes - at);
+    for (int i = 2; i <= sources; i++) {
+      result = combine(type, reduction, result, loadPart(operands[i].at + at, -at, bytes - at));
+    }
+    if (divisor != 0) result = combine(type, kScale, result, Pack{uint64_t(divisor), 0});
+    storePart(operands[0].at + at, -at, bytes - at, result);
+  }
+
+  // Several loads are in flight before the first is used, which is what hides their latency.
+  template <bool kFloatSum>
+  __device__ void wholePacks(int at, int end) const {
+    int stride = blockDim.x * kPackBytes;
+    for (; at < end; at += kUnroll * stride) {
+      Pack results[kUnroll], next[kUnroll];
+      loadAll(results, operands[1].at + at, stride, end - at);
+      for (int i = 2; i <= sources; i++) {
+        loadAll(next, operands[i].at + at, stride, end - at);
+#pragma unroll
+        for (int u = 0; u < kUnroll; u++) {
+          results[u] = kFloatSum ? reducePacks<Plain<float>, Sum>(results[u], next[u])
+                                 : combine(type, reduction, results[u], next[u]);
+        }
+      }
+      Word target = operands[0].at + at;
+#pragma unroll
+      for (int u = 0; u < kUnroll; u++) {
+        if (u * stride < end - at) storePack(target + u * stride, results[u]);
+      }
+    }
+  }
+
+  __device__ static void loadAll(Pack (&packs)[kUnroll], Word address, int stride, int left) {
+#pragma unroll
+    for (int u = 0; u < kUnroll; u++) {
+      packs[u] = u * stride < left ? loadPack(address + u * stride) : Pack{};
+    }
+  }
+};
+
+}  // namespace jccl

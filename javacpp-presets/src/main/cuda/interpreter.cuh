@@ -1,0 +1,171 @@
+// The one kernel. Each block is a channel, and goes round until its program is done: its threads
+// poll one queue each, decide, move all that is ready together, and tell the peers. No step of a
+// round waits for a peer, so a block can leave between any two rounds and be resumed.
+#pragma once
+
+#include "channel.cuh"
+
+namespace jccl {
+
+constexpr int kMostThreads = 512;
+constexpr int kBlocksPerProcessor = 2;
+// A longer program runs from device memory.
+constexpr int kSharedProgramBytes = 24 << 10;
+// The abort word is across the bus, so a short wait leaves it alone.
+constexpr Word kAbortCheckNanos = 50'000;
+constexpr Word kReportNanos = 100'000'000;
+
+enum Verdict : Word { kGoOn, kReport, kTimedOut, kPause };
+
+struct Interpreter : Channel {
+  template <class Action>
+  __device__ bool eachQueue(Action action) const {
+    bool any = false;
+    for (int i = threadIdx.x; i < program.queues; i += blockDim.x) any |= action(queues()[i]);
+    return any;
+  }
+
+  // Returns false if the block pauses.
+  __device__ bool run() const {
+    while (true) {
+      bool moved = eachQueue([&](Queue& queue) { return poll(queue); });
+      __syncthreads();
+      moved |= eachQueue([&](Queue& queue) { return decide(queue); });
+      unpackLines();
+      __syncthreads();
+      if (program.failure != kHealthy || program.doneQueues == program.queues) return true;
+      runJobs();
+      for (Word i = program.firstUnpack; i != 0; i = queues()[i - 1].nextUnpack) {
+        const Queue& queue = queues()[i - 1];
+        linesOf(queue, queue.postFormat, queue.postBytes).clear();
+      }
+      __syncthreads();
+      eachQueue([&](Queue& queue) { return publish(queue), false; });
+      if (threadIdx.x == 0) program.firstJob = program.firstUnpack = 0;
+      if (__syncthreads_or(moved)) {
+        if (threadIdx.x == 0) program.idleSince = 0, program.hasMoved = true;
+      } else if (!idle()) {
+        return false;
+      }
+    }
+  }
+
+  // Leaves each new chunk in its slot, as Simple would have.
+  __device__ void unpackLines() const {
+    for (Word i = program.firstUnpack; i != 0; i = queues()[i - 1].nextUnpack) {
+      const Queue& queue = queues()[i - 1];
+      linesOf(queue, queue.postFormat, queue.postBytes).read(queue.postAddress, [&](Word& since) {
+        Word now = nowNanos();
+        if (since == 0) since = now;
+        if (now - since < kAbortCheckNanos) return false;
+        bool late = now - since > launch.timeoutNanos;
+        if (!late && !isAborted()) return __nanosleep(kAbortCheckNanos), false;
+        fail(late ? kTimeout : kAborted, &queue, nullptr);
+        return true;
+      });
+    }
+  }
+
+  __device__ bool isAborted() const {
+    return loadRelaxed(&status().abort) != 0 || loadRelaxed(&control().failed) != 0;
+  }
+
+  // After a round in which nothing happened. Returns false if the block pauses.
+  __device__ bool idle() const {
+    if (threadIdx.x == 0) program.verdict = judge();
+    __syncthreads();
+    Word verdict = program.verdict;
+    if (verdict == kReport || verdict == kTimedOut) {
+      eachQueue([&](Queue& queue) {
+        if (!awaitsPeer(queue)) return false;
+        Word* awaited = reinterpret_cast<Word*>(&status() + 1) + 1;
+        storeRelaxed(awaited + queue.peer, parts()[queue.part].signature[0]);
+        if (verdict == kTimedOut) fail(kTimeout, &queue, nullptr);
+        return true;
+      });
+    }
+    return verdict != kPause;
+  }
+
+  __device__ Verdict judge() const {
+    Word now = nowNanos();
+    if (program.idleSince == 0) {
+      program.idleSince = now;
+      program.nextAbortCheck = now + least(kAbortCheckNanos, launch.patienceNanos);
+      program.nextReport = now + kReportNanos;
+    }
+    Word waited = now - program.idleSince;
+    if (now >= program.nextAbortCheck) {
+      program.nextAbortCheck = now + least(kAbortCheckNanos, launch.patienceNanos);
+      if (isAborted()) return fail(kAborted, nullptr, nullptr), kGoOn;
+    }
+    if (now >= program.nextReport) {
+      program.nextReport = now + kReportNanos;
+      if (waited <= launch.timeoutNanos) return kReport;
+      // A block that waits for no peer waits for blocks that have not been given a processor.
+      if (waited / 2 > launch.timeoutNanos + kReportNanos) fail(kTimeout, nullptr, nullptr);
+      return kTimedOut;
+    }
+    if (waited >= launch.patienceNanos) return kPause;
+    __nanosleep(least(waited / 32, kAbortCheckNanos));
+    return kGoOn;
+  }
+
+  // The last block of a launch leaves the rank's state as the first one found it.
+  __device__ void finish() const {
+    eachQueue([&](Queue& queue) {
+      if (queue.role != kSend || !queue.holdsPost) return false;
+      Post::recall(mailbox(queue.peerMailbox), queue.posts - 1);
+      fence(false);
+      return true;
+    });
+    __syncthreads();
+    if (threadIdx.x != 0) return;
+    storeRelaxed(&control().busy[blockIdx.x], 0);
+    if (gridDim.x > 1) {
+      fence(true);
+      if (add(&control().endedBlocks, 1) != gridDim.x - 1) return;
+      storeRelaxed(&control().endedBlocks, 0);
+    }
+    storeRelaxed(&control().arrivals, 0);
+    if (launch.ticket != 0) storeRelaxed(&status().endedTicket, launch.ticket);
+  }
+};
+
+__device__ inline void copyProgram(Pack* target, const Pack* source, Word bytes) {
+  for (int i = threadIdx.x; i < bytes / kPackBytes; i += blockDim.x) target[i] = source[i];
+}
+
+__global__ void __launch_bounds__(kMostThreads, kBlocksPerProcessor)
+    interpret(const __grid_constant__ Launch launch) {
+  __shared__ Pack shared[kSharedProgramBytes / kPackBytes];
+  Control& control = *reinterpret_cast<Control*>(launch.control);
+  Word* busy = &control.busy[blockIdx.x];
+  Pack* saved = reinterpret_cast<Pack*>(launch.saved + blockIdx.x * launch.programBytes);
+  Pack* words = launch.programBytes <= kSharedProgramBytes ? shared : saved;
+  Interpreter block{{launch, *reinterpret_cast<Program*>(words)}};
+  if (launch.resumes) {
+    if (loadRelaxed(busy) == 0) return;
+    if (words != saved) copyProgram(words, saved, launch.programBytes);
+  } else {
+    bool overlaps = threadIdx.x == 0 && exchange(busy, 1) != 0;
+    bool failed = threadIdx.x == 0 && loadRelaxed(&control.failed) != 0;
+    copyProgram(words, reinterpret_cast<const Pack*>(launch.program), launch.programBytes);
+    __syncthreads();
+    if (overlaps || failed) block.fail(failed ? kAborted : kOverlap, nullptr, nullptr);
+    block.eachQueue([&](Queue& queue) { return block.bind(queue), false; });
+  }
+  __syncthreads();
+  // A graph may outlive the communicator, and must then touch no connection.
+  if (__syncthreads_or(block.program.failure != kHealthy) || block.run()) {
+    block.finish();
+    return;
+  }
+  if (threadIdx.x == 0 && exchange(&block.program.hasMoved, 0)) {
+    storeRelaxed(&block.status().moved, 1);
+  }
+  __syncthreads();
+  if (words != saved) copyProgram(saved, words, launch.programBytes);
+}
+
+}  // namespace jccl

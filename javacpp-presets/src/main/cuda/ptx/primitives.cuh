@@ -1,0 +1,62 @@
+// The accesses whose width or ordering matters, spelled in PTX. All addresses are global.
+#pragma once
+
+#include "pack.h"
+#include "program.h"
+
+namespace jccl {
+
+// Volatile, so that it passes the first-level cache by: the data is read once, and is a peer's.
+__device__ inline Pack loadPack(Word address) {
+  Pack pack;
+  asm volatile("ld.volatile.global.v2.u64 {%0, %1}, [%2];"
+               : "=l"(pack.low), "=l"(pack.high)
+               : "l"(address)
+               : "memory");
+  return pack;
+}
+
+__device__ inline void storePack(Word address, Pack pack) {
+  asm volatile("st.global.v2.u64 [%0], {%1, %2};" ::"l"(address), "l"(pack.low), "l"(pack.high)
+               : "memory");
+}
+
+// For words that carry their own flags. Each half appears whole.
+__device__ inline void storeFlagged(Word address, Pack pack) {
+  asm volatile("st.volatile.global.v2.u64 [%0], {%1, %2};" ::"l"(address), "l"(pack.low),
+               "l"(pack.high)
+               : "memory");
+}
+
+__device__ inline Word loadRelaxed(const Word* word) {
+  Word value;
+  asm volatile("ld.relaxed.sys.global.u64 %0, [%1];" : "=l"(value) : "l"(word) : "memory");
+  return value;
+}
+
+__device__ inline Word loadAcquire(const Word* word) {
+  Word value;
+  asm volatile("ld.acquire.sys.global.u64 %0, [%1];" : "=l"(value) : "l"(word) : "memory");
+  return value;
+}
+
+__device__ inline void storeRelaxed(Word* word, Word value) {
+  asm volatile("st.relaxed.sys.global.u64 [%0], %1;" ::"l"(word), "l"(value) : "memory");
+}
+
+// With a later store, a release. It covers what the whole block did before its last barrier.
+__device__ inline void fence(bool withinDevice) {
+  if (withinDevice) {
+    asm volatile("fence.acq_rel.gpu;" ::: "memory");
+  } else {
+    asm volatile("fence.acq_rel.sys;" ::: "memory");
+  }
+}
+
+__device__ inline Word nowNanos() {
+  Word nanos;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanos));
+  return nanos;
+}
+
+}  // namespace jccl

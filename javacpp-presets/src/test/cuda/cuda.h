@@ -1,0 +1,12 @@
+// Part of the stand-in for CUDA: the little of the driver's API that the backend looks up by name.
+#pragma once
+
+#include <cstddef>
+
+using CUcontext = void*;
+enum CUmemRangeHandleType { CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD = 1 };
+
+inline int cuCtxGetCurrent(CUcontext* context);
+inline int cuCtxSetCurrent(CUcontext context);
+inline int cuMemGetHandleForAddressRange(void* handle, unsigned long long address, size_t bytes,
+                                         CUmemRangeHandleType type, unsigned long long flags);

@@ -1,0 +1,39 @@
+// Part of the stand-in for CUDA: src/main/cuda/ptx/primitives.cuh for the CPU.
+#pragma once
+
+#include <chrono>
+
+#include "blocks.h"
+#include "pack.h"
+#include "program.h"
+
+namespace jccl {
+
+inline uint64_t* halvesOf(Word address) {
+  standin::require(address % kPackBytes == 0, "a misaligned access of 16 bytes");
+  return reinterpret_cast<uint64_t*>(address);
+}
+
+inline Pack loadPack(Word address) {
+  uint64_t high = __atomic_load_n(halvesOf(address) + 1, __ATOMIC_ACQUIRE);
+  return {__atomic_load_n(halvesOf(address), __ATOMIC_ACQUIRE), high};
+}
+
+inline void storePack(Word address, Pack pack) {
+  __atomic_store_n(halvesOf(address), pack.low, __ATOMIC_RELEASE);
+  __atomic_store_n(halvesOf(address) + 1, pack.high, __ATOMIC_RELEASE);
+}
+
+inline void storeFlagged(Word address, Pack pack) { storePack(address, pack); }
+inline Word loadRelaxed(const Word* word) { return __atomic_load_n(word, __ATOMIC_RELAXED); }
+inline Word loadAcquire(const Word* word) { return __atomic_load_n(word, __ATOMIC_ACQUIRE); }
+inline void storeRelaxed(Word* word, Word value) {
+  __atomic_store_n(word, value, __ATOMIC_RELAXED);
+}
+inline void fence(bool) { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+
+inline Word nowNanos() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+}  // namespace jccl
