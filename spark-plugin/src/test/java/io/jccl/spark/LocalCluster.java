@@ -6,6 +6,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.regex.Pattern;
 import org.apache.commons.io.FileUtils;
 import org.apache.spark.api.java.JavaSparkContext;
@@ -32,8 +33,23 @@ public final class LocalCluster {
 
   /** Returns once all four slots are there. A later wait for slots is short. */
   public static SparkSession start() throws IOException {
+    return start(Map.of());
+  }
+
+  static SparkSession start(Map<String, String> conf) throws IOException {
+    SparkSession.Builder builder = builder("local-cluster[2,2,1024]");
+    conf.forEach(builder::config);
+    SparkSession spark = builder.getOrCreate();
+    Jccl.on(JavaSparkContext.fromSparkContext(spark.sparkContext()).parallelize(List.of(), 4))
+        .option("JCCL_SLOT_TIMEOUT", "120")
+        .run((communicator, rows) -> communicator.rank());
+    return spark;
+  }
+
+  /** Session options with which executors can start. */
+  static SparkSession.Builder builder(String master) throws IOException {
     FileUtils.deleteDirectory(home().toFile());
-    SparkSession.Builder builder = on("local-cluster[2,2,1024]");
+    SparkSession.Builder builder = on(master);
     List<String> applicationJars = new ArrayList<>(List.of(System.getProperty("tests.jar")));
     for (String entry : System.getProperty("java.class.path").split(File.pathSeparator)) {
       Path jar = Path.of(entry);
@@ -43,20 +59,13 @@ public final class LocalCluster {
         Files.createSymbolicLink(home().resolve("jars").resolve(jar.getFileName()), jar);
       }
     }
-    SparkSession spark =
-        builder
-            .config("spark.jars", String.join(",", applicationJars))
-            .config("spark.plugins", JcclPlugin.class.getName())
-            .config("spark.jccl.slot.timeout", 1)
-            .config(
-                "spark.metrics.conf.executor.sink.jmx.class",
-                "org.apache.spark.metrics.sink.JmxSink")
-            .config("spark.executor.extraJavaOptions", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
-            .getOrCreate();
-    Jccl.on(JavaSparkContext.fromSparkContext(spark.sparkContext()).parallelize(List.of(), 4))
-        .option("JCCL_SLOT_TIMEOUT", "120")
-        .run((communicator, rows) -> communicator.rank());
-    return spark;
+    return builder
+        .config("spark.jars", String.join(",", applicationJars))
+        .config("spark.plugins", JcclPlugin.class.getName())
+        .config("spark.jccl.slot.timeout", 1)
+        .config(
+            "spark.metrics.conf.executor.sink.jmx.class", "org.apache.spark.metrics.sink.JmxSink")
+        .config("spark.executor.extraJavaOptions", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
   }
 
   private static Path home() {

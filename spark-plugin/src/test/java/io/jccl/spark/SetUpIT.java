@@ -3,13 +3,18 @@ package io.jccl.spark;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.jccl.internal.log.Version;
 import java.io.File;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.jar.JarFile;
 import java.util.zip.ZipEntry;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -68,8 +73,7 @@ class SetUpIT {
         withPlugin("local-cluster[1,1,1024]")
             .config("spark.dynamicAllocation.enabled", true)
             .getOrCreate()) {
-      assertThatThrownBy(() -> run(spark, 1))
-          .hasMessageContaining("--conf spark.dynamicAllocation.enabled=false");
+      assertRefusedBeforeAnyJob(spark, "--conf spark.dynamicAllocation.enabled=false");
     }
   }
 
@@ -78,6 +82,41 @@ class SetUpIT {
     try (SparkSession spark =
         withPlugin("local-cluster[1,4,1024]").config("spark.cores.max", 1).getOrCreate()) {
       assertThatThrownBy(() -> run(spark, 2)).hasMessageContaining("raise spark.cores.max");
+    }
+  }
+
+  /** Its shuffle would be a job of its own, were the data touched. */
+  private static void assertRefusedBeforeAnyJob(SparkSession spark, String... parts) {
+    Runner<Long> runner =
+        Jccl.on(spark.range(9).repartition(3)).ranks(1).option("JCCL_SLOT_TIMEOUT", "120");
+    assertThatThrownBy(() -> runner.run((communicator, rows) -> 0))
+        .isInstanceOf(IllegalStateException.class)
+        .hasMessageContainingAll(parts);
+    assertThat(spark.sparkContext().dagScheduler().numTotalJobs()).isZero();
+  }
+
+  @Test
+  @EnabledIfSystemProperty(named = "jccl.test.long", matches = "true")
+  void refusesExecutorsThatLackThePluginsJar() throws IOException {
+    try (SparkSession spark =
+        LocalCluster.builder("local-cluster[1,1,1024]").config("spark.jars", "").getOrCreate()) {
+      assertRefusedBeforeAnyJob(spark, "cannot load JCCL's plugin", "--jars", "Executor ");
+    }
+  }
+
+  @Test
+  @EnabledIfSystemProperty(named = "jccl.test.long", matches = "true")
+  void bothWaysInRefuseExecutorsWithAnotherVersion(@TempDir Path older) throws IOException {
+    Files.writeString(
+        Files.createDirectories(older.resolve("io/jccl")).resolve("version.txt"), "0.0.1");
+    String both = "driver has JCCL " + Version.TEXT + ", but executor 0 has JCCL 0.0.1";
+    try (SparkSession spark =
+        LocalCluster.builder("local-cluster[1,1,1024]")
+            .config("spark.executor.extraClassPath", older.toString())
+            .getOrCreate()) {
+      assertRefusedBeforeAnyJob(spark, both, "spark.executor.extraClassPath");
+      assertThatThrownBy(() -> OwnStage.of(spark, 1, rank -> Jccl.communicator().rank()).collect())
+          .hasMessageContaining(both);
     }
   }
 

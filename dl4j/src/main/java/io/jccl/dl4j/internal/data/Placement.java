@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.jccl.dl4j.internal.network.Network;
 import io.jccl.spark.internal.job.Input;
+import io.jccl.spark.internal.job.Preflight;
 import java.nio.ByteBuffer;
 import java.util.Iterator;
 import java.util.List;
@@ -53,6 +54,7 @@ public final class Placement {
       Selection selection,
       Network network,
       long seed) {
+    Preflight.refuseConnect(() -> data.sparkSession().sparkContext());
     Dataset<Row> selected = selection.from(data);
     this.session = data.sparkSession();
     this.seed = seed;

@@ -1,7 +1,9 @@
 package io.jccl.spark.internal.driver;
 
 import static io.jccl.internal.settings.SettingsTable.SLOT_TIMEOUT;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.jccl.internal.log.Version;
 import io.jccl.spark.internal.wire.Plugins;
 import io.jccl.spark.internal.wire.Request;
 import io.jccl.spark.internal.wire.SparkSettings;
@@ -24,11 +26,16 @@ public final class DriverHalf implements DriverPlugin {
 
   private final Rendezvous rendezvous = new Rendezvous();
   private final Inboxes inboxes = new Inboxes();
+  private final Executors executors = new Executors();
   private volatile SparkSettings startSettings = new SparkSettings(Map.of());
 
   /** The half of this JVM's running SparkContext. */
   public static DriverHalf loaded() {
     return Plugins.requireLoaded(LOADED.get());
+  }
+
+  public Executors executors() {
+    return executors;
   }
 
   public Inboxes inboxes() {
@@ -46,6 +53,7 @@ public final class DriverHalf implements DriverPlugin {
     startSettings = SparkSettings.of(context.conf());
     shortenSlotCheck(context.conf(), startSettings.checkOnDriver(Map.of()).get(SLOT_TIMEOUT));
     spark.addSparkListener(new StageWatcher(rendezvous));
+    spark.addSparkListener(executors);
     LOADED.set(this);
     return Map.of();
   }
@@ -66,12 +74,19 @@ public final class DriverHalf implements DriverPlugin {
     List<?> arguments = Request.argumentsOf(message);
     return switch (Request.kindOf(message)) {
       case SETTINGS -> rendezvous.settings(stageOf(arguments), this::currentSettings).values();
-      case FETCH_ID -> rendezvous.fetch(stageOf(arguments), (Integer) arguments.get(2));
+      case GREET -> {
+        executors.greet((String) arguments.get(0), (String) arguments.get(1));
+        yield Version.TEXT;
+      }
+      case FETCH_ID -> {
+        String id = rendezvous.fetch(stageOf(arguments), (Integer) arguments.get(2));
+        yield id == null ? null : id.getBytes(UTF_8);
+      }
       case PUBLISH_ID -> {
         rendezvous.publish(
             stageOf(arguments),
             (Integer) arguments.get(2),
-            (String) arguments.get(3),
+            new String((byte[]) arguments.get(3), UTF_8),
             (Integer) arguments.get(4));
         yield null;
       }

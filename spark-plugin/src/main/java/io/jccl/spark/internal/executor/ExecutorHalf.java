@@ -1,6 +1,7 @@
 package io.jccl.spark.internal.executor;
 
 import io.jccl.JcclException;
+import io.jccl.internal.log.Version;
 import io.jccl.spark.internal.wire.Plugins;
 import io.jccl.spark.internal.wire.Request;
 import java.io.IOException;
@@ -13,7 +14,7 @@ import org.slf4j.LoggerFactory;
 
 /** Gives tasks the plugin's line to the driver. Plugin and tasks share a class loader. */
 public final class ExecutorHalf implements ExecutorPlugin {
-  private record Loaded(PluginContext context, Metrics metrics) {}
+  private record Loaded(PluginContext context, Metrics metrics, String driverVersion) {}
 
   private static final AtomicReference<@Nullable Loaded> LOADED = new AtomicReference<>();
 
@@ -21,7 +22,8 @@ public final class ExecutorHalf implements ExecutorPlugin {
 
   @Override
   public void init(PluginContext context, Map<String, String> extraConf) {
-    own = new Loaded(context, new Metrics(context.metricRegistry()));
+    Object driverVersion = ask(context, Request.GREET, context.executorID(), Version.TEXT);
+    own = new Loaded(context, new Metrics(context.metricRegistry()), String.valueOf(driverVersion));
     LOADED.set(own);
   }
 
@@ -30,8 +32,11 @@ public final class ExecutorHalf implements ExecutorPlugin {
     LOADED.compareAndSet(own, null);
   }
 
+  /** Another version is refused here and not at the start, so that jobs without JCCL still run. */
   static PluginContext context() {
-    return Plugins.requireLoaded(LOADED.get()).context;
+    Loaded loaded = Plugins.requireLoaded(LOADED.get());
+    Plugins.requireSameVersion(loaded.driverVersion, loaded.context.executorID(), Version.TEXT);
+    return loaded.context;
   }
 
   static Metrics metrics() {
@@ -49,7 +54,10 @@ public final class ExecutorHalf implements ExecutorPlugin {
 
   /** Waits for the answer, at most {@code spark.rpc.askTimeout}. */
   static @Nullable Object ask(Request request, Object... arguments) {
-    PluginContext context = context();
+    return ask(context(), request, arguments);
+  }
+
+  private static @Nullable Object ask(PluginContext context, Request request, Object... arguments) {
     try {
       return context.ask(request.with(arguments));
     } catch (Exception e) {

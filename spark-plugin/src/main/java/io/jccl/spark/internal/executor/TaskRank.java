@@ -1,6 +1,7 @@
 package io.jccl.spark.internal.executor;
 
 import static io.jccl.internal.settings.SettingsTable.CONNECT_TIMEOUT;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.jccl.Communicator;
@@ -138,7 +139,12 @@ public final class TaskRank {
   private String publishId(int ordinal, UniqueId created) {
     String id = created.encode();
     ExecutorHalf.ask(
-        Request.PUBLISH_ID, task.stageId(), task.stageAttemptNumber(), ordinal, id, size() - 1);
+        Request.PUBLISH_ID,
+        task.stageId(),
+        task.stageAttemptNumber(),
+        ordinal,
+        id.getBytes(UTF_8),
+        size() - 1);
     return id;
   }
 
@@ -156,7 +162,7 @@ public final class TaskRank {
       id = poll(patience.limitNanos() - stallNanos, fetch);
     }
     if (id.isPresent()) {
-      return (String) id.get();
+      return new String((byte[]) id.get(), UTF_8);
     }
     if (mustStop()) {
       String text = "rank %d was cancelled while it waited for rank 0".formatted(rank());

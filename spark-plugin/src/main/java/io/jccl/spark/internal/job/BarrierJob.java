@@ -1,15 +1,13 @@
 package io.jccl.spark.internal.job;
 
-import static io.jccl.internal.settings.SettingsTable.SLOT_TIMEOUT;
-
 import io.jccl.Communicator;
 import io.jccl.JcclException;
 import io.jccl.JcclException.Reason;
+import io.jccl.internal.settings.Settings;
 import io.jccl.spark.internal.driver.DriverHalf;
 import io.jccl.spark.internal.driver.Inboxes.Inbox;
 import io.jccl.spark.internal.executor.TaskRank;
 import io.jccl.spark.internal.wire.SparkSettings;
-import java.time.Duration;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
@@ -57,10 +55,11 @@ public record BarrierJob<T>(Input<T> input, OptionalInt ranks, Map<String, Strin
     Preflight.refuseDynamicAllocation(input.spark());
     SparkSettings settings =
         SparkSettings.of(input.spark().getConf()).overriddenBy(input.session());
-    Duration slotTimeout = settings.checkOnDriver(options).get(SLOT_TIMEOUT);
+    Settings checked = settings.checkOnDriver(options);
+    driver.executors().requireSameVersion();
     try (Inbox inbox = driver.inboxes().open()) {
       int size = ranks.orElseGet(() -> Math.max(1, input.rows().get().getNumPartitions()));
-      Preflight.awaitSlots(input.spark(), size, slotTimeout);
+      Preflight.awaitSlots(input.spark(), driver.executors(), size, checked);
       var task = new RankTask<>(function, options, settings, inbox.address());
       JavaRDD<T> rows = input.rows().get();
       if (rows.getNumPartitions() == size) {

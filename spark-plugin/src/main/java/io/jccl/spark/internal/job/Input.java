@@ -36,7 +36,7 @@ public record Input<T>(
   public static <T> Input<T> of(Dataset<T> data) {
     SparkSession session = data.sparkSession();
     return new Input<>(
-        session.sparkContext(),
+        Preflight.refuseConnect(() -> session.sparkContext()),
         Option.apply(session),
         data::javaRDD,
         (rows, partitions) -> {

@@ -2,7 +2,7 @@ package io.jccl.spark.internal.wire;
 
 import org.jspecify.annotations.Nullable;
 
-/** The error for a missing {@code spark.plugins} line, which both halves can meet. */
+/** The errors for a plugin that is missing or of another version, which both halves can meet. */
 public final class Plugins {
   private Plugins() {}
 
@@ -14,5 +14,14 @@ public final class Plugins {
               + " Setting it in a running session is too late.");
     }
     return half;
+  }
+
+  public static void requireSameVersion(String ofDriver, String executorId, String ofExecutor) {
+    if (!ofDriver.equals(ofExecutor)) {
+      throw new IllegalStateException(
+          ("The driver has JCCL %s, but executor %s has JCCL %s. Remove the other jar from the executors'"
+                  + " own class path (SPARK_HOME/jars, spark.executor.extraClassPath or the image), and give one jar in --jars.")
+              .formatted(ofDriver, executorId, ofExecutor));
+    }
   }
 }

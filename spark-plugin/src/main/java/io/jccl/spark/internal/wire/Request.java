@@ -5,8 +5,11 @@ import java.util.List;
 /**
  * What an executor asks of the driver. Requests and replies are made of JDK types only: Spark's RPC
  * layer on an executor cannot load classes from {@code --jars}, and the executor exits if it must.
+ * A unique id travels as bytes, because Spark logs a reply that comes too late.
  */
 public enum Request {
+  /** Executor id, its version of JCCL. Answers with the driver's. Every version must keep this. */
+  GREET,
   /** Stage id, stage attempt. Answers with the Spark keys that hold for the stage. */
   SETTINGS,
   /** Stage id, stage attempt, ordinal of the communicator, unique id, number of readers. */

@@ -1,9 +1,11 @@
 package io.jccl.spark.internal.wire;
 
 import io.jccl.internal.settings.Settings;
+import io.jccl.internal.settings.SettingsTable;
 import io.jccl.spi.Launcher;
 import java.io.Serializable;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
 import org.apache.spark.SparkConf;
@@ -20,10 +22,20 @@ public record SparkSettings(Map<String, String> values) implements Serializable 
   private static final String ORIGIN = "Spark conf";
   private static final String EXECUTOR_ENV = "spark.executorEnv";
 
+  /** AES, SASL and, from Spark 4 on, TLS for Spark's own RPC. */
+  private static final List<String> ENCRYPTION_KEYS =
+      List.of(
+          "spark.network.crypto.enabled",
+          "spark.authenticate.enableSaslEncryption",
+          "spark.ssl.rpc.enabled");
+
   public static SparkSettings of(SparkConf conf) {
     Map<String, String> all = new HashMap<>();
     for (Tuple2<String, String> entry : conf.getAll()) {
       all.put(entry._1(), entry._2());
+    }
+    if (ENCRYPTION_KEYS.stream().anyMatch(key -> conf.getBoolean(key, false))) {
+      all.putIfAbsent(SettingsTable.TLS.sparkKey(), "1");
     }
     return new SparkSettings(Map.of()).overriddenBy(all);
   }
