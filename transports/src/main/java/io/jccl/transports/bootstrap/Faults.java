@@ -27,6 +27,13 @@ final class Faults {
     return Fault.of(Reason.LOST, peer, text.formatted(rank, peer, seconds(limit), LIMIT));
   }
 
+  static Fault unreachable(int rank, int peer, Endpoint tried, Duration limit) {
+    String text =
+        "rank %s is frozen, or rank %s cannot reach it: no answer from %s for %s s. %s;"
+            + " MCCL_SOCKET_IFNAME and JCCL_PORT_RANGE choose the addresses";
+    return Fault.of(Reason.LOST, peer, text.formatted(peer, rank, tried, seconds(limit), LIMIT));
+  }
+
   static Fault stoodStill(int rank, long nanos) {
     String text = "rank %s was frozen for %s s, so the others gave it up. %s";
     return Fault.of(Reason.LOST, rank, text.formatted(rank, Patience.seconds(nanos), LIMIT));

@@ -62,6 +62,7 @@ public final class NettyBootstrap implements Bootstrap {
         connectOrGiveUp(switchboard, next, visit);
       }
       visit.ask(new Ready(), Ready.class);
+      switchboard.markJoined();
       return switchboard;
     } catch (IOException e) {
       switchboard.close();

@@ -28,6 +28,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
@@ -63,6 +64,7 @@ final class Switchboard implements ControlPlane, Connection.Handler {
   private final Set<Integer> saidGoodbye = ConcurrentHashMap.newKeySet();
   private final AtomicReference<@Nullable Failure> failure = new AtomicReference<>();
   private volatile List<Seat> seats = List.of();
+  private volatile boolean joined;
   private volatile boolean closed;
 
   Switchboard(
@@ -87,6 +89,11 @@ final class Switchboard implements ControlPlane, Connection.Handler {
 
   void seat(List<Seat> table) {
     seats = List.copyOf(table);
+  }
+
+  /** From now on, a peer that does not answer a dial is lost like any other silent one. */
+  void markJoined() {
+    joined = true;
   }
 
   @Override
@@ -121,10 +128,20 @@ final class Switchboard implements ControlPlane, Connection.Handler {
     Endpoint wanted = Endpoint.parse(seats.get(peer).endpoint()).startingAt(peerNic);
     Endpoint target = wanted.apartFrom(endpoint);
     boolean asWanted = target.addresses().get(0).equals(wanted.addresses().get(0));
-    Connection connection =
-        Network.dial(target, asWanted ? source : null, secret, this, deadlines.get());
-    listener.onEvent("connected to rank " + peer + ", " + connection);
-    return connection;
+    AtomicBoolean over = new AtomicBoolean(!joined);
+    new Heartbeat(
+            silence,
+            () -> over.get() ? Heartbeat.OVER : Long.MAX_VALUE,
+            () -> lose(peer, Faults.unreachable(rank, peer, target, silence)))
+        .start();
+    try {
+      Connection connection =
+          Network.dial(target, asWanted ? source : null, secret, this, deadlines.get());
+      listener.onEvent("connected to rank " + peer + ", " + connection);
+      return connection;
+    } finally {
+      over.set(true);
+    }
   }
 
   @Override

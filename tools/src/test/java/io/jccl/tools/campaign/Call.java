@@ -1,0 +1,158 @@
+package io.jccl.tools.campaign;
+
+import io.jccl.Buffer;
+import io.jccl.Communicator;
+import io.jccl.ElementType;
+import io.jccl.ReduceOp;
+import java.util.SplittableRandom;
+import java.util.function.IntUnaryOperator;
+import java.util.stream.IntStream;
+
+/** One call of a job, drawn from the job's seed. Its data differs by call, rank and index. */
+record Call(int number, Operator operator, int count, ReduceOp op, int root, boolean floats) {
+
+  enum Operator {
+    ALL_REDUCE,
+    REDUCE_SCATTER,
+    REDUCE,
+    BROADCAST,
+    GATHER,
+    SCATTER,
+    ALL_GATHER,
+    ALL_TO_ALL,
+    SHIFT
+  }
+
+  /** A call returned, with something other than its result. */
+  static final class WrongResult extends RuntimeException {
+    WrongResult(Call call, int index) {
+      super("a wrong result at index " + index + " of " + call);
+    }
+  }
+
+  static Call of(long seed, int number, int size) {
+    var random = new SplittableRandom(seed * 1_000_003 + number);
+    return new Call(
+        number,
+        Operator.values()[random.nextInt(Operator.values().length)],
+        random.nextInt(1, 2 << random.nextInt(random.nextInt(8) == 0 ? 18 : 13)),
+        random.nextBoolean() ? ReduceOp.SUM : ReduceOp.MAX,
+        random.nextInt(size),
+        false);
+  }
+
+  /** The same call with its operator or one argument changed. */
+  Call differing(long seed, int size) {
+    boolean reduces = operator.ordinal() <= Operator.REDUCE.ordinal();
+    boolean rooted =
+        operator.compareTo(Operator.REDUCE) >= 0 && operator.compareTo(Operator.SCATTER) <= 0;
+    int choice = new SplittableRandom(seed).nextInt(8);
+    if (operator != Operator.SHIFT && choice == 0) {
+      Operator other = Operator.values()[(operator.ordinal() + 1) % Operator.SHIFT.ordinal()];
+      return new Call(number, other, count, op, root, false);
+    }
+    if (reduces && choice <= 2) {
+      return new Call(number, operator, count, ReduceOp.MIN, root, false);
+    }
+    if (rooted && choice <= 5) {
+      return new Call(number, operator, count, op, (root + 1) % size, false);
+    }
+    int otherCount = choice == 6 ? count : choice == 7 ? count + 1 : count + 100_000;
+    return new Call(number, operator, otherCount, op, root, choice == 6);
+  }
+
+  /** Small numbers, so that as bits they are floats that add up exactly too. */
+  private int value(int rank, int index) {
+    return (number * 7919 + rank * 104_729 + index * 31) % 65_521;
+  }
+
+  private int reduced(int size, int index) {
+    int result = value(0, index);
+    for (int rank = 1; rank < size; rank++) {
+      int next = value(rank, index);
+      result =
+          op == ReduceOp.SUM
+              ? result + next
+              : op == ReduceOp.MAX ? Math.max(result, next) : Math.min(result, next);
+    }
+    return result;
+  }
+
+  void run(Communicator comm) {
+    int size = comm.size();
+    int rank = comm.rank();
+    IntUnaryOperator expected = expected(rank, size);
+    int[] input = IntStream.range(0, count * inputParts(size)).map(i -> value(rank, i)).toArray();
+    int[] output = new int[count * outputParts(size)];
+    if (number % 2 == 0 && !floats) {
+      start(comm, Buffer.of(input), Buffer.of(output));
+    } else {
+      ElementType type = floats ? ElementType.FLOAT32 : ElementType.INT32;
+      try (Buffer from = Buffer.allocate(ElementType.INT32, input.length);
+          Buffer to = Buffer.allocate(ElementType.INT32, output.length)) {
+        Buffer.of(input).copyTo(from);
+        start(comm, from.as(type), to.as(type));
+        to.copyTo(Buffer.of(output));
+      }
+    }
+    boolean getsNothing =
+        rank != root && (operator == Operator.REDUCE || operator == Operator.GATHER);
+    for (int i = 0; i < output.length && !getsNothing; i++) {
+      if (output[i] != expected.applyAsInt(i)) {
+        throw new WrongResult(this, i);
+      }
+    }
+  }
+
+  private int inputParts(int size) {
+    return switch (operator) {
+      case REDUCE_SCATTER, SCATTER, ALL_TO_ALL -> size;
+      default -> 1;
+    };
+  }
+
+  private int outputParts(int size) {
+    return switch (operator) {
+      case GATHER, ALL_GATHER, ALL_TO_ALL -> size;
+      default -> 1;
+    };
+  }
+
+  private IntUnaryOperator expected(int rank, int size) {
+    return switch (operator) {
+      case ALL_REDUCE, REDUCE -> i -> reduced(size, i);
+      case REDUCE_SCATTER -> i -> reduced(size, rank * count + i);
+      case BROADCAST -> i -> value(root, i);
+      case SCATTER -> i -> value(root, rank * count + i);
+      case GATHER, ALL_GATHER -> i -> value(i / count, i % count);
+      case ALL_TO_ALL -> i -> value(i / count, rank * count + i % count);
+      case SHIFT -> i -> value((rank + size - 1) % size, i);
+    };
+  }
+
+  private void start(Communicator comm, Buffer input, Buffer output) {
+    Runnable call = () -> make(comm, input, output);
+    if (number % 5 == 4) {
+      comm.async(call).await();
+    } else {
+      comm.group(call);
+    }
+  }
+
+  private void make(Communicator comm, Buffer input, Buffer output) {
+    switch (operator) {
+      case ALL_REDUCE -> comm.allReduce(input, output, op);
+      case REDUCE_SCATTER -> comm.reduceScatter(input, output, op);
+      case REDUCE -> comm.reduce(input, output, op, root);
+      case BROADCAST -> comm.broadcast(input, output, root);
+      case GATHER -> comm.gather(input, output, root);
+      case SCATTER -> comm.scatter(input, output, root);
+      case ALL_GATHER -> comm.allGather(input, output);
+      case ALL_TO_ALL -> comm.allToAll(input, output);
+      case SHIFT -> {
+        comm.send(input, (comm.rank() + 1) % comm.size());
+        comm.receive(output, (comm.rank() + comm.size() - 1) % comm.size());
+      }
+    }
+  }
+}

@@ -1,0 +1,31 @@
+package io.jccl.tools.campaign;
+
+/**
+ * What a worker tells the campaign, as a line of JSON.
+ *
+ * @param nanos when; the clock is the same in all processes of a machine
+ * @param blamed the rank that a failure names as at fault, or -1
+ */
+record Event(Type type, int rank, long nanos, String reason, int blamed, String text) {
+  enum Type {
+    /** The worker has no job. The text lists what the last one left behind. */
+    IDLE,
+    /** The meeting point knows the victim. */
+    MET,
+    /** The victim has come to the round's call. */
+    ARRIVED,
+    /** The victim has done its own harm. */
+    STRUCK,
+    /** The text names the transports that the rank used. */
+    FINISHED,
+    FAILED,
+    /** A wrong result, or an exception that JCCL does not promise. */
+    BROKEN,
+    /** The process has ended. */
+    EXITED
+  }
+
+  static Event of(Type type, int rank, String text) {
+    return new Event(type, rank, System.nanoTime(), "", -1, text);
+  }
+}

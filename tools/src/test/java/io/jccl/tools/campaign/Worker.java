@@ -1,0 +1,73 @@
+package io.jccl.tools.campaign;
+
+import com.google.gson.Gson;
+import io.jccl.Communicator;
+import io.jccl.UniqueId;
+import io.jccl.spi.Launcher;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Scanner;
+
+/**
+ * A process that is some ranks of job after job. Its orders are lines: {@code start SEED PROCESS
+ * ID}, {@code strike}, {@code finish}, and {@code reset} once its ranks have ended.
+ */
+public final class Worker {
+  private static final Gson JSON = new Gson();
+
+  private Worker() {}
+
+  static void tell(Event event) {
+    System.out.println(JSON.toJson(event));
+  }
+
+  public static void main(String[] arguments) throws InterruptedException {
+    warmUp();
+    Leftovers leftovers = new Leftovers();
+    List<WorkerRank> ranks = new ArrayList<>();
+    tell(Event.of(Event.Type.IDLE, -1, ""));
+    for (Scanner orders = new Scanner(System.in); orders.hasNext(); ) {
+      switch (orders.next()) {
+        case "start" -> {
+          Round round = Round.of(orders.nextLong());
+          int process = orders.nextInt();
+          String id = orders.next();
+          round.ranksOf(process).forEach(rank -> ranks.add(new WorkerRank(round, rank, id)));
+          ranks.forEach(Thread::start);
+        }
+        case "strike" -> ranks.forEach(WorkerRank::strikeFromOutside);
+        case "finish" -> ranks.forEach(WorkerRank::finish);
+        default -> {
+          ranks.clear();
+          tell(Event.of(Event.Type.IDLE, -1, String.join(", ", leftovers.await())));
+        }
+      }
+    }
+  }
+
+  /** Loads classes and keys, which would otherwise hold up the first heartbeats. */
+  private static void warmUp() throws InterruptedException {
+    var options =
+        Map.of(
+            "MCCL_SOCKET_IFNAME", "=lo",
+            "HCCL_DETERMINISTIC", "true",
+            "JCCL_TLS", "1",
+            "MCCL_P2P_DISABLE", "1",
+            "MCCL_SHM_DISABLE", "1");
+    try (UniqueId id = UniqueId.create(options, Launcher.NONE)) {
+      Thread peer = new Thread(() -> barrier(id, 1, options));
+      peer.start();
+      barrier(id, 0, options);
+      peer.join();
+    }
+    // Lets the last sockets close, so that they do not count as there from the start.
+    Thread.sleep(20);
+  }
+
+  private static void barrier(UniqueId id, int rank, Map<String, String> options) {
+    try (Communicator comm = Communicator.join(id.encode(), rank, 2, options)) {
+      comm.barrier();
+    }
+  }
+}

@@ -1,0 +1,138 @@
+package io.jccl.tools.campaign;
+
+import io.jccl.Communicator;
+import io.jccl.JcclException;
+import io.jccl.ReduceOp;
+import io.jccl.spi.Launcher;
+import io.jccl.tools.campaign.Event.Type;
+import io.jccl.tools.campaign.Round.Kind;
+import java.util.HashMap;
+import java.util.Map;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.exception.ExceptionUtils;
+
+/** Makes and checks calls until one fails, or a rank is told to finish. */
+final class WorkerRank extends Thread implements Launcher {
+  private static final int CALLS_BETWEEN_VOTES = 8;
+
+  private final Round round;
+  private final int rank;
+  private final String id;
+  private final boolean isVictim;
+  private volatile Communicator comm;
+  private volatile boolean finishing;
+  private boolean met;
+
+  WorkerRank(Round round, int rank, String id) {
+    super("rank-" + rank);
+    this.round = round;
+    this.rank = rank;
+    this.id = id;
+    this.isVictim = rank == round.victim();
+  }
+
+  /** Nobody can miss a rank that has not yet announced itself. A wait for the answer polls this. */
+  @Override
+  public boolean isCancelled() {
+    if (isVictim && round.inStartUp() && !met && isWaitingAtTheMeetingPoint()) {
+      met = true;
+      tell(Type.MET, "");
+    }
+    return false;
+  }
+
+  private static boolean isWaitingAtTheMeetingPoint() {
+    return StackWalker.getInstance()
+        .walk(frames -> frames.anyMatch(frame -> frame.toString().contains("Visit.ask")));
+  }
+
+  private void tell(Type type, String text) {
+    Worker.tell(Event.of(type, rank, text));
+  }
+
+  void finish() {
+    finishing = true;
+  }
+
+  void strikeFromOutside() {
+    if (isVictim) {
+      tell(Type.STRUCK, "");
+      if (round.kind() == Kind.CLOSE) {
+        comm.close();
+      } else {
+        comm.abort(new IllegalStateException("on purpose"));
+      }
+    }
+  }
+
+  @Override
+  public void run() {
+    Map<String, String> options = new HashMap<>(round.options());
+    options.put("JCCL_HOST_ID", "server" + round.serverOf().get(rank));
+    Event end;
+    try (Communicator joined = Communicator.join(id, rank, round.size(), options, this)) {
+      comm = joined;
+      end = makeCalls();
+    } catch (RuntimeException | Error e) {
+      end = eventOf(e);
+    }
+    Worker.tell(end);
+  }
+
+  /** The event is timed before closing, which may wait for a frozen peer's goodbye. */
+  private Event makeCalls() {
+    try {
+      int number = 0;
+      do {
+        for (int end = number + CALLS_BETWEEN_VOTES; number < end; number++) {
+          makeCall(number);
+        }
+      } while (!voteToFinish());
+      return Event.of(
+          Type.FINISHED, rank, StringUtils.substringBetween(comm.describe(), "over ", " with"));
+    } catch (RuntimeException e) {
+      comm.abort(e);
+      return eventOf(e);
+    }
+  }
+
+  private void makeCall(int number) {
+    Call call = Call.of(round.seed(), number, round.size());
+    if (isVictim && number == round.call()) {
+      tell(Type.ARRIVED, "");
+      if (round.kind() == Kind.EXCEPTION) {
+        tell(Type.STRUCK, "");
+        comm.abort(new IllegalStateException("on purpose"));
+      } else if (round.kind() == Kind.MISMATCH) {
+        tell(Type.STRUCK, "");
+        boolean outOfOrder = round.delayMicros() % 5 == 0 && call.operator() != Call.Operator.SHIFT;
+        if (outOfOrder) {
+          comm.barrier();
+        } else {
+          call = call.differing(round.seed(), round.size());
+        }
+      }
+    }
+    call.run(comm);
+  }
+
+  private boolean voteToFinish() {
+    int[] vote = {finishing ? 1 : 0};
+    comm.allReduce(vote, ReduceOp.MAX);
+    return vote[0] == 1;
+  }
+
+  private Event eventOf(Throwable error) {
+    long now = System.nanoTime();
+    if (error instanceof JcclException failure) {
+      int blamed = failure.rank().orElse(-1);
+      return new Event(
+          Type.FAILED, rank, now, failure.reason().name(), blamed, failure.getMessage());
+    }
+    boolean closedUnderIt =
+        isVictim && round.kind() == Kind.CLOSE && error instanceof IllegalStateException;
+    return closedUnderIt
+        ? new Event(Type.FAILED, rank, now, "ABORTED", rank, "rank " + rank + ": " + error)
+        : Event.of(Type.BROKEN, rank, ExceptionUtils.getStackTrace(error));
+  }
+}
