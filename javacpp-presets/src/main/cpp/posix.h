@@ -1,6 +1,7 @@
 // System calls. A failure comes back as minus errno, as from the kernel itself.
 #pragma once
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <linux/tcp.h>
 #include <netinet/in.h>
@@ -54,6 +55,15 @@ inline int64_t reserveAndMap(int fd, int64_t bytes) {
 
 inline int bindThread(const long long* mask, int words) {
   return sched_setaffinity(0, words * sizeof *mask, (const cpu_set_t*)mask) == 0 ? 0 : -errno;
+}
+
+// With RTLD_NOLOAD the loader searches as always, but runs nothing. A file that it finds is no
+// error.
+inline const char* whyNoLibrary(const char* name) {
+  dlerror();
+  void* loaded = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+  if (loaded) dlclose(loaded);
+  return dlerror();
 }
 
 inline int newBell() {

@@ -5,6 +5,7 @@ import org.bytedeco.javacpp.annotation.Const;
 import org.bytedeco.javacpp.annotation.Namespace;
 import org.bytedeco.javacpp.annotation.NoException;
 import org.bytedeco.javacpp.annotation.Platform;
+import org.jspecify.annotations.Nullable;
 
 /** System calls that the JDK does not offer by address. A failure is returned as minus errno. */
 @Platform(value = "linux", include = "posix.h")
@@ -53,6 +54,9 @@ public final class Posix {
 
   /** Keeps the calling thread on the cores whose bits are set. */
   public static native int bindThread(@Const long[] mask, int words);
+
+  /** Null if the dynamic loader finds this library, which is left unloaded. */
+  public static native @Nullable String whyNoLibrary(String name);
 
   /** A descriptor by which one thread wakes another. */
   public static native int newBell();

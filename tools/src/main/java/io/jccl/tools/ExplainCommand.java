@@ -3,9 +3,11 @@ package io.jccl.tools;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.settings.Nearest;
 import io.jccl.internal.settings.Settings;
+import io.jccl.internal.settings.SettingsTable;
 import io.jccl.internal.settings.ValueType;
 import io.jccl.internal.topology.Layout;
 import io.jccl.internal.tuner.Choice;
+import io.jccl.internal.tuner.CollNetRules;
 import io.jccl.internal.tuner.Estimate;
 import io.jccl.internal.tuner.Figures;
 import io.jccl.internal.tuner.LinkFigures;
@@ -33,7 +35,7 @@ import picocli.CommandLine.Spec;
 @Command(
     name = "explain",
     description = "Shows which algorithms a call would take, and what each candidate would cost.",
-    footer = "%nStarts no rank. HCCL_ALGO, MCCL_ALGO and HCCL_DETERMINISTIC act as in a real run.",
+    footer = "%nStarts no rank. The settings that choose algorithms act as in a real run.",
     sortOptions = false)
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class ExplainCommand implements Runnable {
@@ -72,6 +74,12 @@ final class ExplainCommand implements Runnable {
   private @Nullable String level2;
 
   @Option(
+      names = "--collnet",
+      paramLabel = "US,GBITS",
+      description = "The same from a server to a network that reduces. Unset: as between servers.")
+  private @Nullable String collNet;
+
+  @Option(
       names = "--conf",
       paramLabel = "KEY=VALUE",
       description = "A setting, by its name or its Spark key.")
@@ -90,7 +98,8 @@ final class ExplainCommand implements Runnable {
             Figures.DEFAULT.reduceNanosPerByte());
     Settings settings = Settings.resolve(options, Launcher.NONE);
     Figures figures = Tuner.usesMeasurements(settings) ? given : Figures.DEFAULT;
-    Tuner tuner = new Tuner(layout, figures, settings);
+    LinkFigures network = link("--collnet", collNet, figures.betweenServers());
+    Tuner tuner = new Tuner(layout, figures.reducingIn(network), settings);
     List<Estimate> estimates = tuner.estimates(operator, bytes);
     Choice choice = estimates.get(0).choice();
 
@@ -111,6 +120,13 @@ final class ExplainCommand implements Runnable {
     out.println();
     out.println("%s of %s bytes on layout %s".formatted(operator, bytes, layout));
     printLinks(out, layout, figures);
+    if (estimates.stream().anyMatch(estimate -> estimate.choice().usesCollNet())) {
+      out.println("Links to a plugin's CollNet: " + describe(network));
+    } else if (collNet != null || settings.get(SettingsTable.COLLNET_ENABLE)) {
+      out.println(
+          "CollNet is off: "
+              + CollNetRules.obstacle(layout, settings).orElse("it serves only AllReduce"));
+    }
     out.println();
     printTable(out, estimates);
     out.flush();

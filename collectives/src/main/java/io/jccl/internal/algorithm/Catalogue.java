@@ -22,7 +22,8 @@ public enum Catalogue {
   PAIRWISE("pairwise", "--------1", new Pairwise()),
   PIPELINE("pipeline", "122-1---1", Pipeline::new),
   AHC("AHC", "111------", Ahc::new),
-  AHC_BROKE("AHC_BROKE", "111------", AhcBroke::new);
+  AHC_BROKE("AHC_BROKE", "111------", AhcBroke::new),
+  COLLNET("CollNet", "2--------", true, CollNet::forms);
 
   /**
    * One way to run an algorithm.
@@ -86,6 +87,11 @@ public enum Catalogue {
   /** Whether this is AHC in either variant, which takes teams of any sizes and covers level2. */
   public boolean isAhc() {
     return this == AHC || this == AHC_BROKE;
+  }
+
+  /** Whether {@code HCCL_ALGO} knows it. The others are MCCL's, for {@code MCCL_ALGO} alone. */
+  public boolean isHccls() {
+    return this != TREE && this != COLLNET;
   }
 
   /** Whether the main form can be the inner algorithm of a {@link Nested}, which splits data. */

@@ -3,6 +3,7 @@ package io.jccl.internal.engine;
 import io.jccl.internal.schedule.Place.Wire;
 import io.jccl.spi.Link;
 import java.io.IOException;
+import java.util.BitSet;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -37,6 +38,15 @@ abstract class LinkQueue extends TaskQueue {
   }
 
   abstract boolean advance(Link open) throws IOException, BrokenLinkException;
+
+  /** Adds the rank at the other end, or those that the network waits for. */
+  final void addOtherEnd(BitSet peers) {
+    if (link instanceof ReducingLink reducing) {
+      reducing.addOtherHeads(peers);
+    } else if (!wire.isNetwork()) {
+      peers.set(wire.peer());
+    }
+  }
 
   /** Only once the queue is past its header. */
   final Link openLink() {

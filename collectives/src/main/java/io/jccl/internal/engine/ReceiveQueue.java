@@ -117,7 +117,7 @@ final class ReceiveQueue extends LinkQueue {
   @Override
   void addAwaitedPeer(BitSet peers) {
     if (!pastHeader || (starved && !isDone())) {
-      peers.set(wire.peer());
+      addOtherEnd(peers);
     }
   }
 }

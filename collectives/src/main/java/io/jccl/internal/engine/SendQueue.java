@@ -58,7 +58,7 @@ final class SendQueue extends LinkQueue {
   void addAwaitedPeer(BitSet peers) {
     Task task = head();
     if (task == null ? !isDone() : task.readyBytes(passStart) > 0) {
-      peers.set(wire.peer());
+      addOtherEnd(peers);
     }
   }
 }

@@ -17,7 +17,7 @@ import io.jccl.spi.Link;
  */
 final class Signature {
   /** The number before the first of the calls that a communicator makes for itself. */
-  static final long START_UP = (1 << 28) - 16;
+  static final long START_UP = (1 << 28) - 64;
 
   private static final int BARRIER = 31;
   private static final int MESSAGE = 30;
@@ -25,6 +25,9 @@ final class Signature {
   private static final int RECEIVE = 28;
   private static final int NO_REDUCTION = 7;
   private static final long COUNT_BITS = (1L << 40) - 1;
+
+  private static final ElementType[] TYPES = ElementType.values();
+  private static final ReduceOp[] REDUCTIONS = ReduceOp.values();
 
   private Signature() {}
 
@@ -82,7 +85,13 @@ final class Signature {
   }
 
   static ElementType typeOf(long[] header) {
-    return ElementType.values()[(int) (header[0] >>> 27) & 15];
+    return TYPES[(int) (header[0] >>> 27) & 15];
+  }
+
+  /** How the values of a call that reduces combine. An average is a sum until it is scaled. */
+  static ReduceOp foldOf(long[] header) {
+    ReduceOp reduction = REDUCTIONS[(int) (header[0] >>> 24) & 7];
+    return reduction == ReduceOp.AVG ? ReduceOp.SUM : reduction;
   }
 
   private static int kindOf(long[] header) {
@@ -123,7 +132,7 @@ final class Signature {
     Operator operator = Operator.values()[kindOf(header)];
     int reduction = (int) (header[0] >>> 24) & 7;
     return operator
-        + (reduction == NO_REDUCTION ? "" : "(" + ReduceOp.values()[reduction] + ")")
+        + (reduction == NO_REDUCTION ? "" : "(" + REDUCTIONS[reduction] + ")")
         + " of "
         + amount(operator, header);
   }

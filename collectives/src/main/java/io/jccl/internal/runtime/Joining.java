@@ -61,6 +61,7 @@ final class Joining implements Bootstrap.Listener {
     this.diagnosis = new Diagnosis(rank, size, launcher, history, log);
     this.health = diagnosis.health;
     log.announce(settings);
+    links.startTransports(settings, log);
     Location location =
         Location.find(
             settings,

@@ -7,7 +7,7 @@ import io.jccl.internal.engine.LinkSource;
 import io.jccl.internal.engine.Message;
 import io.jccl.internal.log.Log;
 import io.jccl.internal.runtime.Negotiation.Opened;
-import io.jccl.internal.settings.Placement;
+import io.jccl.internal.schedule.Place.Wire;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.Subsystem;
 import io.jccl.internal.tuner.WiringTuner;
@@ -50,7 +50,9 @@ final class Links implements LinkSource {
     }
   }
 
-  private final List<Transport> transports;
+  final ReducingLinks reducing = new ReducingLinks();
+
+  private List<Transport> transports = List.of();
   private final int messageLane;
   private final Queue<Slot> slots = new ConcurrentLinkedQueue<>();
 
@@ -66,8 +68,17 @@ final class Links implements LinkSource {
 
   Links(int ranks, Settings settings) {
     newestSlots = new AtomicReferenceArray<>(ranks);
-    transports = Transports.start(settings, new Log(settings, Placement.machineName(), 0));
+
     messageLane = Lanes.ofMessages(WiringTuner.bulkProtocol(settings));
+  }
+
+  /** Before the rank joins. */
+  void startTransports(Settings settings, Log log) {
+    transports = Transports.start(settings, log);
+  }
+
+  List<Transport> transports() {
+    return transports;
   }
 
   void start(Peers joined) {
@@ -75,11 +86,18 @@ final class Links implements LinkSource {
   }
 
   void deliver(int peer, int lane, byte[] bytes) {
-    slotOf(peer, lane).inbox.add(bytes);
+    if (lane == ReducingLinks.LANE) {
+      reducing.hear(bytes);
+    } else {
+      slotOf(peer, lane).inbox.add(bytes);
+    }
   }
 
   @Override
   public @Nullable Link poll(int peer, int lane) {
+    if (peer == Wire.NETWORK) {
+      return reducing.get(lane);
+    }
     Slot slot = slotOf(peer, lane == Message.LANE ? messageLane : lane);
     Throwable failure = slot.failure;
     if (failure != null) {
@@ -159,7 +177,8 @@ final class Links implements LinkSource {
   @Override
   public void inquire(int peer, byte[] inquiry) {
     // A pair that has a link has a control connection too, so sending will not have to dial.
-    if (slots.stream().anyMatch(slot -> slot.peer == peer && slot.opened != null)) {
+    if (reducing.isNextHead(peer)
+        || slots.stream().anyMatch(slot -> slot.peer == peer && slot.opened != null)) {
       try {
         peers.join().controlPlane().send(peer, INQUIRY_LANE, inquiry);
       } catch (IOException e) {
@@ -187,6 +206,7 @@ final class Links implements LinkSource {
     openers.forEach(Thread::interrupt);
     openers.forEach(Threads::joinUninterruptibly);
     opened().forEach(opened -> opened.link().close());
+    reducing.close();
     transports.forEach(Transport::close);
   }
 }

@@ -18,12 +18,16 @@ import io.jccl.internal.tuner.WiringTuner;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Remembers the tuner's choices and their plans, so that a call only indexes arrays. */
 final class Plans {
   /** Two to each power of two. */
   private static final int SIZE_CLASSES = 2 * Long.SIZE;
+
+  /** The row of {@link #chosen} for the calls that CollNet could take. */
+  private static final int COLLNET_ROW = Operator.values().length;
 
   private enum Scaling {
     NONE,
@@ -45,21 +49,44 @@ final class Plans {
   private final WiringTuner wiringTuner;
   private final Workspace workspace;
   private final Map<Key, Family> families = new HashMap<>();
-  private final @Nullable Family[] chosen = new Family[Operator.values().length * SIZE_CLASSES];
+  private final @Nullable Family[] chosen = new Family[(COLLNET_ROW + 1) * SIZE_CLASSES];
+  private final @Nullable CollNetOffer collNet;
+  private final Tuner collNetTuner;
+  private final boolean advises;
 
-  Plans(Peers peers, Figures figures, Workspace workspace) {
+  Plans(Peers peers, Figures figures, Optional<CollNetOffer> collNet, Workspace workspace) {
+    this(peers, figures, collNet, workspace, true);
+  }
+
+  /** For the calls of start-up, whose choices are nothing that a user needs to hear of. */
+  Plans(Peers peers, Workspace workspace) {
+    this(peers, Figures.DEFAULT, Optional.empty(), workspace, false);
+  }
+
+  private Plans(
+      Peers peers,
+      Figures figures,
+      Optional<CollNetOffer> collNet,
+      Workspace workspace,
+      boolean advises) {
     this.peers = peers;
+    this.advises = advises;
     Layout layout = peers.roster().layout();
-    int rails = layout.serverCount() == 1 ? 1 : peers.roster().railCount();
+    int rails = layout.serverCount() == 1 ? 1 : peers.roster().rails().count();
     this.wiringTuner = new WiringTuner(figures, rails, peers.settings());
-
-    this.tuner = new Tuner(layout, wiringTuner.withAllRails(), peers.settings());
+    Figures widened = wiringTuner.withAllRails();
+    this.tuner = new Tuner(layout, widened, peers.settings());
+    this.collNet = collNet.orElse(null);
+    this.collNetTuner =
+        collNet
+            .map(offer -> new Tuner(layout, widened.reducingIn(offer.figures()), peers.settings()))
+            .orElse(tuner);
     advise(tuner.warnings());
     this.workspace = workspace;
   }
 
   Entry entryFor(Call call) {
-    Family family = familyFor(call.operator(), call.tunedBytes(peers.roster().size()));
+    Family family = familyFor(call);
     Scaling scaling = Scaling.NONE;
     if (call.reduction() == ReduceOp.AVG) {
       scaling = call.type().isFloatingPoint() ? Scaling.INPUTS : Scaling.OUTPUTS;
@@ -73,20 +100,23 @@ final class Plans {
     return entry;
   }
 
-  private Family familyFor(Operator operator, long bytes) {
+  private Family familyFor(Call call) {
+    long bytes = call.tunedBytes(peers.roster().size());
+    int row = collNet != null && collNet.covers(call) ? COLLNET_ROW : call.operator().ordinal();
     int shift = Math.max(0, Long.SIZE - Long.numberOfLeadingZeros(bytes) - 2);
     long leadingBits = bytes >> shift;
-    int index = operator.ordinal() * SIZE_CLASSES + 2 * shift + (int) leadingBits;
+    int index = row * SIZE_CLASSES + 2 * shift + (int) leadingBits;
     Family family = chosen[index];
     if (family == null) {
-      family = choose(operator, leadingBits << shift);
+      family =
+          choose(row == COLLNET_ROW ? collNetTuner : tuner, call.operator(), leadingBits << shift);
       chosen[index] = family;
     }
     return family;
   }
 
-  private Family choose(Operator operator, long bytes) {
-    Estimate best = tuner.estimates(operator, bytes).get(0);
+  private Family choose(Tuner among, Operator operator, long bytes) {
+    Estimate best = among.estimates(operator, bytes).get(0);
     Choice choice = best.choice();
     Wiring wiring = wiringTuner.choose(best);
     peers
@@ -104,7 +134,7 @@ final class Plans {
 
   /** All ranks get the same advice, so one of them gives it. */
   private void advise(List<String> texts) {
-    if (peers.rank() == 0) {
+    if (advises && peers.rank() == 0) {
       texts.forEach(peers.log()::advise);
     }
   }

@@ -21,6 +21,7 @@ import io.jccl.spi.Launcher;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
@@ -47,7 +48,7 @@ public final class Session {
     int ranks = peers.roster().size();
     workspace = new Workspace(ranks, links, peers.log());
     engine = new Engine(peers.rank(), ranks, links, peers.health(), history, peers.log());
-    dispatcher = new Dispatcher(peers, engine, new Plans(peers, Figures.DEFAULT, workspace));
+    dispatcher = new Dispatcher(peers, engine, new Plans(peers, workspace));
   }
 
   /** A session made by splitting has a {@code parent}, and ends with it at the latest. */
@@ -93,11 +94,15 @@ public final class Session {
       // A parent that ends from now on sees this child.
       parent.throwIfEnded();
     }
-    if (peers.roster().size() > 1 && Tuner.usesMeasurements(peers.settings())) {
-      limitWaitsBy(SettingsTable.CONNECT_TIMEOUT);
-      Figures measured = new Calibration(peers, engine, dispatcher).run();
-      dispatcher.replacePlans(new Plans(peers, measured, workspace));
-    }
+    limitWaitsBy(SettingsTable.CONNECT_TIMEOUT);
+    boolean alone = peers.roster().size() == 1;
+    Figures figures =
+        alone || !Tuner.usesMeasurements(peers.settings())
+            ? Figures.DEFAULT
+            : new Calibration(peers, engine, dispatcher).run();
+    Optional<CollNetOffer> collNet =
+        alone ? Optional.empty() : new CollNetSetUp(peers, links, dispatcher).run();
+    dispatcher.replacePlans(new Plans(peers, figures, collNet, workspace));
     history.restartNumbering();
     limitWaitsBy(SettingsTable.EXEC_TIMEOUT);
     if (launcher instanceof Observer observer) {

@@ -1,6 +1,7 @@
 package io.jccl.internal.runtime;
 
 import io.jccl.internal.bootstrap.InternalContext;
+import io.jccl.internal.bootstrap.ReducingNetwork;
 import io.jccl.internal.log.Log;
 import io.jccl.internal.settings.BadSettingException;
 import io.jccl.internal.settings.Settings;
@@ -47,6 +48,15 @@ final class Transports {
       throw e;
     }
     return List.copyOf(transports.started);
+  }
+
+  /** What the first of the started networks can reduce, as the one that links take. */
+  static ReducingNetwork reducingNetwork(List<Transport> started) throws IOException {
+    Transport chosen = started.stream().filter(Transports::isNetwork).findFirst().orElseThrow();
+    if (chosen instanceof ReducingNetwork.Source source) {
+      return source.reducingNetwork();
+    }
+    throw new IOException("the network is " + chosen.name() + ", and not a plugin");
   }
 
   static boolean isNetwork(Transport transport) {

@@ -127,7 +127,7 @@ public final class Dataflow {
           cell.readers.add(index);
         }
       }
-      mayLend[index] = op.sends();
+      mayLend[index] = op.target() instanceof Wire wire && !wire.isNetwork();
       if (!op.sends()) {
         Cell cell = cells.computeIfAbsent(cellOf(op, op.target()), key -> new Cell());
         before.add(cell.writer);

@@ -13,5 +13,15 @@ public sealed interface Place {
   record Scratch(int slot) implements Place {}
 
   /** The link to or from a peer. */
-  record Wire(int peer, int lane) implements Place {}
+  record Wire(int peer, int lane) implements Place {
+    /**
+     * The peer that stands for a network that reduces. The ranks that use one of its lanes all send
+     * the same blocks, and each then receives those blocks reduced over them all.
+     */
+    public static final int NETWORK = -1;
+
+    public boolean isNetwork() {
+      return peer == NETWORK;
+    }
+  }
 }

@@ -5,16 +5,11 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /** The value of {@code MCCL_ALGO}: what the tuner may pick at the levels that are not forced. */
 public record AllowedAlgorithms(List<Catalogue> algorithms) {
-  /** A valid name in MCCL, for reduction inside the network. Nothing here answers to it. */
-  private static final String COLLNET = "CollNet";
-
   private static final List<String> NAMES =
-      Stream.concat(Arrays.stream(Catalogue.values()).map(Catalogue::toString), Stream.of(COLLNET))
-          .toList();
+      Arrays.stream(Catalogue.values()).map(Catalogue::toString).toList();
 
   static final ValueType<AllowedAlgorithms> TYPE =
       new ValueType<>(NameList.accepted(NAMES), AllowedAlgorithms::parse);

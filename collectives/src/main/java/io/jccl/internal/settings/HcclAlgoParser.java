@@ -18,7 +18,7 @@ final class HcclAlgoParser {
   private static final List<String> LEVELS = List.of("level0", "level1", "level2", "level3");
 
   private static final List<Catalogue> FORCEABLE =
-      Arrays.stream(Catalogue.values()).filter(entry -> entry != Catalogue.TREE).toList();
+      Arrays.stream(Catalogue.values()).filter(Catalogue::isHccls).toList();
 
   private static final List<String> ALGORITHMS =
       Stream.concat(FORCEABLE.stream().map(Catalogue::toString), Stream.of("NA", "null")).toList();
@@ -80,8 +80,11 @@ final class HcclAlgoParser {
       }
       List<String> sides = split(item, ":", 2);
       String level = known("level", sides.get(0), LEVELS);
-      if (sides.get(1).equalsIgnoreCase(Catalogue.TREE.toString())) {
-        throw bad("unknown algorithm %s; it is chosen with MCCL_ALGO=Tree", quote(sides.get(1)));
+      for (Catalogue entry : Catalogue.values()) {
+        if (!entry.isHccls() && sides.get(1).equalsIgnoreCase(entry.toString())) {
+          throw bad(
+              "unknown algorithm %s; it is chosen with MCCL_ALGO=%s", quote(sides.get(1)), entry);
+        }
       }
       if (names.put(level, known("algorithm", sides.get(1), ALGORITHMS)) != null) {
         throw bad("%s is given twice in %s", level, quote(text));

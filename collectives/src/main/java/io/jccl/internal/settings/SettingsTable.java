@@ -3,8 +3,8 @@ package io.jccl.internal.settings;
 import static io.jccl.internal.settings.Trait.DEBUGGING;
 import static io.jccl.internal.settings.Trait.NEEDS_GPU;
 import static io.jccl.internal.settings.Trait.NEEDS_NPU;
-import static io.jccl.internal.settings.Trait.NEEDS_PLUGIN;
 import static io.jccl.internal.settings.Trait.NEEDS_VERBS;
+import static io.jccl.internal.settings.Trait.NEVER_ON_HARDWARE;
 import static io.jccl.internal.settings.Trait.ONLY_REPORTED;
 import static io.jccl.internal.settings.Trait.SHARED;
 
@@ -115,7 +115,7 @@ public final class SettingsTable {
               .map(name -> name.toUpperCase(Locale.ROOT))
               .optional(),
           "",
-          "Forces a network, such as Socket, with no fallback. Unset: the best that works.",
+          "Forces IB, Socket or a plugin by name, with no fallback. Unset: plugin, IB, Socket.",
           SHARED);
 
   public static final Setting<Optional<String>> TOPO_FILE =
@@ -234,7 +234,7 @@ public final class SettingsTable {
           ValueType.text("a suffix, a library or none", 4096).optional(),
           "",
           "The network plugin: X loads X, else libmccl-net-X.so. Unset: libmccl-net.so.",
-          NEEDS_PLUGIN);
+          NEVER_ON_HARDWARE);
 
   public static final Setting<Boolean> COLLNET_ENABLE =
       row(
@@ -243,7 +243,7 @@ public final class SettingsTable {
           "0",
           "Allows a plugin's reduction inside the network.",
           SHARED,
-          NEEDS_PLUGIN);
+          NEVER_ON_HARDWARE);
 
   public static final Setting<Integer> COLLNET_NODE_THRESHOLD =
       row(
@@ -252,7 +252,7 @@ public final class SettingsTable {
           "2",
           "The least number of hosts at which CollNet is used.",
           SHARED,
-          NEEDS_PLUGIN);
+          NEVER_ON_HARDWARE);
 
   public static final Setting<Optional<NameFilter>> IB_HCA =
       row(

@@ -24,14 +24,23 @@ final class Candidates {
     this.rules = new Rules(shape, settings, operator, fallsBack);
   }
 
-  /** Never empty. An algorithm that {@code MCCL_ALGO} excludes runs only if nothing else can. */
-  static List<Candidate> of(Shape shape, Settings settings, Operator operator) {
-    List<Candidate> allowed = new Candidates(shape, settings, operator, false).list();
-    return allowed.isEmpty() ? new Candidates(shape, settings, operator, true).list() : allowed;
+  /**
+   * Never empty. An algorithm that {@code MCCL_ALGO} excludes runs only if nothing else can.
+   *
+   * @param hasCollNet whether the network reduces, and the {@link CollNetRules} let it
+   */
+  static List<Candidate> of(Shape shape, Settings settings, Operator operator, boolean hasCollNet) {
+    List<Candidate> allowed = new Candidates(shape, settings, operator, false).list(hasCollNet);
+    return allowed.isEmpty()
+        ? new Candidates(shape, settings, operator, true).list(false)
+        : allowed;
   }
 
-  private List<Candidate> list() {
-    List<Stack> stacks = stacks();
+  private List<Candidate> list(boolean hasCollNet) {
+    List<Stack> stacks = new ArrayList<>(stacks());
+    if (hasCollNet && Catalogue.COLLNET.serves(operator, 1)) {
+      stacks.addAll(collNet());
+    }
     Fold fold = rules.determinism == Determinism.STRICT ? Fold.BY_HALVES : Fold.BY_RANK;
     List<String> notes = rules.notes();
     List<Candidate> candidates = new ArrayList<>();
@@ -161,6 +170,14 @@ final class Candidates {
       }
     }
     return stacks;
+  }
+
+  /** The network takes all servers at once, whatever their superpods. */
+  private List<Stack> collNet() {
+    return forms(Catalogue.COLLNET, 1, shape.serverSizes).stream()
+        .map(stack -> shape.uses(0) ? stack.naming(0, Catalogue.FULLMESH) : stack)
+        .map(stack -> shape.uses(2) ? stack.naming(2, Catalogue.COLLNET) : stack)
+        .toList();
   }
 
   private List<Stack> ahc(Catalogue variant) {

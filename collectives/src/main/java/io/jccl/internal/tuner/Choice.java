@@ -1,5 +1,6 @@
 package io.jccl.internal.tuner;
 
+import io.jccl.internal.algorithm.Catalogue;
 import io.jccl.internal.schedule.Schedule;
 import java.util.List;
 
@@ -22,4 +23,9 @@ public interface Choice {
 
   /** Whether some rank passes on a share of an AlltoAll that is neither from it nor for it. */
   boolean relays();
+
+  /** Whether the network does part of the reducing. */
+  default boolean usesCollNet() {
+    return algorithms().contains(Catalogue.COLLNET.toString());
+  }
 }

@@ -4,6 +4,7 @@ import io.jccl.internal.algorithm.Collective;
 import io.jccl.internal.schedule.Dataflow;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.schedule.Partition;
+import io.jccl.internal.schedule.Place.Wire;
 import io.jccl.internal.schedule.Slice;
 import io.jccl.internal.schedule.Steps;
 import io.jccl.internal.schedule.Transfer;
@@ -58,7 +59,14 @@ final class CostModel {
     return walk.profile();
   }
 
+  private boolean isLocal(int rank, int peer) {
+    return peer != Wire.NETWORK && layout.sameServer(rank, peer);
+  }
+
   private LinkFigures linkBetween(int rank, int peer) {
+    if (peer == Wire.NETWORK) {
+      return figures.inNetwork().orElseThrow();
+    }
     if (layout.sameServer(rank, peer)) {
       return figures.insideServer();
     }
@@ -134,7 +142,7 @@ final class CostModel {
         for (Transfer transfer : transfers) {
           charge(probe, transfer);
           if (passesOverlap && transfer.kind() == Kind.SEND) {
-            int link = (transfer.lane() * probes + probe) * layout.ranks() + transfer.peer();
+            int link = (transfer.lane() * probes + probe) * (layout.ranks() + 1) + transfer.peer();
             Integer last = lastStepOn.put(link, step);
             passesOverlap = last == null || last >= step - 1;
           }
@@ -163,7 +171,7 @@ final class CostModel {
       BitSet sources = new BitSet();
       for (Steps.Step step : own) {
         for (Transfer transfer : step.transfers()) {
-          if (!layout.sameServer(rank, transfer.peer())) {
+          if (transfer.peer() != Wire.NETWORK && !layout.sameServer(rank, transfer.peer())) {
             (transfer.kind() == Kind.SEND ? targets : sources).set(transfer.peer());
           }
         }
@@ -175,7 +183,7 @@ final class CostModel {
     private void charge(int index, Transfer transfer) {
       Sample.Probe probe = sample.probes.get(index);
       LinkFigures link = linkBetween(probe.rank(), transfer.peer());
-      boolean local = layout.sameServer(probe.rank(), transfer.peer());
+      boolean local = isLocal(probe.rank(), transfer.peer());
       boolean sends = transfer.kind() == Kind.SEND;
       double fraction = fractionOf(transfer.slice());
       double threadLoad = fraction * threadNanosPerByte(transfer.kind(), link, local);
@@ -217,7 +225,7 @@ final class CostModel {
       for (Transfer transfer : transfers) {
         LinkFigures link = linkBetween(sample.probes.get(probe).rank(), transfer.peer());
         double flight = Math.max(0, link.latencyNanos() - link.messageNanos());
-        int peer = sample.probeOfRank[transfer.peer()];
+        int peer = transfer.peer() == Wire.NETWORK ? -1 : sample.probeOfRank[transfer.peer()];
         if (transfer.kind() == Kind.SEND) {
           landed = Math.max(landed, sendsDone[probe] + flight);
         } else {

@@ -62,7 +62,10 @@ final class Rules {
     if (level == 2 && allowed.contains(level2Default())) {
       return List.of(level2Default());
     }
-    return allowed.stream().filter(entry -> misfit(entry, level).isEmpty()).toList();
+    // CollNet fills no single level: it is a candidate of its own, where the network has it.
+    return allowed.stream()
+        .filter(entry -> entry != Catalogue.COLLNET && misfit(entry, level).isEmpty())
+        .toList();
   }
 
   /** HCCL's documented rule, which no price overrules. */

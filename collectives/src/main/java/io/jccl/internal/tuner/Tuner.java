@@ -11,6 +11,7 @@ import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
@@ -21,6 +22,8 @@ public final class Tuner {
   private final Shape shape;
   private final Settings settings;
   private final CostModel costModel;
+  private final Optional<String> collNetObstacle;
+  private final boolean hasCollNet;
   private final Map<Operator, List<Candidate>> candidates = new ConcurrentHashMap<>();
   private final Map<Operator, List<Profile>> profiles = new ConcurrentHashMap<>();
 
@@ -33,6 +36,8 @@ public final class Tuner {
     this.shape = new Shape(order);
     this.settings = settings;
     this.costModel = new CostModel(order, usesMeasurements(settings) ? figures : Figures.DEFAULT);
+    this.collNetObstacle = CollNetRules.obstacle(layout, settings);
+    this.hasCollNet = figures.inNetwork().isPresent() && collNetObstacle.isEmpty();
   }
 
   /** False under {@code HCCL_DETERMINISTIC}, since a measurement differs from run to run. */
@@ -74,7 +79,11 @@ public final class Tuner {
   /** The settings that another overrides, for the caller to log once. */
   public List<String> warnings() {
     if (settings.get(SettingsTable.DETERMINISTIC) != Determinism.STRICT) {
-      return List.of();
+      return collNetObstacle
+          .filter(reason -> CollNetRules.isDemanded(settings))
+          .map("CollNet is off: "::concat)
+          .stream()
+          .toList();
     }
     HcclAlgo forced = settings.get(SettingsTable.HCCL_ALGO);
     List<String> overridden = new ArrayList<>();
@@ -90,6 +99,7 @@ public final class Tuner {
   }
 
   private List<Candidate> candidatesOf(Operator operator) {
-    return candidates.computeIfAbsent(operator, key -> Candidates.of(shape, settings, key));
+    return candidates.computeIfAbsent(
+        operator, key -> Candidates.of(shape, settings, key, hasCollNet));
   }
 }

@@ -47,7 +47,8 @@ public final class WiringTuner {
         widened(figures.betweenServers(), used),
         widened(figures.betweenSuperpods(), used),
         figures.reduceNanosPerByte(),
-        figures.ranksPerCore());
+        figures.ranksPerCore(),
+        figures.inNetwork());
   }
 
   private static LinkFigures widened(LinkFigures link, int rails) {
@@ -59,6 +60,10 @@ public final class WiringTuner {
   }
 
   public Wiring choose(Estimate estimate) {
+    if (estimate.choice().usesCollNet()) {
+      // Its lanes are its channels, and a network reduces plain elements, not lines with flags.
+      return new Wiring(Protocol.SIMPLE, 1);
+    }
     return candidates.stream()
         .min(Comparator.comparingDouble(wiring -> nanos(estimate, wiring)))
         .orElseThrow();

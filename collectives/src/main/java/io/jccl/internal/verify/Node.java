@@ -2,7 +2,6 @@ package io.jccl.internal.verify;
 
 import io.jccl.internal.schedule.Dataflow;
 import io.jccl.internal.schedule.Op;
-import io.jccl.internal.schedule.Place;
 import io.jccl.internal.schedule.Place.Wire;
 import io.jccl.internal.schedule.Schedule;
 import java.util.ArrayList;
@@ -10,6 +9,9 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /** One op of one rank, tied to what it waits for on its own rank and across its links. */
@@ -24,7 +26,7 @@ final class Node {
   List<Node> scratchUsers = List.of();
   @Nullable Node takesTurnAfter;
 
-  /** For a send, the op that reads it; otherwise the sends that this op reads. */
+  /** For a send, the ops that read it; otherwise the sends that this op reads. */
   final List<Node> partners = new ArrayList<>(1);
 
   /** For each queue that this op is in, the op after it. The first follows the last, a pass on. */
@@ -36,7 +38,11 @@ final class Node {
   private record Link(int from, int to, int lane) {
     @Override
     public String toString() {
-      return "from rank %d to rank %d on lane %d".formatted(from, to, lane);
+      return "from %s to %s on lane %d".formatted(nameOf(from), nameOf(to), lane);
+    }
+
+    private static String nameOf(int end) {
+      return end == Wire.NETWORK ? "the network" : "rank " + end;
     }
   }
 
@@ -54,8 +60,37 @@ final class Node {
     List<Node> all = new ArrayList<>();
     Map<Link, Ends> links = new LinkedHashMap<>();
     schedules.forEach(schedule -> addRank(schedule, all, links));
-    links.forEach(Node::pair);
+    links.forEach(
+        (link, ends) -> {
+          if (link.from() != Wire.NETWORK && link.to() != Wire.NETWORK) {
+            pair(link, ends);
+          }
+        });
+    pairThroughNetwork(links);
     return all;
+  }
+
+  /** Each rank that uses a lane of the network reads what each of them sends on it. */
+  private static void pairThroughNetwork(Map<Link, Ends> links) {
+    Map<Integer, Set<Integer>> usersOfLane = new TreeMap<>();
+    for (Link link : links.keySet()) {
+      if (link.from() == Wire.NETWORK || link.to() == Wire.NETWORK) {
+        usersOfLane
+            .computeIfAbsent(link.lane(), lane -> new TreeSet<>())
+            .add(Math.max(link.from(), link.to()));
+      }
+    }
+    Ends none = new Ends(List.of(), List.of());
+    usersOfLane.forEach(
+        (lane, users) -> {
+          for (int from : users) {
+            Link up = new Link(from, Wire.NETWORK, lane);
+            for (int to : users) {
+              Ends down = links.getOrDefault(new Link(Wire.NETWORK, to, lane), none);
+              pair(up, new Ends(links.getOrDefault(up, none).sends(), down.receives()));
+            }
+          }
+        });
   }
 
   private static void addRank(Schedule schedule, List<Node> all, Map<Link, Ends> links) {
@@ -120,15 +155,17 @@ final class Node {
     }
   }
 
-  /** The send that this op reads from one of its sources. */
-  Node senderOn(Wire wire) {
+  /** The sends that this op reads from one of its sources: one, or all that the network folds. */
+  List<Node> sendersOn(Wire wire) {
+    List<Node> senders = new ArrayList<>(1);
     for (Node send : partners) {
-      Place target = send.op.target();
-      if (send.rank == wire.peer() && ((Wire) target).lane() == wire.lane()) {
-        return send;
+      Wire target = (Wire) send.op.target();
+      if (target.lane() == wire.lane()
+          && (target.isNetwork() ? Wire.NETWORK : send.rank) == wire.peer()) {
+        senders.add(send);
       }
     }
-    throw new IllegalStateException(this + " has no sender on " + wire);
+    return senders;
   }
 
   @Override

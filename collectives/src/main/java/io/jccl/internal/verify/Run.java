@@ -166,7 +166,7 @@ final class Run {
     for (Place source : node.op.sources()) {
       Term term =
           source instanceof Wire wire
-              ? receive(node.senderOn(wire), pass)
+              ? receive(node.sendersOn(wire), pass)
               : memories.get(node.rank).read(node.op.block(), source, pass);
       result = result == null ? term : result.fold(term);
     }
@@ -179,11 +179,16 @@ final class Run {
     passesDone[node.id]++;
   }
 
-  private Term receive(Node send, int pass) {
-    if (lends(send)) {
-      execute(send, pass);
+  /** The order in which a network folds is its own, and is taken to be the same for all ranks. */
+  private Term receive(List<Node> sends, int pass) {
+    Term result = null;
+    for (Node send : sends) {
+      if (lends(send)) {
+        execute(send, pass);
+      }
+      result = result == null ? inFlight[send.id] : result.fold(inFlight[send.id]);
     }
-    return inFlight[send.id];
+    return Objects.requireNonNull(result);
   }
 
   private static Violation deadlock(List<Node> stuck) {

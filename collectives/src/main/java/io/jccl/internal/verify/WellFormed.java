@@ -71,7 +71,9 @@ final class WellFormed {
       Schedule schedule, Op op, Place place, Map<Place, Integer> blockOfSlot) {
     boolean exists;
     if (place instanceof Wire wire) {
-      exists = wire.peer() >= 0 && wire.peer() < schedule.ranks() && wire.peer() != schedule.rank();
+      boolean isPeer =
+          wire.peer() >= 0 && wire.peer() < schedule.ranks() && wire.peer() != schedule.rank();
+      exists = wire.isNetwork() ? schedule.operator().reduces() : isPeer;
     } else if (place instanceof Scratch) {
       exists = blockOfSlot.computeIfAbsent(place, slot -> op.block()) == op.block();
     } else {

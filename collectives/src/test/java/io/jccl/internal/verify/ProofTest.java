@@ -33,7 +33,7 @@ class ProofTest {
 
   private static final List<String> FORCEABLE =
       Arrays.stream(Catalogue.values())
-          .filter(entry -> entry != Catalogue.TREE)
+          .filter(Catalogue::isHccls)
           .map(Catalogue::toString)
           .toList();
 

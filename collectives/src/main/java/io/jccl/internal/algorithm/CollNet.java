@@ -1,0 +1,91 @@
+package io.jccl.internal.algorithm;
+
+import io.jccl.internal.schedule.Cuts;
+import io.jccl.internal.schedule.Operator;
+import io.jccl.internal.schedule.Place.Wire;
+import io.jccl.internal.schedule.Slice;
+import io.jccl.internal.schedule.Steps;
+import io.jccl.internal.schedule.Transfer;
+import io.jccl.internal.schedule.Transfer.Kind;
+import java.util.Collections;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/**
+ * Lets the network reduce. The vector has a block for each lane, and each server a <em>head</em>
+ * for each lane. A head reduces its server's block, trades it with the network for the result, and
+ * gives that to its mates. Members come server by server, and servers may have any sizes.
+ */
+public final class CollNet implements Algorithm {
+  /** Each lane is a group in the network, and a switch has few of those. */
+  public static final int MOST_LANES = 4;
+
+  private final Algorithm inside = new Fullmesh();
+  private final List<Integer> serverSizes;
+  private final int lanes;
+
+  private CollNet(List<Integer> serverSizes, int lanes) {
+    this.serverSizes = List.copyOf(serverSizes);
+    this.lanes = lanes;
+  }
+
+  /** The form for small messages has one lane. */
+  static List<Catalogue.Form> forms(List<Integer> serverSizes) {
+    int lanes = lanes(serverSizes);
+    Catalogue.Form main = new Catalogue.Form(new CollNet(serverSizes, lanes), "");
+    return lanes == 1
+        ? List.of(main)
+        : List.of(main, new Catalogue.Form(new CollNet(serverSizes, 1), "one head"));
+  }
+
+  public static int lanes(List<Integer> serverSizes) {
+    return Math.min(MOST_LANES, Collections.max(serverSizes));
+  }
+
+  /** Which of a server's members is its head in a lane. */
+  public static int head(int lane, int serverSize) {
+    return lane % serverSize;
+  }
+
+  @Override
+  public Cuts vectorCuts(Operator operator, int members) {
+    return Cuts.even(lanes);
+  }
+
+  @Override
+  public Steps allReduce(Group group, Slice vector) {
+    Group server = serverOf(group);
+    List<Slice> dues =
+        IntStream.range(0, server.size())
+            .mapToObj(
+                member ->
+                    Slice.concat(
+                        lanesOf(member, server)
+                            .mapToObj(lane -> vector.part(lane, lane + 1))
+                            .toList()))
+            .toList();
+    boolean hasMates = group.size() > serverSizes.size();
+    Steps steps = hasMates ? inside.reduceScatter(server, dues) : new Steps();
+    for (Kind kind : List.of(Kind.SEND, Kind.RECEIVE)) {
+      Steps.Step step = steps.step();
+      lanesOf(server.self(), server)
+          .forEach(
+              lane ->
+                  step.add(new Transfer(kind, Wire.NETWORK, lane, vector.part(lane, lane + 1))));
+    }
+    return hasMates ? steps.then(inside.allGather(server, dues)) : steps;
+  }
+
+  private IntStream lanesOf(int member, Group server) {
+    return IntStream.range(0, lanes).filter(lane -> head(lane, server.size()) == member);
+  }
+
+  private Group serverOf(Group group) {
+    int first = 0;
+    int server = 0;
+    while (first + serverSizes.get(server) <= group.self()) {
+      first += serverSizes.get(server++);
+    }
+    return group.run(first, serverSizes.get(server));
+  }
+}

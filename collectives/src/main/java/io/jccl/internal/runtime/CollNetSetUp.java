@@ -1,0 +1,245 @@
+package io.jccl.internal.runtime;
+
+import static io.jccl.internal.bootstrap.ReducingNetwork.HANDLE_BYTES;
+import static io.jccl.internal.bootstrap.ReducingNetwork.MOST_REQUESTS;
+
+import io.jccl.ElementType;
+import io.jccl.ReduceOp;
+import io.jccl.internal.algorithm.CollNet;
+import io.jccl.internal.bootstrap.Patience;
+import io.jccl.internal.bootstrap.ReducingNetwork;
+import io.jccl.internal.bootstrap.ReducingNetwork.Invitation;
+import io.jccl.internal.engine.ReducingLink;
+import io.jccl.internal.engine.ReductionProbe;
+import io.jccl.internal.schedule.Dataflow;
+import io.jccl.internal.settings.SettingsTable;
+import io.jccl.internal.settings.Subsystem;
+import io.jccl.internal.topology.Layout;
+import io.jccl.internal.tuner.CollNetRules;
+import io.jccl.internal.tuner.LinkFigures;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Forms CollNet's groups at start-up. After each stage the ranks learn whether it worked on all of
+ * them, so that CollNet is on everywhere or nowhere.
+ */
+final class CollNetSetUp {
+  private static final long USUAL_SLOT_BYTES = 256 << 10;
+  private static final long FIRST_WAIT_NANOS = 100_000_000;
+
+  private final Peers peers;
+  private final Links links;
+  private final Dispatcher dispatcher;
+  private final Layout layout;
+  private final Patience patience;
+  private final int lanes;
+  private final Map<Integer, Invitation> invitations = new TreeMap<>();
+
+  /** Why this rank cannot go on. */
+  private volatile @Nullable String trouble;
+
+  CollNetSetUp(Peers peers, Links links, Dispatcher dispatcher) {
+    this.peers = peers;
+    this.links = links;
+    this.dispatcher = dispatcher;
+    this.layout = peers.roster().layout();
+    this.patience = Patience.of(peers.settings(), SettingsTable.CONNECT_TIMEOUT);
+    this.lanes = CollNet.lanes(layout.servers().stream().map(List::size).toList());
+  }
+
+  Optional<CollNetOffer> run() {
+    Optional<String> obstacle = CollNetRules.obstacle(layout, peers.settings());
+    if (obstacle.isPresent()) {
+      if (peers.settings().get(SettingsTable.COLLNET_ENABLE)) {
+        peers.log().info(Subsystem.INIT, "CollNet is off: " + obstacle.get());
+      }
+      return Optional.empty();
+    }
+    byte[] handles = new byte[lanes * layout.serverCount() * HANDLE_BYTES];
+    byte[] refusals = new byte[CollNetOffer.KINDS];
+    try {
+      listen(handles, refusals);
+      if (agree(false) == Verdict.FAILED) {
+        return Optional.empty();
+      }
+      // Each rank has filled in its own part, and left zeros elsewhere.
+      dispatcher.allReduceArray(handles, ElementType.UINT8, handles.length, ReduceOp.MAX);
+      dispatcher.allReduceArray(refusals, ElementType.UINT8, refusals.length, ReduceOp.MAX);
+      return connect(handles)
+          ? Optional.of(new CollNetOffer(refusals, measure()))
+          : Optional.empty();
+    } finally {
+      invitations.values().forEach(Invitation::close);
+    }
+  }
+
+  private ReducingLink.Heads headsOf(int lane) {
+    List<Integer> ranks =
+        layout.servers().stream()
+            .map(server -> server.get(CollNet.head(lane, server.size())))
+            .toList();
+    ReducingLinks news = links.reducing;
+    return new ReducingLink.Heads(
+        ranks, ranks.indexOf(peers.rank()), () -> news.messagesOfPrevious(lane));
+  }
+
+  private void listen(byte[] handles, byte[] refusals) {
+    try {
+      ReducingNetwork network = Transports.reducingNetwork(links.transports());
+      if (!network.supports(ElementType.FLOAT32, ReduceOp.SUM)) {
+        throw new IOException("the network cannot sum float32, which checks that calls match");
+      }
+      for (ElementType type : ElementType.values()) {
+        for (ReduceOp op : ReduceOp.values()) {
+          boolean supported = network.supports(type, op == ReduceOp.AVG ? ReduceOp.SUM : op);
+          refusals[CollNetOffer.kindOf(type, op)] = (byte) (supported ? 0 : 1);
+        }
+      }
+      for (int lane = 0; lane < lanes; lane++) {
+        int member = headsOf(lane).self();
+        if (member >= 0) {
+          Invitation invitation = network.listen(lane);
+          invitations.put(lane, invitation);
+          System.arraycopy(invitation.handle(), 0, handles, handleAt(lane, member), HANDLE_BYTES);
+        }
+      }
+    } catch (IOException e) {
+      trouble = e.getMessage();
+    }
+  }
+
+  private int handleAt(int lane, int member) {
+    return (lane * layout.serverCount() + member) * HANDLE_BYTES;
+  }
+
+  /**
+   * The plugin's connect may wait for ever for a head on which it has failed. So it runs on a
+   * thread that can be left behind, while the ranks compare notes at growing intervals.
+   */
+  @SuppressWarnings("FutureReturnValueIgnored") // Closing throws nothing.
+  private boolean connect(byte[] handles) {
+    Map<Integer, Invitation> taken = new TreeMap<>(invitations);
+    invitations.clear();
+    CompletableFuture<Map<Integer, ReducingLink>> opening =
+        CompletableFuture.supplyAsync(
+            () -> open(taken, handles), work -> peers.threads().newThread("collnet", work).start());
+    Verdict verdict = Verdict.WAITING;
+    try {
+      long start = System.nanoTime();
+      for (long limit = FIRST_WAIT_NANOS; verdict == Verdict.WAITING; ) {
+        while (!opening.isDone() && System.nanoTime() - start < limit) {
+          peers.health().throwIfFailedOrCancelled();
+          LockSupport.parkNanos(200_000);
+        }
+        boolean waiting = !opening.isDone();
+        if (waiting && limit >= patience.limitNanos()) {
+          trouble = "its connect has not returned within " + patience.setting();
+        }
+        verdict = agree(waiting);
+        limit += Math.min(limit, patience.limitNanos() / 2);
+      }
+    } finally {
+      if (verdict != Verdict.READY) {
+        opening.thenAccept(opened -> opened.values().forEach(ReducingLink::close));
+      }
+    }
+    if (verdict == Verdict.READY) {
+      try {
+        links.reducing.start(opening.join(), peers.controlPlane());
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
+    return verdict == Verdict.READY;
+  }
+
+  /** All heads take their lanes in rising order, so none waits for another in a circle. */
+  private Map<Integer, ReducingLink> open(Map<Integer, Invitation> taken, byte[] handles) {
+    Map<Integer, ReducingLink> opened = new TreeMap<>();
+    try {
+      for (Map.Entry<Integer, Invitation> entry : taken.entrySet()) {
+        int lane = entry.getKey();
+        ReducingLink.Heads heads = headsOf(lane);
+        byte[] ofLane = Arrays.copyOfRange(handles, handleAt(lane, 0), handleAt(lane + 1, 0));
+        ReducingNetwork.Group group = entry.getValue().connect(ofLane, heads.self());
+        try {
+          opened.put(lane, new ReducingLink(group, heads, slotBytes(), peers.health()));
+        } catch (IOException | OutOfMemoryError e) {
+          group.close();
+          throw e;
+        }
+      }
+    } catch (IOException | OutOfMemoryError e) {
+      trouble = e.getMessage();
+    } finally {
+      taken.values().forEach(Invitation::close);
+    }
+    return opened;
+  }
+
+  /** A power of two within a piece, so that no pass ends in the middle of a request. */
+  private int slotBytes() {
+    long wanted =
+        peers
+            .settings()
+            .get(SettingsTable.BUFFSIZE)
+            .map(bytes -> bytes / MOST_REQUESTS)
+            .orElse(USUAL_SLOT_BYTES);
+    long fitting = Math.min(Long.highestOneBit(wanted), Dataflow.pieceBytes(layout.ranks()));
+    return (int) Math.max(ReducingLink.LEAST_SLOT_BYTES, fitting);
+  }
+
+  private enum Verdict {
+    READY,
+    WAITING,
+    FAILED
+  }
+
+  private Verdict agree(boolean waiting) {
+    String reason = trouble;
+    long[] notes = {reason == null ? -1 : peers.rank(), waiting ? 1 : 0};
+    dispatcher.allReduceArray(notes, ElementType.INT64, notes.length, ReduceOp.MAX);
+    if (notes[0] < 0) {
+      return notes[1] == 0 ? Verdict.READY : Verdict.WAITING;
+    }
+    String text =
+        "CollNet is off: " + (reason != null ? reason : "rank " + notes[0] + " cannot use it");
+    if (notes[0] == peers.rank() && CollNetRules.isDemanded(peers.settings())) {
+      peers.log().advise(text);
+    } else {
+      peers.log().info(Subsystem.INIT, text);
+    }
+    return Verdict.FAILED;
+  }
+
+  private LinkFigures measure() {
+    double[] words = new double[3];
+    if (headsOf(0).self() >= 0) {
+      LinkFigures own =
+          new ReductionProbe(links.reducing.get(0), peers.health(), patience).measure();
+      words = new double[] {own.latencyNanos(), own.messageNanos(), own.nanosPerByte()};
+    }
+    dispatcher.allReduceArray(words, ElementType.FLOAT64, words.length, ReduceOp.MAX);
+    peers
+        .log()
+        .info(
+            Subsystem.INIT,
+            String.format(
+                Locale.ROOT,
+                "CollNet is on, in %s lanes: a small reduction takes %.1f us, a large one %.2f GB/s",
+                lanes,
+                2 * words[0] / 1e3,
+                1 / words[2]));
+    return new LinkFigures(words[0], words[1], words[2]);
+  }
+}

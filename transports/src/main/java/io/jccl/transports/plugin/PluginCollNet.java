@@ -1,0 +1,103 @@
+package io.jccl.transports.plugin;
+
+import io.jccl.ElementType;
+import io.jccl.ReduceOp;
+import io.jccl.internal.bootstrap.ReducingNetwork;
+import io.jccl.internal.memory.Allocation;
+import io.jccl.presets.HostKernels;
+import io.jccl.presets.NetPlugin;
+import java.io.IOException;
+
+/** A plugin's CollNet table. The ordinals of types and reductions are the ABI's codes. */
+final class PluginCollNet implements ReducingNetwork {
+  private final Table table;
+
+  PluginCollNet(Table table) {
+    this.table = table;
+  }
+
+  @Override
+  public boolean supports(ElementType type, ReduceOp op) throws IOException {
+    long answer = NetPlugin.supportsReduction(table.address, type.ordinal(), op.ordinal());
+    return table.check(answer, "reduceSupport") != 0;
+  }
+
+  @Override
+  public Invitation listen(int lane) throws IOException {
+    Table.Device device = table.deviceInTurn(lane);
+    try (Allocation memory = Allocation.of(HANDLE_BYTES)) {
+      long comm = NetPlugin.startListening(table.address, device.index(), memory.address());
+      byte[] handle = new byte[HANDLE_BYTES];
+      HostKernels.bufferAt(memory.address(), HANDLE_BYTES).get(handle);
+      return new Listening(table, table.check(comm, "listen"), handle);
+    }
+  }
+
+  private record Listening(Table table, long comm, byte[] handle) implements Invitation {
+    @Override
+    public Group connect(byte[] handles, int member) throws IOException {
+      try (Allocation memory = Allocation.of(handles.length)) {
+        HostKernels.bufferAt(memory.address(), handles.length).put(handles);
+        int members = handles.length / HANDLE_BYTES;
+        long group = NetPlugin.connectGroup(table.address, memory.address(), members, member, comm);
+        if (table.check(group, "connect") == 0) {
+          throw new IOException(table.name() + " made no group in connect");
+        }
+        return new Connected(table, group);
+      }
+    }
+
+    @Override
+    public void close() {
+      NetPlugin.closeGroupListen(table.address, comm);
+    }
+  }
+
+  private record Connected(Table table, long comm) implements Group {
+    @Override
+    public long register(long address, int bytes) throws IOException {
+      return table.check(
+          NetPlugin.registerMemory(table.address, comm, address, bytes, NetPlugin.HOST), "regMr");
+    }
+
+    @Override
+    public void deregister(long key) {
+      NetPlugin.deregisterMemory(table.address, comm, key);
+    }
+
+    @Override
+    public long start(
+        long input,
+        long inputKey,
+        long output,
+        long outputKey,
+        int count,
+        ElementType type,
+        ReduceOp op)
+        throws IOException {
+      return table.check(
+          NetPlugin.postAllReduce(
+              table.address,
+              comm,
+              input,
+              output,
+              count,
+              type.ordinal(),
+              op.ordinal(),
+              inputKey,
+              outputKey),
+          "iallreduce");
+    }
+
+    @Override
+    public boolean isDone(long request) throws IOException {
+      long bytes = NetPlugin.testReduction(table.address, request);
+      return table.check(bytes, "test") != NetPlugin.UNFINISHED;
+    }
+
+    @Override
+    public void close() {
+      NetPlugin.closeGroup(table.address, comm);
+    }
+  }
+}

@@ -1,0 +1,107 @@
+package io.jccl.transports.plugin;
+
+import io.jccl.internal.bootstrap.InternalContext;
+import io.jccl.internal.bootstrap.InternalPairing;
+import io.jccl.internal.bootstrap.ReducingNetwork;
+import io.jccl.internal.settings.Settings;
+import io.jccl.internal.settings.SettingsTable;
+import io.jccl.presets.NetPlugin;
+import io.jccl.presets.Posix;
+import io.jccl.spi.Link;
+import io.jccl.spi.Pairing;
+import io.jccl.spi.Transport;
+import io.jccl.spi.TransportContext;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** The network of the native library that {@code MCCL_NET_PLUGIN} names. */
+public final class PluginTransport implements Transport, ReducingNetwork.Source {
+  private record Started(long library, Table table, Tenancy tenancy) {}
+
+  private @Nullable Started started;
+
+  @Override
+  public String name() {
+    return started == null ? "the network plugin" : started.table().name();
+  }
+
+  @Override
+  public int priority() {
+    return 300;
+  }
+
+  @Override
+  public void start(TransportContext given) throws IOException {
+    InternalContext context = (InternalContext) given;
+    Optional<String> named = context.settings().get(SettingsTable.NET_PLUGIN);
+    if (named.filter("none"::equalsIgnoreCase).isPresent()) {
+      throw new IOException(context.settings().describe(SettingsTable.NET_PLUGIN) + " is set");
+    }
+    List<String> files = named.map(PluginTransport::filesFor).orElse(List.of("libmccl-net.so"));
+    List<String> reasons = new ArrayList<>();
+    boolean found = false;
+    for (String file : files) {
+      // Until a file is found, the library that calls plugins stays unloaded.
+      String absence = Posix.whyNoLibrary(file);
+      if (absence != null) {
+        reasons.add(absence);
+        continue;
+      }
+      found = true;
+      try {
+        started = load(file, context);
+        return;
+      } catch (IOException e) {
+        reasons.add(Settings.quote(file) + " was found, but " + e.getMessage());
+      }
+    }
+    String reason = String.join("; ", reasons);
+    if (found || named.isPresent()) {
+      context.warn("no network plugin is used: " + reason);
+    }
+    throw new IOException(reason);
+  }
+
+  private static List<String> filesFor(String name) {
+    return name.contains("/") ? List.of(name) : List.of(name, "libmccl-net-" + name + ".so");
+  }
+
+  private static Started load(String file, InternalContext context) throws IOException {
+    NetPlugin.requireLoaded();
+    // Before the library loads, since its constructors may read the environment.
+    Tenancy tenancy = Tenancy.open(context);
+    try {
+      long library = NetPlugin.openLibrary(file);
+      if (library == 0) {
+        throw new IOException("it does not load: " + NetPlugin.takeLastWarning());
+      }
+      Table table = Table.start(library, "ncclNetPlugin_v6");
+      Tenancy.relayLog();
+      context.info("%s is the network %s, on %s".formatted(file, table.name(), table.devices()));
+      return new Started(library, table, tenancy);
+    } catch (IOException | RuntimeException e) {
+      tenancy.close();
+      throw e;
+    }
+  }
+
+  @Override
+  public @Nullable Link connect(Pairing pairing) throws IOException {
+    return Connecting.open(Objects.requireNonNull(started).table(), (InternalPairing) pairing);
+  }
+
+  @Override
+  public ReducingNetwork reducingNetwork() throws IOException {
+    long library = Objects.requireNonNull(started).library();
+    return new PluginCollNet(Table.start(library, "ncclCollNetPlugin_v6"));
+  }
+
+  @Override
+  public void close() {
+    Objects.requireNonNull(started).tenancy().close();
+  }
+}
