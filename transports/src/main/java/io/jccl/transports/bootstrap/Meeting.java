@@ -5,6 +5,7 @@ import io.jccl.internal.bootstrap.Bootstrap;
 import io.jccl.internal.bootstrap.Fault;
 import io.jccl.internal.bootstrap.RankList;
 import io.jccl.internal.settings.Settings;
+import io.jccl.internal.settings.SettingsTable;
 import io.jccl.transports.bootstrap.Message.Failure;
 import io.jccl.transports.bootstrap.Message.GiveUp;
 import io.jccl.transports.bootstrap.Message.Join;
@@ -31,6 +32,7 @@ final class Meeting implements Bootstrap.MeetingPoint, Connection.Handler {
 
   private final Network.Listener listener;
   private final String id;
+  private final Duration connectTimeout;
   private final Map<Connection, Join> guests = new HashMap<>();
   private final TreeMap<Integer, Join> byRank = new TreeMap<>();
   private final BitSet ready = new BitSet();
@@ -42,6 +44,7 @@ final class Meeting implements Bootstrap.MeetingPoint, Connection.Handler {
 
   Meeting(Settings settings, Secret secret) {
     listener = Network.listen(settings, secret, this);
+    connectTimeout = settings.get(SettingsTable.CONNECT_TIMEOUT);
     id = new Ticket(secret, listener.endpoint()).encode();
   }
 
@@ -153,5 +156,6 @@ final class Meeting implements Bootstrap.MeetingPoint, Connection.Handler {
   public void close() {
     Network.THREAD.execute(() -> fail("the unique id was closed before all ranks had joined"));
     listener.close();
+    listener.hangUpAfter(connectTimeout);
   }
 }

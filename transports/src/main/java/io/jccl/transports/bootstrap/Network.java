@@ -16,14 +16,19 @@ import io.netty.channel.EventLoop;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.epoll.EpollIoHandler;
 import io.netty.channel.epoll.EpollServerSocketChannel;
+import io.netty.channel.group.ChannelGroup;
+import io.netty.channel.group.DefaultChannelGroup;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.Future;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -38,7 +43,7 @@ final class Network {
   private Network() {}
 
   /** Listening sockets. Closing them leaves the accepted connections open. */
-  record Listener(List<String> interfaces, List<Channel> channels) {
+  record Listener(List<String> interfaces, List<Channel> channels, ChannelGroup accepted) {
     Endpoint endpoint() {
       return new Endpoint(
           channels.stream().map(channel -> (InetSocketAddress) channel.localAddress()).toList());
@@ -47,11 +52,21 @@ final class Network {
     void close() {
       channels.forEach(Channel::close);
     }
+
+    /** Ends the accepted connections whose other ends have not by then, as they may be cut off. */
+    void hangUpAfter(Duration grace) {
+      Future<?> timer =
+          THREAD.schedule(() -> accepted.close(), grace.toNanos(), TimeUnit.NANOSECONDS);
+      if (!grace.isZero()) {
+        accepted.newCloseFuture().addListener(allClosed -> timer.cancel(false));
+      }
+    }
   }
 
   static Listener listen(Settings settings, Secret secret, Connection.Handler handler) {
     prepare(secret);
     Lobby lobby = new Lobby();
+    ChannelGroup accepted = new DefaultChannelGroup(THREAD, /* stayClosed= */ true);
     ServerBootstrap bootstrap =
         new ServerBootstrap()
             .group(THREAD)
@@ -61,9 +76,13 @@ final class Network {
             .childOption(ChannelOption.TCP_NODELAY, true)
             .childHandler(
                 initializer(
-                    channel -> lobby.admit(new Connection(channel, secret, false, handler))));
+                    channel -> {
+                      lobby.admit(new Connection(channel, secret, false, handler));
+                      accepted.add(channel);
+                    }));
     List<Nic> nics = Interfaces.select(settings);
-    Listener listener = new Listener(nics.stream().map(Nic::name).toList(), new ArrayList<>());
+    Listener listener =
+        new Listener(nics.stream().map(Nic::name).toList(), new ArrayList<>(), accepted);
     try {
       nics.forEach(nic -> listener.channels().add(bind(bootstrap, nic, settings)));
       return listener;

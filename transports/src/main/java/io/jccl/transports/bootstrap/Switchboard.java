@@ -287,6 +287,7 @@ final class Switchboard implements ControlPlane, Connection.Handler {
             connections.stream().map(Connection::whenEnded).toArray(CompletableFuture<?>[]::new))
         .completeOnTimeout(null, GOODBYE_MILLIS, TimeUnit.MILLISECONDS)
         .join();
-    connections.forEach(Connection::close);
+    peerOf.keySet().forEach(Connection::close);
+    sockets.hangUpAfter(Duration.ZERO);
   }
 }
