@@ -1,5 +1,6 @@
 package io.jccl;
 
+import io.jccl.internal.device.Accelerator;
 import io.jccl.internal.memory.Allocation;
 import io.jccl.internal.memory.Region;
 import io.jccl.presets.HostKernels;
@@ -14,8 +15,9 @@ import java.nio.ShortBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A run of elements of one type, on or off the heap. It is a view: making one copies nothing, and
- * calls read and write the memory behind it. Views are immutable and can be kept and reused.
+ * A run of elements of one type: on the heap, off it, or on a {@link Gpu}. It is a view: making one
+ * copies nothing, and calls read and write the memory behind it. Views are immutable and can be
+ * kept and reused.
  */
 public final class Buffer implements AutoCloseable {
   /** Far past any machine's memory, and low enough that no byte count overflows. */
@@ -28,7 +30,10 @@ public final class Buffer implements AutoCloseable {
   /** The offset into the array, or else the address. */
   private final long position;
 
-  /** What keeps native memory alive: an allocation, a direct buffer, or null if the user does. */
+  /**
+   * What keeps native memory alive: an allocation or a direct buffer. If the user does, the GPU
+   * that it is on, or null.
+   */
   private final @Nullable Object owner;
 
   private Buffer(
@@ -141,6 +146,10 @@ public final class Buffer implements AutoCloseable {
     return new Buffer(type, checkCount(type, count), null, address, null);
   }
 
+  static Buffer owned(Object owner, long address, ElementType type, long count) {
+    return new Buffer(type, count, null, address, owner);
+  }
+
   static long checkCount(ElementType type, long count) {
     long most = MOST_BYTES / type.bytes();
     if (count < 0 || count > most) {
@@ -156,6 +165,11 @@ public final class Buffer implements AutoCloseable {
   /** The number of elements. */
   public long count() {
     return count;
+  }
+
+  /** Whether it came from a {@link Gpu}, so that its {@link #address} is a device pointer. */
+  public boolean isOnGpu() {
+    return Region.gpuOf(owner) != null;
   }
 
   /** A view of {@code count} elements from element {@code offset} on. */
@@ -188,7 +202,7 @@ public final class Buffer implements AutoCloseable {
     return position;
   }
 
-  /** Copies all elements to a buffer of the same type and count. */
+  /** Copies all elements to a buffer of the same type and count, to or from a GPU too. */
   public void copyTo(Buffer target) {
     if (target.type != type || target.count != count) {
       throw new IllegalArgumentException("cannot copy " + this + " to " + target);
@@ -199,7 +213,7 @@ public final class Buffer implements AutoCloseable {
     try {
       holdToRead(from);
       target.holdToWrite(to);
-      from.span().copyTo(to.span(), bytes());
+      from.copyTo(to);
     } finally {
       from.drop();
       to.drop();
@@ -207,8 +221,8 @@ public final class Buffer implements AutoCloseable {
   }
 
   /**
-   * Frees the memory that {@link #allocate} gave, for this view and all others of it, once no call
-   * uses it. Does nothing to other memory.
+   * Frees the memory that {@link #allocate} or {@link Gpu#allocate} gave, for this view and all
+   * others of it, once no call uses it. Does nothing to other memory.
    */
   @Override
   public void close() {
@@ -249,6 +263,8 @@ public final class Buffer implements AutoCloseable {
 
   @Override
   public String toString() {
-    return "a buffer of %s %s %s the heap".formatted(count, type, array == null ? "off" : "on");
+    Accelerator gpu = Region.gpuOf(owner);
+    String where = gpu != null ? "on " + gpu : array == null ? "off the heap" : "on the heap";
+    return "a buffer of %s %s %s".formatted(count, type, where);
   }
 }

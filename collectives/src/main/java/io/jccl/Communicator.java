@@ -105,6 +105,21 @@ public final class Communicator implements AutoCloseable {
     return size;
   }
 
+  /** Whether every rank has a GPU, from {@code JCCL_GPU} or from Spark. */
+  public boolean hasGpu() {
+    return session.gpu().isOnAllRanks();
+  }
+
+  /**
+   * This rank's GPU, for calls on device memory.
+   *
+   * @throws JcclException unless {@link #hasGpu}, with the reason; the communicator stays usable
+   */
+  public Gpu gpu() {
+    session.gpu().accelerator();
+    return new Gpu(session.gpu(), dispatcher);
+  }
+
   /** Gives every rank the reduction of all ranks' inputs. The two buffers may be the same. */
   public void allReduce(Buffer input, Buffer output, ReduceOp op) {
     arguments.checkAlike(Operator.ALL_REDUCE, input, output);

@@ -4,7 +4,9 @@ import io.jccl.presets.DeviceRuntime;
 import java.io.File;
 import java.io.IOException;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
 import org.bytedeco.javacpp.Loader;
 
@@ -13,9 +15,8 @@ public final class Backend {
   /** The system property that names a library to load in place of the one for CUDA. */
   public static final String LIBRARY_PROPERTY = "jccl.device.library";
 
-  private static final class Holder {
-    static final Backend CURRENT = load();
-  }
+  /** By the library's path, which is empty for CUDA's. */
+  private static final Map<String, Backend> LOADED = new ConcurrentHashMap<>();
 
   private final List<Accelerator> gpus;
   private final String whyNone;
@@ -27,13 +28,13 @@ public final class Backend {
 
   /** Loads on the first call only. */
   public static Backend current() {
-    return Holder.CURRENT;
+    return LOADED.computeIfAbsent(System.getProperty(LIBRARY_PROPERTY, ""), Backend::load);
   }
 
-  private static Backend load() {
+  private static Backend load(String library) {
     try {
-      String path = System.getProperty(LIBRARY_PROPERTY);
-      if (path == null) {
+      String path = library;
+      if (path.isEmpty()) {
         File cuda = Loader.cacheResource(DeviceRuntime.class, "libjcclcuda.so");
         if (cuda == null) {
           return new Backend(List.of(), "this JCCL was built without nvcc");
@@ -57,6 +58,10 @@ public final class Backend {
 
   public List<Accelerator> gpus() {
     return gpus;
+  }
+
+  public List<Card> cards() {
+    return gpus.stream().map(Accelerator::card).toList();
   }
 
   /** For when {@link #gpus} is empty: one sentence, without its full stop. */

@@ -17,4 +17,22 @@ public record Card(
     int capability,
     int residentBlocks,
     long memoryBytes,
-    List<String> nvLinks) {}
+    List<String> nvLinks) {
+
+  /** What other ranks need to know, as words. */
+  public String encode() {
+    return String.join(" ", uuid, busId, "" + capability, "" + residentBlocks);
+  }
+
+  public static Card decode(String text) {
+    String[] words = text.split(" ", -1);
+    return new Card(
+        "",
+        words[0],
+        words[1],
+        Integer.parseInt(words[2]),
+        Integer.parseInt(words[3]),
+        0,
+        List.of());
+  }
+}

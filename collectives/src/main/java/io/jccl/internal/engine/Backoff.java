@@ -3,7 +3,7 @@ package io.jccl.internal.engine;
 import java.util.concurrent.locks.LockSupport;
 
 /** Waits by spinning, then yielding, then sleeping. */
-final class Backoff {
+public final class Backoff {
   private static final int SPINS = 256;
   private static final long YIELD_NANOS = 1_000_000;
   private static final long LONGEST_SLEEP_NANOS = 1_000_000;
@@ -20,13 +20,13 @@ final class Backoff {
   private boolean timing;
   private long sinceNanos;
 
-  void reset() {
+  public void reset() {
     spins = 0;
     timing = false;
   }
 
   /** Pauses once, and returns how long the wait has lasted, or 0 while it still spins. */
-  long pause() {
+  public long pause() {
     if (!timing && !sharesCore && spins++ < SPINS) {
       Thread.onSpinWait();
       return 0;

@@ -53,13 +53,29 @@ public final class Batch {
     }
   }
 
-  private int nextToSelf(int rank, boolean sends, int from) {
+  int nextToSelf(int rank, boolean sends, int from) {
     for (int i = from; i < messages.size(); i++) {
       if (messages.get(i).peer() == rank && messages.get(i).sends() == sends) {
         return i;
       }
     }
     return -1;
+  }
+
+  /** How many of its calls and messages are on device memory. */
+  public int countOnDevice() {
+    int count = 0;
+    for (int i = 0; i < calls.size(); i++) {
+      count += calls.get(i).isOnDevice() ? 1 : 0;
+    }
+    for (int i = 0; i < messages.size(); i++) {
+      count += messages.get(i).region().isOnDevice() ? 1 : 0;
+    }
+    return count;
+  }
+
+  public int size() {
+    return calls.size() + messages.size();
   }
 
   /** Lets go of the callers' memory, and empties the batch. */

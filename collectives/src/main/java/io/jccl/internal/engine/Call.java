@@ -76,6 +76,10 @@ public final class Call {
     return Objects.requireNonNull(plan);
   }
 
+  public boolean isOnDevice() {
+    return input.isOnDevice() || output.isOnDevice();
+  }
+
   boolean isBarrier() {
     return barrier;
   }

@@ -85,7 +85,7 @@ public final class History {
   }
 
   /** Null if the call is yet to come, or long past. */
-  private long @Nullable [] call(long number) {
+  long @Nullable [] call(long number) {
     long[] entry = get(indexOf(number));
     return entry != null && Signature.distance(number, Signature.sequenceOf(entry)) == 0
         ? entry
@@ -142,10 +142,11 @@ public final class History {
   /** The latest call's signature, for a peer's {@link #disagreement}. */
   byte[] inquiry() {
     int at = indexOf(sequence);
-    return ByteBuffer.allocate(2 * Long.BYTES)
-        .putLong(words.get(at))
-        .putLong(words.get(at + 1))
-        .array();
+    return inquiry(new long[] {words.get(at), words.get(at + 1)});
+  }
+
+  static byte[] inquiry(long[] call) {
+    return ByteBuffer.allocate(2 * Long.BYTES).putLong(call[0]).putLong(call[1]).array();
   }
 
   /** How a peer's call differs from this rank's of the same number; null if it is not known to. */

@@ -4,8 +4,15 @@ import io.jccl.internal.settings.Protocol;
 
 /** Numbers the links of a pair: one for each lane of a schedule, channel and protocol. */
 public final class Lanes {
-  /** Above the lanes that schedules use. */
-  private static final int MESSAGES = 7;
+  /** How many lanes a channel has: those of schedules, and then the two below. */
+  public static final int USES = 8;
+
+  /** For a GPU's sends and receives that share no buffers, because they are in a graph. */
+  public static final int CAPTURED_MESSAGES = 6;
+
+  public static final int MESSAGES = 7;
+
+  private static final int ON_DEVICE = 1 << 12;
 
   private Lanes() {}
 
@@ -17,8 +24,21 @@ public final class Lanes {
     return of(MESSAGES, 0, protocol);
   }
 
+  /** One link serves all channels of a connection between GPUs. */
+  public static int onDevice(int use, Protocol protocol) {
+    return of(use, 0, protocol) | ON_DEVICE;
+  }
+
+  public static boolean isOnDevice(int lane) {
+    return (lane & ON_DEVICE) != 0;
+  }
+
+  public static int use(int lane) {
+    return lane & USES - 1;
+  }
+
   public static boolean carriesMessages(int lane) {
-    return (lane & 7) == MESSAGES;
+    return use(lane) == MESSAGES;
   }
 
   public static int channel(int lane) {
@@ -26,11 +46,12 @@ public final class Lanes {
   }
 
   public static Protocol protocol(int lane) {
-    return Protocol.values()[lane >> 8];
+    return Protocol.values()[lane >> 8 & 3];
   }
 
   public static String describe(int lane) {
-    String use = carriesMessages(lane) ? "messages" : "lane " + (lane & 7);
-    return "%s, channel %s, %s".formatted(use, channel(lane), protocol(lane));
+    String use = carriesMessages(lane) ? "messages" : "lane " + use(lane);
+    String channel = isOnDevice(lane) ? "for the GPU" : "channel " + channel(lane);
+    return "%s, %s, %s".formatted(use, channel, protocol(lane));
   }
 }

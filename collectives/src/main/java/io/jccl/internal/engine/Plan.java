@@ -10,6 +10,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** A schedule made ready to run, again and again, with all its state allocated beforehand. */
 public final class Plan {
@@ -20,11 +21,14 @@ public final class Plan {
   private final TaskQueue[] queues;
   private final Span[] sourceSpans;
   private final int scratchSlots;
+  private final Schedule schedule;
+  private @Nullable DevicePlan onDevice;
   private long boundCount = UNBOUND;
   private int boundWidth;
   private boolean done;
 
   public Plan(Schedule schedule, Wiring wiring, Workspace workspace) {
+    this.schedule = schedule;
     frame = new Frame(workspace, schedule.rank(), schedule.ranks(), wiring.channels());
     scratchSlots = schedule.scratchSlots() * wiring.channels();
     int mostSources = schedule.ops().stream().mapToInt(op -> op.sources().size()).max().orElse(0);
@@ -42,6 +46,13 @@ public final class Plan {
             .flatMap(Channel::queues)
             .sorted(Comparator.comparing(queue -> !(queue instanceof SendQueue)))
             .toArray(TaskQueue[]::new);
+  }
+
+  DevicePlan onDevice() {
+    if (onDevice == null) {
+      onDevice = new DevicePlan(schedule, frame.workspace);
+    }
+    return onDevice;
   }
 
   void start(Call call, History history) {

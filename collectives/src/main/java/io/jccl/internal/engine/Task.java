@@ -26,6 +26,8 @@ final class Task {
 
   long bytes;
   long doneBytes;
+  long inputOffset;
+  long outputOffset;
 
   private final Frame frame;
   private final int channel;
@@ -34,8 +36,6 @@ final class Task {
   private final int outputIndex;
   private final Fraction start;
   private final Fraction end;
-  private long inputOffset;
-  private long outputOffset;
 
   Task(Frame frame, Schedule schedule, Op op, int channel, boolean mayLend, Span[] sourceSpans) {
     this.frame = frame;

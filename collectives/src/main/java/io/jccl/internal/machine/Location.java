@@ -1,5 +1,8 @@
 package io.jccl.internal.machine;
 
+import io.jccl.internal.device.Accelerator;
+import io.jccl.internal.device.Backend;
+import io.jccl.internal.device.Card;
 import io.jccl.internal.machine.Device.Kind;
 import io.jccl.internal.settings.BadSettingException;
 import io.jccl.internal.settings.Level;
@@ -16,7 +19,7 @@ import org.apache.commons.lang3.StringUtils;
 
 /**
  * Where one rank is in its machine. Its <em>home</em> is the device that its data starts from: the
- * NUMA node that its thread is bound to, or none. Immutable.
+ * GPU that it was given, else the NUMA node that its thread is bound to, or none. Immutable.
  */
 public final class Location {
   private static final int NO_HOME = -1;
@@ -26,7 +29,11 @@ public final class Location {
   private final List<Route> adapters;
   private final BitSet cores;
 
-  private Location(int nearness, List<Route> nics, List<Route> adapters, BitSet cores) {
+  private final Optional<Card> gpu;
+
+  private Location(
+      int nearness, List<Route> nics, List<Route> adapters, BitSet cores, Optional<Card> gpu) {
+    this.gpu = gpu;
     this.nearness = nearness;
     this.nics = List.copyOf(nics);
     this.adapters = List.copyOf(adapters);
@@ -62,10 +69,16 @@ public final class Location {
     }
     List<Device> cpus = topology.all(Kind.CPU);
     BitSet mask = machine.threadMask();
-    Optional<Device> home = homeOf(mask, cpus);
+    Optional<Card> gpu =
+        settings
+            .get(SettingsTable.GPU)
+            .flatMap(index -> Backend.current().find(index))
+            .map(Accelerator::card);
+    Optional<Device> home =
+        gpu.flatMap(card -> topology.find(card.busId())).or(() -> homeOf(mask, cpus));
     // A rank without a home may run anywhere, so each NIC counts from the node nearest to it.
     List<Device> starts = home.map(List::of).orElse(cpus);
-    BitSet cores = coresOf(starts);
+    BitSet cores = coresOf(starts.stream().map(Device::cpu).toList());
     if (!settings.get(SettingsTable.IGNORE_CPU_AFFINITY)) {
       cores = home.isPresent() ? Masks.common(cores, mask) : new BitSet();
     }
@@ -92,10 +105,11 @@ public final class Location {
     }
     int sockets = interfaceNames.size();
     return new Location(
-        home.map(cpu -> cpu.number).orElse(NO_HOME),
+        home.map(device -> device.cpu().number).orElse(NO_HOME),
         nics.subList(0, sockets),
         nics.subList(sockets, nics.size()),
-        cores);
+        cores,
+        gpu);
   }
 
   /** The node with more than half of the mask's cores, unless the mask has the whole machine. */
@@ -129,18 +143,29 @@ public final class Location {
     return nics;
   }
 
+  /** Empty unless the rank was given a GPU that is there. */
+  public Optional<Card> gpu() {
+    return gpu;
+  }
+
   public boolean hasAdapters() {
     return !adapters.isEmpty();
   }
 
   /** The same place, with the usable RDMA ports as its NICs. */
   public Location onAdapters() {
-    return new Location(nearness, adapters, adapters, cores);
+    return new Location(nearness, adapters, adapters, cores, gpu);
   }
 
-  /** Such as {@code 1,SYS:10.0,PHB:12.5}. The paths to RDMA ports follow a semicolon. */
+  /**
+   * Such as {@code 1,SYS:10.0,PHB:12.5}. The paths to RDMA ports follow a semicolon, and the GPU a
+   * bar.
+   */
   public String encode() {
-    return nearness + encode(",", nics) + encode(";", adapters);
+    return nearness
+        + encode(",", nics)
+        + encode(";", adapters)
+        + gpu.map(card -> "|" + card.encode()).orElse("");
   }
 
   private static String encode(String lead, List<Route> routes) {
@@ -149,13 +174,16 @@ public final class Location {
     return text.toString();
   }
 
-  public static Location decode(String text) {
+  public static Location decode(String encoded) {
+    String text = StringUtils.substringBefore(encoded, '|');
+    String gpu = StringUtils.substringAfter(encoded, '|');
     String front = StringUtils.substringBefore(text, ';');
     return new Location(
         Integer.parseInt(StringUtils.substringBefore(front, ',')),
         routesOf(StringUtils.substringAfter(front, ',')),
         routesOf(StringUtils.substringAfter(text, ';')),
-        new BitSet());
+        new BitSet(),
+        gpu.isEmpty() ? Optional.empty() : Optional.of(Card.decode(gpu)));
   }
 
   private static List<Route> routesOf(String text) {

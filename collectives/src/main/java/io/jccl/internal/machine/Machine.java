@@ -1,5 +1,7 @@
 package io.jccl.internal.machine;
 
+import io.jccl.internal.device.Backend;
+import io.jccl.internal.device.Card;
 import io.jccl.internal.settings.BadSettingException;
 import io.jccl.internal.settings.Setting;
 import io.jccl.internal.settings.Settings;
@@ -49,6 +51,14 @@ public final class Machine {
    * @throws BadSettingException if the file can be read, but is no topology
    */
   public Topology topology(Settings settings, List<String> interfaceNames, Consumer<String> warn) {
+    // Starting the driver takes a while, so a rank without a GPU goes by what Linux tells.
+    boolean hasGpu = settings.get(SettingsTable.GPU).isPresent();
+    return topology(settings, interfaceNames, hasGpu ? Backend.current().cards() : List.of(), warn);
+  }
+
+  /** With what the driver tells of these GPUs, in the order of their numbers. */
+  public Topology topology(
+      Settings settings, List<String> interfaceNames, List<Card> cards, Consumer<String> warn) {
     Element system = new Element(Tag.SYSTEM);
     try {
       Optional<Path> file = file(settings);
@@ -58,7 +68,7 @@ public final class Machine {
     } catch (IOException | InvalidPathException e) {
       warn.accept(cannot("read", SettingsTable.TOPO_FILE, settings, e) + "; detecting without it");
     }
-    Merging.merge(system, sysfs, interfaceNames, adapters().usable(settings));
+    Merging.merge(system, sysfs, interfaceNames, adapters().usable(settings), cards);
     return new Topology(system);
   }
 

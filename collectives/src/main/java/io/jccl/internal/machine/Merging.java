@@ -1,6 +1,9 @@
 package io.jccl.internal.machine;
 
+import io.jccl.internal.device.Card;
 import io.jccl.internal.machine.Sysfs.Slot;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -23,11 +26,17 @@ final class Merging {
   }
 
   /** Changes {@code system}. A net's {@code dev} counts through the interfaces, then the ports. */
-  static void merge(Element system, Sysfs sysfs, List<String> interfaceNames, List<Port> ports) {
+  static void merge(
+      Element system,
+      Sysfs sysfs,
+      List<String> interfaceNames,
+      List<Port> ports,
+      List<Card> cards) {
     Merging merging = new Merging(system, sysfs);
     system.attributes.put("version", "1");
     sysfs.nodes.keySet().forEach(merging::cpu);
     sysfs.gpus.forEach(merging::addGpu);
+    merging.addCards(cards);
     // A socket cannot reach a GPU's memory.
     interfaceNames.forEach(name -> merging.addNet(name, sysfs.net(name)).fill(Map.of("gdr", "0")));
     ports.forEach(port -> merging.addNet(port.netName(), sysfs.net(port)));
@@ -45,11 +54,31 @@ final class Merging {
         .fill(sysfs.processor);
   }
 
-  private void addGpu(Slot slot) {
+  /** A sandbox may hide from sysfs a GPU that the driver shows. */
+  private void addCards(List<Card> cards) {
+    Map<String, Slot> slots = new HashMap<>();
+    sysfs.gpus.forEach(slot -> slots.put(slot.chain().get(0).get("busid"), slot));
+    List<Element> devices = new ArrayList<>();
+    for (Card card : cards) {
+      Map<String, String> pci =
+          Map.of("busid", GpuFacts.normal(card.busId()), "class", GpuFacts.GPU_CLASS);
+      devices.add(
+          addGpu(slots.computeIfAbsent(pci.get("busid"), key -> new Slot(-1, List.of(pci)))));
+    }
+    for (int index = 0; index < cards.size(); index++) {
+      Element gpu = GpuFacts.describe(devices.get(index), cards.get(index), slots.keySet());
+      if (cards.size() == slots.size()) {
+        gpu.fill(Map.of("dev", String.valueOf(index)));
+      }
+    }
+  }
+
+  private Element addGpu(Slot slot) {
     Element pci = device(slot);
     detected.add(pci);
     // The rank is that of the job that dumped the file.
     pci.child(Tag.GPU).ifPresent(gpu -> gpu.attributes.remove("rank"));
+    return pci;
   }
 
   private Element addNet(String name, Sysfs.Net found) {

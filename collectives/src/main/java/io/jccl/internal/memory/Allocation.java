@@ -1,5 +1,7 @@
 package io.jccl.internal.memory;
 
+import io.jccl.internal.device.Accelerator;
+import io.jccl.internal.device.Accelerator.Memory;
 import io.jccl.presets.Posix;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -8,7 +10,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Mapped memory that stays until its owner has closed it and its last user has let go. */
+/** Host or device memory that stays until its owner has closed it and its last user has let go. */
 public final class Allocation implements AutoCloseable {
   /** Smaller memory is not worth registering with a network, so {@link #containing} misses it. */
   public static final long LEAST_INDEXED_BYTES = 64 << 10;
@@ -24,10 +26,18 @@ public final class Allocation implements AutoCloseable {
   private final AtomicInteger holds = new AtomicInteger(OWNED);
   private final List<Consumer<Allocation>> watchers = new CopyOnWriteArrayList<>();
 
-  private Allocation(long address, long bytes) {
+  private final @Nullable Accelerator gpu;
+  private final Memory kind;
+
+  private Allocation(long address, long bytes, @Nullable Accelerator gpu, Memory kind) {
+    this.gpu = gpu;
+    this.kind = kind;
     this.address = address;
     this.bytes = bytes;
     LIVE_BYTES.addAndGet(bytes);
+    if (isIndexed()) {
+      INDEX.add(this);
+    }
   }
 
   /** Zeroed, page-aligned memory. */
@@ -39,11 +49,27 @@ public final class Allocation implements AutoCloseable {
       throw new OutOfMemoryError(
           "cannot allocate " + bytes + " bytes off the heap: " + Posix.errorText((int) -address));
     }
-    Allocation allocation = new Allocation(address, mapped);
-    if (mapped >= LEAST_INDEXED_BYTES) {
-      INDEX.add(allocation);
-    }
-    return allocation;
+    return new Allocation(address, mapped, null, Memory.PRIVATE);
+  }
+
+  /** Memory that a GPU's kernels can reach. Shareable memory is whole pages of the driver's. */
+  public static Allocation of(Accelerator gpu, Memory kind, long bytes) {
+    long unit = kind == Memory.SHAREABLE ? Accelerator.PAGE_BYTES : Long.BYTES;
+    long rounded = (Math.max(bytes, 1) + unit - 1) & -unit;
+    return new Allocation(gpu.allocate(kind, rounded), rounded, gpu, kind);
+  }
+
+  private boolean isIndexed() {
+    return bytes >= LEAST_INDEXED_BYTES && gpu() == null;
+  }
+
+  /** The GPU that it lies on; null for host memory. */
+  public @Nullable Accelerator gpu() {
+    return kind == Memory.PINNED ? null : gpu;
+  }
+
+  public boolean isShareable() {
+    return kind == Memory.SHAREABLE;
   }
 
   /** The allocation around a range that the caller keeps alive, or null. Allocates nothing. */
@@ -89,6 +115,11 @@ public final class Allocation implements AutoCloseable {
     return true;
   }
 
+  /** One more hold, for a caller that has one already. */
+  public void retain() {
+    holds.addAndGet(2);
+  }
+
   public void release() {
     if (holds.addAndGet(-2) == 0) {
       free();
@@ -103,11 +134,15 @@ public final class Allocation implements AutoCloseable {
   }
 
   private void free() {
-    if (bytes >= LEAST_INDEXED_BYTES) {
+    if (isIndexed()) {
       INDEX.remove(this);
     }
     watchers.forEach(watcher -> watcher.accept(this));
-    Posix.unmap(address, bytes);
+    if (gpu == null) {
+      Posix.unmap(address, bytes);
+    } else {
+      gpu.free(kind, address, bytes);
+    }
     LIVE_BYTES.addAndGet(-bytes);
   }
 }

@@ -1,17 +1,41 @@
 package io.jccl.internal.memory;
 
+import io.jccl.internal.device.Accelerator;
 import io.jccl.spi.Span;
 import org.jspecify.annotations.Nullable;
 
 /** A caller's memory, kept alive from {@code hold} to {@link #drop}. Reused from call to call. */
 public final class Region {
+  private static final long STOPOVER_BYTES = 4 << 20;
+
   private final Span span = new Span();
 
-  /** An {@link Allocation} that is retained, or a direct buffer that must stay reachable. */
+  /** An allocation that is retained, a direct buffer that must stay reachable, or a GPU. */
   private @Nullable Object owner;
 
   public Span span() {
     return span;
+  }
+
+  /** The GPU that the memory is said to be on; null for host memory. */
+  public @Nullable Accelerator gpu() {
+    return gpuOf(owner);
+  }
+
+  public static @Nullable Accelerator gpuOf(@Nullable Object owner) {
+    if (owner instanceof Allocation allocation) {
+      return allocation.gpu();
+    }
+    return owner instanceof Accelerator gpu ? gpu : null;
+  }
+
+  public boolean isOnDevice() {
+    return gpu() != null;
+  }
+
+  /** Null unless the memory is JCCL's own. */
+  public @Nullable Allocation allocation() {
+    return owner instanceof Allocation allocation ? allocation : null;
   }
 
   public void holdArray(Object array, long offsetBytes, long bytes) {
@@ -26,6 +50,36 @@ public final class Region {
     owner = newOwner;
     span.pointAt(address, bytes);
     return true;
+  }
+
+  /** Copies all its bytes, with either region or both on a GPU, or neither. */
+  public void copyTo(Region target) {
+    Accelerator gpu = isOnDevice() ? gpu() : target.gpu();
+    long bytes = span.bytes();
+    if (gpu == null) {
+      span.copyTo(target.span, bytes);
+    } else if (!span.isNative() || !target.span.isNative()) {
+      copyThroughHost(gpu, target.span);
+    } else if (bytes > 0) {
+      gpu.copy(target.span.address(), span.address(), bytes);
+    }
+  }
+
+  /** An array has no address that the driver could use. */
+  private void copyThroughHost(Accelerator gpu, Span target) {
+    Span part = new Span();
+    try (Allocation stop = Allocation.of(Math.min(span.bytes(), STOPOVER_BYTES))) {
+      for (long at = 0; at < span.bytes(); at += stop.bytes()) {
+        long bytes = Math.min(stop.bytes(), span.bytes() - at);
+        if (span.isNative()) {
+          gpu.copy(stop.address(), span.address() + at, bytes);
+          part.pointInto(target, at, bytes).copyFrom(stop.address(), bytes);
+        } else {
+          part.pointInto(span, at, bytes).copyTo(stop.address(), bytes);
+          gpu.copy(target.address() + at, stop.address(), bytes);
+        }
+      }
+    }
   }
 
   public void drop() {

@@ -1,21 +1,21 @@
 package io.jccl.internal.runtime;
 
 import io.jccl.internal.engine.Batch;
-import io.jccl.internal.engine.Engine;
 import io.jccl.internal.engine.Health;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Runs asynchronous batches in order, on a thread that starts with the first. */
 final class Background {
-  private final Engine engine;
+  private final Consumer<Batch> engine;
   private final Health health;
   private final ExecutorService thread;
   private @Nullable Pending latest;
 
-  Background(Peers peers, Engine engine) {
+  Background(Peers peers, Consumer<Batch> engine) {
     this.engine = engine;
     this.health = peers.health();
     this.thread =
@@ -27,7 +27,7 @@ final class Background {
     Runnable work =
         () -> {
           try {
-            engine.run(batch);
+            engine.accept(batch);
           } finally {
             batch.drop();
           }

@@ -24,6 +24,7 @@ import org.jspecify.annotations.Nullable;
 public final class Dispatcher {
   private final Peers peers;
   private final Engine engine;
+  private final RankGpu gpu;
   private final Background background;
   private final Trace trace;
 
@@ -37,11 +38,12 @@ public final class Dispatcher {
   private boolean closed;
   private volatile @Nullable Choice lastChoice;
 
-  Dispatcher(Peers peers, Engine engine, Plans plans) {
+  Dispatcher(Peers peers, Engine engine, RankGpu gpu, Plans plans) {
+    this.gpu = gpu;
     this.peers = peers;
     this.engine = engine;
     this.plans = plans;
-    this.background = new Background(peers, engine);
+    this.background = new Background(peers, this::run);
     this.trace = new Trace(peers.log(), peers.rank());
   }
 
@@ -76,7 +78,11 @@ public final class Dispatcher {
   }
 
   public void submit(Call call) {
-    Plans.Entry entry = plans.entryFor(call);
+    boolean onDevice = call.isOnDevice();
+    if (onDevice) {
+      gpu.check(call);
+    }
+    Plans.Entry entry = (onDevice ? gpu.plans() : plans).entryFor(call);
     if (call.operator() == Operator.ALL_TO_ALL_V && entry.choice().relays()) {
       gatherCountsBefore(call);
     }
@@ -88,16 +94,21 @@ public final class Dispatcher {
     runUnlessRecording(null);
   }
 
-  /** A rank that relays a share must know its size. */
+  /** A rank that relays a share must know its size; for a GPU, before the call is written down. */
   private void gatherCountsBefore(Call call) {
     int ranks = peers.roster().size();
     long[] table = call.counts().tableToGather(peers.rank(), ranks);
     long rowBytes = 2L * ranks * Long.BYTES;
-    Call gather = batch.callBeforeSpare();
+    Batch own = call.isOnDevice() ? new Batch() : batch;
+    Call gather = own.callBeforeSpare();
     gather.set(Operator.ALL_GATHER, ElementType.INT64, 2L * ranks, null, 0);
     gather.input().holdArray(table, peers.rank() * rowBytes, rowBytes);
     gather.output().holdArray(table, 0, ranks * rowBytes);
-    batch.addCall(plans.entryFor(gather).plan());
+    own.addCall(plans.entryFor(gather).plan());
+    if (call.isOnDevice()) {
+      background.drain();
+      engine.run(own);
+    }
   }
 
   public void leaveCall() {
@@ -124,6 +135,9 @@ public final class Dispatcher {
   }
 
   public void submitMessage() {
+    if (batch.spareMessage().region().isOnDevice()) {
+      gpu.check(batch.spareMessage().region(), "the buffer of ", "a send or receive");
+    }
     trace.add(batch.spareMessage());
     batch.addMessage();
     runUnlessRecording(null);
@@ -140,11 +154,52 @@ public final class Dispatcher {
         checkMessagesToSelf();
         trace.start(heading);
         background.drain();
-        engine.run(batch);
+        run(batch);
       } finally {
         dropBatch();
       }
     }
+  }
+
+  private void run(Batch ready) {
+    if (ready.countOnDevice() == 0) {
+      engine.run(ready);
+    } else {
+      gpu.engine().run(ready);
+    }
+  }
+
+  public void enqueue(long stream, Runnable calls) {
+    requireUngrouped("enqueue");
+    enter();
+    try {
+      gpu.engine().checkStream(stream);
+      record(calls);
+      if (batch.countOnDevice() < batch.size()) {
+        throw refusal("only calls on device memory can go on a stream");
+      }
+      trace.start("group");
+      background.drain();
+      gpu.engine().enqueue(batch, stream);
+    } finally {
+      dropBatch();
+      inUse.unlock();
+    }
+  }
+
+  public void synchronize(long stream) {
+    requireUngrouped("synchronize");
+    enter();
+    try {
+      background.drain();
+      gpu.engine().synchronize(stream);
+    } finally {
+      inUse.unlock();
+    }
+  }
+
+  private IllegalArgumentException refusal(String message) {
+    return peers.log().refusal(new IllegalArgumentException(message));
   }
 
   private void checkMessagesToSelf() {
@@ -195,6 +250,9 @@ public final class Dispatcher {
     try {
       calls.run();
       checkMessagesToSelf();
+      if (batch.countOnDevice() > 0 && batch.countOnDevice() < batch.size()) {
+        throw refusal("a group cannot mix calls on host memory with calls on device memory");
+      }
       if (closed) {
         throw misuse("the communicator was closed inside a group");
       }
@@ -235,7 +293,7 @@ public final class Dispatcher {
       inUse.lock();
     }
     try {
-      if (background.isBusy()) {
+      if (background.isBusy() || gpu.isBusy()) {
         peers.health().fail(failure, null);
       }
       background.close();

@@ -64,6 +64,8 @@ final class Links implements LinkSource {
   /** A fast peer can ask for a link before this rank's own join has returned. */
   private final CompletableFuture<Peers> peers = new CompletableFuture<>();
 
+  private final CompletableFuture<RankGpu> gpu = new CompletableFuture<>();
+
   private boolean closed;
 
   Links(int ranks, Settings settings) {
@@ -83,6 +85,10 @@ final class Links implements LinkSource {
 
   void start(Peers joined) {
     peers.complete(joined);
+  }
+
+  void serveGpu(RankGpu own) {
+    gpu.complete(own);
   }
 
   void deliver(int peer, int lane, byte[] bytes) {
@@ -149,7 +155,8 @@ final class Links implements LinkSource {
   private void open(Slot slot) {
     try {
       Peers known = peers.join();
-      Opened opened = new Negotiation(known, slot.peer, slot.lane, slot.inbox).open(transports);
+      Negotiation negotiation = new Negotiation(known, slot.peer, slot.lane, slot.inbox);
+      Opened opened = negotiation.open(transports);
       known
           .log()
           .info(
@@ -157,6 +164,9 @@ final class Links implements LinkSource {
               "link to rank %s over %s: %s"
                   .formatted(slot.peer, opened.transport(), Lanes.describe(slot.lane)));
       slot.opened = opened;
+      if (Lanes.isOnDevice(slot.lane)) {
+        gpu.join().connect(negotiation, opened.link());
+      }
     } catch (IOException | RuntimeException | Error e) {
       if (!peers.isCancelled()) {
         peers.join().health().awaitExplanation(() -> hasLeft(slot.peer));
@@ -189,7 +199,13 @@ final class Links implements LinkSource {
 
   @Override
   public void recallAll() {
-    opened().forEach(opened -> opened.link().recall());
+    for (Slot slot : slots) {
+      Opened opened = slot.opened;
+      // Another thread drives the links between GPUs, and recalls them itself.
+      if (opened != null && !Lanes.isOnDevice(slot.lane)) {
+        opened.link().recall();
+      }
+    }
   }
 
   @Override
@@ -203,6 +219,7 @@ final class Links implements LinkSource {
       closed = true;
     }
     peers.cancel(false);
+    gpu.cancel(false);
     openers.forEach(Thread::interrupt);
     openers.forEach(Threads::joinUninterruptibly);
     opened().forEach(opened -> opened.link().close());

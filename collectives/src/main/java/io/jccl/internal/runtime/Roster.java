@@ -1,6 +1,7 @@
 package io.jccl.internal.runtime;
 
 import io.jccl.internal.bootstrap.Member;
+import io.jccl.internal.device.Card;
 import io.jccl.internal.engine.Lanes;
 import io.jccl.internal.machine.Location;
 import io.jccl.internal.machine.Rails;
@@ -20,6 +21,7 @@ final class Roster {
   private static final long LEAST_BUFFER_BYTES = 16 << 10;
 
   private final List<Member> members;
+  private final List<Location> locations;
   private final Layout layout;
 
   private final Rails rails;
@@ -27,8 +29,7 @@ final class Roster {
   private final boolean allHaveAdapters;
 
   Roster(List<Member> members, Settings settings) {
-    List<Location> locations =
-        members.stream().map(Member::location).map(Location::decode).toList();
+    locations = members.stream().map(Member::location).map(Location::decode).toList();
     this.members = members;
     this.layout =
         Layout.of(
@@ -61,6 +62,10 @@ final class Roster {
 
   int size() {
     return members.size();
+  }
+
+  Optional<Card> gpuOf(int rank) {
+    return locations.get(rank).gpu();
   }
 
   String hostOf(int rank) {

@@ -33,6 +33,7 @@ public final class Session {
   private final Diagnosis diagnosis;
   private final Workspace workspace;
   private final Engine engine;
+  private final RankGpu gpu;
   private final Dispatcher dispatcher;
   private final @Nullable Session parent;
   private final Set<Session> children = ConcurrentHashMap.newKeySet();
@@ -48,7 +49,9 @@ public final class Session {
     int ranks = peers.roster().size();
     workspace = new Workspace(ranks, links, peers.log());
     engine = new Engine(peers.rank(), ranks, links, peers.health(), history, peers.log());
-    dispatcher = new Dispatcher(peers, engine, new Plans(peers, workspace));
+    gpu = new RankGpu(peers, links, history, diagnosis, workspace);
+    links.serveGpu(gpu);
+    dispatcher = new Dispatcher(peers, engine, gpu, new Plans(peers, workspace));
   }
 
   /** A session made by splitting has a {@code parent}, and ends with it at the latest. */
@@ -103,10 +106,13 @@ public final class Session {
     Optional<CollNetOffer> collNet =
         alone ? Optional.empty() : new CollNetSetUp(peers, links, dispatcher).run();
     dispatcher.replacePlans(new Plans(peers, figures, collNet, workspace));
+    gpu.setHostFigures(figures);
     history.restartNumbering();
     limitWaitsBy(SettingsTable.EXEC_TIMEOUT);
     if (launcher instanceof Observer observer) {
-      engine.setMeter(new Meter(observer, peers.controlPlane().members()));
+      Meter meter = new Meter(observer, peers.controlPlane().members());
+      engine.setMeter(meter);
+      gpu.reports().setMeter(meter);
     }
   }
 
@@ -129,6 +135,10 @@ public final class Session {
     return dispatcher;
   }
 
+  public RankGpu gpu() {
+    return gpu;
+  }
+
   public ControlPlane controlPlane() {
     return peers.controlPlane();
   }
@@ -147,14 +157,15 @@ public final class Session {
 
   public String describe() {
     List<String> transports = links.transportsInUse();
-    return "rank %s of %s %s with %s kernels"
+    return "rank %s of %s %s with %s kernels%s"
         .formatted(
             peers.rank(),
             peers.roster().size(),
             transports.isEmpty()
                 ? "with no link open,"
                 : "over " + String.join(" and ", transports),
-            workspace.instructionSet());
+            workspace.instructionSet(),
+            gpu.describe());
   }
 
   /** Does nothing once the session is closed. */
@@ -178,6 +189,7 @@ public final class Session {
     closing = true;
     children.forEach(child -> child.close(unseen));
     if (dispatcher.close()) {
+      gpu.stop();
       diagnosis.confirmLastCall();
       diagnosis.rolls.close();
       closed = true;
@@ -187,6 +199,7 @@ public final class Session {
       links.close();
       peers.controlPlane().close();
       workspace.close();
+      gpu.close();
     }
     if (parent != null) {
       parent.children.remove(this);

@@ -174,6 +174,14 @@ public final class SettingsTable {
           "20",
           "Seconds that Spark's driver waits for executors when slots are too few. Spark conf only.");
 
+  public static final Setting<Optional<Integer>> GPU =
+      row(
+          "JCCL_GPU",
+          ValueType.integer(0, 1023).optional(),
+          "",
+          "The GPU that this rank takes, as CUDA numbers them. Unset: the Spark task's, or none.",
+          NEEDS_GPU);
+
   public static final Setting<Optional<String>> HOST_ID =
       row(
           "JCCL_HOST_ID",

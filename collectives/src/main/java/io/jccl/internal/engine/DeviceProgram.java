@@ -1,0 +1,339 @@
+package io.jccl.internal.engine;
+
+import static java.util.Objects.requireNonNull;
+
+import io.jccl.ElementType;
+import io.jccl.ReduceOp;
+import io.jccl.internal.engine.DeviceWires.End;
+import io.jccl.internal.log.Log;
+import io.jccl.internal.memory.Allocation;
+import io.jccl.internal.memory.Region;
+import io.jccl.internal.schedule.Dataflow;
+import io.jccl.internal.schedule.Operator;
+import io.jccl.internal.schedule.Place;
+import io.jccl.internal.schedule.Place.Wire;
+import io.jccl.internal.settings.Subsystem;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A batch in the form that the kernel interprets. program.h names the words. It is written afresh
+ * for each batch, and allocates nothing once it has held one as long.
+ */
+public final class DeviceProgram {
+  private static final int NOTHING = -1;
+  private static final int LOCAL = 0;
+  private static final int SEND = 1;
+  private static final int RECEIVE = 2;
+  private static final int USER = 0;
+  private static final int SCRATCH = 1;
+  private static final int WIRE = 2;
+
+  // How many words each struct has, or how many of them belong to the block or the connection.
+  private static final int PROGRAM_OWN_WORDS = 9;
+  private static final int PART_WORDS = 9;
+  private static final int QUEUE_WORDS = 29;
+  private static final int QUEUE_END_WORDS = 7;
+  private static final int QUEUE_OWN_WORDS = 16;
+  private static final int TASK_WORDS = 11;
+  private static final int OPERAND_WORDS = 3;
+
+  /** A smaller block is copied sooner than its loan would be acknowledged. */
+  private static final long LEAST_LOAN_BYTES = 4 << 10;
+
+  private final int rank;
+  private final int ranks;
+  private final DeviceWires wires;
+  private final History history;
+  private final Log log;
+  private final Words header = new Words();
+  private final Words parts = new Words();
+  private final Words queues = new Words();
+  private final Words tasks = new Words();
+  private final Words operands = new Words();
+  private final Words lists = new Words();
+  private final Words[] sections = {header, parts, queues, tasks, operands, lists};
+  private final long[] signature = Signature.blank();
+  private final List<Allocation> allocations = new ArrayList<>();
+
+  /** By peer and direction, the part of the latest message. */
+  private final int[] lastMessages;
+
+  private int blocks;
+  private long scratchBytes;
+  private boolean staysOnDevice;
+  private long partBytes;
+  private int partChannels;
+
+  public DeviceProgram(int rank, int ranks, DeviceWires wires, History history, Log log) {
+    this.rank = rank;
+    this.ranks = ranks;
+    this.wires = wires;
+    this.history = history;
+    this.log = log;
+    this.lastMessages = new int[2 * ranks];
+  }
+
+  /** Asks for all the batch's connections, and returns whether they are open. */
+  public boolean connect(Batch batch) {
+    boolean open = true;
+    for (int i = 0; i < batch.calls.size(); i++) {
+      for (Dataflow.Queue queue : batch.calls.get(i).plan().onDevice().queues) {
+        Wire wire = queue.wire();
+        open &= wire == null || wires.poll(wire.peer(), wire.lane()) != null;
+      }
+    }
+    for (int i = 0; i < batch.messages.size(); i++) {
+      int peer = batch.messages.get(i).peer();
+      open &= peer == rank || wires.poll(peer, Message.LANE) != null;
+    }
+    return open;
+  }
+
+  /** Numbers the batch's calls and writes them down, once {@link #connect} has returned true. */
+  public void write(Batch batch) {
+    for (Words section : sections) {
+      section.clear();
+    }
+    allocations.clear();
+    blocks = 1;
+    scratchBytes = 0;
+    staysOnDevice = true;
+    for (int turn = 0; turn < batch.calls.size(); turn++) {
+      addCall(batch.calls.get(turn), turn);
+    }
+    if (batch.messages.size() > 0) {
+      addMessages(batch);
+    }
+    header.add(ranks).add(batch.calls.size()).add(parts.size() / PART_WORDS);
+    header.add(queues.size() / QUEUE_WORDS).add(nextTask()).add(operands.size() / OPERAND_WORDS);
+    header.addZeros(PROGRAM_OWN_WORDS);
+  }
+
+  private void addCall(Call call, int turn) {
+    DevicePlan plan = call.plan().onDevice();
+    call.counts().takeGathered(ranks);
+    history.record(call, signature);
+    keep(call.input());
+    keep(call.output());
+    // The ranks of an AlltoAllV know no common size.
+    boolean unsized = call.operator() == Operator.ALL_TO_ALL_V;
+    int part =
+        addPart(
+            call.type(),
+            call.reduction(),
+            unsized ? Integer.MAX_VALUE : call.tunedBytes(ranks),
+            Subsystem.COLL);
+    parts.add(turn).add(NOTHING).add(Math.max(1, plan.queues.length));
+    long longestBytes = 0;
+    for (Task task : plan.tasks) {
+      task.bind(call);
+      longestBytes = Math.max(longestBytes, task.bytes);
+    }
+    // Room for a channel's uneven share, and for a block to keep its alignment.
+    long slotBytes = Math.min(2 * wires.pieceBytes(), (longestBytes / partChannels + 256) & -128);
+    slotBytes += 128;
+    scratchBytes = Math.max(scratchBytes, plan.scratchSlots * slotBytes);
+    int firstQueue = queues.size() / QUEUE_WORDS;
+    int firstTask = nextTask();
+    for (int op = 0; op < plan.tasks.length; op++) {
+      addTask(call, plan, op, firstQueue, firstTask, slotBytes);
+    }
+    for (Dataflow.Queue queue : plan.queues) {
+      long bytes = 0;
+      for (int op : queue.ops()) {
+        bytes += plan.tasks[op].bytes;
+      }
+      Wire wire = queue.wire();
+      if (wire == null) {
+        addQueue(part, LOCAL, rank, 0, queue.ops().length, bytes);
+      } else {
+        int role = queue.sends() ? SEND : RECEIVE;
+        addQueue(part, role, wire.peer(), wire.lane(), queue.ops().length, bytes);
+      }
+      addToList(queue.ops(), firstTask);
+    }
+    if (plan.queues.length == 0) {
+      addQueue(part, LOCAL, rank, 0, 0, 0);
+    }
+  }
+
+  /** Up to {@code pieceBytes}; the caller adds the rest. */
+  private int addPart(ElementType type, @Nullable ReduceOp op, long bytes, Subsystem topic) {
+    int part = parts.size() / PART_WORDS;
+    partBytes = bytes;
+    partChannels = wires.channelsFor(bytes);
+    blocks = Math.max(blocks, partChannels);
+    ReduceOp fold = op == null || op == ReduceOp.AVG ? ReduceOp.SUM : op;
+    parts.add(signature[0]).add(signature[1]).add(type.ordinal()).add(fold.ordinal());
+    parts.add(partChannels).add(wires.pieceBytes());
+    if (log.shows(topic)) {
+      log.info(topic, Signature.describe(signature));
+    }
+    return part;
+  }
+
+  /** Its tasks are the next in the lists. */
+  private void addQueue(int part, int role, int peer, int lane, int taskCount, long bytes) {
+    queues.add(part).add(role).add(peer).add(lists.size()).add(taskCount).add(bytes);
+    if (role == LOCAL) {
+      queues.addZeros(QUEUE_END_WORDS);
+    } else {
+      End end = endTo(peer, lane);
+      end.describe(role == SEND, partBytes, queues);
+      staysOnDevice &= end.staysOnDevice();
+    }
+    queues.addZeros(QUEUE_OWN_WORDS);
+  }
+
+  private End endTo(int peer, int lane) {
+    return requireNonNull(wires.poll(peer, lane));
+  }
+
+  private void addTask(
+      Call call, DevicePlan plan, int op, int firstQueue, int firstTask, long slotBytes) {
+    Task task = plan.tasks[op];
+    int[] predecessors = plan.dataflow.predecessors(op);
+    int[] scratchUsers = plan.dataflow.scratchUsers(op);
+    int turnBefore = plan.dataflow.takesTurnAfter(op);
+    tasks.add(task.bytes).add(operands.size() / OPERAND_WORDS).add(task.sources.length);
+    tasks.add(lists.size()).add(predecessors.length).add(scratchUsers.length);
+    tasks.add(turnBefore < 0 ? NOTHING : firstTask + turnBefore).add(task.op.scales() ? 1 : 0);
+    addToList(predecessors, firstTask);
+    addToList(scratchUsers, firstTask);
+    long shift = DeviceWires.NO_LOAN;
+    if (task.mayLend && task.op.target() instanceof Wire wire) {
+      Place source = task.sources[0];
+      Region region = source == Place.User.INPUT ? call.input() : call.output();
+      Allocation owner = source instanceof Place.Scratch ? null : region.allocation();
+      shift = loanShift(endTo(wire.peer(), wire.lane()), owner, task.bytes);
+    }
+    endTask(shift);
+    addOperand(call, task, task.op.target(), firstQueue + plan.sendQueues[op], slotBytes);
+    for (int i = 0; i < task.sources.length; i++) {
+      addOperand(call, task, task.sources[i], firstQueue + plan.sourceQueues[op][i], slotBytes);
+    }
+  }
+
+  private long loanShift(End end, @Nullable Allocation owner, long bytes) {
+    return bytes < LEAST_LOAN_BYTES ? DeviceWires.NO_LOAN : end.loanShift(owner, partBytes);
+  }
+
+  private void endTask(long loanShift) {
+    tasks.add(loanShift == DeviceWires.NO_LOAN ? 0 : 1).add(loanShift).add(0);
+  }
+
+  private void addOperand(Call call, Task task, Place place, int queue, long slotBytes) {
+    if (place instanceof Wire) {
+      addOperand(WIRE, queue);
+    } else if (place instanceof Place.Scratch scratch) {
+      addOperand(SCRATCH, scratch.slot() * slotBytes + (addressOf(call, task, true) & 15));
+    } else {
+      addOperand(USER, addressOf(call, task, place == Place.User.INPUT));
+    }
+  }
+
+  private static long addressOf(Call call, Task task, boolean inInput) {
+    Region region = inInput ? call.input() : call.output();
+    long offset = inInput ? task.inputOffset : task.outputOffset;
+    return region.isOnDevice() ? region.span().address() + offset : 0;
+  }
+
+  private void addOperand(int place, long base) {
+    operands.add(place).add(base).add(0);
+  }
+
+  private void addToList(int[] ops, int firstTask) {
+    for (int op : ops) {
+      lists.add(firstTask + op);
+    }
+  }
+
+  private int nextTask() {
+    return tasks.size() / TASK_WORDS;
+  }
+
+  private void addMessages(Batch batch) {
+    Arrays.fill(lastMessages, NOTHING);
+    history.record(batch.messages.get(0));
+    int ownReceive = -1;
+    for (int i = 0; i < batch.messages.size(); i++) {
+      Message message = batch.messages.get(i);
+      keep(message.region());
+      if (message.peer() != rank) {
+        addMessage(message, message.sends() ? SEND : RECEIVE, message);
+      } else if (message.sends()) {
+        ownReceive = batch.nextToSelf(rank, false, ownReceive + 1);
+        addMessage(message, LOCAL, batch.messages.get(ownReceive));
+      }
+    }
+  }
+
+  /** One part, with one queue of one task. A send to this rank itself has its {@code receive}. */
+  private void addMessage(Message message, int role, Message receive) {
+    long bytes = message.region().span().bytes();
+    Signature.fillMessage(signature, message.type(), message.count());
+    int part = addPart(message.type(), null, bytes, Subsystem.P2P);
+    int direction = 2 * message.peer() + (message.sends() ? 1 : 0);
+    parts.add(NOTHING).add(lastMessages[direction]).add(1);
+    lastMessages[direction] = part;
+    int queue = queues.size() / QUEUE_WORDS;
+    addQueue(part, role, message.peer(), Message.LANE, 1, bytes);
+    lists.add(nextTask());
+    tasks.add(bytes).add(operands.size() / OPERAND_WORDS).add(1).addZeros(3).add(NOTHING).add(0);
+    endTask(
+        role == SEND
+            ? loanShift(endTo(message.peer(), Message.LANE), message.region().allocation(), bytes)
+            : DeviceWires.NO_LOAN);
+    addOperand(role == SEND ? WIRE : USER, role == SEND ? queue : addressOf(receive));
+    addOperand(role == RECEIVE ? WIRE : USER, role == RECEIVE ? queue : addressOf(message));
+  }
+
+  private static long addressOf(Message message) {
+    return message.region().span().address();
+  }
+
+  private void keep(Region region) {
+    Allocation allocation = region.allocation();
+    if (allocation != null) {
+      allocations.add(allocation);
+    }
+  }
+
+  /** The buffers that must stay until the program has run. */
+  public List<Allocation> allocations() {
+    return allocations;
+  }
+
+  public int blocks() {
+    return blocks;
+  }
+
+  /** For each block. */
+  public long scratchBytes() {
+    return scratchBytes;
+  }
+
+  /** Whether all its peers are kernels of this process on this GPU. */
+  public boolean staysOnDevice() {
+    return staysOnDevice;
+  }
+
+  /** A multiple of 16. */
+  public int bytes() {
+    int words = 1;
+    for (Words section : sections) {
+      words += section.size();
+    }
+    return words / 2 * 16;
+  }
+
+  public void copyTo(long address) {
+    long next = address;
+    for (Words section : sections) {
+      next = section.copyTo(next);
+    }
+  }
+}

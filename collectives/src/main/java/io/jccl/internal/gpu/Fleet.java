@@ -1,0 +1,110 @@
+package io.jccl.internal.gpu;
+
+import io.jccl.internal.device.Card;
+import io.jccl.internal.schedule.Dataflow;
+import io.jccl.internal.settings.Setting;
+import io.jccl.internal.settings.Settings;
+import io.jccl.internal.settings.SettingsTable;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/** The GPUs of all ranks, and the sizes that follow from them. Every rank works out the same. */
+public final class Fleet {
+  /** As in program.h. */
+  static final int MOST_CHANNELS = 128;
+
+  static final int SLOTS = 4;
+
+  private static final long CHANNEL_BYTES = 32 << 10;
+
+  /** One rank's GPU, and the process that it uses it from. */
+  public record Seat(Card card, String process) {}
+
+  private final List<Seat> seats;
+  private final int leastChannels;
+  final int channels;
+  final long pieceBytes;
+  final long slotBytes;
+  final long lineBytes;
+
+  public Fleet(List<Seat> seats, Settings settings) {
+    this.seats = seats;
+    // Blocks that wait for each other must all be resident, with a little room left for others.
+    int fitting =
+        seats.stream().collect(Collectors.groupingBy(Fleet::contextOf)).values().stream()
+            .mapToInt(sharers -> usableBlocks(sharers.get(0).card()) / sharers.size())
+            .min()
+            .orElseThrow();
+    // A link between GPUs is filled by fewer blocks than one GPU's own memory is.
+    int wanted = isOneGpu() ? MOST_CHANNELS : SettingsTable.MOST_CHANNELS;
+    channels =
+        Math.max(1, Math.min(fitting, settings.get(SettingsTable.MAX_NCHANNELS).orElse(wanted)));
+    leastChannels = Math.max(1, settings.get(SettingsTable.MIN_NCHANNELS).orElse(1));
+    boolean takeTurns = count(seat -> seat.card().uuid()) < count(Fleet::contextOf);
+    // Taking turns on a GPU is slow, so each does much. Otherwise a piece should stay in the cache.
+    pieceBytes =
+        takeTurns
+            ? Math.max(64 << 10, Long.highestOneBit((2 << 20) / seats.size()))
+            : Math.min(isOneGpu() ? 32 << 10 : 128 << 10, Dataflow.pieceBytes(seats.size()));
+    long usual = Math.min(takeTurns ? 64 << 20 : 16 << 20, (256 << 20) / seats.size());
+    slotBytes = Math.min(pieceBytes, perSlot(settings, SettingsTable.BUFFSIZE, usual));
+    lineBytes =
+        Math.max(
+            perSlot(settings, SettingsTable.LL_BUFFSIZE, 0),
+            perSlot(
+                settings,
+                SettingsTable.LL128_BUFFSIZE,
+                settings.get(SettingsTable.LL_BUFFSIZE).isPresent() ? 0 : usual / 8));
+  }
+
+  private static int usableBlocks(Card card) {
+    return card.residentBlocks() - card.residentBlocks() / 32;
+  }
+
+  private static List<String> contextOf(Seat seat) {
+    return List.of(seat.card().uuid(), seat.process());
+  }
+
+  private long count(Function<Seat, Object> key) {
+    return seats.stream().map(key).distinct().count();
+  }
+
+  private long perSlot(Settings settings, Setting<Optional<Long>> setting, long usual) {
+    return Math.max(256, settings.get(setting).orElse(usual) / channels / SLOTS & -128);
+  }
+
+  public boolean isOneGpu() {
+    return count(seat -> seat.card().uuid()) == 1;
+  }
+
+  int size() {
+    return seats.size();
+  }
+
+  Card cardOf(int rank) {
+    return seats.get(rank).card();
+  }
+
+  boolean sameGpu(int rank, int other) {
+    return cardOf(rank).uuid().equals(cardOf(other).uuid());
+  }
+
+  /** The other ranks on a rank's GPU. */
+  IntStream sharersOf(int rank) {
+    return IntStream.range(0, size()).filter(other -> other != rank && sameGpu(rank, other));
+  }
+
+  /** Processes take turns on a GPU, so a kernel that waited for another's would only hold it up. */
+  boolean takesTurns(int rank) {
+    String process = seats.get(rank).process();
+    return sharersOf(rank).anyMatch(other -> !seats.get(other).process().equals(process));
+  }
+
+  /** A small call takes fewer channels than the communicator has, unless a setting forbids it. */
+  int channelsFor(long callBytes) {
+    return (int) Math.min(channels, Math.max(leastChannels, callBytes / CHANNEL_BYTES));
+  }
+}

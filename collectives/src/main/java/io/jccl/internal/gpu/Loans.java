@@ -1,0 +1,148 @@
+package io.jccl.internal.gpu;
+
+import io.jccl.internal.bootstrap.InternalPairing;
+import io.jccl.internal.device.Accelerator;
+import io.jccl.internal.device.DeviceException;
+import io.jccl.internal.engine.Backoff;
+import io.jccl.internal.engine.DeviceWires;
+import io.jccl.internal.memory.Allocation;
+import io.jccl.internal.settings.Subsystem;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+
+/**
+ * Lets another process on this GPU read buffers where they lie. Only JCCL's own are offered, for
+ * only of those it hears when they are freed. A buffer is mapped once, at its first call.
+ */
+final class Loans implements Pump {
+  private static final long OFFER = 0;
+  private static final long ANSWER = 1;
+  private static final long RETRACT = 2;
+
+  private record Loan(long number, long shift) {}
+
+  private final Rank rank;
+  private final Accelerator gpu;
+  private final InternalPairing pairing;
+  private final Map<Allocation, Loan> lent = new ConcurrentHashMap<>();
+  private final Consumer<Allocation> onFree = this::retract;
+
+  /** By the number of the offer: where the peer has mapped it, or 0 if it could not. */
+  private final Map<Long, Long> answers = new ConcurrentHashMap<>();
+
+  /** By the number of the peer's offer. */
+  private final Map<Long, Long> borrowed = new HashMap<>();
+
+  private long offers;
+
+  Loans(Rank rank, Accelerator gpu, InternalPairing pairing) {
+    this.rank = rank;
+    this.gpu = gpu;
+    this.pairing = pairing;
+  }
+
+  /** On the caller's thread. The answer comes from the peer's watchdog, not from its call. */
+  long shiftOf(Allocation buffer) {
+    if (!buffer.isShareable()) {
+      return DeviceWires.NO_LOAN;
+    }
+    Loan loan = lent.get(buffer);
+    if (loan == null) {
+      loan = offer(buffer, offers++);
+      lent.put(buffer, loan);
+      buffer.watch(onFree);
+    }
+    return loan.shift();
+  }
+
+  private Loan offer(Allocation buffer, long number) {
+    try {
+      pairing.tell(new Note(OFFER, number, gpu.export(buffer.address())).bytes());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    Backoff backoff = new Backoff();
+    while (!answers.containsKey(number) && !rank.links().hasLeft(peer())) {
+      rank.health().throwIfFailedOrCancelled();
+      backoff.pause();
+    }
+    Long there = answers.remove(number);
+    if (there == null || there == 0) {
+      return new Loan(number, DeviceWires.NO_LOAN);
+    }
+    rank.log()
+        .info(
+            Subsystem.ALLOC,
+            "rank %s reads a buffer of %s bytes in place".formatted(peer(), buffer.bytes()));
+    return new Loan(number, there - buffer.address());
+  }
+
+  private void retract(Allocation buffer) {
+    Loan loan = lent.remove(buffer);
+    try {
+      if (loan != null) {
+        pairing.tell(new Note(RETRACT, loan.number(), new long[0]).bytes());
+      }
+    } catch (IOException e) {
+      // A peer that has gone has no mapping either.
+    }
+  }
+
+  @Override
+  public int peer() {
+    return pairing.peer();
+  }
+
+  @Override
+  public boolean advance(boolean closing) throws IOException {
+    byte[] bytes = pairing.poll();
+    if (bytes == null) {
+      return false;
+    }
+    Note note = Note.of(bytes);
+    if (note.kind() == OFFER) {
+      long[] there = {map(note)};
+      pairing.tell(new Note(ANSWER, note.number(), there).bytes());
+    } else if (note.kind() == ANSWER) {
+      answers.put(note.number(), note.words()[0]);
+    } else if (borrowed.containsKey(note.number())) {
+      gpu.closeImport(borrowed.remove(note.number()));
+    }
+    return true;
+  }
+
+  private long map(Note offer) {
+    try {
+      long address = gpu.openImport(offer.words());
+      borrowed.put(offer.number(), address);
+      return address;
+    } catch (DeviceException e) {
+      rank.log().advise(e.getMessage() + ", so rank " + peer() + " copies its buffers");
+      return 0;
+    }
+  }
+
+  @Override
+  public boolean carriesData() {
+    return false;
+  }
+
+  @Override
+  public boolean isDrained() {
+    return true;
+  }
+
+  @Override
+  public void stop() {
+    lent.keySet().forEach(buffer -> buffer.unwatch(onFree));
+  }
+
+  /** Once no kernel reads them. */
+  void unmap() {
+    borrowed.values().forEach(gpu::closeImport);
+  }
+}
