@@ -140,12 +140,14 @@ class MismatchTest {
 
   @Test
   void theNextCallFailsEvenIfItTakesOtherLinks() {
+    CyclicBarrier sent = new CyclicBarrier(4);
     Ranks.run(
         4,
         Map.of("MCCL_ALGO", "Ring"),
         comm -> {
           // In a ring, each root's message goes to the next rank only, and here nobody reads it.
           comm.broadcast(ints(1), comm.rank());
+          sent.await();
           assertThatExceptionOfType(JcclException.class)
               .isThrownBy(() -> comm.allToAll(ints(4), ints(4)))
               .withMessageContainingAll("disagree", "with root 0", "with root 3");

@@ -14,6 +14,15 @@ import java.util.concurrent.atomic.AtomicLong;
 public final class TappedNetwork implements Transport {
   static final Map<Integer, AtomicLong> BYTES_BY_LANE = new ConcurrentHashMap<>();
 
+  /** Comes before {@code connect} and each of a link's methods, and may hold it up or fail it. */
+  interface Tap {
+    Tap NONE = (pairing, method) -> {};
+
+    void before(Pairing pairing, String method) throws IOException;
+  }
+
+  static volatile Tap tap = Tap.NONE;
+
   private final Transport sockets = new SocketTransport();
 
   @Override
@@ -28,12 +37,14 @@ public final class TappedNetwork implements Transport {
 
   @Override
   public Link connect(Pairing pairing) throws IOException {
+    tap.before(pairing, "connect");
     Link link = sockets.connect(pairing);
     return (Link)
         Proxy.newProxyInstance(
             Link.class.getClassLoader(),
             new Class<?>[] {Link.class},
             (proxy, method, arguments) -> {
+              tap.before(pairing, method.getName());
               Object result = method.invoke(link, arguments);
               if (pairing.rank() == 0 && method.getName().equals("send")) {
                 BYTES_BY_LANE

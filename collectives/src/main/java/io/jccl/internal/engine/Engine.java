@@ -57,8 +57,7 @@ public final class Engine {
       progress.start(batch);
       advanceUntilDone();
     } catch (BrokenLinkException e) {
-      links.recallAll();
-      throw health.failed(explain(e), e.getCause());
+      throw fail(explain(e), e.getCause());
     } catch (MismatchException e) {
       throw fail(history.explain(rank, e), null);
     } catch (JcclException e) {

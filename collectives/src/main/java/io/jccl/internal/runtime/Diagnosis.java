@@ -64,12 +64,14 @@ final class Diagnosis implements RollCalls.Witness, Engine.StallListener {
 
   @SuppressWarnings("FutureReturnValueIgnored") // Completing a future throws nothing.
   private void onFirstFailure(Fault fault) {
-    log.print(DebugLevel.WARN, fault.text());
     firstFault.complete(fault);
     if (fault.reason() == Reason.LOST && fault.rank() != Fault.UNKNOWN) {
       rolls.markGone(fault.rank());
     }
-    answersTo(FAILURE, ANSWER_MILLIS).thenRun(() -> failureAnswers.complete(null));
+    CompletableFuture<Void> answers = answersTo(FAILURE, ANSWER_MILLIS);
+    // Once the news is out, for writing may block or fail.
+    log.print(DebugLevel.WARN, fault.text());
+    answers.thenRun(() -> failureAnswers.complete(null));
   }
 
   private CompletableFuture<Void> answersTo(Roll.Key question, long limitMillis) {
@@ -82,7 +84,8 @@ final class Diagnosis implements RollCalls.Witness, Engine.StallListener {
     if (known == null || fault.reason() == Reason.CANCELLED) {
       return "";
     }
-    failureAnswers.join();
+    // The thread that met the failure may never get to complete this.
+    failureAnswers.completeOnTimeout(null, ANSWER_MILLIS, TimeUnit.MILLISECONDS).join();
     Roll roll = rolls.roll(FAILURE);
     return (fault.rank() == Fault.UNKNOWN ? "" : known.place(fault.rank()))
         + (fault.reason() == Reason.TIMEOUT ? known.whoIsMissing(roll) : "")

@@ -39,6 +39,7 @@ final class Joining implements Bootstrap.Listener {
   private final Log log;
   private final Diagnosis diagnosis;
   private final Health health;
+  private volatile boolean joined;
 
   Joining(
       int rank,
@@ -88,6 +89,7 @@ final class Joining implements Bootstrap.Listener {
   Peers join(String id) {
     var application = new Bootstrap.Application(rank, size, self, terms());
     ControlPlane controlPlane = bootstrap.join(id, application, settings, this);
+    joined = true;
     diagnosis.start(controlPlane);
     log.info(Subsystem.INIT, "joined %s ranks, on host %s".formatted(size, self.host()));
     try {
@@ -158,8 +160,13 @@ final class Joining implements Bootstrap.Listener {
     log.info(Subsystem.BOOTSTRAP, text);
   }
 
+  /** Later waits are those of the links' openers, which closing interrupts. */
   @Override
   public void checkAlive() {
+    if (joined) {
+      health.throwIfFailed();
+      return;
+    }
     health.throwIfFailedOrCancelled();
     if (parent != null) {
       parent.throwIfEnded();

@@ -63,8 +63,8 @@ final class Switchboard implements ControlPlane, Connection.Handler {
   private final Map<Connection, Heartbeat> heartbeats = new HashMap<>();
   private final Set<Integer> saidGoodbye = ConcurrentHashMap.newKeySet();
   private final AtomicReference<@Nullable Failure> failure = new AtomicReference<>();
+  private final CompletableFuture<Void> joined = new CompletableFuture<>();
   private volatile List<Seat> seats = List.of();
-  private volatile boolean joined;
   private volatile boolean closed;
 
   Switchboard(
@@ -93,7 +93,7 @@ final class Switchboard implements ControlPlane, Connection.Handler {
 
   /** From now on, a peer that does not answer a dial is lost like any other silent one. */
   void markJoined() {
-    joined = true;
+    joined.complete(null);
   }
 
   @Override
@@ -128,7 +128,7 @@ final class Switchboard implements ControlPlane, Connection.Handler {
     Endpoint wanted = Endpoint.parse(seats.get(peer).endpoint()).startingAt(peerNic);
     Endpoint target = wanted.apartFrom(endpoint);
     boolean asWanted = target.addresses().get(0).equals(wanted.addresses().get(0));
-    AtomicBoolean over = new AtomicBoolean(!joined);
+    AtomicBoolean over = new AtomicBoolean(!joined.isDone());
     new Heartbeat(
             silence,
             () -> over.get() ? Heartbeat.OVER : Long.MAX_VALUE,
@@ -238,11 +238,16 @@ final class Switchboard implements ControlPlane, Connection.Handler {
     }
   }
 
+  /** In joining the meeting point alone tells of a loss, for it blames whoever leaves it first. */
+  @SuppressWarnings("FutureReturnValueIgnored") // The listener throws nothing.
   private void lose(int peer, Fault fault) {
-    if (!closed && !saidGoodbye.contains(peer)) {
-      listener.onFailure(fault);
-      listener.onGone(peer);
-    }
+    joined.thenRun(
+        () -> {
+          if (!closed && !saidGoodbye.contains(peer)) {
+            listener.onFailure(fault);
+            listener.onGone(peer);
+          }
+        });
   }
 
   @Override

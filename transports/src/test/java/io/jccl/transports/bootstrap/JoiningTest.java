@@ -1,5 +1,6 @@
 package io.jccl.transports.bootstrap;
 
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
@@ -10,15 +11,20 @@ import com.esotericsoftware.kryo.io.Output;
 import io.jccl.Communicator;
 import io.jccl.JcclException;
 import io.jccl.UniqueId;
+import io.jccl.internal.bootstrap.Deadline;
+import io.jccl.internal.bootstrap.Member;
+import io.jccl.internal.settings.Settings;
 import io.jccl.spi.Launcher;
 import io.jccl.transports.Ranks;
 import java.io.BufferedOutputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
 import java.net.Socket;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -68,6 +74,44 @@ class JoiningTest {
         };
     assertAllFail(
         Ranks.threads(1, (id, rank) -> Communicator.join(id, 0, 2, Map.of(), killed)), "cancelled");
+  }
+
+  /**
+   * Rank 0 drops the connection from rank 2 at once, and that to the meeting point a while later.
+   */
+  @Test
+  void aNeighbourThatNoticesALossFirstIsNotBlamedForIt() throws IOException {
+    CompletableFuture<Void> dropped = new CompletableFuture<>();
+    Connection.Handler dying =
+        new Connection.Handler() {
+          @Override
+          public void onMessage(Connection from, Message message) {
+            if (message instanceof Message.Hello) {
+              from.close();
+              dropped.complete(null);
+            }
+          }
+
+          @Override
+          public void onEnd(Connection connection) {}
+        };
+    try (UniqueId id = UniqueId.create()) {
+      Ticket ticket = Ticket.decode(id.encode());
+      var sockets =
+          Network.listen(Settings.resolve(Map.of(), Launcher.NONE), ticket.secret(), dying);
+      var deadline = new Deadline(Duration.ofMinutes(1), () -> {});
+      Connection visit =
+          Network.dial(ticket.meetingPoint(), null, ticket.secret(), dying, deadline);
+      var seat = new Message.Seat(new Member("", "", "", "", "", "", 0), "" + sockets.endpoint());
+      visit.send(new Message.Join(0, 3, seat, new HashMap<>(), 0));
+      var gone =
+          dropped.thenRunAsync(visit::close, CompletableFuture.delayedExecutor(300, MILLISECONDS));
+      Throwable[] thrown =
+          Ranks.threads(id, 2, (text, rank) -> Communicator.join(text, rank + 1, 3));
+      gone.join();
+      sockets.close();
+      assertThat(thrown).allSatisfy(e -> assertThat(e).hasMessageStartingWith("rank 0 "));
+    }
   }
 
   @Test
