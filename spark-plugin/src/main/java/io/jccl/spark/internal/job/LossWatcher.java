@@ -21,7 +21,20 @@ final class LossWatcher extends SparkListener implements AutoCloseable {
   /** Listeners hear of a failure a moment after the job's caller. */
   private static final Duration EVENT_DELAY = Duration.ofSeconds(2);
 
-  record Loss(int rank, String text) {}
+  /** The rank is negative if it was one of the input's executors that went. */
+  record Loss(int rank, String text) {
+    static Loss of(TaskFailedReason reason, TaskInfo task, int ranks) {
+      String why = reason.toErrorString().lines().findFirst().orElse("");
+      if (reason instanceof FetchFailed) {
+        String text =
+            "rank %d of %d cannot fetch its rows, as the executor that held them is lost: %s";
+        return new Loss(-1, text.formatted(task.index(), ranks, why));
+      }
+      String text = "rank %d of %d was lost on executor %s (%s): %s";
+      return new Loss(
+          task.index(), text.formatted(task.index(), ranks, task.executorId(), task.host(), why));
+    }
+  }
 
   private final SparkContext spark;
   private final int rddId;
@@ -55,14 +68,7 @@ final class LossWatcher extends SparkListener implements AutoCloseable {
     boolean isLoss =
         event.reason() instanceof ExecutorLostFailure || event.reason() instanceof FetchFailed;
     if (event.stageId() == stageId && isLoss && first == null) {
-      TaskInfo task = event.taskInfo();
-      String why =
-          ((TaskFailedReason) event.reason()).toErrorString().lines().findFirst().orElse("");
-      String text = "rank %d of %d was lost on executor %s (%s): %s";
-      first =
-          new Loss(
-              task.index(),
-              text.formatted(task.index(), ranks, task.executorId(), task.host(), why));
+      first = Loss.of((TaskFailedReason) event.reason(), event.taskInfo(), ranks);
     }
   }
 
