@@ -2,7 +2,6 @@ package io.jccl.dl4j;
 
 import static java.util.Objects.requireNonNull;
 
-import com.fasterxml.jackson.annotation.JsonProperty;
 import io.jccl.dl4j.TrainingSummary.Epoch;
 import io.jccl.dl4j.TrainingSummary.Point;
 import io.jccl.dl4j.internal.train.Validation;
@@ -10,6 +9,7 @@ import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import org.nd4j.shade.jackson.annotation.JsonProperty;
 
 /** How far a fit has come, the same on every rank. Its fields are part of the checkpoint format. */
 final class History implements Serializable {

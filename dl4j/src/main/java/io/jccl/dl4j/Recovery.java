@@ -1,6 +1,5 @@
 package io.jccl.dl4j;
 
-import com.fasterxml.jackson.databind.ObjectMapper;
 import io.jccl.dl4j.internal.checkpoint.Checkpoint;
 import io.jccl.dl4j.internal.checkpoint.CheckpointFolder;
 import io.jccl.dl4j.internal.checkpoint.Origin;
@@ -15,6 +14,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.api.buffer.DataType;
+import org.nd4j.shade.jackson.databind.ObjectMapper;
 
 /** On rank 0: saves a fit's checkpoints, and decides whether and where it goes on from one. */
 final class Recovery {

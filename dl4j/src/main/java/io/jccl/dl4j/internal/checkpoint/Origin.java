@@ -1,7 +1,7 @@
 package io.jccl.dl4j.internal.checkpoint;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import java.util.Optional;
+import org.nd4j.shade.jackson.databind.JsonNode;
 
 /**
  * What a checkpoint was trained from and on.

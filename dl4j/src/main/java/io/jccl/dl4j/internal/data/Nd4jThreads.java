@@ -11,7 +11,6 @@ public final class Nd4jThreads {
   /** ND4J's and BLAS's counts belong to the process, whose tasks all have the same cores. */
   public static synchronized void followTask() {
     int cores = TaskContext.get().cpus();
-    Nd4j.getEnvironment().setMaxThreads(cores);
     Nd4j.getEnvironment().setMaxMasterThreads(cores);
     if (Nd4j.factory().blas().getMaxThreads() != cores) {
       Nd4j.factory().blas().setMaxThreads(cores);
