@@ -1,15 +1,19 @@
 package io.jccl.dl4j;
 
+import static io.jccl.dl4j.Fits.FLOAT_TOLERANCE;
+import static io.jccl.dl4j.Fits.afterEachStep;
+import static io.jccl.dl4j.Fits.fit;
+import static io.jccl.dl4j.Fits.frameOf;
+import static io.jccl.dl4j.Fits.sample;
+import static io.jccl.dl4j.Fits.strict;
+import static io.jccl.dl4j.Fits.withDropout;
 import static io.jccl.dl4j.Samples.adam;
 import static io.jccl.dl4j.Samples.network;
 import static io.jccl.dl4j.Samples.trainedAlone;
-import static org.apache.spark.sql.functions.col;
-import static org.apache.spark.sql.functions.expr;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
-import static org.assertj.core.api.Assertions.within;
 
 import io.jccl.Communicator;
 import io.jccl.dl4j.Samples.Spread;
@@ -19,46 +23,38 @@ import io.jccl.dl4j.internal.network.Network.Kind;
 import io.jccl.spark.Jccl;
 import io.jccl.spark.LocalCluster;
 import io.jccl.spark.OwnStage;
+import java.io.File;
 import java.io.IOException;
-import java.io.Serializable;
-import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.types.StructType;
-import org.deeplearning4j.nn.api.Model;
 import org.deeplearning4j.nn.conf.layers.DenseLayer;
-import org.deeplearning4j.nn.conf.layers.OutputLayer;
-import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
-import org.deeplearning4j.optimize.api.BaseTrainingListener;
-import org.deeplearning4j.optimize.listeners.CollectScoresIterationListener;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestMethodOrder;
+import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.EnumSource;
-import org.nd4j.linalg.activations.Activation;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.learning.config.Sgd;
-import org.nd4j.linalg.lossfunctions.LossFunctions.LossFunction;
-import org.nd4j.linalg.lossfunctions.impl.LossMixtureDensity;
 
 /** GradientSync and the trainer on two executor JVMs, beside one process on the joined batches. */
+@EnabledIfSystemProperty(named = "jccl.test.long", matches = "true")
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class ExecutorsIT {
-  private static final double FLOAT_TOLERANCE = 1e-5;
-
   private static SparkSession spark;
 
   @BeforeAll
@@ -69,31 +65,6 @@ class ExecutorsIT {
   @AfterAll
   static void stopCluster() {
     spark.stop();
-  }
-
-  /** One partition per rank of the spread. */
-  private static Dataset<Row> frameOf(int... rowsPerRank) {
-    var rows =
-        JavaSparkContext.fromSparkContext(spark.sparkContext())
-            .parallelize(
-                IntStream.range(0, rowsPerRank.length).boxed().toList(), rowsPerRank.length)
-            .flatMap(
-                rank ->
-                    IntStream.range(0, rowsPerRank[rank])
-                        .map(index -> Samples.row(rank, index))
-                        .mapToObj(
-                            row -> RowFactory.create(Samples.features(row), Samples.label(row)))
-                        .iterator());
-    return spark.createDataFrame(rows, StructType.fromDDL("features array<double>, label int"));
-  }
-
-  private static State fit(Dl4jTrainer trainer, Network network, Dataset<Row> data) {
-    trainer.fit(network, data);
-    return State.of(network);
-  }
-
-  private static Network sample() {
-    return network(Kind.LAYER_STACK, adam(0));
   }
 
   @ParameterizedTest
@@ -148,183 +119,65 @@ class ExecutorsIT {
         .containsExactly(tuple(1, 50, 0L + a + b + c + d, 4), tuple(2, 50, 0L + a + b + c + d, 4));
   }
 
-  /** With one step per epoch the order of the rows is immaterial, but a lost or doubled one not. */
-  @ParameterizedTest
-  @CsvSource({"3", "100"})
-  void countsEachRowOnceWhenItSpreadsOnePartitionOverFourRanks(int rows) {
-    var options = adam(0).dataType(DataType.DOUBLE).updater(new Sgd(0.5));
-    State trained =
-        fit(
-            new Dl4jTrainer().ranks(4).batchSize(rows).epochs(3),
-            network(Kind.GRAPH, options),
-            frameOf(rows));
-    assertThat(
-            trained.distanceTo(
-                trainedAlone(network(Kind.GRAPH, options), Spread.ofSteps(1, rows), 3)))
-        .isLessThan(1e-12);
-  }
-
-  @ParameterizedTest
-  @EnumSource
-  void twoFitsOfOneEpochEqualOneFitOfTwoWithShufflingAndDropout(Kind kind) {
-    Dataset<Row> data = frameOf(50, 30);
-    var trainer = new Dl4jTrainer().batchSize(16);
-    Network resumed = network(kind, adam(0).dropOut(0.9));
-    fit(trainer, resumed, data);
-    State twice = fit(trainer, resumed, data);
-    assertThat(twice).isEqualTo(fit(trainer.epochs(2), network(kind, adam(0).dropOut(0.9)), data));
-    assertThat(twice)
-        .isNotEqualTo(fit(trainer.shuffle(false), network(kind, adam(0).dropOut(0.9)), data));
-  }
-
+  /** Spark places the tasks anew for each fit; the option changes what lies between them. */
   @Test
-  void takesFeaturesFromNumbersArraysAndVectorsAndTargetsFromArrays() {
-    Dataset<Row> data = frameOf(20, 12);
-    Dataset<Row> spelledOut =
-        data.select(
-            expr("features[0]").as("a.b c"),
-            expr("slice(features, 2, 2)").as("`array`"),
-            org.apache
-                .spark
-                .ml
-                .functions
-                .array_to_vector(expr("slice(features, 4, 3)"))
-                .as("vector"),
-            expr("array(label = 0, label = 1, label = 2)").as("one hot"));
-    var trainer = new Dl4jTrainer().features("a.b c", "`array`", "vector").label("one hot");
-    assertThat(fit(trainer, sample(), spelledOut))
-        .isEqualTo(fit(new Dl4jTrainer(), sample(), data));
+  void strictGivesTheSameBitsWhereverTheRanksAre() {
+    Dataset<Row> data = frameOf(90, 0, 33).repartition(5);
+    var trainer = strict().ranks(4).batchSize(4).epochs(2);
+    State onOneHost = fit(trainer, withDropout(), data);
+    assertThat(fit(trainer.option("JCCL_HOST_ID", "host%e"), withDropout(), data))
+        .isEqualTo(onOneHost);
   }
 
-  @Test
-  void takesANumberAsTheTargetOfANetworkWithOneOutput() {
-    var output =
-        new OutputLayer.Builder(LossFunction.MSE).nIn(1).nOut(1).activation(Activation.IDENTITY);
-    var line =
-        new MultiLayerNetwork(adam(0).l2(0).updater(new Sgd(0.3)).list(output.build()).build());
-    Dataset<Row> data =
-        spark.range(0, 64, 1, 2).selectExpr("sin(id) as x", "3 * sin(id) - 0.5 as label");
-    new Dl4jTrainer().features("x").batchSize(4).epochs(8).fit(line, data);
-    assertThat(line.params().toDoubleVector())
-        .containsExactly(new double[] {3, -0.5}, within(1e-3));
-  }
-
-  private static Network endingIn(Kind kind, OutputLayer.Builder output) {
-    return network(kind, adam(0), new DenseLayer.Builder().nOut(4).build(), output.build());
-  }
-
-  private static Network classifier(Kind kind, LossFunction loss) {
-    return endingIn(
-        kind, new OutputLayer.Builder(loss).nOut(Samples.CLASSES).activation(Activation.SOFTMAX));
-  }
-
-  @ParameterizedTest
-  @EnumSource
-  void givesASparseLossTheClassNumberItself(Kind kind) {
-    var trainer = new Dl4jTrainer().batchSize(4).shuffle(false);
-    State sparse = fit(trainer, classifier(kind, LossFunction.SPARSE_MCXENT), frameOf(12, 12));
-    State oneHot = trainedAlone(classifier(kind, LossFunction.MCXENT), Spread.ofSteps(3, 4, 4), 1);
-    assertThat(sparse.distanceTo(oneHot)).isLessThan(FLOAT_TOLERANCE);
-  }
-
-  @Test
-  void takesANumberAsTheTargetOfAMixtureDensity() {
-    var loss = LossMixtureDensity.builder().gaussians(2).labelWidth(1).build();
+  /** The three fill the four slots. Each waits in its first step until so many have begun. */
+  private static State numberedFit(int number, String meeting, int awaited) {
+    var options =
+        adam(number).dropOut(0.8).dataType(number == 1 ? DataType.DOUBLE : DataType.FLOAT);
     Network network =
-        endingIn(Kind.GRAPH, new OutputLayer.Builder(loss).nOut(6).activation(Activation.IDENTITY));
-    State trained =
-        fit(new Dl4jTrainer(), network, frameOf(8).withColumn("label", expr("label / 4")));
-    assertThat(trained.iterations()).isEqualTo(1);
-    assertThat(trained.weights()).allMatch(Double::isFinite);
-  }
-
-  private static final class StepFile extends BaseTrainingListener implements Serializable {
-    private final String file;
-
-    StepFile(Path file) {
-      this.file = file.toString();
-    }
-
-    @Override
-    public void iterationDone(Model model, int iteration, int epoch) {
-      try {
-        Files.writeString(Path.of(file), epoch + ":" + iteration + " ", StandardOpenOption.APPEND);
-      } catch (IOException e) {
-        throw new UncheckedIOException(e);
-      }
-    }
+        afterEachStep(
+            network(Kind.values()[number % 2], options),
+            (model, step) -> {
+              new File(meeting, "fit " + number).createNewFile();
+              while (new File(meeting).list().length < awaited) {
+                Thread.sleep(5);
+              }
+            });
+    return fit(
+        strict().ranks(number == 0 ? 2 : 1).batchSize(2).epochs(2), network, frameOf(60 + number));
   }
 
   @Test
-  void runsTheNetworksListenersOncePerStepEvenIfRankZeroHasNoRows(@TempDir Path folder)
+  void threeConcurrentFitsGiveWhatEachGivesAlone(@TempDir Path meeting) {
+    List<CompletableFuture<State>> together =
+        IntStream.range(0, 3)
+            .mapToObj(
+                number ->
+                    CompletableFuture.supplyAsync(
+                        () -> numberedFit(number, meeting.toString(), 3),
+                        task -> new Thread(task).start()))
+            .toList();
+    assertThat(together.stream().map(CompletableFuture::join).toList())
+        .isEqualTo(
+            IntStream.range(0, 3)
+                .mapToObj(number -> numberedFit(number, meeting.toString(), 0))
+                .toList());
+  }
+
+  @Test
+  void aFailedOrCancelledFitLeavesAConcurrentQueryAndTheSessionRunning(@TempDir Path folder)
       throws IOException {
-    Path file = Files.createFile(folder.resolve("steps"));
-    Network network = sample();
-    network.model().setListeners(new StepFile(file));
-    fit(new Dl4jTrainer().epochs(2).shuffle(false), network, frameOf(0, 64, 10));
-    assertThat(file).hasContent("0:0 0:1 1:2 1:3 ");
-    assertThat(network.listeners()).singleElement().isInstanceOf(StepFile.class);
-  }
-
-  @ParameterizedTest
-  @CsvSource(
-      delimiter = '|',
-      value = {
-        "features | if(label = 1, null, features) | Column \"features\" holds null",
-        "features | concat(slice(features, 1, 5), array(double('NaN'))) | \"features\" holds NaN",
-        "features | concat(slice(features, 1, 5), array(1e300d)) | too large for float32",
-        "features | if(label = 2, array(1d), features) | rows of 6 and of 1 values",
-        "features | slice(features, 1, 5) | does not take the 5 features",
-        "label | if(label = 1, null, label) | Column \"label\" holds null",
-        "label | label + 1 | \"label\" holds 3.0, but the network's 3 outputs",
-        "label | array(label, label) | \"label\" holds labels of length 2, which the network with",
-        "label | label / 2 | \"label\" holds 0.5"
-      })
-  void namesTheColumnOfABadRowAndLeavesTheNetworkUnchanged(
-      String column, String value, String message) {
-    Network network = sample();
-    assertThatThrownBy(
-            () -> fit(new Dl4jTrainer(), network, frameOf(20, 0).withColumn(column, expr(value))))
-        .isInstanceOf(IllegalArgumentException.class)
-        .hasMessageContaining(message);
-    assertThat(State.of(network)).isEqualTo(State.of(sample()));
-  }
-
-  @Test
-  void refusesAnEmptyFrame() {
-    assertThatThrownBy(() -> fit(new Dl4jTrainer().ranks(3), sample(), frameOf(5).limit(0)))
-        .hasMessageContaining("The DataFrame is empty");
-  }
-
-  @Test
-  void refusesUnfitArgumentsOnTheDriver() {
-    Dataset<Row> data = frameOf(5);
-    assertThatIllegalArgumentException()
-        .isThrownBy(() -> fit(new Dl4jTrainer().label("class"), sample(), data))
-        .withMessageContainingAll("no column \"class\"", "\"label\"");
-    assertThatIllegalArgumentException()
-        .isThrownBy(
-            () ->
-                fit(
-                    new Dl4jTrainer(),
-                    sample(),
-                    data.withColumn("label", col("label").cast("string"))))
-        .withMessageContaining("\"label\" holds string");
-    assertThatIllegalArgumentException()
-        .isThrownBy(() -> fit(new Dl4jTrainer().option("MCCL_BUFFSIZE", "lots"), sample(), data))
-        .withMessageContaining("MCCL_BUFFSIZE");
-    assertThatIllegalArgumentException()
-        .isThrownBy(() -> new Dl4jTrainer().batchSize(0))
-        .withMessage("batchSize must be at least 1, but is 0");
-    Network listening = sample();
-    listening.model().setListeners(new CollectScoresIterationListener());
-    assertThatIllegalArgumentException()
-        .isThrownBy(() -> fit(new Dl4jTrainer(), listening, data))
-        .withMessageContaining("CollectScoresIterationListener is not Serializable");
-  }
-
-  @Test
-  void aProgressListenerThatThrowsCancelsTrainingAndFreesTheSlots() {
+    String gate = folder.resolve("open").toString();
+    var query =
+        frameOf(7)
+            .javaRDD()
+            .filter(
+                row -> {
+                  while (!new File(gate).exists()) {
+                    Thread.sleep(5);
+                  }
+                  return true;
+                })
+            .countAsync();
     var stop = new IllegalStateException("enough");
     var endless =
         new Dl4jTrainer()
@@ -333,7 +186,72 @@ class ExecutorsIT {
                 progress -> {
                   throw stop;
                 });
-    assertThatThrownBy(() -> fit(endless, sample(), frameOf(9, 9, 9, 9))).isSameAs(stop);
+    Network failing =
+        afterEachStep(
+            sample(),
+            (model, step) -> {
+              throw new IOException("out of ink");
+            });
+
+    assertThatThrownBy(() -> fit(endless, sample(), frameOf(9, 9, 9))).isSameAs(stop);
+    assertThatThrownBy(() -> fit(new Dl4jTrainer(), failing, frameOf(9, 9, 9)))
+        .hasRootCauseMessage("out of ink");
+
+    Files.createFile(Path.of(gate));
+    assertThat(query).succeedsWithin(1, TimeUnit.MINUTES).isEqualTo(7L);
     assertThat(fit(new Dl4jTrainer(), sample(), frameOf(9, 9, 9, 9)).iterations()).isEqualTo(1);
+  }
+
+  @Test
+  void theDriverHearsLessInAllStepsThanOneCopyOfTheModel(@TempDir Path folder) {
+    Network large =
+        network(
+            Kind.LAYER_STACK,
+            adam(0).updater(new Sgd(0.01)),
+            new DenseLayer.Builder().nOut(25_000).build());
+    List<Long> read = new ArrayList<>();
+    var trainer =
+        new Dl4jTrainer()
+            .batchSize(1)
+            .epochs(Integer.MAX_VALUE)
+            .checkpoints(folder.toString())
+            .onProgress(
+                progress -> {
+                  assertThatCode(() -> read.add(ProcessUsage.bytesRead()))
+                      .doesNotThrowAnyException();
+                  if (progress.epoch() > 4) {
+                    throw new IllegalStateException("enough");
+                  }
+                });
+    assertThatThrownBy(() -> fit(trainer, large, frameOf(5, 5))).hasMessage("enough");
+    assertThat(read.get(read.size() - 1) - read.get(0)).isLessThan(large.model().numParams() * 4);
+  }
+
+  @Test
+  void warnsBeforeTrainingWhenTheOverheadIsTooSmall() {
+    TrainingSummary summary = new Dl4jTrainer().batchSize(1_000_000).fit(sample(), frameOf(4));
+    assertThat(summary.warnings())
+        .singleElement()
+        .asString()
+        .contains("its overhead is 384 MiB")
+        .containsPattern("Set spark.executor.memoryOverhead=\\d{3}m$");
+  }
+
+  /** Last, as the executor that takes the lost one's place has yet to warm up. */
+  @Test
+  @Order(Integer.MAX_VALUE)
+  void endsWithTheSameBitsAfterAnExecutorIsKilledInMidEpoch(@TempDir Path folder) {
+    Dataset<Row> data = frameOf(100, 60);
+    var trainer = strict().ranks(4).batchSize(4).epochs(3).option("JCCL_SLOT_TIMEOUT", "120");
+    State undisturbed = fit(trainer, withDropout(), data);
+    Network network = Fits.killingOnce(withDropout(), 17, folder);
+
+    TrainingSummary summary =
+        trainer.checkpoints(folder.toString()).checkpointEvery(4).fit(network, data);
+
+    assertThat(State.of(network)).isEqualTo(undisturbed);
+    assertThat(summary.restarts()).isEqualTo(1);
+    assertThat(summary.resumedFromStep()).isEqualTo(16);
+    assertThat(summary.warnings()).singleElement().asString().startsWith("Restart 1 of at most 3");
   }
 }

@@ -18,6 +18,7 @@ import org.deeplearning4j.nn.conf.layers.Layer;
 import org.deeplearning4j.nn.conf.layers.OutputLayer;
 import org.deeplearning4j.nn.graph.ComputationGraph;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
+import org.nd4j.evaluation.classification.Evaluation;
 import org.nd4j.linalg.activations.Activation;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.dataset.DataSet;
@@ -154,6 +155,14 @@ final class Samples {
         Nd4j.create(IntStream.of(rows).mapToObj(Samples::features).toArray(double[][]::new)),
         FeatureUtil.toOutcomeMatrix(IntStream.of(rows).map(Samples::label).toArray(), CLASSES)
             .castTo(DataType.DOUBLE));
+  }
+
+  /** DL4J's own scoring of the first rows. */
+  static Evaluation evaluate(Network network, int rows) {
+    DataSet all = batch(IntStream.range(0, rows).toArray());
+    var evaluation = new Evaluation();
+    evaluation.eval(all.getLabels(), network.output(all.getFeatures()));
+    return evaluation;
   }
 
   static State trainedAlone(Network network, Spread spread, int epochs) {

@@ -1,0 +1,234 @@
+package io.jccl.dl4j;
+
+import static io.jccl.dl4j.Fits.FLOAT_TOLERANCE;
+import static io.jccl.dl4j.Fits.afterEachStep;
+import static io.jccl.dl4j.Fits.fit;
+import static io.jccl.dl4j.Fits.frameOf;
+import static io.jccl.dl4j.Fits.inThisProcess;
+import static io.jccl.dl4j.Fits.strict;
+import static io.jccl.dl4j.Fits.withDropout;
+import static io.jccl.dl4j.Samples.adam;
+import static io.jccl.dl4j.Samples.network;
+import static org.apache.spark.sql.functions.expr;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.jccl.JcclException;
+import io.jccl.dl4j.Samples.State;
+import io.jccl.dl4j.TrainingSummary.Epoch;
+import io.jccl.dl4j.internal.network.Network;
+import io.jccl.dl4j.internal.network.Network.Kind;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Stream;
+import java.util.zip.CRC32C;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.nd4j.linalg.api.ndarray.INDArray;
+
+/** Going on from a checkpoint folder, whatever is in it. */
+class CheckpointIT {
+  /** Of 5 steps each. */
+  private static final int EPOCHS = 3;
+
+  private static State undisturbed;
+
+  @TempDir Path folder;
+
+  private static SparkSession spark;
+
+  @BeforeAll
+  static void startSpark() throws IOException {
+    spark = inThisProcess().getOrCreate();
+    undisturbed = fit(plain(), network(), data());
+  }
+
+  @AfterAll
+  static void stopSpark() {
+    spark.stop();
+  }
+
+  /** Its weights come from no generator, so that they are the fixture's on any machine. */
+  private static Network network() {
+    Network network = withDropout();
+    INDArray weights = network.model().params();
+    for (int i = 0; i < weights.length(); i++) {
+      weights.putScalar(i, (i * 37 % 101 - 50) / 128.0);
+    }
+    return network;
+  }
+
+  private static Dataset<Row> data() {
+    return frameOf(50, 30);
+  }
+
+  private static Dl4jTrainer plain() {
+    return strict().ranks(2).batchSize(4).accumulate(2).epochs(EPOCHS);
+  }
+
+  private Dl4jTrainer saving() {
+    return plain().checkpoints(folder.toString()).checkpointEvery(2);
+  }
+
+  /** Leaves the checkpoints of steps 6 and 8, both in the second epoch. */
+  private void failInStepNine(Dl4jTrainer trainer) {
+    Network failing = afterEachStep(network(), (model, step) -> assertThat(step).isLessThan(8));
+    assertThatThrownBy(() -> fit(trainer, failing, data())).isInstanceOf(JcclException.class);
+  }
+
+  private List<String> files() {
+    return Stream.of(folder.toFile().list())
+        .filter(name -> !name.startsWith("."))
+        .sorted()
+        .toList();
+  }
+
+  private TrainingSummary assertEndsUndisturbed(Dl4jTrainer trainer, long resumedFromStep) {
+    Network network = network();
+    TrainingSummary summary = trainer.fit(network, data());
+    assertThat(summary.resumedFromStep()).isEqualTo(resumedFromStep);
+    assertThat(State.of(network)).isEqualTo(undisturbed);
+    assertThat(summary.epochs()).extracting(Epoch::rows).containsExactly(80L, 80L, 80L);
+    assertThat(summary.lossCurve()).hasSize(15);
+    return summary;
+  }
+
+  @Test
+  void aNewApplicationGoesOnInMidEpochToTheSameBits() throws IOException {
+    failInStepNine(saving());
+    assertThat(files()).containsExactly("checkpoint-00000004.jccl", "checkpoint-00000005.jccl");
+    spark.stop();
+    spark = inThisProcess().getOrCreate();
+    assertThat(assertEndsUndisturbed(saving(), 8).warnings()).isEmpty();
+    assertEndsUndisturbed(saving(), 15);
+  }
+
+  @Test
+  void aFinishedFitGoesOnForMoreEpochsButNotFewer() {
+    fit(saving().epochs(2), network(), data());
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> fit(saving().epochs(1), network(), data()))
+        .withMessageContaining("is from epoch 2, and this fit ends with epoch 1");
+    assertEndsUndisturbed(saving(), 10);
+  }
+
+  @Test
+  void skipsDamagedCheckpointsForTheOneBeforeAndOverwritesNone() throws IOException {
+    failInStepNine(saving());
+    Path last = folder.resolve("checkpoint-00000005.jccl");
+    byte[] whole = Files.readAllBytes(last);
+    // This one has Hadoop's own checksum beside it, which the copies lack.
+    Files.write(last, flipped(whole, whole.length / 2));
+    Files.write(folder.resolve("checkpoint-00000006.jccl"), flipped(whole, whole.length - 9));
+    Files.write(folder.resolve("checkpoint-00000007.jccl"), flipped(whole, 11));
+    Files.write(folder.resolve("checkpoint-00000008.jccl"), Arrays.copyOf(whole, whole.length / 2));
+    Files.write(folder.resolve("checkpoint-00000009.jccl"), new byte[0]);
+    Files.writeString(folder.resolve("notes.txt"), "mine");
+    Path good = folder.resolve("checkpoint-00000004.jccl");
+    byte[] before = Files.readAllBytes(good);
+
+    failInStepNine(saving());
+    assertThat(good).hasBinaryContent(before);
+    Files.delete(folder.resolve("checkpoint-00000010.jccl"));
+
+    assertThat(assertEndsUndisturbed(saving(), 6).warnings())
+        .hasSize(5)
+        .allMatch(warning -> warning.endsWith(".jccl, which is damaged"));
+    assertThat(files()).hasSize(3).contains("notes.txt");
+  }
+
+  private static byte[] flipped(byte[] bytes, int index) {
+    byte[] copy = bytes.clone();
+    copy[index] ^= 4;
+    return copy;
+  }
+
+  private void assertRefused(Network network, Dataset<Row> data, String message) {
+    List<String> before = files();
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> fit(saving(), network, data))
+        .withMessageContainingAll(folder.toString(), message);
+    assertThat(files()).isEqualTo(before);
+  }
+
+  @Test
+  void refusesTheCheckpointOfAnotherNetworkOrOtherData() throws IOException {
+    copyFixture();
+    assertRefused(
+        Samples.network(Kind.LAYER_STACK, adam(4).dropOut(0.8)),
+        data(),
+        "another network: its seed is 1, and this one's is 5");
+    assertRefused(Samples.network(Kind.GRAPH, adam(0)), data(), "another network");
+    assertRefused(withDropout(), data(), "began with other weights");
+    assertRefused(network(), data().withColumn("label", expr("2 - label")), "other data");
+  }
+
+  @Test
+  void refusesALaterFormatRatherThanSkipIt() throws IOException {
+    Path file = copyFixture();
+    ByteBuffer bytes = ByteBuffer.wrap(Files.readAllBytes(file)).putInt(8, 2);
+    var checksum = new CRC32C();
+    checksum.update(bytes.array(), 0, bytes.limit() - 4);
+    Files.write(file, bytes.putInt(bytes.limit() - 4, (int) checksum.getValue()).array());
+    assertRefused(network(), data(), "has format version 2");
+  }
+
+  private Path copyFixture() throws IOException {
+    Path file = folder.resolve("checkpoint-00000005.jccl");
+    try (InputStream fixture = CheckpointIT.class.getResourceAsStream("format-1.jccl")) {
+      Files.copy(fixture, file);
+    }
+    return file;
+  }
+
+  /** The fixture is what {@link #failInStepNine} left under format 1. It must never be remade. */
+  @Test
+  void goesOnFromTheCheckpointOfFormatOne() throws IOException {
+    copyFixture();
+    Network network = network();
+    TrainingSummary summary = saving().fit(network, data());
+    assertThat(summary.resumedFromStep()).isEqualTo(8);
+    assertThat(summary.warnings()).isEmpty();
+    assertThat(State.of(network).distanceTo(undisturbed)).isLessThan(FLOAT_TOLERANCE);
+  }
+
+  @Test
+  void beginsTheEpochAgainOnOtherRanks() throws IOException {
+    copyFixture();
+    TrainingSummary summary = saving().ranks(1).fit(network(), data());
+    assertThat(summary.warnings()).singleElement().asString().startsWith("Epoch 2 begins again");
+    assertThat(summary.epochs()).extracting(Epoch::lastStep).containsExactly(5L, 18L, 28L);
+  }
+
+  @Test
+  void remembersTheBestEpoch() {
+    Dataset<Row> contrary = data().withColumn("label", expr("(label + 1) % 3"));
+    Dl4jTrainer trainer = saving().epochs(9).validation(contrary).earlyStopping(2, 10);
+    failInStepNine(trainer);
+    Network network = network();
+    TrainingSummary summary = trainer.fit(network, data());
+    assertThat(List.of(summary.bestEpoch(), summary.epochs().size())).containsExactly(1, 3);
+    assertThat(State.of(network)).isEqualTo(fit(plain().epochs(1), network(), data()));
+  }
+
+  @Test
+  void refusesAFolderThatCannotBeMade() throws IOException {
+    String file = Files.createFile(folder.resolve("file")).toString();
+    for (String unfit : List.of(file, "nowhere://checkpoints", "")) {
+      assertThatIllegalArgumentException()
+          .isThrownBy(() -> fit(plain().checkpoints(unfit), network(), data()))
+          .withMessageStartingWith("Cannot make the checkpoint folder " + unfit);
+    }
+  }
+}

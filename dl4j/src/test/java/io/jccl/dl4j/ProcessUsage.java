@@ -1,0 +1,65 @@
+package io.jccl.dl4j;
+
+import java.io.File;
+import java.io.IOException;
+import java.io.Serializable;
+import java.lang.management.BufferPoolMXBean;
+import java.lang.management.ManagementFactory;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.commons.lang3.SerializationUtils;
+
+/** What this JVM holds, after a collection. */
+record ProcessUsage(
+    long threads, long descriptors, long directBytes, long heapBytes, long residentBytes)
+    implements Serializable {
+
+  static ProcessUsage now() throws IOException {
+    System.gc();
+    return new ProcessUsage(
+        field("status", "Threads"),
+        openFiles().size(),
+        ManagementFactory.getPlatformMXBeans(BufferPoolMXBean.class).stream()
+            .mapToLong(BufferPoolMXBean::getMemoryUsed)
+            .sum(),
+        ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed(),
+        field("status", "RssAnon") << 10);
+  }
+
+  /** From sockets and files alike, since the process began. */
+  static long bytesRead() throws IOException {
+    return field("io", "rchar");
+  }
+
+  private static long field(String file, String name) throws IOException {
+    return Files.readAllLines(Path.of("/proc/self", file)).stream()
+        .filter(line -> line.startsWith(name + ":"))
+        .mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")))
+        .findFirst()
+        .orElseThrow();
+  }
+
+  static List<String> openFiles() throws IOException {
+    List<String> targets = new ArrayList<>();
+    for (File descriptor : new File("/proc/self/fd").listFiles()) {
+      try {
+        targets.add(Files.readSymbolicLink(descriptor.toPath()).toString());
+      } catch (NoSuchFileException closedMeanwhile) {
+        continue;
+      }
+    }
+    return targets;
+  }
+
+  /** For a listener on an executor. */
+  static void record(String file) throws IOException {
+    Files.write(Path.of(file), SerializationUtils.serialize(now()));
+  }
+
+  static ProcessUsage recorded(String file) throws IOException {
+    return SerializationUtils.deserialize(Files.readAllBytes(Path.of(file)));
+  }
+}
