@@ -20,6 +20,10 @@ struct TypeKernels {
   void (*reduce[4])(char* target, const char* a, const char* b, int64_t count);
   void (*scale)(char* target, const char* source, int64_t count, int ranks);
   int64_t elementBytes;
+  // Only the 16-bit floats have these.
+  void (*compress)(char* wire, char* values, const char* residual, int64_t count, float scale,
+                   float limit);
+  void (*expand)(const char* wire, char* values, char* residual, int64_t count, float scale);
 };
 
 // SSE2 on x86-64 and NEON on ARM: what every processor of the platform has.
@@ -94,6 +98,16 @@ inline void prepareToWrite(int64_t address, int64_t bytes) {
 
 inline void scale(int set, int type, int64_t target, int64_t source, int64_t count, int ranks) {
   kSets[set][type].scale((char*)target, (const char*)source, count, ranks);
+}
+
+inline void compress(int set, int type, int64_t wire, int64_t values, int64_t residual,
+                     int64_t count, float scale, float limit) {
+  kSets[set][type].compress((char*)wire, (char*)values, (const char*)residual, count, scale, limit);
+}
+
+inline void expand(int set, int type, int64_t wire, int64_t values, int64_t residual, int64_t count,
+                   float scale) {
+  kSets[set][type].expand((const char*)wire, (char*)values, (char*)residual, count, scale);
 }
 
 inline void copy(int64_t target, int64_t source, int64_t bytes) {

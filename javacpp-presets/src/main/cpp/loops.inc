@@ -51,11 +51,43 @@ void scale(char* target, const char* source, int64_t count, int ranks) {
 }
 
 template <class Type>
+void compress(char* wire, char* values, const char* residual, int64_t count, float scale,
+              float limit) {
+  float inverse = 1 / scale;
+#pragma GCC ivdep
+  for (int64_t i = 0; i < count; i++) {
+    float owed = read<float>(values, i) + read<float>(residual, i);
+    float scaled = owed * scale;
+    scaled = scaled > limit ? limit : scaled;
+    uint16_t sent = Type::store(scaled < -limit ? -limit : scaled);
+    write<uint16_t>(wire, i, sent);
+    write<float>(values, i, canonical(owed - Type::load(sent) * inverse));
+  }
+}
+
+template <class Type>
+void expand(const char* wire, char* values, char* residual, int64_t count, float scale) {
+  float inverse = 1 / scale;
+#pragma GCC ivdep
+  for (int64_t i = 0; i < count; i++) {
+    write<float>(residual, i, read<float>(values, i));
+    write<float>(values, i, canonical(Type::load(read<uint16_t>(wire, i)) * inverse));
+  }
+}
+
+template <class Type>
 constexpr TypeKernels kernelsOf() {
-  return {{reduce<Type, Sum>, reduce<Type, Product>, reduce<Type, Extreme<false>>,
-           reduce<Type, Extreme<true>>},
-          scale<Type>,
-          sizeof(typename Type::Stored)};
+  TypeKernels kernels = {{reduce<Type, Sum>, reduce<Type, Product>, reduce<Type, Extreme<false>>,
+                          reduce<Type, Extreme<true>>},
+                         scale<Type>,
+                         sizeof(typename Type::Stored),
+                         nullptr,
+                         nullptr};
+  if constexpr (sizeof(typename Type::Stored) == 2) {
+    kernels.compress = compress<Type>;
+    kernels.expand = expand<Type>;
+  }
+  return kernels;
 }
 
 // Indexed by NCCL's type codes.

@@ -43,6 +43,24 @@ public final class HostKernels {
   public static native void scale(
       int set, int type, long target, long source, long count, int ranks);
 
+  /**
+   * Rounds {@code (values + residual) * scale}, kept within the limit, to a 16-bit float on the
+   * wire. The float32 values become what was lost on the way. The scale is a power of two.
+   */
+  public static native void compress(
+      int set,
+      int type,
+      long wire,
+      long values,
+      long residual,
+      long count,
+      float scale,
+      float limit);
+
+  /** Moves the values to the residual, and replaces them by {@code wire / scale}. */
+  public static native void expand(
+      int set, int type, long wire, long values, long residual, long count, float scale);
+
   public static native void copy(long target, long source, long bytes);
 
   /** As {@link #copy}, with streaming stores on x86-64. The target is a multiple of 16. */

@@ -84,6 +84,33 @@ class HostKernelsTest {
     }
   }
 
+  @ParameterizedTest
+  @MethodSource("instructionSets")
+  void compressionSendsTheNearestValueWithinTheLimitAndKeepsTheRest(int set) {
+    for (int type : new int[] {FLOAT16, BFLOAT16}) {
+      ShortFloats format = new ShortFloats(type == FLOAT16 ? 10 : 7);
+      ByteBuffer wire = randomBytes(0);
+      ByteBuffer values = randomBytes(0);
+      ByteBuffer residual = randomBytes(0);
+      Random random = new Random(type);
+      float[] owed = new float[COUNT];
+      for (int i = 0; i < COUNT; i++) {
+        values.putFloat(4 * i, Math.scalb((float) random.nextGaussian(), i % 50 - 30));
+        residual.putFloat(4 * i, values.getFloat(4 * i) / 1000);
+        owed[i] = values.getFloat(4 * i) + residual.getFloat(4 * i);
+      }
+
+      HostKernels.compress(set, type, at(wire), at(values), at(residual), COUNT, 0.25f, 8192);
+      HostKernels.expand(set, type, at(wire), at(values), at(residual), COUNT, 0.25f);
+
+      for (int i = 0; i < COUNT; i++) {
+        float sent = (float) (4 * format.round(Math.max(-8192, Math.min(8192, owed[i] / 4))));
+        assertEquals(sent, values.getFloat(4 * i));
+        assertEquals(owed[i] - sent, residual.getFloat(4 * i));
+      }
+    }
+  }
+
   @Test
   void aCopyPastTheCacheMovesExactlyItsBytes() {
     ByteBuffer source = randomBytes(5);
