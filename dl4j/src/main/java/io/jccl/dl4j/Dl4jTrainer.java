@@ -6,6 +6,7 @@ import io.jccl.dl4j.internal.data.Selection;
 import io.jccl.dl4j.internal.network.Graph;
 import io.jccl.dl4j.internal.network.LayerStack;
 import io.jccl.dl4j.internal.network.Network;
+import io.jccl.dl4j.internal.report.ColumnNames;
 import io.jccl.dl4j.internal.sync.Lockstep;
 import io.jccl.spark.internal.job.BarrierJob;
 import java.util.HashMap;
@@ -45,6 +46,7 @@ public final class Dl4jTrainer {
   private int maxRestarts = 3;
   private @Nullable Long memoryBudget;
   private final Map<String, String> options = new HashMap<>();
+  private boolean showProgress = true;
   private Consumer<Progress> onProgress = progress -> {};
 
   /** A trainer with the defaults that each setter states. */
@@ -199,6 +201,12 @@ public final class Dl4jTrainer {
     return this;
   }
 
+  /** Whether standard error gets a bar if it is a terminal, and lines if not. On by default. */
+  public Dl4jTrainer showProgress(boolean on) {
+    showProgress = on;
+    return this;
+  }
+
   /**
    * Called on the thread of {@code fit} after each epoch, and about once a second within one. If it
    * throws, training is cancelled.
@@ -246,8 +254,12 @@ public final class Dl4jTrainer {
     var selection = new Selection(features, label, weight, inputShape);
     var placement = new Placement(data, validation, selection, network, plan.seed());
     var job = new BarrierJob<>(placement.input(ranks, shuffle), ranks, Map.copyOf(options));
-    return new TrainingJob(job, selection, plan, maxRestarts, onProgress)
-        .run(network, checkpointFolder);
+    ColumnNames names = ColumnNames.of(data.schema(), features, label);
+    try (ProgressDisplay display = ProgressDisplay.onStandardError()) {
+      Consumer<Progress> listener = showProgress ? display.andThen(onProgress) : onProgress;
+      return new TrainingJob(job, names, plan, maxRestarts, listener)
+          .run(network, checkpointFolder);
+    }
   }
 
   private static void requireSupported(Network network) {

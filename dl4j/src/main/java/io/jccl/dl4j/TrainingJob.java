@@ -8,9 +8,9 @@ import io.jccl.dl4j.RankTraining.Checkpoints;
 import io.jccl.dl4j.RankTraining.Result;
 import io.jccl.dl4j.RankTraining.Trained;
 import io.jccl.dl4j.internal.data.Placement.Share;
-import io.jccl.dl4j.internal.data.Selection;
 import io.jccl.dl4j.internal.network.Network;
 import io.jccl.dl4j.internal.network.SavedNetwork;
+import io.jccl.dl4j.internal.report.ColumnNames;
 import io.jccl.spark.internal.job.BarrierJob;
 import io.jccl.spark.internal.wire.Letters;
 import java.io.IOException;
@@ -35,7 +35,7 @@ final class TrainingJob {
   private static final Logger LOG = LoggerFactory.getLogger(Dl4jTrainer.class);
 
   private final BarrierJob<Share> job;
-  private final Selection selection;
+  private final ColumnNames names;
   private final TrainingPlan plan;
   private final int maxRestarts;
   private final Consumer<Progress> onProgress;
@@ -46,12 +46,12 @@ final class TrainingJob {
 
   TrainingJob(
       BarrierJob<Share> job,
-      Selection selection,
+      ColumnNames names,
       TrainingPlan plan,
       int maxRestarts,
       Consumer<Progress> onProgress) {
     this.job = job;
-    this.selection = selection;
+    this.names = names;
     this.plan = plan;
     this.maxRestarts = maxRestarts;
     this.onProgress = onProgress;
@@ -165,8 +165,9 @@ final class TrainingJob {
     History history = trained.history();
     trained.state().applyTo(network);
     return new TrainingSummary(
-        selection.features(),
-        selection.label(),
+        names.features(),
+        names.label(),
+        names.classes(),
         trained.features(),
         history.epochs,
         history.lossCurve(),

@@ -9,6 +9,9 @@ import java.util.Map;
 /**
  * How a fit went. Epochs and steps count from its start, and include those that a checkpoint held.
  *
+ * @param featureNames the feature columns; for a vector whose ML attributes name its elements,
+ *     those
+ * @param classes the name of each class, if the label's ML attribute has them; else empty
  * @param features the number of values that the feature columns give
  * @param lossCurve the training loss at up to 1000 points, each a mean over the steps since the
  *     last
@@ -22,8 +25,9 @@ import java.util.Map;
  * @param warnings what the driver has also logged, such as a damaged checkpoint
  */
 public record TrainingSummary(
-    List<String> featureColumns,
+    List<String> featureNames,
     String label,
+    List<String> classes,
     int features,
     List<Epoch> epochs,
     List<Point> lossCurve,
@@ -39,11 +43,17 @@ public record TrainingSummary(
     implements Serializable {
 
   public TrainingSummary {
-    featureColumns = List.copyOf(featureColumns);
+    featureNames = List.copyOf(featureNames);
+    classes = List.copyOf(classes);
     epochs = List.copyOf(epochs);
     lossCurve = List.copyOf(lossCurve);
     ranks = List.copyOf(ranks);
     warnings = List.copyOf(warnings);
+  }
+
+  /** A report with the loss curves and each rank's times: one HTML page, to write as UTF-8. */
+  public String toHtml() {
+    return new HtmlReport(this).page();
   }
 
   /**

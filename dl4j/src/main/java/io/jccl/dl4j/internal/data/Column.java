@@ -19,7 +19,7 @@ record Column(String name, int index, boolean scalar) implements Serializable {
   /** The length of a null. */
   private static final int NONE = -1;
 
-  static Column of(StructType schema, String name) {
+  static int indexOf(StructType schema, String name) {
     List<String> present = List.of(schema.fieldNames());
     int index = present.indexOf(name);
     if (index < 0) {
@@ -27,11 +27,17 @@ record Column(String name, int index, boolean scalar) implements Serializable {
           "The DataFrame has no column %s; it has %s"
               .formatted(Settings.quote(name), present.stream().map(Settings::quote).toList()));
     }
+    if (index != present.lastIndexOf(name)) {
+      throw new Column(name, index, false)
+          .bad("two meanings, as the DataFrame has it twice; rename one");
+    }
+    return index;
+  }
+
+  static Column of(StructType schema, String name) {
+    int index = indexOf(schema, name);
     DataType type = schema.apply(index).dataType();
     var column = new Column(name, index, isNumber(type));
-    if (index != present.lastIndexOf(name)) {
-      throw column.bad("two meanings, as the DataFrame has it twice; rename one");
-    }
     boolean array = type instanceof ArrayType elements && isNumber(elements.elementType());
     if (!column.scalar && !array && !type.simpleString().equals("vector")) {
       throw column.bad(type.simpleString() + "; expected numbers, arrays of numbers or vectors");

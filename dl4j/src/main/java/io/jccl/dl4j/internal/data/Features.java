@@ -11,6 +11,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import org.deeplearning4j.nn.api.Layer;
 import org.deeplearning4j.nn.conf.CNN2DFormat;
@@ -39,6 +40,11 @@ public final class Features implements Serializable {
    */
   public static Features of(StructType schema, List<String> columns, int[] shape) {
     return new Features(columns.stream().map(name -> Column.of(schema, name)).toList(), shape);
+  }
+
+  /** The column of this name, which the schema must have once. */
+  public static StructField fieldOf(StructType schema, String name) {
+    return schema.apply(Column.indexOf(schema, name));
   }
 
   /**

@@ -1,0 +1,147 @@
+package io.jccl.dl4j;
+
+import io.jccl.dl4j.internal.data.Features;
+import io.jccl.dl4j.internal.ml.ClassColumns;
+import io.jccl.dl4j.internal.ml.EarlyUid;
+import io.jccl.dl4j.internal.ml.Head;
+import io.jccl.dl4j.internal.ml.Inference;
+import io.jccl.dl4j.internal.ml.ModelFolder;
+import io.jccl.dl4j.internal.ml.Schemas;
+import java.util.List;
+import java.util.Objects;
+import java.util.OptionalInt;
+import org.apache.spark.ml.classification.ProbabilisticClassificationModel;
+import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.linalg.Vectors;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.util.MLReader;
+import org.apache.spark.ml.util.MLWriter;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.types.StructType;
+import org.deeplearning4j.nn.graph.ComputationGraph;
+import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
+import scala.Tuple3;
+
+/** What a {@link Dl4jClassifier} has learnt. */
+public final class Dl4jClassificationModel
+    extends ProbabilisticClassificationModel<Vector, Dl4jClassificationModel> implements Dl4jModel {
+  private static final long serialVersionUID = 1;
+
+  private final String uid;
+  private final Learnt learnt;
+
+  Dl4jClassificationModel(EarlyUid uid, Learnt learnt) {
+    this.uid = uid.text();
+    this.learnt = learnt;
+    Fitting.setDefaults(this);
+  }
+
+  public static MLReader<Dl4jClassificationModel> read() {
+    return ModelFolder.reader(
+        Dl4jClassificationModel.class,
+        (uid, file) ->
+            new Dl4jClassificationModel(
+                new EarlyUid(uid), new Learnt(new Inference(file, Head.CLASSES), null)));
+  }
+
+  /**
+   * Reads a folder on any Hadoop file system.
+   *
+   * @throws IllegalArgumentException if the model is missing, damaged or of a later format
+   */
+  public static Dl4jClassificationModel load(String path) {
+    return read().load(path);
+  }
+
+  @Override
+  public MLWriter write() {
+    return ModelFolder.writer(this, learnt.file());
+  }
+
+  @Override
+  public String uid() {
+    return Objects.requireNonNullElseGet(uid, EarlyUid::ofStageUnderConstruction);
+  }
+
+  @Override
+  public Dl4jClassificationModel copy(ParamMap extra) {
+    return copyValues(new Dl4jClassificationModel(new EarlyUid(uid), learnt), extra)
+        .setParent(parent());
+  }
+
+  public Dl4jClassificationModel setPredictionBatchSize(int value) {
+    set(predictionBatchSize(), value);
+    return this;
+  }
+
+  @Override
+  public StructType transformSchema(StructType schema) {
+    Features.of(schema, List.of(getFeaturesCol()), getInputShape());
+    return Schemas.withClasses(schema, this, OptionalInt.of(numClasses()));
+  }
+
+  @Override
+  public Dataset<Row> transform(Dataset<?> data) {
+    double[] thresholds = isDefined(thresholds()) ? getThresholds() : new double[0];
+    if (thresholds.length > 0 && thresholds.length != numClasses()) {
+      throw new IllegalArgumentException(
+          "There are %d thresholds for %d classes".formatted(thresholds.length, numClasses()));
+    }
+    return learnt.transform(
+        this,
+        data,
+        new ClassColumns(
+            !getRawPredictionCol().isEmpty(),
+            !getProbabilityCol().isEmpty(),
+            !getPredictionCol().isEmpty(),
+            thresholds));
+  }
+
+  @Override
+  public Vector predictRaw(Vector features) {
+    return Vectors.dense(ClassColumns.rawOf(learnt.outputsFor(this, features)));
+  }
+
+  @Override
+  public Vector raw2probabilityInPlace(Vector raw) {
+    return Vectors.dense(ClassColumns.probabilitiesOf(raw.toArray(), learnt.file().outputs() == 1));
+  }
+
+  @Override
+  public int numClasses() {
+    return Math.max(2, learnt.file().outputs());
+  }
+
+  @Override
+  public int numFeatures() {
+    return learnt.file().features();
+  }
+
+  @Override
+  public MultiLayerNetwork multiLayerNetwork() {
+    return learnt.network(MultiLayerNetwork.class);
+  }
+
+  @Override
+  public ComputationGraph computationGraph() {
+    return learnt.network(ComputationGraph.class);
+  }
+
+  @Override
+  public boolean hasSummary() {
+    return learnt.summary() != null;
+  }
+
+  @Override
+  public TrainingSummary summary() {
+    return learnt.requireSummary();
+  }
+
+  /** Internal to Spark. Two superclasses give it types that Java cannot reconcile otherwise. */
+  @Override
+  @SuppressWarnings({"rawtypes", "unchecked"})
+  public Tuple3 findSummaryModel() {
+    return super.findSummaryModel();
+  }
+}

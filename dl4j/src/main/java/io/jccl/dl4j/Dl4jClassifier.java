@@ -1,0 +1,83 @@
+package io.jccl.dl4j;
+
+import io.jccl.dl4j.internal.ml.EarlyUid;
+import io.jccl.dl4j.internal.ml.Head;
+import io.jccl.dl4j.internal.ml.Schemas;
+import java.util.Objects;
+import java.util.OptionalInt;
+import org.apache.spark.ml.classification.ProbabilisticClassifier;
+import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.util.DefaultParamsReader;
+import org.apache.spark.ml.util.Identifiable;
+import org.apache.spark.ml.util.MLReader;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.types.StructType;
+
+/**
+ * A Spark ML classifier that trains a DL4J network on several ranks. The network ends in a softmax
+ * output for each class, or in one sigmoid output for two. Labels count from 0.
+ */
+public final class Dl4jClassifier
+    extends ProbabilisticClassifier<Vector, Dl4jClassifier, Dl4jClassificationModel>
+    implements Dl4jEstimator<Dl4jClassifier> {
+  private static final long serialVersionUID = 1;
+
+  private final String uid;
+
+  /** With a new uid. */
+  public Dl4jClassifier() {
+    this(Identifiable.randomUID("dl4jClassifier"));
+  }
+
+  /** Spark calls this to copy and to load. */
+  public Dl4jClassifier(String uid) {
+    this(new EarlyUid(uid));
+  }
+
+  private Dl4jClassifier(EarlyUid uid) {
+    this.uid = uid.text();
+    Fitting.setDefaults(this);
+  }
+
+  public static MLReader<Dl4jClassifier> read() {
+    return new DefaultParamsReader<>();
+  }
+
+  public static Dl4jClassifier load(String path) {
+    return read().load(path);
+  }
+
+  @Override
+  public String uid() {
+    return Objects.requireNonNullElseGet(uid, EarlyUid::ofStageUnderConstruction);
+  }
+
+  /**
+   * Spark's own would misread a dot in a column's name.
+   *
+   * @throws IllegalArgumentException if a Param, a column, a row or the network is unfit
+   */
+  @Override
+  public Dl4jClassificationModel fit(Dataset<?> data) {
+    transformSchema(data.schema());
+    return copyValues(train(data).setParent(this), ParamMap.empty());
+  }
+
+  @Override
+  public Dl4jClassificationModel train(Dataset<?> data) {
+    return new Dl4jClassificationModel(
+        new EarlyUid(uid), new Fitting<>(this, Head.CLASSES).fit(data.toDF()));
+  }
+
+  @Override
+  public StructType transformSchema(StructType schema) {
+    new Fitting<>(this, Head.CLASSES).check(schema);
+    return Schemas.withClasses(schema, this, OptionalInt.empty());
+  }
+
+  @Override
+  public Dl4jClassifier copy(ParamMap extra) {
+    return defaultCopy(extra);
+  }
+}

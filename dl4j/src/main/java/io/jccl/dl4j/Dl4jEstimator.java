@@ -1,0 +1,175 @@
+package io.jccl.dl4j;
+
+import io.jccl.dl4j.internal.ml.UnsavedParam;
+import io.jccl.dl4j.internal.network.Graph;
+import io.jccl.dl4j.internal.network.LayerStack;
+import io.jccl.dl4j.internal.network.Network;
+import java.util.List;
+import java.util.function.Consumer;
+import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.linalg.Vectors;
+import org.apache.spark.ml.param.Param;
+import org.apache.spark.ml.util.DefaultParamsWritable;
+import org.deeplearning4j.nn.conf.ComputationGraphConfiguration;
+import org.deeplearning4j.nn.conf.MultiLayerConfiguration;
+import org.deeplearning4j.nn.graph.ComputationGraph;
+import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
+import org.deeplearning4j.optimize.api.TrainingListener;
+
+/**
+ * The setters of both estimators. Each changes the estimator and returns it.
+ *
+ * @param <E> the estimator's own class
+ */
+public sealed interface Dl4jEstimator<E extends Dl4jEstimator<E>>
+    extends Dl4jParams, DefaultParamsWritable permits Dl4jClassifier, Dl4jRegressor {
+
+  /** Trains a new network of this configuration. */
+  default E setNetwork(MultiLayerConfiguration configuration) {
+    clear(initialWeights());
+    return setConfiguration(configuration.toJson());
+  }
+
+  /** Trains a new graph of this configuration, which has one input and one output. */
+  default E setNetwork(ComputationGraphConfiguration configuration) {
+    clear(initialWeights());
+    return setConfiguration(configuration.toJson());
+  }
+
+  /** Trains on from a copy of the network's weights as they are now, with its listeners. */
+  default E setNetwork(MultiLayerNetwork network) {
+    return startFrom(new LayerStack(network));
+  }
+
+  /** As {@link #setNetwork(MultiLayerNetwork)}. */
+  default E setNetwork(ComputationGraph network) {
+    return startFrom(new Graph(network));
+  }
+
+  private E startFrom(Network network) {
+    setInitialWeights(Vectors.dense(network.model().params().toDoubleVector()));
+    if (!network.listeners().isEmpty()) {
+      set(listeners(), List.copyOf(network.listeners()));
+    }
+    return setConfiguration(network.configuration());
+  }
+
+  default Param<Vector> initialWeights() {
+    return new Param<>(this, "initialWeights", "the weights to start from, in DL4J's flat order");
+  }
+
+  default Vector getInitialWeights() {
+    return getOrDefault(initialWeights());
+  }
+
+  default E setInitialWeights(Vector value) {
+    return with(initialWeights(), value);
+  }
+
+  default Param<List<TrainingListener>> listeners() {
+    return new UnsavedParam<>(this, "listeners", "DL4J listeners, of which copies run on rank 0");
+  }
+
+  /** They must be Serializable, and are not saved with the estimator. */
+  default E setListeners(TrainingListener... value) {
+    return with(listeners(), List.of(value));
+  }
+
+  default Param<List<Consumer<Progress>>> progressListeners() {
+    return new UnsavedParam<>(this, "progressListeners", "what is told of progress on the driver");
+  }
+
+  /** As {@link Dl4jTrainer#onProgress}. It is not saved with the estimator. */
+  default E setProgressListener(Consumer<Progress> value) {
+    return with(progressListeners(), List.of(value));
+  }
+
+  default E setConfiguration(String value) {
+    return with(configuration(), value);
+  }
+
+  default E setLearningRate(double value) {
+    return with(learningRate(), value);
+  }
+
+  default E setInputShape(int... value) {
+    return with(inputShape(), value.clone());
+  }
+
+  default E setWeightCol(String value) {
+    return with(weightCol(), value);
+  }
+
+  default E setValidationIndicatorCol(String value) {
+    return with(validationIndicatorCol(), value);
+  }
+
+  default E setRanks(int value) {
+    return with(ranks(), value);
+  }
+
+  default E setEpochs(int value) {
+    return with(epochs(), value);
+  }
+
+  default E setBatchSize(int value) {
+    return with(batchSize(), value);
+  }
+
+  default E setBatchesPerStep(int value) {
+    return with(batchesPerStep(), value);
+  }
+
+  default E setShuffle(boolean value) {
+    return with(shuffle(), value);
+  }
+
+  default E setSeed(long value) {
+    return with(seed(), value);
+  }
+
+  default E setPatience(int value) {
+    return with(patience(), value);
+  }
+
+  default E setMinImprovement(double value) {
+    return with(minImprovement(), value);
+  }
+
+  default E setMaxSkippedSteps(int value) {
+    return with(maxSkippedSteps(), value);
+  }
+
+  default E setCheckpointDir(String value) {
+    return with(checkpointDir(), value);
+  }
+
+  default E setCheckpointInterval(int value) {
+    return with(checkpointInterval(), value);
+  }
+
+  default E setMaxRestarts(int value) {
+    return with(maxRestarts(), value);
+  }
+
+  default E setMemoryBudget(long value) {
+    return with(memoryBudget(), value);
+  }
+
+  default E setOptions(String... value) {
+    return with(options(), value.clone());
+  }
+
+  default E setShowProgress(boolean value) {
+    return with(showProgress(), value);
+  }
+
+  default E setPredictionBatchSize(int value) {
+    return with(predictionBatchSize(), value);
+  }
+
+  @SuppressWarnings("unchecked") // Both permitted classes give themselves as E.
+  private <T> E with(Param<T> param, T value) {
+    return (E) set(param, value);
+  }
+}

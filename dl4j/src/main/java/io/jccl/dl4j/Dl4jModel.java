@@ -1,0 +1,30 @@
+package io.jccl.dl4j;
+
+import org.apache.spark.ml.util.MLWritable;
+import org.deeplearning4j.nn.graph.ComputationGraph;
+import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
+
+/** What both estimators' models offer beyond Spark's own methods. */
+public sealed interface Dl4jModel extends Dl4jParams, MLWritable
+    permits Dl4jClassificationModel, Dl4jRegressionModel {
+
+  /**
+   * A new copy of the trained network, without updater state. It needs neither Spark nor JCCL.
+   *
+   * @throws IllegalStateException if the network is a graph
+   */
+  MultiLayerNetwork multiLayerNetwork();
+
+  /** As {@link #multiLayerNetwork}, for a model that was trained as a graph. */
+  ComputationGraph computationGraph();
+
+  /** False for a model that was loaded: as with Spark's own models, a summary is not saved. */
+  boolean hasSummary();
+
+  /**
+   * How training went.
+   *
+   * @throws IllegalStateException unless {@link #hasSummary}
+   */
+  TrainingSummary summary();
+}

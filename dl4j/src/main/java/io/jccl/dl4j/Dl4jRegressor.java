@@ -1,0 +1,78 @@
+package io.jccl.dl4j;
+
+import io.jccl.dl4j.internal.ml.EarlyUid;
+import io.jccl.dl4j.internal.ml.Head;
+import io.jccl.dl4j.internal.ml.Schemas;
+import java.util.Objects;
+import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.regression.Regressor;
+import org.apache.spark.ml.util.DefaultParamsReader;
+import org.apache.spark.ml.util.Identifiable;
+import org.apache.spark.ml.util.MLReader;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.types.StructType;
+
+/** A Spark ML regressor that trains a DL4J network, with one output, on several ranks. */
+public final class Dl4jRegressor extends Regressor<Vector, Dl4jRegressor, Dl4jRegressionModel>
+    implements Dl4jEstimator<Dl4jRegressor> {
+  private static final long serialVersionUID = 1;
+
+  private final String uid;
+
+  /** With a new uid. */
+  public Dl4jRegressor() {
+    this(Identifiable.randomUID("dl4jRegressor"));
+  }
+
+  /** Spark calls this to copy and to load. */
+  public Dl4jRegressor(String uid) {
+    this(new EarlyUid(uid));
+  }
+
+  private Dl4jRegressor(EarlyUid uid) {
+    this.uid = uid.text();
+    Fitting.setDefaults(this);
+  }
+
+  public static MLReader<Dl4jRegressor> read() {
+    return new DefaultParamsReader<>();
+  }
+
+  public static Dl4jRegressor load(String path) {
+    return read().load(path);
+  }
+
+  @Override
+  public String uid() {
+    return Objects.requireNonNullElseGet(uid, EarlyUid::ofStageUnderConstruction);
+  }
+
+  /**
+   * Spark's own would misread a dot in a column's name.
+   *
+   * @throws IllegalArgumentException if a Param, a column, a row or the network is unfit
+   */
+  @Override
+  public Dl4jRegressionModel fit(Dataset<?> data) {
+    transformSchema(data.schema());
+    return copyValues(train(data).setParent(this), ParamMap.empty());
+  }
+
+  @Override
+  public Dl4jRegressionModel train(Dataset<?> data) {
+    return new Dl4jRegressionModel(
+        new EarlyUid(uid), new Fitting<>(this, Head.NUMBER).fit(data.toDF()));
+  }
+
+  @Override
+  public StructType transformSchema(StructType schema) {
+    new Fitting<>(this, Head.NUMBER).check(schema);
+    return Schemas.withNumber(schema, getPredictionCol());
+  }
+
+  @Override
+  public Dl4jRegressor copy(ParamMap extra) {
+    return defaultCopy(extra);
+  }
+}
