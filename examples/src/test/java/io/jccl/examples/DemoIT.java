@@ -14,22 +14,71 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** Runs {@code bin/jccl demo} as a user does, from another folder. */
 class DemoIT {
-  private static final Pattern LAST_LINE =
-      Pattern.compile("accuracy (\\d\\.\\d{3}) on 360 held-out rows; 2 replicas identical");
+  private static final List<String> KINDS = List.of("iris", "wild rose", "<script>");
+
+  private record Run(int status, List<String> out, String err, Path start) {}
 
   @Test
   void learnsTheDigitsWithIdenticalReplicas(@TempDir Path folder) throws Exception {
-    assertLearnsOver("SHM", folder);
+    Run run = demo(folder, "--report", "my report.html");
+    assertLearns(run, 1437, 360, "SHM");
+    assertThat(run.err()).contains("epoch 1/20", "epoch 20/20").doesNotContain("\r");
+    assertThat(run.start().toFile().list()).containsExactly("my report.html");
+    assertThat(run.start().resolve("my report.html")).content().contains("Validation accuracy");
   }
 
   @Test
   @EnabledIfSystemProperty(named = "jccl.test.long", matches = "true")
-  void learnsThemOverTcpToo(@TempDir Path folder) throws Exception {
-    assertLearnsOver("Socket", folder, "--conf=spark.mccl.shm.disable=1");
+  void learnsAUsersOwnFileOverTcpWithStrictKryo(@TempDir Path folder) throws Exception {
+    var csv = new StringBuilder("\ufeffpetal length;petal.width;<b>kind</b>\r\n");
+    for (int i = 0; i < 300; i++) {
+      csv.append("%d,%d;%d;%s\r\n".formatted(i / 100 * 3, i % 7, i % 11, KINDS.get(i / 100)));
+    }
+    Path data = Files.writeString(folder.resolve("_flowers [1], copy.CSV"), csv);
+    Run run =
+        demo(
+            folder,
+            "--data",
+            data.toString(),
+            "--label",
+            "<b>kind</b>",
+            "--report=r.html",
+            "--conf=spark.mccl.shm.disable=1",
+            "--conf=spark.serializer=org.apache.spark.serializer.KryoSerializer",
+            "--conf=spark.kryo.registrationRequired=true");
+    assertLearns(run, 240, 60, "Socket");
+    assertThat(run.start().resolve("r.html"))
+        .content()
+        .contains("&lt;b&gt;kind", "&lt;script&gt;", "petal.width", "wild rose")
+        .doesNotContain("<script", "<b>");
   }
 
-  private static void assertLearnsOver(String transport, Path folder, String... flags)
-      throws Exception {
+  @Test
+  @EnabledIfSystemProperty(named = "jccl.test.long", matches = "true")
+  void saysWhatIsWrongWithAFileAndLeavesNothingBehind(@TempDir Path folder) throws Exception {
+    Path data = Files.writeString(folder.resolve("a.csv"), "x,kind\n1,a\n");
+    Run run = demo(folder, "--data", data.toString(), "--label", "sort", "--report=r.html");
+    assertThat(run.status()).isEqualTo(2);
+    assertThat(run.err())
+        .contains("jccl: there is no column \"sort\"", "\"x\", \"kind\"")
+        .doesNotContain("Exception");
+    assertThat(run.out()).isEmpty();
+    assertThat(run.start()).isEmptyDirectory();
+  }
+
+  private static void assertLearns(Run run, int rows, int heldOut, String transport) {
+    assertThat(run.status()).as(run.err()).isZero();
+    assertThat(run.out()).hasSize(2);
+    assertThat(run.out().get(0)).contains(rows + " rows", "over " + transport + " with", "kernels");
+    Matcher last =
+        Pattern.compile(
+                "accuracy (\\d\\.\\d{3}) on " + heldOut + " held-out rows; 2 replicas identical")
+            .matcher(run.out().get(1));
+    assertThat(last.matches()).as(run.out().get(1)).isTrue();
+    assertThat(Double.parseDouble(last.group(1))).isGreaterThanOrEqualTo(0.95);
+  }
+
+  private static Run demo(Path folder, String... flags) throws Exception {
     Path start = Files.createDirectory(folder.resolve("any folder"));
     Path temporary = Files.createDirectory(folder.resolve("tmp"));
     Path out = folder.resolve("out");
@@ -45,20 +94,13 @@ class DemoIT {
     builder.environment().put("TMPDIR", temporary.toString());
     Process demo = builder.start();
     try {
-      int status = demo.waitFor();
-      assertThat(status).as("%s", Files.readString(err)).isZero();
+      demo.waitFor();
     } finally {
       demo.destroy();
     }
 
-    List<String> lines = Files.readAllLines(out);
-    assertThat(lines).hasSize(2);
-    assertThat(lines.get(0)).contains("1437 rows", "over " + transport + " with", "kernels");
-    Matcher last = LAST_LINE.matcher(lines.get(1));
-    assertThat(last.matches()).as(lines.get(1)).isTrue();
-    assertThat(Double.parseDouble(last.group(1))).isGreaterThanOrEqualTo(0.95);
-    assertThat(err).content().contains("epoch 1/20", "epoch 20/20").doesNotContain("Building JCCL");
-    assertThat(start).isEmptyDirectory();
-    assertThat(temporary).isEmptyDirectory();
+    assertThat(err).content().doesNotContain("Building JCCL");
+    assertThat(temporary).as(Files.readString(err)).isEmptyDirectory();
+    return new Run(demo.exitValue(), Files.readAllLines(out), Files.readString(err), start);
   }
 }

@@ -9,10 +9,13 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.ArgGroup;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Model.CommandSpec;
@@ -20,12 +23,18 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Spec;
 
-/** Submits the digits example to a cluster that lives for this one run. */
+/**
+ * Submits the digits example, or one for the user's own table, to a cluster that lives for this one
+ * run.
+ */
 @Command(
     name = "demo",
-    description = "Trains a network on handwritten digits, on two Spark executors on this machine.")
+    description =
+        "Trains a classifier on two Spark executors on this machine: of handwritten digits, or of your own table.")
 public final class DemoCommand implements Callable<Integer> {
   private static final Duration TIME_LIMIT = Duration.ofMinutes(10);
+  private static final Duration TIME_LIMIT_FOR_OWN_DATA = Duration.ofHours(1);
+  private static final String REPORT = "report.html";
   private static final Pattern OUR_KEY = Pattern.compile("spark\\.[mhj]ccl\\.");
 
   @SuppressWarnings("NullAway.Init") // Set by picocli.
@@ -38,12 +47,39 @@ public final class DemoCommand implements Callable<Integer> {
       description = "A Spark setting, such as spark.mccl.shm.disable=1. May be repeated.")
   private Map<String, String> conf = new LinkedHashMap<>();
 
+  @ArgGroup(exclusive = false)
+  private @Nullable OwnData own;
+
+  @Option(
+      names = "--report",
+      paramLabel = "FILE",
+      description = "Writes the training report here, as HTML.")
+  private @Nullable Path report;
+
+  @SuppressWarnings("NullAway.Init") // Set by picocli.
+  static final class OwnData {
+    @Option(
+        names = "--data",
+        required = true,
+        paramLabel = "FILE",
+        description = "A CSV file with a header, or a Parquet file or folder.")
+    Path file;
+
+    @Option(
+        names = "--label",
+        required = true,
+        paramLabel = "COLUMN",
+        description = "The column to predict from all the others.")
+    String label;
+  }
+
   /** Picocli calls this. */
   public DemoCommand() {}
 
   @Override
   public Integer call() throws IOException, InterruptedException {
     PrintWriter err = spec.commandLine().getErr();
+    checkFiles();
     Settings settings = checkedSettings();
     settings.warnings().forEach(text -> err.println("warning: " + text));
     // Executors run in folders of their own.
@@ -60,14 +96,60 @@ public final class DemoCommand implements Callable<Integer> {
     }
     SparkHome home = SparkHome.create(examples);
     err.println("Starting Spark with 2 executors on this machine...");
-    boolean succeeded =
-        ProcessTree.run(home.submit("io.jccl.examples.Digits", conf), TIME_LIMIT, home::delete);
-    if (succeeded && settings.get(SettingsTable.DEBUG).isEmpty()) {
-      home.delete();
-    } else {
-      err.println((succeeded ? "" : "jccl: the demo failed. ") + home.keepOnlyLogs());
+    int status =
+        ProcessTree.run(
+            job(home, examples), own == null ? TIME_LIMIT : TIME_LIMIT_FOR_OWN_DATA, home::delete);
+    // The program has said what is wrong with the data, and the logs would add nothing.
+    boolean failed = status != ExitCode.OK && status != ExitCode.USAGE;
+    if (status == ExitCode.OK && report != null) {
+      Files.write(report, Files.readAllBytes(home.folder().resolve(REPORT)));
     }
-    return succeeded ? ExitCode.OK : ExitCode.SOFTWARE;
+    if (failed || settings.get(SettingsTable.DEBUG).isPresent()) {
+      err.println((failed ? "jccl: the demo failed. " : "") + home.keepOnlyLogs());
+    } else {
+      home.delete();
+    }
+    return failed ? ExitCode.SOFTWARE : status;
+  }
+
+  private ProcessBuilder job(SparkHome home, Path examples) throws IOException {
+    if (own == null) {
+      String digits = home.link(examples.resolve("data/digits.csv.gz"));
+      return home.submit("io.jccl.examples.Digits", List.of(digits, REPORT), conf);
+    }
+    return home.submit(
+        "io.jccl.examples.table.TableDemo", List.of(home.link(own.file), REPORT, own.label), conf);
+  }
+
+  /** Before training, so that no run is lost to a mistyped path. */
+  private void checkFiles() throws IOException {
+    if (own != null && !Files.isReadable(own.file)) {
+      throw badFile(
+          "--data", own.file, Files.exists(own.file) ? "cannot be read" : "does not exist");
+    }
+    if (own != null && !Files.isRegularFile(own.file) && !Files.isDirectory(own.file)) {
+      throw badFile("--data", own.file, "is a pipe or a device, which Spark cannot read twice");
+    }
+    if (report == null) {
+      return;
+    }
+    if (Files.isDirectory(report)) {
+      throw badFile("--report", report, "is a folder; give a file's name");
+    }
+    boolean exists = Files.exists(report);
+    if (exists && own != null && Files.isSameFile(report, own.file)) {
+      throw badFile("--report", report, "is the data, which it would overwrite");
+    }
+    Path folder = report.toAbsolutePath().resolveSibling("");
+    if (!Files.isDirectory(folder) || !Files.isWritable(exists ? report : folder)) {
+      throw badFile(
+          "--report", report, "cannot be written: its folder is missing, or it is read-only");
+    }
+  }
+
+  private ParameterException badFile(String option, Path file, String fault) {
+    return new ParameterException(
+        spec.commandLine(), "%s %s %s".formatted(option, Settings.quote(file.toString()), fault));
   }
 
   /** The executors will have this environment, so all their settings can be checked here. */

@@ -22,11 +22,11 @@ final class ProcessTree {
   }
 
   /**
-   * Returns whether the process exited with 0, once its descendants have ended too.
+   * Returns the process's exit status, or 1 after the limit, once its descendants have ended too.
    *
    * @param cleanUp runs if this JVM is stopped meanwhile, as by Ctrl-C
    */
-  static boolean run(ProcessBuilder builder, Duration limit, Runnable cleanUp)
+  static int run(ProcessBuilder builder, Duration limit, Runnable cleanUp)
       throws IOException, InterruptedException {
     ProcessTree tree = new ProcessTree(builder.start());
     Thread onShutdown =
@@ -39,9 +39,9 @@ final class ProcessTree {
     try {
       if (!tree.awaitExit(limit)) {
         System.err.printf("jccl: stopped after %d s without a result%n", limit.toSeconds());
-        return false;
+        return 1;
       }
-      return tree.process.exitValue() == 0;
+      return tree.process.exitValue();
     } finally {
       tree.kill();
       withdraw(onShutdown);

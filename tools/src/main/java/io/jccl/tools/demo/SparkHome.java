@@ -7,11 +7,13 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.io.FileUtils;
+import org.apache.commons.io.FilenameUtils;
 
 /**
  * A Spark installation in a temporary folder, made of links to Maven's jars. Spark writes only
@@ -33,8 +35,7 @@ record SparkHome(Path folder) {
         Map.of(
             "jars", "target/spark-jars",
             "application", "target/application-jars",
-            "examples.jar", EXAMPLES_JAR,
-            "digits.csv.gz", "data/digits.csv.gz");
+            "examples.jar", EXAMPLES_JAR);
     for (Map.Entry<String, String> link : links.entrySet()) {
       Files.createSymbolicLink(
           folder.resolve(link.getKey()), examples.resolve(link.getValue()).toRealPath());
@@ -49,8 +50,20 @@ record SparkHome(Path folder) {
     return new SparkHome(folder);
   }
 
+  /**
+   * Links to the data and returns the link's name. Spark would misread a name with wildcards, and
+   * pass over one that starts with _; but it needs the ending, which tells it the compression.
+   */
+  String link(Path data) throws IOException {
+    String ending = FilenameUtils.getExtension(data.toString()).toLowerCase(Locale.ROOT);
+    String name = ending.matches("[a-z0-9]+") ? "data." + ending : "data";
+    Files.createSymbolicLink(folder.resolve(name), data.toRealPath());
+    return name;
+  }
+
   /** Spark's {@code local-cluster}: a master and two workers in the driver, and executor JVMs. */
-  ProcessBuilder submit(String mainClass, Map<String, String> conf) throws IOException {
+  ProcessBuilder submit(String mainClass, List<String> arguments, Map<String, String> conf)
+      throws IOException {
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     OPENED.forEach(name -> command.add("--add-opens=java.base/" + name + "=ALL-UNNAMED"));
@@ -60,7 +73,8 @@ record SparkHome(Path folder) {
     command.add("org.apache.spark.deploy.SparkSubmit");
     command.addAll(List.of("--master", "local-cluster[2,1,4096]", "--jars", applicationJars()));
     conf.forEach((key, value) -> command.addAll(List.of("--conf", key + "=" + value)));
-    command.addAll(List.of("--class", mainClass, uriOf("examples.jar"), "digits.csv.gz"));
+    command.addAll(List.of("--class", mainClass, uriOf("examples.jar")));
+    command.addAll(arguments);
 
     ProcessBuilder builder = new ProcessBuilder(command).directory(folder.toFile()).inheritIO();
     Map<String, String> environment = builder.environment();

@@ -11,7 +11,7 @@ import org.junit.jupiter.api.io.TempDir;
 class ProcessTreeTest {
   private static boolean run(String script, Path folder, Duration limit) throws Exception {
     var builder = new ProcessBuilder("sh", "-c", script).directory(folder.toFile());
-    return ProcessTree.run(builder, limit, () -> {});
+    return ProcessTree.run(builder, limit, () -> {}) == 0;
   }
 
   @Test

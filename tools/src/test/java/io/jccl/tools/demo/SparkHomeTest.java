@@ -18,7 +18,7 @@ class SparkHomeTest {
                 "target/spark-jars/a.jar",
                 "target/application-jars/b.jar",
                 SparkHome.EXAMPLES_JAR,
-                "data/digits.csv.gz")
+                "data/_digits [1].csv.GZ")
             .stream()
             .map(checkout::resolve)
             .toList();
@@ -28,8 +28,14 @@ class SparkHomeTest {
     }
     SparkHome home = SparkHome.create(checkout);
     try {
-      assertThat(home.submit("Main", Map.of("spark.app.name", "a $b 'c'")).command())
+      assertThat(
+              home.submit(
+                      "Main",
+                      List.of(home.link(files.get(3))),
+                      Map.of("spark.app.name", "a $b 'c'"))
+                  .command())
           .containsSequence("--conf", "spark.app.name=a $b 'c'")
+          .endsWith("data.gz")
           .noneMatch(argument -> argument.contains(checkout.toString()));
       Path unpacked = Files.createDirectories(home.folder().resolve("tmp/natives.jar/linux"));
       Path log = Files.createFile(home.folder().resolve("spark.log"));

@@ -1,0 +1,36 @@
+package io.jccl.examples;
+
+import io.jccl.dl4j.Dl4jClassificationModel;
+import io.jccl.dl4j.TrainingSummary;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Locale;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+
+/** How the examples that classify end: with a report, and the score on rows not trained on. */
+public final class Results {
+  private Results() {}
+
+  public static void print(Dl4jClassificationModel model, Dataset<Row> heldOut, Path report)
+      throws IOException {
+    TrainingSummary summary = model.summary();
+    Files.writeString(report, summary.toHtml());
+    Row score =
+        model
+            .transform(heldOut)
+            .withColumnRenamed(model.getLabelCol(), "label")
+            .selectExpr("avg(int(prediction = label))", "count(*)")
+            .first();
+    System.out.printf(
+        "trained on %d rows; %s%n", summary.epochs().get(0).rows(), summary.connection());
+    // A fit compares its replicas after every epoch, and fails if any differs.
+    System.out.printf(
+        Locale.ROOT,
+        "accuracy %.3f on %d held-out rows; %d replicas identical%n",
+        score.getDouble(0),
+        score.getLong(1),
+        summary.ranks().size());
+  }
+}

@@ -1,0 +1,65 @@
+package io.jccl.examples.table;
+
+import io.jccl.dl4j.Dl4jClassificationModel;
+import io.jccl.dl4j.Dl4jClassifier;
+import io.jccl.examples.Results;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
+import org.deeplearning4j.nn.conf.inputs.InputType;
+import org.deeplearning4j.nn.conf.layers.DenseLayer;
+import org.deeplearning4j.nn.conf.layers.OutputLayer;
+import org.nd4j.linalg.activations.Activation;
+import org.nd4j.linalg.learning.config.Adam;
+
+/** Its arguments are the data, the report to write, and the label's name. */
+public final class TableDemo {
+  private static final int BAD_INPUT = 2;
+  private static final int RANKS = 2;
+  private static final List<String> OUR_COLUMNS =
+      List.of("features", "heldOut", "rawPrediction", "probability", "prediction");
+
+  private TableDemo() {}
+
+  public static void main(String[] args) throws IOException {
+    try (SparkSession spark = SparkSession.builder().appName("table").getOrCreate()) {
+      Examples examples =
+          Examples.read(
+              spark, Path.of(args[0]), args[2], note -> System.err.println("note: " + note));
+      // The report shows the name of the label's column, so it gets the user's if that is free.
+      String label = OUR_COLUMNS.stream().anyMatch(args[2]::equalsIgnoreCase) ? "label" : args[2];
+      Dataset<Row> rows = examples.rows().withColumnRenamed("label", label).cache();
+      Dl4jClassificationModel model = classifierFor(examples).setLabelCol(label).fit(rows);
+      Results.print(model, rows.where("heldOut"), Path.of(args[1]));
+    } catch (BadTableException e) {
+      System.err.println("jccl: " + e.getMessage());
+      System.exit(BAD_INPUT);
+    }
+  }
+
+  /** Small tables get many epochs, and large ones large batches: about a thousand steps or more. */
+  private static Dl4jClassifier classifierFor(Examples examples) {
+    long rowsPerRank = examples.trainingRows() / RANKS;
+    long batchSize = Math.max(16, Math.min(256, rowsPerRank / 200));
+    long epochs = Math.max(5, Math.min(50, 1000 * batchSize / rowsPerRank));
+    return new Dl4jClassifier()
+        .setNetwork(
+            new NeuralNetConfiguration.Builder()
+                .seed(1)
+                .updater(new Adam(0.005))
+                .l2(1e-4)
+                .list(
+                    new DenseLayer.Builder().nOut(64).activation(Activation.RELU).build(),
+                    new OutputLayer.Builder().nOut(examples.classes().size()).build())
+                .setInputType(InputType.feedForward(examples.inputs().size()))
+                .build())
+        .setValidationIndicatorCol("heldOut")
+        .setRanks(RANKS)
+        .setBatchSize((int) batchSize)
+        .setEpochs((int) epochs);
+  }
+}

@@ -1,0 +1,5 @@
+/** Internal: the program behind {@code jccl demo --data}, which learns from a user's own table. */
+@NullMarked
+package io.jccl.examples.table;
+
+import org.jspecify.annotations.NullMarked;

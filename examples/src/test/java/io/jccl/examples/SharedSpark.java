@@ -1,0 +1,16 @@
+package io.jccl.examples;
+
+import org.apache.spark.sql.SparkSession;
+
+/** One session for all tests of this JVM. */
+public final class SharedSpark {
+  private SharedSpark() {}
+
+  public static SparkSession get() {
+    return SparkSession.builder()
+        .master("local[3]")
+        .config("spark.ui.enabled", false)
+        .config("spark.plugins", "io.jccl.spark.JcclPlugin")
+        .getOrCreate();
+  }
+}
