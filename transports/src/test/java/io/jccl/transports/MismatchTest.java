@@ -5,6 +5,7 @@ import static io.jccl.ReduceOp.SUM;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import io.jccl.Buffer;
@@ -235,5 +236,17 @@ class MismatchTest {
         },
         "AlltoAllV",
         "rank 3 expects 2 elements from rank 0, which sends 0");
+  }
+
+  @Test
+  void closingThrowsWhatAHandleThatNobodyAwaitedWouldHave() {
+    Ranks.run(
+        2,
+        Map.of(),
+        comm -> {
+          var handle = comm.async(() -> comm.allReduce(new int[1 + comm.rank()], SUM));
+          Ranks.eventually(handle::isDone);
+          assertThatThrownBy(comm::close).hasMessageContaining("the ranks disagree");
+        });
   }
 }

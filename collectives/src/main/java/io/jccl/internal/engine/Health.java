@@ -28,6 +28,7 @@ public final class Health {
   private final Function<Fault, String> details;
   private final AtomicReference<@Nullable Failure> first = new AtomicReference<>();
   private volatile boolean callerKnows;
+  private volatile @Nullable Thread progressThread;
 
   /** {@code details} gives the lines that follow a fault's own. */
   public Health(
@@ -39,6 +40,11 @@ public final class Health {
     this.launcher = launcher;
     this.onFirstFailure = onFirstFailure;
     this.details = details;
+  }
+
+  /** What this thread throws reaches the caller only if the caller awaits it. */
+  public void setProgressThread(Thread thread) {
+    progressThread = thread;
   }
 
   /** Records a failure unless there is one already. */
@@ -62,7 +68,9 @@ public final class Health {
   /** Records a failure, and returns the first one for a call to throw. */
   public JcclException failed(Fault fault, @Nullable Throwable cause) {
     fail(fault, cause);
-    callerKnows = true;
+    if (Thread.currentThread() != progressThread) {
+      callerKnows = true;
+    }
     return report().orElseThrow();
   }
 
@@ -121,7 +129,7 @@ public final class Health {
         .map(failure -> failure.fault.toException(details(), failure.cause));
   }
 
-  /** A mismatch that no call has thrown, because this rank's calls only sent. */
+  /** A mismatch that no call has thrown, because this rank's calls only sent or went unawaited. */
   public Optional<JcclException> unseenMismatch() {
     boolean isMismatch = failure().filter(fault -> fault.reason() == Reason.MISMATCH).isPresent();
     return isMismatch && !callerKnows ? report() : Optional.empty();

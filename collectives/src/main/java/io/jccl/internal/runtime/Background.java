@@ -26,6 +26,7 @@ final class Background {
   Pending submit(Batch batch) {
     Runnable work =
         () -> {
+          health.setProgressThread(Thread.currentThread());
           try {
             engine.accept(batch);
           } finally {

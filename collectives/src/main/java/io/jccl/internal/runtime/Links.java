@@ -24,6 +24,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -66,6 +67,7 @@ final class Links implements LinkSource {
 
   private final CompletableFuture<RankGpu> gpu = new CompletableFuture<>();
 
+  private Consumer<String> warnings = text -> {};
   private boolean closed;
 
   Links(int ranks, Settings settings) {
@@ -76,6 +78,7 @@ final class Links implements LinkSource {
 
   /** Before the rank joins. */
   void startTransports(Settings settings, Log log) {
+    warnings = log::advise;
     transports = Transports.start(settings, log);
   }
 
@@ -222,8 +225,17 @@ final class Links implements LinkSource {
     gpu.cancel(false);
     openers.forEach(Thread::interrupt);
     openers.forEach(Threads::joinUninterruptibly);
-    opened().forEach(opened -> opened.link().close());
-    reducing.close();
-    transports.forEach(Transport::close);
+    opened().forEach(opened -> closeOrWarn(opened.link()::close));
+    closeOrWarn(reducing::close);
+    transports.forEach(transport -> closeOrWarn(transport::close));
+  }
+
+  /** A third party's transport must not keep the rest from closing. */
+  private void closeOrWarn(Runnable close) {
+    try {
+      close.run();
+    } catch (RuntimeException e) {
+      warnings.accept("a transport failed to close: " + e);
+    }
   }
 }

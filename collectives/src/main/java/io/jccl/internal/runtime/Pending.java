@@ -21,7 +21,7 @@ public final class Pending {
   /** Throws the communicator's failure, from this thread, if the batch did not complete. */
   public void await() {
     if (!awaitEnd()) {
-      health.throwIfFailed();
+      health.throwIfFailedOrCancelled();
     }
   }
 

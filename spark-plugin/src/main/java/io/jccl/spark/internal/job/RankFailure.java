@@ -56,7 +56,7 @@ record RankFailure(
   private static byte[] sealed(Throwable error) {
     try {
       return Letters.seal(error);
-    } catch (Exception notSerializable) {
+    } catch (Exception | StackOverflowError notSerializable) {
       return new byte[0];
     }
   }
