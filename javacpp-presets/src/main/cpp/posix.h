@@ -53,6 +53,38 @@ inline int64_t reserveAndMap(int fd, int64_t bytes) {
   return at == MAP_FAILED ? -errno : (int64_t)at;
 }
 
+// Never negative, unless it is an error.
+inline int64_t identityOf(const char* path) {
+  struct stat file;
+  if (stat(path, &file) < 0) return -errno;
+  return (uint64_t(file.st_dev) << 40 ^ file.st_ino) & INT64_MAX;
+}
+
+// The path may come to name another file at any time, so that is checked before and after opening.
+inline int64_t mapIfSame(const char* path, int64_t identity, int64_t bytes) {
+  if (identityOf(path) != identity) return -ESTALE;
+  int fd = openFile(path, O_NONBLOCK);
+  if (fd < 0) return fd;
+  void* at = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0);
+  int error = errno;
+  close(fd);
+  if (at == MAP_FAILED) return -error;
+  if (identityOf(path) == identity) return (int64_t)at;
+  munmap(at, bytes);
+  return -ESTALE;
+}
+
+inline void freePages(int fd, int64_t bytes) {
+  fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, bytes + getpagesize());
+}
+
+// Populating a private, writable mapping copies its pages at once.
+inline void makePrivate(int fd, int64_t mappedAt, int64_t offset, int64_t bytes) {
+  int64_t first = offset & -int64_t(getpagesize());
+  mmap((void*)(mappedAt + first), offset + bytes - first, PROT_READ | PROT_WRITE,
+       MAP_PRIVATE | MAP_FIXED | MAP_POPULATE, fd, first);
+}
+
 inline int bindThread(const long long* mask, int words) {
   return sched_setaffinity(0, words * sizeof *mask, (const cpu_set_t*)mask) == 0 ? 0 : -errno;
 }

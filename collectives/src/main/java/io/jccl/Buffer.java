@@ -221,8 +221,8 @@ public final class Buffer implements AutoCloseable {
   }
 
   /**
-   * Frees the memory that {@link #allocate} or {@link Gpu#allocate} gave, for this view and all
-   * others of it, once no call uses it. Does nothing to other memory.
+   * Frees the memory that any {@code allocate} gave, for this view and all others of it, once no
+   * call uses it. Does nothing to other memory.
    */
   @Override
   public void close() {

@@ -6,6 +6,7 @@ import io.jccl.internal.engine.Call;
 import io.jccl.internal.engine.Message;
 import io.jccl.internal.engine.Trace;
 import io.jccl.internal.log.Log;
+import io.jccl.internal.memory.Allocation;
 import io.jccl.internal.memory.Region;
 import io.jccl.internal.runtime.Dispatcher;
 import io.jccl.internal.runtime.Session;
@@ -103,6 +104,17 @@ public final class Communicator implements AutoCloseable {
   /** The number of ranks. */
   public int size() {
     return size;
+  }
+
+  /**
+   * Zeroed memory off the heap that the other ranks of this host read and write in place, which
+   * spares large calls their copies. It is not a collective, and ranks may mix it with any other
+   * host memory. It serves any communicator, and stays until {@link Buffer#close}. Where it cannot
+   * be shared, it is as from {@link Buffer#allocate}.
+   */
+  public Buffer allocate(ElementType type, long count) {
+    Allocation memory = session.allocate(Buffer.checkCount(type, count) * type.bytes());
+    return Buffer.owned(memory, memory.address(), type, count);
   }
 
   /** Whether every rank has a GPU, from {@code JCCL_GPU} or from Spark. */

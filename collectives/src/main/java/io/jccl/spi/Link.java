@@ -38,13 +38,17 @@ public interface Link {
    */
   long peek(Span into, long wantedBytes) throws IOException;
 
-  /** Ends a {@link #peek}, and consumes this many of its bytes, which may be none. */
-  void release(long bytes);
+  /**
+   * Ends a {@link #peek}, and consumes this many of its bytes, which may be none.
+   *
+   * @throws IOException if the peer has recalled the bytes while they were read
+   */
+  void release(long bytes) throws IOException;
 
   /** Consumes the next bytes into the front of {@code target}, and returns how many. */
   long receive(Span target) throws IOException;
 
-  /** After a failure: returns once the peer can no longer read memory that was lent to it. */
+  /** After a failure: returns once the caller may change or free what was offered to the link. */
   default void recall() {}
 
   /** Frees the link. What was flushed still reaches the peer, whose next read after that throws. */

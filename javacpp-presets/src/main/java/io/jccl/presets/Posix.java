@@ -52,6 +52,18 @@ public final class Posix {
 
   public static native void unmap(long address, long bytes);
 
+  /** Differs between any two files that exist at one time. */
+  public static native long identityOf(String path);
+
+  /** Maps a file for sharing, if it is the one with this {@link #identityOf identity}. */
+  public static native long mapIfSame(String path, long identity, long bytes);
+
+  /** Empties a file without shortening it. */
+  public static native void freePages(int fd, long bytes);
+
+  /** Puts a copy that no other process sees in the place of a part of a shared mapping. */
+  public static native void makePrivate(int fd, long mappedAt, long offset, long bytes);
+
   /** Keeps the calling thread on the cores whose bits are set. */
   public static native int bindThread(@Const long[] mask, int words);
 

@@ -6,6 +6,7 @@ import io.jccl.ElementType;
 import io.jccl.ReduceOp;
 import java.util.List;
 import java.util.Random;
+import java.util.function.LongFunction;
 
 /** Runs each operator once on one rank, and holds its result to the {@link Reference}. */
 final class Checks {
@@ -15,16 +16,24 @@ final class Checks {
   private final int rank;
   private final int size;
 
-  /** Differs by rank, so that ranks mix kinds of memory, and in place with out of place. */
-  private final Random random;
+  private final LongFunction<Buffer> memory;
 
+  /** The seed differs by rank, so that ranks mix kinds of memory. */
   Checks(Communicator comm, ElementType type) {
+    this(comm, type, anyMemory(type, new Random(comm.rank() * 31L + type.ordinal())));
+  }
+
+  private static LongFunction<Buffer> anyMemory(ElementType type, Random random) {
+    return count -> Memory.any(random.nextInt(1 << 20), type, count);
+  }
+
+  Checks(Communicator comm, ElementType type, LongFunction<Buffer> memory) {
     this.comm = comm;
     this.type = type;
     this.reference = new Reference(type, comm.size());
     this.rank = comm.rank();
     this.size = comm.size();
-    this.random = new Random(rank * 31L + type.ordinal());
+    this.memory = memory;
   }
 
   /** Every operator, and a ring of messages, on types of three widths. */
@@ -39,7 +48,7 @@ final class Checks {
     }
   }
 
-  private void shift(long count) {
+  void shift(long count) {
     int previous = (rank + size - 1) % size;
     try (Buffer input = input(count);
         Buffer output = blank(count)) {
@@ -162,6 +171,6 @@ final class Checks {
   }
 
   private Buffer blank(long count) {
-    return Memory.any(random.nextInt(1 << 20), type, count);
+    return memory.apply(count);
   }
 }

@@ -85,14 +85,27 @@ final class ReceiveQueue extends LinkQueue {
         consumed = length;
       }
     } finally {
-      for (int i = 0; i < peeked; i++) {
-        ReceiveQueue queue = task.sourceQueues[i];
-        if (queue != null && !queue.starved) {
-          queue.openLink().release(consumed);
+      release(task, peeked, consumed);
+    }
+    return consumed;
+  }
+
+  /** Of all links, even if one has broken: a peer may be waiting for the end of its loan. */
+  private static void release(Task task, int sources, long bytes) throws BrokenLinkException {
+    BrokenLinkException broken = null;
+    for (int i = 0; i < sources; i++) {
+      ReceiveQueue queue = task.sourceQueues[i];
+      if (queue != null && !queue.starved) {
+        try {
+          queue.openLink().release(bytes);
+        } catch (IOException e) {
+          broken = new BrokenLinkException(queue.wire.peer(), e);
         }
       }
     }
-    return consumed;
+    if (broken != null) {
+      throw broken;
+    }
   }
 
   private long peek(Task task, int source, long wantedBytes) throws BrokenLinkException {

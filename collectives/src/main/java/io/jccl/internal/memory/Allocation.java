@@ -3,7 +3,9 @@ package io.jccl.internal.memory;
 import io.jccl.internal.device.Accelerator;
 import io.jccl.internal.device.Accelerator.Memory;
 import io.jccl.presets.Posix;
+import java.io.IOException;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
@@ -28,8 +30,15 @@ public final class Allocation implements AutoCloseable {
 
   private final @Nullable Accelerator gpu;
   private final Memory kind;
+  private final @Nullable BackingFile file;
 
-  private Allocation(long address, long bytes, @Nullable Accelerator gpu, Memory kind) {
+  private Allocation(
+      long address,
+      long bytes,
+      @Nullable Accelerator gpu,
+      Memory kind,
+      @Nullable BackingFile file) {
+    this.file = file;
     this.gpu = gpu;
     this.kind = kind;
     this.address = address;
@@ -49,14 +58,25 @@ public final class Allocation implements AutoCloseable {
       throw new OutOfMemoryError(
           "cannot allocate " + bytes + " bytes off the heap: " + Posix.errorText((int) -address));
     }
-    return new Allocation(address, mapped, null, Memory.PRIVATE);
+    return new Allocation(address, mapped, null, Memory.PRIVATE, null);
+  }
+
+  /** Zeroed memory that other processes can map. It takes the space of a tmpfs at the folder. */
+  public static Allocation shared(String folder, long bytes) throws IOException {
+    int descriptor = (int) Posix.check(Posix.createNameless(folder), "making a file");
+    long address = Posix.reserveAndMap(descriptor, bytes);
+    if (address < 0) {
+      Posix.closeDescriptor(descriptor);
+    }
+    Posix.check(address, "reserving it");
+    return new Allocation(address, bytes, null, Memory.PRIVATE, new BackingFile(descriptor, bytes));
   }
 
   /** Memory that a GPU's kernels can reach. Shareable memory is whole pages of the driver's. */
   public static Allocation of(Accelerator gpu, Memory kind, long bytes) {
     long unit = kind == Memory.SHAREABLE ? Accelerator.PAGE_BYTES : Long.BYTES;
     long rounded = (Math.max(bytes, 1) + unit - 1) & -unit;
-    return new Allocation(gpu.allocate(kind, rounded), rounded, gpu, kind);
+    return new Allocation(gpu.allocate(kind, rounded), rounded, gpu, kind, null);
   }
 
   private boolean isIndexed() {
@@ -70,6 +90,19 @@ public final class Allocation implements AutoCloseable {
 
   public boolean isShareable() {
     return kind == Memory.SHAREABLE;
+  }
+
+  /** Null unless it is {@link #shared}. */
+  public @Nullable BackingFile file() {
+    return file;
+  }
+
+  /** Takes a range of shared memory away from a peer that may still write to it. For good. */
+  public void unshare(long from, long length) {
+    BackingFile shared = Objects.requireNonNull(file);
+    INDEX.remove(this);
+    shared.keepForPeers();
+    Posix.makePrivate(shared.descriptor(), address, from - address, length);
   }
 
   /** The allocation around a range that the caller keeps alive, or null. Allocates nothing. */
@@ -142,6 +175,9 @@ public final class Allocation implements AutoCloseable {
       Posix.unmap(address, bytes);
     } else {
       gpu.free(kind, address, bytes);
+    }
+    if (file != null) {
+      file.close();
     }
     LIVE_BYTES.addAndGet(-bytes);
   }

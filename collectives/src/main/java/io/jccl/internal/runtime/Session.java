@@ -9,6 +9,7 @@ import io.jccl.internal.engine.Meter;
 import io.jccl.internal.engine.Observer;
 import io.jccl.internal.engine.Workspace;
 import io.jccl.internal.log.Log;
+import io.jccl.internal.memory.Allocation;
 import io.jccl.internal.settings.Setting;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
@@ -32,6 +33,7 @@ public final class Session {
   private final Links links;
   private final Diagnosis diagnosis;
   private final Workspace workspace;
+  private final SharedBuffers sharedBuffers;
   private final Engine engine;
   private final RankGpu gpu;
   private final Dispatcher dispatcher;
@@ -46,6 +48,7 @@ public final class Session {
     this.links = links;
     this.diagnosis = diagnosis;
     this.parent = parent;
+    sharedBuffers = new SharedBuffers(peers);
     int ranks = peers.roster().size();
     workspace = new Workspace(ranks, links, peers.log());
     engine = new Engine(peers.rank(), ranks, links, peers.health(), history, peers.log());
@@ -137,6 +140,10 @@ public final class Session {
 
   public RankGpu gpu() {
     return gpu;
+  }
+
+  public Allocation allocate(long bytes) {
+    return sharedBuffers.allocate(bytes);
   }
 
   public ControlPlane controlPlane() {

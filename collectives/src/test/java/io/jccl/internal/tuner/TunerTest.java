@@ -39,8 +39,9 @@ class TunerTest {
   }
 
   @Test
-  void twoRanksOfOneServerTakeOneRoundAtEverySize() {
-    assertThat(choices(tuner("2"))).containsOnly("fullmesh (one round)");
+  void twoRanksOfOneServerTakeOneRoundUntilSendsAreWorthLending() {
+    assertThat(choices(tuner("2")).subList(0, 17)).containsOnly("fullmesh (one round)");
+    assertThat(choices(tuner("2")).subList(19, 34)).containsOnly("fullmesh");
   }
 
   @Test

@@ -1,17 +1,23 @@
 package io.jccl.tools.perf;
 
 import io.jccl.Buffer;
+import io.jccl.Communicator;
 import io.jccl.ElementType;
 import io.jccl.JcclException;
 
 /** Where the timed buffers live. */
 enum MemoryKind {
   HEAP,
-  OFFHEAP;
+  OFFHEAP,
+  SHARED;
 
-  Buffer allocate(ElementType type, long count) {
+  Buffer allocate(Communicator comm, ElementType type, long count) {
     try {
-      return this == OFFHEAP ? Buffer.allocate(type, count) : array(type, Math.toIntExact(count));
+      return switch (this) {
+        case HEAP -> array(type, Math.toIntExact(count));
+        case OFFHEAP -> Buffer.allocate(type, count);
+        case SHARED -> comm.allocate(type, count);
+      };
     } catch (OutOfMemoryError | ArithmeticException e) {
       throw new JcclException(
           "no room for %s elements of %s in %s memory".formatted(count, type, name()), e);

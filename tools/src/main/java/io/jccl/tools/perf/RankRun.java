@@ -32,8 +32,8 @@ final class RankRun {
     TestData data = new TestData(measured.type(), measured.op(), comm.size());
     long inputCount = measured.count() * workload.input.parts(comm.size());
     long outputCount = measured.count() * workload.output.parts(comm.size());
-    try (Buffer input = sweep.memory.allocate(measured.type(), inputCount);
-        Buffer output = sweep.memory.allocate(measured.type(), outputCount)) {
+    try (Buffer input = sweep.memory.allocate(comm, measured.type(), inputCount);
+        Buffer output = sweep.memory.allocate(comm, measured.type(), outputCount)) {
       Result outOfPlace = new Trial(comm, sweep, measured, data, input, output).run();
       Buffer whole = inputCount >= outputCount ? input : output;
       Buffer inPlaceInput = ownPart(whole, inputCount);

@@ -33,7 +33,10 @@ final class Sweep {
   @Parameters(index = "0", paramLabel = "OP", description = "One of ${COMPLETION-CANDIDATES}.")
   Workload workload = Workload.ALLREDUCE;
 
-  @Option(names = "--memory", paramLabel = "KIND", description = "heap or offheap (default).")
+  @Option(
+      names = "--memory",
+      paramLabel = "KIND",
+      description = "heap, offheap (default) or shared.")
   MemoryKind memory = MemoryKind.OFFHEAP;
 
   @Option(

@@ -6,14 +6,12 @@ import io.jccl.internal.protocol.LineLink;
 import io.jccl.internal.settings.Protocol;
 import io.jccl.spi.Link;
 import io.jccl.spi.Pairing;
-import org.jspecify.annotations.Nullable;
+import java.util.function.BiFunction;
 
 /**
  * Lays a link over memory that both ranks have mapped: the lower rank's ring, then the higher's.
  */
 final class MemoryLinks {
-  /** One for each rank's own memory. */
-  record Loans(Loan ofLower, Loan ofHigher) {}
 
   private MemoryLinks() {}
 
@@ -21,7 +19,9 @@ final class MemoryLinks {
     return 2 * Ring.footprint(pairing.bufferBytes());
   }
 
-  static Link over(long address, Pairing pairing, @Nullable Loans loans, Runnable unmap) {
+  /** {@code loans} gets the outgoing ring and the incoming one. */
+  static Link over(
+      long address, Pairing pairing, BiFunction<Ring, Ring, Loans> loans, Runnable unmap) {
     boolean lower = pairing.rank() < pairing.peer();
     long half = footprint(pairing) / 2;
     Ring outgoing = new Ring(lower ? address : address + half, pairing.bufferBytes());
@@ -31,8 +31,6 @@ final class MemoryLinks {
       LineFormat format = LineFormat.of(protocol);
       return new LineLink(format, new LineRings(format, outgoing, incoming, 1, unmap));
     }
-    Loan mine = loans == null ? null : lower ? loans.ofLower() : loans.ofHigher();
-    Loan theirs = loans == null ? null : lower ? loans.ofHigher() : loans.ofLower();
-    return new RingLink(new RingWriter(outgoing, mine), new RingReader(incoming, theirs), unmap);
+    return new RingLink(outgoing, incoming, loans.apply(outgoing, incoming), unmap);
   }
 }

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Links ranks of one JVM. They read each other's buffers in place, and copy only small parts. */
 public final class P2pTransport implements Transport {
-  private record Offer(Allocation rings, MemoryLinks.Loans loans) {}
+  private record Offer(Allocation rings, ThreadLoans loansOfLower) {}
 
   /** From the lower rank to the higher, under a name that travels between them. */
   private static final Map<String, Offer> OFFERS = new ConcurrentHashMap<>();
@@ -43,7 +43,8 @@ public final class P2pTransport implements Transport {
   private static Link offer(Pairing pairing) throws IOException {
     String name = UUID.randomUUID().toString();
     try (Allocation rings = Allocation.of(MemoryLinks.footprint(pairing))) {
-      Offer offer = new Offer(rings, new MemoryLinks.Loans(new Loan(), new Loan()));
+      Offer offer =
+          new Offer(rings, new ThreadLoans(new ThreadLoans.Loan(), new ThreadLoans.Loan()));
       OFFERS.put(name, offer);
       pairing.exchange(name.getBytes(UTF_8));
       // The peer answers this once it holds the rings.
@@ -69,7 +70,9 @@ public final class P2pTransport implements Transport {
     if (offer == null || !offer.rings().tryRetain()) {
       throw new IOException("the peer has withdrawn its offer");
     }
+    Loans loans =
+        pairing.rank() < pairing.peer() ? offer.loansOfLower() : offer.loansOfLower().ofOtherEnd();
     return MemoryLinks.over(
-        offer.rings().address(), pairing, offer.loans(), offer.rings()::release);
+        offer.rings().address(), pairing, (outgoing, incoming) -> loans, offer.rings()::release);
   }
 }

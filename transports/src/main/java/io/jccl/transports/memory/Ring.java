@@ -20,14 +20,20 @@ final class Ring {
   static final int CELLS = 64;
   static final int INLINE_BYTES = 32;
 
-  /** In a stamp, marks a frame whose bytes are on {@link Loan}. */
+  /** In a stamp, marks a frame whose bytes are on {@link Loans loan}. */
   static final int LENT = 1 << 31;
+
+  /** A note says where lent bytes lie, or where they are to go. It fits where inline bytes do. */
+  static final int NOTE_WORDS = INLINE_BYTES / Long.BYTES;
 
   // Two lines apart, since processors fetch lines in pairs.
   private static final int CONSUMED_AT = 0;
   private static final int WRITER_CLOSED_AT = 2 * LINE_BYTES;
   private static final int READER_CLOSED_AT = WRITER_CLOSED_AT + Long.BYTES;
-  private static final int CELLS_AT = 4 * LINE_BYTES;
+  private static final int RECALLED_AT = READER_CLOSED_AT + Long.BYTES;
+  private static final int INVITATION_AT = 4 * LINE_BYTES;
+  static final int INVITATION_NOTE_AT = INVITATION_AT + Long.BYTES;
+  private static final int CELLS_AT = 6 * LINE_BYTES;
   private static final int DATA_AT = CELLS_AT + CELLS * LINE_BYTES;
 
   private static final VarHandle LONGS =
@@ -73,25 +79,58 @@ final class Ring {
   }
 
   void putHeader(long frame, long[] header) {
-    for (int i = 0; i < header.length; i++) {
-      LONGS.set(words, cellAt(frame) + (i + 1) * Long.BYTES, header[i]);
-    }
+    putWords(cellAt(frame) + Long.BYTES, header);
   }
 
   void getHeader(long frame, long[] header) {
-    for (int i = 0; i < header.length; i++) {
-      header[i] = (long) LONGS.get(words, cellAt(frame) + (i + 1) * Long.BYTES);
-    }
+    getWords(cellAt(frame) + Long.BYTES, header);
   }
 
   void putInline(long frame, ByteBuffer bytes) {
     for (int at = 0; at < INLINE_BYTES; at += Long.BYTES) {
-      LONGS.set(words, cellAt(frame) + LINE_BYTES - INLINE_BYTES + at, (long) LONGS.get(bytes, at));
+      LONGS.set(words, noteOf(frame) + at, (long) LONGS.get(bytes, at));
     }
   }
 
   long inlineAddress(long frame) {
-    return address + cellAt(frame) + LINE_BYTES - INLINE_BYTES;
+    return address + noteOf(frame);
+  }
+
+  static int noteOf(long frame) {
+    return cellAt(frame) + LINE_BYTES - INLINE_BYTES;
+  }
+
+  void putWords(int at, long[] values) {
+    for (int i = 0; i < values.length; i++) {
+      LONGS.set(words, at + i * Long.BYTES, values[i]);
+    }
+  }
+
+  void getWords(int at, long[] values) {
+    for (int i = 0; i < values.length; i++) {
+      values[i] = (long) LONGS.get(words, at + i * Long.BYTES);
+    }
+  }
+
+  long invitation() {
+    return (long) LONGS.getAcquire(words, INVITATION_AT);
+  }
+
+  boolean changeInvitation(long from, long to) {
+    return LONGS.compareAndSet(words, INVITATION_AT, from, to);
+  }
+
+  void recall() {
+    LONGS.setVolatile(words, RECALLED_AT, 1L);
+    VarHandle.fullFence();
+  }
+
+  boolean isRecalled() {
+    return (long) LONGS.getAcquire(words, RECALLED_AT) != 0;
+  }
+
+  static IOException recalledByPeer() {
+    return new IOException("the peer has given up its call");
   }
 
   /** Release pairs with {@link #consumedOf}: the writer reuses only what has been read. */

@@ -11,11 +11,12 @@ final class RingLink implements Link {
   private final RingReader reader;
 
   private final Runnable unmap;
-  private final Span peeked = new Span();
+  private final Loans loans;
 
-  RingLink(RingWriter writer, RingReader reader, Runnable unmap) {
-    this.writer = writer;
-    this.reader = reader;
+  RingLink(Ring outgoing, Ring incoming, Loans loans, Runnable unmap) {
+    this.writer = new RingWriter(outgoing, loans);
+    this.reader = new RingReader(incoming, loans);
+    this.loans = loans;
     this.unmap = unmap;
   }
 
@@ -51,33 +52,25 @@ final class RingLink implements Link {
   }
 
   @Override
-  public void release(long bytes) {
+  public void release(long bytes) throws IOException {
     reader.release(bytes);
   }
 
   @Override
   public long receive(Span target) throws IOException {
-    long length = reader.peek(peeked, target.bytes());
-    if (length > 0) {
-      try {
-        peeked.copyTo(target, length);
-      } finally {
-        peeked.pointAt(0, 0);
-        reader.release(length);
-      }
-    }
-    return length;
+    return reader.receive(target);
   }
 
   @Override
   public void recall() {
-    writer.recall();
+    loans.recall();
   }
 
   @Override
   public void close() {
     writer.close();
     reader.close();
+    loans.close();
     unmap.run();
   }
 }

@@ -2,26 +2,26 @@ package io.jccl.transports.memory;
 
 import io.jccl.spi.Span;
 import java.io.IOException;
-import org.jspecify.annotations.Nullable;
 
 /** The receiving end of a {@link Ring}. */
 final class RingReader {
   private final Ring ring;
-  private final @Nullable Loan loan;
+  private final Span peeked = new Span();
+  private final Loans loans;
 
   /** The number of the frame being read, which is also how many have been consumed. */
   private long frame;
 
   private boolean frameOpen;
-  private @Nullable Loan frameLoan;
+  private boolean frameIsLent;
   private long frameAddress;
   private int frameBytes;
   private int readBytes;
   private int dataOffset;
 
-  RingReader(Ring ring, @Nullable Loan loan) {
+  RingReader(Ring ring, Loans loans) {
     this.ring = ring;
-    this.loan = loan;
+    this.loans = loans;
   }
 
   boolean receiveHeader(long[] header) throws IOException {
@@ -40,22 +40,50 @@ final class RingReader {
       return 0;
     }
     long length = Math.min(wantedBytes, frameBytes - readBytes);
-    if (frameLoan == null) {
-      into.pointAt(frameAddress + readBytes, length);
+    if (frameIsLent) {
+      loans.beginReading(frame, into, readBytes, length);
     } else {
-      frameLoan.beginReading();
-      into.pointInto(frameLoan.span, readBytes, length);
+      into.pointAt(frameAddress + readBytes, length);
     }
     return length;
   }
 
-  void release(long bytes) {
-    if (frameLoan != null) {
-      frameLoan.endReading();
+  void release(long bytes) throws IOException {
+    if (frameIsLent) {
+      loans.endReading();
     }
     readBytes += (int) bytes;
     if (readBytes == frameBytes) {
       consumeFrame();
+    }
+  }
+
+  long receive(Span target) throws IOException {
+    if (!frameOpen && !openFrame()) {
+      return 0;
+    }
+    if (frameIsLent && readBytes == 0 && loans.invites(target, frameBytes)) {
+      if (!loans.takeWritten()) {
+        throwIfWriterClosed();
+        return 0;
+      }
+      consumeFrame();
+      return frameBytes;
+    }
+    long length = peek(peeked, target.bytes());
+    try {
+      peeked.copyTo(target, length);
+    } finally {
+      peeked.pointAt(0, 0);
+      release(length);
+    }
+    return length;
+  }
+
+  /** A lender that succeeds cannot close before its frame is consumed. */
+  private void throwIfWriterClosed() throws IOException {
+    if (ring.isWriterClosed()) {
+      throw Ring.closedByPeer();
     }
   }
 
@@ -72,7 +100,7 @@ final class RingReader {
     frameBytes = (int) stamp & ~Ring.LENT;
     readBytes = 0;
     if (((int) stamp & Ring.LENT) != 0) {
-      frameLoan = loan;
+      frameIsLent = true;
     } else if (frameBytes <= Ring.INLINE_BYTES) {
       frameAddress = ring.inlineAddress(frame);
     } else {
@@ -85,7 +113,7 @@ final class RingReader {
 
   private void consumeFrame() {
     frameOpen = false;
-    frameLoan = null;
+    frameIsLent = false;
     ring.setConsumed(++frame);
   }
 

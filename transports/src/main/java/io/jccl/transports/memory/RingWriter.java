@@ -5,20 +5,19 @@ import io.jccl.spi.Link;
 import io.jccl.spi.Span;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import org.jspecify.annotations.Nullable;
 
 /** The sending end of a {@link Ring}. */
 final class RingWriter {
   /** Small enough that the reader works on one frame while the next is written. */
   private static final int FRAME_BYTES = 64 << 10;
 
-  /** Below this, copying is quicker than waiting for the peer to read. */
-  private static final int LEAST_LOAN_BYTES = 16 << 10;
+  /** A loan costs a round trip, and staging none of it leaves the cache free. */
+  private static final int LOAN_BYTES = 1 << 20;
 
   private static final int MOST_PREPARED_BYTES = 4 << 10;
 
   private final Ring ring;
-  private final @Nullable Loan loan;
+  private final Loans loans;
   private final int frameBytes;
   private final FrameCopier copier = new FrameCopier();
   private final long[] header = new long[Link.HEADER_WORDS];
@@ -44,17 +43,18 @@ final class RingWriter {
   private int dataOffset;
   private int freeBytes;
   private int lentBytes;
+  private int chunkBytes = FRAME_BYTES;
 
-  RingWriter(Ring ring, @Nullable Loan loan) {
+  RingWriter(Ring ring, Loans loans) {
     this.ring = ring;
-    this.loan = loan;
+    this.loans = loans;
     this.freeBytes = ring.dataBytes;
     this.frameBytes = Math.min(FRAME_BYTES, Ring.padded(ring.dataBytes / 4));
   }
 
-  /** Loans cost a round trip each, so they are larger than the frames that are copied. */
+  /** Follows whether the latest large frame was lent, since the next call is likely the same. */
   int chunkBytes() {
-    return loan == null ? FRAME_BYTES : 4 * FRAME_BYTES;
+    return chunkBytes;
   }
 
   void begin(long[] newHeader) {
@@ -63,16 +63,20 @@ final class RingWriter {
   }
 
   long send(Span source, boolean mayLend) throws IOException {
-    if (loan != null && lentBytes > 0) {
-      return collect(loan);
+    if (lentBytes > 0) {
+      return collect();
     }
-    if (loan != null && mayLend && source.bytes() >= LEAST_LOAN_BYTES) {
-      if (hasRoom(0)) {
-        lentBytes = (int) source.bytes();
-        loan.span.pointInto(source, 0, lentBytes);
-        publish(lentBytes | Ring.LENT, 0);
-      }
+    if (mayLend
+        && source.bytes() > Ring.INLINE_BYTES
+        && hasRoom(0)
+        && loans.lend(source, written)) {
+      lentBytes = (int) source.bytes();
+      chunkBytes = LOAN_BYTES;
+      publish(lentBytes | Ring.LENT, 0);
       return 0;
+    }
+    if (source.bytes() >= FRAME_BYTES) {
+      chunkBytes = FRAME_BYTES;
     }
     int length = (int) Math.min(source.bytes(), Math.min(frameBytes, ring.dataBytes - dataOffset));
     int room = length <= Ring.INLINE_BYTES ? 0 : Ring.padded(length);
@@ -95,12 +99,13 @@ final class RingWriter {
     return length;
   }
 
-  private long collect(Loan lent) throws IOException {
+  private long collect() throws IOException {
+    loans.serve();
     catchUp();
     if (knownConsumed < written) {
       return 0;
     }
-    lent.span.pointAt(0, 0);
+    loans.onReturned();
     int returned = lentBytes;
     lentBytes = 0;
     return returned;
@@ -137,12 +142,6 @@ final class RingWriter {
     roomOfFrame[(int) written++ & (Ring.CELLS - 1)] = room;
     freeBytes -= room;
     dataOffset = dataOffset + room == ring.dataBytes ? 0 : dataOffset + room;
-  }
-
-  void recall() {
-    if (loan != null) {
-      loan.recall();
-    }
   }
 
   void close() {

@@ -5,9 +5,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.jccl.presets.Posix;
 import io.jccl.spi.Pairing;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
+import java.util.OptionalLong;
 import java.util.UUID;
 import org.apache.commons.lang3.StringUtils;
 
@@ -45,9 +47,24 @@ final class SharedFile implements AutoCloseable {
     return obstacle;
   }
 
+  /** Once the file is open. Both ranks get one, if each can open the other's descriptors. */
+  OptionalLong pidOfPeerIfInReach() throws IOException {
+    ByteBuffer mine =
+        ByteBuffer.allocate(2 * Long.BYTES).putLong(ProcessHandle.current().pid()).putLong(fd);
+    ByteBuffer theirs = ByteBuffer.wrap(pairing.exchange(mine.array()));
+    long pid = theirs.getLong();
+    long identity = Posix.identityOf(pathOf(pid, theirs.getLong()));
+    boolean inReach = identity >= 0 && identity == Posix.identityOf("/proc/self/fd/" + fd);
+    return bothHold(pairing, inReach) ? OptionalLong.of(pid) : OptionalLong.empty();
+  }
+
+  static String pathOf(long pid, long descriptor) {
+    return "/proc/" + pid + "/fd/" + descriptor;
+  }
+
   private boolean offerNameless() throws IOException {
     int made = Posix.createNameless(folder.toString());
-    return offer(made, "/proc/" + ProcessHandle.current().pid() + "/fd/" + made);
+    return offer(made, pathOf(ProcessHandle.current().pid(), made));
   }
 
   private boolean offerNamed() throws IOException {

@@ -9,6 +9,7 @@ import io.jccl.spi.Pairing;
 import io.jccl.spi.Transport;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.OptionalLong;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
@@ -51,6 +52,7 @@ public final class ShmTransport implements Transport {
   /** The lower rank goes first, so that only it finds the folder full. */
   private static @Nullable Link map(SharedFile file, Path folder, InternalPairing pairing)
       throws IOException {
+    OptionalLong peerPid = file.pidOfPeerIfInReach();
     boolean lower = pairing.rank() < pairing.peer();
     if (!lower && !SharedFile.bothHold(pairing, true)) {
       return null;
@@ -80,7 +82,11 @@ public final class ShmTransport implements Transport {
     }
     String mapped = "mapped %s bytes of %s with rank %s".formatted(bytes, folder, pairing.peer());
     pairing.log().info(Subsystem.SHM, mapped);
-    return MemoryLinks.over(address, pairing, null, () -> Posix.unmap(address, bytes));
+    return MemoryLinks.over(
+        address,
+        pairing,
+        (outgoing, incoming) -> new ProcessLoans(outgoing, incoming, peerPid),
+        () -> Posix.unmap(address, bytes));
   }
 
   private static void warn(InternalPairing pairing, String cause, String fix) {

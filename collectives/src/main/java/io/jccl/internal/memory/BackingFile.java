@@ -1,0 +1,43 @@
+package io.jccl.internal.memory;
+
+import io.jccl.presets.Posix;
+
+/** The nameless file behind a shared buffer. Peers open it through its owner's descriptor. */
+public final class BackingFile {
+  private final int descriptor;
+  private final long identity;
+  private final long bytes;
+  private volatile boolean keptForPeers;
+
+  BackingFile(int descriptor, long bytes) {
+    this.descriptor = descriptor;
+    this.identity = Posix.identityOf("/proc/self/fd/" + descriptor);
+    this.bytes = bytes;
+  }
+
+  public int descriptor() {
+    return descriptor;
+  }
+
+  /** Tells the file from any other that comes to have the descriptor. */
+  public long identity() {
+    return identity;
+  }
+
+  public long bytes() {
+    return bytes;
+  }
+
+  /** After a failure a peer may still touch the pages, and must not fault on a full file system. */
+  public void keepForPeers() {
+    keptForPeers = true;
+  }
+
+  /** Peers keep the file mapped, so its pages would outlive the descriptor. */
+  void close() {
+    if (!keptForPeers) {
+      Posix.freePages(descriptor, bytes);
+    }
+    Posix.closeDescriptor(descriptor);
+  }
+}

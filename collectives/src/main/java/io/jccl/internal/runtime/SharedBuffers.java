@@ -1,0 +1,50 @@
+package io.jccl.internal.runtime;
+
+import io.jccl.internal.memory.Allocation;
+import io.jccl.internal.settings.SettingsTable;
+import io.jccl.internal.settings.Subsystem;
+import java.io.File;
+import java.io.IOException;
+
+/**
+ * Gives a rank memory that its host's other ranks can reach, or private memory if that is wiser.
+ */
+final class SharedBuffers {
+  /** Links open on first use, and one that finds no room would go over the network. */
+  private static final long LEFT_FOR_LINKS_BYTES = 48 << 20;
+
+  private final Peers peers;
+  private volatile boolean warned;
+
+  SharedBuffers(Peers peers) {
+    this.peers = peers;
+  }
+
+  Allocation allocate(long bytes) {
+    if (bytes < Allocation.LEAST_INDEXED_BYTES
+        || peers.settings().get(SettingsTable.SHM_DISABLE)
+        || peers.roster().layout().serverSize(peers.rank()) == 1) {
+      return Allocation.of(bytes);
+    }
+    String folder = peers.settings().get(SettingsTable.SHM_DIR);
+    try {
+      long free = new File(folder).getUsableSpace();
+      if (free - bytes < LEFT_FOR_LINKS_BYTES) {
+        throw new IOException(
+            "it has %s bytes free, and links get %s".formatted(free, LEFT_FOR_LINKS_BYTES));
+      }
+      Allocation shared = Allocation.shared(folder, bytes);
+      peers.log().info(Subsystem.ALLOC, "a shared buffer takes " + bytes + " bytes of " + folder);
+      return shared;
+    } catch (IOException e) {
+      if (!warned) {
+        warned = true;
+        String text =
+            "a shared buffer of %s bytes does not fit in %s (%s), so calls will copy it; enlarge that,"
+                + " or name another tmpfs in JCCL_SHM_DIR";
+        peers.log().advise(text.formatted(bytes, folder, e.getMessage()));
+      }
+      return Allocation.of(bytes);
+    }
+  }
+}
