@@ -13,8 +13,11 @@ import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerStageCompleted;
 import org.apache.spark.scheduler.SparkListenerStageSubmitted;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
+import org.apache.spark.scheduler.StageInfo;
 import org.apache.spark.scheduler.TaskInfo;
+import org.apache.spark.storage.RDDInfo;
 import org.jspecify.annotations.Nullable;
+import scala.collection.Seq;
 
 /** Hears from Spark of the ranks of one stage that are lost, and so can send no letter. */
 final class LossWatcher extends SparkListener implements AutoCloseable {
@@ -56,10 +59,18 @@ final class LossWatcher extends SparkListener implements AutoCloseable {
 
   @Override
   public void onStageSubmitted(SparkListenerStageSubmitted event) {
-    // A stage's own RDD comes first.
-    if (event.stageInfo().rddInfos().head().id() == rddId) {
+    if (rddOf(event.stageInfo()).id() == rddId) {
       stageId = event.stageInfo().stageId();
       ranks = event.stageInfo().numTasks();
+    }
+  }
+
+  /** A stage's own comes first. By reflection, as Scala 2.13 returns another Seq than 2.12. */
+  private static RDDInfo rddOf(StageInfo stage) {
+    try {
+      return (RDDInfo) ((Seq<?>) StageInfo.class.getMethod("rddInfos").invoke(stage)).head();
+    } catch (ReflectiveOperationException e) {
+      throw new IllegalStateException(e);
     }
   }
 
