@@ -9,6 +9,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.stream.Collectors;
 import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.math.NumberUtils;
 
 /** Where a process listens: one address per interface, best first. No name is ever looked up. */
 record Endpoint(List<InetSocketAddress> addresses) {
@@ -21,11 +22,12 @@ record Endpoint(List<InetSocketAddress> addresses) {
   private static InetSocketAddress parseAddress(String text) {
     InetAddress address =
         NetUtil.createInetAddressFromIpAddressString(StringUtils.substringBeforeLast(text, ":"));
-    if (address == null) {
+    int port = NumberUtils.toInt(StringUtils.substringAfterLast(text, ":"), -1);
+    // The text stays out of the message, for in a damaged unique id it may hold the secret.
+    if (address == null || port < 0) {
       throw new IllegalArgumentException("not an IP address and a port");
     }
-    return new InetSocketAddress(
-        address, Integer.parseInt(StringUtils.substringAfterLast(text, ":")));
+    return new InetSocketAddress(address, port);
   }
 
   /** The same addresses, from this one on. */

@@ -165,7 +165,11 @@ class JoiningTest {
     String secret = Secret.random(false).encode();
     for (String id :
         new String[] {
-          "", secret, "jccl1:" + secret + "@node7:80", "jccl1:" + secret + "@127.0.0.1:"
+          "",
+          secret,
+          "jccl1:" + secret + "@node7:80",
+          "jccl1:" + secret + "@127.0.0.1:",
+          "jccl1:" + secret + "@127.0.0.1:7" + secret
         }) {
       assertThatIllegalArgumentException()
           .isThrownBy(() -> Communicator.join(id, 0, 1))
