@@ -64,6 +64,16 @@
             </configuration>
           </execution>
           <execution>
+            <id>net-plugin</id>
+            <phase>process-classes</phase>
+            <goals>
+              <goal>build</goal>
+            </goals>
+            <configuration>
+              <classOrPackageName>io.jccl.presets.NetPlugin</classOrPackageName>
+            </configuration>
+          </execution>
+          <execution>
             <id>device-runtime</id>
             <phase>process-classes</phase>
             <goals>

@@ -46,6 +46,8 @@ class DeviceRuntime {
   virtual int64_t reserve(int device, int memory, int64_t bytes) = 0;
   virtual int release(int device, int memory, int64_t address) = 0;
   virtual int ownerOf(int device, int64_t address, int64_t bytes) = 0;
+  // Where the allocation around an address begins.
+  virtual int64_t startOf(int device, int64_t address) = 0;
   virtual int copy(int device, int64_t stream, int64_t target, int64_t source, int64_t bytes) = 0;
   virtual int exportMemory(int device, int64_t address, int64_t* handle) = 0;
   virtual int64_t importMemory(int device, const int64_t* handle) = 0;

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <map>
+#include <mutex>
 #include <string>
 
 #include "device_runtime.h"
@@ -59,7 +60,20 @@ struct Scope {
   }
 };
 
-struct ThreadStreams : std::map<int, cudaStream_t> {
+// One for each device, made on first use.
+struct Streams : std::map<int, cudaStream_t> {
+  cudaError_t on(int device, cudaStream_t* stream) {
+    if (count(device) == 0) {
+      cudaError_t error = cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking);
+      if (error) return error;
+      emplace(device, *stream);
+    }
+    *stream = at(device);
+    return cudaSuccess;
+  }
+};
+
+struct ThreadStreams : Streams {
   ~ThreadStreams() {
     for (auto [device, stream] : *this) cudaStreamDestroy(stream);
   }
@@ -138,7 +152,7 @@ class Cuda final : public DeviceRuntime {
       return int64_t(address);
     }
     cudaStream_t stream;
-    TRY(streamOfThread(device, &stream));
+    TRY(streamForMemory(device, &stream));
     TRY(memory == kPrivate && hasPools(device) ? cudaMallocAsync(&address, bytes, stream)
                                                : cudaMalloc(&address, bytes));
     TRY(cudaMemsetAsync(address, 0, bytes, stream));
@@ -148,10 +162,9 @@ class Cuda final : public DeviceRuntime {
 
   int release(int device, int memory, int64_t address) override {
     ON_DEVICE(device);
-
     if (memory == kShareable || !hasPools(device)) return -cudaFree(as<void*>(address));
     cudaStream_t stream;
-    TRY(streamOfThread(device, &stream));
+    TRY(streamForMemory(device, &stream));
     TRY(cudaFreeAsync(as<void*>(address), stream));
     // The pool gives memory back to the system only when something synchronises.
     return -cudaStreamSynchronize(stream);
@@ -166,6 +179,13 @@ class Cuda final : public DeviceRuntime {
     TRY(cudaPointerGetAttributes(&last, as<void*>(address + bytes - 1)));
     if (last.type != first.type) return kOverrun;
     return first.type == cudaMemoryTypeManaged ? device : first.device;
+  }
+
+  int64_t startOf(int device, int64_t address) override {
+    ON_DEVICE(device);
+    CUdeviceptr start = 0;
+    TRY(DRIVER(cuMemGetAddressRange)(&start, nullptr, address));
+    return start;
   }
 
   int copy(int device, int64_t stream, int64_t target, int64_t source, int64_t bytes) override {
@@ -223,7 +243,8 @@ class Cuda final : public DeviceRuntime {
   int64_t threadStream(int device) override {
     ON_DEVICE(device);
     cudaStream_t stream;
-    TRY(streamOfThread(device, &stream));
+    thread_local ThreadStreams streams;
+    TRY(streams.on(device, &stream));
     return int64_t(stream);
   }
 
@@ -328,16 +349,14 @@ class Cuda final : public DeviceRuntime {
     return supported;
   }
 
-  static cudaError_t streamOfThread(int device, cudaStream_t* stream) {
-    thread_local ThreadStreams streams;
-    if (streams.count(device) == 0) {
-      if (cudaError_t error = cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking))
-        return error;
-      streams[device] = *stream;
-    }
-    *stream = streams[device];
-    return cudaSuccess;
+  // No kernel goes on it, so an allocation never queues behind one that waits for a peer.
+  cudaError_t streamForMemory(int device, cudaStream_t* stream) {
+    std::lock_guard<std::mutex> lock(mutex_);
+    return memoryStreams_.on(device, stream);
   }
+
+  std::mutex mutex_;
+  Streams memoryStreams_;
 };
 
 }  // namespace
@@ -346,6 +365,7 @@ class Cuda final : public DeviceRuntime {
 extern "C" __attribute__((visibility("default"))) jccl::DeviceRuntime* jcclBackend() {
   // Streams that share one of the 8 default hardware queues can hold each other's kernels back.
   setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", /* overwrite= */ 0);
-  static jccl::Cuda cuda;
-  return &cuda;
+  // Never destroyed, for the JVM's threads go on while it exits.
+  static auto* cuda = new jccl::Cuda;
+  return cuda;
 }

@@ -268,9 +268,9 @@ struct Channel {
       if (queue.role == kSend && queue.format != kSimple) {
         linesOf(queue, queue.format, bytes).write(first[1].at);
       } else if (task.sourceCount > 1 || task.scales || first[0].at != first[1].at) {
-        Fold{first,          int(task.sourceCount), bytes,
-             int(part.type), int(part.reduction),   task.scales ? int(program.ranks) : 0}
-            .run(thread);
+        int sources = task.sourceCount, divisor = task.scales ? program.ranks : 0;
+        int type = part.type, reduction = part.reduction;
+        Fold{first, sources, bytes, type, reduction, divisor, launch.sparesCache != 0}.run(thread);
         thread = (thread - ((bytes / kPackBytes + 31) & -32)) & (threads - 1);
       }
     }

@@ -107,6 +107,7 @@ struct Fold {
   const Operand* operands;  // The target, then the sources.
   int sources, bytes, type, reduction;
   int divisor;  // The rank count if the one source is to be scaled, else 0.
+  bool sparesCache;
 
   static constexpr int kUnroll = 4;
 
@@ -140,15 +141,20 @@ struct Fold {
     storePart(operands[0].at + at, -at, bytes - at, result);
   }
 
-  // Several loads are in flight before the first is used, which is what hides their latency.
+  // Several loads are in flight before the first is used, which is what hides their latency. As a
+  // function of its own it has the registers for that.
   template <bool kFloatSum>
-  __device__ void wholePacks(int at, int end) const {
+  __device__ __noinline__ void wholePacks(int at, int end) const {
     int stride = blockDim.x * kPackBytes;
+    // A peer is about to read what is reduced here, and should find it in the cache. So the inputs
+    // of a reduction go first, and so does a copy into the caller's buffer.
+    uint64_t loads = cachePolicy(sparesCache && sources > 1);
+    uint64_t stores = cachePolicy(sparesCache && sources == 1 && operands[0].place == kUser);
     for (; at < end; at += kUnroll * stride) {
       Pack results[kUnroll], next[kUnroll];
-      loadAll(results, operands[1].at + at, stride, end - at);
+      loadAll(results, operands[1].at + at, stride, end - at, loads);
       for (int i = 2; i <= sources; i++) {
-        loadAll(next, operands[i].at + at, stride, end - at);
+        loadAll(next, operands[i].at + at, stride, end - at, loads);
 #pragma unroll
         for (int u = 0; u < kUnroll; u++) {
           results[u] = kFloatSum ? reducePacks<Plain<float>, Sum>(results[u], next[u])
@@ -158,15 +164,16 @@ struct Fold {
       Word target = operands[0].at + at;
 #pragma unroll
       for (int u = 0; u < kUnroll; u++) {
-        if (u * stride < end - at) storePack(target + u * stride, results[u]);
+        if (u * stride < end - at) storePack(target + u * stride, results[u], stores);
       }
     }
   }
 
-  __device__ static void loadAll(Pack (&packs)[kUnroll], Word address, int stride, int left) {
+  __device__ static void loadAll(Pack (&packs)[kUnroll], Word address, int stride, int left,
+                                 uint64_t policy) {
 #pragma unroll
     for (int u = 0; u < kUnroll; u++) {
-      packs[u] = u * stride < left ? loadPack(address + u * stride) : Pack{};
+      packs[u] = u * stride < left ? loadPack(address + u * stride, policy) : Pack{};
     }
   }
 };

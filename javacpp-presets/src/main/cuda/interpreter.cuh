@@ -18,10 +18,12 @@ constexpr Word kReportNanos = 100'000'000;
 enum Verdict : Word { kGoOn, kReport, kTimedOut, kPause };
 
 struct Interpreter : Channel {
+  // Queues are dealt out warp by warp, because a warp's threads take different branches in turn.
   template <class Action>
   __device__ bool eachQueue(Action action) const {
     bool any = false;
-    for (int i = threadIdx.x; i < program.queues; i += blockDim.x) any |= action(queues()[i]);
+    int first = threadIdx.x % 32 * (blockDim.x / 32) + threadIdx.x / 32;
+    for (int i = first; i < program.queues; i += blockDim.x) any |= action(queues()[i]);
     return any;
   }
 
@@ -78,7 +80,7 @@ struct Interpreter : Channel {
     if (verdict == kReport || verdict == kTimedOut) {
       eachQueue([&](Queue& queue) {
         if (!awaitsPeer(queue)) return false;
-        Word* awaited = reinterpret_cast<Word*>(&status() + 1) + 1;
+        Word* awaited = reinterpret_cast<Word*>(&status() + 1);
         storeRelaxed(awaited + queue.peer, parts()[queue.part].signature[0]);
         if (verdict == kTimedOut) fail(kTimeout, &queue, nullptr);
         return true;
@@ -128,6 +130,8 @@ struct Interpreter : Channel {
       storeRelaxed(&control().endedBlocks, 0);
     }
     storeRelaxed(&control().arrivals, 0);
+    // A host that waits goes on as soon as it sees the ticket.
+    if (launch.patienceNanos != kForEver) fence(false);
     if (launch.ticket != 0) storeRelaxed(&status().endedTicket, launch.ticket);
   }
 };
@@ -149,7 +153,8 @@ __global__ void __launch_bounds__(kMostThreads, kBlocksPerProcessor)
     if (words != saved) copyProgram(words, saved, launch.programBytes);
   } else {
     bool overlaps = threadIdx.x == 0 && exchange(busy, 1) != 0;
-    bool failed = threadIdx.x == 0 && loadRelaxed(&control.failed) != 0;
+    // The last thread has least of the program to fetch, so it can look across the bus meanwhile.
+    bool failed = threadIdx.x == blockDim.x - 1 && block.isAborted();
     copyProgram(words, reinterpret_cast<const Pack*>(launch.program), launch.programBytes);
     __syncthreads();
     if (overlaps || failed) block.fail(failed ? kAborted : kOverlap, nullptr, nullptr);

@@ -1,5 +1,5 @@
 // What the host and the interpreter share. Every field is a 64-bit word, and Java writes them in
-// this order: DeviceProgram the program, GpuEngine a launch, and Status and Mailboxes the rest.
+// this order: DeviceProgram the program, GpuEngine a launch, and Status and Posts the rest.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +8,7 @@ namespace jccl {
 
 using Word = int64_t;
 constexpr Word kNothing = -1;
+constexpr Word kForEver = INT64_MAX;
 
 // A batch of calls: this header, then its parts, queues, tasks, operands and lists of task numbers.
 // Each block runs a copy of its own. Fields after a blank line start as 0 and belong to the block.
@@ -71,7 +72,7 @@ constexpr int kPostWords = 6;
 struct Mailbox {
   Word acks, peersLine[15];          // How many of this end's posts the peer has consumed.
   Word sent, received, ownLine[14];  // Counts of posts.
-  Word posts[kSlots][8];             // The peer's. See Post in interpreter.cuh.
+  Word posts[kSlots][8];             // The peer's. See post.cuh.
 };
 static_assert(sizeof(Mailbox) == 512);
 
@@ -85,8 +86,8 @@ struct Control {
 
 enum Failure : Word { kHealthy, kAborted, kMismatch, kTimeout, kRecalled, kOverlap };
 
-// A rank's state in pinned host memory. A word for each peer, from -1, follows: the first word of
-// the signature of a call that has long been waiting for it.
+// A rank's state in pinned host memory. A word for each peer follows: the first word of the
+// signature of a call that has long been waiting for it.
 struct Status {
   Word abort, endedTicket, moved, failure, peer, mine[3], theirs[3], padding[5];
 };
@@ -99,6 +100,7 @@ struct Launch {
   Word patienceNanos;  // A block that has waited this long saves its program and leaves.
   Word timeoutNanos, resumes;
   Word staysOnDevice;  // Whether all peers are kernels on this very device.
+  Word sparesCache;    // Whether data that is used once should make way for data that is not.
 };
 
 }  // namespace jccl

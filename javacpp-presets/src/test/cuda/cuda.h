@@ -4,9 +4,11 @@
 #include <cstddef>
 
 using CUcontext = void*;
+using CUdeviceptr = unsigned long long;
 enum CUmemRangeHandleType { CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD = 1 };
 
 inline int cuCtxGetCurrent(CUcontext* context);
 inline int cuCtxSetCurrent(CUcontext context);
+inline int cuMemGetAddressRange(CUdeviceptr* start, size_t* bytes, CUdeviceptr address);
 inline int cuMemGetHandleForAddressRange(void* handle, unsigned long long address, size_t bytes,
                                          CUmemRangeHandleType type, unsigned long long flags);

@@ -77,6 +77,7 @@ struct Range {
   cudaMemoryType type;
   int device;
   int descriptor;  // Of a memory file, if another process can map it; else -1.
+  void* start;
 };
 
 struct State {
@@ -138,7 +139,7 @@ inline cudaError_t map(void** address, size_t bytes, cudaMemoryType type, int de
   *address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, flags, descriptor, 0);
   if (*address == MAP_FAILED) return cudaErrorInvalidValue;
   state().usedBytes[device] += counted;
-  state().ranges[static_cast<char*>(*address)] = {bytes, type, device, descriptor};
+  state().ranges[static_cast<char*>(*address)] = {bytes, type, device, descriptor, *address};
   return cudaSuccess;
 }
 
@@ -161,7 +162,7 @@ inline Range rangeOf(const void* address) {
     auto& [start, range] = *--after;
     if (address < start + range.bytes) return range;
   }
-  return {0, cudaMemoryTypeUnregistered, -1, -1};
+  return {0, cudaMemoryTypeUnregistered, -1, -1, nullptr};
 }
 
 inline bool reaches(int from, int to) { return from - to == 1 || to - from == 1; }
@@ -188,6 +189,11 @@ inline int cuCtxSetCurrent(CUcontext context) {
   return standin::give(&standin::device, int(reinterpret_cast<intptr_t>(context) - 1));
 }
 
+inline int cuMemGetAddressRange(CUdeviceptr* start, size_t*, CUdeviceptr address) {
+  *start = CUdeviceptr(standin::rangeOf(reinterpret_cast<void*>(address)).start);
+  return *start == 0 ? cudaErrorInvalidValue : cudaSuccess;
+}
+
 inline int cuMemGetHandleForAddressRange(void* handle, unsigned long long address, size_t,
                                          CUmemRangeHandleType, unsigned long long) {
   int descriptor = dup(standin::rangeOf(reinterpret_cast<void*>(address)).descriptor);
@@ -200,6 +206,7 @@ inline cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** fun
   std::map<std::string, void*> functions = {
       {"cuCtxGetCurrent", (void*)cuCtxGetCurrent},
       {"cuCtxSetCurrent", (void*)cuCtxSetCurrent},
+      {"cuMemGetAddressRange", (void*)cuMemGetAddressRange},
       {"cuMemGetHandleForAddressRange", (void*)cuMemGetHandleForAddressRange}};
   return standin::give(function, functions.at(name));
 }
@@ -291,7 +298,7 @@ inline cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* found, const 
 inline cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t* handle, void* address) {
   standin::Range range = standin::rangeOf(address);
   *handle = {getpid(), range.descriptor, int64_t(range.bytes), range.device, {}};
-  return range.descriptor < 0 ? cudaErrorInvalidValue : cudaSuccess;
+  return range.descriptor < 0 || address != range.start ? cudaErrorInvalidValue : cudaSuccess;
 }
 
 inline cudaError_t cudaIpcOpenMemHandle(void** address, cudaIpcMemHandle_t handle, int) {

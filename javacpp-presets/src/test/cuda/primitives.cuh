@@ -1,4 +1,4 @@
-// Part of the stand-in for CUDA: src/main/cuda/ptx/primitives.cuh for the CPU.
+// Part of the stand-in for CUDA: src/main/cuda/card/primitives.cuh for the CPU.
 #pragma once
 
 #include <chrono>
@@ -24,6 +24,9 @@ inline void storePack(Word address, Pack pack) {
   __atomic_store_n(halvesOf(address) + 1, pack.high, __ATOMIC_RELEASE);
 }
 
+inline uint64_t cachePolicy(bool) { return 0; }
+inline Pack loadPack(Word address, uint64_t) { return loadPack(address); }
+inline void storePack(Word address, Pack pack, uint64_t) { storePack(address, pack); }
 inline void storeFlagged(Word address, Pack pack) { storePack(address, pack); }
 inline Word loadRelaxed(const Word* word) { return __atomic_load_n(word, __ATOMIC_RELAXED); }
 inline Word loadAcquire(const Word* word) { return __atomic_load_n(word, __ATOMIC_ACQUIRE); }

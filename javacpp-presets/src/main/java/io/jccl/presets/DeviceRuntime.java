@@ -45,6 +45,8 @@ public final class DeviceRuntime extends Pointer {
 
   public native int ownerOf(int device, long address, long bytes);
 
+  public native long startOf(int device, long address);
+
   public native int copy(int device, long stream, long target, long source, long bytes);
 
   public native int exportMemory(int device, long address, @Cast("int64_t*") long[] handle);

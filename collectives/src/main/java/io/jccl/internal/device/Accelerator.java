@@ -4,10 +4,12 @@ import io.jccl.presets.DeviceRuntime;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 
 /**
  * One GPU. Streams, events and graphs are the driver's handles. A refusal by the driver is a {@link
@@ -50,6 +52,7 @@ public final class Accelerator {
   /** By size. Giving pinned memory back would wait for every kernel, which may wait for us. */
   private final Map<Long, Deque<Long>> sparePinned = new HashMap<>();
 
+  private final Set<Long> watches = new HashSet<>();
   private long kernelStackBytes = -1;
   private boolean stackIsSet;
 
@@ -143,6 +146,11 @@ public final class Accelerator {
         });
   }
 
+  /** Where the allocation around an address begins. */
+  public long startOf(long address) {
+    return check(runtime.startOf(index, address), "look a pointer up");
+  }
+
   /** Between any two kinds of memory. Returns when the copy is done. */
   public void copy(long target, long source, long bytes) {
     long stream = threadStream();
@@ -225,14 +233,22 @@ public final class Accelerator {
   }
 
   /** A watch on the graph that a stream is capturing, and on all that are made from it. */
-  public long watchGraph(long stream) {
-    return check(runtime.watchGraph(index, stream), "add to the graph");
+  public synchronized long watchGraph(long stream) {
+    long watch = check(runtime.watchGraph(index, stream), "add to the graph");
+    watches.add(watch);
+    return watch;
+  }
+
+  /** How many captured calls are in graphs that the driver has not yet let go of. */
+  public synchronized long graphsInUse() {
+    return watches.stream().filter(watch -> !runtime.isGraphGone(watch)).count();
   }
 
   /** Once this returns true, the watch is gone too. */
-  public boolean endWatchIfGone(long watch) {
+  public synchronized boolean endWatchIfGone(long watch) {
     boolean gone = runtime.isGraphGone(watch);
     if (gone) {
+      watches.remove(watch);
       runtime.endWatch(watch);
     }
     return gone;

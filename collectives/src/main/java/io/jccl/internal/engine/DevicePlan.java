@@ -11,6 +11,7 @@ final class DevicePlan {
   final Dataflow.Queue[] queues;
   final Task[] tasks;
   final int scratchSlots;
+  final boolean usesCollNet;
 
   /** Per op and source, the queue of its wire, or -1. */
   final int[][] sourceQueues;
@@ -18,7 +19,8 @@ final class DevicePlan {
   /** Per op, the queue that it sends on, or -1. */
   final int[] sendQueues;
 
-  DevicePlan(Schedule schedule, Workspace workspace) {
+  DevicePlan(Schedule schedule, Workspace workspace, boolean usesCollNet) {
+    this.usesCollNet = usesCollNet;
     Frame whole = new Frame(workspace, schedule.rank(), schedule.ranks(), 1);
     dataflow = new Dataflow(schedule);
     queues = dataflow.queues().toArray(Dataflow.Queue[]::new);

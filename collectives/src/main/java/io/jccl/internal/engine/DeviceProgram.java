@@ -66,6 +66,8 @@ public final class DeviceProgram {
   private boolean staysOnDevice;
   private long partBytes;
   private int partChannels;
+  private long partPieceBytes;
+  private boolean partUsesCollNet;
 
   public DeviceProgram(int rank, int ranks, DeviceWires wires, History history, Log log) {
     this.rank = rank;
@@ -120,6 +122,7 @@ public final class DeviceProgram {
     keep(call.output());
     // The ranks of an AlltoAllV know no common size.
     boolean unsized = call.operator() == Operator.ALL_TO_ALL_V;
+    partUsesCollNet = plan.usesCollNet;
     int part =
         addPart(
             call.type(),
@@ -133,7 +136,7 @@ public final class DeviceProgram {
       longestBytes = Math.max(longestBytes, task.bytes);
     }
     // Room for a channel's uneven share, and for a block to keep its alignment.
-    long slotBytes = Math.min(2 * wires.pieceBytes(), (longestBytes / partChannels + 256) & -128);
+    long slotBytes = Math.min(2 * partPieceBytes, (longestBytes / partChannels + 256) & -128);
     slotBytes += 128;
     scratchBytes = Math.max(scratchBytes, plan.scratchSlots * slotBytes);
     int firstQueue = queues.size() / QUEUE_WORDS;
@@ -164,11 +167,14 @@ public final class DeviceProgram {
   private int addPart(ElementType type, @Nullable ReduceOp op, long bytes, Subsystem topic) {
     int part = parts.size() / PART_WORDS;
     partBytes = bytes;
-    partChannels = wires.channelsFor(bytes);
+    // All heads must give CollNet the same requests in one order, and its slots divide the host's
+    // piece.
+    partChannels = partUsesCollNet ? 1 : wires.channelsFor(bytes);
+    partPieceBytes = partUsesCollNet ? Dataflow.pieceBytes(ranks) : wires.pieceBytes();
     blocks = Math.max(blocks, partChannels);
     ReduceOp fold = op == null || op == ReduceOp.AVG ? ReduceOp.SUM : op;
     parts.add(signature[0]).add(signature[1]).add(type.ordinal()).add(fold.ordinal());
-    parts.add(partChannels).add(wires.pieceBytes());
+    parts.add(partChannels).add(partPieceBytes);
     if (log.shows(topic)) {
       log.info(topic, Signature.describe(signature));
     }
@@ -177,11 +183,12 @@ public final class DeviceProgram {
 
   /** Its tasks are the next in the lists. */
   private void addQueue(int part, int role, int peer, int lane, int taskCount, long bytes) {
-    queues.add(part).add(role).add(peer).add(lists.size()).add(taskCount).add(bytes);
-    if (role == LOCAL) {
+    End end = role == LOCAL ? null : endTo(peer, lane);
+    queues.add(part).add(role).add(end == null ? rank : end.peer());
+    queues.add(lists.size()).add(taskCount).add(bytes);
+    if (end == null) {
       queues.addZeros(QUEUE_END_WORDS);
     } else {
-      End end = endTo(peer, lane);
       end.describe(role == SEND, partBytes, queues);
       staysOnDevice &= end.staysOnDevice();
     }
@@ -207,8 +214,8 @@ public final class DeviceProgram {
     if (task.mayLend && task.op.target() instanceof Wire wire) {
       Place source = task.sources[0];
       Region region = source == Place.User.INPUT ? call.input() : call.output();
-      Allocation owner = source instanceof Place.Scratch ? null : region.allocation();
-      shift = loanShift(endTo(wire.peer(), wire.lane()), owner, task.bytes);
+      End end = endTo(wire.peer(), wire.lane());
+      shift = loanShift(end, source instanceof Place.Scratch ? null : region, task.bytes);
     }
     endTask(shift);
     addOperand(call, task, task.op.target(), firstQueue + plan.sendQueues[op], slotBytes);
@@ -217,8 +224,10 @@ public final class DeviceProgram {
     }
   }
 
-  private long loanShift(End end, @Nullable Allocation owner, long bytes) {
-    return bytes < LEAST_LOAN_BYTES ? DeviceWires.NO_LOAN : end.loanShift(owner, partBytes);
+  private long loanShift(End end, @Nullable Region region, long bytes) {
+    return bytes < LEAST_LOAN_BYTES
+        ? DeviceWires.NO_LOAN
+        : wires.loanShift(end, region, partBytes, partUsesCollNet);
   }
 
   private void endTask(long loanShift) {
@@ -258,6 +267,7 @@ public final class DeviceProgram {
   private void addMessages(Batch batch) {
     Arrays.fill(lastMessages, NOTHING);
     history.record(batch.messages.get(0));
+    partUsesCollNet = false;
     int ownReceive = -1;
     for (int i = 0; i < batch.messages.size(); i++) {
       Message message = batch.messages.get(i);
@@ -285,7 +295,7 @@ public final class DeviceProgram {
     tasks.add(bytes).add(operands.size() / OPERAND_WORDS).add(1).addZeros(3).add(NOTHING).add(0);
     endTask(
         role == SEND
-            ? loanShift(endTo(message.peer(), Message.LANE), message.region().allocation(), bytes)
+            ? loanShift(endTo(message.peer(), Message.LANE), message.region(), bytes)
             : DeviceWires.NO_LOAN);
     addOperand(role == SEND ? WIRE : USER, role == SEND ? queue : addressOf(receive));
     addOperand(role == RECEIVE ? WIRE : USER, role == RECEIVE ? queue : addressOf(message));

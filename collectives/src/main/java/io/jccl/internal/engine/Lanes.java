@@ -50,7 +50,12 @@ public final class Lanes {
   }
 
   public static String describe(int lane) {
-    String use = carriesMessages(lane) ? "messages" : "lane " + use(lane);
+    String use =
+        switch (use(lane)) {
+          case MESSAGES -> "messages";
+          case CAPTURED_MESSAGES -> "captured messages with buffers of their own";
+          default -> "lane " + use(lane);
+        };
     String channel = isOnDevice(lane) ? "for the GPU" : "channel " + channel(lane);
     return "%s, %s, %s".formatted(use, channel, protocol(lane));
   }

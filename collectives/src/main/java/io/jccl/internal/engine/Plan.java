@@ -8,6 +8,7 @@ import io.jccl.spi.Span;
 import java.util.BitSet;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -48,11 +49,15 @@ public final class Plan {
             .toArray(TaskQueue[]::new);
   }
 
-  DevicePlan onDevice() {
+  /** Before a call on device memory takes it. */
+  public void prepareForDevice(boolean usesCollNet) {
     if (onDevice == null) {
-      onDevice = new DevicePlan(schedule, frame.workspace);
+      onDevice = new DevicePlan(schedule, frame.workspace, usesCollNet);
     }
-    return onDevice;
+  }
+
+  DevicePlan onDevice() {
+    return Objects.requireNonNull(onDevice);
   }
 
   void start(Call call, History history) {

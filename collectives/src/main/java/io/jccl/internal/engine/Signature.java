@@ -10,10 +10,10 @@ import io.jccl.spi.Link;
  * The header of every message: which call its sender is in. The receiver compares it with its own
  * before it reads a byte, so a mismatch is an error and never wrong data.
  *
- * <p>Word 0 holds, from the top, the call's number (28 bits), its kind (5), type (4), reduction (3)
- * and root (24). Word 1 holds a digest of all calls so far (24), which shows a mismatch among calls
- * that only sent, and the count or a checksum of the counts (40). Word 2 is the length of the
- * message in bytes.
+ * <p>Word 0 holds, from the top, the call's number (28 bits), its kind (5), type (4), reduction
+ * (3), whether it is on device memory (1) and root (23). Word 1 holds a digest of all calls so far
+ * (24), which shows a mismatch among calls that only sent, and the count or a checksum of the
+ * counts (40). Word 2 is the length of the message in bytes.
  */
 final class Signature {
   /** The number before the first of the calls that a communicator makes for itself. */
@@ -24,6 +24,7 @@ final class Signature {
   private static final int SEND = 29;
   private static final int RECEIVE = 28;
   private static final int NO_REDUCTION = 7;
+  private static final long ON_DEVICE = 1 << 23;
   private static final long COUNT_BITS = (1L << 40) - 1;
 
   private static final ElementType[] TYPES = ElementType.values();
@@ -45,6 +46,7 @@ final class Signature {
             | kind << 31
             | (long) call.type().ordinal() << 27
             | (long) (reduction == null ? NO_REDUCTION : reduction.ordinal()) << 24
+            | (call.isOnDevice() ? ON_DEVICE : 0)
             | call.root();
     long next = mix(mix(chain + header[0]) + count);
     header[1] = (next & ~COUNT_BITS) | (count & COUNT_BITS);
@@ -118,13 +120,17 @@ final class Signature {
   static String describe(long[] header) {
     String call =
         sequenceOf(header) > START_UP ? "start-up, " : "call " + sequenceOf(header) + ", ";
-    long rank = header[0] & 0xffffff;
+    long rank = header[0] & (ON_DEVICE - 1);
     return switch (kindOf(header)) {
       case BARRIER -> call + "barrier";
       case MESSAGE -> "a send of " + elements(header);
       case SEND -> "a send of " + elements(header) + " to rank " + rank;
       case RECEIVE -> "a receive of " + elements(header) + " from rank " + rank;
-      default -> call + collective(header) + (hasRoot(header) ? " with root " + rank : "");
+      default ->
+          call
+              + collective(header)
+              + (hasRoot(header) ? " with root " + rank : "")
+              + ((header[0] & ON_DEVICE) == 0 ? "" : " on the GPU");
     };
   }
 

@@ -2,7 +2,6 @@ package io.jccl.internal.gpu;
 
 import io.jccl.internal.engine.DeviceWires;
 import io.jccl.internal.engine.Words;
-import io.jccl.internal.memory.Allocation;
 import io.jccl.internal.settings.Protocol;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -12,9 +11,10 @@ import org.jspecify.annotations.Nullable;
  * slots and posts them there, and finds its peer's in the {@code incoming} ones.
  *
  * @param protocols those that it may send in, never none
- * @param loans for a peer in another process on this GPU
+ * @param loans for a peer in another process
  */
 record Connection(
+    int peer,
     Path path,
     Side incoming,
     Side outgoing,
@@ -30,7 +30,8 @@ record Connection(
     PEER("peer access"),
     IPC("CUDA IPC"),
     HOST("pinned host memory"),
-    NIC("GPU Direct");
+    NIC("GPU Direct"),
+    COLLNET("CollNet");
 
     private final String label;
 
@@ -87,18 +88,6 @@ record Connection(
     Side side = sends ? outgoing : incoming;
     queue.add(protocolFor(callBytes).ordinal()).add(incoming.mailboxes()).add(outgoing.mailboxes());
     queue.add(side.slots()).add(fleet.slotBytes).add(side.lines()).add(fleet.lineBytes);
-  }
-
-  /** Only within a GPU: between two, a write is faster than a read, which has to come back. */
-  @Override
-  public long loanShift(@Nullable Allocation allocation, long callBytes) {
-    if (protocolFor(callBytes) != Protocol.SIMPLE) {
-      return DeviceWires.NO_LOAN;
-    }
-    if (loans != null && allocation != null) {
-      return loans.shiftOf(allocation);
-    }
-    return path == Path.DIRECT ? 0 : DeviceWires.NO_LOAN;
   }
 
   @Override

@@ -1,14 +1,21 @@
 package io.jccl.internal.gpu;
 
+import static java.util.Objects.requireNonNull;
+
 import io.jccl.internal.bootstrap.InternalPairing;
 import io.jccl.internal.engine.DeviceWires;
 import io.jccl.internal.engine.Lanes;
 import io.jccl.internal.engine.Message;
+import io.jccl.internal.engine.ReducingLink;
+import io.jccl.internal.memory.Region;
+import io.jccl.internal.schedule.Place.Wire;
 import io.jccl.internal.settings.Protocol;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.internal.settings.Subsystem;
 import io.jccl.internal.tuner.WiringTuner;
+import io.jccl.spi.Link;
+import java.io.IOException;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReferenceArray;
@@ -19,6 +26,7 @@ import org.jspecify.annotations.Nullable;
 final class Connections implements DeviceWires {
   private final Rank rank;
   private final Fleet fleet;
+  private final Connector connector;
   private final Protocol linkProtocol;
   private final boolean sharesBuffersInGraphs;
   private final AtomicReferenceArray<@Nullable Connection> opened;
@@ -26,14 +34,23 @@ final class Connections implements DeviceWires {
   /** Whether the batch at hand goes into a graph. */
   boolean captured;
 
-  Connections(Rank rank, Fleet fleet) {
+  /** Where that batch may register its buffers. */
+  @Nullable Registrations registrations;
+
+  Connections(Rank rank, Fleet fleet, Connector connector) {
     Settings settings = rank.settings();
     this.rank = rank;
     this.fleet = fleet;
+    this.connector = connector;
     linkProtocol = WiringTuner.bulkProtocol(settings);
     sharesBuffersInGraphs =
-        !settings.origin(SettingsTable.NET_SHARED_BUFFERS).equals(Settings.DEFAULT_ORIGIN);
-    opened = new AtomicReferenceArray<>(fleet.size() * Lanes.USES);
+        settings.get(SettingsTable.NET_SHARED_BUFFERS)
+            && !settings.origin(SettingsTable.NET_SHARED_BUFFERS).equals(Settings.DEFAULT_ORIGIN);
+    opened = new AtomicReferenceArray<>(indexOf(fleet.size(), 0));
+  }
+
+  private static int indexOf(int peer, int use) {
+    return (peer - Wire.NETWORK) * Lanes.USES + use;
   }
 
   @Override
@@ -44,20 +61,42 @@ final class Connections implements DeviceWires {
           captured && !sharesBuffersInGraphs && !rank.layout().sameServer(rank.number(), peer);
       use = apart ? Lanes.CAPTURED_MESSAGES : Lanes.MESSAGES;
     }
-    Connection connection = opened.get(peer * Lanes.USES + use);
-    if (connection == null) {
+    Connection connection = opened.get(indexOf(peer, use));
+    if (connection == null && peer == Wire.NETWORK) {
+      Link link = requireNonNull(rank.links().poll(peer, Lanes.onDevice(use, Protocol.SIMPLE)));
+      opened.set(indexOf(peer, use), connector.connect((ReducingLink) link));
+    } else if (connection == null) {
       rank.links().poll(peer, Lanes.onDevice(use, linkProtocol));
     }
     return connection;
   }
 
-  void add(InternalPairing pairing, Connection connection) {
+  void add(InternalPairing pairing, Link link) throws IOException {
+    Connection connection = connector.connect(pairing, link);
     rank.log()
         .info(
             Subsystem.INIT,
             "GPU connection to rank %s by %s, in %s"
                 .formatted(pairing.peer(), connection.path(), connection.protocols()));
-    opened.set(pairing.peer() * Lanes.USES + Lanes.use(pairing.lane()), connection);
+    opened.set(indexOf(pairing.peer(), Lanes.use(pairing.lane())), connection);
+  }
+
+  /** Unless told to, only within a GPU: between two, a write is faster than a read. */
+  @Override
+  public long loanShift(End end, @Nullable Region region, long callBytes, boolean usesCollNet) {
+    Connection connection = (Connection) end;
+    Loans loans = connection.loans();
+    if (loans != null && region != null && usesCollNet && registrations != null) {
+      return registrations.shiftOf(loans, region.span().address());
+    }
+    if (connection.protocolFor(callBytes) != Protocol.SIMPLE) {
+      return NO_LOAN;
+    }
+    var allocation = region == null ? null : region.allocation();
+    if (loans != null && allocation != null && fleet.sameGpu(rank.number(), end.peer())) {
+      return loans.shiftOf(allocation);
+    }
+    return connection.staysOnDevice() ? 0 : NO_LOAN;
   }
 
   List<String> pathsInUse() {

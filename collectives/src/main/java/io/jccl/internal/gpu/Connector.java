@@ -4,17 +4,12 @@ import io.jccl.internal.bootstrap.InternalPairing;
 import io.jccl.internal.device.Accelerator;
 import io.jccl.internal.device.Accelerator.Memory;
 import io.jccl.internal.device.Accelerator.Reach;
-import io.jccl.internal.device.Backend;
-import io.jccl.internal.device.Card;
 import io.jccl.internal.device.DeviceException;
 import io.jccl.internal.device.DeviceLink;
+import io.jccl.internal.engine.ReducingLink;
 import io.jccl.internal.gpu.Connection.Path;
 import io.jccl.internal.gpu.Connection.Side;
-import io.jccl.internal.machine.DirectAccess;
-import io.jccl.internal.machine.Machine;
-import io.jccl.internal.machine.Topology;
 import io.jccl.internal.memory.Allocation;
-import io.jccl.internal.settings.Level;
 import io.jccl.internal.settings.Protocol;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.spi.Link;
@@ -27,117 +22,79 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One rank's half of opening a connection. Each end offers memory on its GPU for the other to write
+ * One rank's half of opening connections. Each end offers memory on its GPU for the other to write
  * to; unless both can, they go through the host and the link that they have just opened.
  */
-final class Connector {
+record Connector(
+    Rank rank,
+    Fleet fleet,
+    Neighbours neighbours,
+    Accelerator gpu,
+    Consumer<Runnable> atClose,
+    Consumer<Pump> pumps) {
   private static final long NO = 0;
   private static final long YES = 1;
+  private static final List<Protocol> ONLY_SIMPLE = List.of(Protocol.SIMPLE);
 
   /** By address, while a peer in this process may come for it. */
   private static final Map<Long, Allocation> OFFERED = new ConcurrentHashMap<>();
 
-  private final Rank rank;
-  private final Fleet fleet;
-  private final Accelerator gpu;
-  private final InternalPairing pairing;
-  private final Consumer<Runnable> atClose;
-  private final Consumer<Pump> pumps;
-  private final Card theirs;
-  private final boolean sameGpu;
-
-  /** The peer's GPU, if it is another one and this process sees it. */
-  private final Optional<Accelerator> other;
-
-  Connector(
-      Rank rank,
-      Fleet fleet,
-      Accelerator gpu,
-      InternalPairing pairing,
-      Consumer<Runnable> atClose,
-      Consumer<Pump> pumps) {
-    this.rank = rank;
-    this.fleet = fleet;
-    this.gpu = gpu;
-    this.pairing = pairing;
-    this.atClose = atClose;
-    this.pumps = pumps;
-    theirs = fleet.cardOf(pairing.peer());
-    sameGpu = fleet.sameGpu(rank.number(), pairing.peer());
-    other =
-        Backend.current().gpus().stream()
-            .filter(one -> !sameGpu && one.card().uuid().equals(theirs.uuid()))
-            .findFirst();
+  Connection connect(InternalPairing pairing, Link link) throws IOException {
+    boolean mayBeDirect = neighbours.mayBeDirect(rank.number(), pairing.peer());
+    Connection direct = bothSay(pairing, mayBeDirect) ? connectDirectly(pairing) : null;
+    return direct != null ? direct : connectThrough(pairing, link);
   }
 
-  Connection connect(Link link) throws IOException {
-    Connection direct = bothSay(mayBeDirect()) ? connectDirectly() : null;
-    return direct != null ? direct : connectThrough(link);
+  private static boolean bothSay(InternalPairing pairing, boolean yes) throws IOException {
+    return exchange(pairing, new Note(yes ? YES : NO, 0, new long[0])).kind() == YES && yes;
   }
 
-  private boolean bothSay(boolean yes) throws IOException {
-    return exchange(new Note(yes ? YES : NO, 0, new long[0])).kind() == YES && yes;
-  }
-
-  private Note exchange(Note mine) throws IOException {
+  private static Note exchange(InternalPairing pairing, Note mine) throws IOException {
     return Note.of(pairing.exchange(mine.bytes()));
   }
 
-  private boolean mayBeDirect() {
-    return pairing.sameHost()
-        && other.filter(peer -> gpu.reach(peer) == Reach.NONE).isEmpty()
-        && settingsAllowP2p();
-  }
-
-  private boolean settingsAllowP2p() {
-    Topology topology = Machine.local().topology(rank.settings(), List.of(), warning -> {});
-    DirectAccess access = new DirectAccess(topology, rank.settings());
-    if (sameGpu) {
-      return access.p2pLevel() != Level.LOC;
-    }
-    // A GPU that this process cannot place counts as far away.
-    return topology
-        .find(theirs.busId())
-        .map(peer -> access.usesP2p(topology.find(gpu.busId()).orElseThrow(), peer))
-        .orElse(access.p2pLevel() == Level.SYS);
-  }
-
-  private @Nullable Connection connectDirectly() throws IOException {
+  private @Nullable Connection connectDirectly(InternalPairing pairing) throws IOException {
+    boolean sameGpu = fleet.sameGpu(rank.number(), pairing.peer());
     Path path = !pairing.sameProcess() ? Path.IPC : sameGpu ? Path.DIRECT : Path.PEER;
     // Which protocols a sender picks is its own affair, so there are lines if any end could.
-    boolean hasLines = allowed().stream().anyMatch(protocol -> protocol != Protocol.SIMPLE);
+    List<Protocol> possible = sameGpu ? protocols(pairing) : allowed();
     Memory kind = path == Path.DIRECT ? Memory.PRIVATE : Memory.SHAREABLE;
-    Allocation own = Allocation.of(gpu, kind, Side.bytes(fleet, hasLines));
-    atClose.accept(own::close);
+    Allocation own = own(kind, Side.bytes(fleet, !possible.equals(ONLY_SIMPLE)));
     OFFERED.put(own.address(), own);
     try {
-      long there = attach(path, exchange(offer(path, own)));
-      if (!bothSay(there != 0)) {
+      long there = attach(pairing, path, exchange(pairing, offer(pairing, path, own)));
+      if (!bothSay(pairing, there != 0)) {
         return null;
       }
-      Loans loans = path == Path.IPC && sameGpu ? new Loans(rank, gpu, pairing) : null;
+      Loans loans = path == Path.IPC ? new Loans(rank, gpu, pairing) : null;
       if (loans != null) {
         atClose.accept(loans::unmap);
         pumps.accept(loans);
       }
       return new Connection(
-          path, Side.at(own.address(), fleet), Side.at(there, fleet), protocols(), fleet, loans);
+          pairing.peer(),
+          path,
+          Side.at(own.address(), fleet),
+          Side.at(there, fleet),
+          protocols(pairing),
+          fleet,
+          loans);
     } finally {
       OFFERED.remove(own.address());
     }
   }
 
-  private Note offer(Path path, Allocation own) {
+  private Note offer(InternalPairing pairing, Path path, Allocation own) {
     try {
       long[] handle = path == Path.IPC ? gpu.export(own.address()) : new long[0];
       return new Note(YES, own.address(), handle);
     } catch (DeviceException e) {
-      return new Note(refuse(e), 0, new long[0]);
+      return new Note(refuse(pairing, e), 0, new long[0]);
     }
   }
 
   /** Returns the address here of what the peer offers, or 0. */
-  private long attach(Path path, Note offer) {
+  private long attach(InternalPairing pairing, Path path, Note offer) {
     try {
       if (offer.kind() == NO) {
         return 0;
@@ -147,7 +104,9 @@ final class Connector {
         atClose.accept(() -> gpu.closeImport(address));
         return address;
       }
-      other.ifPresent(gpu::enablePeer);
+      if (path == Path.PEER) {
+        gpu.enablePeer(neighbours.gpuOf(pairing.peer()).orElseThrow());
+      }
       Allocation offered = OFFERED.get(offer.number());
       if (offered == null || !offered.tryRetain()) {
         return 0;
@@ -156,11 +115,11 @@ final class Connector {
       atClose.accept(offered::release);
       return offered.address();
     } catch (DeviceException e) {
-      return refuse(e);
+      return refuse(pairing, e);
     }
   }
 
-  private long refuse(DeviceException why) {
+  private static long refuse(InternalPairing pairing, DeviceException why) {
     pairing.warn(
         "%s, so data for rank %s goes through host memory"
             .formatted(why.getMessage(), pairing.peer()));
@@ -172,57 +131,62 @@ final class Connector {
   }
 
   /** Within a GPU a fence is cheap, and Simple can lend. */
-  private List<Protocol> protocols() {
-    if (sameGpu) {
-      return allowed().contains(Protocol.SIMPLE) ? List.of(Protocol.SIMPLE) : allowed();
+  private List<Protocol> protocols(InternalPairing pairing) {
+    int peer = pairing.peer();
+    if (fleet.sameGpu(rank.number(), peer)) {
+      return allowed().contains(Protocol.SIMPLE) ? ONLY_SIMPLE : allowed();
     }
     boolean storesStayWhole =
-        gpu.card().capability() == theirs.capability()
-            && other.filter(peer -> gpu.reach(peer) == Reach.NVLINK).isPresent();
+        gpu.card().capability() == fleet.cardOf(peer).capability()
+            && neighbours.reach(rank.number(), peer).equals(Optional.of(Reach.NVLINK));
     List<Protocol> safe =
         allowed().stream().filter(one -> storesStayWhole || one != Protocol.LL128).toList();
     if (safe.isEmpty()) {
       pairing.warn(
           "MCCL_PROTO allows only LL128, which could tear on the way to rank %s; it takes Simple"
-              .formatted(pairing.peer()));
+              .formatted(peer));
     }
-    return safe.isEmpty() ? List.of(Protocol.SIMPLE) : safe;
+    return safe.isEmpty() ? ONLY_SIMPLE : safe;
   }
 
   /** The link speaks the allowed protocols; the kernel only has to reach the host. */
-  private Connection connectThrough(Link link) throws IOException {
-    SharedWords inMailboxes = new SharedWords(pinned(Side.mailboxesBytes(fleet)));
-    SharedWords outMailboxes = new SharedWords(pinned(Side.mailboxesBytes(fleet)));
-    Allocation in = slots(link, false);
-    Allocation out = slots(link, true);
-    pumps.accept(
-        new Relay(
-            pairing.peer(), link, fleet, inMailboxes, in.address(), outMailboxes, out.address()));
-    // Closing waits for the far relay, so that must exist.
-    bothSay(true);
+  private Connection connectThrough(InternalPairing pairing, Link link) throws IOException {
+    Mailboxes in = mailboxes(slots(link, false));
+    Mailboxes out = mailboxes(slots(link, true));
+    // From here on the link is the watchdog's, and so is the pairing, which a link may poll.
+    pumps.accept(new Relay(pairing.peer(), link, fleet, in, out));
+    Path path = in.slots.isShareable() || out.slots.isShareable() ? Path.NIC : Path.HOST;
+    return new Connection(pairing.peer(), path, in.side(), out.side(), ONLY_SIMPLE, fleet, null);
+  }
+
+  Connection connect(ReducingLink link) {
+    long bytes = Side.slotsBytes(fleet) / fleet.channels;
+    Mailboxes in = mailboxes(own(Memory.PINNED, bytes));
+    Mailboxes out = mailboxes(own(Memory.PINNED, bytes));
+    Reducer reducer = new Reducer(link, fleet, in, out);
+    pumps.accept(reducer);
     return new Connection(
-        in.isShareable() || out.isShareable() ? Path.NIC : Path.HOST,
-        new Side(inMailboxes.address, in.address(), 0),
-        new Side(outMailboxes.address, out.address(), 0),
-        List.of(Protocol.SIMPLE),
-        fleet,
-        null);
+        reducer.peer(), Path.COLLNET, in.side(), out.side(), ONLY_SIMPLE, fleet, null);
+  }
+
+  private Mailboxes mailboxes(Allocation slots) {
+    return new Mailboxes(own(Memory.PINNED, Side.mailboxesBytes(fleet)), slots, fleet);
   }
 
   private Allocation slots(Link link, boolean sends) throws IOException {
     if (link instanceof DeviceLink direct) {
-      Allocation slots = Allocation.of(gpu, Memory.SHAREABLE, Side.slotsBytes(fleet));
-      atClose.accept(slots::close);
+      Allocation slots = own(Memory.SHAREABLE, Side.slotsBytes(fleet));
       if (direct.register(gpu, slots.address(), slots.bytes(), sends)) {
         return slots;
       }
-      slots.close();
+      // Freeing waits for this GPU's kernels, which may wait for this very connection's peer.
+      rank.threads().newThread(slots::close).start();
     }
-    return pinned(Side.slotsBytes(fleet));
+    return own(Memory.PINNED, Side.slotsBytes(fleet));
   }
 
-  private Allocation pinned(long bytes) {
-    Allocation allocation = Allocation.of(gpu, Memory.PINNED, bytes);
+  private Allocation own(Memory memory, long bytes) {
+    Allocation allocation = Allocation.of(gpu, memory, bytes);
     atClose.accept(allocation::close);
     return allocation;
   }

@@ -17,14 +17,18 @@ public final class Fleet {
   static final int MOST_CHANNELS = 128;
 
   static final int SLOTS = 4;
+  static final int PACK_BYTES = 16;
 
-  private static final long CHANNEL_BYTES = 32 << 10;
+  /** System properties under this prefix replace the figures below, for the benchmark to try. */
+  private static final String TUNING = "jccl.gpu.";
 
   /** One rank's GPU, and the process that it uses it from. */
   public record Seat(Card card, String process) {}
 
   private final List<Seat> seats;
   private final int leastChannels;
+  private final long channelBytes = Long.getLong(TUNING + "channelBytes", 32 << 10);
+  final boolean sparesCache;
   final int channels;
   final long pieceBytes;
   final long slotBytes;
@@ -39,16 +43,21 @@ public final class Fleet {
             .min()
             .orElseThrow();
     // A link between GPUs is filled by fewer blocks than one GPU's own memory is.
-    int wanted = isOneGpu() ? MOST_CHANNELS : SettingsTable.MOST_CHANNELS;
+    int wanted =
+        isOneGpu()
+            ? Math.min(MOST_CHANNELS, Integer.getInteger(TUNING + "blocks", MOST_CHANNELS))
+            : SettingsTable.MOST_CHANNELS;
     channels =
         Math.max(1, Math.min(fitting, settings.get(SettingsTable.MAX_NCHANNELS).orElse(wanted)));
     leastChannels = Math.max(1, settings.get(SettingsTable.MIN_NCHANNELS).orElse(1));
     boolean takeTurns = count(seat -> seat.card().uuid()) < count(Fleet::contextOf);
     // Taking turns on a GPU is slow, so each does much. Otherwise a piece should stay in the cache.
-    pieceBytes =
+    long usualPieceBytes =
         takeTurns
             ? Math.max(64 << 10, Long.highestOneBit((2 << 20) / seats.size()))
             : Math.min(isOneGpu() ? 32 << 10 : 128 << 10, Dataflow.pieceBytes(seats.size()));
+    pieceBytes = Long.highestOneBit(Long.getLong(TUNING + "pieceBytes", usualPieceBytes));
+    sparesCache = isOneGpu() && !takeTurns && !Boolean.getBoolean(TUNING + "plainCache");
     long usual = Math.min(takeTurns ? 64 << 20 : 16 << 20, (256 << 20) / seats.size());
     slotBytes = Math.min(pieceBytes, perSlot(settings, SettingsTable.BUFFSIZE, usual));
     lineBytes =
@@ -76,7 +85,7 @@ public final class Fleet {
     return Math.max(256, settings.get(setting).orElse(usual) / channels / SLOTS & -128);
   }
 
-  public boolean isOneGpu() {
+  private boolean isOneGpu() {
     return count(seat -> seat.card().uuid()) == 1;
   }
 
@@ -92,6 +101,10 @@ public final class Fleet {
     return cardOf(rank).uuid().equals(cardOf(other).uuid());
   }
 
+  boolean sameProcess(int rank, int other) {
+    return seats.get(rank).process().equals(seats.get(other).process());
+  }
+
   /** The other ranks on a rank's GPU. */
   IntStream sharersOf(int rank) {
     return IntStream.range(0, size()).filter(other -> other != rank && sameGpu(rank, other));
@@ -99,12 +112,11 @@ public final class Fleet {
 
   /** Processes take turns on a GPU, so a kernel that waited for another's would only hold it up. */
   boolean takesTurns(int rank) {
-    String process = seats.get(rank).process();
-    return sharersOf(rank).anyMatch(other -> !seats.get(other).process().equals(process));
+    return sharersOf(rank).anyMatch(other -> !sameProcess(rank, other));
   }
 
   /** A small call takes fewer channels than the communicator has, unless a setting forbids it. */
   int channelsFor(long callBytes) {
-    return (int) Math.min(channels, Math.max(leastChannels, callBytes / CHANNEL_BYTES));
+    return (int) Math.min(channels, Math.max(leastChannels, callBytes / channelBytes));
   }
 }

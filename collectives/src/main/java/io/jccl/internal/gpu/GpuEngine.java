@@ -1,8 +1,5 @@
 package io.jccl.internal.gpu;
 
-import io.jccl.JcclException;
-import io.jccl.JcclException.Reason;
-import io.jccl.internal.bootstrap.Fault;
 import io.jccl.internal.bootstrap.InternalPairing;
 import io.jccl.internal.bootstrap.RankList;
 import io.jccl.internal.device.Accelerator;
@@ -20,6 +17,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
@@ -35,7 +33,9 @@ import java.util.concurrent.TimeUnit;
 public final class GpuEngine {
   private static final long CONTROL_BYTES = (16 + Fleet.MOST_CHANNELS) * Long.BYTES;
   private static final long SHORT_WAIT_NANOS = TimeUnit.MICROSECONDS.toNanos(200);
-  private static final int MOST_LAUNCHES_AHEAD = 128;
+
+  /** cudaStreamLegacy. Like 0, it is one stream for the whole process. */
+  private static final long STREAM_LEGACY = 1;
 
   /** cudaStreamPerThread, which is another stream on each thread. */
   private static final long STREAM_PER_THREAD = 2;
@@ -56,14 +56,17 @@ public final class GpuEngine {
   private static final int TIMEOUT = 9;
   private static final int RESUMES = 10;
   private static final int STAYS_ON_DEVICE = 11;
+  private static final int SPARES_CACHE = 12;
 
   private final Rank rank;
   private final Fleet fleet;
   private final Accelerator gpu;
   private final boolean takesTurns;
+  private final boolean sharesGpu;
+  private final boolean registers;
   private final int threads;
   private final Queue<Runnable> atClose = new ConcurrentLinkedQueue<>();
-  private final long[] launch = new long[STAYS_ON_DEVICE + 1];
+  private final long[] launch = new long[SPARES_CACHE + 1];
   private final Backoff backoff = new Backoff();
   private final Connections connections;
   private final DeviceProgram program;
@@ -86,9 +89,9 @@ public final class GpuEngine {
     this.gpu = gpu;
     takesTurns = fleet.takesTurns(rank.number());
     threads = rank.settings().get(SettingsTable.NTHREADS);
-    connections = new Connections(rank, fleet);
-    program =
-        new DeviceProgram(rank.number(), fleet.size(), connections, rank.history(), rank.log());
+    sharesGpu = fleet.sharersOf(rank.number()).findAny().isPresent();
+    Neighbours neighbours = new Neighbours(rank, fleet);
+    registers = rank.settings().get(SettingsTable.GRAPH_REGISTER) && mayRegister(neighbours);
     freeOutlived();
     try {
       gpu.loadKernel(rank.settings().get(SettingsTable.SET_STACK_SIZE));
@@ -96,6 +99,7 @@ public final class GpuEngine {
       launch[CONTROL] = own(Memory.PRIVATE, CONTROL_BYTES).address();
       scratch = own(Memory.PRIVATE, 0);
       saved = own(Memory.PRIVATE, 0);
+      images = new Images(gpu, status);
       event = gpu.newEvent();
     } catch (DeviceException e) {
       atClose.forEach(Runnable::run);
@@ -103,14 +107,25 @@ public final class GpuEngine {
     }
     launch[STATUS] = status.address();
     launch[TIMEOUT] = Math.min(rank.patience().limitNanos(), Long.MAX_VALUE / 4);
-    images = new Images(gpu, status);
+    launch[SPARES_CACHE] = fleet.sparesCache ? 1 : 0;
     watchdog = new Watchdog(rank, status);
+    connections =
+        new Connections(
+            rank, fleet, new Connector(rank, fleet, neighbours, gpu, atClose::add, watchdog::add));
+    program =
+        new DeviceProgram(rank.number(), fleet.size(), connections, rank.history(), rank.log());
     rank.log()
         .info(
             Subsystem.INIT,
             "uses %s with up to %s blocks of %s threads, and waits %s"
                 .formatted(
                     gpu, fleet.channels, threads, takesTurns ? "on the host" : "in the kernel"));
+  }
+
+  private boolean mayRegister(Neighbours neighbours) {
+    Optional<String> obstacle = neighbours.obstacleToRegistering();
+    obstacle.ifPresent(why -> rank.log().info(Subsystem.INIT, "graphs register no buffer: " + why));
+    return obstacle.isEmpty();
   }
 
   private Allocation own(Memory memory, long bytes) {
@@ -125,15 +140,13 @@ public final class GpuEngine {
 
   /** A buffer for the user. Shareable memory is slow to free, so only what gets lent is. */
   public Allocation allocate(long bytes) {
-    boolean lent = takesTurns && bytes >= Accelerator.PAGE_BYTES;
+    boolean lent = (takesTurns || registers) && bytes >= Accelerator.PAGE_BYTES;
     return Allocation.of(gpu, lent ? Memory.SHAREABLE : Memory.PRIVATE, bytes);
   }
 
   /** On the thread that has opened the link, at both ends. */
   public void connect(InternalPairing pairing, Link link) throws IOException {
-    connections.add(
-        pairing,
-        new Connector(rank, fleet, gpu, pairing, atClose::add, watchdog::add).connect(link));
+    connections.add(pairing, link);
   }
 
   public List<String> pathsInUse() {
@@ -157,27 +170,18 @@ public final class GpuEngine {
     try {
       run(batch, gpu.threadStream(), true);
     } catch (RuntimeException | Error e) {
-      throw fail(e);
+      throw rank.health().failed(status.fail(e), e);
     }
   }
 
   /** Returns when the batch is on the stream, or if the rank has to wait on the host, done. */
   public void enqueue(Batch batch, long stream) {
     try {
-      run(batch, stream, takesTurns);
+      // A kernel that stayed on a shared stream would wait for a peer's that is behind it.
+      run(batch, stream, takesTurns || (sharesGpu && (stream == 0 || stream == STREAM_LEGACY)));
     } catch (RuntimeException | Error e) {
-      throw fail(e);
+      throw rank.health().failed(status.fail(e), e);
     }
-  }
-
-  private JcclException fail(Throwable cause) {
-    String what = cause instanceof JcclException ? cause.getMessage() : cause.toString();
-    Fault fault =
-        Fault.of(
-            Reason.ABORTED, rank.number(), "rank %s failed: %s".formatted(rank.number(), what));
-    rank.health().fail(fault, cause);
-    status.abort();
-    return rank.health().failed(fault, cause);
   }
 
   private void run(Batch batch, long stream, boolean waits) {
@@ -185,8 +189,9 @@ public final class GpuEngine {
     rank.reports().start();
     boolean captured = !waits && gpu.isCapturing(stream);
     connections.captured = captured;
+    connections.registrations = captured && registers ? new Registrations(gpu) : null;
     backoff.reset();
-    while (!program.connect(batch) || images.reclaimLaunches() >= MOST_LAUNCHES_AHEAD) {
+    while (!program.connect(batch) || images.reclaimLaunches() >= Images.MOST_LAUNCHES_AHEAD) {
       rank.health().throwIfFailedOrCancelled();
       backoff.pause();
     }
@@ -195,7 +200,7 @@ public final class GpuEngine {
     launch[PATIENCE] = !waits ? Long.MAX_VALUE : takesTurns ? 0 : SHORT_WAIT_NANOS;
     if (captured) {
       images.reclaimGraphs();
-      images.keepWithGraph(image, gpu.watchGraph(stream));
+      images.keepWithGraph(image, gpu.watchGraph(stream), connections.registrations);
       launch[TICKET] = 0;
     } else {
       images.keepUntilEnded(image, ++tickets);
@@ -256,7 +261,8 @@ public final class GpuEngine {
   private void resumeUntilEnded(long stream) {
     launch[RESUMES] = 1;
     backoff.reset();
-    while (true) {
+    // The ticket shows a few microseconds before the driver knows that the stream is idle.
+    while (!status.hasEnded(tickets)) {
       if (gpu.isIdle(stream)) {
         if (status.hasEnded(tickets) || status.failure() == Status.Failure.OVERLAP) {
           break;
@@ -299,7 +305,7 @@ public final class GpuEngine {
       images.reclaimGraphs();
       throwIfFailed();
     } catch (RuntimeException | Error e) {
-      throw fail(e);
+      throw rank.health().failed(status.fail(e), e);
     }
   }
 

@@ -8,14 +8,17 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Pinned memory for programs. A kernel reads its program when it starts, so an image stays, with
  * all memory that it names, until its launch has ended or its graph is gone.
  */
 final class Images {
+  static final int MOST_LAUNCHES_AHEAD = 128;
+
   private static final int LEAST_BYTES = 4 << 10;
-  private static final int SLAB_BYTES = 256 << 10;
+  private static final int SLAB_BYTES = MOST_LAUNCHES_AHEAD * LEAST_BYTES;
 
   static final class Image {
     final long address;
@@ -24,6 +27,8 @@ final class Images {
 
     /** A ticket, or the watch on a graph. */
     private long token;
+
+    private @Nullable Registrations registrations;
 
     private Image(long address, int sizeClass) {
       this.address = address;
@@ -48,6 +53,8 @@ final class Images {
   Images(Accelerator gpu, Status status) {
     this.gpu = gpu;
     this.status = status;
+    // Pinning memory may hold launches up, so the usual need is met before any kernel waits.
+    free(take(0));
   }
 
   Image take(int bytes) {
@@ -68,8 +75,9 @@ final class Images {
     launched.add(image);
   }
 
-  void keepWithGraph(Image image, long watch) {
+  void keepWithGraph(Image image, long watch, @Nullable Registrations registrations) {
     image.token = watch;
+    image.registrations = registrations;
     captured.add(image);
   }
 
@@ -92,6 +100,10 @@ final class Images {
   }
 
   private void free(Image image) {
+    if (image.registrations != null) {
+      image.registrations.retract();
+      image.registrations = null;
+    }
     for (int i = 0; i < image.held.size(); i++) {
       image.held.get(i).release();
     }

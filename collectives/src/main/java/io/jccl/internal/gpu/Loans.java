@@ -11,25 +11,27 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 
 /**
- * Lets another process on this GPU read buffers where they lie. Only JCCL's own are offered, for
- * only of those it hears when they are freed. A buffer is mapped once, at its first call.
+ * Lets another process read buffers where they lie. A mapping must end before its memory is used
+ * for something else, so it is made for a buffer of JCCL's, until that is freed, or for a graph.
  */
 final class Loans implements Pump {
   private static final long OFFER = 0;
   private static final long ANSWER = 1;
   private static final long RETRACT = 2;
 
-  private record Loan(long number, long shift) {}
+  /** The shift is {@link DeviceWires#NO_LOAN} if the memory could not be mapped. */
+  record Loan(long number, long shift) {}
 
   private final Rank rank;
   private final Accelerator gpu;
   private final InternalPairing pairing;
   private final Map<Allocation, Loan> lent = new ConcurrentHashMap<>();
-  private final Consumer<Allocation> onFree = this::retract;
+  private final Consumer<Allocation> onFree = this::onFree;
 
   /** By the number of the offer: where the peer has mapped it, or 0 if it could not. */
   private final Map<Long, Long> answers = new ConcurrentHashMap<>();
@@ -37,7 +39,9 @@ final class Loans implements Pump {
   /** By the number of the peer's offer. */
   private final Map<Long, Long> borrowed = new HashMap<>();
 
+  private CompletableFuture<Void> unmapping = CompletableFuture.completedFuture(null);
   private long offers;
+  private volatile boolean stopped;
 
   Loans(Rank rank, Accelerator gpu, InternalPairing pairing) {
     this.rank = rank;
@@ -45,23 +49,28 @@ final class Loans implements Pump {
     this.pairing = pairing;
   }
 
-  /** On the caller's thread. The answer comes from the peer's watchdog, not from its call. */
+  /** Offers a buffer at its first call. */
   long shiftOf(Allocation buffer) {
     if (!buffer.isShareable()) {
       return DeviceWires.NO_LOAN;
     }
     Loan loan = lent.get(buffer);
     if (loan == null) {
-      loan = offer(buffer, offers++);
+      loan = offer(buffer.address());
       lent.put(buffer, loan);
       buffer.watch(onFree);
     }
     return loan.shift();
   }
 
-  private Loan offer(Allocation buffer, long number) {
+  /** On the caller's thread. The answer comes from the peer's watchdog, not from its call. */
+  Loan offer(long start) {
+    long number = offers++;
     try {
-      pairing.tell(new Note(OFFER, number, gpu.export(buffer.address())).bytes());
+      pairing.tell(new Note(OFFER, number, gpu.export(start)).bytes());
+    } catch (DeviceException e) {
+      log(e.getMessage() + ", so the buffer is copied for rank " + peer());
+      return new Loan(number, DeviceWires.NO_LOAN);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -74,18 +83,26 @@ final class Loans implements Pump {
     if (there == null || there == 0) {
       return new Loan(number, DeviceWires.NO_LOAN);
     }
-    rank.log()
-        .info(
-            Subsystem.ALLOC,
-            "rank %s reads a buffer of %s bytes in place".formatted(peer(), buffer.bytes()));
-    return new Loan(number, there - buffer.address());
+    log("rank %s reads the buffer at 0x%x in place".formatted(peer(), start));
+    return new Loan(number, there - start);
   }
 
-  private void retract(Allocation buffer) {
+  private void log(String text) {
+    rank.log().info(Subsystem.ALLOC, text);
+  }
+
+  private void onFree(Allocation buffer) {
     Loan loan = lent.remove(buffer);
+    if (loan != null) {
+      retract(loan);
+    }
+  }
+
+  void retract(Loan loan) {
     try {
-      if (loan != null) {
+      if (!stopped && loan.shift() != DeviceWires.NO_LOAN) {
         pairing.tell(new Note(RETRACT, loan.number(), new long[0]).bytes());
+        log("takes a buffer back from rank " + peer());
       }
     } catch (IOException e) {
       // A peer that has gone has no mapping either.
@@ -110,7 +127,11 @@ final class Loans implements Pump {
     } else if (note.kind() == ANSWER) {
       answers.put(note.number(), note.words()[0]);
     } else if (borrowed.containsKey(note.number())) {
-      gpu.closeImport(borrowed.remove(note.number()));
+      long address = borrowed.remove(note.number());
+      // Unmapping can wait for this GPU's kernels, which can wait for the watchdog.
+      unmapping =
+          unmapping.thenRunAsync(
+              () -> gpu.closeImport(address), work -> rank.threads().newThread(work).start());
     }
     return true;
   }
@@ -138,11 +159,13 @@ final class Loans implements Pump {
 
   @Override
   public void stop() {
+    stopped = true;
     lent.keySet().forEach(buffer -> buffer.unwatch(onFree));
   }
 
   /** Once no kernel reads them. */
   void unmap() {
+    unmapping.join();
     borrowed.values().forEach(gpu::closeImport);
   }
 }

@@ -1,8 +1,10 @@
 package io.jccl.internal.gpu;
 
+import io.jccl.JcclException;
 import io.jccl.JcclException.Reason;
 import io.jccl.internal.bootstrap.Fault;
 import io.jccl.internal.bootstrap.Patience;
+import io.jccl.internal.device.DeviceException;
 import io.jccl.internal.memory.Allocation;
 import java.util.Optional;
 
@@ -15,7 +17,7 @@ final class Status {
   private static final int PEER = 4;
   private static final int MINE = 5;
   private static final int THEIRS = 8;
-  private static final int AWAITED = 17;
+  private static final int AWAITED = 16;
 
   enum Failure {
     NONE,
@@ -65,6 +67,21 @@ final class Status {
 
   Failure failure() {
     return FAILURES[(int) words.get(FAILURE)];
+  }
+
+  /** Fails the communicator for what was thrown on the host, and returns that as a fault. */
+  Fault fail(Throwable cause) {
+    String who = "rank %s failed: ".formatted(rank.number());
+    Fault fault =
+        cause instanceof JcclException known && !(cause instanceof DeviceException)
+            ? Fault.of(known.reason(), known.rank().orElse(Fault.UNKNOWN), "" + known.getMessage())
+            : Fault.of(
+                Reason.ABORTED,
+                rank.number(),
+                who + (cause instanceof DeviceException ? cause.getMessage() : cause));
+    rank.health().fail(fault, cause);
+    abort();
+    return fault;
   }
 
   /** Carries a failure either way between the communicator and its kernels. */

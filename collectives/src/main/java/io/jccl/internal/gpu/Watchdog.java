@@ -63,7 +63,7 @@ final class Watchdog {
     try {
       watch();
     } catch (RuntimeException | Error e) {
-      rank.health().abort(e);
+      status.fail(e);
     } finally {
       status.abort();
       pumps.forEach(Pump::stop);

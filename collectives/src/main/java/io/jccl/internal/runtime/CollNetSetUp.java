@@ -43,6 +43,7 @@ final class CollNetSetUp {
   private final Layout layout;
   private final Patience patience;
   private final int lanes;
+  private final int groups;
   private final Map<Integer, Invitation> invitations = new TreeMap<>();
 
   /** Why this rank cannot go on. */
@@ -55,6 +56,8 @@ final class CollNetSetUp {
     this.layout = peers.roster().layout();
     this.patience = Patience.of(peers.settings(), SettingsTable.CONNECT_TIMEOUT);
     this.lanes = CollNet.lanes(layout.servers().stream().map(List::size).toList());
+    this.groups = peers.roster().ranksWithoutGpu().isEmpty() ? 2 * lanes : lanes;
+    links.reducing.lanes = lanes;
   }
 
   Optional<CollNetOffer> run() {
@@ -65,7 +68,7 @@ final class CollNetSetUp {
       }
       return Optional.empty();
     }
-    byte[] handles = new byte[lanes * layout.serverCount() * HANDLE_BYTES];
+    byte[] handles = new byte[groups * layout.serverCount() * HANDLE_BYTES];
     byte[] refusals = new byte[CollNetOffer.KINDS];
     try {
       listen(handles, refusals);
@@ -86,7 +89,7 @@ final class CollNetSetUp {
   private ReducingLink.Heads headsOf(int lane) {
     List<Integer> ranks =
         layout.servers().stream()
-            .map(server -> server.get(CollNet.head(lane, server.size())))
+            .map(server -> server.get(CollNet.head(lane % lanes, server.size())))
             .toList();
     ReducingLinks news = links.reducing;
     return new ReducingLink.Heads(
@@ -105,10 +108,10 @@ final class CollNetSetUp {
           refusals[CollNetOffer.kindOf(type, op)] = (byte) (supported ? 0 : 1);
         }
       }
-      for (int lane = 0; lane < lanes; lane++) {
+      for (int lane = 0; lane < groups; lane++) {
         int member = headsOf(lane).self();
         if (member >= 0) {
-          Invitation invitation = network.listen(lane);
+          Invitation invitation = network.listen(lane % lanes);
           invitations.put(lane, invitation);
           System.arraycopy(invitation.handle(), 0, handles, handleAt(lane, member), HANDLE_BYTES);
         }

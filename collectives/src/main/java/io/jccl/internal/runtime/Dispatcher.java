@@ -78,11 +78,7 @@ public final class Dispatcher {
   }
 
   public void submit(Call call) {
-    boolean onDevice = call.isOnDevice();
-    if (onDevice) {
-      gpu.check(call);
-    }
-    Plans.Entry entry = (onDevice ? gpu.plans() : plans).entryFor(call);
+    Plans.Entry entry = call.isOnDevice() ? gpu.entryFor(call) : plans.entryFor(call);
     if (call.operator() == Operator.ALL_TO_ALL_V && entry.choice().relays()) {
       gatherCountsBefore(call);
     }

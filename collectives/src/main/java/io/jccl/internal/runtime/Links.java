@@ -105,7 +105,7 @@ final class Links implements LinkSource {
   @Override
   public @Nullable Link poll(int peer, int lane) {
     if (peer == Wire.NETWORK) {
-      return reducing.get(lane);
+      return reducing.get(Lanes.isOnDevice(lane) ? reducing.lanes + Lanes.use(lane) : lane);
     }
     Slot slot = slotOf(peer, lane == Message.LANE ? messageLane : lane);
     Throwable failure = slot.failure;

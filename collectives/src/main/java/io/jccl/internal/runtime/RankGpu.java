@@ -42,6 +42,7 @@ public final class RankGpu {
   private final Optional<Integer> index;
   private final boolean checksPointers;
   private Figures hostFigures = Figures.DEFAULT;
+  private Optional<CollNetOffer> collNet = Optional.empty();
   private @Nullable Plans plans;
   private volatile @Nullable GpuEngine engine;
   private boolean closed;
@@ -88,15 +89,7 @@ public final class RankGpu {
 
   /** Whether every rank has a GPU, so that all answer alike. */
   public boolean isOnAllRanks() {
-    return ranksWithout().isEmpty();
-  }
-
-  private BitSet ranksWithout() {
-    BitSet without = new BitSet();
-    for (int other = 0; other < peers.roster().size(); other++) {
-      without.set(other, peers.roster().gpuOf(other).isEmpty());
-    }
-    return without;
+    return peers.roster().ranksWithoutGpu().isEmpty();
   }
 
   public Accelerator accelerator() {
@@ -120,7 +113,7 @@ public final class RankGpu {
     if (gpu.isEmpty() || !isOnAllRanks()) {
       throw new DeviceException(
           "no GPU was given to %s: set JCCL_GPU on every rank, or in Spark spark.task.resource.gpu.amount"
-              .formatted(RankList.of(ranksWithout())));
+              .formatted(RankList.of(peers.roster().ranksWithoutGpu())));
     }
     List<Fleet.Seat> seats = new ArrayList<>();
     for (int other = 0; other < peers.roster().size(); other++) {
@@ -161,12 +154,13 @@ public final class RankGpu {
     return rank.reports();
   }
 
-  void setHostFigures(Figures measured) {
+  void learn(Figures measured, Optional<CollNetOffer> offer) {
     hostFigures = measured;
+    collNet = offer;
   }
 
   /** The tuner is the host's, with a GPU's figures inside a server. */
-  Plans plans() {
+  private Plans plans() {
     if (plans == null) {
       Figures figures =
           new Figures(
@@ -174,14 +168,17 @@ public final class RankGpu {
               hostFigures.betweenServers(),
               hostFigures.betweenSuperpods(),
               BETWEEN_GPUS.nanosPerByte());
-      plans = new Plans(peers, figures, Optional.empty(), workspace);
+      plans = new Plans(peers, figures, collNet, workspace);
     }
     return plans;
   }
 
-  void check(Call call) {
+  Plans.Entry entryFor(Call call) {
     check(call.input(), "the input of ", call.operator());
     check(call.output(), "the output of ", call.operator());
+    Plans.Entry entry = plans().entryFor(call);
+    entry.plan().prepareForDevice(entry.choice().usesCollNet());
+    return entry;
   }
 
   /** Refuses memory that this rank's kernel could not use. */

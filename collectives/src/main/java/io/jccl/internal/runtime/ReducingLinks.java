@@ -24,9 +24,12 @@ final class ReducingLinks {
 
   private final AtomicLongArray messagesOfPrevious =
       new AtomicLongArray(
-          LongStream.generate(() -> STILL_OPEN).limit(CollNet.MOST_LANES).toArray());
+          LongStream.generate(() -> STILL_OPEN).limit(2L * CollNet.MOST_LANES).toArray());
   private Map<Integer, ReducingLink> byLane = Map.of();
   private @Nullable ControlPlane controlPlane;
+
+  /** How many lanes the host has. Those of the GPUs, which run beside its calls, follow them. */
+  int lanes;
 
   /** Takes the links over, whatever happens. */
   void start(Map<Integer, ReducingLink> links, ControlPlane plane) throws IOException {

@@ -9,6 +9,7 @@ import io.jccl.internal.settings.Setting;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.internal.topology.Layout;
+import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
 import org.apache.commons.lang3.ArchUtils;
@@ -66,6 +67,14 @@ final class Roster {
 
   Optional<Card> gpuOf(int rank) {
     return locations.get(rank).gpu();
+  }
+
+  BitSet ranksWithoutGpu() {
+    BitSet without = new BitSet();
+    for (int rank = 0; rank < size(); rank++) {
+      without.set(rank, gpuOf(rank).isEmpty());
+    }
+    return without;
   }
 
   String hostOf(int rank) {

@@ -109,7 +109,7 @@ public final class Session {
     Optional<CollNetOffer> collNet =
         alone ? Optional.empty() : new CollNetSetUp(peers, links, dispatcher).run();
     dispatcher.replacePlans(new Plans(peers, figures, collNet, workspace));
-    gpu.setHostFigures(figures);
+    gpu.learn(figures, collNet);
     history.restartNumbering();
     limitWaitsBy(SettingsTable.EXEC_TIMEOUT);
     if (launcher instanceof Observer observer) {

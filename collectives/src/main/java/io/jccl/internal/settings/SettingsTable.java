@@ -180,7 +180,7 @@ public final class SettingsTable {
           ValueType.integer(0, 1023).optional(),
           "",
           "The GPU that this rank takes, as CUDA numbers them. Unset: the Spark task's, or none.",
-          NEEDS_GPU);
+          NEVER_ON_HARDWARE);
 
   public static final Setting<Optional<String>> HOST_ID =
       row(
@@ -396,7 +396,7 @@ public final class SettingsTable {
           "MCCL_NET_SHARED_BUFFERS",
           ValueType.toggle(),
           "1",
-          "Sends and receives over the network share one pool of buffers for all peers.",
+          "Sends and receives over the network share one pool of buffers. Unset: not in a graph.",
           DEBUGGING);
 
   public static final Setting<Optional<Level>> P2P_LEVEL =
@@ -406,7 +406,7 @@ public final class SettingsTable {
           "",
           "The greatest distance at which two GPUs reach each other directly. Unset: automatic.",
           DEBUGGING,
-          ONLY_REPORTED);
+          NEVER_ON_HARDWARE);
 
   public static final Setting<Optional<Level>> NET_GDR_LEVEL =
       row(
@@ -442,7 +442,7 @@ public final class SettingsTable {
           "512",
           "Threads per GPU block.",
           DEBUGGING,
-          NEEDS_GPU);
+          NEVER_ON_HARDWARE);
 
   public static final Setting<Boolean> CHECK_POINTERS =
       row(
@@ -451,7 +451,7 @@ public final class SettingsTable {
           "1",
           "Checks on every call that the GPU can reach the buffers.",
           DEBUGGING,
-          NEEDS_GPU);
+          NEVER_ON_HARDWARE);
 
   public static final Setting<Boolean> GRAPH_REGISTER =
       row(
@@ -460,7 +460,7 @@ public final class SettingsTable {
           "0",
           "Registers the buffers of CollNet calls that are captured into a GPU graph.",
           DEBUGGING,
-          NEEDS_GPU);
+          NEVER_ON_HARDWARE);
 
   public static final Setting<Boolean> SET_STACK_SIZE =
       row(
@@ -469,7 +469,7 @@ public final class SettingsTable {
           "0",
           "Sets the GPU's stack size at start-up to the most that a kernel needs.",
           DEBUGGING,
-          NEEDS_GPU);
+          NEVER_ON_HARDWARE);
 
   public static final Setting<Boolean> IB_DISABLE =
       row(

@@ -21,6 +21,29 @@ __device__ inline void storePack(Word address, Pack pack) {
                : "memory");
 }
 
+// A policy for the second-level cache: to drop a line before all others, or to treat it as usual.
+__device__ inline uint64_t cachePolicy(bool dropsFirst) {
+  uint64_t first, usual;
+  asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(first));
+  asm("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(usual));
+  return dropsFirst ? first : usual;
+}
+
+__device__ inline Pack loadPack(Word address, uint64_t policy) {
+  Pack pack;
+  asm volatile("ld.relaxed.sys.global.L2::cache_hint.v2.u64 {%0, %1}, [%2], %3;"
+               : "=l"(pack.low), "=l"(pack.high)
+               : "l"(address), "l"(policy)
+               : "memory");
+  return pack;
+}
+
+__device__ inline void storePack(Word address, Pack pack, uint64_t policy) {
+  asm volatile("st.global.L2::cache_hint.v2.u64 [%0], {%1, %2}, %3;" ::"l"(address), "l"(pack.low),
+               "l"(pack.high), "l"(policy)
+               : "memory");
+}
+
 // For words that carry their own flags. Each half appears whole.
 __device__ inline void storeFlagged(Word address, Pack pack) {
   asm volatile("st.volatile.global.v2.u64 [%0], {%1, %2};" ::"l"(address), "l"(pack.low),

@@ -1,0 +1,94 @@
+package io.jccl.internal.gpu;
+
+import io.jccl.internal.gpu.Connection.Side;
+import io.jccl.internal.memory.Allocation;
+import io.jccl.spi.Span;
+
+/** One direction of a connection in pinned memory: the Mailbox of program.h for each channel. */
+final class Mailboxes {
+  // The words of a Post of post.cuh. TOPS has the format, and the top bytes of the first two.
+  private static final int TOPS = 3;
+  private static final int START = 4;
+  private static final int BYTES = 5;
+
+  private static final int STAMP_SHIFT = 56;
+  private static final long PAYLOAD = (1L << STAMP_SHIFT) - 1;
+  private static final int MAILBOX_WORDS = Side.MAILBOX_BYTES / Long.BYTES;
+  private static final int POSTS = 32;
+  private static final int POST_STRIDE = 8;
+
+  final Allocation slots;
+  private final SharedWords words;
+  private final Fleet fleet;
+  private final long[] post = new long[BYTES + 1];
+
+  /** By channel, how many posts the host has taken or made. */
+  private final long[] posts;
+
+  Mailboxes(Allocation pinned, Allocation slots, Fleet fleet) {
+    this.words = new SharedWords(pinned);
+    this.slots = slots;
+    this.fleet = fleet;
+    this.posts = new long[fleet.channels];
+  }
+
+  Side side() {
+    return new Side(words.address, slots.address(), 0);
+  }
+
+  /** Of the other direction's posts. */
+  long acks(int channel) {
+    return words.get(channel * MAILBOX_WORDS);
+  }
+
+  void setAcks(int channel, long count) {
+    words.set(channel * MAILBOX_WORDS, count);
+  }
+
+  long posts(int channel) {
+    return posts[channel];
+  }
+
+  /** The slot that goes with the channel's next post. */
+  long nextSlot(int channel) {
+    long slot = (long) channel * Fleet.SLOTS + posts[channel] % Fleet.SLOTS;
+    return slots.address() + slot * (fleet.slotBytes + Side.SLOT_PADDING);
+  }
+
+  /** Reads a kernel's next post, if there is one, and points {@code chunk} at its bytes. */
+  boolean take(int channel, long[] signature, Span chunk) {
+    for (int i = 0; i < post.length; i++) {
+      long word = words.get(nextPost(channel) + i);
+      if ((word & ~PAYLOAD) != stamp(channel)) {
+        return false;
+      }
+      post[i] = word & PAYLOAD;
+    }
+    signature[0] = post[0] | (post[TOPS] & 0xff) << STAMP_SHIFT;
+    signature[1] = post[1] | (post[TOPS] >> 8 & 0xff) << STAMP_SHIFT;
+    signature[2] = post[2];
+    chunk.pointAt(nextSlot(channel) + post[START], post[BYTES]);
+    posts[channel]++;
+    return true;
+  }
+
+  /** Tells a kernel of a chunk in the next slot, in the Simple format. */
+  void put(int channel, long[] signature, long start, long bytes) {
+    System.arraycopy(signature, 0, post, 0, TOPS);
+    post[TOPS] = signature[0] >>> STAMP_SHIFT | signature[1] >>> STAMP_SHIFT << 8;
+    post[START] = start;
+    post[BYTES] = bytes;
+    for (int i = 0; i < post.length; i++) {
+      words.set(nextPost(channel) + i, (post[i] & PAYLOAD) | stamp(channel));
+    }
+    posts[channel]++;
+  }
+
+  private int nextPost(int channel) {
+    return channel * MAILBOX_WORDS + POSTS + (int) (posts[channel] % Fleet.SLOTS) * POST_STRIDE;
+  }
+
+  private long stamp(int channel) {
+    return (posts[channel] / Fleet.SLOTS % 255 + 1) << STAMP_SHIFT;
+  }
+}
