@@ -20,11 +20,12 @@ final class Checks {
 
   /** The seed differs by rank, so that ranks mix kinds of memory. */
   Checks(Communicator comm, ElementType type) {
-    this(comm, type, anyMemory(type, new Random(comm.rank() * 31L + type.ordinal())));
+    this(comm, type, anyMemory(comm, type, new Random(comm.rank() * 31L + type.ordinal())));
   }
 
-  private static LongFunction<Buffer> anyMemory(ElementType type, Random random) {
-    return count -> Memory.any(random.nextInt(1 << 20), type, count);
+  private static LongFunction<Buffer> anyMemory(
+      Communicator comm, ElementType type, Random random) {
+    return count -> Memory.any(comm, random.nextInt(1 << 20), type, count);
   }
 
   Checks(Communicator comm, ElementType type, LongFunction<Buffer> memory) {

@@ -1,6 +1,7 @@
 package io.jccl.transports;
 
 import io.jccl.Buffer;
+import io.jccl.Communicator;
 import io.jccl.ElementType;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -26,6 +27,14 @@ enum Memory {
   /** Goes through the kinds as {@code turn} rises. */
   static Buffer any(int turn, ElementType type, long count) {
     return values()[turn % values().length].allocate(type, count);
+  }
+
+  /** On the rank's GPU, at any alignment, if it has one. */
+  static Buffer any(Communicator comm, int turn, ElementType type, long count) {
+    int skew = turn % 5;
+    return comm.hasGpu()
+        ? comm.gpu().allocate(type, count + skew).slice(skew, count)
+        : any(turn, type, count);
   }
 
   private static Buffer unaligned(ByteBuffer bytes, ElementType type) {

@@ -40,7 +40,8 @@ final class UnevenChecks {
   }
 
   private Buffer whole(long[] counts, int turn) {
-    Buffer buffer = Memory.any(rank + turn, type, Arrays.stream(counts).sum() + counts.length);
+    Buffer buffer =
+        Memory.any(comm, rank + turn, type, Arrays.stream(counts).sum() + counts.length);
     reference.fillInput(buffer, rank);
     return buffer;
   }
@@ -52,7 +53,7 @@ final class UnevenChecks {
         Buffer output =
             inPlace
                 ? input.slice(offsets[rank], counts[rank])
-                : Memory.any(rank, type, counts[rank])) {
+                : Memory.any(comm, rank, type, counts[rank])) {
       comm.reduceScatterV(input, counts, offsets, output, op);
       reference.assertReduced(output, op, offsets[rank]);
     }
@@ -65,7 +66,7 @@ final class UnevenChecks {
         Buffer input =
             inPlace
                 ? output.slice(offsets[rank], counts[rank])
-                : Memory.any(rank, type, counts[rank])) {
+                : Memory.any(comm, rank, type, counts[rank])) {
       reference.fillInput(input, rank);
       comm.allGatherV(input, output, counts, offsets);
       for (int from = 0; from < counts.length; from++) {
