@@ -9,7 +9,8 @@ import io.jccl.JcclException;
 enum MemoryKind {
   HEAP,
   OFFHEAP,
-  SHARED;
+  SHARED,
+  DEVICE;
 
   Buffer allocate(Communicator comm, ElementType type, long count) {
     try {
@@ -17,6 +18,7 @@ enum MemoryKind {
         case HEAP -> array(type, Math.toIntExact(count));
         case OFFHEAP -> Buffer.allocate(type, count);
         case SHARED -> comm.allocate(type, count);
+        case DEVICE -> comm.gpu().allocate(type, count);
       };
     } catch (OutOfMemoryError | ArithmeticException e) {
       throw new JcclException(

@@ -3,6 +3,7 @@ package io.jccl.tools.perf;
 import io.jccl.Communicator;
 import io.jccl.JcclException;
 import io.jccl.UniqueId;
+import io.jccl.internal.device.Backend;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.internal.topology.Layout;
@@ -14,6 +15,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
@@ -44,6 +46,9 @@ public final class PerfCommand implements Callable<Integer> {
 
   private int ranks;
 
+  /** How many GPUs the ranks take in turn; none if JCCL_GPU chooses. */
+  private int dealtGpus;
+
   @Option(names = "--threads", description = "A thread per rank, instead of a process.")
   private boolean threads;
 
@@ -69,6 +74,12 @@ public final class PerfCommand implements Callable<Integer> {
   public Integer call() throws IOException, InterruptedException {
     checkUsage();
     Settings settings = Settings.resolve(Map.of(), Launcher.NONE);
+    if (sweep.memory == MemoryKind.DEVICE) {
+      Optional<Integer> given = settings.get(SettingsTable.GPU);
+      // Fails before any other rank starts, if there is no such GPU.
+      Backend.current().gpu(given.orElse(0));
+      dealtGpus = given.isPresent() ? 0 : Backend.current().gpus().size();
+    }
     if (onlyRank == null || idFile == null) {
       return runAllRanks(settings);
     }
@@ -177,6 +188,9 @@ public final class PerfCommand implements Callable<Integer> {
     Map<String, String> placed = new HashMap<>(options);
     if (where.namesServers()) {
       placed.putAll(placeIn(where.layout(spec), rank));
+    }
+    if (dealtGpus > 0) {
+      placed.put(SettingsTable.GPU.name(), String.valueOf(rank % dealtGpus));
     }
     return Communicator.join(id, rank, ranks, placed);
   }

@@ -21,6 +21,9 @@ final class RankProcesses implements AutoCloseable {
   RankProcesses(String mainClass, List<String> arguments) {
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(List.of("-XX:+UseSerialGC", "-cp", System.getProperty("java.class.path")));
+    System.getProperties().stringPropertyNames().stream()
+        .filter(name -> name.startsWith("jccl."))
+        .forEach(name -> command.add("-D" + name + "=" + System.getProperty(name)));
     command.add(mainClass);
     command.addAll(arguments);
   }

@@ -36,8 +36,14 @@ final class Sweep {
   @Option(
       names = "--memory",
       paramLabel = "KIND",
-      description = "heap, offheap (default) or shared.")
+      description = "heap, offheap (default), shared or device.")
   MemoryKind memory = MemoryKind.OFFHEAP;
+
+  @Option(
+      names = {"-z", "--blocking"},
+      paramLabel = "0|1",
+      description = "On a device, 1 waits for each call, and 0 (default) for the whole batch.")
+  int blocking;
 
   @Option(
       names = {"-b", "--minbytes"},
@@ -124,6 +130,7 @@ final class Sweep {
 
   /** Throws {@link IllegalArgumentException} if the flags make no sense for this many ranks. */
   List<Case> cases(int ranks) {
+    require(blocking == 0 || blocking == 1, "-z must be 0 or 1, not " + blocking);
     require(batches >= 1, "--batches must be 1 or more, not " + batches);
     require(timedCalls == null || timedCalls >= 1, "-n must be 1 or more, not " + timedCalls);
     require(warmUpCalls >= 0 && checkedCalls >= 0, "-w and -c cannot be negative");

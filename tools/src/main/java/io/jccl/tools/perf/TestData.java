@@ -79,9 +79,12 @@ final class TestData {
   }
 
   private void repeatTileOver(Buffer buffer) {
-    for (long at = 0; at < buffer.count(); at += PERIOD) {
-      long count = Math.min(PERIOD, buffer.count() - at);
-      tileView.slice(0, count).copyTo(buffer.slice(at, count));
+    for (long at = 0; at < buffer.count(); ) {
+      // Each trip to a GPU is slow, so there the part that is done doubles.
+      Buffer source = at > 0 && buffer.isOnGpu() ? buffer.slice(0, at) : tileView;
+      long count = Math.min(source.count(), buffer.count() - at);
+      source.slice(0, count).copyTo(buffer.slice(at, count));
+      at += count;
     }
   }
 

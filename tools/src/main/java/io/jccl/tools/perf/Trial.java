@@ -2,7 +2,9 @@ package io.jccl.tools.perf;
 
 import io.jccl.Buffer;
 import io.jccl.Communicator;
+import io.jccl.Gpu;
 import io.jccl.ReduceOp;
+import io.jccl.internal.device.Backend;
 import io.jccl.tools.perf.Sweep.Case;
 import io.jccl.tools.perf.Workload.Origin;
 import java.lang.management.CompilationMXBean;
@@ -31,6 +33,7 @@ final class Trial {
   private final Buffer input;
   private final Buffer output;
   private final Runnable call;
+  private final Runnable finish;
 
   Trial(Communicator comm, Sweep sweep, Case measured, TestData data, Buffer input, Buffer output) {
     this.comm = comm;
@@ -39,7 +42,16 @@ final class Trial {
     this.data = data;
     this.input = input;
     this.output = output;
-    this.call = sweep.workload.bind(comm, input, output, measured.op(), measured.root());
+    Runnable bound = sweep.workload.bind(comm, input, output, measured.op(), measured.root());
+    if (sweep.memory == MemoryKind.DEVICE && sweep.blocking == 0) {
+      Gpu gpu = comm.gpu();
+      long stream = Backend.current().gpu(gpu.index()).threadStream();
+      this.call = () -> gpu.enqueue(stream, bound);
+      this.finish = () -> gpu.synchronize(stream);
+    } else {
+      this.call = bound;
+      this.finish = () -> {};
+    }
   }
 
   Result run() {
@@ -104,6 +116,7 @@ final class Trial {
     for (int i = 0; i < calls; i++) {
       call.run();
     }
+    finish.run();
     return System.nanoTime() - start;
   }
 }

@@ -1,5 +1,6 @@
 package io.jccl.tools.topo;
 
+import io.jccl.internal.device.Backend;
 import io.jccl.internal.machine.Device;
 import io.jccl.internal.machine.Machine;
 import io.jccl.internal.machine.Route;
@@ -92,7 +93,9 @@ public final class TopoCommand implements Callable<Integer> {
     Collections.sort(up);
     // A host of containers has hundreds of virtual interfaces, which say nothing of its hardware.
     List<String> real = up.stream().filter(machine::isHardware).toList();
-    Topology topology = machine.topology(settings, real.isEmpty() ? up : real, this::warn);
+    Topology topology =
+        machine.topology(
+            settings, real.isEmpty() ? up : real, Backend.current().cards(), this::warn);
     machine.dump(topology, settings, this::warn);
     return topology;
   }
