@@ -11,7 +11,7 @@
 
   <artifactId>jccl-dl4j</artifactId>
   <name>JCCL dl4j</name>
-  <description>Gradient sync and a DataFrame trainer for Deeplearning4j</description>
+  <description>Gradient sync, a DataFrame trainer and Spark ML estimators for Deeplearning4j</description>
 
   <dependencies>
     <!-- Spark comes first, so that its versions of shared libraries win, as on a cluster. -->
@@ -37,12 +37,31 @@
       <artifactId>deeplearning4j-nn</artifactId>
       <version>${dl4j.version}</version>
     </dependency>
-    <!-- Comes with the ND4J backend that the application picks. -->
     <dependency>
       <groupId>org.nd4j</groupId>
       <artifactId>nd4j-native-api</artifactId>
       <version>${dl4j.version}</version>
-      <scope>provided</scope>
+    </dependency>
+    <!-- The CPU backend comes along, since spark-submit's list of packages cannot name a classifier. -->
+    <dependency>
+      <groupId>org.nd4j</groupId>
+      <artifactId>nd4j-native</artifactId>
+      <version>${dl4j.version}</version>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.nd4j</groupId>
+      <artifactId>nd4j-native</artifactId>
+      <version>${dl4j.version}</version>
+      <classifier>${nd4j.platform}</classifier>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.bytedeco</groupId>
+      <artifactId>openblas</artifactId>
+      <version>${openblas.version}</version>
+      <classifier>${nd4j.platform}</classifier>
+      <scope>runtime</scope>
     </dependency>
 
     <dependency>
@@ -50,26 +69,6 @@
       <artifactId>jccl-spark-plugin</artifactId>
       <version>${project.version}</version>
       <type>test-jar</type>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
-      <groupId>org.nd4j</groupId>
-      <artifactId>nd4j-native</artifactId>
-      <version>${dl4j.version}</version>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
-      <groupId>org.nd4j</groupId>
-      <artifactId>nd4j-native</artifactId>
-      <version>${dl4j.version}</version>
-      <classifier>${nd4j.platform}</classifier>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
-      <groupId>org.bytedeco</groupId>
-      <artifactId>openblas</artifactId>
-      <version>${openblas.version}</version>
-      <classifier>${nd4j.platform}</classifier>
       <scope>test</scope>
     </dependency>
   </dependencies>

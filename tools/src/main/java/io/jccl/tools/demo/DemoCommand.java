@@ -88,17 +88,17 @@ public final class DemoCommand implements Callable<Integer> {
         .map(file -> Path.of(file).toAbsolutePath().toString())
         .ifPresent(file -> conf.put(SettingsTable.CONF_FILE.sparkKey(), file));
 
-    Path examples = Path.of(System.getProperty("jccl.home", ".")).resolve("examples");
-    if (!Files.exists(examples.resolve(SparkHome.EXAMPLES_JAR))) {
+    DemoFiles files = DemoFiles.in(Path.of(System.getProperty("jccl.home", ".")));
+    if (!Files.exists(files.examplesJar())) {
       throw new IOException(
           "%s is missing. Run bin/jccl demo, or mvn package, where the checkout is writable."
-              .formatted(examples.resolve(SparkHome.EXAMPLES_JAR)));
+              .formatted(files.examplesJar()));
     }
-    SparkHome home = SparkHome.create(examples);
+    SparkHome home = SparkHome.create(files);
     err.println("Starting Spark with 2 executors on this machine...");
     int status =
         ProcessTree.run(
-            job(home, examples), own == null ? TIME_LIMIT : TIME_LIMIT_FOR_OWN_DATA, home::delete);
+            job(home, files), own == null ? TIME_LIMIT : TIME_LIMIT_FOR_OWN_DATA, home::delete);
     // The program has said what is wrong with the data, and the logs would add nothing.
     boolean failed = status != ExitCode.OK && status != ExitCode.USAGE;
     if (status == ExitCode.OK && report != null) {
@@ -112,9 +112,9 @@ public final class DemoCommand implements Callable<Integer> {
     return failed ? ExitCode.SOFTWARE : status;
   }
 
-  private ProcessBuilder job(SparkHome home, Path examples) throws IOException {
+  private ProcessBuilder job(SparkHome home, DemoFiles files) throws IOException {
     if (own == null) {
-      String digits = home.link(examples.resolve("data/digits.csv.gz"));
+      String digits = home.link(files.digits());
       return home.submit("io.jccl.examples.Digits", List.of(digits, REPORT), conf);
     }
     return home.submit(

@@ -20,26 +20,18 @@ import org.apache.commons.io.FilenameUtils;
  * there, and never sees the checkout's path, whose commas or wildcards it would misread.
  */
 record SparkHome(Path folder) {
-  static final String EXAMPLES_JAR = "target/jccl-examples.jar";
-
   /** The packages that spark-submit would open. Spark opens them for executors itself. */
   private static final List<String> OPENED =
       List.of("java.lang", "java.lang.invoke", "java.net", "java.nio", "java.util", "sun.nio.ch");
 
-  static SparkHome create(Path examples) throws IOException {
+  static SparkHome create(DemoFiles files) throws IOException {
     Path temporary =
         Path.of(
             Objects.requireNonNullElse(System.getenv("TMPDIR"), FileUtils.getTempDirectoryPath()));
     Path folder = Files.createTempDirectory(temporary, "jccl-demo-").toAbsolutePath();
-    Map<String, String> links =
-        Map.of(
-            "jars", "target/spark-jars",
-            "application", "target/application-jars",
-            "examples.jar", EXAMPLES_JAR);
-    for (Map.Entry<String, String> link : links.entrySet()) {
-      Files.createSymbolicLink(
-          folder.resolve(link.getKey()), examples.resolve(link.getValue()).toRealPath());
-    }
+    Files.createSymbolicLink(folder.resolve("jars"), files.sparkJars().toRealPath());
+    Files.createSymbolicLink(folder.resolve("application"), files.applicationJars().toRealPath());
+    Files.createSymbolicLink(folder.resolve("examples.jar"), files.examplesJar().toRealPath());
     Files.createDirectory(folder.resolve("tmp"));
     Path conf = Files.createDirectory(folder.resolve("conf"));
     for (String name : List.of("spark-defaults.conf", "log4j2.properties")) {

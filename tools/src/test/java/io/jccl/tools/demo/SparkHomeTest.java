@@ -15,10 +15,11 @@ class SparkHomeTest {
   void passesValuesAsTheyAreAndLeavesTheCheckoutAlone(@TempDir Path checkout) throws IOException {
     List<Path> files =
         List.of(
-                "target/spark-jars/a.jar",
-                "target/application-jars/b.jar",
-                SparkHome.EXAMPLES_JAR,
-                "data/_digits [1].csv.GZ")
+                "examples/target/spark-jars/a.jar",
+                "examples/target/application-jars/b.jar",
+                "examples/target/jccl-examples.jar",
+                "data/_digits [1].csv.GZ",
+                "pom.xml")
             .stream()
             .map(checkout::resolve)
             .toList();
@@ -26,7 +27,7 @@ class SparkHomeTest {
       Files.createDirectories(file.getParent());
       Files.createFile(file);
     }
-    SparkHome home = SparkHome.create(checkout);
+    SparkHome home = SparkHome.create(DemoFiles.in(checkout));
     try {
       assertThat(
               home.submit(

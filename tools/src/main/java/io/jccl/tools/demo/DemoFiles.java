@@ -1,0 +1,17 @@
+package io.jccl.tools.demo;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+
+/** Where the demo's jars and data are: as Maven leaves them, or as the archive holds them. */
+record DemoFiles(Path sparkJars, Path applicationJars, Path examplesJar, Path digits) {
+  static DemoFiles in(Path home) {
+    boolean isCheckout = Files.exists(home.resolve("pom.xml"));
+    Path built = home.resolve(isCheckout ? "examples/target" : "examples");
+    return new DemoFiles(
+        built.resolve("spark-jars"),
+        isCheckout ? built.resolve("application-jars") : home.resolve("jars"),
+        built.resolve("jccl-examples.jar"),
+        home.resolve("examples/data/digits.csv.gz"));
+  }
+}
