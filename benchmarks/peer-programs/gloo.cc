@@ -20,7 +20,8 @@ int main(int, char** argv) {
     gloo::BarrierOptions options(context);
     gloo::barrier(options);
   };
-  peer.sumInPlace = [&](float* data, size_t count) {
+  peer.operation = "allreduce";
+  peer.call = [&](float* data, float*, size_t count) {
     gloo::AllreduceOptions options(context);
     options.setOutput(data, count);
     options.setReduceFunction(

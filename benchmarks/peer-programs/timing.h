@@ -1,4 +1,4 @@
-// How the peers are timed. `jccl perf --batches 9` does the same.
+// How the peers are checked and timed. `jccl perf --batches 9` does the same.
 #pragma once
 
 #include <sys/mman.h>
@@ -8,41 +8,61 @@
 #include <cstdio>
 #include <cstdlib>
 #include <functional>
+#include <string>
 #include <vector>
 
+// One operator of one library. `count` is that of the larger buffer, as in nccl-tests.
 struct Peer {
   int rank;
   int size;
+  std::string operation;
   std::function<void()> barrier;
-  std::function<void(float* data, size_t count)> sumInPlace;
+  // In place, but for alltoall, which writes to `spare`.
+  std::function<void(float* data, float* spare, size_t count)> call;
 };
 
 inline float contribution(int rank, size_t i) { return float((i + 7 * rank) % 13); }
+
+inline float sum(const Peer& peer, size_t i) {
+  float total = 0;
+  for (int rank = 0; rank < peer.size; rank++) total += contribution(rank, i);
+  return total;
+}
 
 inline void fill(const Peer& peer, float* data, size_t count) {
   for (size_t i = 0; i < count; i++) data[i] = contribution(peer.rank, i);
 }
 
-inline bool sumsCorrectly(const Peer& peer, float* data, size_t count) {
+inline bool isRight(const Peer& peer, float* data, float* spare, size_t count) {
+  size_t part = count / peer.size;
+  size_t own = peer.rank * part;
+  std::function<bool(size_t)> rightAt = [&](size_t i) { return data[i] == sum(peer, i); };
+  if (peer.operation == "reducescatter") {
+    rightAt = [&](size_t i) { return i >= part || data[i] == sum(peer, own + i); };
+  } else if (peer.operation == "allgather") {
+    rightAt = [&](size_t i) { return data[i] == contribution(i / part, i); };
+  } else if (peer.operation == "broadcast") {
+    rightAt = [&](size_t i) { return data[i] == contribution(0, i); };
+  } else if (peer.operation == "alltoall") {
+    rightAt = [&](size_t i) { return spare[i] == contribution(i / part, own + i % part); };
+  }
   fill(peer, data, count);
-  peer.sumInPlace(data, count);
+  peer.call(data, spare, count);
   for (size_t i = 0; i < count; i++) {
-    float expected = 0;
-    for (int rank = 0; rank < peer.size; rank++) expected += contribution(rank, i);
-    if (data[i] != expected) return false;
+    if (!rightAt(i)) return false;
   }
   return true;
 }
 
 // The median of 9 batches, after one that warms up.
-inline double microsPerCall(const Peer& peer, float* data, size_t count) {
+inline double microsPerCall(const Peer& peer, float* data, float* spare, size_t count) {
   size_t calls = std::clamp<size_t>((16u << 20) / (count * sizeof(float)), 2, 500);
   std::vector<double> batches;
   for (int batch = 0; batch < 10; batch++) {
     fill(peer, data, count);
     peer.barrier();
     auto start = std::chrono::steady_clock::now();
-    for (size_t call = 0; call < calls; call++) peer.sumInPlace(data, count);
+    for (size_t call = 0; call < calls; call++) peer.call(data, spare, count);
     std::chrono::duration<double, std::micro> took = std::chrono::steady_clock::now() - start;
     if (batch > 0) batches.push_back(took.count() / calls);
   }
@@ -50,21 +70,30 @@ inline double microsPerCall(const Peer& peer, float* data, size_t count) {
   return batches[batches.size() / 2];
 }
 
-// Prints "BYTES MICROSECONDS" for each size.
+// The same memory as JCCL's Buffer.allocate gives, so that huge pages favour nobody.
+inline float* allocate(size_t bytes) {
+  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) {
+    std::perror("mmap");
+    std::exit(1);
+  }
+  madvise(memory, bytes, MADV_HUGEPAGE);
+  return static_cast<float*>(memory);
+}
+
+// Every rank prints "BYTES MICROSECONDS" for each size, since a root may finish before the others.
 inline int sweep(const Peer& peer, char** sizes) {
   for (; *sizes; sizes++) {
     size_t bytes = std::strtoull(*sizes, nullptr, 10);
-    // The same memory as JCCL's Buffer.allocate gives, so that huge pages favour nobody.
-    void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    madvise(memory, bytes, MADV_HUGEPAGE);
-    float* data = static_cast<float*>(memory);
-    if (memory == MAP_FAILED || !sumsCorrectly(peer, data, bytes / sizeof(float))) {
-      std::fprintf(stderr, "no right sum at %zu bytes\n", bytes);
+    float* data = allocate(bytes);
+    float* spare = allocate(bytes);
+    if (!isRight(peer, data, spare, bytes / sizeof(float))) {
+      std::fprintf(stderr, "%s is wrong at %zu bytes\n", peer.operation.c_str(), bytes);
       return 1;
     }
-    double micros = microsPerCall(peer, data, bytes / sizeof(float));
-    if (peer.rank == 0) std::printf("%zu %.2f\n", bytes, micros);
-    munmap(memory, bytes);
+    std::printf("%zu %.3f\n", bytes, microsPerCall(peer, data, spare, bytes / sizeof(float)));
+    munmap(data, bytes);
+    munmap(spare, bytes);
   }
   peer.barrier();
   return 0;
