@@ -16,12 +16,11 @@ import java.util.concurrent.locks.LockSupport;
 /** One rank's part in checking and timing one case, out of place or in place. */
 final class Trial {
   private static final CompilationMXBean JIT = ManagementFactory.getCompilationMXBean();
-  private static final long LEAST_WARMING_NANOS = 30_000_000;
 
-  /** A compilation shows only when it ends, and is slow while the ranks keep all cores busy. */
-  private static final long QUIET_NANOS = 200_000_000;
+  /** Time enough for code that is still to be compiled to ask for it. */
+  private static final long SLICE_NANOS = 50_000_000;
 
-  private static final long MOST_WARMING_NANOS = 3_000_000_000L;
+  private static final long MOST_WARMING_NANOS = 5_000_000_000L;
 
   /** Summed or averaged over the ranks. */
   record Result(double micros, long wrong, List<String> algorithms) {}
@@ -90,19 +89,22 @@ final class Trial {
   /** Runs the very code that will be timed, until no rank's compiler has had work for a while. */
   private void warmJit(int calls) {
     long start = System.nanoTime();
-    long end = start + LEAST_WARMING_NANOS;
-    long compiled = JIT.getTotalCompilationTime();
+
     int[] again = {1};
     while (again[0] > 0) {
-      batch(calls);
-      long now = System.nanoTime();
-      if (compiled != JIT.getTotalCompilationTime()) {
-        compiled = JIT.getTotalCompilationTime();
-        end = now + QUIET_NANOS;
-        // Lends the core to the compiler.
-        LockSupport.parkNanos(LEAST_WARMING_NANOS);
+      long compiled = JIT.getTotalCompilationTime();
+      long slice = System.nanoTime();
+      while (again[0] > 0) {
+        batch(calls);
+        again[0] = System.nanoTime() - slice < SLICE_NANOS ? 1 : 0;
+        comm.allReduce(again, ReduceOp.MAX);
       }
-      again[0] = now - end < 0 && now - start < MOST_WARMING_NANOS ? 1 : 0;
+      // The ranks may be keeping all cores busy, so the compiler is lent this one.
+      while (Compilers.areAtWork() && System.nanoTime() - start < MOST_WARMING_NANOS) {
+        LockSupport.parkNanos(5_000_000);
+      }
+      boolean settled = compiled == JIT.getTotalCompilationTime();
+      again[0] = settled || System.nanoTime() - start > MOST_WARMING_NANOS ? 0 : 1;
       comm.allReduce(again, ReduceOp.MAX);
     }
   }
