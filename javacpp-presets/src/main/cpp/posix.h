@@ -43,14 +43,37 @@ inline int createPrivate(const char* path) { return openFile(path, O_CREAT | O_E
 
 inline int openExisting(const char* path) { return openFile(path, 0); }
 
+constexpr int64_t kHugePageBytes = 2 << 20;
+
+// At the start of a huge page, as only then can the kernel map the file's own.
+inline int64_t mapShared(int fd, int64_t bytes) {
+  int64_t mapped = (bytes + getpagesize() - 1) & -int64_t(getpagesize());
+  void* room =
+      mmap(nullptr, mapped + kHugePageBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (room == MAP_FAILED) return -errno;
+  int64_t before = -(int64_t)room & (kHugePageBytes - 1);
+  int64_t at = (int64_t)room + before;
+  if (before > 0) munmap(room, before);
+  unmap(at + mapped, kHugePageBytes - before);
+  int flags = MAP_SHARED | MAP_FIXED | MAP_POPULATE;
+  if (mmap((void*)at, bytes, PROT_READ | PROT_WRITE, flags, fd, 0) != MAP_FAILED) return at;
+  int error = errno;
+  unmap(at, mapped);
+  return -error;
+}
+
+// Only a hint. A tmpfs seldom gives huge pages by itself, and Linux before 6.1 lacks the advice.
+inline void adviseHugePages(int64_t address, int64_t bytes) {
+  constexpr int kCollapse = 25;
+  madvise((void*)address, bytes & -kHugePageBytes, kCollapse);
+}
+
 // The pages are reserved now, so a full file system is an error here and not a SIGBUS later.
 inline int64_t reserveAndMap(int fd, int64_t bytes) {
   int error;
   do error = posix_fallocate(fd, 0, bytes);
   while (error == EINTR);
-  if (error != 0) return -error;
-  void* at = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0);
-  return at == MAP_FAILED ? -errno : (int64_t)at;
+  return error != 0 ? -error : mapShared(fd, bytes);
 }
 
 // Never negative, unless it is an error.
@@ -65,12 +88,10 @@ inline int64_t mapIfSame(const char* path, int64_t identity, int64_t bytes) {
   if (identityOf(path) != identity) return -ESTALE;
   int fd = openFile(path, O_NONBLOCK);
   if (fd < 0) return fd;
-  void* at = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0);
-  int error = errno;
+  int64_t at = mapShared(fd, bytes);
   close(fd);
-  if (at == MAP_FAILED) return -error;
-  if (identityOf(path) == identity) return (int64_t)at;
-  munmap(at, bytes);
+  if (at < 0 || identityOf(path) == identity) return at;
+  unmap(at, bytes);
   return -ESTALE;
 }
 

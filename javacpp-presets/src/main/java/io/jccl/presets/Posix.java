@@ -58,6 +58,9 @@ public final class Posix {
   /** Maps a file for sharing, if it is the one with this {@link #identityOf identity}. */
   public static native long mapIfSame(String path, long identity, long bytes);
 
+  /** Asks for huge pages behind a shared mapping. */
+  public static native void adviseHugePages(long address, long bytes);
+
   /** Empties a file without shortening it. */
   public static native void freePages(int fd, long bytes);
 

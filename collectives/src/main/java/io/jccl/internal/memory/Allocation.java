@@ -69,6 +69,7 @@ public final class Allocation implements AutoCloseable {
       Posix.closeDescriptor(descriptor);
     }
     Posix.check(address, "reserving it");
+    Posix.adviseHugePages(address, bytes);
     return new Allocation(address, bytes, null, Memory.PRIVATE, new BackingFile(descriptor, bytes));
   }
 

@@ -53,6 +53,7 @@ final class PeerBuffers {
     String path = SharedFile.pathOf(pid, note[DESCRIPTOR]);
     long address = Posix.mapIfSame(path, note[IDENTITY], note[FILE_BYTES]);
     Posix.check(address, "mapping the peer's shared buffer at " + path);
+    Posix.adviseHugePages(address, note[FILE_BYTES]);
     return new Mapping(note[IDENTITY], address, note[FILE_BYTES]);
   }
 

@@ -62,8 +62,10 @@ final class Ring {
     return (frameBytes + LINE_BYTES - 1) & -LINE_BYTES;
   }
 
+  /** In an order with no stride, or the reader's prefetcher would take a cell before its writer. */
   private static int cellAt(long frame) {
-    return CELLS_AT + ((int) frame & (CELLS - 1)) * LINE_BYTES;
+    int turn = (int) frame;
+    return CELLS_AT + (19 * turn * (2 * turn + 1) & (CELLS - 1)) * LINE_BYTES;
   }
 
   /** Release pairs with {@link #published}: who sees the stamp sees the frame. */
@@ -76,6 +78,11 @@ final class Ring {
   long published(long frame) {
     long stamp = (long) LONGS.getAcquire(words, cellAt(frame));
     return (int) (stamp >>> 32) == (int) (frame + 1) ? stamp & 0xffff_ffffL : -1;
+  }
+
+  /** Takes a free cell's line from the reader now, so that publishing need not wait for it. */
+  void prepareCell(long frame) {
+    LONGS.set(words, cellAt(frame) + Long.BYTES, 0L);
   }
 
   void putHeader(long frame, long[] header) {

@@ -140,6 +140,9 @@ final class RingWriter {
     }
     ring.publish(written, lengthAndFlags);
     roomOfFrame[(int) written++ & (Ring.CELLS - 1)] = room;
+    if (written - knownConsumed < Ring.CELLS) {
+      ring.prepareCell(written);
+    }
     freeBytes -= room;
     dataOffset = dataOffset + room == ring.dataBytes ? 0 : dataOffset + room;
   }
