@@ -35,7 +35,8 @@ record Call(int number, Operator operator, int count, ReduceOp op, int root, boo
     return new Call(
         number,
         Operator.values()[random.nextInt(Operator.values().length)],
-        random.nextInt(1, 2 << random.nextInt(random.nextInt(8) == 0 ? 18 : 13)),
+        random.nextInt(
+            1, 2 << (random.nextInt(6) == 0 ? random.nextInt(13, 18) : random.nextInt(13))),
         random.nextBoolean() ? ReduceOp.SUM : ReduceOp.MAX,
         random.nextInt(size),
         false);
@@ -88,8 +89,9 @@ record Call(int number, Operator operator, int count, ReduceOp op, int root, boo
       start(comm, Buffer.of(input), Buffer.of(output));
     } else {
       ElementType type = floats ? ElementType.FLOAT32 : ElementType.INT32;
-      try (Buffer from = Buffer.allocate(ElementType.INT32, input.length);
-          Buffer to = Buffer.allocate(ElementType.INT32, output.length)) {
+      boolean inPlace = operator == Operator.ALL_REDUCE && root % 2 == 0;
+      try (Buffer from = allocate(comm, input.length);
+          Buffer to = inPlace ? from : allocate(comm, output.length)) {
         Buffer.of(input).copyTo(from);
         start(comm, from.as(type), to.as(type));
         to.copyTo(Buffer.of(output));
@@ -102,6 +104,12 @@ record Call(int number, Operator operator, int count, ReduceOp op, int root, boo
         throw new WrongResult(this, i);
       }
     }
+  }
+
+  private Buffer allocate(Communicator comm, int length) {
+    return number % 6 == 1
+        ? Buffer.allocate(ElementType.INT32, length)
+        : comm.allocate(ElementType.INT32, length);
   }
 
   private int inputParts(int size) {
