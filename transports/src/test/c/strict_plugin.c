@@ -75,6 +75,7 @@ typedef struct {
 static int wrap(int result, void** comm) {
   if (result != JCCL_NET_SUCCESS || !*comm) return result;
   Comm* wrapper = calloc(1, sizeof *wrapper);
+  if (!wrapper) abort();
   wrapper->inner = *comm;
   *comm = wrapper;
   strictWords[OPEN_OBJECTS]++;
@@ -142,6 +143,7 @@ static int tryAccept(void* listening, void** comm) {
 static int regMr(void* comm, void* data, int bytes, int kind, void** key) {
   RULE(kind == JCCL_NET_HOST && bytes > 0);
   Region* region = malloc(sizeof *region);
+  if (!region) abort();
   *region = (Region){comm, data, (char*)data + bytes};
   region->comm->regions++;
   *key = region;

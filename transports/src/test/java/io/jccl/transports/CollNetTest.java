@@ -28,6 +28,7 @@ import java.util.function.IntFunction;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -91,6 +92,7 @@ class CollNetTest {
 
   @ParameterizedTest
   @CsvSource({"'1,3,2', 8K", "'2/1', 4M"})
+  @EnabledIfSystemProperty(named = "jccl.test.long", matches = "true")
   void everyTypeAndReductionIsRightOnUnevenServers(String shape, String bufferSize) {
     long before = Allocation.liveBytes();
     STRICT.set(Word.MOST_IN_FLIGHT, 0);

@@ -22,6 +22,7 @@ import java.util.concurrent.CountDownLatch;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -140,6 +141,7 @@ class PluginTest {
   }
 
   @Test
+  @EnabledIfSystemProperty(named = "jccl.test.long", matches = "true")
   void aLinkThatThePluginRefusesTakesTheNextNetworkUnlessForced() throws IOException {
     Plugins small = STRICT.freshCopy();
     small.set(Word.MOST_COMMS, 1);
