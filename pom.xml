@@ -120,6 +120,7 @@
           <version>3.5.4</version>
           <configuration>
             <environmentVariables>
+              <MCCL_IB_DISABLE>1</MCCL_IB_DISABLE>
               <MCCL_SOCKET_IFNAME>=lo</MCCL_SOCKET_IFNAME>
             </environmentVariables>
             <systemPropertyVariables>
@@ -132,6 +133,7 @@
           <version>3.5.4</version>
           <configuration>
             <environmentVariables>
+              <MCCL_IB_DISABLE>1</MCCL_IB_DISABLE>
               <MCCL_SOCKET_IFNAME>=lo</MCCL_SOCKET_IFNAME>
               <OMP_NUM_THREADS>1</OMP_NUM_THREADS>
               <SPARK_HOME>${project.build.directory}/test-cluster</SPARK_HOME>

@@ -53,7 +53,7 @@ all_reduce_on_two_servers() {
   local jccl=$1 folder=$2 each=$3 rank pids=() pid status=0
   shift 3
   for ((rank = 0; rank < 2 * each; rank++)); do
-    MCCL_SOCKET_IFNAME=eth ip netns exec "$prefix-$((rank / each))" timeout 120 \
+    MCCL_IB_DISABLE=1 MCCL_SOCKET_IFNAME=eth ip netns exec "$prefix-$((rank / each))" timeout 120 \
       "$jccl" perf allreduce --layout "$each,$each" --rank "$rank" --join "$folder/id" --cold "$@" \
       >"$folder/rank$rank" &
     pids+=($!)

@@ -118,4 +118,40 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <id>verbs</id>
+      <activation>
+        <file>
+          <exists>/usr/include/infiniband/verbs.h</exists>
+        </file>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.bytedeco</groupId>
+            <artifactId>javacpp</artifactId>
+            <executions>
+              <execution>
+                <id>ib-verbs</id>
+                <phase>process-classes</phase>
+                <goals>
+                  <goal>build</goal>
+                </goals>
+                <configuration>
+                  <classOrPackageName>io.jccl.presets.IbVerbs</classOrPackageName>
+                  <!-- Not JavaCPP's own link list, which would search for the library and cache a copy. -->
+                  <compilerOptions combine.children="append">
+                    <compilerOption>-libverbs</compilerOption>
+                    <compilerOption>-ldl</compilerOption>
+                  </compilerOptions>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

@@ -45,10 +45,14 @@ public interface Link {
    */
   void release(long bytes) throws IOException;
 
-  /** Consumes the next bytes into the front of {@code target}, and returns how many. */
+  /**
+   * Consumes the next bytes into the front of {@code target}, and returns how many. The caller
+   * gives the rest of the target again until it is full, and the link may be writing to it in
+   * between.
+   */
   long receive(Span target) throws IOException;
 
-  /** After a failure: returns once the caller may change or free what was offered to the link. */
+  /** After a failure: returns once the caller may change or free all that it gave the link. */
   default void recall() {}
 
   /** Frees the link. What was flushed still reaches the peer, whose next read after that throws. */

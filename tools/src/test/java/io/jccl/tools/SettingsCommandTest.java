@@ -33,7 +33,7 @@ class SettingsCommandTest {
         .contains(
             "MCCL_DEBUG info environment",
             "MCCL_BUFFSIZE 1M " + file + ":2 (for debugging, not for production)",
-            "MCCL_IB_TIMEOUT 14 default (no effect: ",
+            "HCCL_OP_EXPANSION_MODE (unset) default (no effect: ",
             "HCCL_EXEC_TIMEOUT 1836 default");
   }
 

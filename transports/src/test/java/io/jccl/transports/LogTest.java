@@ -65,12 +65,14 @@ class LogTest {
 
   @Test
   void infoLinesTellOfCallsAndOfWhereSettingsCameFrom() {
-    assertThat(outputWith("MCCL_DEBUG", "INFO", "MCCL_DEBUG_SUBSYS", "ALL", "MCCL_IB_TC", "41"))
+    assertThat(
+            outputWith(
+                "MCCL_DEBUG", "INFO", "MCCL_DEBUG_SUBSYS", "ALL", "HCCL_OP_EXPANSION_MODE", "AIV"))
         .contains(
             "[1] JCCL INFO COLL: call 1, AllReduce(sum) of 3 int32",
             "[0] JCCL INFO P2P: a send of 2 int64 to rank 1",
             "ENV: MCCL_DEBUG=\"INFO\" (from option)\n",
-            "ENV: MCCL_IB_TC=\"41\" (from option) has no effect: ");
+            "ENV: HCCL_OP_EXPANSION_MODE=\"AIV\" (from option) has no effect: ");
   }
 
   @Test

@@ -198,8 +198,8 @@ class SocketsTest {
   @Test
   void aForcedNetworkThatIsNotThereListsThoseThatAre() {
     assertThatIllegalArgumentException()
-        .isThrownBy(() -> Communicator.join("", 0, 1, Map.of("MCCL_NET", "IB")))
-        .withMessageContainingAll("MCCL_NET", "IB", "option", "Socket");
+        .isThrownBy(() -> Communicator.join("", 0, 1, Map.of("MCCL_NET", "Myrinet")))
+        .withMessageContainingAll("MCCL_NET", "Myrinet", "option", "Socket");
     Ranks.run(
         2,
         Route.SOCKET.options("MCCL_NET", "socket"),

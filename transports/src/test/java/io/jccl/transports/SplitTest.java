@@ -62,7 +62,7 @@ class SplitTest {
         Map.of(),
         comm ->
             assertThatExceptionOfType(JcclException.class)
-                .isThrownBy(() -> comm.split(0, 0, Map.of("MCCL_NET", "IB")))
+                .isThrownBy(() -> comm.split(0, 0, Map.of("MCCL_NET", "Myrinet")))
                 .withMessageContaining("MCCL_NET"));
   }
 

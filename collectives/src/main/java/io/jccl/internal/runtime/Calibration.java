@@ -174,6 +174,8 @@ final class Calibration {
         peers.settings().get(SettingsTable.SOCKET_NTHREADS),
         peers.settings().get(SettingsTable.NSOCKS_PERTHREAD),
         peers.settings().get(SettingsTable.NET),
+        peers.settings().get(SettingsTable.IB_DISABLE),
+        peers.settings().get(SettingsTable.IB_HCA),
         WiringTuner.bulkProtocol(peers.settings()));
   }
 }

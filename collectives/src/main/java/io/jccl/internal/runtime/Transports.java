@@ -88,6 +88,10 @@ final class Transports {
 
   private boolean tryStart(Transport transport) {
     try {
+      // Ranks agree on a transport by its name.
+      if (started.stream().anyMatch(one -> one.name().equals(transport.name()))) {
+        throw new IOException("a transport that comes before it has this name");
+      }
       transport.start(context);
     } catch (IOException e) {
       refusals.add(transport.name() + ": " + e.getMessage());

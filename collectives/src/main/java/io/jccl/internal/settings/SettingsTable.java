@@ -1,11 +1,8 @@
 package io.jccl.internal.settings;
 
 import static io.jccl.internal.settings.Trait.DEBUGGING;
-import static io.jccl.internal.settings.Trait.NEEDS_GPU;
 import static io.jccl.internal.settings.Trait.NEEDS_NPU;
-import static io.jccl.internal.settings.Trait.NEEDS_VERBS;
 import static io.jccl.internal.settings.Trait.NEVER_ON_HARDWARE;
-import static io.jccl.internal.settings.Trait.ONLY_REPORTED;
 import static io.jccl.internal.settings.Trait.SHARED;
 
 import java.time.Duration;
@@ -268,7 +265,7 @@ public final class SettingsTable {
           NameFilter.ADAPTERS.optional(),
           "",
           "The RDMA adapters and ports to use. Unset: all.",
-          NEEDS_VERBS);
+          NEVER_ON_HARDWARE);
 
   public static final Setting<Integer> IB_TIMEOUT =
       row(
@@ -276,7 +273,7 @@ public final class SettingsTable {
           ValueType.integer(0, Integer.MAX_VALUE),
           "14",
           "The verbs timeout, 4.096 microseconds times 2 to this power; 0 or over 31 is for ever.",
-          NEEDS_VERBS);
+          NEVER_ON_HARDWARE);
 
   public static final Setting<Integer> IB_RETRY_CNT =
       row(
@@ -284,7 +281,7 @@ public final class SettingsTable {
           ValueType.integer(0, 7),
           "7",
           "How often InfiniBand sends a packet again.",
-          NEEDS_VERBS);
+          NEVER_ON_HARDWARE);
 
   public static final Setting<Integer> IB_GID_INDEX =
       row(
@@ -292,7 +289,7 @@ public final class SettingsTable {
           ValueType.integer(-1, 255),
           "0",
           "The index of the Global ID for RoCE, as show_gids lists it; -1 is automatic.",
-          NEEDS_VERBS);
+          NEVER_ON_HARDWARE);
 
   public static final Setting<Integer> IB_SL =
       row(
@@ -300,7 +297,7 @@ public final class SettingsTable {
           ValueType.integer(0, 15),
           "0",
           "The InfiniBand service level.",
-          NEEDS_VERBS);
+          NEVER_ON_HARDWARE);
 
   public static final Setting<Integer> IB_TC =
       row(
@@ -308,7 +305,7 @@ public final class SettingsTable {
           ValueType.integer(0, 255),
           "0",
           "The InfiniBand traffic class.",
-          NEEDS_VERBS);
+          NEVER_ON_HARDWARE);
 
   public static final Setting<Boolean> P2P_DISABLE =
       row(
@@ -415,7 +412,7 @@ public final class SettingsTable {
           "",
           "The greatest distance at which a NIC reaches a GPU's memory. Unset: PXB.",
           DEBUGGING,
-          ONLY_REPORTED);
+          NEVER_ON_HARDWARE);
 
   public static final Setting<Optional<Boolean>> NET_GDR_READ =
       row(
@@ -424,7 +421,7 @@ public final class SettingsTable {
           "",
           "Whether a NIC sends straight from a GPU's memory. Unset: automatic.",
           DEBUGGING,
-          ONLY_REPORTED);
+          NEVER_ON_HARDWARE);
 
   public static final Setting<Boolean> DMABUF_ENABLE =
       row(
@@ -433,7 +430,7 @@ public final class SettingsTable {
           "1",
           "Registers a GPU's memory with the NIC through dma-buf, where that works.",
           DEBUGGING,
-          NEEDS_GPU);
+          NEVER_ON_HARDWARE);
 
   public static final Setting<Integer> NTHREADS =
       row(
@@ -478,7 +475,7 @@ public final class SettingsTable {
           "0",
           "Turns off InfiniBand and RoCE, so that another network is used.",
           DEBUGGING,
-          NEEDS_VERBS);
+          NEVER_ON_HARDWARE);
 
   public static final Setting<Long> IB_AR_THRESHOLD =
       row(
@@ -487,7 +484,7 @@ public final class SettingsTable {
           "8192",
           "Data above this size is a message of its own, for adaptive routing.",
           DEBUGGING,
-          NEEDS_VERBS);
+          NEVER_ON_HARDWARE);
 
   public static final Setting<Integer> IB_QPS_PER_CONNECTION =
       row(
@@ -497,7 +494,7 @@ public final class SettingsTable {
           "Queue pairs per connection, for more routes through the fabric.",
           DEBUGGING,
           SHARED,
-          NEEDS_VERBS);
+          NEVER_ON_HARDWARE);
 
   public static final Setting<Boolean> IB_SPLIT_DATA_ON_QPS =
       row(
@@ -506,7 +503,7 @@ public final class SettingsTable {
           "0",
           "Cuts each message over all queue pairs, instead of using them in turn.",
           DEBUGGING,
-          NEEDS_VERBS);
+          NEVER_ON_HARDWARE);
 
   private SettingsTable() {}
 

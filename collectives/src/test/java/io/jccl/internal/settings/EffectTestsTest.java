@@ -29,6 +29,14 @@ class EffectTestsTest {
     assertThat(tags).isSubsetOf(SettingsTable.all().stream().map(Setting::name).toList());
   }
 
+  @Test
+  void all44OfMcclsSettingsAct() {
+    assertThat(SettingsTable.all())
+        .filteredOn(setting -> setting.name().startsWith("MCCL_"))
+        .hasSize(44)
+        .allMatch(Setting::acts);
+  }
+
   private static Set<String> tagsOfAllModules() throws IOException {
     Set<String> tags = new TreeSet<>();
     try (Stream<Path> modules = Files.list(Path.of(".."))) {

@@ -230,7 +230,7 @@ class SettingsTest {
       delimiter = '|',
       textBlock =
           """
-          MCCL_ALGO          | tree, RING             | Ring,Tree,CollNet     | ^Ring,Tree
+          MCCL_ALGO          | tree, RING             | Ring,Tree             | ^Ring,Tree
           HCCL_DETERMINISTIC | Strict                 | strict                | true
           HCCL_ALGO          | level2:NB ; level1:NHR | level1:NHR;level2:NB  | level1:NHR
           HCCL_ALGO          | level0:NA              | reduce=level1:null    | level0:null

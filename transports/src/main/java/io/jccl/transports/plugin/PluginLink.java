@@ -1,31 +1,25 @@
 package io.jccl.transports.plugin;
 
+import io.jccl.internal.bootstrap.Farewell;
 import io.jccl.internal.bootstrap.InternalPairing;
 import io.jccl.spi.Link;
 import io.jccl.spi.Span;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 
-/**
- * A link over two of a plugin's comms. An RDMA network does not show that a peer has hung up, so an
- * end that closes says over the control connection how many messages it has sent and received.
- */
+/** A link over two of a plugin's comms, which need not show that a peer has hung up. */
 final class PluginLink implements Link {
   private static final int HEADER_BYTES = HEADER_WORDS * Long.BYTES;
-  private static final long STILL_OPEN = Long.MAX_VALUE;
 
   private final Outbox outbox;
   private final Inbox inbox;
-  private final InternalPairing pairing;
+  private final Farewell farewell;
   private final Runnable free;
   private final Span headerSpan = new Span();
-  private long peerSent = STILL_OPEN;
-  private long peerReceived = STILL_OPEN;
 
   PluginLink(Outbox outbox, Inbox inbox, InternalPairing pairing, Runnable free) {
     this.outbox = outbox;
     this.inbox = inbox;
-    this.pairing = pairing;
+    this.farewell = new Farewell(pairing);
     this.free = free;
   }
 
@@ -47,26 +41,24 @@ final class PluginLink implements Link {
 
   private long put(Span source, int leastBytes) throws IOException {
     long taken = outbox.put(source, leastBytes);
-    if (taken == 0) {
-      requireReader();
+    if (taken == 0 && hasPeerLeft()) {
+      throw Farewell.closedByPeer();
     }
     return taken;
   }
 
   @Override
   public boolean flush() throws IOException {
-    if (outbox.flush()) {
-      return true;
-    }
-    requireReader();
-    return peerReceived != STILL_OPEN;
+    return outbox.flush() || hasPeerLeft();
   }
 
-  private void requireReader() throws IOException {
-    hearFarewell();
-    if (outbox.sealedMessages() > peerReceived) {
-      throw closedByPeer();
+  /** Throws if it left before it had all that was sent. */
+  private boolean hasPeerLeft() throws IOException {
+    boolean left = farewell.hasCome();
+    if (left && !farewell.confirms(outbox.sealedMessages() - 1)) {
+      throw Farewell.closedByPeer();
     }
+    return left;
   }
 
   @Override
@@ -107,36 +99,16 @@ final class PluginLink implements Link {
 
   private long available(long wantedBytes) throws IOException {
     long available = inbox.available();
-    if (available == 0) {
-      hearFarewell();
-      if (inbox.arrivedMessages() >= peerSent) {
-        throw closedByPeer();
-      }
+    if (available == 0 && farewell.precedes(inbox.arrivedMessages())) {
+      throw Farewell.closedByPeer();
     }
     return Math.min(available, wantedBytes);
   }
 
-  private void hearFarewell() {
-    byte[] farewell = pairing.poll();
-    if (farewell != null) {
-      ByteBuffer counts = ByteBuffer.wrap(farewell);
-      peerSent = counts.getLong();
-      peerReceived = counts.getLong();
-    }
-  }
-
-  private IOException closedByPeer() {
-    return new IOException("rank " + pairing.peer() + " has closed the link");
-  }
-
   @Override
   public void close() {
-    ByteBuffer farewell = ByteBuffer.allocate(2 * Long.BYTES);
-    farewell.putLong(outbox.finishedMessages()).putLong(inbox.arrivedMessages());
     try {
-      pairing.tell(farewell.array());
-    } catch (IOException e) {
-      // The peer is gone, and waits for nothing.
+      farewell.say(outbox.finishedMessages(), inbox.arrivedMessages());
     } finally {
       free.run();
     }

@@ -1,0 +1,174 @@
+package io.jccl.transports.ib;
+
+import io.jccl.internal.settings.SettingsTable;
+import io.jccl.presets.HostKernels;
+import io.jccl.presets.Posix;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/** The queue pairs to one peer, and their completion queue. For one thread at a time. */
+final class QueuePairs implements AutoCloseable {
+  /** What a poll finds. */
+  interface Listener {
+    /** A write with this immediate has landed here, after all earlier ones of its queue pair. */
+    default void onArrival(int immediate) {}
+
+    /** The request with this id is done, as are all earlier ones of its queue pair. */
+    void onCompletion(int id);
+  }
+
+  private static final int FLUSHED = 5;
+  private static final int RETRIES_EXCEEDED = 12;
+  private static final int BATCH = 16;
+  private static final int COMPLETION_BYTES = 4 * Integer.BYTES;
+
+  private final Domain domain;
+  private final Verbs verbs;
+  private final int peer;
+  private final long[] pairs;
+  private final ByteBuffer found =
+      ByteBuffer.allocateDirect(BATCH * COMPLETION_BYTES).order(ByteOrder.nativeOrder());
+  private final long foundAddress = HostKernels.addressOf(found);
+  private long queue;
+  private @Nullable String failure;
+
+  /** Each pair takes {@code depth} requests at once, and always has as many receives posted. */
+  QueuePairs(Domain domain, int peer, int count, int depth) throws IOException {
+    this.domain = domain;
+    this.verbs = domain.verbs;
+    this.peer = peer;
+    pairs = new long[count];
+    try {
+      queue =
+          domain.pinned(
+              verbs.createCompletionQueue(domain.handle, 2 * depth * count),
+              "make a completion queue");
+      for (int i = 0; i < count; i++) {
+        pairs[i] =
+            domain.pinned(
+                verbs.createPair(domain.handle, queue, domain.port.number(), depth, depth),
+                "make a queue pair");
+        for (int posted = 0; posted < depth; posted++) {
+          Posix.check(verbs.postReceive(pairs[i], ~i), "ibv_post_recv");
+        }
+      }
+    } catch (IOException e) {
+      close();
+      throw e;
+    }
+  }
+
+  int count() {
+    return pairs.length;
+  }
+
+  int[] numbers() {
+    return Arrays.stream(pairs).mapToInt(verbs::pairNumber).toArray();
+  }
+
+  void connect(Address to, int[] peerNumbers) throws IOException {
+    int[] path = domain.pathTo(to).fields();
+    for (int i = 0; i < pairs.length; i++) {
+      int result = verbs.connect(pairs[i], peerNumbers[i], to.gid(), path);
+      if (result < 0) {
+        throw new IOException(
+            "cannot connect %s to rank %s: %s. %s"
+                .formatted(domain.port, peer, Posix.errorText(-result), domain.addressAdvice()));
+      }
+    }
+  }
+
+  /** What the adapter says that a pair is set to. */
+  Path query(int pair) throws IOException {
+    int[] fields = new int[Path.FIELDS];
+    Posix.check(verbs.queryPath(pairs[pair], fields), "ibv_query_qp");
+    return Path.of(fields);
+  }
+
+  /** The id is not negative. A refusal shows in {@link #throwIfFailed}. */
+  void post(
+      int pair,
+      int opcode,
+      int id,
+      long local,
+      int localKey,
+      int bytes,
+      long remote,
+      int remoteKey,
+      int immediate) {
+    if (failure == null) {
+      note(
+          verbs.post(pairs[pair], opcode, id, local, localKey, bytes, remote, remoteKey, immediate),
+          "ibv_post_send");
+    }
+  }
+
+  /** A failure is kept and not thrown, for what came before it can still be read. */
+  void poll(Listener listener) {
+    int count = BATCH;
+    while (count == BATCH && queue != 0) {
+      count = verbs.poll(queue, foundAddress, BATCH);
+      note(count, "ibv_poll_cq");
+      for (int at = 0; at < count * COMPLETION_BYTES; at += COMPLETION_BYTES) {
+        int id = found.getInt(at);
+        int status = found.getInt(at + 4);
+        if (status != 0) {
+          noteBadCompletion(status, found.getInt(at + 12));
+        } else if (id < 0) {
+          note(verbs.postReceive(pairs[~id], id), "ibv_post_recv");
+          listener.onArrival(found.getInt(at + 8));
+        } else {
+          listener.onCompletion(id);
+        }
+      }
+    }
+  }
+
+  private void note(int result, String call) {
+    if (result < 0 && failure == null) {
+      failure =
+          "%s for rank %s failed on %s: %s"
+              .formatted(call, peer, domain.port, Posix.errorText(-result));
+    }
+  }
+
+  /** A pair that fails flushes its other requests, whose status says nothing of the cause. */
+  private void noteBadCompletion(int status, int vendorError) {
+    if (failure != null && status == FLUSHED) {
+      return;
+    }
+    failure =
+        "a transfer with rank %s on %s ended with status %s (%s), vendor error 0x%x"
+            .formatted(peer, domain.port, status, verbs.statusText(status), vendorError);
+    if (status == RETRIES_EXCEEDED) {
+      failure +=
+          ". The peer did not answer: it is gone or out of reach, or the fabric needs more than %s and %s"
+              .formatted(
+                  domain.settings.describe(SettingsTable.IB_TIMEOUT),
+                  domain.settings.describe(SettingsTable.IB_RETRY_CNT));
+    }
+  }
+
+  void throwIfFailed() throws IOException {
+    if (failure != null) {
+      throw new IOException(failure);
+    }
+  }
+
+  /** Once this returns, the adapter neither reads nor writes memory for these pairs. Idempotent. */
+  @Override
+  public void close() {
+    Arrays.stream(pairs).filter(pair -> pair != 0).forEach(verbs::destroyPair);
+    Arrays.fill(pairs, 0);
+    if (queue != 0) {
+      verbs.destroyCompletionQueue(queue);
+      queue = 0;
+    }
+    if (failure == null) {
+      failure = "the link to rank " + peer + " was given up";
+    }
+  }
+}

@@ -1,0 +1,82 @@
+package io.jccl.transports.ib;
+
+import io.jccl.internal.memory.Allocation;
+import io.jccl.spi.Span;
+import java.io.IOException;
+import java.util.IdentityHashMap;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Registers JCCL's own allocations on first use, and keeps each registration until its memory is
+ * about to be unmapped. Other memory is never registered: an array moves, and a foreign address may
+ * be mapped anew unseen, which would leave the adapter with the old pages. Thread-safe.
+ */
+final class Registrations implements AutoCloseable {
+  /** A huge buffer is pinned only where it is used. Windows overlap, so that any chunk fits one. */
+  static final long WINDOW_BYTES = 64 << 20;
+
+  private static final Region REFUSED = new Region(0, 0, 0);
+
+  private final Domain domain;
+  private final Consumer<String> warn;
+  private final IdentityHashMap<Allocation, @Nullable Region[]> windows = new IdentityHashMap<>();
+  private final Consumer<Allocation> onFree = this::forget;
+  private boolean warned;
+
+  Registrations(Domain domain, Consumer<String> warn) {
+    this.domain = domain;
+    this.warn = warn;
+  }
+
+  /** The region that holds the first chunk of a span, or null if its bytes must be staged. */
+  synchronized @Nullable Region regionOf(Span span) {
+    Allocation allocation =
+        span.isNative() ? Allocation.containing(span.address(), span.bytes()) : null;
+    if (allocation == null) {
+      return null;
+    }
+    @Nullable Region[] regions = windows.get(allocation);
+    if (regions == null) {
+      regions = new Region[(int) ((allocation.bytes() - 1) / WINDOW_BYTES) + 1];
+      windows.put(allocation, regions);
+      allocation.watch(onFree);
+    }
+    int window = (int) ((span.address() - allocation.address()) / WINDOW_BYTES);
+    if (regions[window] == null) {
+      regions[window] = register(allocation, window * WINDOW_BYTES);
+    }
+    return REFUSED.equals(regions[window]) ? null : regions[window];
+  }
+
+  private Region register(Allocation allocation, long offset) {
+    long bytes = Math.min(allocation.bytes() - offset, WINDOW_BYTES + IbLink.CHUNK_BYTES);
+    try {
+      return domain.register(allocation.address() + offset, bytes);
+    } catch (IOException e) {
+      if (!warned) {
+        warned = true;
+        warn.accept("Buffers are copied on their way to the network, since JCCL " + e.getMessage());
+      }
+      return REFUSED;
+    }
+  }
+
+  private synchronized void forget(Allocation allocation) {
+    @Nullable Region[] regions = windows.remove(allocation);
+    for (int i = 0; regions != null && i < regions.length; i++) {
+      Region region = regions[i];
+      if (region != null && !REFUSED.equals(region)) {
+        domain.deregister(region);
+      }
+    }
+  }
+
+  @Override
+  public synchronized void close() {
+    for (Allocation allocation : windows.keySet().toArray(Allocation[]::new)) {
+      allocation.unwatch(onFree);
+      forget(allocation);
+    }
+  }
+}
