@@ -24,6 +24,7 @@ public final class DoctorCommand implements Callable<Integer> {
           new Section("Shared memory", SharedMemoryChecks::run),
           new Section("Network", NetworkChecks::run),
           new Section("GPUs", GpuChecks::run),
+          new Section("RDMA", RdmaChecks::run),
           new Section("Trial run", TrialRun::run));
 
   @SuppressWarnings("NullAway.Init") // Set by picocli.
