@@ -39,8 +39,8 @@ public final class GradientSync implements AutoCloseable {
    * addListeners}: after a later {@code setListeners}, training throws IllegalStateException.
    *
    * @throws IllegalArgumentException if the ranks' networks differ in size or type, or have an
-   *     optimiser or layer that cannot be synced
-   * @throws UnsupportedOperationException if ND4J's backend is not the CPU's
+   *     optimiser or layer that cannot be synced; or if, on ND4J's CUDA backend, the network is not
+   *     on {@link Communicator#gpu}
    */
   public static GradientSync attach(MultiLayerNetwork network, Communicator communicator) {
     return new GradientSync(new LayerStack(network), communicator);

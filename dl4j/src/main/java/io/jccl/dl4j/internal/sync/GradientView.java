@@ -13,6 +13,7 @@ import org.deeplearning4j.nn.gradient.DefaultGradient;
 import org.deeplearning4j.nn.gradient.Gradient;
 import org.deeplearning4j.nn.updater.BaseMultiLayerUpdater;
 import org.deeplearning4j.nn.updater.UpdaterBlock;
+import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.api.ndarray.INDArray;
 
 /** The one flat array into which DL4J's backpropagation writes, as an updater lays it out. */
@@ -20,6 +21,7 @@ final class GradientView {
   private final INDArray flat;
   private final Buffer buffer;
   private final Gradient gradient;
+  private final @Nullable DeviceArrays device = DeviceArrays.ifOnCuda();
 
   /** Parts that hold no sum over rows but a ready change: BatchNorm's running statistics. */
   private final List<INDArray> statistics = new ArrayList<>();
@@ -57,16 +59,24 @@ final class GradientView {
   void take(Gradient local, int rows) {
     if (rows == 0) {
       flat.assign(0);
-    } else if (HostArrays.bufferOf(local.gradient()).address() != buffer.address()) {
+    } else if (addressOf(local.gradient()) != addressOf(flat)) {
       throw new IllegalArgumentException(
           "GradientSync reduces the network's own gradient, but the updater was given another");
     }
   }
 
+  private long addressOf(INDArray vector) {
+    return device == null ? HostArrays.bufferOf(vector).address() : DeviceArrays.addressOf(vector);
+  }
+
   /** Sums the ranks' gradients in place, and averages their statistics by their shares of rows. */
   void reduce(Communicator communicator, double shareOfRows) {
     scaleStatistics(shareOfRows);
-    communicator.allReduce(buffer, ReduceOp.SUM);
+    if (device == null) {
+      communicator.allReduce(buffer, ReduceOp.SUM);
+    } else {
+      device.sum(flat, buffer.type(), communicator);
+    }
   }
 
   void scaleStatistics(double factor) {

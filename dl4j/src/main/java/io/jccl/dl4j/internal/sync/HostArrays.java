@@ -2,25 +2,29 @@ package io.jccl.dl4j.internal.sync;
 
 import io.jccl.Buffer;
 import io.jccl.ElementType;
+import org.nd4j.linalg.api.concurrency.AffinityManager.Location;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.executioner.OpExecutioner.ExecutionerType;
+import org.nd4j.linalg.factory.Nd4j;
 
 /** ND4J's arrays as JCCL's buffers, with no copy. */
 final class HostArrays {
   private HostArrays() {}
 
-  /** On a GPU backend an array's host address holds a stale copy, or nothing. */
+  /** For the trainer, which puts arrays in host memory of its own. */
   static void requireCpu(ExecutionerType backend) {
     if (backend != ExecutionerType.NATIVE_CPU) {
       throw new UnsupportedOperationException(
-          ("JCCL syncs gradients only on ND4J's CPU backend, but the backend is %s. Put"
-                  + " nd4j-native on the class path in its place.")
+          ("Dl4jTrainer runs only on ND4J's CPU backend, but the backend is %s. Put"
+                  + " nd4j-native on the class path in its place, or use GradientSync.")
               .formatted(backend));
     }
   }
 
   /** The caller keeps the array reachable for as long as it uses the buffer. */
   static Buffer bufferOf(INDArray vector) {
+    // On the CUDA backend the host's copy may be stale, or not exist yet.
+    Nd4j.getAffinityManager().ensureLocation(vector, Location.HOST);
     if (vector.length() > 1 && vector.elementWiseStride() != 1) {
       throw new IllegalArgumentException(
           "The network's parameters are a view with gaps; initialise it with a copy of them");

@@ -39,7 +39,11 @@ public final class Lockstep {
 
   /** Collective. */
   public Lockstep(Network network, Communicator communicator) {
-    requireSupported(network);
+    requireSyncable(network);
+    DeviceArrays device = DeviceArrays.ifOnCuda();
+    if (device != null) {
+      device.requireOn(communicator.gpu(), network.model().params());
+    }
     this.network = network;
     this.communicator = communicator;
     Replicas.equalise(network, communicator);
@@ -50,10 +54,14 @@ public final class Lockstep {
     network.model().setListeners(listeners);
   }
 
-  /** Refuses what cannot be kept in step. Makes no collective call. */
+  /** Refuses what the trainer cannot keep in step. Makes no collective call. */
   public static void requireSupported(Network network) {
-    Model model = network.model();
     HostArrays.requireCpu(Nd4j.getExecutioner().type());
+    requireSyncable(network);
+  }
+
+  private static void requireSyncable(Network network) {
+    Model model = network.model();
     if (model.numParams() == 0) {
       throw new IllegalArgumentException("The network has no parameters to train");
     }

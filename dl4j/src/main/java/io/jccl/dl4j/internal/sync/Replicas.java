@@ -11,7 +11,9 @@ import java.util.stream.Stream;
 import java.util.zip.CRC32;
 import java.util.zip.CRC32C;
 import java.util.zip.Checksum;
+import org.nd4j.linalg.api.concurrency.AffinityManager.Location;
 import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.factory.Nd4j;
 
 /** Makes the ranks' networks equal, and checks that they still are. Both are collective. */
 public final class Replicas {
@@ -33,6 +35,7 @@ public final class Replicas {
     }
     for (INDArray array : arrays) {
       communicator.broadcast(HostArrays.bufferOf(array), 0);
+      Nd4j.getAffinityManager().tagLocation(array, Location.HOST);
     }
     int[] counts = {network.iterationCount(), network.epochCount()};
     communicator.broadcast(Buffer.of(counts), 0);
