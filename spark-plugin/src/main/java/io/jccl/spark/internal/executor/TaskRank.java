@@ -109,7 +109,9 @@ public final class TaskRank {
 
   /** Rank 0 opens the meeting point, so the driver opens no port. */
   public Communicator join(Map<String, String> options) {
-    var launcher = new TaskLauncher(settings().launcher(executorId), task);
+    SparkSettings own =
+        TaskGpu.of(task).map(settings()::withGpuUnlessSet).orElseGet(this::settings);
+    var launcher = new TaskLauncher(own.launcher(executorId), task);
     Patience patience = Patience.of(Settings.resolve(options, launcher), CONNECT_TIMEOUT);
     int ordinal = nextOrdinal++;
     try (UniqueId created = rank() == 0 ? UniqueId.create(options, launcher) : null) {

@@ -13,6 +13,7 @@ import org.apache.spark.SparkContext;
 
 /** Refuses, with the fix, a job that Spark would refuse late or obscurely. */
 public final class Preflight {
+  private static final String TASK_GPUS = "spark.task.resource.gpu.amount";
   private static final long POLL_MILLIS = 100;
 
   private Preflight() {}
@@ -97,7 +98,17 @@ public final class Preflight {
 
   /** The count that the scheduler checks a barrier stage against. */
   private static int slots(SparkContext spark) {
-    return spark.maxNumConcurrentTasks(spark.resourceProfileManager().defaultResourceProfile());
+    int slots =
+        spark.maxNumConcurrentTasks(spark.resourceProfileManager().defaultResourceProfile());
+    double gpusOfTask = spark.getConf().getDouble(TASK_GPUS, 0);
+    if (gpusOfTask <= 0 || gpusOfTask >= 1 || spark.isLocal()) {
+      return slots;
+    }
+    // Spark 3.5 applies a fraction twice here, and would wait for ever for slots that are not
+    // there.
+    int executors = spark.getExecutorMemoryStatus().size() - 1;
+    int gpusOfExecutor = spark.getConf().getInt("spark.executor.resource.gpu.amount", 0);
+    return Math.min(slots, executors * gpusOfExecutor * (int) (1 / gpusOfTask));
   }
 
   /** Only Spark's own cluster manager heeds {@code spark.cores.max}. */
@@ -110,9 +121,15 @@ public final class Preflight {
 
   private static IllegalStateException tooFew(
       SparkContext spark, int ranks, int slots, String fix) {
+    String gpus = spark.getConf().get(TASK_GPUS, "");
     return new IllegalStateException(
-        ("%d ranks must run at once, but the cluster has %d task slots (spark.task.cpus is %s)."
+        ("%d ranks must run at once, but the cluster has %d task slots (spark.task.cpus is %s%s)."
                 + " Ask for fewer with ranks(...), or %s.")
-            .formatted(ranks, slots, spark.getConf().get("spark.task.cpus", "1"), fix));
+            .formatted(
+                ranks,
+                slots,
+                spark.getConf().get("spark.task.cpus", "1"),
+                gpus.isEmpty() ? "" : ", and " + TASK_GPUS + " is " + gpus,
+                fix));
   }
 }

@@ -59,6 +59,10 @@ public record SparkSettings(Map<String, String> values) implements Serializable 
     return new SparkSettings(Map.copyOf(merged));
   }
 
+  public SparkSettings withGpuUnlessSet(String number) {
+    return new SparkSettings(Map.of(SettingsTable.GPU.sparkKey(), number)).overriddenBy(values);
+  }
+
   /** Throws on a bad value and logs unknown keys. The driver's environment plays no part. */
   public Settings checkOnDriver(Map<String, String> options) {
     return check(options, ORIGIN);

@@ -1,0 +1,40 @@
+package io.jccl.spark.internal.executor;
+
+import io.jccl.internal.device.Accelerator;
+import io.jccl.internal.device.Backend;
+import java.util.Optional;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.spark.TaskContext;
+import org.apache.spark.resource.ResourceInformation;
+import org.slf4j.LoggerFactory;
+
+/** The GPU that Spark gave a task. With a fractional amount, several tasks get the same one. */
+final class TaskGpu {
+  private TaskGpu() {}
+
+  /** Its number, as a value of JCCL_GPU. Of several, the first. */
+  static Optional<String> of(TaskContext task) {
+    ResourceInformation gpus = task.resourcesJMap().get("gpu");
+    return gpus == null || gpus.addresses().length == 0
+        ? Optional.empty()
+        : numberOf(gpus.addresses()[0]);
+  }
+
+  /** An address is whatever the discovery script printed: a number, or else a UUID. */
+  static Optional<String> numberOf(String address) {
+    if (StringUtils.isNumeric(address)) {
+      return Optional.of(address);
+    }
+    String uuid = address.replaceAll("^GPU|-", "");
+    for (Accelerator gpu : Backend.current().gpus()) {
+      if (gpu.card().uuid().equalsIgnoreCase(uuid)) {
+        return Optional.of(String.valueOf(gpu.index()));
+      }
+    }
+    LoggerFactory.getLogger(TaskGpu.class)
+        .warn(
+            "The rank has no GPU: Spark's \"{}\" is neither the number nor the UUID of one",
+            address);
+    return Optional.empty();
+  }
+}
