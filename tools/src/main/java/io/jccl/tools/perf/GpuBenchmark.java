@@ -68,7 +68,7 @@ public final class GpuBenchmark implements Callable<Integer> {
     for (int ranks : new int[] {2, 4, 8}) {
       judge(ranks + " ranks, large", large(ranks), "% of a copy", shareOfCopy(ranks), 85);
     }
-    judge("2 ranks, 1 KiB", small(0), "x the limit's speed", micros -> 20 / micros, 1);
+    judge("2 ranks, 1 KiB", small(0), "x as fast as 20 us", micros -> 20 / micros, 1);
     print("%-22s %s", "  waiting for each", describe(small(1)));
     Row processes = perf("--ranks 2 --sizes " + largeBytes, 10);
     Double peer = peerMicros;
@@ -88,8 +88,8 @@ public final class GpuBenchmark implements Callable<Integer> {
   /** By the slower of in place and out of place. */
   private void judge(String name, Row row, String unit, DoubleUnaryOperator score, double least) {
     double worst = score.applyAsDouble(slower(row));
-    allMet &= worst >= least;
-    String verdict = worst >= least ? "MET" : "MISSED";
+    allMet &= quick || worst >= least;
+    String verdict = quick ? "not judged" : worst >= least ? "MET" : "MISSED";
     print("%-22s %s  %.2f%s, for %.0f: %s", name, describe(row), worst, unit, least, verdict);
   }
 
