@@ -116,6 +116,7 @@ class GpuDirectTest extends OnFabric {
   }
 
   /** Soft-RoCE has no dma-buf, and can pin the stand-in's memory. */
+  @Tag("slow")
   @Test
   void withoutDmaBufPeerMemoryIsRegistered() {
     if (!Fabric.isReal()) {

@@ -14,6 +14,7 @@ import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 
@@ -65,6 +66,7 @@ class IbKernelTest extends OnFabric {
         .contains("rank 0 wrote 0 bytes straight");
   }
 
+  @Tag("slow")
   @Test
   void gidsOfTwoFamiliesGiveTheFix() {
     assertThatThrownBy(
@@ -75,6 +77,7 @@ class IbKernelTest extends OnFabric {
   }
 
   /** The compiler makes a thread allocate now and then, so the best of several rounds counts. */
+  @Tag("slow")
   @Test
   void callsAllocateNothing() {
     ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();

@@ -131,6 +131,7 @@ class IbLinkTest extends OnFabric {
         });
   }
 
+  @Tag("slow")
   @Test
   void theEndsMaySplitDifferentlyOverTheSmallestBuffer() {
     Ranks.run(
@@ -377,6 +378,7 @@ class IbLinkTest extends OnFabric {
             "10.77.0.1");
   }
 
+  @Tag("slow")
   @Test
   void unforcedAPairThatCannotReachEachOtherWarnsAndTakesSockets() {
     misdirect();
@@ -396,6 +398,7 @@ class IbLinkTest extends OnFabric {
         });
   }
 
+  @Tag("slow")
   @Test
   void aGidIndexThatThePortLacksListsThoseItHas() {
     assertThat(refusalWith(rank -> options("MCCL_IB_GID_INDEX", "3")))

@@ -104,6 +104,7 @@ class IbPerfTest {
     assertThat(others).hasSize(ranks - 1);
   }
 
+  @Tag("slow")
   @Test
   void theDoctorListsThePortAndItsGids() throws IOException {
     set("HCCL_DETERMINISTIC=true");
