@@ -66,6 +66,7 @@ final class Switchboard implements ControlPlane, Connection.Handler {
   private final CompletableFuture<Void> joined = new CompletableFuture<>();
   private volatile List<Seat> seats = List.of();
   private volatile boolean closed;
+  private volatile @Nullable Roll failureRoll;
 
   Switchboard(
       int rank,
@@ -204,7 +205,6 @@ final class Switchboard implements ControlPlane, Connection.Handler {
     } else {
       if (peer != null && message instanceof Goodbye) {
         saidGoodbye.add(peer);
-        listener.onGone(peer);
       }
       from.close();
     }
@@ -218,6 +218,10 @@ final class Switchboard implements ControlPlane, Connection.Handler {
     Failure known = failure.get();
     if (known != null) {
       connection.send(known);
+    }
+    Roll answers = failureRoll;
+    if (answers != null) {
+      connection.send(new Gossip(answers));
     }
     if (closed) {
       connection.send(new Goodbye());
@@ -235,6 +239,10 @@ final class Switchboard implements ControlPlane, Connection.Handler {
     if (peer != null && heartbeat != null) {
       long pause = heartbeat.ownPauseNanos();
       lose(peer, pause > 0 ? Faults.stoodStill(rank, pause) : Faults.died(rank, peer));
+    }
+    // Only now, since its last answers may come over another connection than its first goodbye.
+    if (peer != null && hasLeft(peer)) {
+      listener.onGone(peer);
     }
   }
 
@@ -270,6 +278,9 @@ final class Switchboard implements ControlPlane, Connection.Handler {
       Network.THREAD.schedule(this::sendRolls, GOSSIP_MILLIS, TimeUnit.MILLISECONDS);
     }
     unsentRolls.put(roll.key(), roll);
+    if (roll.topic() == Roll.Topic.FAILURE) {
+      failureRoll = roll;
+    }
   }
 
   private synchronized void sendRolls() {
