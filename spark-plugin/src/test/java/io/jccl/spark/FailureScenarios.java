@@ -76,7 +76,8 @@ abstract class FailureScenarios {
       assertThat(failure.reason()).isEqualTo(Reason.ABORTED);
       assertThat(failure.rank()).hasValue(2);
       assertThat(failure)
-          .hasMessageMatching("(?s)rank 2 of 4 failed on executor \\d+ \\(127.0.0.1\\): .*")
+          .hasMessageMatching(
+              "(?s)rank 2 of 4 failed on executor \\d+ \\((127.0.0.1|localhost)\\): .*")
           .hasMessageContainingAll(
               "the original", "Last calls", ": after call 1, AllReduce(sum) of 1 int32")
           .hasMessageNotContaining("no answer")

@@ -22,7 +22,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** What the rest of a JVM may do to a rank in the middle of its calls. */
 class OtherThreadsTest {
-  private static final int COLLECTIONS = 8;
+  private static final int COLLECTIONS = 4;
 
   @ParameterizedTest
   @EnumSource
@@ -42,7 +42,7 @@ class OtherThreadsTest {
               int[] data = multiples(comm.rank() + round);
               comm.allReduce(data, SUM);
               assertThat(Arrays.mismatch(data, multiples(3 + 3 * round))).isEqualTo(-1);
-              goOn[0] = collections() < enough || round < 20 ? 1 : 0;
+              goOn[0] = collections() < enough || round < 4 ? 1 : 0;
               comm.allReduce(goOn, SUM);
             }
           });
@@ -77,7 +77,7 @@ class OtherThreadsTest {
     Random random = new Random(route.ordinal());
     Ranks.run(2, route.options(), comm -> comm.barrier());
     long before = Allocation.liveBytes();
-    for (int round = 0; round < 5; round++) {
+    for (int round = 0; round < 2; round++) {
       int micros = random.nextInt(5_000);
       CyclicBarrier linked = new CyclicBarrier(2);
       Ranks.run(

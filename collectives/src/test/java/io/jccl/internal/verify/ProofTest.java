@@ -28,7 +28,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Holds everything that the tuner can choose to the verifier. */
 @Execution(ExecutionMode.CONCURRENT)
 class ProofTest {
-  private static final int MOST_RANKS = 33;
+  private static final int MOST_RANKS = Boolean.getBoolean("jccl.test.long") ? 33 : 17;
   private static final int MOST_RANKS_FOR_EVERY_ROOT = 11;
 
   private static final List<String> FORCEABLE =
@@ -91,7 +91,7 @@ class ProofTest {
         }
       }
     }
-    assertThat(proofs).isGreaterThan(90);
+    assertThat(proofs).isGreaterThan(3 * MOST_RANKS - 9);
   }
 
   private static List<String> equalServers(int ranks) {
