@@ -42,11 +42,14 @@
       <artifactId>nd4j-native-api</artifactId>
       <version>${dl4j.version}</version>
     </dependency>
-    <!-- The CPU backend comes along, since spark-submit's list of packages cannot name a classifier. -->
+    <!-- The CPU backend comes along, since spark-submit's list of packages cannot name a classifier.
+         The Ivy of Spark 3.5 drops a plain jar that has a sibling with a classifier, unless it has a type
+         of its own. To Maven and Ivy alike, "ejb" is a plain jar. -->
     <dependency>
       <groupId>org.nd4j</groupId>
       <artifactId>nd4j-native</artifactId>
       <version>${dl4j.version}</version>
+      <type>ejb</type>
       <scope>runtime</scope>
     </dependency>
     <dependency>
