@@ -1,5 +1,6 @@
 package io.jccl.dl4j;
 
+import io.jccl.ElementType;
 import io.jccl.JcclException;
 import io.jccl.dl4j.internal.data.Placement;
 import io.jccl.dl4j.internal.data.Selection;
@@ -7,6 +8,7 @@ import io.jccl.dl4j.internal.network.Graph;
 import io.jccl.dl4j.internal.network.LayerStack;
 import io.jccl.dl4j.internal.network.Network;
 import io.jccl.dl4j.internal.report.ColumnNames;
+import io.jccl.dl4j.internal.sync.Exchange;
 import io.jccl.dl4j.internal.sync.Lockstep;
 import io.jccl.spark.internal.job.BarrierJob;
 import java.util.HashMap;
@@ -45,6 +47,9 @@ public final class Dl4jTrainer {
   private int checkpointSteps;
   private int maxRestarts = 3;
   private @Nullable Long memoryBudget;
+  private @Nullable Boolean overlap;
+  private @Nullable Boolean shardUpdater;
+  private @Nullable ElementType compression;
   private final Map<String, String> options = new HashMap<>();
   private boolean showProgress = true;
   private Consumer<Progress> onProgress = progress -> {};
@@ -195,6 +200,40 @@ public final class Dl4jTrainer {
     return this;
   }
 
+  /**
+   * Whether gradients travel while backpropagation goes on. It has no effect on the result. By
+   * default they do if the ranks are on several hosts and the network has no listeners, which could
+   * not read the gradient.
+   */
+  public Dl4jTrainer overlap(boolean on) {
+    overlap = on;
+    return this;
+  }
+
+  /**
+   * Whether each rank updates one share of the weights, and keeps the updater's state for that
+   * alone. By default it does from 50,000 weights up, if there is no compression and the network
+   * has no listeners, which could not read or change the updater.
+   */
+  public Dl4jTrainer shardUpdater(boolean on) {
+    shardUpdater = on;
+    return this;
+  }
+
+  /**
+   * Sends a float32 network's gradients as {@link ElementType#FLOAT16} or {@link
+   * ElementType#BFLOAT16}, for slow links. What a rank loses by rounding joins its next gradient.
+   * The default, {@link ElementType#FLOAT32}, sends them as they are.
+   */
+  public Dl4jTrainer compression(ElementType type) {
+    if (!type.isFloatingPoint() || type == ElementType.FLOAT64) {
+      throw new IllegalArgumentException(
+          "compression must be float16, bfloat16 or, for none, float32, but is " + type);
+    }
+    compression = type == ElementType.FLOAT32 ? null : type;
+    return this;
+  }
+
   /** Gives a setting, such as {@code MCCL_SHM_DISABLE}, a value that beats all other sources. */
   public Dl4jTrainer option(String name, String value) {
     options.put(name, value);
@@ -250,7 +289,8 @@ public final class Dl4jTrainer {
             minImprovement,
             mostSkippedSteps,
             checkpointSteps,
-            memoryBudget);
+            memoryBudget,
+            Exchange.choose(network, overlap, shardUpdater, compression));
     var selection = new Selection(features, label, weight, inputShape);
     var placement = new Placement(data, validation, selection, network, plan.seed());
     var job = new BarrierJob<>(placement.input(ranks, shuffle), ranks, Map.copyOf(options));

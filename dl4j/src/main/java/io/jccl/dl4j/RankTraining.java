@@ -10,6 +10,8 @@ import io.jccl.dl4j.internal.data.Shard;
 import io.jccl.dl4j.internal.network.Network;
 import io.jccl.dl4j.internal.network.NetworkState;
 import io.jccl.dl4j.internal.network.SavedNetwork;
+import io.jccl.dl4j.internal.sync.Exchange;
+import io.jccl.dl4j.internal.sync.Step;
 import io.jccl.dl4j.internal.train.OffHeap;
 import io.jccl.dl4j.internal.train.Stopwatch;
 import io.jccl.dl4j.internal.train.Stopwatch.Activity;
@@ -68,17 +70,15 @@ record RankTraining(
     Share share = shares.next();
     Semaphore budget = Shard.budget(plan.memoryBudget());
     try (var training = new Shard(share.layout(), budget);
-        var validation = share.validation() == null ? null : new Shard(share.layout(), budget)) {
-      time.switchTo(Activity.COMPUTE);
-      Nd4jThreads.followTask();
-      Network network = start.restore();
-      warnOfOffHeapNeed(network, share.layout(), communicator);
+        var validation = share.validation() == null ? null : new Shard(share.layout(), budget);
+        Step step = prepare(communicator, time)) {
+      warnOfOffHeapNeed(step.network(), share.layout(), communicator);
       time.switchTo(Activity.INPUT);
       training.load(share.training(), "The DataFrame", communicator);
       if (validation != null && share.validation() != null) {
         validation.load(share.validation(), "The validation DataFrame", communicator);
       }
-      Trained trained = train(network, training, validation, communicator, time);
+      Trained trained = train(step, training, validation, communicator, time);
       time.switchTo(Activity.COMPUTE);
       return Letters.seal(new Result(describe(training, validation, time), trained));
     } finally {
@@ -87,13 +87,28 @@ record RankTraining(
     }
   }
 
+  private Step prepare(Communicator communicator, Stopwatch time) {
+    long hosts = communicator.allGatherObjects(host()).stream().distinct().count();
+    time.switchTo(Activity.COMPUTE);
+    Nd4jThreads.followTask();
+    Exchange exchange = plan.exchange().onHosts(hosts);
+    return new Step(start, exchange, plan.rowsPerRankAndStep(), communicator, time);
+  }
+
+  private static String host() {
+    return SparkEnv.get().blockManager().blockManagerId().host();
+  }
+
   private void warnOfOffHeapNeed(Network network, RowLayout layout, Communicator communicator) {
     List<String> executors = communicator.allGatherObjects(TaskRank.current().executorId());
     if (communicator.rank() == 0) {
       int mostRanks =
           executors.stream().mapToInt(id -> Collections.frequency(executors, id)).max().orElse(1);
+      int shards = plan.exchange().sharded() ? communicator.size() : 1;
+      boolean compressed = plan.exchange().compression() != null;
       OffHeap.shortfalls(
-              mostRanks * OffHeap.bytesPerRank(network, layout, plan.batchSize()),
+              mostRanks
+                  * OffHeap.bytesPerRank(network, layout, plan.batchSize(), shards, compressed),
               SparkEnv.get().conf(),
               Runtime.getRuntime().maxMemory(),
               Pointer.maxPhysicalBytes())
@@ -102,14 +117,15 @@ record RankTraining(
   }
 
   private @Nullable Trained train(
-      Network network,
+      Step step,
       Shard training,
       @Nullable Shard validation,
       Communicator communicator,
       Stopwatch time)
       throws IOException {
     boolean first = communicator.rank() == 0;
-    var loop = new TrainingLoop(plan, restarts, network, training, validation, communicator, time);
+    Network network = step.network();
+    var loop = new TrainingLoop(plan, restarts, step, training, validation, communicator, time);
     if (checkpoints != null) {
       loop.recoverWith(
           first
@@ -127,9 +143,10 @@ record RankTraining(
       network.model().setListeners(listeners);
     }
     loop.run();
-    return first
+    NetworkState result = loop.result();
+    return result != null
         ? new Trained(
-            loop.result(),
+            result,
             loop.epochOfResult(),
             loop.history(),
             resumedFromStep,
@@ -141,7 +158,7 @@ record RankTraining(
   private static Rank describe(Shard training, @Nullable Shard validation, Stopwatch time) {
     return new Rank(
         TaskRank.current().rank(),
-        SparkEnv.get().blockManager().blockManagerId().host(),
+        host(),
         TaskRank.current().executorId(),
         training.rows(),
         training.spilledBytes() + (validation == null ? 0 : validation.spilledBytes()),

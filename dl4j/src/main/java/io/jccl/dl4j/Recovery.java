@@ -1,6 +1,7 @@
 package io.jccl.dl4j;
 
 import io.jccl.dl4j.internal.checkpoint.Checkpoint;
+import io.jccl.dl4j.internal.checkpoint.Checkpoint.Residual;
 import io.jccl.dl4j.internal.checkpoint.CheckpointFolder;
 import io.jccl.dl4j.internal.checkpoint.Origin;
 import io.jccl.dl4j.internal.data.Hashes;
@@ -9,6 +10,7 @@ import io.jccl.dl4j.internal.data.Shard.Totals;
 import io.jccl.dl4j.internal.network.Network;
 import io.jccl.dl4j.internal.network.NetworkState;
 import java.io.IOException;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
@@ -23,7 +25,7 @@ final class Recovery {
 
   record Manifest(Origin origin, History history) {}
 
-  record Resumption(History history, NetworkState latest, @Nullable NetworkState best) {}
+  record Resumption(History history, Checkpoint checkpoint) {}
 
   private final CheckpointFolder folder;
   private final TrainingPlan plan;
@@ -84,7 +86,7 @@ final class Recovery {
               .formatted(epochsBegun));
       history.beginEpoch();
     }
-    return Optional.of(new Resumption(history, checkpoint.latest(), checkpoint.best()));
+    return Optional.of(new Resumption(history, checkpoint));
   }
 
   /** Whether a checkpoint should follow the step with this number, within an epoch. */
@@ -94,9 +96,11 @@ final class Recovery {
         : System.nanoTime() - savedAt > INTERVAL_NANOS;
   }
 
-  void save(History history, Network network, @Nullable NetworkState best) throws IOException {
+  void save(
+      History history, NetworkState latest, @Nullable NetworkState best, List<Residual> residuals)
+      throws IOException {
     String manifest = JSON.writeValueAsString(new Manifest(origin, history));
-    folder.add(new Checkpoint(manifest, NetworkState.of(network), best));
+    folder.add(new Checkpoint(manifest, latest, best, residuals));
     savedAt = System.nanoTime();
   }
 }

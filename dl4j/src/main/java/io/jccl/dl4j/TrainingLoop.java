@@ -1,15 +1,19 @@
 package io.jccl.dl4j;
 
+import static java.util.Objects.requireNonNull;
+
 import io.jccl.Communicator;
 import io.jccl.dl4j.Progress.Count;
 import io.jccl.dl4j.Recovery.Resumption;
+import io.jccl.dl4j.internal.checkpoint.Checkpoint;
+import io.jccl.dl4j.internal.checkpoint.Checkpoint.Residual;
+import io.jccl.dl4j.internal.checkpoint.Handover;
 import io.jccl.dl4j.internal.data.Batches;
 import io.jccl.dl4j.internal.data.Hashes;
 import io.jccl.dl4j.internal.data.Shard;
 import io.jccl.dl4j.internal.network.Examples;
 import io.jccl.dl4j.internal.network.Network;
 import io.jccl.dl4j.internal.network.NetworkState;
-import io.jccl.dl4j.internal.sync.Replicas;
 import io.jccl.dl4j.internal.sync.Step;
 import io.jccl.dl4j.internal.sync.Step.Outcome;
 import io.jccl.dl4j.internal.train.Stopwatch;
@@ -19,6 +23,7 @@ import io.jccl.spark.internal.executor.TaskRank;
 import io.jccl.spark.internal.wire.Letters;
 import java.io.IOException;
 import java.io.Serializable;
+import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.TimeUnit;
@@ -47,6 +52,7 @@ final class TrainingLoop {
   private History history = new History();
   private long reportedAt = System.nanoTime();
   private long bookedAt;
+  private boolean savesCheckpoints;
 
   /** Only rank 0 has these. */
   private @Nullable Recovery recovery;
@@ -56,36 +62,45 @@ final class TrainingLoop {
   TrainingLoop(
       TrainingPlan plan,
       int restarts,
-      Network network,
+      Step step,
       Shard training,
       @Nullable Shard validation,
       Communicator communicator,
       Stopwatch time) {
     this.plan = plan;
     this.restarts = restarts;
-    this.network = network;
+    this.step = step;
+    network = step.network();
     this.training = training;
     this.validation = validation;
     this.communicator = communicator;
     this.time = time;
-    step = new Step(network, communicator);
     stepsPerEpoch =
         Math.toIntExact(-Math.floorDiv(-training.totals().mostRows(), plan.rowsPerRankAndStep()));
   }
 
   /** Collective: goes on from the last checkpoint, if any, and has rank 0 save the next ones. */
   void recoverWith(@Nullable Recovery ofRankZero) throws IOException {
+    savesCheckpoints = true;
     recovery = ofRankZero;
     time.switchTo(Activity.CHECKPOINTS);
     Resumption found = ofRankZero == null ? null : ofRankZero.resume(this::tellDriver).orElse(null);
-    if (found != null) {
-      found.latest().applyTo(network);
-      best = found.best();
-      history = found.history();
-    }
     time.switchTo(Activity.COMMUNICATION);
-    history = (History) Letters.open(communicator.broadcastObject(Letters.seal(history), 0));
-    Replicas.equalise(network, communicator);
+    byte[] sealed = found == null ? new byte[0] : Letters.seal(found.history());
+    sealed = communicator.broadcastObject(sealed, 0);
+    if (sealed.length > 0) {
+      history = (History) Letters.open(sealed);
+      goOnFrom(found == null ? null : found.checkpoint());
+    }
+  }
+
+  private void goOnFrom(@Nullable Checkpoint ofRankZero) throws IOException {
+    best = ofRankZero == null ? null : ofRankZero.best();
+    step.adopt(Handover.broadcast(ofRankZero == null ? null : ofRankZero.latest(), communicator));
+    if (step.residual().isPresent()) {
+      Handover.handOut(
+          ofRankZero == null ? null : ofRankZero.residuals(), step.residual().get(), communicator);
+    }
   }
 
   History history() {
@@ -105,13 +120,22 @@ final class TrainingLoop {
     return plan.patience() > 0 && history.epochsSinceBest >= plan.patience();
   }
 
-  /** On rank 0, after the run. */
-  NetworkState result() {
-    return best != null && plan.patience() > 0 ? best : NetworkState.of(network);
+  /** Collective, after the run. Only rank 0 gets it. */
+  @Nullable NetworkState result() {
+    return endsWithTheBest() ? best : gatherState();
   }
 
   int epochOfResult() {
-    return best != null && plan.patience() > 0 ? history.bestEpoch : history.epochs.size();
+    return endsWithTheBest() ? history.bestEpoch : history.epochs.size();
+  }
+
+  private boolean endsWithTheBest() {
+    return plan.patience() > 0 && history.bestEpoch > 0;
+  }
+
+  private @Nullable NetworkState gatherState() {
+    time.switchTo(Activity.COMMUNICATION);
+    return step.gatherState();
   }
 
   private void takeSteps() throws IOException {
@@ -129,7 +153,7 @@ final class TrainingLoop {
           if (checkpointIsDue) {
             verifyReplicas();
             bookSeconds();
-            save();
+            save(gatherState());
           }
           if (System.nanoTime() - reportedAt > REPORT_INTERVAL_NANOS) {
             tellDriver(progress(Map.of(), 0));
@@ -147,11 +171,9 @@ final class TrainingLoop {
       time.switchTo(Activity.COMPUTE);
       // The generator belongs to the thread, so other fits in this executor keep theirs.
       Nd4j.getRandom().setSeed(Hashes.of(seed, history.stepsOfEpoch, i));
-      step.add(batch);
+      step.add(batch, i + 1 == plan.batchesPerStep() || !batches.hasNext());
     }
-    time.switchTo(Activity.COMMUNICATION);
     Outcome outcome = step.exchange(recovery != null && recovery.isDueAfter(history.steps + 1));
-    time.switchTo(Activity.COMPUTE);
     if (outcome.nonFinite().isEmpty()) {
       step.apply(outcome);
       history.addStep(outcome.rows(), outcome.loss());
@@ -191,18 +213,18 @@ final class TrainingLoop {
     Progress last = progress(figures, communicator.size());
     bookSeconds();
     history.endEpoch(figures);
-    if (plan.patience() > 0
-        && history.judgeEpoch(plan.minImprovement())
-        && communicator.rank() == 0) {
-      best = NetworkState.of(network);
+    boolean isBest = plan.patience() > 0 && history.judgeEpoch(plan.minImprovement());
+    NetworkState state = isBest || savesCheckpoints ? gatherState() : null;
+    best = isBest ? state : best;
+    if (savesCheckpoints) {
+      save(state);
     }
-    save();
     tellDriver(last);
   }
 
   private void verifyReplicas() {
     time.switchTo(Activity.COMMUNICATION);
-    Replicas.verify(network, communicator);
+    step.verifyReplicas();
   }
 
   private void bookSeconds() {
@@ -211,10 +233,13 @@ final class TrainingLoop {
     bookedAt = now;
   }
 
-  private void save() throws IOException {
+  /** Collective. */
+  private void save(@Nullable NetworkState ofRankZero) throws IOException {
+    List<Residual> residuals =
+        step.residual().map(own -> Handover.collect(own, communicator)).orElse(List.of());
     if (recovery != null) {
       time.switchTo(Activity.CHECKPOINTS);
-      recovery.save(history, network, best);
+      recovery.save(history, requireNonNull(ofRankZero), best, residuals);
       time.switchTo(Activity.COMMUNICATION);
     }
   }

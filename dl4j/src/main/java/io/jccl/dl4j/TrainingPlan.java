@@ -1,5 +1,6 @@
 package io.jccl.dl4j;
 
+import io.jccl.dl4j.internal.sync.Exchange;
 import java.io.Serializable;
 import org.jspecify.annotations.Nullable;
 
@@ -19,7 +20,8 @@ record TrainingPlan(
     double minImprovement,
     int mostSkippedSteps,
     int checkpointSteps,
-    @Nullable Long memoryBudget)
+    @Nullable Long memoryBudget,
+    Exchange exchange)
     implements Serializable {
 
   long rowsPerRankAndStep() {

@@ -115,6 +115,18 @@ class CheckpointIT {
   }
 
   @Test
+  void goesOnToTheSameBitsWithAShardedUpdaterAndErrorFeedback() {
+    State expected = fit(Fits.withAllAids(plain()), network(), data());
+    failInStepNine(Fits.withAllAids(saving()));
+    Network network = network();
+    assertThat(Fits.withAllAids(saving()).fit(network, data()).resumedFromStep()).isEqualTo(8);
+    assertThat(State.of(network)).isEqualTo(expected).isNotEqualTo(undisturbed);
+
+    Dl4jTrainer longerAndAlone = Fits.withAllAids(saving()).ranks(1).epochs(EPOCHS + 1);
+    assertThat(longerAndAlone.fit(network(), data()).resumedFromStep()).isEqualTo(15);
+  }
+
+  @Test
   void aFinishedFitGoesOnForMoreEpochsButNotFewer() {
     fit(saving().epochs(2), network(), data());
     assertThatIllegalArgumentException()
@@ -197,7 +209,7 @@ class CheckpointIT {
   void goesOnFromTheCheckpointOfFormatOne() throws IOException {
     copyFixture();
     Network network = network();
-    TrainingSummary summary = saving().fit(network, data());
+    TrainingSummary summary = saving().shardUpdater(true).fit(network, data());
     assertThat(summary.resumedFromStep()).isEqualTo(8);
     assertThat(summary.warnings()).isEmpty();
     assertThat(State.of(network).distanceTo(undisturbed)).isLessThan(FLOAT_TOLERANCE);

@@ -107,6 +107,7 @@ class ExecutorsIT {
     Spread spread = new Spread(new int[] {a, b, c, d}, new int[] {8, 8, 8, 8});
     List<Progress> reports = new ArrayList<>();
     var trainer = new Dl4jTrainer().batchSize(8).epochs(2).shuffle(false).onProgress(reports::add);
+    trainer.shardUpdater(kind == Kind.GRAPH);
 
     State trained = fit(trainer, network(kind, adam(0)), frameOf(spread.rows()));
 
@@ -242,7 +243,12 @@ class ExecutorsIT {
   @Order(Integer.MAX_VALUE)
   void endsWithTheSameBitsAfterAnExecutorIsKilledInMidEpoch(@TempDir Path folder) {
     Dataset<Row> data = frameOf(100, 60);
-    var trainer = strict().ranks(4).batchSize(4).epochs(3).option("JCCL_SLOT_TIMEOUT", "120");
+    var trainer =
+        Fits.withAllAids(strict())
+            .ranks(4)
+            .batchSize(4)
+            .epochs(3)
+            .option("JCCL_SLOT_TIMEOUT", "120");
     State undisturbed = fit(trainer, withDropout(), data);
     Network network = Fits.killingOnce(withDropout(), 17, folder);
 

@@ -1,5 +1,6 @@
 package io.jccl.dl4j;
 
+import io.jccl.ElementType;
 import io.jccl.dl4j.Samples.State;
 import io.jccl.dl4j.internal.network.Network;
 import io.jccl.dl4j.internal.network.Network.Kind;
@@ -74,6 +75,10 @@ final class Fits {
 
   static Dl4jTrainer strict() {
     return new Dl4jTrainer().option("HCCL_DETERMINISTIC", "strict");
+  }
+
+  static Dl4jTrainer withAllAids(Dl4jTrainer trainer) {
+    return trainer.overlap(true).shardUpdater(true).compression(ElementType.BFLOAT16);
   }
 
   /** Has rank 0 call the action after each step, with the network's iteration count before it. */

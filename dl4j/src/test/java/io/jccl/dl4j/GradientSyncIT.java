@@ -3,14 +3,13 @@ package io.jccl.dl4j;
 import static io.jccl.dl4j.Samples.adam;
 import static io.jccl.dl4j.Samples.attach;
 import static io.jccl.dl4j.Samples.network;
+import static io.jccl.dl4j.Samples.onRanks;
 import static io.jccl.dl4j.Samples.trainedAlone;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.assertj.core.api.Assertions.within;
 
-import io.jccl.Communicator;
-import io.jccl.UniqueId;
 import io.jccl.dl4j.Samples.Spread;
 import io.jccl.dl4j.Samples.State;
 import io.jccl.dl4j.internal.network.LayerStack;
@@ -19,8 +18,6 @@ import io.jccl.dl4j.internal.network.Network.Kind;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
-import java.util.function.Function;
 import java.util.function.LongFunction;
 import java.util.stream.IntStream;
 import org.deeplearning4j.nn.api.Model;
@@ -62,24 +59,6 @@ class GradientSyncIT {
   @BeforeAll
   static void loadNd4j() {
     Nd4j.zeros(1);
-  }
-
-  private static <R> List<R> onRanks(int size, Function<Communicator, R> body) {
-    try (UniqueId id = UniqueId.create()) {
-      List<CompletableFuture<R>> ranks =
-          IntStream.range(0, size)
-              .mapToObj(
-                  rank ->
-                      CompletableFuture.supplyAsync(
-                          () -> {
-                            try (var communicator = Communicator.join(id.encode(), rank, size)) {
-                              return body.apply(communicator);
-                            }
-                          },
-                          task -> new Thread(task).start()))
-              .toList();
-      return ranks.stream().map(CompletableFuture::join).toList();
-    }
   }
 
   /** Each rank builds its network from another seed; rank 0's is the one that counts. */

@@ -1,6 +1,7 @@
 package io.jccl.dl4j;
 
 import io.jccl.Communicator;
+import io.jccl.UniqueId;
 import io.jccl.dl4j.internal.network.Graph;
 import io.jccl.dl4j.internal.network.LayerStack;
 import io.jccl.dl4j.internal.network.Network;
@@ -9,6 +10,8 @@ import java.io.Serializable;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.deeplearning4j.datasets.iterator.ExistingDataSetIterator;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
@@ -92,6 +95,25 @@ final class Samples {
                 .setOutputs("out")
                 .setInputTypes(input)
                 .build()));
+  }
+
+  /** Ranks as threads of this JVM. */
+  static <R> List<R> onRanks(int size, Function<Communicator, R> body) {
+    try (UniqueId id = UniqueId.create()) {
+      List<CompletableFuture<R>> ranks =
+          IntStream.range(0, size)
+              .mapToObj(
+                  rank ->
+                      CompletableFuture.supplyAsync(
+                          () -> {
+                            try (var communicator = Communicator.join(id.encode(), rank, size)) {
+                              return body.apply(communicator);
+                            }
+                          },
+                          task -> new Thread(task).start()))
+              .toList();
+      return ranks.stream().map(CompletableFuture::join).toList();
+    }
   }
 
   static GradientSync attach(Network network, Communicator communicator) {

@@ -49,9 +49,7 @@ public final class CheckpointFolder {
       Path file = numbered.getValue().getPath();
       if (isIntact(numbered.getValue())) {
         lastGood = numbered.getKey();
-        try (InputStream in = files.open(file)) {
-          return Optional.of(CheckpointFormat.read(in, file.toString()));
-        }
+        return Optional.of(CheckpointFormat.read(files, file));
       }
       warnings.accept("Skipped the checkpoint %s, which is damaged".formatted(file));
     }

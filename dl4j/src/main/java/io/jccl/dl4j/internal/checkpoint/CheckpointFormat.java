@@ -3,17 +3,23 @@ package io.jccl.dl4j.internal.checkpoint;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.jccl.dl4j.internal.checkpoint.Checkpoint.Residual;
 import io.jccl.dl4j.internal.network.NetworkState;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import java.util.zip.CRC32C;
 import java.util.zip.CheckedInputStream;
 import java.util.zip.CheckedOutputStream;
 import org.apache.commons.io.IOUtils;
+import org.apache.hadoop.fs.FSDataInputStream;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
 
 /** A checkpoint's bytes, as docs/training.md gives them. Every later version must read these. */
 final class CheckpointFormat {
@@ -32,6 +38,10 @@ final class CheckpointFormat {
     out.writeBoolean(checkpoint.best() != null);
     if (checkpoint.best() != null) {
       writeState(checkpoint.best(), out);
+    }
+    out.writeInt(checkpoint.residuals().size());
+    for (Residual residual : checkpoint.residuals()) {
+      writeBytes(residual.fetch(), out);
     }
     out.writeInt((int) checksum.getValue());
   }
@@ -64,17 +74,33 @@ final class CheckpointFormat {
    *
    * @throws IllegalArgumentException if a later version wrote it
    */
-  static Checkpoint read(InputStream file, String name) throws IOException {
-    var in = new DataInputStream(file);
-    in.skipNBytes(MAGIC.length);
-    int version = in.readInt();
-    if (version != VERSION) {
-      throw new IllegalArgumentException(
-          "The checkpoint %s has format version %d, but this JCCL reads up to %d. Use a later JCCL."
-              .formatted(name, version, VERSION));
+  static Checkpoint read(FileSystem files, Path file) throws IOException {
+    try (FSDataInputStream in = files.open(file)) {
+      in.skipNBytes(MAGIC.length);
+      int version = in.readInt();
+      if (version != VERSION) {
+        throw new IllegalArgumentException(
+            "The checkpoint %s has format version %d, but this JCCL reads up to %d. Use a later JCCL."
+                .formatted(file, version, VERSION));
+      }
+      String manifest = new String(readBytes(in), UTF_8);
+      NetworkState latest = readState(in);
+      NetworkState best = in.readBoolean() ? readState(in) : null;
+      List<Residual> residuals = new ArrayList<>();
+      for (int left = in.readInt(); left > 0; left--) {
+        long position = in.getPos();
+        residuals.add(() -> readBytesAt(position, files, file));
+        in.skipNBytes(in.readInt());
+      }
+      return new Checkpoint(manifest, latest, best, residuals);
     }
-    return new Checkpoint(
-        new String(readBytes(in), UTF_8), readState(in), in.readBoolean() ? readState(in) : null);
+  }
+
+  private static byte[] readBytesAt(long position, FileSystem files, Path file) throws IOException {
+    try (FSDataInputStream in = files.open(file)) {
+      in.seek(position);
+      return readBytes(in);
+    }
   }
 
   private static NetworkState readState(DataInputStream in) throws IOException {

@@ -4,17 +4,17 @@ import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import org.deeplearning4j.nn.api.Layer;
 import org.deeplearning4j.nn.api.Model;
+import org.deeplearning4j.nn.api.Trainable;
 import org.deeplearning4j.nn.conf.BackpropType;
-import org.deeplearning4j.nn.conf.ComputationGraphConfiguration;
 import org.deeplearning4j.nn.gradient.Gradient;
 import org.deeplearning4j.nn.graph.ComputationGraph;
 import org.deeplearning4j.nn.updater.graph.ComputationGraphUpdater;
 import org.deeplearning4j.nn.workspace.LayerWorkspaceMgr;
 import org.deeplearning4j.optimize.api.TrainingListener;
 import org.jspecify.annotations.Nullable;
-import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.DataSet;
 import org.nd4j.linalg.dataset.api.iterator.DataSetIterator;
@@ -24,15 +24,6 @@ import org.nd4j.linalg.factory.Nd4j;
 public record Graph(ComputationGraph model) implements Network {
   public Graph {
     model.init();
-  }
-
-  /** Its weights are yet to be set. */
-  static Graph blank(String json, int weightBytes) {
-    var configuration = ComputationGraphConfiguration.fromJson(json);
-    DataType type = configuration.getDataType();
-    var model = new ComputationGraph(configuration);
-    model.init(Nd4j.create(type, 1, weightBytes / type.width()), false);
-    return new Graph(model);
   }
 
   @Override
@@ -56,6 +47,14 @@ public record Graph(ComputationGraph model) implements Network {
   }
 
   @Override
+  public List<Trainable> trainables() {
+    return IntStream.of(model.topologicalSortOrder())
+        .<Trainable>mapToObj(index -> model.getVertices()[index])
+        .filter(vertex -> vertex.numParams() > 0)
+        .toList();
+  }
+
+  @Override
   public @Nullable Layer outputLayer() {
     return model.getOutputLayer(0);
   }
@@ -63,6 +62,11 @@ public record Graph(ComputationGraph model) implements Network {
   @Override
   public ComputationGraphUpdater updater() {
     return model.getUpdater();
+  }
+
+  @Override
+  public boolean hasUpdater() {
+    return model.getUpdater(false) != null;
   }
 
   @Override

@@ -3,16 +3,16 @@ package io.jccl.dl4j.internal.network;
 import java.util.Collection;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.deeplearning4j.nn.api.Layer;
 import org.deeplearning4j.nn.api.Model;
+import org.deeplearning4j.nn.api.Trainable;
 import org.deeplearning4j.nn.conf.BackpropType;
-import org.deeplearning4j.nn.conf.MultiLayerConfiguration;
 import org.deeplearning4j.nn.gradient.Gradient;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 import org.deeplearning4j.nn.updater.MultiLayerUpdater;
 import org.deeplearning4j.nn.workspace.LayerWorkspaceMgr;
 import org.deeplearning4j.optimize.api.TrainingListener;
-import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.DataSet;
 import org.nd4j.linalg.dataset.api.iterator.DataSetIterator;
@@ -22,15 +22,6 @@ import org.nd4j.linalg.factory.Nd4j;
 public record LayerStack(MultiLayerNetwork model) implements Network {
   public LayerStack {
     model.init();
-  }
-
-  /** Its weights are yet to be set. */
-  static LayerStack blank(String json, int weightBytes) {
-    var configuration = MultiLayerConfiguration.fromJson(json);
-    DataType type = configuration.getDataType();
-    var model = new MultiLayerNetwork(configuration);
-    model.init(Nd4j.create(type, 1, weightBytes / type.width()), false);
-    return new LayerStack(model);
   }
 
   @Override
@@ -54,6 +45,11 @@ public record LayerStack(MultiLayerNetwork model) implements Network {
   }
 
   @Override
+  public List<Trainable> trainables() {
+    return Stream.<Trainable>of(model.getLayers()).filter(layer -> layer.numParams() > 0).toList();
+  }
+
+  @Override
   public Layer outputLayer() {
     return model.getOutputLayer();
   }
@@ -61,6 +57,11 @@ public record LayerStack(MultiLayerNetwork model) implements Network {
   @Override
   public MultiLayerUpdater updater() {
     return (MultiLayerUpdater) model.getUpdater();
+  }
+
+  @Override
+  public boolean hasUpdater() {
+    return model.getUpdater(false) != null;
   }
 
   @Override

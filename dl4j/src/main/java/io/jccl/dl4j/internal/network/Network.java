@@ -7,13 +7,18 @@ import java.util.List;
 import java.util.function.Consumer;
 import org.deeplearning4j.nn.api.Layer;
 import org.deeplearning4j.nn.api.Model;
+import org.deeplearning4j.nn.api.Trainable;
 import org.deeplearning4j.nn.conf.BackpropType;
 import org.deeplearning4j.nn.gradient.Gradient;
 import org.deeplearning4j.nn.updater.BaseMultiLayerUpdater;
+import org.deeplearning4j.nn.workspace.ArrayType;
 import org.deeplearning4j.nn.workspace.LayerWorkspaceMgr;
 import org.deeplearning4j.optimize.api.TrainingListener;
 import org.deeplearning4j.optimize.solvers.BaseOptimizer;
 import org.jspecify.annotations.Nullable;
+import org.nd4j.linalg.api.memory.conf.WorkspaceConfiguration;
+import org.nd4j.linalg.api.memory.enums.LearningPolicy;
+import org.nd4j.linalg.api.memory.enums.SpillPolicy;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.DataSet;
 import org.nd4j.linalg.dataset.api.iterator.DataSetIterator;
@@ -36,10 +41,16 @@ public sealed interface Network permits LayerStack, Graph {
 
   List<Layer> layers();
 
+  /** The layers and vertices that have parameters, in the order of the flat arrays. */
+  List<Trainable> trainables();
+
   /** The layer of the first output; null if that is a graph's vertex without one. */
   @Nullable Layer outputLayer();
 
+  /** Makes it, and all its state, on first use. */
   BaseMultiLayerUpdater<?> updater();
+
+  boolean hasUpdater();
 
   /** Puts DL4J's own updater in place, on the same state. */
   void useOwnUpdater();
@@ -86,18 +97,35 @@ public sealed interface Network permits LayerStack, Graph {
 
   /** What DL4J's StochasticGradientDescent does once it has the gradient, in the same order. */
   default void descend(Gradient gradient, int rows) {
+    updater().update(gradient, iterationCount(), epochCount(), rows, updaterMemory());
+    model().getOptimizer().getStepFunction().step(model().params(), gradient.gradient());
+    endStep();
+  }
+
+  /** What follows once the weights have changed. */
+  default void endStep() {
     withSomeInput(
         model -> {
-          int iteration = iterationCount();
-          int epoch = epochCount();
-          updater().update(gradient, iteration, epoch, rows, LayerWorkspaceMgr.noWorkspaces());
-          model.getOptimizer().getStepFunction().step(model.params(), gradient.gradient());
           for (TrainingListener each : listeners()) {
-            each.iterationDone(model, iteration, epoch);
+            each.iterationDone(model, iterationCount(), epochCount());
           }
           BaseOptimizer.incrementIterationCount(model, 1);
           BaseOptimizer.applyConstraints(model);
         });
+  }
+
+  /** L1 makes a copy of the weights' signs in each step, which would else wait for a collection. */
+  static LayerWorkspaceMgr updaterMemory() {
+    return LayerWorkspaceMgr.builder()
+        .defaultNoWorkspace()
+        .with(
+            ArrayType.UPDATER_WORKING_MEM,
+            "jccl-updater",
+            WorkspaceConfiguration.builder()
+                .policyLearning(LearningPolicy.FIRST_LOOP)
+                .policySpill(SpillPolicy.REALLOCATE)
+                .build())
+        .build();
   }
 
   /** Null if no updater keeps state, as with plain SGD. */

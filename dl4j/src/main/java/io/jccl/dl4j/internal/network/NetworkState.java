@@ -8,27 +8,28 @@ import org.nd4j.linalg.api.ndarray.INDArray;
  * All that training changes in a network. The arrays are DL4J's flat ones, as little-endian values
  * of the network's type.
  *
- * @param updater empty if no updater keeps state
+ * @param updater empty if no updater keeps state, or none has been made yet
  */
 public record NetworkState(byte[] weights, byte[] updater, int iterations, int epochs)
     implements Serializable {
 
-  public static NetworkState of(Network network) {
+  public static NetworkState of(Network network, byte[] updater) {
     return new NetworkState(
-        bytesOf(network.model().params()),
-        bytesOf(network.updaterState()),
-        network.iterationCount(),
-        network.epochCount());
+        bytesOf(network.model().params()), updater, network.iterationCount(), network.epochCount());
   }
 
   /** The network must have the configuration of the one that this came from. */
   public void applyTo(Network network) {
-    overwrite(network.model().params(), weights);
+    applyButForUpdater(network);
     overwrite(network.updaterState(), updater);
+  }
+
+  public void applyButForUpdater(Network network) {
+    overwrite(network.model().params(), weights);
     network.setCounts(iterations, epochs);
   }
 
-  private static byte[] bytesOf(@Nullable INDArray array) {
+  public static byte[] bytesOf(@Nullable INDArray array) {
     if (array == null) {
       return new byte[0];
     }
@@ -39,7 +40,7 @@ public record NetworkState(byte[] weights, byte[] updater, int iterations, int e
     return bytes;
   }
 
-  private static void overwrite(@Nullable INDArray array, byte[] bytes) {
+  public static void overwrite(@Nullable INDArray array, byte[] bytes) {
     if (array != null) {
       try (INDArray contiguous = array.ulike()) {
         Network.bytesOf(contiguous).put(bytes);

@@ -9,18 +9,23 @@ import java.io.Serializable;
  */
 public record SavedNetwork(Network.Kind kind, String configuration, NetworkState state)
     implements Serializable {
+  private static final int MOST_BYTES = Integer.MAX_VALUE - 8;
 
+  /**
+   * Makes no updater for a network that has none yet.
+   *
+   * @throws IllegalArgumentException if the weights or the updater's state fit in no array
+   */
   public static SavedNetwork of(Network network) {
-    return new SavedNetwork(network.kind(), network.configuration(), NetworkState.of(network));
-  }
-
-  public Network restore() {
-    int weightBytes = state.weights().length;
-    Network network =
-        kind == Network.Kind.GRAPH
-            ? Graph.blank(configuration, weightBytes)
-            : LayerStack.blank(configuration, weightBytes);
-    state.applyTo(network);
-    return network;
+    long longest = Math.max(network.model().numParams(), Parameter.stateLengthOf(network));
+    long bytes = longest * network.model().params().dataType().width();
+    if (bytes > MOST_BYTES) {
+      throw new IllegalArgumentException(
+          "The trainer takes weights and updater state of up to 2 GiB each, but this network has %d bytes. Train it with GradientSync."
+              .formatted(bytes));
+    }
+    byte[] updater = NetworkState.bytesOf(network.hasUpdater() ? network.updaterState() : null);
+    return new SavedNetwork(
+        network.kind(), network.configuration(), NetworkState.of(network, updater));
   }
 }

@@ -84,8 +84,4 @@ final class GradientView {
       part.muli(factor);
     }
   }
-
-  INDArray flat() {
-    return flat;
-  }
 }

@@ -135,7 +135,7 @@ public final class Lockstep {
   /** Collective. */
   public void verifyReplicas() {
     catchUp();
-    Replicas.verify(network, communicator);
+    Replicas.verify(network, network.updaterState(), communicator);
   }
 
   /** Leaves the network as one that trains alone. */

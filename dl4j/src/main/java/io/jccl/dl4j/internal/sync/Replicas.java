@@ -12,21 +12,22 @@ import java.util.zip.CRC32;
 import java.util.zip.CRC32C;
 import java.util.zip.Checksum;
 import org.nd4j.linalg.api.concurrency.AffinityManager.Location;
+import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
 
 /** Makes the ranks' networks equal, and checks that they still are. Both are collective. */
-public final class Replicas {
+final class Replicas {
   private static final int CHUNK_BYTES = 1 << 16;
 
   private Replicas() {}
 
   /** Gives every rank the weights, the updater state and the counts of rank 0. */
-  public static void equalise(Network network, Communicator communicator) {
-    List<INDArray> arrays = arraysOf(network);
+  static void equalise(Network network, Communicator communicator) {
+    List<INDArray> arrays = arraysOf(network, network.updaterState());
     INDArray weights = arrays.get(0);
     long stateLength = arrays.stream().skip(1).mapToLong(INDArray::length).sum();
-    long[] shape = {weights.length(), stateLength, HostArrays.typeOf(weights).ordinal()};
+    long[] shape = {weights.length(), stateLength, HostArrays.typeOf(weights.dataType()).ordinal()};
     long[][] shapes = gather(shape, communicator);
     for (int rank : differFromFirst(shapes)) {
       throw new IllegalArgumentException(
@@ -48,11 +49,11 @@ public final class Replicas {
   }
 
   /** Compares two 32-bit checksums of different polynomials, which run at the speed of memory. */
-  public static void verify(Network network, Communicator communicator) {
+  static void verify(Network network, @Nullable INDArray updaterState, Communicator communicator) {
     Checksum first = new CRC32();
     Checksum second = new CRC32C();
     byte[] chunk = new byte[CHUNK_BYTES];
-    for (INDArray array : arraysOf(network)) {
+    for (INDArray array : arraysOf(network, updaterState)) {
       Buffer elements = HostArrays.bufferOf(array);
       long bytes = elements.count() * elements.type().bytes();
       for (long done = 0; done < bytes; done += CHUNK_BYTES) {
@@ -74,9 +75,8 @@ public final class Replicas {
     }
   }
 
-  private static List<INDArray> arraysOf(Network network) {
-    return Stream.concat(
-            Stream.of(network.model().params()), Stream.ofNullable(network.updaterState()))
+  private static List<INDArray> arraysOf(Network network, @Nullable INDArray updaterState) {
+    return Stream.concat(Stream.of(network.model().params()), Stream.ofNullable(updaterState))
         .toList();
   }
 

@@ -1,20 +1,29 @@
 package io.jccl.dl4j.internal.sync;
 
+import io.jccl.Buffer;
 import io.jccl.Communicator;
 import io.jccl.ReduceOp;
 import io.jccl.dl4j.internal.network.Examples;
 import io.jccl.dl4j.internal.network.Network;
+import io.jccl.dl4j.internal.network.NetworkState;
+import io.jccl.dl4j.internal.network.Parameter;
+import io.jccl.dl4j.internal.network.Replica;
+import io.jccl.dl4j.internal.network.SavedNetwork;
+import io.jccl.dl4j.internal.train.Stopwatch;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
-import org.nd4j.linalg.api.ndarray.INDArray;
 
 /**
  * The trainer's step: {@link #add} any number of batches, {@link #exchange}, and {@link #apply} if
  * the gradient is finite. Unlike {@link Lockstep} it runs outside DL4J's {@code fit}, which would
  * update after every batch, whatever the gradient.
+ *
+ * <p>Every rank makes the same calls, however early: each bucket but the last, a tally, and the
+ * last bucket. The tally says whether the step counts, so updating can begin before all has come.
  */
-public final class Step {
+public final class Step implements AutoCloseable {
   private static final int ROWS = 0;
   private static final int LOSS = 1;
   private static final int NON_FINITE = 2;
@@ -24,62 +33,138 @@ public final class Step {
    * What all ranks know after an exchange.
    *
    * @param loss the mean over the rows of all ranks
-   * @param nonFinite the ranks whose loss or gradient is not finite; if any, nothing was summed
+   * @param nonFinite the ranks whose loss or gradient is not finite; if any, the step is void
    * @param signalled whether any rank gave the signal
    */
   public record Outcome(int rows, double loss, List<Integer> nonFinite, boolean signalled) {}
 
-  private final Network network;
   private final Communicator communicator;
-  private final GradientView view;
+  private final boolean overlap;
+  private final StepMemory memory;
+  private final Calls calls;
+  private final Replica replica;
+  private final Network network;
+  private final List<Bucket> buckets;
+  private final List<LocalSum> sums;
+  private final Update update;
+  private final @Nullable Compression compression;
+  private final Buffer travelling;
+  private final long[] callOfBucket;
   private final double[] tally = new double[4];
-  private @Nullable INDArray earlierBatches;
+  private int bucketsAdded;
+  private int bucketsSent;
   private int rows;
   private double lossSum;
   private boolean finite = true;
 
-  public Step(Network network, Communicator communicator) {
-    this.network = network;
+  /**
+   * Collective.
+   *
+   * @param rowsPerRank those of a full step
+   */
+  public Step(
+      SavedNetwork start,
+      Exchange exchange,
+      long rowsPerRank,
+      Communicator communicator,
+      Stopwatch time) {
     this.communicator = communicator;
-    view = new GradientView(network.updater());
+    boolean alone = communicator.size() == 1;
+    boolean sharded = exchange.sharded() && !alone;
+    boolean shared = exchange.sharedMemory() && !alone;
+    boolean compressed = exchange.compression() != null;
+    overlap = exchange.overlaps();
+    calls = new Calls(communicator, overlap, time);
+    memory = new StepMemory(communicator);
+    try {
+      replica =
+          new Replica(
+              start,
+              (type, length) -> memory.allocate(type, length, shared && sharded),
+              (type, length) -> memory.allocate(type, length, shared && !compressed));
+      network = replica.network();
+      Buffer gradient = memory.bufferOf(replica.gradient());
+      long leastLength = exchange.bucketBytes() / gradient.type().bytes();
+      buckets = Bucket.of(Parameter.allOf(network), leastLength, communicator.size());
+      sums = buckets.stream().map(bucket -> new LocalSum(bucket, replica.gradient())).toList();
+      callOfBucket = new long[buckets.size()];
+      Buffer weights = memory.bufferOf(network.model().params());
+      update =
+          sharded
+              ? new ShardedUpdate(replica, weights, buckets, communicator, calls)
+              : new WholeUpdate(network, communicator, buckets.size());
+      adopt(start.state());
+      compression =
+          exchange.compression() == null
+              ? null
+              : new Compression(exchange.compression(), gradient, rowsPerRank, communicator);
+      travelling = compression == null ? gradient : compression.wire();
+    } catch (RuntimeException | Error e) {
+      memory.close();
+      throw e;
+    }
+  }
+
+  /** It must not be used after {@link #close}, unless the exchange has no shared memory. */
+  public Network network() {
+    return network;
   }
 
   /** Adds a batch's gradient to this rank's part of the step. */
-  public void add(Examples batch) {
-    INDArray flat = view.flat();
-    INDArray earlier = rows > 0 ? setAside(flat) : null;
-    lossSum += batch.rows() * network.backpropagate(batch);
+  public void add(Examples batch, boolean last) {
+    bucketsAdded = 0;
+    int batchRows = batch.rows();
+    double loss =
+        replica.backpropagate(
+            batch, overlap && last ? offset -> sendEarly(offset, batchRows) : null);
     network.listeners().forEach(listener -> listener.onGradientCalculation(network.model()));
-    view.scaleStatistics(batch.rows());
-    if (earlier != null) {
-      flat.addi(earlier);
-    }
-    rows += batch.rows();
-    // By the norm, so that a value whose square would overflow in the updater counts too.
-    finite = Double.isFinite(lossSum) && Double.isFinite(flat.norm2Number().doubleValue());
+    addFrom(0, batchRows, last);
+    lossSum += batchRows * loss;
+    rows += batchRows;
   }
 
-  private INDArray setAside(INDArray flat) {
-    if (earlierBatches == null) {
-      earlierBatches = flat.ulike();
-    }
-    return earlierBatches.assign(flat);
+  private void sendEarly(long finalFrom, int batchRows) {
+    addFrom(finalFrom, batchRows, true);
+    sendUpTo(Math.min(bucketsAdded, buckets.size() - 1));
   }
 
-  /** Collective: sums the ranks' gradients, unless one is not finite, and begins the next step. */
+  private void addFrom(long offset, int batchRows, boolean last) {
+    while (bucketsAdded < buckets.size() && buckets.get(bucketsAdded).start() >= offset) {
+      LocalSum sum = sums.get(bucketsAdded++);
+      sum.addBatch(batchRows, last);
+      if (last) {
+        finite &= sum.isFinite();
+      }
+    }
+  }
+
+  private void sendUpTo(int count) {
+    for (; bucketsSent < count; bucketsSent++) {
+      Bucket bucket = buckets.get(bucketsSent);
+      if (compression != null) {
+        compression.compress(bucket);
+      }
+      Buffer values = travelling.slice(bucket.start(), bucket.length());
+      callOfBucket[bucketsSent] = calls.start(() -> update.reduce(bucket, values));
+    }
+  }
+
+  /** Collective: has the ranks' gradients summed, and begins the next step. */
   public Outcome exchange(boolean signal) {
+    if (rows == 0) {
+      sums.forEach(LocalSum::clear);
+    }
+    finite &= Double.isFinite(lossSum);
     tally[ROWS] = rows;
     tally[LOSS] = lossSum;
     tally[NON_FINITE] = finite ? 0 : 1;
     tally[SIGNALS] = signal ? 1 : 0;
-    communicator.allReduce(tally, ReduceOp.SUM);
+    sendUpTo(buckets.size() - 1);
+    long tallying = calls.start(() -> communicator.allReduce(tally, ReduceOp.SUM));
+    sendUpTo(buckets.size());
+    calls.await(tallying);
     List<Integer> nonFinite = tally[NON_FINITE] == 0 ? List.of() : nonFiniteRanks();
-    if (rows == 0) {
-      view.flat().assign(0);
-    }
-    if (nonFinite.isEmpty()) {
-      view.reduce(communicator, 1 / tally[ROWS]);
-    }
+    bucketsSent = 0;
     rows = 0;
     lossSum = 0;
     finite = true;
@@ -91,13 +176,54 @@ public final class Step {
   }
 
   private List<Integer> nonFiniteRanks() {
+    calls.awaitAll();
     long[][] flags = Replicas.gather(new long[] {finite ? 0 : 1}, communicator);
     return IntStream.range(0, flags.length).filter(rank -> flags[rank][0] == 1).boxed().toList();
   }
 
-  /** Updates the weights by the gradient that the exchange left. */
+  /** Collective: updates the weights by the gradient of the exchange. */
   public void apply(Outcome outcome) {
     network.setScore(outcome.loss());
-    network.descend(view.gradient(), outcome.rows());
+    update.apply(outcome.rows(), this::arrive);
+  }
+
+  private void arrive(int bucket) {
+    calls.await(callOfBucket[bucket]);
+    if (compression != null) {
+      compression.expand(buckets.get(bucket));
+    }
+  }
+
+  /** Collective. */
+  public void verifyReplicas() {
+    Replicas.verify(network, update.replicatedState(), communicator);
+  }
+
+  /** Collective: the whole state, for rank 0 alone. */
+  public @Nullable NetworkState gatherState() {
+    byte[] updater = update.gatherState();
+    return communicator.rank() == 0 ? NetworkState.of(network, updater) : null;
+  }
+
+  /** Takes what this rank needs of a whole state. */
+  public void adopt(NetworkState state) {
+    state.applyButForUpdater(network);
+    if (state.updater().length > 0) {
+      update.adoptState(state.updater());
+    }
+  }
+
+  /** With compression, what this rank has yet to send. It is state too, and differs by rank. */
+  public Optional<Buffer> residual() {
+    return Optional.ofNullable(compression).map(Compression::residual);
+  }
+
+  @Override
+  public void close() {
+    calls.close();
+    if (compression != null) {
+      compression.close();
+    }
+    memory.close();
   }
 }

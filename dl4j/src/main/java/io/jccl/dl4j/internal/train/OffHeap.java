@@ -2,6 +2,7 @@ package io.jccl.dl4j.internal.train;
 
 import io.jccl.dl4j.internal.data.RowLayout;
 import io.jccl.dl4j.internal.network.Network;
+import io.jccl.dl4j.internal.network.Parameter;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.spark.SparkConf;
@@ -22,17 +23,24 @@ public final class OffHeap {
 
   private OffHeap() {}
 
-  public static long bytesPerRank(Network network, RowLayout layout, int batchSize) {
+  /**
+   * An upper estimate.
+   *
+   * @param shards the ranks among which the updater's state is split
+   */
+  public static long bytesPerRank(
+      Network network, RowLayout layout, int batchSize, int shards, boolean compressed) {
     INDArray weights = network.model().params();
-    INDArray state = network.updaterState();
     long activations =
         network.activations(layout.allocate(1).features()).stream()
             .mapToLong(INDArray::length)
             .sum();
-    return weights.dataType().width()
-        * (WEIGHT_COPIES * weights.length()
-            + (state == null ? 0 : 2 * state.length())
-            + ACTIVATION_COPIES * activations * batchSize);
+    long values =
+        WEIGHT_COPIES * weights.length()
+            + 2 * Parameter.stateLengthOf(network) / shards
+            + ACTIVATION_COPIES * activations * batchSize;
+    return weights.dataType().width() * values
+        + (compressed ? (Float.BYTES + Short.BYTES) * weights.length() : 0);
   }
 
   /**
