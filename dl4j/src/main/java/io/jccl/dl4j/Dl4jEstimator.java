@@ -156,6 +156,18 @@ public sealed interface Dl4jEstimator<E extends Dl4jEstimator<E>>
     return with(memoryBudget(), value);
   }
 
+  default E setOverlap(boolean value) {
+    return with(overlap(), value);
+  }
+
+  default E setShardUpdater(boolean value) {
+    return with(shardUpdater(), value);
+  }
+
+  default E setCompression(String value) {
+    return with(compression(), value);
+  }
+
   default E setOptions(String... value) {
     return with(options(), value.clone());
   }

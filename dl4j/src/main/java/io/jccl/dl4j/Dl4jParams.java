@@ -2,6 +2,7 @@ package io.jccl.dl4j;
 
 import static org.apache.spark.ml.param.ParamValidators.gt;
 import static org.apache.spark.ml.param.ParamValidators.gtEq;
+import static org.apache.spark.ml.param.ParamValidators.inArray;
 
 import org.apache.spark.ml.param.BooleanParam;
 import org.apache.spark.ml.param.DoubleParam;
@@ -189,6 +190,40 @@ public sealed interface Dl4jParams extends Params permits Dl4jEstimator, Dl4jMod
 
   default long getMemoryBudget() {
     return (long) getOrDefault(memoryBudget());
+  }
+
+  default BooleanParam overlap() {
+    return new BooleanParam(
+        this,
+        "overlap",
+        "whether gradients travel during backpropagation; if unset, where that wins");
+  }
+
+  default boolean getOverlap() {
+    return (boolean) getOrDefault(overlap());
+  }
+
+  default BooleanParam shardUpdater() {
+    return new BooleanParam(
+        this,
+        "shardUpdater",
+        "whether each rank updates one share of the weights; if unset, where that wins");
+  }
+
+  default boolean getShardUpdater() {
+    return (boolean) getOrDefault(shardUpdater());
+  }
+
+  default Param<String> compression() {
+    return new Param<>(
+        this,
+        "compression",
+        "the type in which gradients travel: float16, bfloat16 or, for no compression, float32",
+        inArray(new String[] {"float16", "bfloat16", "float32"}));
+  }
+
+  default String getCompression() {
+    return getOrDefault(compression());
   }
 
   default StringArrayParam options() {

@@ -2,6 +2,7 @@ package io.jccl.dl4j;
 
 import static io.jccl.internal.settings.Settings.quote;
 
+import io.jccl.ElementType;
 import io.jccl.dl4j.internal.data.Features;
 import io.jccl.dl4j.internal.ml.Configurations;
 import io.jccl.dl4j.internal.ml.Head;
@@ -10,6 +11,7 @@ import io.jccl.dl4j.internal.ml.NetworkFile;
 import io.jccl.dl4j.internal.ml.Schemas;
 import io.jccl.dl4j.internal.network.Network;
 import java.util.List;
+import java.util.Locale;
 import java.util.function.Consumer;
 import org.apache.spark.ml.PredictorParams;
 import org.apache.spark.ml.param.Param;
@@ -34,6 +36,7 @@ record Fitting<E extends Dl4jEstimator<E> & PredictorParams>(E params, Head head
     params.setDefault(params.minImprovement(), 0.0);
     params.setDefault(params.maxSkippedSteps(), 0);
     params.setDefault(params.maxRestarts(), 3);
+    params.setDefault(params.compression(), "float32");
     params.setDefault(params.options(), new String[0]);
     params.setDefault(params.showProgress(), true);
     params.setDefault(params.predictionBatchSize(), 256);
@@ -125,7 +128,7 @@ record Fitting<E extends Dl4jEstimator<E> & PredictorParams>(E params, Head head
     return network;
   }
 
-  private Dl4jTrainer trainer() {
+  Dl4jTrainer trainer() {
     Dl4jTrainer trainer =
         new Dl4jTrainer()
             .features(params.getFeaturesCol())
@@ -136,6 +139,7 @@ record Fitting<E extends Dl4jEstimator<E> & PredictorParams>(E params, Head head
             .shuffle(params.getShuffle())
             .skipNonFiniteSteps(params.getMaxSkippedSteps())
             .maxRestarts(params.getMaxRestarts())
+            .compression(ElementType.valueOf(params.getCompression().toUpperCase(Locale.ROOT)))
             .showProgress(params.getShowProgress());
     if (params.getInputShape().length > 0) {
       trainer.inputShape(params.getInputShape());
@@ -153,6 +157,8 @@ record Fitting<E extends Dl4jEstimator<E> & PredictorParams>(E params, Head head
         epochs -> trainer.earlyStopping((int) epochs, params.getMinImprovement()));
     ifSet(params.checkpointInterval(), steps -> trainer.checkpointEvery((int) steps));
     ifSet(params.memoryBudget(), bytes -> trainer.memoryBudget((long) bytes));
+    ifSet(params.overlap(), on -> trainer.overlap((boolean) on));
+    ifSet(params.shardUpdater(), on -> trainer.shardUpdater((boolean) on));
     ifSet(
         params.progressListeners(),
         all -> trainer.onProgress(progress -> all.forEach(one -> one.accept(progress))));
