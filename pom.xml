@@ -238,6 +238,12 @@
 
   <profiles>
     <profile>
+      <id>benchmarks</id>
+      <modules>
+        <module>benchmarks/training-programs</module>
+      </modules>
+    </profile>
+    <profile>
       <id>arm</id>
       <activation>
         <os>

@@ -69,7 +69,7 @@ public final class FashionMnist {
   }
 
   /** Each image's pixels, and after them its class. */
-  static List<byte[]> read(Path folder, String part) throws IOException {
+  public static List<byte[]> read(Path folder, String part) throws IOException {
     try (DataInputStream pixels = open(folder.resolve(part + "-images-idx3-ubyte.gz"));
         DataInputStream labels = open(folder.resolve(part + "-labels-idx1-ubyte.gz"))) {
       pixels.skipNBytes(16);
@@ -89,7 +89,7 @@ public final class FashionMnist {
     return new DataInputStream(new GZIPInputStream(Files.newInputStream(file)));
   }
 
-  static float[] featuresOf(byte[] image) {
+  public static float[] featuresOf(byte[] image) {
     float[] features = new float[SIDE * SIDE];
     for (int i = 0; i < features.length; i++) {
       features[i] = Byte.toUnsignedInt(image[i]) / 255f;
@@ -97,11 +97,11 @@ public final class FashionMnist {
     return features;
   }
 
-  static int labelOf(byte[] image) {
+  public static int labelOf(byte[] image) {
     return image[SIDE * SIDE];
   }
 
-  private static Dataset<Row> frameOf(SparkSession spark, List<byte[]> images) {
+  public static Dataset<Row> frameOf(SparkSession spark, List<byte[]> images) {
     return spark.createDataFrame(
         JavaSparkContext.fromSparkContext(spark.sparkContext())
             .parallelize(images, RANKS)
