@@ -43,6 +43,23 @@ class IbKernelTest extends OnFabric {
   }
 
   @Test
+  void aLargeCallBetweenHostsTakesEveryAdapter() throws IOException, InterruptedException {
+    run("ip", "link", "add", "second", "up", "type", "dummy");
+    run("ip", "address", "add", "10.78.0.1/24", "dev", "second");
+    run("rdma", "link", "add", "rxe1", "type", "rxe", "netdev", "second");
+    try {
+      Ranks.Body job = comm -> comm.allReduce(new float[1 << 19], ReduceOp.SUM);
+      assertThat(
+              LogTest.outputOf(
+                  () -> Ranks.run(2, rank -> logging("JCCL_HOST_ID", "host" + rank), job)))
+          .contains("reached through rxe0:1", "reached through rxe1:1");
+    } finally {
+      run("rdma", "link", "delete", "rxe1");
+      run("ip", "link", "delete", "second");
+    }
+  }
+
+  @Test
   void aLimitTooLowForALinkGivesTheFix() throws IOException, InterruptedException {
     limitLockedMemory("65536");
     assertThatThrownBy(() -> Ranks.run(2, options(), Communicator::barrier))

@@ -72,7 +72,7 @@ final class Plans {
     this.peers = peers;
     this.advises = advises;
     Layout layout = peers.roster().layout();
-    int rails = layout.serverCount() == 1 ? 1 : peers.roster().rails().count();
+    int rails = layout.serverCount() == 1 ? 1 : peers.roster().railCount();
     this.wiringTuner = new WiringTuner(figures, rails, peers.settings());
     Figures widened = wiringTuner.withAllRails();
     this.tuner = new Tuner(layout, widened, peers.settings());
