@@ -143,13 +143,6 @@ inline int64_t postAllReduce(int64_t table, int64_t comm, int64_t input, int64_t
                  request);
 }
 
-inline int64_t postGroupFlush(int64_t table, int64_t comm, int64_t address, int bytes,
-                              int64_t key) {
-  void* request = nullptr;
-  return valueOr(collNet(table).iflush((void*)comm, (void*)address, bytes, (void*)key, &request),
-                 request);
-}
-
 inline int64_t testReduction(int64_t table, int64_t request) {
   return testWith(collNet(table).test, request);
 }

@@ -118,10 +118,6 @@ public final class NetPlugin {
       long inputKey,
       long outputKey);
 
-  /** Here 0 means that there is nothing to wait for. */
-  public static native long postGroupFlush(
-      long table, long comm, long address, int bytes, long key);
-
   public static native long testReduction(long table, long request);
 
   public static native void closeGroup(long table, long comm);

@@ -70,11 +70,6 @@ public final class Layout {
     return new Layout(hosts, superpods, nearness);
   }
 
-  /** Like {@link #of}, with all hosts in one superpod. */
-  public static Layout ofHosts(List<String> hosts) {
-    return of(hosts, Collections.nCopies(hosts.size(), ""));
-  }
-
   /**
    * Reads the ranks of each server, with {@code /} between superpods: {@code 2,3/4} is 9 ranks on 3
    * servers in 2 superpods, and {@code 512x8} stands for 512 servers of 8.
