@@ -2,7 +2,6 @@ package io.jccl.dl4j;
 
 import static java.util.Objects.requireNonNull;
 
-import io.jccl.dl4j.TrainingSummary.Epoch;
 import io.jccl.dl4j.TrainingSummary.Point;
 import io.jccl.dl4j.internal.train.Validation;
 import java.io.Serializable;
@@ -16,7 +15,7 @@ final class History implements Serializable {
   private static final long serialVersionUID = 1;
   private static final int MOST_POINTS = 1000;
 
-  @JsonProperty final List<Epoch> epochs = new ArrayList<>();
+  @JsonProperty final List<Summary.OfEpoch> epochs = new ArrayList<>();
   @JsonProperty long steps;
   @JsonProperty int skippedSteps;
 
@@ -84,7 +83,7 @@ final class History implements Serializable {
 
   void endEpoch(Map<String, Double> validation) {
     epochs.add(
-        new Epoch(
+        new Summary.OfEpoch(
             epochs.size() + 1, steps, rowsOfEpoch, lossOfEpoch(), validation, secondsOfEpoch));
     beginEpoch();
   }

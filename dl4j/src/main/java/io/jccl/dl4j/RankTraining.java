@@ -156,7 +156,7 @@ record RankTraining(
   }
 
   private static Rank describe(Shard training, @Nullable Shard validation, Stopwatch time) {
-    return new Rank(
+    return new Summary.OfRank(
         TaskRank.current().rank(),
         host(),
         TaskRank.current().executorId(),

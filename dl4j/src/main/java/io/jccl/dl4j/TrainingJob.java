@@ -164,12 +164,12 @@ final class TrainingJob {
     Trained trained = requireNonNull(results.get(0).trained());
     History history = trained.history();
     trained.state().applyTo(network);
-    return new TrainingSummary(
+    return new Summary(
         names.features(),
         names.label(),
         names.classes(),
         trained.features(),
-        history.epochs,
+        List.copyOf(history.epochs),
         history.lossCurve(),
         results.stream().map(Result::rank).toList(),
         trained.epoch(),

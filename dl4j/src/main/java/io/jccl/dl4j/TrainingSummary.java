@@ -1,104 +1,104 @@
 package io.jccl.dl4j;
 
 import java.io.Serializable;
-import java.util.Collections;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
 /**
  * How a fit went. Epochs and steps count from its start, and include those that a checkpoint held.
- *
- * @param featureNames the feature columns; for a vector whose ML attributes name its elements,
- *     those
- * @param classes the name of each class, if the label's ML attribute has them; else empty
- * @param features the number of values that the feature columns give
- * @param lossCurve the training loss at up to 1000 points, each a mean over the steps since the
- *     last
- * @param ranks the ranks that finished, in order; their times leave out those before a restart
- * @param bestEpoch the epoch whose weights the network has: the last, but for early stopping
- * @param skippedSteps the steps that were left out for a gradient that was not finite
- * @param restarts how often the ranks were started again after a loss
- * @param resumedFromStep the steps that the ranks that finished took over from a checkpoint
- * @param connection a line for people on rank 0's transports and kernels
- * @param seconds the time of the whole call, on the driver
- * @param warnings what the driver has also logged, such as a damaged checkpoint
  */
-public record TrainingSummary(
-    List<String> featureNames,
-    String label,
-    List<String> classes,
-    int features,
-    List<Epoch> epochs,
-    List<Point> lossCurve,
-    List<Rank> ranks,
-    int bestEpoch,
-    boolean stoppedEarly,
-    int skippedSteps,
-    int restarts,
-    long resumedFromStep,
-    String connection,
-    double seconds,
-    List<String> warnings)
-    implements Serializable {
+public sealed interface TrainingSummary extends Serializable permits Summary {
+  /** The feature columns; for a vector whose ML attributes name its elements, those. */
+  List<String> featureNames();
 
-  public TrainingSummary {
-    featureNames = List.copyOf(featureNames);
-    classes = List.copyOf(classes);
-    epochs = List.copyOf(epochs);
-    lossCurve = List.copyOf(lossCurve);
-    ranks = List.copyOf(ranks);
-    warnings = List.copyOf(warnings);
-  }
+  String label();
+
+  /** The name of each class, if the label's ML attribute has them; else empty. */
+  List<String> classes();
+
+  /** The number of values that the feature columns give. */
+  int features();
+
+  List<Epoch> epochs();
+
+  /** The training loss at up to 1000 points, each a mean over the steps since the last. */
+  List<Point> lossCurve();
+
+  /** The ranks that finished, in order. Their times leave out those before a restart. */
+  List<Rank> ranks();
+
+  /** The epoch whose weights the network has: the last, but for early stopping. */
+  int bestEpoch();
+
+  boolean stoppedEarly();
+
+  /** The steps that were left out for a gradient that was not finite. */
+  int skippedSteps();
+
+  /** How often the ranks were started again after a loss. */
+  int restarts();
+
+  /** The steps that the ranks that finished took over from a checkpoint. */
+  long resumedFromStep();
+
+  /** A line for people on rank 0's transports and kernels. */
+  String connection();
+
+  /** The time of the whole call, on the driver. */
+  double seconds();
+
+  /** What the driver has also logged, such as a damaged checkpoint. */
+  List<String> warnings();
 
   /** A report with the loss curves and each rank's times: one HTML page, to write as UTF-8. */
-  public String toHtml() {
-    return new HtmlReport(this).page();
-  }
+  String toHtml();
 
-  /**
-   * One epoch, on all ranks.
-   *
-   * @param number from 1
-   * @param rows those that it trained on
-   * @param loss DL4J's score while training, as a mean over the rows
-   * @param validation as {@link Progress#validation}
-   */
-  public record Epoch(
-      int number,
-      long lastStep,
-      long rows,
-      double loss,
-      Map<String, Double> validation,
-      double seconds)
-      implements Serializable {
-    public Epoch {
-      validation = Collections.unmodifiableMap(new LinkedHashMap<>(validation));
-    }
+  /** One epoch, on all ranks. */
+  sealed interface Epoch extends Serializable permits Summary.OfEpoch {
+    /** From 1. */
+    int number();
+
+    long lastStep();
+
+    /** The rows that it trained on. */
+    long rows();
+
+    /** DL4J's score while training, as a mean over the rows. */
+    double loss();
+
+    /** As {@link Progress#validation}. */
+    Map<String, Double> validation();
+
+    double seconds();
   }
 
   /** A point of the loss curve. */
-  public record Point(long step, double loss) implements Serializable {}
+  record Point(long step, double loss) implements Serializable {}
 
-  /**
-   * Where a rank ran, and what its time went on.
-   *
-   * @param rows its training rows
-   * @param spilledBytes what it kept on disk, past the memory budget
-   * @param inputSeconds reading and spreading the rows, and waiting for batches
-   * @param computeSeconds the passes through the network, and the updates
-   * @param communicationSeconds collectives, which includes waiting for slower ranks
-   * @param checkpointSeconds reading and writing checkpoints, which rank 0 does
-   */
-  public record Rank(
-      int rank,
-      String host,
-      String executor,
-      long rows,
-      long spilledBytes,
-      double inputSeconds,
-      double computeSeconds,
-      double communicationSeconds,
-      double checkpointSeconds)
-      implements Serializable {}
+  /** Where a rank ran, and what its time went on. */
+  sealed interface Rank extends Serializable permits Summary.OfRank {
+    int rank();
+
+    String host();
+
+    String executor();
+
+    /** Its training rows. */
+    long rows();
+
+    /** What it kept on disk, past the memory budget. */
+    long spilledBytes();
+
+    /** Reading and spreading the rows, and waiting for batches. */
+    double inputSeconds();
+
+    /** The passes through the network, and the updates. */
+    double computeSeconds();
+
+    /** Collectives, which includes waiting for slower ranks. */
+    double communicationSeconds();
+
+    /** Reading and writing checkpoints, which rank 0 does. */
+    double checkpointSeconds();
+  }
 }
