@@ -60,11 +60,12 @@ final class Trial {
     }
     batch(sweep.warmUpCalls);
     int calls = sweep.callsPerBatch(measured.bytes());
-    if (!sweep.cold) {
-      warmJit(calls);
-    }
     double[] micros = new double[sweep.batches];
-    Arrays.setAll(micros, i -> batch(calls) / 1e3 / calls);
+    if (sweep.cold) {
+      time(calls, micros);
+    } else {
+      timeOnceCompiled(calls, micros);
+    }
     List<String> algorithms =
         sweep.workload == Workload.SENDRECV ? List.of() : comm.lastAlgorithms();
     Arrays.sort(micros);
@@ -86,26 +87,37 @@ final class Trial {
     return wrong;
   }
 
-  /** Runs the very code that will be timed, until no rank's compiler has had work for a while. */
-  private void warmJit(int calls) {
+  /**
+   * Times the batches again and again, until no rank's compiler has had work meanwhile. A compiler
+   * takes a core, and two ranks that are left to share one are ten times as slow.
+   */
+  private void timeOnceCompiled(int calls, double[] micros) {
     long start = System.nanoTime();
-
-    int[] again = {1};
-    while (again[0] > 0) {
+    boolean again = true;
+    while (again) {
       long compiled = JIT.getTotalCompilationTime();
       long slice = System.nanoTime();
-      while (again[0] > 0) {
-        batch(calls);
-        again[0] = System.nanoTime() - slice < SLICE_NANOS ? 1 : 0;
-        comm.allReduce(again, ReduceOp.MAX);
-      }
+      do {
+        time(calls, micros);
+      } while (onAnyRank(System.nanoTime() - slice < SLICE_NANOS));
       // The ranks may be keeping all cores busy, so the compiler is lent this one.
       while (Compilers.areAtWork() && System.nanoTime() - start < MOST_WARMING_NANOS) {
         LockSupport.parkNanos(5_000_000);
       }
       boolean settled = compiled == JIT.getTotalCompilationTime();
-      again[0] = settled || System.nanoTime() - start > MOST_WARMING_NANOS ? 0 : 1;
-      comm.allReduce(again, ReduceOp.MAX);
+      again = onAnyRank(!settled && System.nanoTime() - start < MOST_WARMING_NANOS);
+    }
+  }
+
+  private boolean onAnyRank(boolean condition) {
+    int[] any = {condition ? 1 : 0};
+    comm.allReduce(any, ReduceOp.MAX);
+    return any[0] > 0;
+  }
+
+  private void time(int calls, double[] micros) {
+    for (int i = 0; i < micros.length; i++) {
+      micros[i] = batch(calls) / 1e3 / calls;
     }
   }
 
