@@ -340,8 +340,13 @@ public final class Communicator implements AutoCloseable {
   }
 
   private void submit(Call call, Buffer input, Buffer output) {
-    hold(input, call.input(), true);
-    hold(output, call.output(), false);
+    if (input == output) {
+      hold(output, call.output(), false);
+      call.input().leanOn(call.output());
+    } else {
+      hold(input, call.input(), true);
+      hold(output, call.output(), false);
+    }
     dispatcher.submit(call);
   }
 

@@ -9,6 +9,12 @@ import io.jccl.internal.settings.Subsystem;
 /** What all plans of one communicator share, since only one of them runs at a time. */
 public final class Workspace implements AutoCloseable {
 
+  /**
+   * A piece and its operand then stay in the second-level cache until the result has gone out. On a
+   * network, the further waits would cost more than that saves.
+   */
+  private static final long CACHED_PIECE_BYTES = 256 << 10;
+
   final LinkSource links;
   final Arithmetic arithmetic = new Arithmetic();
 
@@ -18,10 +24,12 @@ public final class Workspace implements AutoCloseable {
   private final Log log;
   private Allocation scratch = Allocation.of(0);
 
-  public Workspace(int ranks, LinkSource links, Log log) {
+  /** {@code inMemory}, the same on all ranks, says that no link is meant to be a network's. */
+  public Workspace(int ranks, boolean inMemory, LinkSource links, Log log) {
     this.log = log;
     this.links = links;
-    this.pieceBytes = Dataflow.pieceBytes(ranks);
+    this.pieceBytes =
+        Math.min(Dataflow.pieceBytes(ranks), inMemory ? CACHED_PIECE_BYTES : Long.MAX_VALUE);
   }
 
   public String instructionSet() {

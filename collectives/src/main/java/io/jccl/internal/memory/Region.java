@@ -13,6 +13,8 @@ public final class Region {
   /** An allocation that is retained, a direct buffer that must stay reachable, or a GPU. */
   private @Nullable Object owner;
 
+  private boolean leans;
+
   public Span span() {
     return span;
   }
@@ -52,6 +54,13 @@ public final class Region {
     return true;
   }
 
+  /** Names another's memory, which spares an atomic count. The two must be dropped together. */
+  public void leanOn(Region held) {
+    owner = held.owner;
+    leans = true;
+    span.pointInto(held.span, 0, held.span.bytes());
+  }
+
   /** Copies all its bytes, with either region or both on a GPU, or neither. */
   public void copyTo(Region target) {
     Accelerator gpu = isOnDevice() ? gpu() : target.gpu();
@@ -83,9 +92,10 @@ public final class Region {
   }
 
   public void drop() {
-    if (owner instanceof Allocation allocation) {
+    if (!leans && owner instanceof Allocation allocation) {
       allocation.release();
     }
+    leans = false;
     owner = null;
     span.pointAt(0, 0);
   }

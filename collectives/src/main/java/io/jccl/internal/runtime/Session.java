@@ -50,7 +50,10 @@ public final class Session {
     this.parent = parent;
     sharedBuffers = new SharedBuffers(peers);
     int ranks = peers.roster().size();
-    workspace = new Workspace(ranks, links, peers.log());
+    boolean inMemory =
+        peers.roster().layout().serverCount() == 1
+            && !peers.settings().get(SettingsTable.SHM_DISABLE);
+    workspace = new Workspace(ranks, inMemory, links, peers.log());
     engine = new Engine(peers.rank(), ranks, links, peers.health(), history, peers.log());
     gpu = new RankGpu(peers, links, history, diagnosis, workspace);
     links.serveGpu(gpu);
