@@ -14,6 +14,7 @@ namespace jccl {
 
 constexpr int64_t kLineBytes = 64;
 constexpr int64_t kStretchBytes = 1024;
+constexpr int64_t kFrameBytes = 64 << 10;
 
 struct TypeKernels {
   // Indexed by NCCL's operation codes: sum, product, max, min.
@@ -68,11 +69,15 @@ inline void prefetch(int64_t address, int64_t bytes) {
     __builtin_prefetch((const void*)(address + at));
 }
 
-// An operand is often in another core's cache or in none. Asking for a stretch of lines at once
-// overlaps more of their trips than the processor's own prefetcher does.
+// A ring's frame is in another core's cache, and asking for a stretch of lines at once overlaps
+// their trips. On anything longer, the processor's own prefetcher does better alone.
 inline void reduce(int set, int type, int op, int64_t target, int64_t a, int64_t b, int64_t count) {
   const TypeKernels& kernels = kSets[set][type];
   int64_t bytes = count * kernels.elementBytes;
+  if (bytes <= kLineBytes || bytes > kFrameBytes) {
+    kernels.reduce[op]((char*)target, (const char*)a, (const char*)b, count);
+    return;
+  }
   int shift = __builtin_ctzll(kernels.elementBytes);
   prefetch(a, std::min(bytes, kStretchBytes));
   prefetch(b, std::min(bytes, kStretchBytes));
