@@ -35,10 +35,10 @@ final class CostModel {
   private static final double CHUNK_BYTES = 64 << 10;
 
   /**
-   * How much of a reduction the trip from a peer's cache does not hide. It also moves large calls
-   * on two ranks to a reduce-scatter, whose sends can be lent.
+   * What the trip from a peer's cache does not hide of a reduction. It also moves large calls on
+   * two ranks to a reduce-scatter, whose sends can be lent, however fast the kernels are.
    */
-  private static final double UNHIDDEN_REDUCTION = 0.25;
+  private static final double UNHIDDEN_NANOS_PER_BYTE = 0.0125;
 
   /** What each further connection on a server's link costs TCP of its rate, up to a limit. */
   private static final double CONTENTION_PER_PEER = 0.06;
@@ -91,7 +91,7 @@ final class CostModel {
       return copy;
     }
     double reduce = figures.reduceNanosPerByte();
-    return local ? Math.max(copy, reduce) + UNHIDDEN_REDUCTION * reduce : copy + reduce;
+    return local ? Math.max(copy, reduce) + UNHIDDEN_NANOS_PER_BYTE : copy + reduce;
   }
 
   private static double max(double[] values) {

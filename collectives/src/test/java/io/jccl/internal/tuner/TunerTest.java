@@ -103,6 +103,15 @@ class TunerTest {
   }
 
   @Test
+  void twoRanksSplitALargeSumEvenWithFastKernelsAndAColdProbe() {
+    LinkFigures cold = new LinkFigures(2_700, 700, 0.2, 0.2);
+    Tuner tuner =
+        new Tuner(Layout.parse("2"), new Figures(cold, GIGABIT, GIGABIT, 0.01), settings());
+    assertThat(tuner.choose(ALL_REDUCE, 1 << 20).describe()).isEqualTo("fullmesh");
+    assertThat(tuner.choose(ALL_REDUCE, 64 << 10).describe()).isEqualTo("fullmesh (one round)");
+  }
+
+  @Test
   void ranksThatShareCoresTakeTheFewestMessages() {
     Layout layout = Layout.parse("4x1");
     Figures crowded = new Figures(LinkFigures.MEMORY, GIGABIT, GIGABIT, 0.05, 4);
