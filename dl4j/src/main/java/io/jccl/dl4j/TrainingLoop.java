@@ -195,8 +195,8 @@ final class TrainingLoop {
                 history.epochs.size() + 1);
     if (history.skippedSteps > plan.mostSkippedSteps()) {
       throw new ArithmeticException(
-          ("%s. Scale the features or lower the learning rate; or raise skipNonFiniteSteps, which"
-                  + " is %d.")
+          ("%s. Scale the features or lower the learning rate; or raise skipNonFiniteSteps (an"
+                  + " estimator's maxSkippedSteps), which is %d.")
               .formatted(found, plan.mostSkippedSteps()));
     }
     tellDriver("%s, so all ranks skipped it and its %d rows".formatted(found, outcome.rows()));
