@@ -84,6 +84,21 @@ class CollNetTest {
     assertThat(reducedBy(EXAMPLE, 3, on("3x1", EXAMPLE, "MCCL_COLLNET_ENABLE", "0"))).isZero();
   }
 
+  @Test
+  void aLargeBufferStillFitsTheShorterPassesOfOneServer() {
+    String[] settings = {
+      "MCCL_COLLNET_NODE_THRESHOLD",
+      "1",
+      "MCCL_BUFFSIZE",
+      "16M",
+      "MCCL_SHM_DISABLE",
+      "0",
+      "HCCL_EXEC_TIMEOUT",
+      "20"
+    };
+    assertThat(reducedBy(EXAMPLE, 4, on("4", EXAMPLE, settings))).isPositive();
+  }
+
   @ParameterizedTest
   @CsvSource({"MCCL_ALGO, ^CollNet", "HCCL_DETERMINISTIC, true", "MCCL_NET, Socket", "JCCL_TLS, 1"})
   void otherSettingsKeepItOff(String name, String value) {

@@ -32,6 +32,10 @@ public final class Workspace implements AutoCloseable {
         Math.min(Dataflow.pieceBytes(ranks), inMemory ? CACHED_PIECE_BYTES : Long.MAX_VALUE);
   }
 
+  public long pieceBytes() {
+    return pieceBytes;
+  }
+
   public String instructionSet() {
     return arithmetic.instructionSet();
   }

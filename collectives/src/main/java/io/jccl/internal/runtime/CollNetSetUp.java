@@ -11,7 +11,6 @@ import io.jccl.internal.bootstrap.ReducingNetwork;
 import io.jccl.internal.bootstrap.ReducingNetwork.Invitation;
 import io.jccl.internal.engine.ReducingLink;
 import io.jccl.internal.engine.ReductionProbe;
-import io.jccl.internal.schedule.Dataflow;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.internal.settings.Subsystem;
 import io.jccl.internal.topology.Layout;
@@ -42,6 +41,7 @@ final class CollNetSetUp {
   private final Dispatcher dispatcher;
   private final Layout layout;
   private final Patience patience;
+  private final long pieceBytes;
   private final int lanes;
   private final int groups;
   private final Map<Integer, Invitation> invitations = new TreeMap<>();
@@ -49,7 +49,8 @@ final class CollNetSetUp {
   /** Why this rank cannot go on. */
   private volatile @Nullable String trouble;
 
-  CollNetSetUp(Peers peers, Links links, Dispatcher dispatcher) {
+  CollNetSetUp(Peers peers, Links links, Dispatcher dispatcher, long pieceBytes) {
+    this.pieceBytes = pieceBytes;
     this.peers = peers;
     this.links = links;
     this.dispatcher = dispatcher;
@@ -198,7 +199,7 @@ final class CollNetSetUp {
             .get(SettingsTable.BUFFSIZE)
             .map(bytes -> bytes / MOST_REQUESTS)
             .orElse(USUAL_SLOT_BYTES);
-    long fitting = Math.min(Long.highestOneBit(wanted), Dataflow.pieceBytes(layout.ranks()));
+    long fitting = Math.min(Long.highestOneBit(wanted), pieceBytes);
     return (int) Math.max(ReducingLink.LEAST_SLOT_BYTES, fitting);
   }
 

@@ -110,7 +110,9 @@ public final class Session {
             ? Figures.DEFAULT
             : new Calibration(peers, engine, dispatcher).run();
     Optional<CollNetOffer> collNet =
-        alone ? Optional.empty() : new CollNetSetUp(peers, links, dispatcher).run();
+        alone
+            ? Optional.empty()
+            : new CollNetSetUp(peers, links, dispatcher, workspace.pieceBytes()).run();
     dispatcher.replacePlans(new Plans(peers, figures, collNet, workspace));
     gpu.learn(figures, collNet);
     history.restartNumbering();
