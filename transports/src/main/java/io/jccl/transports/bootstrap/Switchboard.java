@@ -235,14 +235,15 @@ final class Switchboard implements ControlPlane, Connection.Handler {
   @Override
   public void onEnd(Connection connection) {
     Integer peer = peerOf.remove(connection);
-    if (peer != null) {
-      // Of all connections, since one that was still opening has no memory of the pause.
-      long pause = heartbeats.values().stream().mapToLong(Heartbeat::ownPauseNanos).max().orElse(0);
-      heartbeats.remove(connection);
-      lose(peer, pause > 0 ? Faults.stoodStill(rank, pause) : Faults.died(rank, peer));
+    if (peer == null) {
+      return;
     }
+    // Of all connections, since one that was still opening has no memory of the pause.
+    long pause = heartbeats.values().stream().mapToLong(Heartbeat::ownPauseNanos).max().orElse(0);
+    heartbeats.remove(connection);
+    lose(peer, pause > 0 ? Faults.stoodStill(rank, pause) : Faults.died(rank, peer));
     // Only now, since its last answers may come over another connection than its first goodbye.
-    if (peer != null && hasLeft(peer)) {
+    if (hasLeft(peer)) {
       listener.onGone(peer);
     }
   }
