@@ -11,6 +11,7 @@ import io.jccl.dl4j.internal.data.Placement.Share;
 import io.jccl.dl4j.internal.network.Network;
 import io.jccl.dl4j.internal.network.SavedNetwork;
 import io.jccl.dl4j.internal.report.ColumnNames;
+import io.jccl.spark.internal.driver.Responder;
 import io.jccl.spark.internal.job.BarrierJob;
 import io.jccl.spark.internal.wire.Letters;
 import java.io.IOException;
@@ -100,7 +101,7 @@ final class TrainingJob {
     for (; ; restarts++) {
       try {
         var ranks = new RankTraining(start, listeners, plan, checkpoints, restarts);
-        return finish(network, job.run(ranks, this::receive));
+        return finish(network, job.run(ranks, this::receive, Responder.NONE));
       } catch (JcclException failure) {
         requireWorthRestarting(failure);
         warn(

@@ -2,6 +2,7 @@ package io.jccl.spark;
 
 import io.jccl.Communicator;
 import io.jccl.JcclException;
+import io.jccl.spark.internal.driver.Responder;
 import io.jccl.spark.internal.job.BarrierJob;
 import java.util.Iterator;
 import java.util.List;
@@ -38,6 +39,6 @@ public final class Runner<T> {
    * @throws JcclException if the job fails; what the first rank to fail threw is the cause
    */
   public <R> List<R> run(Function2<Communicator, Iterator<T>, R> function) {
-    return job.run(function, report -> {});
+    return job.run(function, report -> {}, Responder.NONE);
   }
 }

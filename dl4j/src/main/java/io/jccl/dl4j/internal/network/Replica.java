@@ -40,17 +40,16 @@ public final class Replica {
 
   /** Its weights are yet to be set, and it has no updater until one is asked for. */
   public Replica(SavedNetwork saved, Memory forWeights, Memory forGradient) {
-    int bytes = saved.state().weights().length;
     if (saved.kind() == Network.Kind.GRAPH) {
       var configuration = ComputationGraphConfiguration.fromJson(saved.configuration());
       DataType type = configuration.getDataType();
-      gradient = forGradient.allocate(type, bytes / type.width());
+      gradient = forGradient.allocate(type, saved.weightCount());
       INDArray weights = forWeights.allocate(type, gradient.length());
       network = new Graph(new WatchedGraph(configuration, watch).on(weights, gradient));
     } else {
       var configuration = MultiLayerConfiguration.fromJson(saved.configuration());
       DataType type = configuration.getDataType();
-      gradient = forGradient.allocate(type, bytes / type.width());
+      gradient = forGradient.allocate(type, saved.weightCount());
       INDArray weights = forWeights.allocate(type, gradient.length());
       network = new LayerStack(new WatchedStack(configuration, watch).on(weights, gradient));
     }

@@ -7,7 +7,8 @@ import java.io.Serializable;
  *
  * @param configuration DL4J's JSON
  */
-public record SavedNetwork(Network.Kind kind, String configuration, NetworkState state)
+public record SavedNetwork(
+    Network.Kind kind, String configuration, long weightCount, NetworkState state)
     implements Serializable {
   private static final int MOST_BYTES = Integer.MAX_VALUE - 8;
 
@@ -26,6 +27,9 @@ public record SavedNetwork(Network.Kind kind, String configuration, NetworkState
     }
     byte[] updater = NetworkState.bytesOf(network.hasUpdater() ? network.updaterState() : null);
     return new SavedNetwork(
-        network.kind(), network.configuration(), NetworkState.of(network, updater));
+        network.kind(),
+        network.configuration(),
+        network.model().numParams(),
+        NetworkState.of(network, updater));
   }
 }

@@ -102,6 +102,7 @@ public final class DriverHalf implements DriverPlugin {
         inboxes.deliver((String) arguments.get(0), (byte[]) arguments.get(1));
         yield null;
       }
+      case QUERY -> inboxes.answer((String) arguments.get(0), (List<?>) arguments.get(1));
     };
   }
 

@@ -1,6 +1,7 @@
 package io.jccl.spark.internal.driver;
 
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.BlockingQueue;
@@ -17,6 +18,11 @@ public final class Inboxes {
   public final class Inbox implements AutoCloseable {
     private final String address = UUID.randomUUID().toString();
     private final BlockingQueue<byte[]> letters = new LinkedBlockingQueue<>();
+    private final Responder responder;
+
+    private Inbox(Responder responder) {
+      this.responder = responder;
+    }
 
     public String address() {
       return address;
@@ -32,8 +38,8 @@ public final class Inboxes {
     }
   }
 
-  public Inbox open() {
-    var inbox = new Inbox();
+  public Inbox open(Responder responder) {
+    var inbox = new Inbox(responder);
     open.put(inbox.address, inbox);
     return inbox;
   }
@@ -44,6 +50,12 @@ public final class Inboxes {
     if (inbox != null) {
       inbox.letters.add(letter);
     }
+  }
+
+  /** Returns the answer of the job's responder, or null if the job has ended. */
+  @Nullable Object answer(String address, List<?> question) {
+    Inbox inbox = open.get(address);
+    return inbox == null ? null : inbox.responder.answer(question);
   }
 
   int size() {

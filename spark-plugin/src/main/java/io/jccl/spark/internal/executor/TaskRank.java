@@ -107,6 +107,11 @@ public final class TaskRank {
     ExecutorHalf.ask(Request.POST, requireNonNull(inboxAddress), Letters.seal(message));
   }
 
+  /** Returns the answer of the responder of this rank's job, or null if that job has ended. */
+  public @Nullable Object askDriver(List<?> question) {
+    return ExecutorHalf.ask(Request.QUERY, requireNonNull(inboxAddress), question);
+  }
+
   /** Rank 0 opens the meeting point, so the driver opens no port. */
   public Communicator join(Map<String, String> options) {
     SparkSettings own =

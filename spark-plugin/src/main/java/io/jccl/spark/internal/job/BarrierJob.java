@@ -6,6 +6,7 @@ import io.jccl.JcclException.Reason;
 import io.jccl.internal.settings.Settings;
 import io.jccl.spark.internal.driver.DriverHalf;
 import io.jccl.spark.internal.driver.Inboxes.Inbox;
+import io.jccl.spark.internal.driver.Responder;
 import io.jccl.spark.internal.executor.TaskRank;
 import io.jccl.spark.internal.wire.SparkSettings;
 import java.util.HashMap;
@@ -48,16 +49,19 @@ public record BarrierJob<T>(Input<T> input, OptionalInt ranks, Map<String, Strin
    * Runs the function on every rank, and returns the results in rank order.
    *
    * @param onReport gets, on the calling thread, what ranks give to {@link TaskRank#tellDriver}
+   * @param responder answers what ranks give to {@link TaskRank#askDriver}
    */
   public <R> List<R> run(
-      Function2<Communicator, Iterator<T>, R> function, Consumer<Object> onReport) {
+      Function2<Communicator, Iterator<T>, R> function,
+      Consumer<Object> onReport,
+      Responder responder) {
     DriverHalf driver = DriverHalf.loaded();
     Preflight.refuseDynamicAllocation(input.spark());
     SparkSettings settings =
         SparkSettings.of(input.spark().getConf()).overriddenBy(input.session());
     Settings checked = settings.checkOnDriver(options);
     driver.executors().requireSameVersion();
-    try (Inbox inbox = driver.inboxes().open()) {
+    try (Inbox inbox = driver.inboxes().open(responder)) {
       int size = ranks.orElseGet(() -> Math.max(1, input.rows().get().getNumPartitions()));
       Preflight.awaitSlots(input.spark(), driver.executors(), size, checked);
       var task = new RankTask<>(function, options, settings, inbox.address());

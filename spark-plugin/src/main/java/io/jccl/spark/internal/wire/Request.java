@@ -19,7 +19,9 @@ public enum Request {
   /** Stage id, stage attempt, the report of a stall. Has no answer. */
   STALL,
   /** Inbox address, serialized message. */
-  POST;
+  POST,
+  /** Inbox address, a question. Answers with what the job's responder returns. */
+  QUERY;
 
   /** The message for Spark's RPC: this request's name, and the arguments. */
   public List<Object> with(Object... arguments) {
