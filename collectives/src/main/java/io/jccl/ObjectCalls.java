@@ -1,71 +1,201 @@
 package io.jccl;
 
+import io.jccl.ObjectFailures.Failure;
 import io.jccl.internal.bootstrap.ObjectCodec;
-import java.util.ArrayList;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Collectives on objects: first the lengths, then the bytes. */
+/**
+ * One collective on objects, made of collectives on bytes. The ranks exchange the objects' lengths,
+ * then the small objects at once, then each large one as an {@link ObjectStream}. A rank that fails
+ * to write or read an object still makes all these calls. At the end the ranks agree on the
+ * outcome, so that they all return or all throw.
+ */
 final class ObjectCalls {
+  /** The most bytes that a call's small objects take together. */
+  private static final int SMALL_BYTES = 8 << 20;
+
+  /** Room for some 200,000 nested objects. The system commits only the pages that get used. */
+  private static final long DEEP_STACK_BYTES = 256L << 20;
+
+  private static final int EVERY_RANK = -1;
+
+  // These two stand in the place of an object's length.
+  private static final long LARGE = -1;
+  private static final long REFUSED = -2;
+
+  private static final ObjectCodec CODEC = ObjectCodec.load();
+
   private final Communicator comm;
-  private final ObjectCodec codec = ObjectCodec.load();
+  private final ObjectFailures failures;
+  private final @Nullable Object[] values;
 
   ObjectCalls(Communicator comm) {
     this.comm = comm;
+    this.failures = new ObjectFailures(comm);
+    this.values = new Object[comm.size()];
   }
 
   @Nullable Object broadcast(@Nullable Object value, int root) {
-    boolean isRoot = comm.rank() == root;
-    byte[] mine = isRoot ? codec.encode(value) : new byte[0];
-    int[] length = {mine.length};
-    comm.broadcast(Buffer.of(length), root);
-    byte[] bytes = isRoot ? mine : allocate(length[0]);
-    comm.broadcast(Buffer.of(bytes), root);
-    return isRoot ? value : decode(bytes, 0, bytes.length, root);
+    run(value, root);
+    return values[root];
   }
 
   List<@Nullable Object> allGather(@Nullable Object value) {
-    byte[] mine = codec.encode(value);
+    run(value, EVERY_RANK);
+    return Collections.unmodifiableList(Arrays.asList(values));
+  }
+
+  /** The caller's own thread goes first, since users' code may need its locks and thread-locals. */
+  private void run(@Nullable Object value, int root) {
+    Optional<Failure> failure;
+    try {
+      failure = exchange(value, root);
+      if (failure.isPresent() && failure.get().isStackOverflow()) {
+        try (HelperThread deep = new HelperThread(comm, DEEP_STACK_BYTES)) {
+          failure = deep.call(() -> exchange(value, root));
+        }
+      }
+    } catch (VirtualMachineError e) {
+      // This rank has missed a collective, so the others would wait for it in vain.
+      JcclException fatal = new JcclException("cannot exchange objects: " + e, e);
+      comm.abort(fatal);
+      throw fatal;
+    }
+    if (failure.isPresent()) {
+      throw failure.get().refusal();
+    }
+  }
+
+  private Optional<Failure> exchange(@Nullable Object value, int root) {
+    Arrays.fill(values, null);
+    values[comm.rank()] = value;
+    SmallObject mine =
+        new SmallObject(root == EVERY_RANK ? SMALL_BYTES / comm.size() : SMALL_BYTES);
+    boolean sends = root == EVERY_RANK || root == comm.rank();
+    long[] lengths = shareLengths(sends ? encodeIfSmall(value, mine) : 0, root);
+    if (Arrays.stream(lengths).noneMatch(length -> length == REFUSED)) {
+      moveSmall(mine, lengths, root);
+      for (int sender = 0; sender < comm.size(); sender++) {
+        if (lengths[sender] == LARGE) {
+          moveLarge(sender);
+        }
+      }
+    }
+    return failures.agree();
+  }
+
+  /** Returns the object's length, or {@link #LARGE} or {@link #REFUSED}. */
+  private long encodeIfSmall(@Nullable Object value, SmallObject out) {
+    try {
+      CODEC.encode(value, out);
+    } catch (Throwable e) {
+      if (!out.overflowed) {
+        failures.noteWrite(value, e);
+        return REFUSED;
+      }
+    }
+    return out.overflowed ? LARGE : out.bytes.size();
+  }
+
+  private long[] shareLengths(long mine, int root) {
     long[] lengths = new long[comm.size()];
-    comm.allGather(Buffer.of(new long[] {mine.length}), Buffer.of(lengths));
-    long total = Arrays.stream(lengths).sum();
-    if (total > ObjectCodec.MOST_BYTES) {
-      throw new IllegalArgumentException(
-          "the objects take " + total + " bytes; the limit is 1 GiB");
+    lengths[comm.rank()] = mine;
+    if (root == EVERY_RANK) {
+      comm.allGather(Buffer.of(new long[] {mine}), Buffer.of(lengths));
+    } else {
+      comm.broadcast(Buffer.of(lengths).slice(root, 1), root);
     }
+    return lengths;
+  }
+
+  private void moveSmall(SmallObject mine, long[] lengths, int root) {
+    long[] counts = Arrays.stream(lengths).map(length -> Math.max(0, length)).toArray();
     long[] offsets = new long[comm.size()];
-    Arrays.setAll(offsets, rank -> rank == 0 ? 0 : offsets[rank - 1] + lengths[rank - 1]);
-    byte[] bytes = allocate((int) total);
-    comm.allGatherV(Buffer.of(mine), Buffer.of(bytes), lengths, offsets);
-    List<@Nullable Object> values = new ArrayList<>();
-    for (int rank = 0; rank < comm.size(); rank++) {
-      values.add(rank == comm.rank() ? value : decode(bytes, offsets[rank], lengths[rank], rank));
+    Arrays.setAll(offsets, rank -> rank == 0 ? 0 : offsets[rank - 1] + counts[rank - 1]);
+    byte[] all = new byte[(int) Arrays.stream(counts).sum()];
+    Buffer input = Buffer.of(mine.overflowed ? new byte[0] : mine.bytes.toByteArray());
+    if (root == EVERY_RANK) {
+      comm.allGatherV(input, Buffer.of(all), counts, offsets);
+    } else {
+      comm.broadcast(input, Buffer.of(all), root);
     }
-    return Collections.unmodifiableList(values);
+    for (int sender = 0; sender < comm.size(); sender++) {
+      if (sender != comm.rank() && counts[sender] > 0) {
+        InputStream in = new ByteArrayInputStream(all, (int) offsets[sender], (int) counts[sender]);
+        int from = sender;
+        decode(in, sender).ifPresent(cause -> failures.noteRead(from, cause));
+      }
+    }
   }
 
-  private byte[] allocate(int bytes) {
+  /**
+   * Where the communicator itself fails inside the codec, that passes for the object's failure at
+   * first. The next collective throws it again.
+   */
+  private void moveLarge(int sender) {
+    try (ObjectStream stream = new ObjectStream(comm, sender)) {
+      if (sender == comm.rank()) {
+        try {
+          CODEC.encode(values[sender], stream.sink());
+        } catch (Throwable e) {
+          failures.noteWrite(values[sender], e);
+        }
+        stream.finish();
+      } else {
+        Optional<Throwable> failure;
+        do {
+          failure = decode(stream.source(), sender);
+        } while (stream.drain());
+        failure.ifPresent(cause -> failures.noteRead(sender, cause));
+      }
+    }
+  }
+
+  /** Stores the sender's object, or returns why it cannot be read. */
+  private Optional<Throwable> decode(InputStream in, int sender) {
     try {
-      return new byte[bytes];
-    } catch (OutOfMemoryError e) {
-      throw failAll("no room on the heap for objects of " + bytes + " bytes", e);
+      values[sender] = CODEC.decode(in);
+      return Optional.empty();
+    } catch (Throwable e) {
+      return Optional.of(e);
     }
   }
 
-  private @Nullable Object decode(byte[] bytes, long offset, long length, int from) {
-    try {
-      return codec.decode(bytes, (int) offset, (int) length);
-    } catch (RuntimeException | Error e) {
-      throw failAll("cannot read the object of rank " + from + ": " + e, e);
-    }
-  }
+  /** Collects an object's bytes, and stops the codec once they exceed a limit. */
+  private static final class SmallObject extends ObjectCodec.Sink {
+    private final ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+    private final int mostBytes;
+    private boolean overflowed;
 
-  /** The other ranks go on as if this one had the objects, so a failure here is theirs too. */
-  private JcclException failAll(String message, Throwable cause) {
-    JcclException failure = new JcclException(message, cause);
-    comm.abort(failure);
-    return failure;
+    SmallObject(int mostBytes) {
+      this.mostBytes = mostBytes;
+    }
+
+    @Override
+    public void write(int oneByte) throws IOException {
+      write(new byte[] {(byte) oneByte}, 0, 1);
+    }
+
+    @Override
+    public void write(byte[] more, int offset, int length) throws IOException {
+      overflowed |= length > mostBytes - bytes.size();
+      if (overflowed) {
+        throw new IOException("the object is to be sent in pieces");
+      }
+      bytes.write(more, offset, length);
+    }
+
+    @Override
+    public void restart() {
+      bytes.reset();
+    }
   }
 }

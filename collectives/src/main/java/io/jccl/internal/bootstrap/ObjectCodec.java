@@ -1,21 +1,29 @@
 package io.jccl.internal.bootstrap;
 
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
 import java.util.ServiceLoader;
 import org.jspecify.annotations.Nullable;
 
 /** Turns users' objects into bytes and back. The {@code transports} module provides it. */
 public interface ObjectCodec {
-  int MOST_BYTES = 1 << 30;
 
-  /** A codec for one thread at a time. */
+  /** Where an object's bytes go. */
+  abstract class Sink extends OutputStream {
+    /** Withdraws all bytes written so far, because the codec starts again in another format. */
+    public abstract void restart() throws IOException;
+  }
+
   static ObjectCodec load() {
     return ServiceLoader.load(ObjectCodec.class, ObjectCodec.class.getClassLoader())
         .findFirst()
         .orElseThrow();
   }
 
-  /** Throws {@link IllegalArgumentException} if the object cannot be written, or is too large. */
-  byte[] encode(@Nullable Object value);
+  /** Writes at least one byte. The object's own code runs here, and may throw anything. */
+  void encode(@Nullable Object value, Sink out) throws IOException;
 
-  @Nullable Object decode(byte[] bytes, int offset, int length);
+  /** Reads what {@link #encode} wrote, with the classes of the thread's context class loader. */
+  @Nullable Object decode(InputStream in) throws IOException, ClassNotFoundException;
 }

@@ -1,0 +1,135 @@
+package io.jccl.transports.objects;
+
+import java.io.IOException;
+import java.io.ObjectOutputStream;
+import java.io.OutputStream;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Set;
+import org.apache.commons.lang3.ClassUtils;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The reference fields of a graph's plain objects, in the order in which a reader is to set them.
+ *
+ * <p>The order matters because a map or set hashes its keys while it is read, so their fields must
+ * be set by then. First come the fields whose values hold no such key. The others follow depth
+ * first, each after all fields that its value leads to, which is Java serialization's own order.
+ *
+ * @param owners the plain objects that have reference fields, compared by identity
+ */
+record FieldOrder(Set<Object> owners, List<Slot> slots) {
+  /** One field of one object. The index counts the owner's reference fields. */
+  record Slot(Object owner, int index, @Nullable Object value) {}
+
+  /** Only a class's {@code writeObject} knows what it refers to, so this writes to nowhere. */
+  static FieldOrder of(@Nullable Object root, StandIns standIns) throws IOException {
+    Search search = new Search(standIns);
+    search.writeObject(root);
+    List<Slot> first = new ArrayList<>();
+    List<Slot> rest = new ArrayList<>();
+    OwnerProbe probe = new OwnerProbe(standIns);
+    for (Slot slot : search.slots) {
+      Object value = slot.value();
+      boolean holdsNoKey = value == null || standIns.isOwner(value) || !probe.mayHoldOwner(value);
+      (holdsNoKey ? first : rest).add(slot);
+    }
+    first.addAll(rest);
+    return new FieldOrder(search.owners, first);
+  }
+
+  /** Lists every field once all that its value leads to has been listed. */
+  private static final class Search extends GraphOutput {
+    private final Set<Object> owners = Collections.newSetFromMap(new IdentityHashMap<>());
+    private final List<Slot> slots = new ArrayList<>();
+
+    Search(StandIns standIns) throws IOException {
+      super(OutputStream.nullOutputStream(), standIns);
+    }
+
+    @Override
+    Object replaceOwner(Object owner) {
+      owners.add(owner);
+      return new Visit(this, owner);
+    }
+
+    void visit(Object owner) throws IOException {
+      PlainFields fields = standIns.fieldsOf(owner.getClass());
+      for (int index = 0; index < fields.referenceCount(); index++) {
+        Object value = fields.reference(owner, index);
+        writeObject(value);
+        slots.add(new Slot(owner, index, value));
+      }
+    }
+  }
+
+  /** Leads a search into an owner's fields, after the stream has noted the owner as written. */
+  private static final class Visit implements Serializable {
+    private static final long serialVersionUID = 1;
+
+    private final transient Search search;
+    private final transient Object owner;
+
+    Visit(Search search, Object owner) {
+      this.search = search;
+      this.owner = owner;
+    }
+
+    private void writeObject(ObjectOutputStream out) throws IOException {
+      search.visit(owner);
+    }
+  }
+
+  /** Finds out whether values hold an owner, and looks into each object only once. */
+  private static final class OwnerProbe extends GraphOutput {
+    /** For each object that was met, whether the value in which it was met held an owner. */
+    private final IdentityHashMap<Object, Boolean> verdicts = new IdentityHashMap<>();
+
+    private final List<Object> met = new ArrayList<>();
+    private boolean found;
+
+    OwnerProbe(StandIns standIns) throws IOException {
+      super(OutputStream.nullOutputStream(), standIns);
+    }
+
+    boolean mayHoldOwner(Object value) throws IOException {
+      if (isLeaf(value)) {
+        return false;
+      }
+      found = false;
+      writeObject(value);
+      reset();
+      met.forEach(object -> verdicts.put(object, found));
+      met.clear();
+      return found;
+    }
+
+    private static boolean isLeaf(Object value) {
+      return value instanceof String
+          || value instanceof Enum
+          || ClassUtils.isPrimitiveWrapper(value.getClass());
+    }
+
+    @Override
+    protected @Nullable Object replaceObject(@Nullable Object object) throws IOException {
+      if (object == null || isLeaf(object)) {
+        return null;
+      }
+      if (verdicts.containsKey(object)) {
+        found |= verdicts.get(object);
+        return null;
+      }
+      met.add(object);
+      return super.replaceObject(object);
+    }
+
+    @Override
+    @Nullable Object replaceOwner(Object owner) {
+      found = true;
+      return null;
+    }
+  }
+}

@@ -1,0 +1,87 @@
+package io.jccl.transports.objects;
+
+import io.jccl.internal.bootstrap.ObjectCodec;
+import io.jccl.transports.objects.FieldOrder.Slot;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.NotSerializableException;
+import java.io.OutputStream;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Writes an object graph as one stream of Java serialization, so that shared references and cycles
+ * survive whatever kinds of object they pass through. It takes any class, since its bytes come only
+ * from ranks that have proved the secret.
+ *
+ * <p>Java serialization can swap a plain object for a stand-in, but a cycle through a stand-in
+ * would arrive broken. So the stand-in of a plain object holds only its primitive fields. The
+ * stream begins with the values of all other fields of plain objects, and ends with the object
+ * itself.
+ */
+public final class SerializationCodec implements ObjectCodec {
+
+  /** Most graphs hold no plain object with fields, so the first attempt spares the search. */
+  @Override
+  public void encode(@Nullable Object value, Sink out) throws IOException {
+    StandIns standIns = new StandIns();
+    Attempt first = new Attempt(out, standIns, Set.of());
+    try {
+      first.write(List.of(), value);
+    } catch (IOException | RuntimeException e) {
+      if (!first.metUnknownOwner) {
+        throw e;
+      }
+    }
+    if (first.metUnknownOwner) {
+      out.restart();
+      FieldOrder order = FieldOrder.of(value, standIns);
+      new Attempt(out, standIns, order.owners()).write(order.slots(), value);
+    }
+  }
+
+  @Override
+  public @Nullable Object decode(InputStream bytes) throws IOException, ClassNotFoundException {
+    StandIns standIns = new StandIns();
+    GraphInput in = new GraphInput(bytes, standIns);
+    for (int slots = in.readInt(); slots > 0; slots--) {
+      Object owner = in.readObject();
+      standIns.fieldsOf(owner.getClass()).setReference(owner, in.readInt(), in.readObject());
+    }
+    return in.readObject();
+  }
+
+  /** A stream that fails at a plain object whose fields it was not given. */
+  private static final class Attempt extends GraphOutput {
+    private final Set<Object> knownOwners;
+    private boolean metUnknownOwner;
+
+    Attempt(OutputStream out, StandIns standIns, Set<Object> knownOwners) throws IOException {
+      super(out, standIns);
+      this.knownOwners = knownOwners;
+    }
+
+    void write(List<Slot> slots, @Nullable Object value) throws IOException {
+      writeInt(slots.size());
+      for (Slot slot : slots) {
+        writeObject(slot.owner());
+        writeInt(slot.index());
+        writeObject(slot.value());
+      }
+      writeObject(value);
+      flush();
+    }
+
+    @Override
+    Object replaceOwner(Object owner) throws IOException {
+      if (!knownOwners.contains(owner)) {
+        // The flag outlives an exception that a user's writeObject wraps or swallows.
+        metUnknownOwner = true;
+        throw new NotSerializableException(
+            owner.getClass().getName() + ", of which a new one appeared during serialization");
+      }
+      return standIns.of(owner);
+    }
+  }
+}

@@ -1,0 +1,168 @@
+package io.jccl.transports.objects;
+
+import java.io.Externalizable;
+import java.io.IOException;
+import java.io.NotSerializableException;
+import java.io.Serializable;
+import java.lang.reflect.Field;
+import java.lang.reflect.Modifier;
+import java.util.AbstractMap;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.SortedSet;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import org.apache.commons.lang3.reflect.FieldUtils;
+import org.jspecify.annotations.Nullable;
+
+/** Decides how each class of one object graph is copied, and makes the {@link StandIn}s. */
+final class StandIns {
+  private enum Kind {
+    SERIALIZABLE,
+    SCALA_OBJECT,
+    OPTIONAL,
+    RECORD,
+    /** A part of one of the JDK's collections, such as a sublist, a key set or an entry. */
+    VIEW,
+    KRYO,
+    FIELDS
+  }
+
+  private final Map<Class<?>, Kind> kinds = new HashMap<>();
+  private final Map<Class<?>, PlainFields> fields = new HashMap<>();
+  private @Nullable PlainKryo kryo;
+
+  /** Whether the object is plain and has reference fields, which its stand-in leaves out. */
+  boolean isOwner(Object object) throws NotSerializableException {
+    Class<?> type = object.getClass();
+    return kindOf(type) == Kind.FIELDS && fieldsOf(type).referenceCount() > 0;
+  }
+
+  /** What Java serialization is to write for the object, which may be the object itself. */
+  Object of(Object object) throws IOException {
+    if (object instanceof String text && text.length() >= StandIn.OfLongString.LEAST_CHARS) {
+      return new StandIn.OfLongString(text);
+    }
+    Class<?> type = object.getClass();
+    return switch (kindOf(type)) {
+      case SERIALIZABLE -> object;
+      case SCALA_OBJECT -> new StandIn.OfScalaObject(type);
+      case OPTIONAL -> new StandIn.OfOptional(((Optional<?>) object).orElse(null));
+      case RECORD -> StandIn.OfRecord.of(object);
+      case VIEW -> contentsOf(object);
+      case KRYO -> new StandIn.OfKryo(type, kryo().toBytes(object));
+      case FIELDS -> new StandIn.OfFields(type, fieldsOf(type).primitivesOf(object));
+    };
+  }
+
+  PlainFields fieldsOf(Class<?> type) throws NotSerializableException {
+    PlainFields known = fields.get(type);
+    if (known == null) {
+      known = new PlainFields(type, kryo());
+      fields.put(type, known);
+    }
+    return known;
+  }
+
+  PlainKryo kryo() {
+    if (kryo == null) {
+      kryo = new PlainKryo();
+    }
+    return kryo;
+  }
+
+  private Kind kindOf(Class<?> type) {
+    return kinds.computeIfAbsent(type, this::classify);
+  }
+
+  private Kind classify(Class<?> type) {
+    if (isSerializable(type)) {
+      return Kind.SERIALIZABLE;
+    }
+    if (isScalaObject(type)) {
+      return Kind.SCALA_OBJECT;
+    }
+    if (type == Optional.class) {
+      return Kind.OPTIONAL;
+    }
+    if (type.isRecord()) {
+      return Kind.RECORD;
+    }
+    boolean ofJdk = type.getName().startsWith("java.");
+    boolean isContainer =
+        Collection.class.isAssignableFrom(type)
+            || Map.class.isAssignableFrom(type)
+            || Map.Entry.class.isAssignableFrom(type);
+    if (isContainer && ofJdk && !Modifier.isPublic(type.getModifiers())) {
+      return Kind.VIEW;
+    }
+    // Kryo would rebuild a user's collection by adding its elements, and lose its other fields.
+    return (ofJdk || !isContainer) && kryo().hasSerializerFor(type) ? Kind.KRYO : Kind.FIELDS;
+  }
+
+  /**
+   * Java cannot read an object whose first plain superclass has no constructor without arguments.
+   * Such an object counts as plain, provided that its fields are all that it would write.
+   */
+  private static boolean isSerializable(Class<?> type) {
+    boolean writesItself = Externalizable.class.isAssignableFrom(type);
+    Class<?> base = type;
+    while (Serializable.class.isAssignableFrom(base)) {
+      base = base.getSuperclass();
+    }
+    if (base == type || base == Object.class) {
+      return base != type;
+    }
+    for (Class<?> level = type; level != base; level = level.getSuperclass()) {
+      writesItself |=
+          Arrays.stream(level.getDeclaredMethods())
+              .anyMatch(method -> method.getName().equals("writeObject"));
+    }
+    return writesItself
+        || Arrays.stream(base.getDeclaredConstructors())
+            .anyMatch(
+                one -> one.getParameterCount() == 0 && !Modifier.isPrivate(one.getModifiers()));
+  }
+
+  private static boolean isScalaObject(Class<?> type) {
+    Field instance =
+        type.getName().endsWith("$")
+            ? FieldUtils.getDeclaredField(type, StandIn.OfScalaObject.INSTANCE_FIELD, true)
+            : null;
+    return instance != null && Modifier.isStatic(instance.getModifiers());
+  }
+
+  /** A collection of its own with the view's elements, in the view's order. */
+  private static Object contentsOf(Object view) {
+    if (view instanceof Map.Entry<?, ?> entry) {
+      return new AbstractMap.SimpleEntry<>(entry);
+    }
+    if (view instanceof Map<?, ?> map) {
+      return map instanceof SortedMap<?, ?> sorted
+          ? new TreeMap<>(sorted)
+          : new LinkedHashMap<>(map);
+    }
+    if (view instanceof SortedSet<?> sorted) {
+      return new TreeSet<>(sorted);
+    }
+    if (!(view instanceof Set<?> set)) {
+      return new ArrayList<>((Collection<?>) view);
+    }
+    boolean byIdentity = view.getClass().getEnclosingClass() == IdentityHashMap.class;
+    Set<Object> copy =
+        byIdentity ? Collections.newSetFromMap(new IdentityHashMap<>()) : new LinkedHashSet<>();
+    // A map's iterator may give the same entry object each time, where toArray copies each.
+    Collections.addAll(copy, set.toArray());
+    return copy;
+  }
+}
