@@ -1,6 +1,6 @@
-// The element types, and the arithmetic on one element. Every function is free of branches that
-// the compiler cannot turn into selects, so the loops in loops.inc vectorise. The GPU's kernel
-// includes this too, and JCCL_ELEMENTWISE says where the functions run.
+// The element types, and the arithmetic on one element. Apart from PartialSum's, every function is
+// free of branches that the compiler cannot turn into selects, so the loops in loops.inc vectorise.
+// The GPU's kernel includes this too, and JCCL_ELEMENTWISE says where the functions run.
 
 template <class To, class From>
 JCCL_ELEMENTWISE inline To bitCast(From from) {
@@ -101,25 +101,82 @@ struct Extreme {
   }
 };
 
-// One rank's share of an average. Integers are divided towards zero; floats are multiplied by
-// 1/ranks, rounded to their type.
+// The mean of integers or of 16-bit floats. All its operands meet in one fold, so their sum can be
+// kept in a wider type: exactly for integers, and with 53 bits for floats.
 template <class Type>
-struct Share {
+struct WideMean {
   using Stored = typename Type::Stored;
-  using Value = typename Type::Value;
-  int ranks;
-  Value factor;
+  using Integer = std::conditional_t<sizeof(Stored) == 1, int32_t,
+                                     std::conditional_t<sizeof(Stored) == 4, int64_t, __int128>>;
+  using Total = std::conditional_t<std::is_integral_v<typename Type::Value>, Integer, double>;
 
-  JCCL_ELEMENTWISE explicit Share(int count)
-      : ranks(count),
-        factor(std::is_integral_v<Value> ? 0 : Type::load(Type::store(Value{1} / Value(count)))) {}
+  JCCL_ELEMENTWISE static Total widen(Stored x) { return Type::load(x); }
 
-  JCCL_ELEMENTWISE Stored of(Stored x) const {
-    if constexpr (std::is_integral_v<Value>) {
-      using Wide = std::conditional_t<std::is_signed_v<Value>, int64_t, uint64_t>;
-      return Stored(Wide{x} / Wide(ranks));
-    } else {
-      return Type::store(Type::load(x) * factor);
-    }
+  // Integers are divided towards zero.
+  JCCL_ELEMENTWISE static Stored divide(Total total, int operands) {
+    return Type::store(typename Type::Value(total / operands));
   }
 };
+
+// A partial sum of float32 or float64 values on the way to their mean. It has the width of the
+// type, so any algorithm can carry it, yet the sum of 2^15 finite values does not overflow it.
+// Dividing the inputs first would avoid the overflow too, but would turn tiny values into zero.
+//
+// Below the top 16 binades a partial sum is the plain number. The bit patterns of those 16 binades
+// stand for 32, with one bit less of precision. Infinities and NaN are themselves.
+template <class F>
+struct PartialSum {
+  using Bits = std::conditional_t<sizeof(F) == 4, uint32_t, uint64_t>;
+  static constexpr Bits kSign = Bits{1} << (8 * sizeof(F) - 1);
+  static constexpr Bits kBinade = Bits{1} << (std::numeric_limits<F>::digits - 1);
+  static constexpr Bits kInfinity = kSign - kBinade;
+  static constexpr Bits kFirstCoded = kInfinity - 16 * kBinade;
+  // Large sums are computed in units of kUnit, in which kFirstCoded has these bits.
+  static constexpr Bits kFirstCodedInUnits = kFirstCoded - 16 * kBinade;
+  static constexpr F kUnit = 0x1p16;
+
+  // The sign bit of the result is clear if x and its sum with any other such x are plain numbers.
+  JCCL_ELEMENTWISE static Bits largeness(F x) {
+    return magnitude(x) + (kSign - (kFirstCoded - kBinade));
+  }
+
+  JCCL_ELEMENTWISE static F fromInput(F x) {
+    return magnitude(x) < kFirstCoded ? x : fromUnits(x / kUnit);
+  }
+
+  JCCL_ELEMENTWISE static F add(F a, F b) {
+    if (((largeness(a) | largeness(b)) & kSign) == 0) return a + b;
+    return fromUnits(toUnits(a) + toUnits(b));
+  }
+
+  JCCL_ELEMENTWISE static F divide(F sum, int ranks) {
+    if (magnitude(sum) < kFirstCoded || magnitude(sum) >= kInfinity) {
+      return canonical(sum / F(ranks));
+    }
+    // Rounding can carry the mean of the largest numbers just past the largest.
+    F mean = toUnits(sum) / F(ranks) * kUnit;
+    return magnitude(mean) < kInfinity ? mean : withSignOf(sum, kInfinity - 1);
+  }
+
+  JCCL_ELEMENTWISE static Bits magnitude(F x) { return bitCast<Bits>(x) & ~kSign; }
+
+  JCCL_ELEMENTWISE static F withSignOf(F x, Bits bits) {
+    return bitCast<F>(bits | (bitCast<Bits>(x) & kSign));
+  }
+
+  JCCL_ELEMENTWISE static F toUnits(F sum) {
+    Bits bits = magnitude(sum);
+    if (bits < kFirstCoded || bits >= kInfinity) return sum / kUnit;
+    return withSignOf(sum, kFirstCodedInUnits + 2 * (bits - kFirstCoded));
+  }
+
+  JCCL_ELEMENTWISE static F fromUnits(F units) {
+    Bits bits = magnitude(units);
+    if (bits < kFirstCodedInUnits || bits >= kInfinity) return canonical(units * kUnit);
+    Bits above = bits - kFirstCodedInUnits;
+    return withSignOf(units, kFirstCoded + ((above + (above >> 1 & 1)) >> 1));  // Ties go to even.
+  }
+};
+
+template <class Type>
+constexpr bool kHasPartialSums = std::is_floating_point_v<typename Type::Stored>;

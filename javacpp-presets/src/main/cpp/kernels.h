@@ -19,12 +19,18 @@ constexpr int64_t kFrameBytes = 64 << 10;
 struct TypeKernels {
   // Indexed by NCCL's operation codes: sum, product, max, min.
   void (*reduce[4])(char* target, const char* a, const char* b, int64_t count);
-  void (*scale)(char* target, const char* source, int64_t count, int ranks);
   int64_t elementBytes;
+  // Only float32 and float64 have this.
+  void (*foldPartialSums)(char* target, const char* a, const char* b, int64_t count, int input,
+                          int divisor) = nullptr;
+  // All other types have these.
+  void (*accumulate)(char* totals, const char* source, int64_t count, bool first) = nullptr;
+  void (*divideTotals)(char* target, const char* totals, int64_t count, int operands) = nullptr;
   // Only the 16-bit floats have these.
   void (*compress)(char* wire, char* values, const char* residual, int64_t count, float scale,
-                   float limit);
-  void (*expand)(const char* wire, char* values, char* residual, int64_t count, float scale);
+                   float limit) = nullptr;
+  void (*expand)(const char* wire, char* values, char* residual, int64_t count,
+                 float scale) = nullptr;
 };
 
 // SSE2 on x86-64 and NEON on ARM: what every processor of the platform has.
@@ -71,23 +77,29 @@ inline void prefetch(int64_t address, int64_t bytes) {
 
 // A ring's frame is in another core's cache, and asking for a stretch of lines at once overlaps
 // their trips. On anything longer, the processor's own prefetcher does better alone.
-inline void reduce(int set, int type, int op, int64_t target, int64_t a, int64_t b, int64_t count) {
-  const TypeKernels& kernels = kSets[set][type];
-  int64_t bytes = count * kernels.elementBytes;
+template <class Kernel>
+inline void inStretches(int64_t elementBytes, int64_t target, int64_t a, int64_t b, int64_t count,
+                        Kernel kernel) {
+  int64_t bytes = count * elementBytes;
   if (bytes <= kLineBytes || bytes > kFrameBytes) {
-    kernels.reduce[op]((char*)target, (const char*)a, (const char*)b, count);
+    kernel((char*)target, (const char*)a, (const char*)b, count);
     return;
   }
-  int shift = __builtin_ctzll(kernels.elementBytes);
+  int shift = __builtin_ctzll(elementBytes);
   prefetch(a, std::min(bytes, kStretchBytes));
   prefetch(b, std::min(bytes, kStretchBytes));
   for (int64_t at = 0; at < bytes; at += kStretchBytes) {
     int64_t next = at + kStretchBytes;
     prefetch(a + next, std::min(bytes - next, kStretchBytes));
     prefetch(b + next, std::min(bytes - next, kStretchBytes));
-    kernels.reduce[op]((char*)(target + at), (const char*)(a + at), (const char*)(b + at),
-                       std::min(bytes - at, kStretchBytes) >> shift);
+    kernel((char*)(target + at), (const char*)(a + at), (const char*)(b + at),
+           std::min(bytes - at, kStretchBytes) >> shift);
   }
+}
+
+inline void reduce(int set, int type, int op, int64_t target, int64_t a, int64_t b, int64_t count) {
+  const TypeKernels& kernels = kSets[set][type];
+  inStretches(kernels.elementBytes, target, a, b, count, kernels.reduce[op]);
 }
 
 // Takes lines from other cores' caches now, so that later stores to them need not wait.
@@ -101,8 +113,27 @@ inline void prepareToWrite(int64_t address, int64_t bytes) {
   }
 }
 
-inline void scale(int set, int type, int64_t target, int64_t source, int64_t count, int ranks) {
-  kSets[set][type].scale((char*)target, (const char*)source, count, ranks);
+inline void foldPartialSums(int set, int type, int64_t target, int64_t a, int64_t b, int64_t count,
+                            int input, int divisor) {
+  const TypeKernels& kernels = kSets[set][type];
+  auto fold = [&](char* to, const char* left, const char* right, int64_t elements) {
+    kernels.foldPartialSums(to, left, right, elements, input, divisor);
+  };
+  if (b == 0) {
+    fold((char*)target, (const char*)a, nullptr, count);
+  } else {
+    inStretches(kernels.elementBytes, target, a, b, count, fold);
+  }
+}
+
+inline void accumulate(int set, int type, int64_t totals, int64_t source, int64_t count,
+                       bool first) {
+  kSets[set][type].accumulate((char*)totals, (const char*)source, count, first);
+}
+
+inline void divideTotals(int set, int type, int64_t target, int64_t totals, int64_t count,
+                         int operands) {
+  kSets[set][type].divideTotals((char*)target, (const char*)totals, count, operands);
 }
 
 inline void compress(int set, int type, int64_t wire, int64_t values, int64_t residual,

@@ -43,11 +43,88 @@ void reduce(char* target, const char* a, const char* b, int64_t count) {
 }
 
 template <class Type>
-void scale(char* target, const char* source, int64_t count, int ranks) {
-  using Stored = typename Type::Stored;
-  Share<Type> share(ranks);
+void accumulate(char* totals, const char* source, int64_t count, bool first) {
+  using Mean = WideMean<Type>;
+  using Total = typename Mean::Total;
 #pragma GCC ivdep
-  for (int64_t i = 0; i < count; i++) write<Stored>(target, i, share.of(read<Stored>(source, i)));
+  for (int64_t i = 0; i < count; i++) {
+    Total value = Mean::widen(read<typename Type::Stored>(source, i));
+    write<Total>(totals, i, first ? value : read<Total>(totals, i) + value);
+  }
+}
+
+template <class Type>
+void divideTotals(char* target, const char* totals, int64_t count, int operands) {
+  using Mean = WideMean<Type>;
+#pragma GCC ivdep
+  for (int64_t i = 0; i < count; i++) {
+    write(target, i, Mean::divide(read<typename Mean::Total>(totals, i), operands));
+  }
+}
+
+template <class F>
+__attribute__((noinline)) void foldLargeSums(char* target, const char* a, const char* b,
+                                             int64_t from, int64_t to, int input, int divisor) {
+  using Partial = PartialSum<F>;
+  for (int64_t i = from; i < to; i++) {
+    F sum = input == 0 ? Partial::fromInput(read<F>(a, i)) : read<F>(a, i);
+    if (b != nullptr) {
+      sum = Partial::add(sum, input == 1 ? Partial::fromInput(read<F>(b, i)) : read<F>(b, i));
+    }
+    write<F>(target, i, divisor == 1 ? sum : Partial::divide(sum, divisor));
+  }
+}
+
+// Data seldom comes near the top of the type's range. A run of elements that does not is plain
+// arithmetic, which vectorises and gives the bits that PartialSum would.
+template <class F, bool kAdds, class Divide>
+void foldSums(char* target, const char* a, const char* b, int64_t count, int input, int divisor,
+              Divide divide) {
+  using Partial = PartialSum<F>;
+  constexpr int64_t kRun = 512 / sizeof(F);
+  bool changesNothing = !kAdds && divisor == 1 && target == a;
+  auto foldRun = [&](int64_t from, int64_t length) __attribute__((always_inline)) {
+    typename Partial::Bits largeness = 0;
+    for (int64_t i = 0; i < length; i++) {
+      largeness |= Partial::largeness(read<F>(a, from + i));
+      if constexpr (kAdds) largeness |= Partial::largeness(read<F>(b, from + i));
+    }
+    if (largeness & Partial::kSign) {
+      foldLargeSums<F>(target, a, b, from, from + length, input, divisor);
+    } else if (!changesNothing) {
+#pragma GCC ivdep
+      for (int64_t i = 0; i < length; i++) {
+        F sum = read<F>(a, from + i);
+        if constexpr (kAdds) sum += read<F>(b, from + i);
+        write<F>(target, from + i, divide(sum));
+      }
+    }
+  };
+  int64_t from = 0;
+  for (; from + kRun <= count; from += kRun) foldRun(from, kRun);
+  foldRun(from, count - from);
+}
+
+template <class F, bool kAdds>
+void foldSums(char* target, const char* a, const char* b, int64_t count, int input, int divisor) {
+  F ranks = F(divisor);
+  if ((divisor & (divisor - 1)) == 0) {
+    // The reciprocal of a power of two is exact, and multiplying is faster than dividing.
+    F factor = 1 / ranks;
+    foldSums<F, kAdds>(target, a, b, count, input, divisor, [=](F sum) { return sum * factor; });
+  } else {
+    foldSums<F, kAdds>(target, a, b, count, input, divisor, [=](F sum) { return sum / ranks; });
+  }
+}
+
+template <class F>
+void foldPartialSums(char* target, const char* a, const char* b, int64_t count, int input,
+                     int divisor) {
+  if (b == nullptr) {
+    foldSums<F, false>(target, a, b, count, input, divisor);
+  } else {
+    foldSums<F, true>(target, a, b, count, input, divisor);
+  }
 }
 
 template <class Type>
@@ -79,10 +156,13 @@ template <class Type>
 constexpr TypeKernels kernelsOf() {
   TypeKernels kernels = {{reduce<Type, Sum>, reduce<Type, Product>, reduce<Type, Extreme<false>>,
                           reduce<Type, Extreme<true>>},
-                         scale<Type>,
-                         sizeof(typename Type::Stored),
-                         nullptr,
-                         nullptr};
+                         sizeof(typename Type::Stored)};
+  if constexpr (kHasPartialSums<Type>) {
+    kernels.foldPartialSums = foldPartialSums<typename Type::Stored>;
+  } else {
+    kernels.accumulate = accumulate<Type>;
+    kernels.divideTotals = divideTotals<Type>;
+  }
   if constexpr (sizeof(typename Type::Stored) == 2) {
     kernels.compress = compress<Type>;
     kernels.expand = expand<Type>;

@@ -122,11 +122,11 @@ struct Channel {
     return queue.role == kSend ? &own->sent : &own->received;
   }
 
-  // A collective may read what any channel wrote in the one before, so it waits for them all.
+  // A part may read what any channel wrote in a collective that it follows, so it waits for all.
   __device__ bool start(Queue& queue) const {
     const Part& part = parts()[queue.part];
     if ((part.after != kNothing && parts()[part.after].openQueues > 0) ||
-        (part.turn > 0 && loadAcquire(&control().arrivals) < part.turn * gridDim.x)) {
+        (part.follows > 0 && loadAcquire(&control().arrivals) < part.follows * gridDim.x)) {
       return false;
     }
     queue.phase = blockIdx.x < part.channels ? kRunning : kEnding;
@@ -229,8 +229,7 @@ struct Channel {
     Part& part = parts()[queue.part];
     queue.phase = kDone;
     add(&program.doneQueues, 1);
-    if (add(&part.openQueues, -1) == 1 && part.turn != kNothing &&
-        part.turn + 1 < program.collectives) {
+    if (add(&part.openQueues, -1) == 1 && part.isFollowed) {
       fence(true);
       add(&control().arrivals, 1);
     }
@@ -267,10 +266,12 @@ struct Channel {
       int bytes = queue.jobBytes;
       if (queue.role == kSend && queue.format != kSimple) {
         linesOf(queue, queue.format, bytes).write(first[1].at);
-      } else if (task.sourceCount > 1 || task.scales || first[0].at != first[1].at) {
-        int sources = task.sourceCount, divisor = task.scales ? program.ranks : 0;
-        int type = part.type, reduction = part.reduction;
-        Fold{first, sources, bytes, type, reduction, divisor, launch.sparesCache != 0}.run(thread);
+      } else if (task.averages || task.sourceCount > 1 || first[0].at != first[1].at) {
+        int sources = task.sourceCount, type = part.type;
+        int reduction = task.averages ? Word{kAverage} : part.reduction;
+        int input = task.input, divisor = task.divides ? program.ranks : 1;
+        Fold{first, sources, bytes, type, reduction, input, divisor, launch.sparesCache != 0}
+            .run(thread);
         thread = (thread - ((bytes / kPackBytes + 31) & -32)) & (threads - 1);
       }
     }

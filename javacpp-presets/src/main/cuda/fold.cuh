@@ -14,7 +14,7 @@ namespace jccl {
 
 // NCCL's codes.
 enum Type { kInt8, kUint8, kInt32, kUint32, kInt64, kUint64, kHalf, kFloat, kDouble, kBFloat };
-enum Reduction { kSum, kProduct, kMax, kMin, kScale };
+enum Reduction { kSum, kProduct, kMax, kMin, kAverage };
 
 template <class Type, class Function>
 __device__ inline Pack eachElement(Pack a, Pack b, Function function) {
@@ -40,14 +40,11 @@ __device__ inline Pack combineAs(int reduction, Pack a, Pack b) {
     case kSum: return reducePacks<Type, Sum>(a, b);
     case kProduct: return reducePacks<Type, Product>(a, b);
     case kMax: return reducePacks<Type, Extreme<false>>(a, b);
-    case kMin: return reducePacks<Type, Extreme<true>>(a, b);
-    default:
-      Share<Type> share{int(b.low)};
-      return eachElement<Type>(a, b, [&](auto x, auto) { return share.of(x); });
+    default: return reducePacks<Type, Extreme<true>>(a, b);
   }
 }
 
-// One copy of every type's code, so that one kernel serves them all. To scale, b holds the ranks.
+// One copy of every type's code, so that one kernel serves them all.
 __device__ __noinline__ Pack combine(int type, int reduction, Pack a, Pack b) {
   switch (type) {
     case kInt8: return combineAs<Plain<int8_t>>(reduction, a, b);
@@ -106,7 +103,9 @@ __device__ __noinline__ void storePart(Word address, int from, int to, Pack pack
 struct Fold {
   const Operand* operands;  // The target, then the sources.
   int sources, bytes, type, reduction;
-  int divisor;  // The rank count if the one source is to be scaled, else 0.
+  // These two serve an average of float32 or float64: the operand that is the rank's input and no
+  // partial sum, or 0, and the rank count if the result is to be the mean, or else 1.
+  int input, divisor;
   bool sparesCache;
 
   static constexpr int kUnroll = 4;
@@ -117,7 +116,7 @@ struct Fold {
     int threads = blockDim.x;
     bool alike = true;
     for (int i = 1; i <= sources; i++) alike &= operands[i].at % kPackBytes == skew;
-    if (!alike || bytes < kPackBytes || divisor != 0) {
+    if (!alike || bytes < kPackBytes || reduction == kAverage) {
       for (int at = thread * kPackBytes - skew; at < bytes; at += threads * kPackBytes) onePack(at);
       return;
     }
@@ -133,12 +132,68 @@ struct Fold {
   }
 
   __device__ void onePack(int at) const {
-    Pack result = loadPart(operands[1].at + at, -at, bytes - at);
-    for (int i = 2; i <= sources; i++) {
-      result = combine(type, reduction, result, loadPart(operands[i].at + at, -at, bytes - at));
+    storePart(operands[0].at + at, -at, bytes - at,
+              reduction == kAverage ? averagePack(at) : reducePack(at));
+  }
+
+  __device__ Pack sourcePack(int source, int at) const {
+    return loadPart(operands[source].at + at, -at, bytes - at);
+  }
+
+  __device__ Pack reducePack(int at) const {
+    Pack result = sourcePack(1, at);
+    for (int i = 2; i <= sources; i++) result = combine(type, reduction, result, sourcePack(i, at));
+    return result;
+  }
+
+  __device__ __noinline__ Pack averagePack(int at) const {
+    switch (type) {
+      case kInt8: return wideMean<Plain<int8_t>>(at);
+      case kUint8: return wideMean<Plain<uint8_t>>(at);
+      case kInt32: return wideMean<Plain<int32_t>>(at);
+      case kUint32: return wideMean<Plain<uint32_t>>(at);
+      case kInt64: return wideMean<Plain<int64_t>>(at);
+      case kUint64: return wideMean<Plain<uint64_t>>(at);
+      case kHalf: return wideMean<Float16>(at);
+      case kFloat: return foldPartialSums<float>(at);
+      case kDouble: return foldPartialSums<double>(at);
+      default: return wideMean<BFloat16>(at);
     }
-    if (divisor != 0) result = combine(type, kScale, result, Pack{uint64_t(divisor), 0});
-    storePart(operands[0].at + at, -at, bytes - at, result);
+  }
+
+  template <class Type>
+  __device__ Pack wideMean(int at) const {
+    using Mean = WideMean<Type>;
+    constexpr int kCount = kPackBytes / sizeof(typename Type::Stored);
+    typename Type::Stored values[kCount];
+    typename Mean::Total totals[kCount] = {};
+    Pack pack;
+    for (int source = 1; source <= sources; source++) {
+      pack = sourcePack(source, at);
+      memcpy(values, &pack, kPackBytes);
+#pragma unroll
+      for (int i = 0; i < kCount; i++) {
+        totals[i] = source == 1 ? Mean::widen(values[i]) : totals[i] + Mean::widen(values[i]);
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < kCount; i++) values[i] = Mean::divide(totals[i], sources);
+    memcpy(&pack, values, kPackBytes);
+    return pack;
+  }
+
+  template <class F>
+  __device__ Pack foldPartialSums(int at) const {
+    using Partial = PartialSum<F>;
+    Pack sums{};
+    for (int source = 1; source <= sources; source++) {
+      sums = eachElement<Plain<F>>(sums, sourcePack(source, at), [&](F sum, F value) {
+        F next = source == input ? Partial::fromInput(value) : value;
+        return source == 1 ? next : Partial::add(sum, next);
+      });
+    }
+    if (divisor == 1) return sums;
+    return eachElement<Plain<F>>(sums, sums, [&](F sum, F) { return Partial::divide(sum, divisor); });
   }
 
   // Several loads are in flight before the first is used, which is what hides their latency. As a

@@ -13,7 +13,7 @@ constexpr Word kForEver = INT64_MAX;
 // A batch of calls: this header, then its parts, queues, tasks, operands and lists of task numbers.
 // Each block runs a copy of its own. Fields after a blank line start as 0 and belong to the block.
 struct Program {
-  Word ranks, collectives, parts, queues, tasks, operands;
+  Word ranks, parts, queues, tasks, operands;
 
   Word doneQueues, failure, verdict;
   Word firstJob, firstUnpack;  // Chains of queues, numbered from 1.
@@ -24,8 +24,9 @@ struct Program {
 struct Part {
   Word signature[2];
   Word type, reduction, channels, pieceBytes;
-  Word turn;   // How many collectives come before this one; nothing for a message.
-  Word after;  // The message that must end before this one starts, or nothing.
+  Word follows;     // How many of the first collectives must end before this part starts.
+  Word isFollowed;  // Whether this is a collective that another part waits for.
+  Word after;       // The message that must end before this one starts, or nothing.
   Word openQueues;
 };
 
@@ -49,7 +50,8 @@ struct Task {
   Word bytes;                 // Of the whole block at first, then of this channel's part of it.
   Word operand, sourceCount;  // The target, followed by the sources.
   Word list, predecessorCount, scratchUserCount, turnBefore;
-  Word scales, lends, loanShift;  // The shift turns an address here into the peer's.
+  Word averages, input, divides;  // Whether the task computes part of a mean, and how: see Fold.
+  Word lends, loanShift;          // The shift turns an address here into the peer's.
 
   Word doneBytes;
 };

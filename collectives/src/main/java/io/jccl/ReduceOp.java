@@ -3,8 +3,8 @@ package io.jccl;
 import java.util.Locale;
 
 /**
- * How the ranks' elements combine. Integers wrap around; floats round to their type after each
- * operation. Every rank gets the same bits.
+ * How the ranks' elements combine. In a sum or a product, integers wrap around, and floats round to
+ * their type after each operation. Every rank gets the same bits.
  */
 public enum ReduceOp {
   // The kernels take the ordinal, which is NCCL's code for the operation.
@@ -15,8 +15,9 @@ public enum ReduceOp {
   /** As {@link Math#min}: a NaN wins. */
   MIN,
   /**
-   * Integers are summed and then divided by the rank count, towards zero. Floats are multiplied by
-   * its reciprocal first, so that the sum of half-precision values does not overflow.
+   * The mean, which always fits its type: no mean of finite values wraps around or is infinite.
+   * That of integers is exact, and rounded towards zero. That of 16-bit floats is within 2 ulp if
+   * they have one sign. That of float32 or float64 is their sum divided by the rank count.
    */
   AVG;
 

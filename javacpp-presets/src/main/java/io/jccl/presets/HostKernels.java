@@ -39,9 +39,27 @@ public final class HostKernels {
   public static native void reduce(
       int set, int type, int op, long target, long a, long b, long count);
 
-  /** Divides integers by {@code ranks}, and multiplies floats by its rounded reciprocal. */
-  public static native void scale(
-      int set, int type, long target, long source, long count, int ranks);
+  /**
+   * One step of a mean of float32 or float64: {@code target[i] = (a[i] + b[i]) / divisor}. The
+   * operands are partial sums, which {@code elements.inc} defines, and so is the result if the
+   * divisor is 1. The target may be either operand.
+   *
+   * @param b 0 to add nothing
+   * @param input 0 if {@code a} holds a rank's input and not partial sums, 1 if {@code b} does
+   */
+  public static native void foldPartialSums(
+      int set, int type, long target, long a, long b, long count, int input, int divisor);
+
+  /**
+   * Adds integers or 16-bit floats to their totals, or sets the totals if this is the first source.
+   * A total is at most four times as wide as an element.
+   */
+  public static native void accumulate(
+      int set, int type, long totals, long source, long count, boolean first);
+
+  /** Turns the totals of this many sources into their means. */
+  public static native void divideTotals(
+      int set, int type, long target, long totals, long count, int operands);
 
   /**
    * Rounds {@code (values + residual) * scale}, kept within the limit, to a 16-bit float on the

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
+import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;
@@ -17,6 +18,8 @@ import org.junit.jupiter.params.provider.MethodSource;
 class HostKernelsTest {
   private static final int[] WIDTHS = {1, 1, 4, 4, 8, 8, 2, 4, 8, 2};
   private static final int FLOAT16 = 6;
+  private static final int FLOAT32 = 7;
+  private static final int FLOAT64 = 8;
   private static final int BFLOAT16 = 9;
   private static final int COUNT = 65_536 + 13;
 
@@ -54,12 +57,22 @@ class HostKernelsTest {
         int end = COUNT * WIDTHS[type];
         assertEquals(randomBytes(0).position(end), result.position(end));
       }
-      ByteBuffer scaled = randomBytes(0);
-      ByteBuffer baseline = randomBytes(0);
-      HostKernels.scale(set, type, at(scaled), at(a), COUNT, 3);
-      HostKernels.scale(0, type, at(baseline), at(a), COUNT, 3);
-      assertEquals(baseline, scaled, "scaling type " + type);
+      assertEquals(mean(0, type, a, b), mean(set, type, a, b), "mean of type " + type);
     }
+  }
+
+  private static ByteBuffer mean(int set, int type, ByteBuffer a, ByteBuffer b) {
+    ByteBuffer mean = randomBytes(0);
+    if (type == FLOAT32 || type == FLOAT64) {
+      HostKernels.foldPartialSums(set, type, at(mean), at(a), at(b), COUNT, 1, 3);
+    } else {
+      ByteBuffer totals = ByteBuffer.allocateDirect(4 * WIDTHS[type] * COUNT);
+      HostKernels.accumulate(set, type, at(totals), at(a), COUNT, true);
+      HostKernels.accumulate(set, type, at(totals), at(b), COUNT, false);
+      HostKernels.divideTotals(set, type, at(mean), at(totals), COUNT, 2);
+      Reference.reachabilityFence(totals);
+    }
+    return mean;
   }
 
   @ParameterizedTest

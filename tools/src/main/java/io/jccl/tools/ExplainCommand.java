@@ -10,7 +10,10 @@ import io.jccl.internal.tuner.Choice;
 import io.jccl.internal.tuner.CollNetRules;
 import io.jccl.internal.tuner.Estimate;
 import io.jccl.internal.tuner.Figures;
+import io.jccl.internal.tuner.Folds;
 import io.jccl.internal.tuner.LinkFigures;
+import io.jccl.internal.tuner.NominalFigures;
+import io.jccl.internal.tuner.Selection;
 import io.jccl.internal.tuner.Tuner;
 import io.jccl.spi.Launcher;
 import io.jccl.tools.perf.RanksOption;
@@ -101,12 +104,20 @@ final class ExplainCommand implements Runnable {
     LinkFigures network = link("--collnet", collNet, figures.betweenServers());
     Tuner tuner = new Tuner(layout, figures.reducingIn(network), settings);
     List<Estimate> estimates = tuner.estimates(operator, bytes);
-    Choice choice = estimates.get(0).choice();
+    Figures nominal = NominalFigures.of(figures, settings);
+    Choice choice =
+        new Selection(layout, figures.reducingIn(network), nominal, settings)
+            .choose(operator, bytes, Folds.ANY)
+            .choice();
 
     List<String> ignoredFigures =
         figures.equals(given)
             ? List.of()
-            : List.of("HCCL_DETERMINISTIC prices with the default link figures, not those given");
+            : List.of(
+                (settings.get(SettingsTable.MEASURE_LINKS)
+                        ? "HCCL_DETERMINISTIC"
+                        : "JCCL_MEASURE_LINKS=0")
+                    + " prices with the default link figures, not those given");
     Stream.of(settings.warnings(), tuner.warnings(), ignoredFigures, choice.notes())
         .flatMap(List::stream)
         .forEach(text -> spec.commandLine().getErr().println("warning: " + text));
@@ -126,6 +137,9 @@ final class ExplainCommand implements Runnable {
       out.println(
           "CollNet is off: "
               + CollNetRules.obstacle(layout, settings).orElse("it serves only AllReduce"));
+    }
+    if (!choice.describe().equals(estimates.get(0).choice().describe())) {
+      out.println("A reduction is chosen by its links' classes, so it takes " + choice.describe());
     }
     out.println();
     printTable(out, estimates);

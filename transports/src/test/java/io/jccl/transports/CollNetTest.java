@@ -119,7 +119,7 @@ class CollNetTest {
             Checks checks = new Checks(comm, type);
             for (ReduceOp op : ReduceOp.values()) {
               checks.allReduce(op.ordinal() * 601L, op, (op.ordinal() + comm.rank()) % 2 == 0);
-              boolean accepted = type.bytes() != 2 && op != PROD;
+              boolean accepted = type.bytes() != 2 && op != PROD && op != ReduceOp.AVG;
               assertThat(comm.lastAlgorithms().contains("CollNet")).isEqualTo(accepted);
             }
           }
@@ -141,7 +141,7 @@ class CollNetTest {
           long least = Long.MAX_VALUE;
           for (int round = 0; round < 12; round++) {
             long before = threads.getCurrentThreadAllocatedBytes();
-            comm.allReduce(values, ReduceOp.AVG);
+            comm.allReduce(values, SUM);
             least = Math.min(least, threads.getCurrentThreadAllocatedBytes() - before);
           }
           assertThat(least).isZero();

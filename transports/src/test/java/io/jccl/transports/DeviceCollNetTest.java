@@ -36,7 +36,8 @@ class DeviceCollNetTest extends OnGpus {
         inNetwork(on("0 0 0"), "a b a"),
         comm -> {
           for (int count : new int[] {0, 3, 700_001}) {
-            new Checks(comm, ElementType.INT32).allReduce(count, AVG, comm.rank() == 1);
+            new Checks(comm, ElementType.INT32).allReduce(count % 1000, AVG, comm.rank() == 1);
+            new Checks(comm, ElementType.INT32).allReduce(count, SUM, comm.rank() == 1);
             assertThat(comm.lastAlgorithms()).contains("CollNet");
           }
           long stream = cuda(comm).threadStream();

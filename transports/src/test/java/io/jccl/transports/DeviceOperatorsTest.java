@@ -20,6 +20,11 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class DeviceOperatorsTest extends OnGpus {
+  @Test
+  void aMeanFitsItsTypeAndKeepsTinyValues() {
+    run(on("0 0 0"), Means::checkAllTypes);
+  }
+
   @ParameterizedTest
   @ValueSource(strings = {"0", "0 0", "0 0 0", "0 0 0 0 0"})
   void everyOperatorTypeAndReductionAgreesWithTheReference(String list) {

@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assertions.fail;
 import io.jccl.Buffer;
 import io.jccl.ElementType;
 import io.jccl.ReduceOp;
+import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.function.LongUnaryOperator;
@@ -54,7 +55,7 @@ record Reference(ElementType type, int ranks) {
     };
   }
 
-  private double decode(long bits) {
+  double decode(long bits) {
     return switch (type) {
       case FLOAT16 -> {
         int exponent = (int) (bits >> 10 & 31);
@@ -82,10 +83,19 @@ record Reference(ElementType type, int ranks) {
             case MAX -> Math.max(result ^ flip, next ^ flip) ^ flip;
           };
     }
-    if (op != ReduceOp.AVG) {
-      return result;
+    return op == ReduceOp.AVG ? integerMean(index) : result;
+  }
+
+  private long integerMean(long index) {
+    BigInteger sum = BigInteger.ZERO;
+    for (int rank = 0; rank < ranks; rank++) {
+      long value = input(rank, index);
+      sum = sum.add(BigInteger.valueOf(value));
+      if (value < 0 && type == ElementType.UINT64) {
+        sum = sum.add(BigInteger.ONE.shiftLeft(Long.SIZE));
+      }
     }
-    return flip == 0 ? result / ranks : Long.divideUnsigned(result, ranks);
+    return sum.divide(BigInteger.valueOf(ranks)).longValue();
   }
 
   private double reduceFloats(ReduceOp op, long index) {
@@ -103,7 +113,7 @@ record Reference(ElementType type, int ranks) {
     return op == ReduceOp.AVG ? result / ranks : result;
   }
 
-  /** Only an average rounds, since the reciprocal of 3 or 5 is not exact. */
+  /** Only an average rounds, since a division by 3 or 5 is not exact. */
   private boolean isReduced(long actual, ReduceOp op, long index) {
     if (!type.isFloatingPoint()) {
       return actual == reduceIntegers(op, index);
@@ -117,7 +127,7 @@ record Reference(ElementType type, int ranks) {
           default -> 0x1p-52;
         };
     return Double.compare(decode(actual), expected) == 0
-        || (op == ReduceOp.AVG && Math.abs(decode(actual) - expected) <= 3 * ranks * ulp);
+        || (op == ReduceOp.AVG && Math.abs(decode(actual) - expected) <= 3 * ulp);
   }
 
   void fill(Buffer buffer, LongUnaryOperator element) {

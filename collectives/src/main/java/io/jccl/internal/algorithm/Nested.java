@@ -5,7 +5,9 @@ import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.schedule.Slice;
 import io.jccl.internal.schedule.Steps;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 
 /**
@@ -41,13 +43,19 @@ public record Nested(Algorithm inner, int width, Algorithm outer) implements Alg
         .then(inner.scatter(row(group), slices.subList(first, first + width), root % width));
   }
 
+  /** No rank is sent the part that it has finished, which an average relies on. */
   @Override
   public Steps allReduce(Group group, Slice vector) {
     List<Slice> parts = vector.split(width);
+    Group row = row(group);
+    Map<Integer, Slice> finished = new HashMap<>();
+    for (int column = 0; column < width; column++) {
+      finished.put(row.rankOf(column), parts.get(column));
+    }
     return inner
-        .reduceScatter(row(group), parts)
+        .reduceScatter(row, parts)
         .then(outer.allReduce(column(group), parts.get(group.self() % width)))
-        .then(inner.allGather(row(group), parts));
+        .then(inner.allGather(row, parts).sparing(finished, group.ownRank()));
   }
 
   @Override

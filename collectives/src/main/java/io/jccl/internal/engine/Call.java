@@ -64,6 +64,11 @@ public final class Call {
     return reduction;
   }
 
+  /** How its ops combine their sources. A lone rank's mean is its input, and so a plain copy. */
+  public ReduceOp fold(int ranks) {
+    return reduction == null || ranks == 1 ? ReduceOp.SUM : reduction;
+  }
+
   public int root() {
     return root;
   }

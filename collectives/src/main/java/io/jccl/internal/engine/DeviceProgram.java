@@ -33,11 +33,11 @@ public final class DeviceProgram {
 
   // How many words each struct has, or how many of them belong to the block or the connection.
   private static final int PROGRAM_OWN_WORDS = 9;
-  private static final int PART_WORDS = 9;
+  private static final int PART_WORDS = 10;
   private static final int QUEUE_WORDS = 29;
   private static final int QUEUE_END_WORDS = 7;
   private static final int QUEUE_OWN_WORDS = 16;
-  private static final int TASK_WORDS = 11;
+  private static final int TASK_WORDS = 13;
   private static final int OPERAND_WORDS = 3;
 
   /** A smaller block is copied sooner than its loan would be acknowledged. */
@@ -104,17 +104,17 @@ public final class DeviceProgram {
     scratchBytes = 0;
     staysOnDevice = true;
     for (int turn = 0; turn < batch.calls.size(); turn++) {
-      addCall(batch.calls.get(turn), turn);
+      addCall(batch.calls.get(turn), turn, turn + 1 < batch.calls.size());
     }
     if (batch.messages.size() > 0) {
       addMessages(batch);
     }
-    header.add(ranks).add(batch.calls.size()).add(parts.size() / PART_WORDS);
+    header.add(ranks).add(parts.size() / PART_WORDS);
     header.add(queues.size() / QUEUE_WORDS).add(nextTask()).add(operands.size() / OPERAND_WORDS);
     header.addZeros(PROGRAM_OWN_WORDS);
   }
 
-  private void addCall(Call call, int turn) {
+  private void addCall(Call call, int turn, boolean isFollowed) {
     DevicePlan plan = call.plan().onDevice();
     call.counts().takeGathered(ranks);
     history.record(call, signature);
@@ -129,7 +129,7 @@ public final class DeviceProgram {
             call.reduction(),
             unsized ? Integer.MAX_VALUE : call.tunedBytes(ranks),
             Subsystem.COLL);
-    parts.add(turn).add(NOTHING).add(Math.max(1, plan.queues.length));
+    parts.add(turn).add(isFollowed ? 1 : 0).add(NOTHING).add(Math.max(1, plan.queues.length));
     long longestBytes = 0;
     for (Task task : plan.tasks) {
       task.bind(call);
@@ -207,7 +207,11 @@ public final class DeviceProgram {
     int turnBefore = plan.dataflow.takesTurnAfter(op);
     tasks.add(task.bytes).add(operands.size() / OPERAND_WORDS).add(task.sources.length);
     tasks.add(lists.size()).add(predecessors.length).add(scratchUsers.length);
-    tasks.add(turnBefore < 0 ? NOTHING : firstTask + turnBefore).add(task.op.scales() ? 1 : 0);
+    tasks.add(turnBefore < 0 ? NOTHING : firstTask + turnBefore);
+    boolean computes =
+        !task.op.sends() && (task.sources.length > 1 || !(task.sources[0] instanceof Wire));
+    tasks.add(computes && call.fold(ranks) == ReduceOp.AVG ? 1 : 0);
+    tasks.add(task.inputSource + 1).add(task.op.divides() ? 1 : 0);
     addToList(predecessors, firstTask);
     addToList(scratchUsers, firstTask);
     long shift = DeviceWires.NO_LOAN;
@@ -287,12 +291,18 @@ public final class DeviceProgram {
     Signature.fillMessage(signature, message.type(), message.count());
     int part = addPart(message.type(), null, bytes, Subsystem.P2P);
     int direction = 2 * message.peer() + (message.sends() ? 1 : 0);
-    parts.add(NOTHING).add(lastMessages[direction]).add(1);
+    parts.add(0).add(0).add(lastMessages[direction]).add(1);
     lastMessages[direction] = part;
     int queue = queues.size() / QUEUE_WORDS;
     addQueue(part, role, message.peer(), Message.LANE, 1, bytes);
     lists.add(nextTask());
-    tasks.add(bytes).add(operands.size() / OPERAND_WORDS).add(1).addZeros(3).add(NOTHING).add(0);
+    tasks
+        .add(bytes)
+        .add(operands.size() / OPERAND_WORDS)
+        .add(1)
+        .addZeros(3)
+        .add(NOTHING)
+        .addZeros(3);
     endTask(
         role == SEND
             ? loanShift(endTo(message.peer(), Message.LANE), message.region(), bytes)

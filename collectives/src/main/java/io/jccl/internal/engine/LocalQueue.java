@@ -1,6 +1,6 @@
 package io.jccl.internal.engine;
 
-/** The tasks that use no link: copies, scaling, and reductions within the rank. */
+/** The tasks that use no link: copies, conversions, and reductions within the rank. */
 final class LocalQueue extends TaskQueue {
   private static final long CHUNK_BYTES = 64 << 10;
 

@@ -1,6 +1,5 @@
 package io.jccl.internal.engine;
 
-import io.jccl.ReduceOp;
 import io.jccl.internal.schedule.Dataflow;
 import io.jccl.internal.schedule.Schedule;
 import io.jccl.internal.tuner.Wiring;
@@ -65,8 +64,7 @@ public final class Plan {
     frame.input.pointInto(call.input().span(), 0, call.input().span().bytes());
     frame.output.pointInto(call.output().span(), 0, call.output().span().bytes());
     frame.type = call.type();
-    ReduceOp reduction = call.reduction();
-    frame.fold = reduction == null || reduction == ReduceOp.AVG ? ReduceOp.SUM : reduction;
+    frame.fold = call.fold(frame.ranks);
     long count = call.counts().areEven() ? call.counts().digest(call.operator()) : UNBOUND;
     if (count == UNBOUND || count != boundCount || call.type().bytes() != boundWidth) {
       bind(call);

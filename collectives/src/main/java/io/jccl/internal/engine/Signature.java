@@ -90,10 +90,9 @@ final class Signature {
     return TYPES[(int) (header[0] >>> 27) & 15];
   }
 
-  /** How the values of a call that reduces combine. An average is a sum until it is scaled. */
+  /** Only for a call that reduces. */
   static ReduceOp foldOf(long[] header) {
-    ReduceOp reduction = REDUCTIONS[(int) (header[0] >>> 24) & 7];
-    return reduction == ReduceOp.AVG ? ReduceOp.SUM : reduction;
+    return REDUCTIONS[(int) (header[0] >>> 24) & 7];
   }
 
   private static int kindOf(long[] header) {

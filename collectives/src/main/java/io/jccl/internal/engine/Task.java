@@ -1,5 +1,6 @@
 package io.jccl.internal.engine;
 
+import io.jccl.ReduceOp;
 import io.jccl.internal.schedule.Op;
 import io.jccl.internal.schedule.Partition;
 import io.jccl.internal.schedule.Place;
@@ -15,6 +16,9 @@ final class Task {
   final Op op;
   final boolean mayLend;
   final Place[] sources;
+
+  /** The index of the source that is in the caller's input, or -1. */
+  final int inputSource;
 
   /** Per source, the queue of its link, or null if it is local. */
   final @Nullable ReceiveQueue[] sourceQueues;
@@ -43,6 +47,7 @@ final class Task {
     this.channel = channel;
     this.mayLend = mayLend;
     this.sources = op.sources().toArray(Place[]::new);
+    this.inputSource = op.sources().indexOf(Place.User.INPUT);
     this.sourceQueues = new ReceiveQueue[sources.length];
     this.sourceSpans = sourceSpans;
     this.share = schedule.partition().shareOf(op.block());
@@ -108,10 +113,12 @@ final class Task {
   /** Applies the op to its source spans, which hold at least {@code length} bytes. */
   void compute(Span span, long length) {
     Span target = locate(op.target(), span, length);
-    if (sources.length > 1) {
+    if (frame.fold == ReduceOp.AVG) {
+      int divisor = op.divides() ? frame.ranks : 1;
+      frame.workspace.arithmetic.average(
+          frame.type, target, sourceSpans, inputSource, divisor, length);
+    } else if (sources.length > 1) {
       frame.workspace.arithmetic.reduce(frame.type, frame.fold, target, sourceSpans, length);
-    } else if (op.scales()) {
-      frame.workspace.arithmetic.scale(frame.type, frame.ranks, target, sourceSpans[0], length);
     } else if (!target.startsAt(sourceSpans[0])) {
       sourceSpans[0].copyTo(target, length);
     }

@@ -12,18 +12,23 @@ import io.jccl.spi.Span;
 public final class Arithmetic implements AutoCloseable {
   private static final int TILE_BYTES = 8 * 1024;
 
+  /** The total of a mean is at most this many times as wide as an element. */
+  private static final int TOTAL_WIDTHS = 4;
+
   private final int instructionSet;
   private final Allocation tiles;
   private final long resultTile;
   private final long operandTile;
+  private final long totalsTile;
   private final Span part = new Span();
 
   public Arithmetic() {
     HostKernels.requireLoaded();
     instructionSet = HostKernels.bestInstructionSet();
-    tiles = Allocation.of(2L * TILE_BYTES);
+    tiles = Allocation.of((2L + TOTAL_WIDTHS) * TILE_BYTES);
     resultTile = tiles.address();
     operandTile = resultTile + TILE_BYTES;
+    totalsTile = operandTile + TILE_BYTES;
   }
 
   public String instructionSet() {
@@ -33,7 +38,7 @@ public final class Arithmetic implements AutoCloseable {
   /**
    * Folds two or more sources from left to right. The target may be any of them.
    *
-   * @param op any but {@link ReduceOp#AVG}, which schedules turn into sums and scaling
+   * @param op any but {@link ReduceOp#AVG}, which is {@link #average}
    */
   public void reduce(ElementType type, ReduceOp op, Span target, Span[] sources, long bytes) {
     if (sources.length == 2
@@ -84,17 +89,54 @@ public final class Arithmetic implements AutoCloseable {
     }
   }
 
-  /** Divides by the rank count, as {@link ReduceOp#AVG} defines it for the type. */
-  public void scale(ElementType type, int ranks, Span target, Span source, long bytes) {
+  /**
+   * Computes an op of an average. For float32 and float64 it adds partial sums, as {@link
+   * io.jccl.internal.schedule.Averaging} has it. For other types it takes the mean of the sources.
+   *
+   * @param input the index of the source that is a rank's input and no partial sum, or -1
+   * @param divisor the rank count if partial sums are to end as the mean, and otherwise 1
+   */
+  public void average(
+      ElementType type, Span target, Span[] sources, int input, int divisor, long bytes) {
+    if (type != ElementType.FLOAT32 && type != ElementType.FLOAT64) {
+      takeMean(type, target, sources, bytes);
+      return;
+    }
+    int last = sources.length - 1;
+    boolean needsNoTile =
+        last <= 1 && target.isNative() && sources[0].isNative() && sources[last].isNative();
+    long stride = needsNoTile ? bytes : TILE_BYTES;
+    for (long offset = 0; offset < bytes; offset += stride) {
+      long length = Math.min(stride, bytes - offset);
+      long left = load(sources[0], offset, length, resultTile);
+      for (int i = Math.min(1, last); i <= last; i++) {
+        long result = i == last ? resultAddress(target, offset) : resultTile;
+        HostKernels.foldPartialSums(
+            instructionSet,
+            type.ordinal(),
+            result,
+            left,
+            i == 0 ? 0 : load(sources[i], offset, length, operandTile),
+            elements(type, length),
+            input == 0 && i <= 1 ? 0 : input == i ? 1 : -1,
+            i == last ? divisor : 1);
+        left = result;
+      }
+      storeResult(target, offset, length);
+    }
+  }
+
+  private void takeMean(ElementType type, Span target, Span[] sources, long bytes) {
     for (long offset = 0; offset < bytes; offset += TILE_BYTES) {
       long length = Math.min(TILE_BYTES, bytes - offset);
-      HostKernels.scale(
-          instructionSet,
-          type.ordinal(),
-          resultAddress(target, offset),
-          load(source, offset, length, operandTile),
-          elements(type, length),
-          ranks);
+      long count = elements(type, length);
+      for (int i = 0; i < sources.length; i++) {
+        long source = load(sources[i], offset, length, operandTile);
+        HostKernels.accumulate(instructionSet, type.ordinal(), totalsTile, source, count, i == 0);
+      }
+      long result = resultAddress(target, offset);
+      HostKernels.divideTotals(
+          instructionSet, type.ordinal(), result, totalsTile, count, sources.length);
       storeResult(target, offset, length);
     }
   }

@@ -16,6 +16,7 @@ import io.jccl.internal.settings.Subsystem;
 import io.jccl.internal.topology.Layout;
 import io.jccl.internal.tuner.CollNetRules;
 import io.jccl.internal.tuner.LinkFigures;
+import io.jccl.internal.tuner.Tuner;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Arrays;
@@ -105,7 +106,8 @@ final class CollNetSetUp {
       }
       for (ElementType type : ElementType.values()) {
         for (ReduceOp op : ReduceOp.values()) {
-          boolean supported = network.supports(type, op == ReduceOp.AVG ? ReduceOp.SUM : op);
+          // A network has only plain sums, which overflow, or lose tiny values if divided first.
+          boolean supported = op != ReduceOp.AVG && network.supports(type, op);
           refusals[CollNetOffer.kindOf(type, op)] = (byte) (supported ? 0 : 1);
         }
       }
@@ -227,6 +229,10 @@ final class CollNetSetUp {
   }
 
   private LinkFigures measure() {
+    if (!Tuner.usesMeasurements(peers.settings())) {
+      peers.log().info(Subsystem.INIT, "CollNet is on, in %s lanes".formatted(lanes));
+      return LinkFigures.NETWORK;
+    }
     double[] words = new double[3];
     if (headsOf(0).self() >= 0) {
       LinkFigures own =

@@ -23,6 +23,7 @@ import io.jccl.internal.settings.SettingsTable;
 import io.jccl.internal.settings.Subsystem;
 import io.jccl.internal.tuner.Figures;
 import io.jccl.internal.tuner.LinkFigures;
+import io.jccl.internal.tuner.NominalFigures;
 import io.jccl.spi.Link;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -162,15 +163,15 @@ public final class RankGpu {
   /** The tuner is the host's, with a GPU's figures inside a server. */
   private Plans plans() {
     if (plans == null) {
-      Figures figures =
-          new Figures(
-              BETWEEN_GPUS,
-              hostFigures.betweenServers(),
-              hostFigures.betweenSuperpods(),
-              BETWEEN_GPUS.nanosPerByte());
-      plans = new Plans(peers, figures, collNet, workspace);
+      Figures nominal = NominalFigures.of(hostFigures, peers.settings());
+      plans = new Plans(peers, forGpus(hostFigures), forGpus(nominal), collNet, workspace);
     }
     return plans;
+  }
+
+  private static Figures forGpus(Figures host) {
+    return new Figures(
+        BETWEEN_GPUS, host.betweenServers(), host.betweenSuperpods(), BETWEEN_GPUS.nanosPerByte());
   }
 
   Plans.Entry entryFor(Call call) {

@@ -15,6 +15,7 @@ import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.internal.topology.Layout;
 import io.jccl.internal.tuner.Figures;
+import io.jccl.internal.tuner.NominalFigures;
 import io.jccl.internal.tuner.Tuner;
 import io.jccl.presets.HostKernels;
 import io.jccl.presets.Posix;
@@ -113,7 +114,8 @@ public final class Session {
         alone
             ? Optional.empty()
             : new CollNetSetUp(peers, links, dispatcher, workspace.pieceBytes()).run();
-    dispatcher.replacePlans(new Plans(peers, figures, collNet, workspace));
+    Figures nominal = NominalFigures.of(figures, peers.settings());
+    dispatcher.replacePlans(new Plans(peers, figures, nominal, collNet, workspace));
     gpu.learn(figures, collNet);
     history.restartNumbering();
     limitWaitsBy(SettingsTable.EXEC_TIMEOUT);

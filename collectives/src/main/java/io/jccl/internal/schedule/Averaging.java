@@ -5,39 +5,58 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 
-/** Makes a schedule that sums into one that averages. */
+/**
+ * Makes a schedule that sums float32 or float64 into one that averages. Its links carry <em>partial
+ * sums</em>: numbers of the type's width that cannot overflow, which {@code elements.inc} defines.
+ * An op that computes turns a source in the input into partial sums as it reads it, and an op that
+ * {@link Op#divides} turns the complete sum into the mean.
+ */
 public final class Averaging {
   private Averaging() {}
 
-  /** For floats: scales each block of the input just before its first use. */
-  public static Schedule scaleInputs(Schedule sum) {
-    List<Op> ops = new ArrayList<>();
-    Map<Integer, Place> scaled = new HashMap<>();
-    int nextSlot = sum.scratchSlots();
-    for (Op op : sum.ops()) {
-      if (op.sources().contains(User.INPUT) && !scaled.containsKey(op.block())) {
-        boolean inOutput = sum.output().contains(sum.partition().shareOf(op.block()));
-        Place target = inOutput ? User.OUTPUT : new Place.Scratch(nextSlot++);
-        ops.add(new Op(op.step(), op.block(), target, List.of(User.INPUT), true));
-        scaled.put(op.block(), target);
+  /** The schedule must be for two or more ranks, and not use a network that reduces. */
+  public static Schedule of(Schedule sum) {
+    List<Op> ops = convertingSentInputs(sum);
+    Map<Integer, Integer> lastWriters = new TreeMap<>();
+    for (int index = 0; index < ops.size(); index++) {
+      if (ops.get(index).target() == User.OUTPUT) {
+        lastWriters.put(ops.get(index).block(), index);
       }
-      Place input = scaled.getOrDefault(op.block(), User.INPUT);
-      List<Place> sources = op.sources().stream().map(s -> s == User.INPUT ? input : s).toList();
-      ops.add(new Op(op.step(), op.block(), op.target(), sources));
     }
+    int endStep = ops.isEmpty() ? 0 : ops.get(ops.size() - 1).step() + 1;
+    lastWriters.forEach(
+        (block, index) -> {
+          Op last = ops.get(index);
+          if (last.sources().size() > 1) {
+            ops.set(index, new Op(last.step(), block, User.OUTPUT, last.sources(), true));
+          } else if (sum.operator() != Operator.ALL_REDUCE) {
+            // In an AllReduce the rank that made the last fold has divided, since the block is in
+            // its output too and no algorithm sends it back there. In the other operators it is
+            // not.
+            ops.add(new Op(endStep, block, User.OUTPUT, List.of(User.OUTPUT), true));
+          }
+        });
     return sum.withOps(ops);
   }
 
-  /** For integers: divides each block of the output at the end. */
-  public static Schedule scaleOutputs(Schedule sum) {
-    List<Op> ops = new ArrayList<>(sum.ops());
-    int step = ops.isEmpty() ? 0 : ops.get(ops.size() - 1).step() + 1;
-    sum.ops().stream()
-        .filter(op -> op.target() == User.OUTPUT)
-        .mapToInt(Op::block)
-        .distinct()
-        .forEach(block -> ops.add(new Op(step, block, User.OUTPUT, List.of(User.OUTPUT), true)));
-    return sum.withOps(ops);
+  /** A send computes nothing, so an op before it converts the block of the input. */
+  private static List<Op> convertingSentInputs(Schedule sum) {
+    List<Op> ops = new ArrayList<>();
+    Map<Integer, Place> converted = new HashMap<>();
+    int nextSlot = sum.scratchSlots();
+    for (Op op : sum.ops()) {
+      if (op.sends() && op.sources().contains(User.INPUT) && !converted.containsKey(op.block())) {
+        boolean inOutput = sum.output().contains(sum.partition().shareOf(op.block()));
+        Place target = inOutput ? User.OUTPUT : new Place.Scratch(nextSlot++);
+        ops.add(new Op(op.step(), op.block(), target, List.of(User.INPUT)));
+        converted.put(op.block(), target);
+      }
+      Place input = converted.getOrDefault(op.block(), User.INPUT);
+      List<Place> sources = op.sources().stream().map(s -> s == User.INPUT ? input : s).toList();
+      ops.add(new Op(op.step(), op.block(), op.target(), sources));
+    }
+    return ops;
   }
 }

@@ -7,9 +7,9 @@ import java.util.List;
  * result in the target. With one source that is a copy, a receive (from a wire) or a send (to one).
  * An op that sends has one source, which is not a wire.
  *
- * @param scales whether the one source is divided by the rank count on its way, for an average
+ * @param divides whether the result is divided by the rank count; see {@link Averaging}
  */
-public record Op(int step, int block, Place target, List<Place> sources, boolean scales) {
+public record Op(int step, int block, Place target, List<Place> sources, boolean divides) {
 
   public Op(int step, int block, Place target, List<Place> sources) {
     this(step, block, target, sources, false);

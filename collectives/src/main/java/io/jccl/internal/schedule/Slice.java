@@ -1,6 +1,7 @@
 package io.jccl.internal.schedule;
 
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.List;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
@@ -55,6 +56,12 @@ public final class Slice {
   /** The blocks from one position up to but not including another. */
   public Slice part(int from, int to) {
     return new Slice(Arrays.copyOfRange(blocks, from, to));
+  }
+
+  public Slice without(Slice other) {
+    BitSet dropped = new BitSet();
+    other.blocks().forEach(dropped::set);
+    return new Slice(blocks().filter(block -> !dropped.get(block)).toArray());
   }
 
   public IntStream blocks() {

@@ -4,6 +4,7 @@ import io.jccl.internal.schedule.Transfer.Kind;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 
 /**
  * What an algorithm has one rank do. The transfers of a step all read the state from before it.
@@ -78,6 +79,20 @@ public final class Steps {
           transfer -> (transfer.kind() == Kind.SEND ? transfer.peer() : self) == holder);
     }
     return this;
+  }
+
+  /** Drops from each transfer the blocks that its receiver has already, which are given by rank. */
+  public Steps sparing(Map<Integer, Slice> held, int self) {
+    Steps spared = new Steps();
+    for (Step step : steps) {
+      Step lean = spared.step();
+      for (Transfer transfer : step.transfers) {
+        int receiver = transfer.kind() == Kind.SEND ? transfer.peer() : self;
+        Slice needed = transfer.slice().without(held.getOrDefault(receiver, Slice.EMPTY));
+        lean.add(new Transfer(transfer.kind(), transfer.peer(), transfer.lane(), needed));
+      }
+    }
+    return spared;
   }
 
   /** Appends a step in which one rank sends a slice to another, and the rest do nothing. */

@@ -216,6 +216,14 @@ public final class SettingsTable {
           "true: the same bits in every run of a set-up. strict: on any layout and size too.",
           SHARED);
 
+  public static final Setting<Boolean> MEASURE_LINKS =
+      row(
+          "JCCL_MEASURE_LINKS",
+          ValueType.toggle(),
+          "1",
+          "0: the tuner measures no link, so its choices repeat from run to run.",
+          SHARED);
+
   public static final Setting<String> EXPANSION_MODE =
       row(
           "HCCL_OP_EXPANSION_MODE",

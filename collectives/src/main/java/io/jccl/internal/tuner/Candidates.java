@@ -6,6 +6,7 @@ import io.jccl.internal.schedule.Lowering.Fold;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.settings.Determinism;
 import io.jccl.internal.settings.Settings;
+import io.jccl.internal.settings.SettingsTable;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -36,13 +37,37 @@ final class Candidates {
         : allowed;
   }
 
+  /**
+   * The candidates that keep to a limit on folds, whatever is forced. In a mesh, the operands of a
+   * fold all stand for equally many inputs, so the mean of the operands is the mean of those.
+   */
+  static List<Candidate> meshes(Shape shape, Settings settings, Operator operator, Folds folds) {
+    Candidates all = new Candidates(shape, settings, operator, false);
+    boolean oneServer = shape.serverSizes.size() == 1;
+    List<Stack> flat = all.forms(Catalogue.FULLMESH, oneServer ? 0 : 1, List.of());
+    List<Stack> stacks = new ArrayList<>(flat);
+    boolean hasTwoLevels = !oneServer && shape.uses(0) && shape.equalServers;
+    if (folds == Folds.AT_MOST_TWO && hasTwoLevels && all.rules.determinism != Determinism.STRICT) {
+      Stack inner = all.forms(Catalogue.FULLMESH, 0, List.of()).get(0);
+      flat.forEach(outer -> stacks.add(inner.inside(outer, shape.teamSize(0))));
+    }
+    boolean overrides =
+        settings.get(SettingsTable.HCCL_ALGO).forces(operator)
+            || !settings.get(SettingsTable.MCCL_ALGO).algorithms().contains(Catalogue.FULLMESH);
+    String note = ": a mean of integers or 16-bit floats takes fullmesh, which keeps it accurate";
+    return all.candidatesOf(stacks, Fold.BY_RANK, overrides ? List.of(operator + note) : List.of());
+  }
+
   private List<Candidate> list(boolean hasCollNet) {
     List<Stack> stacks = new ArrayList<>(stacks());
     if (hasCollNet && Catalogue.COLLNET.serves(operator, 1)) {
       stacks.addAll(collNet());
     }
     Fold fold = rules.determinism == Determinism.STRICT ? Fold.BY_HALVES : Fold.BY_RANK;
-    List<String> notes = rules.notes();
+    return candidatesOf(stacks, fold, rules.notes());
+  }
+
+  private List<Candidate> candidatesOf(List<Stack> stacks, Fold fold, List<String> notes) {
     List<Candidate> candidates = new ArrayList<>();
     for (Stack stack : stacks) {
       Collective collective = new Collective(operator, stack.algorithm(), shape.members, fold);

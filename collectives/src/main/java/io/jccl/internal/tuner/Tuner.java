@@ -24,8 +24,10 @@ public final class Tuner {
   private final CostModel costModel;
   private final Optional<String> collNetObstacle;
   private final boolean hasCollNet;
-  private final Map<Operator, List<Candidate>> candidates = new ConcurrentHashMap<>();
-  private final Map<Operator, List<Profile>> profiles = new ConcurrentHashMap<>();
+  private final Map<Key, List<Candidate>> candidates = new ConcurrentHashMap<>();
+  private final Map<Key, List<Profile>> profiles = new ConcurrentHashMap<>();
+
+  private record Key(Operator operator, Folds folds) {}
 
   /**
    * @param figures ignored unless the settings {@link #usesMeasurements}
@@ -35,19 +37,25 @@ public final class Tuner {
     Layout order = usesMeasurements(settings) ? layout : layout.inRankOrder();
     this.shape = new Shape(order);
     this.settings = settings;
-    this.costModel = new CostModel(order, usesMeasurements(settings) ? figures : Figures.DEFAULT);
+    Figures fixed = Figures.DEFAULT.reducingIn(LinkFigures.NETWORK);
+    this.costModel = new CostModel(order, usesMeasurements(settings) ? figures : fixed);
     this.collNetObstacle = CollNetRules.obstacle(layout, settings);
     this.hasCollNet = figures.inNetwork().isPresent() && collNetObstacle.isEmpty();
   }
 
-  /** False under {@code HCCL_DETERMINISTIC}, since a measurement differs from run to run. */
+  /** False if the settings ask for choices that repeat, since a measurement does not. */
   public static boolean usesMeasurements(Settings settings) {
-    return settings.get(SettingsTable.DETERMINISTIC) == Determinism.FALSE;
+    return settings.get(SettingsTable.MEASURE_LINKS)
+        && settings.get(SettingsTable.DETERMINISTIC) == Determinism.FALSE;
+  }
+
+  boolean hasCollNet() {
+    return hasCollNet;
   }
 
   /** All ways to run an operator that the settings allow. There is at least one. */
   public List<Choice> candidates(Operator operator) {
-    return List.copyOf(candidatesOf(operator));
+    return List.copyOf(candidatesOf(new Key(operator, Folds.ANY)));
   }
 
   /**
@@ -57,16 +65,22 @@ public final class Tuner {
    *     AlltoAll family what one rank sends on average. The same on all ranks.
    */
   public Choice choose(Operator operator, long bytes) {
-    List<Candidate> all = candidatesOf(operator);
+    List<Candidate> all = candidatesOf(new Key(operator, Folds.ANY));
     return all.size() == 1 ? all.get(0) : estimates(operator, bytes).get(0).choice();
   }
 
   /** The price of every candidate, cheapest first. See {@link #choose} for the bytes. */
   public List<Estimate> estimates(Operator operator, long bytes) {
-    List<Candidate> all = candidatesOf(operator);
+    return estimates(operator, bytes, Folds.ANY);
+  }
+
+  /** The same for the candidates that keep to a limit on folds. */
+  public List<Estimate> estimates(Operator operator, long bytes, Folds folds) {
+    Key call = new Key(operator, folds);
+    List<Candidate> all = candidatesOf(call);
     List<Profile> profiled =
         profiles.computeIfAbsent(
-            operator, key -> all.stream().map(one -> costModel.profile(one.collective())).toList());
+            call, key -> all.stream().map(one -> costModel.profile(one.collective())).toList());
     List<Estimate> estimates = new ArrayList<>();
     for (int i = 0; i < all.size(); i++) {
       estimates.add(profiled.get(i).estimate(all.get(i), bytes));
@@ -98,8 +112,12 @@ public final class Tuner {
         .toList();
   }
 
-  private List<Candidate> candidatesOf(Operator operator) {
+  private List<Candidate> candidatesOf(Key call) {
     return candidates.computeIfAbsent(
-        operator, key -> Candidates.of(shape, settings, key, hasCollNet));
+        call,
+        key ->
+            key.folds() == Folds.ANY
+                ? Candidates.of(shape, settings, key.operator(), hasCollNet)
+                : Candidates.meshes(shape, settings, key.operator(), key.folds()));
   }
 }

@@ -170,13 +170,20 @@ final class Run {
               : memories.get(node.rank).read(node.op.block(), source, pass);
       result = result == null ? term : result.fold(term);
     }
-    Term value = node.op.scales() ? Objects.requireNonNull(result).scaled() : result;
+    Term value = node.op.divides() ? divided(node, Objects.requireNonNull(result)) : result;
     if (node.op.sends()) {
       inFlight[node.id] = value;
     } else {
       memories.get(node.rank).write(node.op, pass, Objects.requireNonNull(value));
     }
     passesDone[node.id]++;
+  }
+
+  private Term divided(Node node, Term sum) {
+    if (sum.ranks.cardinality() < memories.size()) {
+      throw new Violation("%s divides %s, which is not the whole sum", node, sum);
+    }
+    return sum.scaled();
   }
 
   /** The order in which a network folds is its own, and is taken to be the same for all ranks. */

@@ -1,6 +1,7 @@
 package io.jccl.internal.verify;
 
 import io.jccl.internal.schedule.Averaging;
+import io.jccl.internal.schedule.Place;
 import io.jccl.internal.schedule.Place.User;
 import io.jccl.internal.schedule.Schedule;
 import java.util.BitSet;
@@ -10,14 +11,13 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
 /**
  * Proves that the schedules of all ranks together do what their operator promises, for any counts:
  * each input reaches each output exactly once, no input is written out of place, every message is
  * read as the block that it is, nothing deadlocks, and all ranks reduce a block in the same order.
- * It does so in place and out of place, with and without lending, and for both kinds of average.
+ * It does so in place and out of place, with and without lending, and as an average.
  */
 public final class Verifier {
   private final List<Schedule> schedules;
@@ -35,9 +35,8 @@ public final class Verifier {
   public static Optional<String> violation(List<Schedule> schedules) {
     try {
       new Verifier(schedules, 0).prove();
-      if (schedules.get(0).operator().reduces()) {
-        proveAverage(schedules, Averaging::scaleInputs);
-        proveAverage(schedules, Averaging::scaleOutputs);
+      if (canAverage(schedules)) {
+        proveAverage(schedules);
       }
       return Optional.empty();
     } catch (Violation violation) {
@@ -54,9 +53,17 @@ public final class Verifier {
     return texts;
   }
 
-  private static void proveAverage(List<Schedule> sums, UnaryOperator<Schedule> averaging) {
+  private static boolean canAverage(List<Schedule> sums) {
+    boolean usesNetwork =
+        sums.stream()
+            .flatMap(sum -> sum.ops().stream())
+            .anyMatch(op -> op.target() instanceof Place.Wire wire && wire.isNetwork());
+    return sums.get(0).operator().reduces() && sums.size() > 1 && !usesNetwork;
+  }
+
+  private static void proveAverage(List<Schedule> sums) {
     try {
-      new Verifier(sums.stream().map(averaging).toList(), 1).prove();
+      new Verifier(sums.stream().map(Averaging::of).toList(), 1).prove();
     } catch (Violation violation) {
       throw new Violation("as an average, %s", String.valueOf(violation.getMessage()));
     }

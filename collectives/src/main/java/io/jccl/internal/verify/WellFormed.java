@@ -58,8 +58,8 @@ final class WellFormed {
     }
     boolean legal =
         op.sends()
-            ? sources.size() == 1 && !(sources.get(0) instanceof Wire) && !op.scales()
-            : sources.size() == 1 || (sources.size() > 1 && !op.scales());
+            ? sources.size() == 1 && !(sources.get(0) instanceof Wire) && !op.divides()
+            : !sources.isEmpty();
     if (!legal || Set.copyOf(sources).size() < sources.size()) {
       throw new Violation("rank %d has an op that the engine cannot run: %s", schedule.rank(), op);
     }

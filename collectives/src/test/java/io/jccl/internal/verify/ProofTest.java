@@ -125,6 +125,17 @@ class ProofTest {
     }
   }
 
+  /** An average relies on an inner level never sending a rank the block that it has finished. */
+  @Test
+  void provesEveryInnerAlgorithmOfAnAllReduceAtEveryWidth() {
+    for (int width = 2; width <= MOST_RANKS / 2 + 1; width++) {
+      Layout layout = Layout.parse("2x" + width);
+      for (Choice choice : tuner(layout, "HCCL_ALGO=level1:ring").candidates(Operator.ALL_REDUCE)) {
+        prove(choice, layout, 0);
+      }
+    }
+  }
+
   /** The grid is ragged for 7 members, and halving folds three pairs. */
   @ParameterizedTest
   @ValueSource(strings = {"NHR_V1", "H-D_R"})
