@@ -17,6 +17,7 @@ import java.util.Map;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.deeplearning4j.nn.conf.BackpropType;
@@ -167,17 +168,19 @@ public final class Dl4jTrainer {
   }
 
   /**
-   * A folder, on a Hadoop file system that the executors share, for this fit's checkpoints. A fit
-   * goes on from the last good one there, even in a new application, and leaves the last two. The
-   * default is a temporary folder in Spark's checkpoint folder; with neither, a restart begins
-   * anew.
+   * A folder for this fit's checkpoints, on any Hadoop file system; a local one is the driver's. A
+   * fit goes on from the last good one there, even in a new application, and leaves the last two.
+   * By default checkpoints are temporary, unless the fit fails.
    */
   public Dl4jTrainer checkpoints(String folder) {
     checkpointFolder = folder;
     return this;
   }
 
-  /** The steps between checkpoints, beside one after each epoch. The default is a minute's. */
+  /**
+   * The steps between checkpoints, beside one after each epoch. By default a restart loses at most
+   * 10 s of work, or more where that would cost over 5% of the time.
+   */
   public Dl4jTrainer checkpointEvery(int steps) {
     checkpointSteps = positive("checkpointEvery", steps);
     return this;
@@ -257,7 +260,8 @@ public final class Dl4jTrainer {
 
   /**
    * Trains the network on from its present weights, updater state and counts, and changes it in
-   * place. If training fails the network is unchanged. Copies of its listeners run on rank 0.
+   * place. If training fails the network is unchanged, and the error says where the last checkpoint
+   * is. Copies of its listeners run on rank 0.
    *
    * @throws IllegalArgumentException if a column, a row, a setting, the network or a checkpoint is
    *     unfit
@@ -289,6 +293,7 @@ public final class Dl4jTrainer {
             minImprovement,
             mostSkippedSteps,
             checkpointSteps,
+            IntStream.of(inputShape).boxed().toList(),
             memoryBudget,
             Exchange.choose(network, overlap, shardUpdater, compression));
     var selection = new Selection(features, label, weight, inputShape);
@@ -298,7 +303,7 @@ public final class Dl4jTrainer {
     try (ProgressDisplay display = ProgressDisplay.onStandardError()) {
       Consumer<Progress> listener = showProgress ? display.andThen(onProgress) : onProgress;
       return new TrainingJob(job, names, plan, maxRestarts, listener)
-          .run(network, checkpointFolder);
+          .run(network, data.sparkSession(), checkpointFolder);
     }
   }
 

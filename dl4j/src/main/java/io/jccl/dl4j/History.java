@@ -77,6 +77,11 @@ final class History implements Serializable {
     skippedSteps++;
   }
 
+  /** Whether a fit of so many epochs, with this patience or 0 for none, has no step left. */
+  boolean isFinished(int plannedEpochs, int patience) {
+    return epochs.size() >= plannedEpochs || (patience > 0 && epochsSinceBest >= patience);
+  }
+
   double lossOfEpoch() {
     return lossSumOfEpoch / rowsOfEpoch;
   }

@@ -2,6 +2,7 @@ package io.jccl.dl4j;
 
 import static io.jccl.dl4j.internal.report.LineChart.figure;
 
+import io.jccl.dl4j.FitDescription.LayerRow;
 import io.jccl.dl4j.TrainingSummary.Epoch;
 import io.jccl.dl4j.TrainingSummary.Rank;
 import io.jccl.dl4j.internal.report.Html;
@@ -10,9 +11,12 @@ import io.jccl.dl4j.internal.report.LineChart.Point;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -21,8 +25,11 @@ import org.apache.commons.io.IOUtils;
 import org.apache.commons.lang3.time.DurationFormatUtils;
 
 /** A training summary as one page that has no script and fetches nothing. */
-record HtmlReport(TrainingSummary summary) {
+record HtmlReport(Summary summary) {
   private static final int MAX_NAMES = 100;
+  private static final DateTimeFormatter DATE =
+      DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss 'UTC'", Locale.ROOT)
+          .withZone(ZoneOffset.UTC);
   private static final List<String> PHASES =
       List.of("Input", "Compute", "Communication", "Checkpoints");
 
@@ -31,18 +38,24 @@ record HtmlReport(TrainingSummary summary) {
         Html.of(
             """
             <h1>Training report</h1>
-            <p class="faint">%s</p>
+            <p class="faint">Began %s<br>%s</p>
             <dl class="tiles">%s</dl>
             %s
             <div class="charts">%s</div>
             <h2>Where each rank's time went</h2>%s
+            <h2>Network</h2>%s
+            <h2>Settings</h2>%s
             <h2>Data</h2><dl class="names">%s%s%s</dl>
             <h2>Epochs</h2>%s""",
+            DATE.format(summary.description().began()),
             summary.connection(),
             Html.join(tiles()),
-            Html.join(notices().map(text -> Html.of("<p class=\"notice\">%s</p>", text))),
+            Html.join(
+                notices().map(text -> Html.of("<p class=\"notice\">%s</p>", Html.lines(text)))),
             Html.join(charts().map(LineChart::toHtml)),
             ranks(),
+            network(),
+            settings(),
             names("Label", List.of(summary.label())),
             names("Classes", summary.classes()),
             names("Features (" + summary.features() + " values)", summary.featureNames()),
@@ -170,6 +183,28 @@ record HtmlReport(TrainingSummary summary) {
       rank.communicationSeconds(),
       rank.checkpointSeconds()
     };
+  }
+
+  private Html network() {
+    List<LayerRow> layers = summary.description().layers();
+    return Html.of(
+        "<p class=\"faint\">%s</p>%s",
+        summary.description().network(),
+        Html.table(
+            List.of("Layer", "Type", "Weights", "Updater"),
+            layers.stream()
+                .map(
+                    layer ->
+                        List.of(
+                            layer.name(),
+                            layer.type(),
+                            Html.of("%,d", layer.weights()),
+                            layer.updater()))));
+  }
+
+  private Html settings() {
+    Map<String, String> settings = summary.description().settings();
+    return Html.table(List.copyOf(settings.keySet()), Stream.of(List.copyOf(settings.values())));
   }
 
   /** Each name is set apart, so that one written right to left cannot reorder its neighbours. */

@@ -7,6 +7,7 @@ import java.util.Map;
 
 /** These records are hidden behind interfaces, so that a later release can add to them. */
 record Summary(
+    FitDescription description,
     List<String> featureNames,
     String label,
     List<String> classes,

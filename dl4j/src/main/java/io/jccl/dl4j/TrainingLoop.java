@@ -1,29 +1,20 @@
 package io.jccl.dl4j;
 
-import static java.util.Objects.requireNonNull;
-
 import io.jccl.Communicator;
 import io.jccl.dl4j.Progress.Count;
-import io.jccl.dl4j.Recovery.Resumption;
-import io.jccl.dl4j.internal.checkpoint.Checkpoint;
-import io.jccl.dl4j.internal.checkpoint.Checkpoint.Residual;
-import io.jccl.dl4j.internal.checkpoint.Handover;
 import io.jccl.dl4j.internal.data.Batches;
 import io.jccl.dl4j.internal.data.Hashes;
 import io.jccl.dl4j.internal.data.Shard;
 import io.jccl.dl4j.internal.network.Examples;
 import io.jccl.dl4j.internal.network.Network;
-import io.jccl.dl4j.internal.network.NetworkState;
 import io.jccl.dl4j.internal.sync.Step;
 import io.jccl.dl4j.internal.sync.Step.Outcome;
 import io.jccl.dl4j.internal.train.Stopwatch;
 import io.jccl.dl4j.internal.train.Stopwatch.Activity;
 import io.jccl.dl4j.internal.train.Validation;
 import io.jccl.spark.internal.executor.TaskRank;
-import io.jccl.spark.internal.wire.Letters;
 import java.io.IOException;
 import java.io.Serializable;
-import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.TimeUnit;
@@ -40,102 +31,64 @@ import org.nd4j.linalg.factory.Nd4j;
 final class TrainingLoop {
   private static final long REPORT_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(1);
 
+  /** A rank's rows. */
+  record Data(Shard training, @Nullable Shard validation) {}
+
   private final TrainingPlan plan;
   private final int restarts;
   private final Network network;
   private final Shard training;
   private final @Nullable Shard validation;
+  private final Recovery recovery;
+  private final History history;
   private final Communicator communicator;
   private final Stopwatch time;
   private final Step step;
   private final int stepsPerEpoch;
-  private History history = new History();
   private long reportedAt = System.nanoTime();
   private long bookedAt;
-  private boolean savesCheckpoints;
 
-  /** Only rank 0 has these. */
-  private @Nullable Recovery recovery;
-
-  private @Nullable NetworkState best;
-
+  /** The loop goes on from the history's position, and adds to that history. */
   TrainingLoop(
       TrainingPlan plan,
       int restarts,
       Step step,
-      Shard training,
-      @Nullable Shard validation,
+      Data data,
+      Recovery recovery,
+      History history,
       Communicator communicator,
       Stopwatch time) {
     this.plan = plan;
     this.restarts = restarts;
     this.step = step;
     network = step.network();
-    this.training = training;
-    this.validation = validation;
+    training = data.training();
+    validation = data.validation();
+    this.recovery = recovery;
+    this.history = history;
     this.communicator = communicator;
     this.time = time;
     stepsPerEpoch =
         Math.toIntExact(-Math.floorDiv(-training.totals().mostRows(), plan.rowsPerRankAndStep()));
   }
 
-  /** Collective: goes on from the last checkpoint, if any, and has rank 0 save the next ones. */
-  void recoverWith(@Nullable Recovery ofRankZero) throws IOException {
-    savesCheckpoints = true;
-    recovery = ofRankZero;
-    time.switchTo(Activity.CHECKPOINTS);
-    Resumption found = ofRankZero == null ? null : ofRankZero.resume(this::tellDriver).orElse(null);
-    time.switchTo(Activity.COMMUNICATION);
-    byte[] sealed = found == null ? new byte[0] : Letters.seal(found.history());
-    sealed = communicator.broadcastObject(sealed, 0);
-    if (sealed.length > 0) {
-      history = (History) Letters.open(sealed);
-      goOnFrom(found == null ? null : found.checkpoint());
-    }
-  }
-
-  private void goOnFrom(@Nullable Checkpoint ofRankZero) throws IOException {
-    best = ofRankZero == null ? null : ofRankZero.best();
-    step.adopt(Handover.broadcast(ofRankZero == null ? null : ofRankZero.latest(), communicator));
-    if (step.residual().isPresent()) {
-      Handover.handOut(
-          ofRankZero == null ? null : ofRankZero.residuals(), step.residual().get(), communicator);
-    }
-  }
-
-  History history() {
-    return history;
-  }
-
-  /** Collective. */
-  void run() throws IOException {
-    while (history.epochs.size() < plan.epochs() && !isOutOfPatience()) {
+  /** Collective: trains, gives the driver the resulting state, and returns that state's epoch. */
+  int run() throws IOException {
+    while (!isFinished()) {
       bookedAt = System.nanoTime();
       takeSteps();
       endEpoch();
     }
+    // A checkpoint of 0.1.0 may hold such weights, and then no epoch has checked them.
+    requireFiniteWeights();
+    boolean endsWithTheBest = plan.patience() > 0 && history.bestEpoch > 0;
+    time.switchTo(Activity.CHECKPOINTS);
+    recovery.sendResult(endsWithTheBest);
+    return endsWithTheBest ? history.bestEpoch : history.epochs.size();
   }
 
-  private boolean isOutOfPatience() {
-    return plan.patience() > 0 && history.epochsSinceBest >= plan.patience();
-  }
-
-  /** Collective, after the run. Only rank 0 gets it. */
-  @Nullable NetworkState result() {
-    return endsWithTheBest() ? best : gatherState();
-  }
-
-  int epochOfResult() {
-    return endsWithTheBest() ? history.bestEpoch : history.epochs.size();
-  }
-
-  private boolean endsWithTheBest() {
-    return plan.patience() > 0 && history.bestEpoch > 0;
-  }
-
-  private @Nullable NetworkState gatherState() {
-    time.switchTo(Activity.COMMUNICATION);
-    return step.gatherState();
+  private boolean isFinished() {
+    return history.isFinished(plan.epochs(), plan.patience());
   }
 
   private void takeSteps() throws IOException {
@@ -145,35 +98,39 @@ final class TrainingLoop {
     try (Batches batches =
         training.batches(
             plan.batchSize(),
+            Batches.passRowsInTraining(plan.batchSize(), training.layout(), network),
             plan.shuffle() ? new Random(seed) : null,
             history.stepsOfEpoch * plan.rowsPerRankAndStep())) {
       while (history.stepsOfEpoch < stepsPerEpoch) {
-        boolean checkpointIsDue = takeStep(batches, seed);
-        if (history.stepsOfEpoch < stepsPerEpoch) {
-          if (checkpointIsDue) {
-            verifyReplicas();
-            bookSeconds();
-            save(gatherState());
-          }
-          if (System.nanoTime() - reportedAt > REPORT_INTERVAL_NANOS) {
-            tellDriver(progress(Map.of(), 0));
-          }
+        if (takeStep(batches, seed)) {
+          verifyState();
+          bookSeconds();
+          time.switchTo(Activity.CHECKPOINTS);
+          recovery.save(history);
+        }
+        if (history.stepsOfEpoch < stepsPerEpoch
+            && System.nanoTime() - reportedAt > REPORT_INTERVAL_NANOS) {
+          tellDriver(progress(Map.of(), 0));
         }
       }
     }
   }
 
+  /** Returns whether a checkpoint is due. After an epoch's last step, {@link #endEpoch} decides. */
   private boolean takeStep(Batches batches, long seed) {
-    for (int i = 0; i < plan.batchesPerStep() && batches.hasNext(); i++) {
+    long rowsLeft = plan.rowsPerRankAndStep();
+    for (int i = 0; rowsLeft > 0 && batches.hasNext(); i++) {
       TaskContext.get().killTaskIfInterrupted();
       time.switchTo(Activity.INPUT);
       Examples batch = batches.next();
       time.switchTo(Activity.COMPUTE);
       // The generator belongs to the thread, so other fits in this executor keep theirs.
       Nd4j.getRandom().setSeed(Hashes.of(seed, history.stepsOfEpoch, i));
-      step.add(batch, i + 1 == plan.batchesPerStep() || !batches.hasNext());
+      rowsLeft -= batch.rows();
+      step.add(batch, rowsLeft == 0 || !batches.hasNext());
     }
-    Outcome outcome = step.exchange(recovery != null && recovery.isDueAfter(history.steps + 1));
+    boolean endsEpoch = history.stepsOfEpoch + 1 == stepsPerEpoch;
+    Outcome outcome = step.exchange(!endsEpoch && recovery.isDueAfter(history.steps + 1));
     if (outcome.nonFinite().isEmpty()) {
       step.apply(outcome);
       history.addStep(outcome.rows(), outcome.loss());
@@ -205,7 +162,7 @@ final class TrainingLoop {
   private void endEpoch() throws IOException {
     network.listeners().forEach(listener -> listener.onEpochEnd(network.model()));
     network.setCounts(network.iterationCount(), network.epochCount() + 1);
-    verifyReplicas();
+    verifyState();
     Map<String, Double> figures =
         validation == null
             ? Map.of()
@@ -213,35 +170,37 @@ final class TrainingLoop {
     Progress last = progress(figures, communicator.size());
     bookSeconds();
     history.endEpoch(figures);
-    boolean isBest = plan.patience() > 0 && history.judgeEpoch(plan.minImprovement());
-    NetworkState state = isBest || savesCheckpoints ? gatherState() : null;
-    best = isBest ? state : best;
-    if (savesCheckpoints) {
-      save(state);
+    time.switchTo(Activity.CHECKPOINTS);
+    if (plan.patience() > 0 && history.judgeEpoch(plan.minImprovement())) {
+      recovery.keepAsBest();
+    }
+    if (recovery.isDueAfterEpoch(isFinished())) {
+      recovery.save(history);
     }
     tellDriver(last);
   }
 
-  private void verifyReplicas() {
+  /** No state is saved or returned before it has passed these checks. */
+  private void verifyState() {
+    requireFiniteWeights();
     time.switchTo(Activity.COMMUNICATION);
     step.verifyReplicas();
+  }
+
+  private void requireFiniteWeights() {
+    time.switchTo(Activity.COMPUTE);
+    if (!step.weightsAreFinite()) {
+      throw new ArithmeticException(
+          ("Weights are not finite after step %d, though each gradient was. Lower the learning"
+                  + " rate; or, in a network of HALF, raise the updater's epsilon or use FLOAT.")
+              .formatted(history.steps));
+    }
   }
 
   private void bookSeconds() {
     long now = System.nanoTime();
     history.secondsOfEpoch += (now - bookedAt) / 1e9;
     bookedAt = now;
-  }
-
-  /** Collective. */
-  private void save(@Nullable NetworkState ofRankZero) throws IOException {
-    List<Residual> residuals =
-        step.residual().map(own -> Handover.collect(own, communicator)).orElse(List.of());
-    if (recovery != null) {
-      time.switchTo(Activity.CHECKPOINTS);
-      recovery.save(history, requireNonNull(ofRankZero), best, residuals);
-      time.switchTo(Activity.COMMUNICATION);
-    }
   }
 
   private Progress progress(Map<String, Double> figures, int identicalReplicas) {

@@ -50,7 +50,10 @@ public sealed interface TrainingSummary extends Serializable permits Summary {
   /** What the driver has also logged, such as a damaged checkpoint. */
   List<String> warnings();
 
-  /** A report with the loss curves and each rank's times: one HTML page, to write as UTF-8. */
+  /**
+   * A report with the loss curves, each rank's times, the network and the settings: one HTML page,
+   * to write as UTF-8.
+   */
   String toHtml();
 
   /** One epoch, on all ranks. */
@@ -98,7 +101,7 @@ public sealed interface TrainingSummary extends Serializable permits Summary {
     /** Collectives, which includes waiting for slower ranks. */
     double communicationSeconds();
 
-    /** Reading and writing checkpoints, which rank 0 does. */
+    /** Loading and saving the network's state: at the start, in checkpoints and at the end. */
     double checkpointSeconds();
   }
 }

@@ -13,6 +13,7 @@ import static org.apache.spark.sql.functions.expr;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
 
 import io.jccl.JcclException;
 import io.jccl.dl4j.Samples.State;
@@ -178,9 +179,9 @@ class CheckpointIT {
   void refusesTheCheckpointOfAnotherNetworkOrOtherData() throws IOException {
     copyFixture();
     assertRefused(
-        Samples.network(Kind.LAYER_STACK, adam(4).dropOut(0.8)),
+        Samples.network(Kind.LAYER_STACK, adam(0).dropOut(0.5)),
         data(),
-        "another network: its seed is 1, and this one's is 5");
+        "another network: its p is 0.8, and this one's is 0.5");
     assertRefused(Samples.network(Kind.GRAPH, adam(0)), data(), "another network");
     assertRefused(withDropout(), data(), "began with other weights");
     assertRefused(network(), data().withColumn("label", expr("2 - label")), "other data");
@@ -189,16 +190,20 @@ class CheckpointIT {
   @Test
   void refusesALaterFormatRatherThanSkipIt() throws IOException {
     Path file = copyFixture();
-    ByteBuffer bytes = ByteBuffer.wrap(Files.readAllBytes(file)).putInt(8, 2);
+    ByteBuffer bytes = ByteBuffer.wrap(Files.readAllBytes(file)).putInt(8, 3);
     var checksum = new CRC32C();
     checksum.update(bytes.array(), 0, bytes.limit() - 4);
     Files.write(file, bytes.putInt(bytes.limit() - 4, (int) checksum.getValue()).array());
-    assertRefused(network(), data(), "has format version 2");
+    assertRefused(network(), data(), "has format version 3");
   }
 
   private Path copyFixture() throws IOException {
+    return copyFixture("format-1.jccl");
+  }
+
+  private Path copyFixture(String name) throws IOException {
     Path file = folder.resolve("checkpoint-00000005.jccl");
-    try (InputStream fixture = CheckpointIT.class.getResourceAsStream("format-1.jccl")) {
+    try (InputStream fixture = CheckpointIT.class.getResourceAsStream(name)) {
       Files.copy(fixture, file);
     }
     return file;
@@ -213,6 +218,37 @@ class CheckpointIT {
     assertThat(summary.resumedFromStep()).isEqualTo(8);
     assertThat(summary.warnings()).isEmpty();
     assertThat(State.of(network).distanceTo(undisturbed)).isLessThan(FLOAT_TOLERANCE);
+  }
+
+  private static Dl4jTrainer withBestAndResiduals(Dl4jTrainer trainer) {
+    return Fits.withAllAids(trainer).validation(frameOf(9)).earlyStopping(5, 100);
+  }
+
+  /** The fixture is what {@link #failInStepNine} left under format 1. It must never be remade. */
+  @Test
+  void takesTheBestEpochAndTheResidualsFromACheckpointOfFormatOne() throws IOException {
+    copyFixture("format-1-best-residuals.jccl");
+    Network network = network();
+    TrainingSummary summary = withBestAndResiduals(saving()).fit(network, data());
+    Network whole = network();
+    TrainingSummary expected = withBestAndResiduals(plain()).fit(whole, data());
+
+    assertThat(summary.resumedFromStep()).isEqualTo(8);
+    assertThat(network.iterationCount()).isEqualTo(5);
+    assertThat(State.of(network).distanceTo(State.of(whole))).isLessThan(1e-3);
+    assertThat(summary.epochs().get(2).loss())
+        .isCloseTo(expected.epochs().get(2).loss(), within(1e-3));
+  }
+
+  /** The fixture is the last checkpoint of {@link #saving} under format 1. */
+  @Test
+  void takesAFinishedFitOfFormatOneOnlyWithItsOwnSettings() throws IOException {
+    copyFixture("format-1-finished.jccl");
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> fit(saving().seed(9), network(), data()))
+        .withMessageContaining("a finished fit with other settings");
+    assertThat(fit(saving(), network(), data()).distanceTo(undisturbed))
+        .isLessThan(FLOAT_TOLERANCE);
   }
 
   @Test

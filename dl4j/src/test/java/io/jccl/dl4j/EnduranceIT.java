@@ -17,6 +17,7 @@ import io.jccl.dl4j.TrainingSummary.Point;
 import io.jccl.dl4j.internal.network.Network;
 import io.jccl.spark.LocalCluster;
 import io.jccl.spark.OwnStage;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Map;
@@ -142,21 +143,27 @@ class EnduranceIT {
             "halted", "checkpoint-00000007.jccl", "checkpoint-00000008.jccl");
   }
 
+  /** The sixth step outlasts the interval of checkpoints, so one follows the seventh. */
   @Test
-  void withNoFolderARestartBeginsAnew() {
-    TrainingSummary summary =
-        assertSurvives(trainer(), Fits.killingOnce(withDropout(), 13, folder), 0);
-    assertThat(summary.warnings())
-        .singleElement()
-        .asString()
-        .contains("no checkpoint folder is set");
+  void withNothingSetARestartKeepsTheWorkOfMoreThanSecondsAgo() {
+    File mark = folder.resolve("halted").toFile();
+    Network network =
+        afterEachStep(
+            withDropout(),
+            (model, step) -> {
+              Thread.sleep(step == 5 && !mark.exists() ? 10_000 : 0);
+              if (step == 13 && mark.createNewFile()) {
+                Runtime.getRuntime().halt(137);
+              }
+            });
+    assertSurvives(trainer(), network, 7);
   }
 
   @Test
   void borrowsSparksCheckpointFolder(@TempDir Path sparks) throws IOException {
     spark.sparkContext().setCheckpointDir(sparks.toString());
     try {
-      assertSurvives(trainer(), Fits.killingOnce(withDropout(), 13, folder), 10);
+      assertSurvives(trainer().checkpointEvery(4), Fits.killingOnce(withDropout(), 13, folder), 12);
       assertThat(sparks.toFile().listFiles())
           .singleElement()
           .satisfies(own -> assertThat(own).isEmptyDirectory());

@@ -210,12 +210,13 @@ class ExecutorsIT {
             Kind.LAYER_STACK,
             adam(0).updater(new Sgd(0.01)),
             new DenseLayer.Builder().nOut(25_000).build());
+    spark.conf().set("fs.cluster.impl", ClusterFileSystem.class.getName());
     List<Long> read = new ArrayList<>();
     var trainer =
         new Dl4jTrainer()
             .batchSize(1)
             .epochs(Integer.MAX_VALUE)
-            .checkpoints(folder.toString())
+            .checkpoints("cluster://" + folder)
             .onProgress(
                 progress -> {
                   assertThatCode(() -> read.add(ProcessUsage.bytesRead()))
@@ -258,6 +259,10 @@ class ExecutorsIT {
     assertThat(State.of(network)).isEqualTo(undisturbed);
     assertThat(summary.restarts()).isEqualTo(1);
     assertThat(summary.resumedFromStep()).isEqualTo(16);
-    assertThat(summary.warnings()).singleElement().asString().startsWith("Restart 1 of at most 3");
+    assertThat(summary.warnings())
+        .filteredOn(warning -> !warning.startsWith("The listener"))
+        .singleElement()
+        .asString()
+        .startsWith("Restart 1 of at most 3");
   }
 }

@@ -13,6 +13,7 @@ import static org.assertj.core.api.Assertions.withinPercentage;
 import io.jccl.ElementType;
 import io.jccl.dl4j.Samples.Spread;
 import io.jccl.dl4j.Samples.State;
+import io.jccl.dl4j.internal.checkpoint.CheckpointFormat;
 import io.jccl.dl4j.internal.network.Examples;
 import io.jccl.dl4j.internal.network.Graph;
 import io.jccl.dl4j.internal.network.LayerStack;
@@ -23,6 +24,8 @@ import io.jccl.dl4j.internal.network.SavedNetwork;
 import io.jccl.dl4j.internal.sync.Exchange;
 import io.jccl.dl4j.internal.sync.Step;
 import io.jccl.dl4j.internal.train.Stopwatch;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -33,6 +36,7 @@ import java.util.function.ObjIntConsumer;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.ArrayUtils;
+import org.apache.commons.lang3.function.Failable;
 import org.deeplearning4j.nn.conf.GradientNormalization;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
 import org.deeplearning4j.nn.conf.constraint.MaxNormConstraint;
@@ -89,20 +93,33 @@ class StepIT {
 
   /** Gives the network what the ranks make of it. */
   private static State run(Network network, Exchange how, int ranks, ObjIntConsumer<Step> body) {
-    SavedNetwork start = SavedNetwork.of(network);
-    List<@Nullable NetworkState> states =
+    SavedNetwork saved = SavedNetwork.of(network);
+    byte[] start = bytesOf(NetworkState.of(network));
+    List<byte[]> states =
         onRanks(
             ranks,
             communicator -> {
-              try (var step = new Step(start, how, 4, communicator, new Stopwatch())) {
+              try (var step = new Step(saved, how, 4, communicator, new Stopwatch())) {
+                overwrite(step.state(), start);
                 body.accept(step, communicator.rank());
                 step.verifyReplicas();
                 assertThat(step.network().hasUpdater()).isEqualTo(!how.sharded());
-                return step.gatherState();
+                return bytesOf(step.state());
               }
             });
-    states.get(0).applyTo(network);
+    network.updater();
+    overwrite(NetworkState.of(network), states.get(0));
     return State.of(network);
+  }
+
+  private static byte[] bytesOf(NetworkState state) {
+    var bytes = new ByteArrayOutputStream();
+    Failable.run(() -> CheckpointFormat.writeState(state, bytes));
+    return bytes.toByteArray();
+  }
+
+  private static void overwrite(NetworkState state, byte[] bytes) {
+    Failable.run(() -> CheckpointFormat.readState(new ByteArrayInputStream(bytes), state));
   }
 
   private static Examples examples(DataSet batch, Step step) {

@@ -22,34 +22,44 @@ import org.apache.hadoop.fs.Path;
  * Numbered checkpoints on a Hadoop file system. Each is written under another name and then renamed
  * to a new number, so none is ever overwritten. The last two good ones are kept.
  */
-public final class CheckpointFolder {
+public final class CheckpointFolder implements StateStore {
   private static final Pattern WHOLE = Pattern.compile("checkpoint-(\\d{8,18})\\.jccl");
   private static final Pattern PARTIAL = Pattern.compile("checkpoint-[-0-9a-f]{36}\\.partial");
 
   private final Path folder;
   private final FileSystem files;
+  private final Consumer<String> warnings;
   private long lastGood;
 
   /**
-   * @throws IllegalArgumentException if the folder, which the driver has made, is not there
+   * Opens a folder that the driver has made.
+   *
+   * @throws IllegalArgumentException if this JVM does not see that folder
    */
-  public CheckpointFolder(Path folder, Configuration hadoop) throws IOException {
+  public CheckpointFolder(Path folder, Configuration hadoop, Consumer<String> warnings)
+      throws IOException {
     this.folder = folder;
+    this.warnings = warnings;
     files = folder.getFileSystem(hadoop);
     if (!files.exists(folder)) {
       throw new IllegalArgumentException(
-          "The checkpoint folder %s exists on the driver but not on the executors; use a file system that they share"
+          ("The checkpoint folder %s exists on the driver but not on the executors; use a file"
+                  + " system that they share")
               .formatted(folder));
     }
   }
 
-  /** The newest checkpoint that is intact. */
-  public Optional<Checkpoint> latest(Consumer<String> warnings) throws IOException {
+  public boolean isEmpty() throws IOException {
+    return whole().isEmpty();
+  }
+
+  @Override
+  public Optional<InputStream> openLatest() throws IOException {
     for (var numbered : whole().descendingMap().entrySet()) {
       Path file = numbered.getValue().getPath();
       if (isIntact(numbered.getValue())) {
         lastGood = numbered.getKey();
-        return Optional.of(CheckpointFormat.read(files, file));
+        return Optional.of(files.open(file));
       }
       warnings.accept("Skipped the checkpoint %s, which is damaged".formatted(file));
     }
@@ -65,11 +75,36 @@ public final class CheckpointFolder {
     }
   }
 
-  public void add(Checkpoint checkpoint) throws IOException {
+  @Override
+  public Draft create() throws IOException {
     var partial = new Path(folder, "checkpoint-" + UUID.randomUUID() + ".partial");
-    try (OutputStream out = files.create(partial, /* overwrite= */ false)) {
-      CheckpointFormat.write(checkpoint, out);
-    }
+    OutputStream out = files.create(partial, /* overwrite= */ false);
+    return new Draft() {
+      private boolean committed;
+
+      @Override
+      public void append(byte[] piece) throws IOException {
+        out.write(piece);
+      }
+
+      @Override
+      public void commit() throws IOException {
+        out.close();
+        publish(partial);
+        committed = true;
+      }
+
+      @Override
+      public void close() throws IOException {
+        if (!committed) {
+          out.close();
+          files.delete(partial, /* recursive= */ false);
+        }
+      }
+    };
+  }
+
+  private void publish(Path partial) throws IOException {
     NavigableMap<Long, FileStatus> earlier = whole();
     long number = earlier.isEmpty() ? 1 : earlier.lastKey() + 1;
     var file = new Path(folder, String.format(Locale.ROOT, "checkpoint-%08d.jccl", number));
@@ -95,10 +130,5 @@ public final class CheckpointFolder {
       }
     }
     return byNumber;
-  }
-
-  @Override
-  public String toString() {
-    return folder.toString();
   }
 }

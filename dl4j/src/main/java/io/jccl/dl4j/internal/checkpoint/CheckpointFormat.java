@@ -3,62 +3,86 @@ package io.jccl.dl4j.internal.checkpoint;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.jccl.dl4j.internal.checkpoint.Checkpoint.Residual;
 import io.jccl.dl4j.internal.network.NetworkState;
+import io.jccl.dl4j.internal.network.StateArray;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.zip.CRC32C;
 import java.util.zip.CheckedInputStream;
 import java.util.zip.CheckedOutputStream;
 import org.apache.commons.io.IOUtils;
-import org.apache.hadoop.fs.FSDataInputStream;
-import org.apache.hadoop.fs.FileSystem;
-import org.apache.hadoop.fs.Path;
+import org.jspecify.annotations.Nullable;
 
-/** A checkpoint's bytes, as docs/training.md gives them. Every later version must read these. */
-final class CheckpointFormat {
+/**
+ * A checkpoint's bytes, as docs/training.md gives them. Every later version must read these.
+ *
+ * <p>A <i>bare state</i> is a checkpoint's part for one network state, alone and in the present
+ * version. A fit's start, its best epoch and its result travel in that form.
+ */
+public final class CheckpointFormat {
   private static final byte[] MAGIC = "JCCLCKPT".getBytes(US_ASCII);
-  private static final int VERSION = 1;
+  private static final int VERSION = 2;
 
   private CheckpointFormat() {}
 
-  static void write(Checkpoint checkpoint, OutputStream file) throws IOException {
+  /**
+   * Writes a checkpoint.
+   *
+   * @param manifest JSON that says what was trained on what, and how far
+   * @param best the bare state after the best epoch, if early stopping keeps one
+   * @param residuals what each rank has yet to send under compression; else empty
+   */
+  public static void write(
+      String manifest,
+      NetworkState latest,
+      @Nullable InputStream best,
+      List<StateArray> residuals,
+      OutputStream file)
+      throws IOException {
     var checksum = new CRC32C();
     var out = new DataOutputStream(new CheckedOutputStream(file, checksum));
     out.write(MAGIC);
     out.writeInt(VERSION);
-    writeBytes(checkpoint.manifest().getBytes(UTF_8), out);
-    writeState(checkpoint.latest(), out);
-    out.writeBoolean(checkpoint.best() != null);
-    if (checkpoint.best() != null) {
-      writeState(checkpoint.best(), out);
+    byte[] text = manifest.getBytes(UTF_8);
+    out.writeLong(text.length);
+    out.write(text);
+    writeState(latest, out);
+    out.writeBoolean(best != null);
+    if (best != null) {
+      best.transferTo(out);
     }
-    out.writeInt(checkpoint.residuals().size());
-    for (Residual residual : checkpoint.residuals()) {
-      writeBytes(residual.fetch(), out);
+    out.writeInt(residuals.size());
+    for (StateArray residual : residuals) {
+      writeArray(residual, out);
     }
     out.writeInt((int) checksum.getValue());
   }
 
-  private static void writeState(NetworkState state, DataOutputStream out) throws IOException {
-    out.writeInt(state.iterations());
-    out.writeInt(state.epochs());
-    writeBytes(state.weights(), out);
-    writeBytes(state.updater(), out);
+  /** Writes a bare state. */
+  public static void writeState(NetworkState state, OutputStream target) throws IOException {
+    var out = new DataOutputStream(target);
+    out.writeInt(state.network().iterationCount());
+    out.writeInt(state.network().epochCount());
+    writeArray(state.weights(), out);
+    writeArray(state.updater(), out);
   }
 
-  private static void writeBytes(byte[] bytes, DataOutputStream out) throws IOException {
-    out.writeInt(bytes.length);
-    out.write(bytes);
+  private static void writeArray(StateArray array, DataOutputStream out) throws IOException {
+    out.writeLong(array.bytes());
+    array.writeTo(out);
   }
 
-  /** Needs no version, so that damage to the version is not taken for a later one. */
+  /** Overwrites the target with a bare state. */
+  public static void readState(InputStream source, NetworkState target) throws IOException {
+    new Reader(new DataInputStream(source), VERSION).latest(target);
+  }
+
+  /** The check ignores the version, so that damage to that field is not taken for a later one. */
   static boolean isIntact(InputStream file, long length) throws IOException {
     var checksum = new CRC32C();
     var in = new DataInputStream(new CheckedInputStream(file, checksum));
@@ -70,46 +94,88 @@ final class CheckpointFormat {
   }
 
   /**
-   * Reads a file that {@link #isIntact}.
+   * Begins to read a checkpoint that is intact.
    *
-   * @throws IllegalArgumentException if a later version wrote it
+   * @param place what an error calls the checkpoint's folder
+   * @throws IllegalArgumentException if a later version of JCCL wrote it
    */
-  static Checkpoint read(FileSystem files, Path file) throws IOException {
-    try (FSDataInputStream in = files.open(file)) {
-      in.skipNBytes(MAGIC.length);
-      int version = in.readInt();
-      if (version != VERSION) {
-        throw new IllegalArgumentException(
-            "The checkpoint %s has format version %d, but this JCCL reads up to %d. Use a later JCCL."
-                .formatted(file, version, VERSION));
-      }
-      String manifest = new String(readBytes(in), UTF_8);
-      NetworkState latest = readState(in);
-      NetworkState best = in.readBoolean() ? readState(in) : null;
-      List<Residual> residuals = new ArrayList<>();
-      for (int left = in.readInt(); left > 0; left--) {
-        long position = in.getPos();
-        residuals.add(() -> readBytesAt(position, files, file));
-        in.skipNBytes(in.readInt());
-      }
-      return new Checkpoint(manifest, latest, best, residuals);
+  public static Reader open(InputStream file, String place) throws IOException {
+    var in = new DataInputStream(file);
+    in.skipNBytes(MAGIC.length);
+    int version = in.readInt();
+    if (version > VERSION) {
+      throw new IllegalArgumentException(
+          ("The checkpoint in %s has format version %d, but this JCCL reads up to %d. Use a later"
+                  + " JCCL.")
+              .formatted(place, version, VERSION));
     }
+    return new Reader(in, version);
   }
 
-  private static byte[] readBytesAt(long position, FileSystem files, Path file) throws IOException {
-    try (FSDataInputStream in = files.open(file)) {
-      in.seek(position);
-      return readBytes(in);
+  /** Reads a checkpoint's parts. The caller takes them in the order of these methods. */
+  public static final class Reader {
+    private final DataInputStream in;
+    private final int version;
+
+    private Reader(DataInputStream in, int version) {
+      this.in = in;
+      this.version = version;
     }
-  }
 
-  private static NetworkState readState(DataInputStream in) throws IOException {
-    int iterations = in.readInt();
-    int epochs = in.readInt();
-    return new NetworkState(readBytes(in), readBytes(in), iterations, epochs);
-  }
+    public String manifest() throws IOException {
+      return new String(in.readNBytes(Math.toIntExact(readLength())), UTF_8);
+    }
 
-  private static byte[] readBytes(DataInputStream in) throws IOException {
-    return IOUtils.readFully(in, in.readInt());
+    public void latest(NetworkState target) throws IOException {
+      target.network().setCounts(in.readInt(), in.readInt());
+      readArray(target.weights());
+      readArray(target.updater());
+    }
+
+    public boolean hasBest() throws IOException {
+      return in.readBoolean();
+    }
+
+    /** Copies the best epoch's state out as a bare state, if {@link #hasBest} found one. */
+    public void best(OutputStream target) throws IOException {
+      var out = new DataOutputStream(target);
+      out.writeInt(in.readInt());
+      out.writeInt(in.readInt());
+      copyArray(out);
+      copyArray(out);
+    }
+
+    /** Residuals of another number of ranks are dropped, which costs one step's rounding. */
+    public void residuals(List<StateArray> targets) throws IOException {
+      if (in.readInt() == targets.size()) {
+        for (StateArray target : targets) {
+          readArray(target);
+        }
+      }
+    }
+
+    /** An empty run leaves the target as it is: its network had made no updater yet. */
+    private void readArray(StateArray target) throws IOException {
+      long length = readLength();
+      if (length == 0) {
+        return;
+      }
+      if (length != target.bytes()) {
+        throw new IOException(
+            "An array of the saved state has %d bytes, but the network's has %d"
+                .formatted(length, target.bytes()));
+      }
+      target.readFrom(in);
+    }
+
+    private void copyArray(DataOutputStream out) throws IOException {
+      long length = readLength();
+      out.writeLong(length);
+      IOUtils.copyLarge(in, out, 0, length);
+    }
+
+    private long readLength() throws IOException {
+      return version == 1 ? in.readInt() : in.readLong();
+    }
   }
 }

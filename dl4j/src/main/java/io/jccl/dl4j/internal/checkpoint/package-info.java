@@ -1,4 +1,4 @@
-/** Internal: checkpoints' format, and the folder that holds them. */
+/** Internal: the format of checkpoints, the places that hold them, and when one is due. */
 @NullMarked
 package io.jccl.dl4j.internal.checkpoint;
 

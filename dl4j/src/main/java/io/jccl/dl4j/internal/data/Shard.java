@@ -101,12 +101,14 @@ public final class Shard implements AutoCloseable {
   /**
    * This rank's rows, but for the first so many. Weights are scaled to a mean of 1 over all rows.
    *
+   * @param passRows the most rows at once; a larger batch comes in several parts
    * @param order null for that in which the rows came
    */
-  public Batches batches(int batchSize, @Nullable Random order, long skippedRows) {
+  public Batches batches(int batchSize, int passRows, @Nullable Random order, long skippedRows) {
     long skipped = Math.min(rows, skippedRows);
     double weightScale = totals().rows() / totals().weight();
-    return new Batches(layout, weightScale, store.rows(order), skipped, rows - skipped, batchSize);
+    return new Batches(
+        layout, weightScale, store.rows(order), skipped, rows - skipped, batchSize, passRows);
   }
 
   @Override

@@ -21,17 +21,17 @@ import org.apache.spark.serializer.SerializerManager;
  * A file in one of Spark's local folders, encrypted if Spark's own are. Linux unlinks it as it is
  * opened, so not even a kill leaves it behind.
  */
-final class SpillFile implements Closeable {
+public final class SpillFile implements Closeable {
   private final SerializerManager encryption = SparkEnv.get().serializerManager();
   private final FileChannel file;
 
-  SpillFile() throws IOException {
+  public SpillFile() throws IOException {
     var place = SparkEnv.get().blockManager().diskBlockManager().createTempLocalBlock()._2();
     file = FileChannel.open(place.toPath(), CREATE_NEW, READ, WRITE, DELETE_ON_CLOSE);
   }
 
   /** Returns where to {@link #read} the bytes. */
-  long append(byte[] bytes) throws IOException {
+  public long append(byte[] bytes) throws IOException {
     long position = file.size();
     OutputStream end =
         CloseShieldOutputStream.wrap(Channels.newOutputStream(file.position(position)));
@@ -41,7 +41,7 @@ final class SpillFile implements Closeable {
     return position;
   }
 
-  void read(long position, byte[] target, int offset, int length) throws IOException {
+  public void read(long position, byte[] target, int offset, int length) throws IOException {
     InputStream rest =
         CloseShieldInputStream.wrap(Channels.newInputStream(file.position(position)));
     try (InputStream in = encryption.wrapForEncryption(rest)) {

@@ -1,51 +1,65 @@
 package io.jccl.dl4j.internal.network;
 
-import java.io.Serializable;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.lang.ref.Reference;
 import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.api.ndarray.INDArray;
 
 /**
- * All that training changes in a network. The arrays are DL4J's flat ones, as little-endian values
- * of the network's type.
+ * A live view of all that training changes in a network. The arrays are laid out as DL4J's flat
+ * ones, however the ranks hold them.
  *
- * @param updater empty if no updater keeps state, or none has been made yet
+ * @param network holds the iteration and epoch counts
+ * @param updater is empty if no updater keeps state
  */
-public record NetworkState(byte[] weights, byte[] updater, int iterations, int epochs)
-    implements Serializable {
+public record NetworkState(Network network, StateArray weights, StateArray updater) {
 
-  public static NetworkState of(Network network, byte[] updater) {
+  /** The state of a network in this JVM, with an empty updater if the network has none yet. */
+  public static NetworkState of(Network network) {
     return new NetworkState(
-        bytesOf(network.model().params()), updater, network.iterationCount(), network.epochCount());
+        network,
+        new LocalArray(network.model().params()),
+        new LocalArray(network.hasUpdater() ? network.updaterState() : null));
   }
 
-  /** The network must have the configuration of the one that this came from. */
-  public void applyTo(Network network) {
-    applyButForUpdater(network);
-    overwrite(network.updaterState(), updater);
-  }
-
-  public void applyButForUpdater(Network network) {
-    overwrite(network.model().params(), weights);
-    network.setCounts(iterations, epochs);
-  }
-
-  public static byte[] bytesOf(@Nullable INDArray array) {
-    if (array == null) {
-      return new byte[0];
+  /** An ND4J vector. One that is a view with gaps goes through a copy that has none. */
+  private record LocalArray(@Nullable INDArray vector) implements StateArray {
+    @Override
+    public long bytes() {
+      return vector == null ? 0 : vector.length() * vector.dataType().width();
     }
-    byte[] bytes = new byte[Math.toIntExact(array.length() * array.dataType().width())];
-    try (INDArray contiguous = array.dup()) {
-      Network.bytesOf(contiguous).get(bytes);
-    }
-    return bytes;
-  }
 
-  public static void overwrite(@Nullable INDArray array, byte[] bytes) {
-    if (array != null) {
-      try (INDArray contiguous = array.ulike()) {
-        Network.bytesOf(contiguous).put(bytes);
-        array.assign(contiguous);
+    @Override
+    public void writeTo(OutputStream out) throws IOException {
+      if (vector != null) {
+        INDArray dense = hasGaps(vector) ? vector.dup() : vector;
+        try {
+          NativeBytes.of(dense).writeTo(out);
+        } finally {
+          Reference.reachabilityFence(dense);
+        }
       }
+    }
+
+    @Override
+    public void readFrom(InputStream in) throws IOException {
+      if (vector != null) {
+        INDArray dense = hasGaps(vector) ? vector.ulike() : vector;
+        try {
+          NativeBytes.of(dense).readFrom(in);
+        } finally {
+          Reference.reachabilityFence(dense);
+        }
+        if (hasGaps(vector)) {
+          vector.assign(dense);
+        }
+      }
+    }
+
+    private static boolean hasGaps(INDArray vector) {
+      return vector.length() > 1 && vector.elementWiseStride() != 1;
     }
   }
 }

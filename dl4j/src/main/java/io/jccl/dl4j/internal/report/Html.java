@@ -34,6 +34,11 @@ public final class Html {
     return StringEscapeUtils.escapeHtml4(visible.toString());
   }
 
+  /** A message of several lines, for an element whose style keeps white space. */
+  public static Html lines(String text) {
+    return join(text.lines().map(line -> of("%s", line.replace("\t", "  "))));
+  }
+
   public static Html join(Stream<Html> pieces) {
     return new Html(pieces.map(Html::toString).collect(Collectors.joining("\n")));
   }

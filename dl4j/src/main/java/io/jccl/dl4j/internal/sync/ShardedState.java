@@ -1,10 +1,12 @@
 package io.jccl.dl4j.internal.sync;
 
-import io.jccl.Buffer;
 import io.jccl.Communicator;
-import io.jccl.dl4j.internal.network.NetworkState;
+import io.jccl.dl4j.internal.network.NativeBytes;
+import io.jccl.dl4j.internal.network.StateArray;
+import io.jccl.dl4j.internal.sync.DistributedArray.Segment;
 import java.util.List;
-import java.util.stream.IntStream;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
@@ -18,15 +20,14 @@ final class ShardedState {
   private final @Nullable INDArray own;
   private long handedOut;
 
-  private interface Copy {
-    void bytes(int inWhole, int inShard, int length);
-  }
-
   ShardedState(List<Bucket> buckets, DataType type, Communicator communicator) {
     this.buckets = buckets;
     this.communicator = communicator;
     width = type.width();
-    long length = bytesOf(communicator.rank()) / width;
+    long length =
+        piecesOf(communicator.rank()).stream()
+            .mapToLong(each -> each.planes() * each.length())
+            .sum();
     own = length == 0 ? null : Nd4j.create(type, length);
   }
 
@@ -41,48 +42,20 @@ final class ShardedState {
     return buckets.stream().flatMap(bucket -> Piece.of(bucket, rank).stream()).toList();
   }
 
-  private int bytesOf(int rank) {
-    return bytes(piecesOf(rank).stream().mapToLong(each -> each.planes() * each.length()).sum());
-  }
-
-  private int bytes(long values) {
-    return Math.toIntExact(values * width);
-  }
-
-  private void forEachPlane(int rank, Copy copy) {
-    int inShard = 0;
-    for (Piece piece : piecesOf(rank)) {
-      for (int plane = 0; plane < piece.planes(); plane++) {
-        copy.bytes(bytes(piece.stateStart(plane)), inShard, bytes(piece.length()));
-        inShard += bytes(piece.length());
-      }
-    }
-  }
-
-  void adopt(byte[] whole) {
-    byte[] shard = new byte[bytesOf(communicator.rank())];
-    forEachPlane(
-        communicator.rank(),
-        (inWhole, inShard, length) -> System.arraycopy(whole, inWhole, shard, inShard, length));
-    NetworkState.overwrite(own, shard);
-  }
-
-  /** As {@link Update#gatherState}. */
-  byte[] gather() {
-    if (communicator.rank() != 0) {
-      communicator.send(Buffer.of(NetworkState.bytesOf(own)), 0);
-      return new byte[0];
-    }
-    byte[] whole = new byte[IntStream.range(0, communicator.size()).map(this::bytesOf).sum()];
+  /** All ranks' shards as one array, in the order of DL4J's own updater state. */
+  StateArray whole() {
+    long base = own == null ? 0 : NativeBytes.of(own).address();
+    SortedMap<Long, Segment> byStart = new TreeMap<>();
     for (int rank = 0; rank < communicator.size(); rank++) {
-      byte[] shard = rank == 0 ? NetworkState.bytesOf(own) : new byte[bytesOf(rank)];
-      if (rank != 0) {
-        communicator.receive(Buffer.of(shard), rank);
+      long address = base;
+      for (Piece piece : piecesOf(rank)) {
+        for (int plane = 0; plane < piece.planes(); plane++) {
+          var memory = new NativeBytes(address, piece.length() * width);
+          byStart.put(piece.stateStart(plane), new Segment(rank, memory));
+          address += memory.bytes();
+        }
       }
-      forEachPlane(
-          rank,
-          (inWhole, inShard, length) -> System.arraycopy(shard, inShard, whole, inWhole, length));
     }
-    return whole;
+    return new DistributedArray(List.copyOf(byStart.values()), communicator);
   }
 }

@@ -6,6 +6,7 @@ import io.jccl.ReduceOp;
 import io.jccl.dl4j.internal.network.Network;
 import io.jccl.dl4j.internal.network.Parameter;
 import io.jccl.dl4j.internal.network.Replica;
+import io.jccl.dl4j.internal.network.StateArray;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -152,12 +153,7 @@ final class ShardedUpdate implements Update {
   }
 
   @Override
-  public byte[] gatherState() {
-    return state.gather();
-  }
-
-  @Override
-  public void adoptState(byte[] whole) {
-    state.adopt(whole);
+  public StateArray state() {
+    return state.whole();
   }
 }

@@ -4,16 +4,20 @@ import io.jccl.Buffer;
 import io.jccl.Communicator;
 import io.jccl.ReduceOp;
 import io.jccl.dl4j.internal.network.Examples;
+import io.jccl.dl4j.internal.network.NativeBytes;
 import io.jccl.dl4j.internal.network.Network;
 import io.jccl.dl4j.internal.network.NetworkState;
 import io.jccl.dl4j.internal.network.Parameter;
 import io.jccl.dl4j.internal.network.Replica;
 import io.jccl.dl4j.internal.network.SavedNetwork;
+import io.jccl.dl4j.internal.network.Scoring;
+import io.jccl.dl4j.internal.network.StateArray;
+import io.jccl.dl4j.internal.sync.DistributedArray.Segment;
 import io.jccl.dl4j.internal.train.Stopwatch;
 import java.util.List;
-import java.util.Optional;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
+import org.nd4j.linalg.api.ndarray.INDArray;
 
 /**
  * The trainer's step: {@link #add} any number of batches, {@link #exchange}, and {@link #apply} if
@@ -32,7 +36,7 @@ public final class Step implements AutoCloseable {
   /**
    * What all ranks know after an exchange.
    *
-   * @param loss the mean over the rows of all ranks
+   * @param loss DL4J's score of the rows of all ranks, as one batch
    * @param nonFinite the ranks whose loss or gradient is not finite; if any, the step is void
    * @param signalled whether any rank gave the signal
    */
@@ -44,6 +48,7 @@ public final class Step implements AutoCloseable {
   private final Calls calls;
   private final Replica replica;
   private final Network network;
+  private final Scoring scoring;
   private final List<Bucket> buckets;
   private final List<LocalSum> sums;
   private final Update update;
@@ -58,7 +63,7 @@ public final class Step implements AutoCloseable {
   private boolean finite = true;
 
   /**
-   * Collective.
+   * Collective. The replica's weights are undefined until the caller has filled its {@link #state}.
    *
    * @param rowsPerRank those of a full step
    */
@@ -83,6 +88,7 @@ public final class Step implements AutoCloseable {
               (type, length) -> memory.allocate(type, length, shared && sharded),
               (type, length) -> memory.allocate(type, length, shared && !compressed));
       network = replica.network();
+      scoring = new Scoring(network);
       Buffer gradient = memory.bufferOf(replica.gradient());
       long leastLength = exchange.bucketBytes() / gradient.type().bytes();
       buckets = Bucket.of(Parameter.allOf(network), leastLength, communicator.size());
@@ -93,7 +99,6 @@ public final class Step implements AutoCloseable {
           sharded
               ? new ShardedUpdate(replica, weights, buckets, communicator, calls)
               : new WholeUpdate(network, communicator, buckets.size());
-      adopt(start.state());
       compression =
           exchange.compression() == null
               ? null
@@ -119,7 +124,7 @@ public final class Step implements AutoCloseable {
             batch, overlap && last ? offset -> sendEarly(offset, batchRows) : null);
     network.listeners().forEach(listener -> listener.onGradientCalculation(network.model()));
     addFrom(0, batchRows, last);
-    lossSum += batchRows * loss;
+    lossSum += scoring.termOf(loss, batchRows);
     rows += batchRows;
   }
 
@@ -170,7 +175,7 @@ public final class Step implements AutoCloseable {
     finite = true;
     return new Outcome(
         Math.toIntExact((long) tally[ROWS]),
-        tally[LOSS] / tally[ROWS],
+        scoring.scoreOf(tally[LOSS], tally[ROWS]),
         nonFinite,
         tally[SIGNALS] > 0);
   }
@@ -199,23 +204,33 @@ public final class Step implements AutoCloseable {
     Replicas.verify(network, update.replicatedState(), communicator);
   }
 
-  /** Collective: the whole state, for rank 0 alone. */
-  public @Nullable NetworkState gatherState() {
-    byte[] updater = update.gatherState();
-    return communicator.rank() == 0 ? NetworkState.of(network, updater) : null;
+  /** Whether every weight is finite. A finite gradient can still overflow in the updater. */
+  public boolean weightsAreFinite() {
+    INDArray weights = network.model().params();
+    // The sum is a fast first test, but it also overflows for large weights that are finite.
+    return Double.isFinite(HostArrays.sumOfSquares(weights))
+        || !(weights.isNaN().any() || weights.isInfinite().any());
   }
 
-  /** Takes what this rank needs of a whole state. */
-  public void adopt(NetworkState state) {
-    state.applyButForUpdater(network);
-    if (state.updater().length > 0) {
-      update.adoptState(state.updater());
+  /** The whole state. Writing it is collective, and gives the bytes to rank 0 alone. */
+  public NetworkState state() {
+    return new NetworkState(
+        network,
+        DistributedArray.replicated(network.model().params(), communicator),
+        update.state());
+  }
+
+  /** What each rank has yet to send under compression, which is state too. Else it is empty. */
+  public List<StateArray> residuals() {
+    if (compression == null) {
+      return List.of();
     }
-  }
-
-  /** With compression, what this rank has yet to send. It is state too, and differs by rank. */
-  public Optional<Buffer> residual() {
-    return Optional.ofNullable(compression).map(Compression::residual);
+    Buffer own = compression.residual();
+    var memory = new NativeBytes(own.address(), own.count() * Float.BYTES);
+    return IntStream.range(0, communicator.size())
+        .<StateArray>mapToObj(
+            rank -> new DistributedArray(List.of(new Segment(rank, memory)), communicator))
+        .toList();
   }
 
   @Override

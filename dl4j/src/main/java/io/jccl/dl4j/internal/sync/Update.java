@@ -1,6 +1,7 @@
 package io.jccl.dl4j.internal.sync;
 
 import io.jccl.Buffer;
+import io.jccl.dl4j.internal.network.StateArray;
 import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.api.ndarray.INDArray;
@@ -21,9 +22,6 @@ sealed interface Update permits WholeUpdate, ShardedUpdate {
   /** The part of the state that is the same on every rank. */
   @Nullable INDArray replicatedState();
 
-  /** Collective: gives rank 0 the whole state, as DL4J lays it out, and the others nothing. */
-  byte[] gatherState();
-
-  /** Takes what this rank needs of a whole state. */
-  void adoptState(byte[] whole);
+  /** The updater's whole state, as DL4J lays it out. */
+  StateArray state();
 }

@@ -4,7 +4,7 @@ import io.jccl.Buffer;
 import io.jccl.Communicator;
 import io.jccl.ReduceOp;
 import io.jccl.dl4j.internal.network.Network;
-import io.jccl.dl4j.internal.network.NetworkState;
+import io.jccl.dl4j.internal.network.StateArray;
 import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -42,12 +42,7 @@ final class WholeUpdate implements Update {
   }
 
   @Override
-  public byte[] gatherState() {
-    return NetworkState.bytesOf(communicator.rank() == 0 ? network.updaterState() : null);
-  }
-
-  @Override
-  public void adoptState(byte[] whole) {
-    NetworkState.overwrite(network.updaterState(), whole);
+  public StateArray state() {
+    return DistributedArray.replicated(network.updaterState(), communicator);
   }
 }

@@ -15,7 +15,7 @@ public final class OffHeap {
   /** The JVM's own memory, Spark's network buffers and ND4J's libraries. */
   private static final long EXECUTOR_BYTES = 320 * MIB;
 
-  /** The weights, their gradient, a second gradient for accumulation, and a copy being saved. */
+  /** A rank has the weights, their gradient, a second one to accumulate in, and a temporary. */
   private static final int WEIGHT_COPIES = 4;
 
   /** The activations, their gradients, and the layers' working memory. */

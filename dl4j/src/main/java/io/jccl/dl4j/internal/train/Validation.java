@@ -7,6 +7,7 @@ import io.jccl.dl4j.internal.data.Labels;
 import io.jccl.dl4j.internal.data.Shard;
 import io.jccl.dl4j.internal.network.Examples;
 import io.jccl.dl4j.internal.network.Network;
+import io.jccl.dl4j.internal.network.Scoring;
 import io.jccl.dl4j.internal.train.Stopwatch.Activity;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -23,10 +24,12 @@ public final class Validation {
   private static final int ERRORS = 3;
 
   private final Labels labels;
+  private final Scoring scoring;
   private final int width;
   private final double[] sums = new double[4];
 
-  private Validation(Labels labels) {
+  private Validation(Labels labels, Scoring scoring) {
+    this.scoring = scoring;
     this.labels = labels;
     width = labels.width();
   }
@@ -34,8 +37,9 @@ public final class Validation {
   /** Collective. */
   public static Map<String, Double> of(
       Network network, Shard shard, int batchSize, Communicator communicator, Stopwatch time) {
-    var validation = new Validation(shard.layout().labels());
-    try (Batches batches = shard.batches(batchSize, null, 0)) {
+    var validation = new Validation(shard.layout().labels(), new Scoring(network));
+    int passRows = Batches.passRows(batchSize, shard.layout());
+    try (Batches batches = shard.batches(passRows, passRows, null, 0)) {
       while (batches.hasNext()) {
         TaskContext.get().killTaskIfInterrupted();
         time.switchTo(Activity.INPUT);
@@ -51,7 +55,7 @@ public final class Validation {
   }
 
   private void add(Examples batch, Network network) {
-    sums[LOSSES] += batch.rows() * network.score(batch);
+    sums[LOSSES] += scoring.termOf(network.score(batch), batch.rows());
     double[] outputs = valuesOf(network.output(batch.features()));
     double[] wanted = valuesOf(batch.labels());
     double[] weights = batch.weights() == null ? null : valuesOf(batch.weights());
@@ -98,7 +102,7 @@ public final class Validation {
 
   private Map<String, Double> means(long rows) {
     Map<String, Double> means = new LinkedHashMap<>();
-    means.put(LOSS, sums[LOSSES] / rows);
+    means.put(LOSS, scoring.scoreOf(sums[LOSSES], (double) rows));
     if (labels.meaning() == Labels.Meaning.TARGET) {
       means.put("rmse", Math.sqrt(sums[SQUARED_ERRORS] / rows));
       means.put("mae", sums[ERRORS] / rows);
