@@ -31,11 +31,15 @@ record FieldOrder(Set<Object> owners, List<Slot> slots) {
     search.writeObject(root);
     List<Slot> first = new ArrayList<>();
     List<Slot> rest = new ArrayList<>();
-    OwnerProbe probe = new OwnerProbe(standIns);
+    OwnerProbe probe = new OwnerProbe(standIns, new IdentityHashMap<>());
     for (Slot slot : search.slots) {
       Object value = slot.value();
       boolean holdsNoKey = value == null || standIns.isOwner(value) || !probe.mayHoldOwner(value);
       (holdsNoKey ? first : rest).add(slot);
+      if (!holdsNoKey) {
+        // A stream skips what it has written before, and so would overlook this owner next time.
+        probe = new OwnerProbe(standIns, probe.verdicts);
+      }
     }
     first.addAll(rest);
     return new FieldOrder(search.owners, first);
@@ -86,22 +90,21 @@ record FieldOrder(Set<Object> owners, List<Slot> slots) {
   /** Finds out whether values hold an owner, and looks into each object only once. */
   private static final class OwnerProbe extends GraphOutput {
     /** For each object that was met, whether the value in which it was met held an owner. */
-    private final IdentityHashMap<Object, Boolean> verdicts = new IdentityHashMap<>();
+    private final IdentityHashMap<Object, Boolean> verdicts;
 
     private final List<Object> met = new ArrayList<>();
     private boolean found;
 
-    OwnerProbe(StandIns standIns) throws IOException {
+    OwnerProbe(StandIns standIns, IdentityHashMap<Object, Boolean> verdicts) throws IOException {
       super(OutputStream.nullOutputStream(), standIns);
+      this.verdicts = verdicts;
     }
 
     boolean mayHoldOwner(Object value) throws IOException {
       if (isLeaf(value)) {
         return false;
       }
-      found = false;
       writeObject(value);
-      reset();
       met.forEach(object -> verdicts.put(object, found));
       met.clear();
       return found;
