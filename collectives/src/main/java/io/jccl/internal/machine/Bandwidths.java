@@ -1,6 +1,7 @@
 package io.jccl.internal.machine;
 
 import java.util.Map;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -17,6 +18,9 @@ final class Bandwidths {
   private static final int SKYLAKE = 0x55;
   private static final int SAPPHIRE_RAPIDS = 0x8f;
   private static final int EMERALD_RAPIDS = 0xcf;
+
+  /** Granite Rapids and Sierra Forest follow Emerald Rapids, but have lower model numbers. */
+  private static final Set<Integer> LATER_XEONS = Set.of(0xad, 0xae, 0xaf);
 
   private Bandwidths() {}
 
@@ -40,7 +44,22 @@ final class Bandwidths {
   }
 
   static double ofNvLink(Element gpu, Element nvlink) {
-    return nvlink.number("count", 1) * (gpu.number("sm", 0) >= 100 ? 40.0 : 20.0);
+    return nvlink.number("count", 1) * ofOneLink(gpu);
+  }
+
+  /** RCCL names the architecture of AMD's GPUs in {@code gcn}, and NCCL NVIDIA's in {@code sm}. */
+  private static double ofOneLink(Element gpu) {
+    String gcn = gpu.text("gcn");
+    if (!gcn.isEmpty()) {
+      return gcn.matches("gfx9[45].*") ? 48 : gcn.startsWith("gfx90a") ? 36 : 24;
+    }
+    int sm = gpu.number("sm", 0);
+    return sm >= 100 ? 40 : sm == 86 ? 12 : 20;
+  }
+
+  /** The file gives each link's MB/s. */
+  static double ofChipToChip(Element c2c) {
+    return c2c.number("count", 1) * (c2c.number("bw", 0) / 1000.0);
   }
 
   /** From a NUMA node to any other. */
@@ -49,12 +68,17 @@ final class Bandwidths {
       return 32;
     }
     if (isAmd(cpu)) {
-      return 16;
+      // NCCL's older dumps have 0xaf and 0xbf for the families 25 (Zen 3 and 4) and 26 (Zen 5).
+      return switch (cpu.number("familyid", 0)) {
+        case 25, 0xaf -> 24;
+        case 26, 0xbf -> 32;
+        default -> 16;
+      };
     }
     boolean xeon = cpu.text("vendor").equals("GenuineIntel") && cpu.number("familyid", 0) == 6;
     int model = xeon ? cpu.number("modelid", 0) : 0;
     if (model >= SAPPHIRE_RAPIDS) {
-      return model == EMERALD_RAPIDS ? 40 : 22;
+      return model >= EMERALD_RAPIDS || LATER_XEONS.contains(model) ? 40 : 22;
     }
     return model >= SKYLAKE ? 10 : 6;
   }

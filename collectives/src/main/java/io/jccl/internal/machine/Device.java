@@ -29,7 +29,7 @@ public final class Device {
   private final @Nullable Device parent;
   private final List<Device> children = new ArrayList<>();
 
-  /** The {@code cpu}, {@code gpu} or {@code net} that describes it; blank if there is none. */
+  /** The {@code cpu}, {@code gpu}, {@code net} or switch's {@code pci} of it; else a blank one. */
   final Element element;
 
   final Map<Device, Route> links = new LinkedHashMap<>();

@@ -23,7 +23,7 @@ final class GpuFacts {
   static Element describe(Element pci, Card card, Set<String> gpuBusIds) {
     Element gpu = pci.child(Tag.GPU).orElseGet(() -> pci.add(Tag.GPU));
     gpu.fill(Map.of("sm", String.valueOf(card.capability())));
-    if (gpu.children.isEmpty()) {
+    if (gpu.child(Tag.NVLINK).isEmpty()) {
       card.nvLinks().stream()
           .collect(Collectors.groupingBy(GpuFacts::normal, TreeMap::new, Collectors.counting()))
           .forEach(

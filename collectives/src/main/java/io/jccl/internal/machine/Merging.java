@@ -87,6 +87,8 @@ final class Merging {
     fillKnown(found.slot());
     net.fill(Map.of("name", name));
     net.attributes.put("dev", String.valueOf(nets++));
+    // JCCL uses each port by itself, also one that NCCL has fused with others.
+    net.attributes.remove("net");
     detected.add(net);
     return net.fill(Map.of("speed", found.speed()));
   }
@@ -132,7 +134,7 @@ final class Merging {
     if (detected.contains(branch)) {
       return true;
     }
-    branch.children.removeIf(child -> !trim(child));
-    return !branch.children.isEmpty();
+    branch.children.removeIf(child -> child.tag != Tag.PCILINK && !trim(child));
+    return branch.children.stream().anyMatch(child -> child.tag != Tag.PCILINK);
   }
 }

@@ -20,6 +20,8 @@ enum Tag {
   PCI,
   GPU,
   NVLINK,
+  C2C,
+  PCILINK,
   NIC,
   NET;
 
@@ -34,8 +36,8 @@ enum Tag {
       case SYSTEM -> List.of();
       case CPU -> List.of(SYSTEM);
       case PCI, NIC -> List.of(CPU, PCI);
-      case GPU -> List.of(PCI);
-      case NVLINK -> List.of(GPU);
+      case GPU, PCILINK -> List.of(PCI);
+      case NVLINK, C2C -> List.of(GPU);
       case NET -> List.of(NIC);
     };
   }
@@ -47,7 +49,7 @@ enum Tag {
       case CPU -> Optional.of("numaid");
       case PCI -> Optional.of("busid");
       case NVLINK -> Optional.of("target");
-      case GPU, NIC, NET -> Optional.empty();
+      case GPU, C2C, PCILINK, NIC, NET -> Optional.empty();
     };
   }
 
@@ -57,12 +59,12 @@ enum Tag {
         switch (this + "." + attribute) {
           case "system.version" -> VERSION;
           case "cpu.affinity" -> MASK;
-          case "pci.busid", "nvlink.target" -> BUS_ID;
+          case "pci.busid", "nvlink.target", "pcilink.target" -> BUS_ID;
           case "pci.class", "nvlink.tclass" -> CLASS;
           case "cpu.numaid", "cpu.familyid", "cpu.modelid", "gpu.rank", "net.speed" -> INTEGER;
-          case "pci.link_width", "nvlink.count" -> COUNT;
-          case "gpu.dev", "gpu.sm", "gpu.gdr", "net.dev", "net.gdr" -> COUNT;
-          case "system.name", "cpu.arch", "cpu.vendor", "cpu.host_hash" -> TEXT;
+          case "pci.link_width", "nvlink.count", "c2c.count", "c2c.bw" -> COUNT;
+          case "gpu.dev", "gpu.sm", "gpu.gdr", "net.dev", "net.gdr", "net.net" -> COUNT;
+          case "system.name", "cpu.arch", "cpu.vendor", "cpu.host_hash", "gpu.gcn" -> TEXT;
           case "pci.vendor", "pci.device", "pci.link_speed" -> TEXT;
           case "pci.subsystem_vendor", "pci.subsystem_device" -> TEXT;
           case "net.name", "net.port", "net.guid", "net.latency", "net.maxconn", "net.coll" -> TEXT;

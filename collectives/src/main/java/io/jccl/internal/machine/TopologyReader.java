@@ -18,6 +18,7 @@ import javax.xml.XMLConstants;
 import javax.xml.parsers.ParserConfigurationException;
 import javax.xml.parsers.SAXParser;
 import javax.xml.parsers.SAXParserFactory;
+import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 import org.xml.sax.Attributes;
 import org.xml.sax.Locator;
@@ -111,7 +112,7 @@ final class TopologyReader extends DefaultHandler2 {
     if (open.isEmpty() && !tag.equals(Optional.of(Tag.SYSTEM))) {
       throw bad("the root is " + quote(qualifiedName) + ", but must be <system>");
     }
-    if (openUnknown > 0 || tag.isEmpty()) {
+    if (openUnknown > 0 || tag.isEmpty() || isRepeat(tag.get(), attributes)) {
       openUnknown++;
       return;
     }
@@ -136,15 +137,25 @@ final class TopologyReader extends DefaultHandler2 {
     }
   }
 
+  /**
+   * NCCL lists a GPU once for each rank or partition that uses it, each time with all its links.
+   * Where NVLink spans several hosts, it dumps them all. Only the first GPU and host are read.
+   */
+  private boolean isRepeat(Tag tag, Attributes attributes) {
+    if (tag == Tag.GPU) {
+      return open.element().child(Tag.GPU).isPresent();
+    }
+    String host = StringUtils.stripToEmpty(attributes.getValue("host_hash"));
+    String firstHost = system.child(Tag.CPU).map(cpu -> cpu.text("host_hash")).orElse("");
+    return tag == Tag.CPU && !host.isEmpty() && !firstHost.isEmpty() && !host.equals(firstHost);
+  }
+
   private Element addTo(Element parent, Tag tag) {
     if (!tag.parents().contains(parent.tag)) {
       String places = tag.parents().stream().map("<%s>"::formatted).collect(joining(" or "));
       throw bad(
           "<%s> is inside <%s>, but belongs %s"
               .formatted(tag, parent.tag, places.isEmpty() ? "at the root" : "inside " + places));
-    }
-    if (tag == Tag.GPU && parent.child(Tag.GPU).isPresent()) {
-      throw bad("a <pci> holds one <gpu> at most");
     }
     return parent.add(tag);
   }
@@ -164,13 +175,15 @@ final class TopologyReader extends DefaultHandler2 {
     element.attributes.put(name, normal.get());
   }
 
-  /** Merging finds elements by these names. Made-up switches are never looked for. */
+  /**
+   * Merging finds elements by these names. Made-up switches are never looked for. A net's name may
+   * repeat, since NCCL lists an interface once per address and an adapter once per port.
+   */
   private void checkUnique(Element element) {
     String attribute =
         switch (element.tag) {
           case CPU -> "numaid";
           case PCI -> element.text("class").startsWith("0x0604") ? "" : "busid";
-          case NET -> "name";
           default -> "";
         };
     if (!element.text(attribute).isEmpty()) {

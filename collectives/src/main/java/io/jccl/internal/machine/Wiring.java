@@ -29,6 +29,8 @@ final class Wiring {
     Wiring wiring = new Wiring();
     system.children.forEach(wiring::addCpu);
     wiring.all(Kind.GPU).forEach(wiring::addNvLinks);
+    wiring.all(Kind.GPU).forEach(Wiring::addChipToChipLink);
+    wiring.all(Kind.SWITCH).forEach(wiring::addPciLinks);
     if (!wiring.nvSwitch.links.isEmpty()) {
       wiring.devices.add(wiring.nvSwitch);
     }
@@ -65,7 +67,12 @@ final class Wiring {
     List<Element> nets =
         pci.childrenOf(Tag.NIC).stream().flatMap(nic -> nic.children.stream()).toList();
     Kind kind = nets.isEmpty() ? kindOf(pci) : Kind.CARD;
-    Element description = pci.child(Tag.GPU).orElse(new Element(Tag.PCI));
+    if (kind == Kind.SWITCH && BroadcomSwitches.isLowerLevel(pci, parent.element)) {
+      pci.childrenOf(Tag.PCI).forEach(child -> addPci(parent, child));
+      return;
+    }
+    Element description =
+        kind == Kind.SWITCH ? pci : pci.child(Tag.GPU).orElse(new Element(Tag.PCI));
     Device device = add(parent, kind, pci.text("busid"), description, Bandwidths.ofPci(pci));
     addPorts(device, nets);
     // No traffic passes through a GPU or a NIC, so what a file puts inside one stands beside it.
@@ -82,8 +89,11 @@ final class Wiring {
     return pci.text("class").startsWith(GPU_CLASS) ? Kind.GPU : Kind.SWITCH;
   }
 
+  /** NCCL marks with {@code net="0"} the ports that it lists again as one fused port. */
   private void addPorts(Device holder, List<Element> nets) {
-    nets.forEach(net -> add(holder, Kind.NIC, holder.busId(), net, Bandwidths.ofNet(net)));
+    nets.stream()
+        .filter(net -> net.number("net", 1) != 0)
+        .forEach(net -> add(holder, Kind.NIC, holder.busId(), net, Bandwidths.ofNet(net)));
   }
 
   private Device add(Device parent, Kind kind, String busId, Element description, double width) {
@@ -97,13 +107,32 @@ final class Wiring {
   /** A GPU's links to one device add up. Both ends may list them, and then count once. */
   private void addNvLinks(Device gpu) {
     Map<Device, Double> widths = new LinkedHashMap<>();
-    for (Element nvlink : gpu.element.children) {
+    for (Element nvlink : gpu.element.childrenOf(Tag.NVLINK)) {
       double width = Bandwidths.ofNvLink(gpu.element, nvlink);
       targetOf(gpu, nvlink)
           .filter(target -> width > 0 && !target.equals(gpu))
           .ifPresent(target -> widths.merge(target, width, Double::sum));
     }
     widths.forEach((target, width) -> join(gpu, target, new Route(Level.NVL, width)));
+  }
+
+  private static void addChipToChipLink(Device gpu) {
+    double width =
+        gpu.element.childrenOf(Tag.C2C).stream().mapToDouble(Bandwidths::ofChipToChip).sum();
+    if (width > 0) {
+      join(gpu, gpu.cpu(), new Route(Level.C2C, width));
+    }
+  }
+
+  /** A {@code pcilink} joins two switches that are parts of one chip, and so limits nothing. */
+  private void addPciLinks(Device pciSwitch) {
+    for (Element link : pciSwitch.element.childrenOf(Tag.PCILINK)) {
+      all(Kind.SWITCH).stream()
+          .filter(other -> other.busId().equals(link.text("target")) && !other.equals(pciSwitch))
+          .findFirst()
+          .ifPresent(
+              other -> join(pciSwitch, other, new Route(Level.PXB, Double.POSITIVE_INFINITY)));
+    }
   }
 
   /** Empty for a GPU that the topology does not have. */

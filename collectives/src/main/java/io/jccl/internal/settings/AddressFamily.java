@@ -1,7 +1,15 @@
 package io.jccl.internal.settings;
 
+import java.util.List;
+
 /** The values of {@code MCCL_SOCKET_FAMILY}. */
 public enum AddressFamily {
   AF_INET,
-  AF_INET6
+  AF_INET6;
+
+  static final ValueType<AddressFamily> TYPE =
+      ValueType.oneOf(List.of(values()))
+          .spelling("AF_INET", "AF_INET4", "INET", "INET4", "IPv4")
+          .spelling("AF_INET6", "INET6", "IPv6")
+          .spelling("", "AF_UNSPEC");
 }

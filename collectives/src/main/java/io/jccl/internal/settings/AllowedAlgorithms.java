@@ -3,6 +3,7 @@ package io.jccl.internal.settings;
 import io.jccl.internal.algorithm.Catalogue;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
@@ -11,8 +12,22 @@ public record AllowedAlgorithms(List<Catalogue> algorithms) {
   private static final List<String> NAMES =
       Arrays.stream(Catalogue.values()).map(Catalogue::toString).toList();
 
+  private static final Map<String, String> OF_NCCL =
+      Map.of(
+          "CollNetDirect",
+          "CollNet",
+          "CollNetChain",
+          "CollNet",
+          "NVLS",
+          "",
+          "NVLSTree",
+          "",
+          "PAT",
+          "");
+
   static final ValueType<AllowedAlgorithms> TYPE =
-      new ValueType<>(NameList.accepted(NAMES), AllowedAlgorithms::parse);
+      new ValueType<>(NameList.accepted(NAMES), AllowedAlgorithms::parse)
+          .substituting(text -> NameList.fromNccl(text, "algorithm", NAMES, OF_NCCL));
 
   private static AllowedAlgorithms parse(String text) {
     Predicate<String> allowed = NameList.allowed(text, "algorithm", NAMES);

@@ -2,6 +2,7 @@ package io.jccl.internal.settings;
 
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Predicate;
 import org.apache.commons.lang3.StringUtils;
 
@@ -15,7 +16,8 @@ public record AllowedProtocols(List<Protocol> protocols) {
       Arrays.stream(Protocol.values()).map(Protocol::toString).toList();
 
   static final ValueType<AllowedProtocols> TYPE =
-      new ValueType<>(NameList.accepted(NAMES), AllowedProtocols::parse);
+      new ValueType<>(NameList.accepted(NAMES), AllowedProtocols::parse)
+          .substituting(text -> NameList.fromNccl(text, "protocol", NAMES, Map.of()));
 
   private static AllowedProtocols parse(String text) {
     Predicate<String> allowed = NameList.allowed(text, "protocol", NAMES);

@@ -1,5 +1,6 @@
 package io.jccl.internal.settings;
 
+import java.util.List;
 import java.util.Locale;
 
 /** The values of {@code HCCL_DETERMINISTIC}: what the bits of a reduction may depend on. */
@@ -10,6 +11,11 @@ public enum Determinism {
   TRUE,
   /** On the inputs and the rank count alone. */
   STRICT;
+
+  static final ValueType<Determinism> TYPE =
+      ValueType.oneOf(List.of(values()))
+          .spelling("true", "1", "yes", "y", "on")
+          .spelling("false", "0", "no", "n", "off");
 
   @Override
   public String toString() {

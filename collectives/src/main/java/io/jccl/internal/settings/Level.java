@@ -10,6 +10,8 @@ public enum Level {
   LOC,
   /** Joined by NVLink. */
   NVL,
+  /** Joined through chip-to-chip links between a GPU and its CPU, as on Grace Hopper. */
+  C2C,
   /** On one PCI switch. */
   PIX,
   /** Joined through PCI switches. */
@@ -22,16 +24,24 @@ public enum Level {
   /** By their integers, which are older than NVL and so are not the ordinals. */
   private static final List<Level> NUMBERED = List.of(LOC, PIX, PXB, PHB, SYS);
 
-  static final ValueType<Level> BETWEEN_GPUS = among(List.of(values()));
-  static final ValueType<Level> TO_A_NIC = among(NUMBERED);
+  private static final String ONLY_IN_NCCL = "is a type of path that only NCCL has";
+
+  static final ValueType<Level> BETWEEN_GPUS =
+      among(List.of(values())).nearest("NVL", ONLY_IN_NCCL, "NVB");
+  static final ValueType<Level> TO_A_NIC =
+      among(NUMBERED).nearest("LOC", "is closer than any NIC", "NVL", "NVB", "C2C");
 
   private static ValueType<Level> among(List<Level> levels) {
     ValueType<Level> named = ValueType.oneOf(levels);
-    return new ValueType<>(
-        named.accepted() + ", or 0 to 4 for LOC, PIX, PXB, PHB and SYS",
-        text ->
-            text.matches("\\d{1,9}")
-                ? NUMBERED.get(Math.min(Integer.parseInt(text), NUMBERED.size() - 1))
-                : named.parser().apply(text));
+    return new ValueType<Level>(
+            named.accepted() + ", or 0 to 4 for LOC, PIX, PXB, PHB and SYS",
+            text ->
+                text.matches("\\d{1,9}")
+                    ? NUMBERED.get(Math.min(Integer.parseInt(text), NUMBERED.size() - 1))
+                    : named.parser().apply(text))
+        .nearest("PXB", ONLY_IN_NCCL, "PXN", "P2C")
+        // These two are the words of nvidia-smi.
+        .spelling("PHB", "NODE")
+        .spelling("SYS", "SOC");
   }
 }

@@ -1,8 +1,10 @@
 package io.jccl.internal.settings;
 
 import java.net.InetAddress;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.commons.lang3.Strings;
 
 /**
@@ -22,15 +24,22 @@ public record NameFilter(boolean excludes, boolean exact, List<String> items) {
           "prefixes, each with :PORT if you like, separated by commas, " + MARKS,
           text -> parse(text, NameFilter::checkAdapter));
 
+  /** The marks may come in either order, and every item may repeat those of the first. */
   private static NameFilter parse(String text, Consumer<String> checkItem) {
-    String afterCaret = Strings.CS.removeStart(text, "^").strip();
-    String list = Strings.CS.removeStart(afterCaret, "=");
-    List<String> items = NameList.items(list);
-    if (list.contains("^") || list.contains("=")) {
-      throw new IllegalArgumentException("^ and = go at the very start, in that order");
+    String marks = text.substring(0, text.length() - StringUtils.stripStart(text, "^= ").length());
+    boolean exact = marks.contains("=");
+    List<String> items = new ArrayList<>();
+    for (String written : NameList.items(text.substring(marks.length()))) {
+      String item = StringUtils.stripStart(written, marks);
+      if (item.contains("^") || item.contains("=")) {
+        throw new IllegalArgumentException("^ and = go at the very start, for the whole list");
+      }
+      // An item is a prefix anyway, so a shell's star after it adds nothing.
+      item = exact ? item : Strings.CS.removeEnd(item, "*");
+      checkItem.accept(item);
+      items.add(item);
     }
-    items.forEach(checkItem);
-    return new NameFilter(text.startsWith("^"), afterCaret.startsWith("="), items);
+    return new NameFilter(marks.contains("^"), exact, List.copyOf(items));
   }
 
   private static void checkInterface(String item) {

@@ -1,14 +1,22 @@
 package io.jccl.internal.settings;
 
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.commons.lang3.Strings;
 
-/** Lists of known names, separated by commas and in any letter case. */
+/** Lists of known names in any letter case, separated by commas, semicolons or spaces. */
 final class NameList {
+  /** What NCCL's lists may have entries for, as in {@code Ring;allreduce:Tree}. */
+  private static final List<String> NCCL_OPERATORS =
+      List.of("Broadcast", "Reduce", "AllGather", "ReduceScatter", "AllReduce");
+
   private NameList() {}
 
   static String accepted(List<String> names) {
@@ -20,17 +28,65 @@ final class NameList {
     if (text.isEmpty()) {
       return name -> true;
     }
-    Set<String> listed =
-        items(Strings.CS.removeStart(text, "^")).stream()
-            .map(item -> known(item, kind, names))
-            .collect(Collectors.toSet());
+    Set<String> listed = Set.copyOf(listed(text, kind, names));
     return name -> listed.contains(name) != text.startsWith("^");
   }
 
-  /** The items that are not blank, of which there must be one. */
+  /** A list that starts with {@code ^} may repeat that mark before each name. */
+  private static List<String> listed(String text, String kind, List<String> names) {
+    boolean excludes = text.startsWith("^");
+    return items(Strings.CS.removeStart(text, "^")).stream()
+        .map(item -> known(excludes ? Strings.CS.removeStart(item, "^") : item, kind, names))
+        .toList();
+  }
+
+  /**
+   * Rewrites a list that only NCCL takes into one for {@link #allowed}.
+   *
+   * @param ofNccl NCCL's own names, each with the name that it has here, or an empty one if none
+   */
+  static Optional<Substitute> fromNccl(
+      String text, String kind, List<String> names, Map<String, String> ofNccl) {
+    List<String> all = Stream.concat(names.stream(), ofNccl.keySet().stream().sorted()).toList();
+    List<String> reasons = new ArrayList<>();
+    List<String> general = new ArrayList<>();
+    for (String entry : text.split(";", -1)) {
+      String[] sides = entry.split(":", 2);
+      if (sides.length == 2) {
+        String operator = known(sides[0].strip(), "operator", NCCL_OPERATORS);
+        listed(sides[1].strip(), kind, all);
+        reasons.add("has an entry for %s alone, which JCCL cannot follow".formatted(operator));
+      } else if (!entry.isBlank()) {
+        general.add(entry.strip());
+      }
+    }
+    String list = String.join(",", general);
+    List<String> kept = new ArrayList<>();
+    for (String name : list.isEmpty() ? List.<String>of() : listed(list, kind, all)) {
+      String ours = ofNccl.getOrDefault(name, name);
+      if (ours.isEmpty()) {
+        reasons.add("names %s, which only NCCL has".formatted(name));
+      } else {
+        kept.add(ours);
+        if (!ours.equals(name)) {
+          reasons.add("names %s, a form of %s".formatted(name, ours));
+        }
+      }
+    }
+    String mark = list.startsWith("^") && !kept.isEmpty() ? "^" : "";
+    return reasons.isEmpty()
+        ? Optional.empty()
+        : Substitute.because(
+            reasons.stream().distinct().collect(Collectors.joining(", and ")),
+            mark + kept.stream().distinct().collect(Collectors.joining(",")));
+  }
+
+  /** The items that are not blank, of which there must be one. A {@code ^} joins what follows. */
   static List<String> items(String list) {
     List<String> items =
-        Arrays.stream(list.split(",")).map(String::strip).filter(item -> !item.isEmpty()).toList();
+        Arrays.stream(list.replaceAll("\\^ +", "^").split("[,;\\h]"))
+            .filter(item -> !item.isEmpty())
+            .toList();
     if (items.isEmpty()) {
       throw new IllegalArgumentException("the list is empty");
     }

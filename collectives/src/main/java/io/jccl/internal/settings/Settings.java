@@ -8,6 +8,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -113,7 +114,11 @@ public final class Settings {
 
   /** The name, the value and its origin, for a message. */
   public String describe(Setting<?> setting) {
-    return "%s=%s (from %s)".formatted(setting, quote(text(setting)), origin(setting));
+    return describe(setting, text(setting), origin(setting));
+  }
+
+  private static String describe(Setting<?> setting, String text, String origin) {
+    return "%s=%s (from %s)".formatted(setting, quote(text), origin);
   }
 
   private void addFile(String file) {
@@ -121,7 +126,7 @@ public final class Settings {
     for (Assignment assignment : ConfFile.read(file)) {
       if (assignment.name().equals(SettingsTable.CONF_FILE.name())) {
         warnings.add(assignment.place() + ": a conf file cannot name another; it is ignored");
-      } else if (assignment.hasOurPrefix()) {
+      } else {
         assignments.add(assignment);
       }
     }
@@ -181,19 +186,26 @@ public final class Settings {
   }
 
   /** An empty value hides lower sources and stands for the default, as in NCCL. */
-  private static Value parse(Setting<?> setting, Assignment assignment) {
+  private Value parse(Setting<?> setting, Assignment assignment) {
     // HCCL_ALGO has its own rule for white space: it drops spaces, but refuses a tab.
     boolean verbatim = setting.equals(SettingsTable.HCCL_ALGO);
     String given = verbatim ? assignment.text() : assignment.text().strip();
-    String text = given.isEmpty() ? setting.defaultText() : given;
+    // Docker's files of variables leave a value's quotes in the environment.
+    given = StringUtils.unwrap(StringUtils.unwrap(given, '"'), '\'');
     try {
+      Optional<Substitute> substitute =
+          given.isEmpty() ? Optional.empty() : setting.type().substitute().apply(given);
+      String written = describe(setting, given, assignment.place());
+      substitute.flatMap(Substitute::remark).ifPresent(why -> warnings.add(written + " " + why));
+      String text = substitute.map(Substitute::text).orElse(given);
+      text = text.isEmpty() ? setting.defaultText() : text;
       return new Value(setting.type().parser().apply(text), text, assignment.place());
     } catch (IllegalArgumentException e) {
       String detail = e.getMessage() == null ? "" : ": " + e.getMessage();
       throw new BadSettingException(
           "Bad value %s for %s (from %s)%s. Expected %s."
               .formatted(
-                  quote(text), setting, assignment.place(), detail, setting.type().accepted()));
+                  quote(given), setting, assignment.place(), detail, setting.type().accepted()));
     }
   }
 
@@ -208,7 +220,7 @@ public final class Settings {
     return (T) valueOf(setting).parsed();
   }
 
-  /** The value as it was written; empty if the setting is unset and has no default. */
+  /** The value as written, or its substitute. It is empty for an unset value with no default. */
   public String text(Setting<?> setting) {
     return valueOf(setting).text();
   }

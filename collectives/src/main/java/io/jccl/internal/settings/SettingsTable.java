@@ -5,6 +5,7 @@ import static io.jccl.internal.settings.Trait.NEEDS_NPU;
 import static io.jccl.internal.settings.Trait.NEVER_ON_HARDWARE;
 import static io.jccl.internal.settings.Trait.SHARED;
 
+import java.net.InetAddress;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -29,14 +30,14 @@ public final class SettingsTable {
   public static final Setting<Optional<DebugLevel>> DEBUG =
       row(
           "MCCL_DEBUG",
-          ValueType.oneOf(List.of(DebugLevel.values())).optional(),
+          DebugLevel.TYPE.optional(),
           "",
           "What to print: the version, then failures, then set-up decisions, then every call.");
 
   public static final Setting<Optional<String>> DEBUG_FILE =
       row(
           "MCCL_DEBUG_FILE",
-          ValueType.path().optional(),
+          ValueType.path().withHostName().optional(),
           "",
           "The log's file, overwritten; %h is the host name, %p the process id. Unset: stdout.");
 
@@ -54,24 +55,38 @@ public final class SettingsTable {
           "",
           "The network interfaces to use. Unset: ib*, else all but docker* and lo, else those.");
 
+  public static final Setting<Optional<InetAddress>> HCCL_IF_IP =
+      row(
+          "HCCL_IF_IP",
+          Subnet.ADDRESS.optional(),
+          "",
+          "The one address of this host to use. MCCL_SOCKET_IFNAME beats it.");
+
+  public static final Setting<Optional<NameFilter>> HCCL_SOCKET_IFNAME =
+      row(
+          "HCCL_SOCKET_IFNAME",
+          NameFilter.INTERFACES.optional(),
+          "",
+          "Uses the first interface that matches. MCCL_SOCKET_IFNAME and HCCL_IF_IP beat it.");
+
   public static final Setting<Optional<AddressFamily>> SOCKET_FAMILY =
       row(
           "MCCL_SOCKET_FAMILY",
-          ValueType.oneOf(List.of(AddressFamily.values())).optional(),
+          AddressFamily.TYPE.optional(),
           "",
           "Uses only IPv4, or only IPv6. Unset: either.");
 
   public static final Setting<Optional<Integer>> SOCKET_NTHREADS =
       row(
           "MCCL_SOCKET_NTHREADS",
-          ValueType.clamped(1, 1, 16).optional(),
+          Numbers.clamped(0, 0, 16).optional(),
           "",
           "Helper threads per network connection. Unset: by the NIC's vendor, mostly none.");
 
   public static final Setting<Optional<Integer>> NSOCKS_PERTHREAD =
       row(
           "MCCL_NSOCKS_PERTHREAD",
-          ValueType.integer(1, Integer.MAX_VALUE).optional(),
+          Numbers.clamped(0, 1, Integer.MAX_VALUE).optional(),
           "",
           "Sockets per helper thread, 64 at most over all threads. Unset: by the NIC's vendor.");
 
@@ -81,6 +96,20 @@ public final class SettingsTable {
           PortRange.TYPE.optional(),
           "",
           "The TCP ports to listen on, for a firewall. Unset: any free port.");
+
+  public static final Setting<Optional<PortRange>> HCCL_HOST_SOCKET_PORT_RANGE =
+      row(
+          "HCCL_HOST_SOCKET_PORT_RANGE",
+          PortRange.TYPE.optional(),
+          "",
+          "The TCP ports to listen on. JCCL_PORT_RANGE beats it.");
+
+  public static final Setting<Optional<PortRange>> HCCL_IF_BASE_PORT =
+      row(
+          "HCCL_IF_BASE_PORT",
+          PortRange.FROM_BASE.optional(),
+          "",
+          "The first of 32 TCP ports to listen on. Either range of ports beats it.");
 
   public static final Setting<Boolean> TLS =
       row(
@@ -100,7 +129,7 @@ public final class SettingsTable {
   public static final Setting<Integer> CROSS_NIC =
       row(
           "MCCL_CROSS_NIC",
-          ValueType.integer(0, 2),
+          Numbers.clamped(0, 0, 2),
           "2",
           "Whether a channel may use different NICs on two hosts: 0 no, 1 yes, 2 if faster.",
           SHARED);
@@ -132,7 +161,7 @@ public final class SettingsTable {
   public static final Setting<Boolean> IGNORE_CPU_AFFINITY =
       row(
           "MCCL_IGNORE_CPU_AFFINITY",
-          ValueType.toggle(),
+          Numbers.onUnlessZero(),
           "0",
           "Lets JCCL's own threads run on the cores near their device, outside the job's mask.");
 
@@ -182,14 +211,14 @@ public final class SettingsTable {
   public static final Setting<Optional<String>> HOST_ID =
       row(
           "JCCL_HOST_ID",
-          ValueType.text("a name", 127).optional(),
+          ValueType.text("a name", 127).withHostName().optional(),
           "",
           "The host that this process counts as on; %h is the host name, %e the executor id.");
 
   public static final Setting<Optional<String>> SUPERPOD_ID =
       row(
           "HCCL_LOGIC_SUPERPOD_ID",
-          ValueType.text("a name", 127).optional(),
+          ValueType.text("a name", 127).withHostName().optional(),
           "",
           "The superpod that this process is in; %h and %e as in JCCL_HOST_ID.");
 
@@ -211,7 +240,7 @@ public final class SettingsTable {
   public static final Setting<Determinism> DETERMINISTIC =
       row(
           "HCCL_DETERMINISTIC",
-          ValueType.oneOf(List.of(Determinism.values())),
+          Determinism.TYPE,
           "false",
           "true: the same bits in every run of a set-up. strict: on any layout and size too.",
           SHARED);
@@ -252,7 +281,7 @@ public final class SettingsTable {
   public static final Setting<Boolean> COLLNET_ENABLE =
       row(
           "MCCL_COLLNET_ENABLE",
-          ValueType.toggle(),
+          Numbers.onIfOne(),
           "0",
           "Allows a plugin's reduction inside the network.",
           SHARED,
@@ -261,7 +290,7 @@ public final class SettingsTable {
   public static final Setting<Integer> COLLNET_NODE_THRESHOLD =
       row(
           "MCCL_COLLNET_NODE_THRESHOLD",
-          ValueType.integer(0, Integer.MAX_VALUE),
+          Numbers.clamped(Long.MIN_VALUE, 0, Integer.MAX_VALUE),
           "2",
           "The least number of hosts at which CollNet is used.",
           SHARED,
@@ -278,7 +307,7 @@ public final class SettingsTable {
   public static final Setting<Integer> IB_TIMEOUT =
       row(
           "MCCL_IB_TIMEOUT",
-          ValueType.integer(0, Integer.MAX_VALUE),
+          Numbers.clamped(0, 0, Integer.MAX_VALUE),
           "14",
           "The verbs timeout, 4.096 microseconds times 2 to this power; 0 or over 31 is for ever.",
           NEVER_ON_HARDWARE);
@@ -286,7 +315,7 @@ public final class SettingsTable {
   public static final Setting<Integer> IB_RETRY_CNT =
       row(
           "MCCL_IB_RETRY_CNT",
-          ValueType.integer(0, 7),
+          Numbers.clamped(0, 0, 7),
           "7",
           "How often InfiniBand sends a packet again.",
           NEVER_ON_HARDWARE);
@@ -294,7 +323,7 @@ public final class SettingsTable {
   public static final Setting<Integer> IB_GID_INDEX =
       row(
           "MCCL_IB_GID_INDEX",
-          ValueType.integer(-1, 255),
+          Numbers.gidIndex(),
           "0",
           "The index of the Global ID for RoCE, as show_gids lists it; -1 is automatic.",
           NEVER_ON_HARDWARE);
@@ -302,7 +331,7 @@ public final class SettingsTable {
   public static final Setting<Integer> IB_SL =
       row(
           "MCCL_IB_SL",
-          ValueType.integer(0, 15),
+          Numbers.bitField(4),
           "0",
           "The InfiniBand service level.",
           NEVER_ON_HARDWARE);
@@ -310,7 +339,7 @@ public final class SettingsTable {
   public static final Setting<Integer> IB_TC =
       row(
           "MCCL_IB_TC",
-          ValueType.integer(0, 255),
+          Numbers.bitField(8),
           "0",
           "The InfiniBand traffic class.",
           NEVER_ON_HARDWARE);
@@ -318,7 +347,7 @@ public final class SettingsTable {
   public static final Setting<Boolean> P2P_DISABLE =
       row(
           "MCCL_P2P_DISABLE",
-          ValueType.toggle(),
+          Numbers.onIfOne(),
           "0",
           "Turns off direct access between ranks of one JVM.",
           DEBUGGING,
@@ -327,7 +356,7 @@ public final class SettingsTable {
   public static final Setting<Boolean> SHM_DISABLE =
       row(
           "MCCL_SHM_DISABLE",
-          ValueType.toggle(),
+          Numbers.onUnlessZero(),
           "0",
           "Turns off shared memory, so that processes of one host use the network.",
           DEBUGGING,
@@ -354,7 +383,7 @@ public final class SettingsTable {
   public static final Setting<Optional<Long>> BUFFSIZE =
       row(
           "MCCL_BUFFSIZE",
-          ValueType.bytes(1024, 256 << 20).optional(),
+          Numbers.clampedBytes(1024, 256 << 20).optional(),
           "",
           "Simple's buffer per link and direction. Unset: 4M (1M on ARM), less on a full host.",
           DEBUGGING,
@@ -363,7 +392,7 @@ public final class SettingsTable {
   public static final Setting<Optional<Long>> LL_BUFFSIZE =
       row(
           "MCCL_LL_BUFFSIZE",
-          ValueType.bytes(1024, 256 << 20).optional(),
+          Numbers.clampedBytes(1024, 256 << 20).optional(),
           "",
           "LL's buffer per link and direction. Unset: at most a quarter of Simple's default.",
           DEBUGGING,
@@ -372,7 +401,7 @@ public final class SettingsTable {
   public static final Setting<Optional<Long>> LL128_BUFFSIZE =
       row(
           "MCCL_LL128_BUFFSIZE",
-          ValueType.bytes(1024, 256 << 20).optional(),
+          Numbers.clampedBytes(1024, 256 << 20).optional(),
           "",
           "LL128's buffer per link and direction. Unset: at most a quarter of Simple's default.",
           DEBUGGING,
@@ -381,7 +410,7 @@ public final class SettingsTable {
   public static final Setting<Optional<Integer>> MIN_NCHANNELS =
       row(
           "MCCL_MIN_NCHANNELS",
-          ValueType.clamped(Long.MIN_VALUE, 0, MOST_CHANNELS).optional(),
+          Numbers.clamped(Long.MIN_VALUE, 0, MOST_CHANNELS).optional(),
           "",
           "The least number of channels. Unset: 32 blocks on a GPU, no minimum on host memory.",
           DEBUGGING,
@@ -390,7 +419,7 @@ public final class SettingsTable {
   public static final Setting<Optional<Integer>> MAX_NCHANNELS =
       row(
           "MCCL_MAX_NCHANNELS",
-          ValueType.clamped(Long.MIN_VALUE, 1, MOST_CHANNELS).optional(),
+          Numbers.clamped(Long.MIN_VALUE, 1, MOST_CHANNELS).optional(),
           "",
           "The greatest number of channels. It beats MCCL_MIN_NCHANNELS.",
           DEBUGGING,
@@ -399,7 +428,7 @@ public final class SettingsTable {
   public static final Setting<Boolean> NET_SHARED_BUFFERS =
       row(
           "MCCL_NET_SHARED_BUFFERS",
-          ValueType.toggle(),
+          Numbers.onUnlessZero(),
           "1",
           "Sends and receives over the network share one pool of buffers. Unset: not in a graph.",
           DEBUGGING);
@@ -425,7 +454,7 @@ public final class SettingsTable {
   public static final Setting<Optional<Boolean>> NET_GDR_READ =
       row(
           "MCCL_NET_GDR_READ",
-          ValueType.toggle().optional(),
+          Numbers.onUnlessZero().optional(),
           "",
           "Whether a NIC sends straight from a GPU's memory. Unset: automatic.",
           DEBUGGING,
@@ -434,7 +463,7 @@ public final class SettingsTable {
   public static final Setting<Boolean> DMABUF_ENABLE =
       row(
           "MCCL_DMABUF_ENABLE",
-          ValueType.toggle(),
+          Numbers.onUnlessZero(),
           "1",
           "Registers a GPU's memory with the NIC through dma-buf, where that works.",
           DEBUGGING,
@@ -443,7 +472,7 @@ public final class SettingsTable {
   public static final Setting<Integer> NTHREADS =
       row(
           "MCCL_NTHREADS",
-          ValueType.oneOf(List.of(64, 128, 256, 512)),
+          Numbers.blockThreads(),
           "512",
           "Threads per GPU block.",
           DEBUGGING,
@@ -452,7 +481,7 @@ public final class SettingsTable {
   public static final Setting<Boolean> CHECK_POINTERS =
       row(
           "MCCL_CHECK_POINTERS",
-          ValueType.toggle(),
+          Numbers.onUnlessZero(),
           "1",
           "Checks on every call that the GPU can reach the buffers.",
           DEBUGGING,
@@ -461,7 +490,7 @@ public final class SettingsTable {
   public static final Setting<Boolean> GRAPH_REGISTER =
       row(
           "MCCL_GRAPH_REGISTER",
-          ValueType.toggle(),
+          Numbers.onUnlessZero(),
           "0",
           "Registers the buffers of CollNet calls that are captured into a GPU graph.",
           DEBUGGING,
@@ -470,7 +499,7 @@ public final class SettingsTable {
   public static final Setting<Boolean> SET_STACK_SIZE =
       row(
           "MCCL_SET_STACK_SIZE",
-          ValueType.toggle(),
+          Numbers.onIfOne(),
           "0",
           "Sets the GPU's stack size at start-up to the most that a kernel needs.",
           DEBUGGING,
@@ -479,7 +508,7 @@ public final class SettingsTable {
   public static final Setting<Boolean> IB_DISABLE =
       row(
           "MCCL_IB_DISABLE",
-          ValueType.toggle(),
+          Numbers.onUnlessZero(),
           "0",
           "Turns off InfiniBand and RoCE, so that another network is used.",
           DEBUGGING,
@@ -488,7 +517,7 @@ public final class SettingsTable {
   public static final Setting<Long> IB_AR_THRESHOLD =
       row(
           "MCCL_IB_AR_THRESHOLD",
-          ValueType.bytes(0, 1L << 40),
+          Numbers.clampedBytes(0, 1L << 40),
           "8192",
           "Data above this size is a message of its own, for adaptive routing.",
           DEBUGGING,
@@ -497,7 +526,7 @@ public final class SettingsTable {
   public static final Setting<Integer> IB_QPS_PER_CONNECTION =
       row(
           "MCCL_IB_QPS_PER_CONNECTION",
-          ValueType.integer(1, 128),
+          Numbers.clamped(0, 1, 128),
           "1",
           "Queue pairs per connection, for more routes through the fabric.",
           DEBUGGING,
@@ -507,7 +536,7 @@ public final class SettingsTable {
   public static final Setting<Boolean> IB_SPLIT_DATA_ON_QPS =
       row(
           "MCCL_IB_SPLIT_DATA_ON_QPS",
-          ValueType.toggle(),
+          Numbers.onUnlessZero(),
           "0",
           "Cuts each message over all queue pairs, instead of using them in turn.",
           DEBUGGING,

@@ -3,32 +3,49 @@ package io.jccl.internal.settings;
 import java.math.BigInteger;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
+import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.apache.commons.lang3.StringUtils;
 
 /** The addresses that share their first bits with one, as in {@code 10.1.0.0/16}. */
 record Subnet(InetAddress base, int prefixBits) {
   private static final Pattern FORM = Pattern.compile("([\\p{XDigit}:.]+)/(\\d{1,3})");
+
+  /**
+   * One address. A scope such as {@code %eth0} is dropped, since the address tells the interface.
+   */
+  static final ValueType<InetAddress> ADDRESS =
+      new ValueType<>(
+          "an IPv4 or IPv6 address",
+          text ->
+              literal(StringUtils.substringBefore(text, '%'))
+                  .orElseThrow(IllegalArgumentException::new));
 
   static Subnet parse(String text) {
     Matcher form = FORM.matcher(text);
     if (!form.matches()) {
       throw notASubnet(text);
     }
-    String address = form.group(1);
+    InetAddress base = literal(form.group(1)).orElseThrow(() -> notASubnet(text));
+    int prefixBits = Integer.parseInt(form.group(2));
+    if (prefixBits > Byte.SIZE * base.getAddress().length) {
+      throw notASubnet(text);
+    }
+    return new Subnet(base, prefixBits);
+  }
+
+  private static Optional<InetAddress> literal(String address) {
+    if (!address.matches("[\\p{XDigit}:.]+") || !StringUtils.containsAny(address, ":.")) {
+      return Optional.empty();
+    }
     try {
       // In brackets the JDK takes only a literal, and never asks a name server. It gives the
       // mapped form of an IPv4 address back as IPv4.
-      InetAddress base =
-          InetAddress.getByName("[" + (address.contains(":") ? "" : "::ffff:") + address + "]");
-      int prefixBits = Integer.parseInt(form.group(2));
-      boolean isWhole = address.contains(":") || address.contains(".");
-      if (!isWhole || prefixBits > Byte.SIZE * base.getAddress().length) {
-        throw notASubnet(text);
-      }
-      return new Subnet(base, prefixBits);
+      return Optional.of(
+          InetAddress.getByName("[" + (address.contains(":") ? "" : "::ffff:") + address + "]"));
     } catch (UnknownHostException e) {
-      throw notASubnet(text);
+      return Optional.empty();
     }
   }
 

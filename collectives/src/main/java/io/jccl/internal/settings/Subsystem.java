@@ -31,7 +31,8 @@ public enum Subsystem {
       Set.of("CALL", "PROXY", "NVLS", "REG", "PROFILE", "RAS");
 
   static final ValueType<Set<Subsystem>> TYPE =
-      new ValueType<>(NameList.accepted(NAMES), Subsystem::parse, Subsystem::caution);
+      new ValueType<>(NameList.accepted(NAMES), Subsystem::parse, Subsystem::caution)
+          .spelling("^ALL", "NONE");
 
   /** A {@code ^} at the start excludes the whole list, and a later one just its own name. */
   private static Set<Subsystem> parse(String text) {

@@ -10,6 +10,7 @@ import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.Strings;
 
 /**
  * What a setting accepts.
@@ -17,9 +18,14 @@ import org.apache.commons.lang3.StringUtils;
  * @param accepted completes the sentence "Expected ..."
  * @param parser throws {@link IllegalArgumentException}, with a message if it can add a detail
  * @param caution for a valid text that will not do what it seems to, completes "NAME=text ..."
+ * @param substitute gives the parser a valid text in place of one that has a clear meaning. It may
+ *     throw as the parser does.
  */
 public record ValueType<T>(
-    String accepted, Function<String, T> parser, Function<String, Optional<String>> caution) {
+    String accepted,
+    Function<String, T> parser,
+    Function<String, Optional<String>> caution,
+    Function<String, Optional<Substitute>> substitute) {
   private static final Pattern INTEGER =
       Pattern.compile("[-+]?(?:0[xX]\\p{XDigit}{1,15}|0|[1-9]\\d{0,17})");
 
@@ -27,11 +33,52 @@ public record ValueType<T>(
   private static final Pattern UNEXPANDED =
       Pattern.compile("^~|`[^`]*`|\\$\\w+|\\$[({][^)}]*[)}]|\\{\\{[^}]*}}");
 
+  private static final Pattern HOST_NAME =
+      Pattern.compile("`hostname`|\\$\\(hostname\\)|\\$\\{HOSTNAME}|\\$HOSTNAME\\b");
+
   private static final Pattern SIZE =
       Pattern.compile("(?:0x(\\p{XDigit}+)|(0|[1-9]\\d*) ?(?:([kmg])i?)?b?)");
 
   ValueType(String accepted, Function<String, T> parser) {
     this(accepted, parser, text -> Optional.empty());
+  }
+
+  ValueType(
+      String accepted, Function<String, T> parser, Function<String, Optional<String>> caution) {
+    this(accepted, parser, caution, text -> Optional.empty());
+  }
+
+  /** The same type with a further substitution, which sees the result of the earlier ones. */
+  ValueType<T> substituting(Function<String, Optional<Substitute>> next) {
+    return new ValueType<>(
+        accepted,
+        parser,
+        caution,
+        text ->
+            substitute
+                .apply(text)
+                .map(first -> next.apply(first.text()).map(first::then).orElse(first))
+                .or(() -> next.apply(text)));
+  }
+
+  /** Takes each of the other words, in any letter case, for the given text. */
+  ValueType<T> spelling(String text, String... others) {
+    return substituting(
+        given -> Strings.CI.equalsAny(given, others) ? Substitute.spelled(text) : Optional.empty());
+  }
+
+  /** Like {@link #spelling}, but with a warning, for words that mean only nearly the same. */
+  ValueType<T> nearest(String text, String reason, String... others) {
+    return substituting(
+        given ->
+            Strings.CI.equalsAny(given, others)
+                ? Substitute.because(reason, text)
+                : Optional.empty());
+  }
+
+  /** For a text in which {@code %h} is the host's name: a shell's words for that name mean it. */
+  ValueType<T> withHostName() {
+    return substituting(text -> Substitute.spelled(HOST_NAME.matcher(text).replaceAll("%h")));
   }
 
   static ValueType<Integer> integer(int least, int most) {
@@ -46,28 +93,16 @@ public record ValueType<T>(
         });
   }
 
-  /** For numbers that NCCL moves into their range, so that sites' files hold such values. */
-  static ValueType<Integer> clamped(long refusedBelow, int least, int most) {
-    Function<String, Integer> parser =
-        text -> {
-          require(number(text) >= refusedBelow);
-          return (int) Math.max(least, Math.min(most, number(text)));
-        };
-    return new ValueType<>(
-        integer(least, most).accepted(),
-        parser,
-        text ->
-            Optional.of(parser.apply(text))
-                .filter(used -> used != number(text))
-                .map(used -> "is outside %d to %d, so %d is used".formatted(least, most, used)));
-  }
-
   private static long number(String text) {
     if (text.matches("0\\d+")) {
-      throw new IllegalArgumentException("NCCL reads a leading zero as octal, so leave it out");
+      throw new IllegalArgumentException("a leading zero would mean octal, so leave it out");
     }
-    require(INTEGER.matcher(text).matches());
+    require(isInteger(text));
     return Long.decode(text);
+  }
+
+  static boolean isInteger(String text) {
+    return INTEGER.matcher(text).matches();
   }
 
   static ValueType<Boolean> toggle() {
@@ -75,13 +110,13 @@ public record ValueType<T>(
         "0, 1, true or false",
         text ->
             switch (text.toLowerCase(Locale.ROOT)) {
-              case "1", "true" -> true;
-              case "0", "false" -> false;
+              case "1", "true", "yes", "y", "on" -> true;
+              case "0", "false", "no", "n", "off" -> false;
               default -> throw new IllegalArgumentException();
             });
   }
 
-  /** Sizes in powers of 1024. A leading zero is refused, since NCCL would read it as octal. */
+  /** Sizes in powers of 1024. A leading zero is refused, since it might mean octal. */
   public static ValueType<Long> bytes(long least, long most) {
     return new ValueType<>(
         "a size from %d to %d bytes, with K, M or G if you like".formatted(least, most),
@@ -165,7 +200,7 @@ public record ValueType<T>(
   }
 
   <R> ValueType<R> map(Function<T, R> convert) {
-    return new ValueType<>(accepted, parser.andThen(convert), caution);
+    return new ValueType<>(accepted, parser.andThen(convert), caution, substitute);
   }
 
   /** The same type for a setting that has no default. */
@@ -173,7 +208,8 @@ public record ValueType<T>(
     return new ValueType<>(
         accepted,
         text -> text.isEmpty() ? Optional.empty() : Optional.of(parser.apply(text)),
-        caution);
+        caution,
+        substitute);
   }
 
   static void require(boolean condition) {

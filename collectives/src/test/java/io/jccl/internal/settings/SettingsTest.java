@@ -135,7 +135,14 @@ class SettingsTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"MCCL_DEBUG INFO", "MCCL_DEBUG=\"INFO", "MCCL_DEBUG=\u201CINFO\u201D"})
+  @ValueSource(
+      strings = {
+        "MCCL_DEBUG INFO",
+        "export MCCL_DEBUG INFO",
+        "if [ -d /sys/class/infiniband ]; then",
+        "MCCL_DEBUG=\"INFO",
+        "MCCL_DEBUG=\u201CINFO\u201D"
+      })
   void aLineThatCannotBeReadIsAnErrorWithItsPlace(String line) throws IOException {
     Path file = userFile("# first\n" + line);
     assertThatThrownBy(this::resolve)
@@ -180,17 +187,15 @@ class SettingsTest {
       delimiter = '|',
       textBlock =
           """
-          MCCL_SHM_DISABLE     | yes                   | 0, 1, true or false
-          MCCL_BUFFSIZE        | 1023                  | a size from 1024
-          MCCL_BUFFSIZE        | 010000                | a size from 1024
+          MCCL_SHM_DISABLE     | maybe                 | 0, 1, true or false
           MCCL_BUFFSIZE        | 99999999999999999999G | a size from 1024
           MCCL_DEBUG           | loud                  | one of VERSION, WARN, INFO, TRACE
           HCCL_CONNECT_TIMEOUT | 0                     | whole seconds from 1 to 7200
           HCCL_CONNECT_TIMEOUT | 1.5                   | whole seconds from 1 to 7200
           HCCL_EXEC_TIMEOUT    | +5                    | seconds from 0 to 2147483647
           HCCL_EXEC_TIMEOUT    | 0.125                 | at most two decimals
-          MCCL_SOCKET_IFNAME   | =^eth0                | ^ and = go at the very start
-          HCCL_DETERMINISTIC   | 1                     | one of false, true, strict
+          MCCL_SOCKET_IFNAME   | eth,^lo               | ^ and = go at the very start
+          HCCL_DETERMINISTIC   | 2                     | one of false, true, strict
           MCCL_ALGO            | Ring,Tre              | the nearest is Tree
           MCCL_ALGO            | ^                     | the list is empty
           JCCL_SUPERPOD_MAP    | a=east,b              | "b" is not HOST=SUPERPOD

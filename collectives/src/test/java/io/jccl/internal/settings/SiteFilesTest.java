@@ -72,4 +72,41 @@ class SiteFilesTest {
     assertThatThrownBy(() -> read("NCCL_IB_GID_INDEX={{gid}}"))
         .hasMessageContainingAll("{{gid}}", "site.conf:1", "a whole number");
   }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "export MCCL_IB_DISABLE=1 MCCL_SOCKET_IFNAME=eth0 GLOO_SOCKET_IFNAME=eth0",
+        "NCCL_IB_DISABLE=1 https_proxy=none NCCL_SOCKET_IFNAME='eth0' # for now MCCL_DEBUG=INFO",
+        "export MCCL_IB_DISABLE=\"1\";export MCCL_SOCKET_IFNAME=eth0;",
+        "export MCCL_DEBUG= MCCL_IB_DISABLE=1 && export MCCL_SOCKET_IFNAME=eth0",
+        "export MCCL_IB_DISABLE=1\\\n  MCCL_SOCKET_IFNAME=eth0 \\\n",
+        "declare -x MCCL_IB_DISABLE=\"1\"\nMCCL_SOCKET_IFNAME=eth0; export MCCL_SOCKET_IFNAME",
+        "export MCCL_IB_DISABLE=\"${MCCL_IB_DISABLE:-1}\" NCCL_SOCKET_IFNAME=${NCCL_SOCKET_IFNAME:-eth0}",
+        "set -e\nulimit -l unlimited\nPATH=\"$A\":\"$B\" MCCL_IB_DISABLE=1\nMCCL_SOCKET_IFNAME=eth0",
+        "ARGS='-x MCCL_DEBUG=INFO' MCCL_IB_DISABLE=1 MCCL_SOCKET_IFNAME=eth0"
+      })
+  void readsAssignmentsAsAShellScriptHasThem(String script) throws IOException {
+    Settings settings = read(script);
+    assertThat(valueOf(settings, "MCCL_IB_DISABLE")).isEqualTo("true");
+    assertThat(valueOf(settings, "MCCL_SOCKET_IFNAME")).isEqualTo("eth0");
+    assertThat(valueOf(settings, "MCCL_DEBUG")).isEqualTo("unset");
+    assertThat(settings.warnings()).isEmpty();
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "HCCL_ALGO=level0:NA;level1:ring",
+        "HCCL_ALGO=allreduce=level1:ring/ allgather=level1:NB",
+        "JCCL_SUPERPOD_MAP=NODE_1=east, NODE_2=west",
+        "MCCL_NET=AWS Libfabric",
+        "JCCL_HOST_ID=rack#4"
+      })
+  void anUnquotedValueKeepsItsSpacesAndSigns(String line) throws IOException {
+    Settings settings = read("export " + line + " MCCL_IB_TC=41");
+    assertThat(SettingsTable.all())
+        .map(row -> row + "=" + settings.text(row))
+        .contains(line, "MCCL_IB_TC=41");
+  }
 }

@@ -60,6 +60,37 @@ class ValuesTest {
           MCCL_NTHREADS       | 128             | 128
           JCCL_PORT_RANGE     | 40000 - 40099   | 40000-40099
           JCCL_PORT_RANGE     | 40000           | 40000-40000
+          JCCL_PORT_RANGE     | 9, 5-7,8,20     | 5-9,20-20
+          HCCL_IF_BASE_PORT   | 65520           | 65520-65535
+          HCCL_IF_IP          | fd00::1%eth0    | /fd00:0:0:0:0:0:0:1
+          MCCL_IB_DISABLE     | Yes             | true
+          MCCL_IB_DISABLE     | "1"             | true
+          MCCL_CHECK_POINTERS | off             | false
+          MCCL_NET_GDR_READ   | -2              | unset
+          MCCL_MAX_NCHANNELS  | -2              | unset
+          MCCL_BUFFSIZE       | -2              | unset
+          MCCL_IB_SL          | -1              | 0
+          MCCL_IB_GID_INDEX   | 03              | 3
+          MCCL_IB_GID_INDEX   | -2              | -1
+          MCCL_IB_TIMEOUT     | 22.0            | 22
+          MCCL_SOCKET_NTHREADS | 0              | 0
+          MCCL_DEBUG          | None            | unset
+          MCCL_DEBUG          | warning         | WARN
+          MCCL_SOCKET_FAMILY  | AF_INET4        | AF_INET
+          MCCL_SOCKET_FAMILY  | ipv6            | AF_INET6
+          HCCL_DETERMINISTIC  | 1               | true
+          MCCL_P2P_LEVEL      | NODE            | PHB
+          MCCL_P2P_LEVEL      | C2C             | C2C
+          MCCL_ALGO           | Tree;Ring       | ring,Tree
+          MCCL_PROTO          | LL Simple       | Simple,LL
+          MCCL_PROTO          | ^LL,^ LL128     | Simple
+          MCCL_SOCKET_IFNAME  | eth0 ens*       | eth0,ens
+          MCCL_SOCKET_IFNAME  | ^docker0,^lo    | ^docker0,lo
+          MCCL_SOCKET_IFNAME  | =^eth0          | ^=eth0
+          MCCL_IB_HCA         | =mlx5_0;=mlx5_1 | =mlx5_0,mlx5_1
+          JCCL_HOST_ID        | `hostname`-%e   | %h-%e
+          MCCL_DEBUG_FILE     | /l/$HOSTNAME.%p | /l/%h.%p
+          MCCL_DEBUG_SUBSYS   | none            | []
           MCCL_DEBUG_SUBSYS   | ''              | [INIT, BOOTSTRAP, ENV]
           MCCL_DEBUG_SUBSYS   | net, Graph,     | [NET, GRAPH]
           MCCL_DEBUG_SUBSYS   | ^ALL            | []
@@ -79,12 +110,32 @@ class ValuesTest {
           """
           MCCL_MAX_NCHANNELS   | 64          | 32          | so 32 is used
           MCCL_MAX_NCHANNELS   | 0           | 1           | so 1 is used
-          MCCL_MIN_NCHANNELS   | -2          | 0           | so 0 is used
-          MCCL_SOCKET_NTHREADS | 17          | 16          | outside 1 to 16
+          MCCL_MIN_NCHANNELS   | -1          | 0           | so 0 is used
+          MCCL_IB_RETRY_CNT    | 15          | 7           | outside 0 to 7, so 7 is used
+          MCCL_IB_TC           | 010         | 8           | is octal to NCCL, so 8 is used
+          MCCL_IB_RETRY_CNT    | 010         | 7           | so 8 is used; that is outside 0 to 7
+          MCCL_IB_SL           | 17          | 1           | 4 bits, so 1 is used
+          MCCL_CROSS_NIC       | 3           | 2           | so 2 is used
+          MCCL_NTHREADS        | 384         | 256         | so 256 is used
+          MCCL_BUFFSIZE        | 1073741824  | 268435456   | so 268435456 is used
+          MCCL_LL_BUFFSIZE     | 0           | 1024        | so 1024 is used
+          MCCL_IB_DISABLE      | 2           | true        | takes that as on, so 1 is used
+          MCCL_P2P_DISABLE     | 2           | false       | takes that as off, so 0 is used
+          MCCL_DEBUG           | debug       | INFO        | so INFO is used
+          MCCL_P2P_LEVEL       | NVB         | NVL         | so NVL is used
+          MCCL_NET_GDR_LEVEL   | PXN         | PXB         | so PXB is used
+          MCCL_NET_GDR_LEVEL   | NVL         | LOC         | so LOC is used
+          MCCL_ALGO            | NVLSTree    | all         | only NCCL has, so it counts as unset
+          MCCL_ALGO            | ^NVLS       | all         | so it counts as unset
+          MCCL_ALGO            | nvls,Ring   | ring        | so ring is used
+          MCCL_ALGO            | CollnetChain | CollNet    | so CollNet is used
+          MCCL_ALGO            | allreduce:^tree | all     | for AllReduce alone
+          MCCL_PROTO           | ^LL128;allreduce:LL128 | Simple,LL | so ^LL128 is used
+          MCCL_SOCKET_NTHREADS | 17          | 16          | outside 0 to 16
           MCCL_DEBUG_SUBSYS    | INIT,proxy  | [INIT]      | names PROXY, under which only NCCL logs
           MCCL_DEBUG_FILE      | ~/log       | ~/log       | nothing expands "~"
           MCCL_TOPO_FILE       | ${SITE}/x   | ${SITE}/x   | nothing expands "${SITE}"
-          JCCL_HOST_ID         | `hostname`  | `hostname`  | nothing expands "`hostname`"
+          JCCL_HOST_ID         | `whoami`    | `whoami`    | nothing expands "`whoami`"
           """)
   void warnsOfAValueThatWillNotDoWhatItSeemsTo(
       String name, String text, String value, String warning) {
@@ -112,20 +163,23 @@ class ValuesTest {
       delimiter = '|',
       textBlock =
           """
-          MCCL_CROSS_NIC        | 3                | from 0 to 2
-          MCCL_IB_TC            | 010              | octal
-          MCCL_IB_RETRY_CNT     | 8                | from 0 to 7
-          MCCL_IB_TIMEOUT       | 4294967318       | 0 or more
+          MCCL_IB_TC            | 09               | octal
+          MCCL_IB_RETRY_CNT     | -1               | from 0 to 7
+          MCCL_IB_DISABLE       | disable          | 0, 1, true or false
+          JCCL_TLS              | 2                | 0, 1, true or false
+          MCCL_DEBUG            | INOF             | one of VERSION
+          MCCL_ALGO             | NVLSTre          | the nearest is NVLSTree
+          MCCL_ALGO             | alreduce:Tree    | the nearest is AllReduce
+          MCCL_ALGO             | allreduce:Tre    | the nearest is Tree
+          MCCL_ALGO             | Ring,^Tree       | unknown algorithm "^Tree"
+          HCCL_IF_IP            | node1            | an IPv4 or IPv6 address
+          HCCL_IF_BASE_PORT     | 80               | from 1024 to 65520
           MCCL_IB_HCA           | mlx5_0:one       | "mlx5_0:one" is not NAME or NAME:PORT
-          MCCL_SOCKET_NTHREADS  | 0                | from 1 to 16
           MCCL_NSOCKS_PERTHREAD | 4M               | 1 or more
-          MCCL_NTHREADS         | 96               | one of 64, 128, 256, 512
-          MCCL_NET_GDR_LEVEL    | NVL              | one of LOC, PIX
           MCCL_PROTO            | Simpel           | the nearest is Simple
           MCCL_PROTO            | ^LL,LL128,Simple | no protocol is left
           MCCL_DEBUG_SUBSYS     | INIT,TUNNING     | the nearest is TUNING
           JCCL_PORT_RANGE       | 5000-4000        | FIRST-LAST
-          MCCL_SOCKET_IFNAME    | eth0 eth1        | separated by commas
           MCCL_SOCKET_IFNAME    | ^$SLOW           | "$SLOW" is not the start of a name
           MCCL_SOCKET_IFNAME    | 10.1.0.0/33      | not a subnet
           MCCL_SOCKET_IFNAME    | 10.1.0.256/8     | not a subnet
@@ -147,9 +201,9 @@ class ValuesTest {
   @ParameterizedTest
   @MethodSource("settingsThatTakeNoFreeText")
   void nonsenseIsNeverReadAsAValue(Setting<?> setting) {
-    assertThatThrownBy(() -> settings(setting + "=1 or so"))
+    assertThatThrownBy(() -> settings(setting + "=1 or so*?"))
         .isInstanceOf(BadSettingException.class)
-        .hasMessageContainingAll(setting.name(), "1 or so", setting.type().accepted());
+        .hasMessageContainingAll(setting.name(), "1 or so*?", setting.type().accepted());
   }
 
   @ParameterizedTest

@@ -78,7 +78,7 @@ final class GpuChecks {
             SettingsTable.SOCKET_IFNAME.name(),
             "=lo",
             SettingsTable.PORT_RANGE.name(),
-            "",
+            "auto",
             SettingsTable.DEBUG.name(),
             "",
             SettingsTable.TOPO_DUMP_FILE.name(),

@@ -39,6 +39,7 @@ final class Picture {
       .name, .detail, .width { text-anchor: middle }
       path { fill: none; stroke: #94a3b8; stroke-width: 1.5 }
       path.NVL { stroke: #16a34a } text.NVL { fill: #15803d }
+      path.C2C { stroke: #16a34a } text.C2C { fill: #15803d }
       path.SYS { stroke: #2563eb } text.SYS { fill: #1d4ed8 }
       .CPU { fill: #dbeafe; stroke: #2563eb }
       .SWITCH { fill: #f1f5f9; stroke: #94a3b8 }
@@ -92,7 +93,8 @@ final class Picture {
     }
     topology.all(Kind.NVSWITCH).forEach(this::addNvSwitch);
     text(MARGIN, 32, "title", title, MOST_TITLE_CHARS);
-    String key = "Links in GB/s. Grey: PCI and ports. Green: NVLink. Blue: between NUMA nodes.";
+    String key =
+        "Links in GB/s. Grey: PCI and ports. Green: NVLink, C2C. Blue: between NUMA nodes.";
     text(MARGIN, 52, "key", key, key.length());
     int width = Math.max(LEAST_WIDTH, right + MARGIN);
     return format(

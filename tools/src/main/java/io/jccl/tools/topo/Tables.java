@@ -22,7 +22,7 @@ final class Tables {
   private static final String LEGEND =
       """
       LOC itself   NVL by NVLink   PIX through one PCI switch   PXB through several
-      PHB through a CPU   SYS between NUMA nodes
+      PHB through a CPU   SYS between NUMA nodes   C2C by a chip-to-chip link
       """;
 
   private final Topology topology;

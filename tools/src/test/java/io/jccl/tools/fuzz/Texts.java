@@ -36,6 +36,10 @@ final class Texts {
           "MCCL_P2P_LEVEL=PXB",
           "HCCL_EXEC_TIMEOUT=1.5",
           "JCCL_PORT_RANGE=30000-30019",
+          "HCCL_HOST_SOCKET_PORT_RANGE=60000,60050-60100",
+          "HCCL_IF_IP=fd00::1%eth0",
+          "MCCL_IB_RETRY_CNT=017",
+          "MCCL_ALGO=NVLS,CollnetChain;allreduce:^tree",
           "JCCL_SUPERPOD_MAP=node1=a,*=b",
           "JCCL_HOST_ID=%h-${X}");
 
@@ -91,6 +95,7 @@ final class Texts {
         Stream.of(
             String.join("\n", ASSIGNMENTS),
             "\uFEFF# A site's\r\nexport NCCL_DEBUG = \"info\" # why\r\nspark.mccl.net='Socket'\r\n",
+            "export MCCL_IB_TC=${MCCL_IB_TC:-41} A_B='c d' \\\n MCCL_IB_SL=1; export MCCL_IB_SL",
             "MCCL_TOPO_FILE=$PWD/topology.xml\nOTHER=1"));
   }
 

@@ -4,6 +4,7 @@ import io.jccl.JcclException;
 import io.jccl.internal.settings.AddressFamily;
 import io.jccl.internal.settings.BadSettingException;
 import io.jccl.internal.settings.NameFilter;
+import io.jccl.internal.settings.Setting;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
 import io.netty.util.NetUtil;
@@ -43,6 +44,29 @@ final class Interfaces {
     }
   }
 
+  /** The setting that picks the interfaces, its tests in their order, and how many it may pick. */
+  private record Rule(Setting<?> setting, List<Predicate<Nic>> tests, int most) {
+    static Rule of(Settings settings) {
+      return byName(settings, SettingsTable.SOCKET_IFNAME, MOST)
+          .or(() -> settings.get(SettingsTable.HCCL_IF_IP).map(Rule::byAddress))
+          .or(() -> byName(settings, SettingsTable.HCCL_SOCKET_IFNAME, 1))
+          .orElse(new Rule(SettingsTable.SOCKET_IFNAME, AUTOMATIC, MOST));
+    }
+
+    private static Optional<Rule> byName(
+        Settings settings, Setting<Optional<NameFilter>> setting, int most) {
+      return settings
+          .get(setting)
+          .map(
+              filter ->
+                  new Rule(setting, List.of(nic -> filter.keeps(nic.name(), nic.address())), most));
+    }
+
+    private static Rule byAddress(InetAddress address) {
+      return new Rule(SettingsTable.HCCL_IF_IP, List.of(nic -> nic.address().equals(address)), 1);
+    }
+  }
+
   private Interfaces() {}
 
   static List<Nic> select(Settings settings) {
@@ -55,13 +79,9 @@ final class Interfaces {
 
   /** {@code all} has every address of every interface. Each interface gets one, IPv4 if it can. */
   static List<Nic> select(Settings settings, List<Nic> all) {
-    Optional<NameFilter> filter = settings.get(SettingsTable.SOCKET_IFNAME);
     Optional<AddressFamily> family = settings.get(SettingsTable.SOCKET_FAMILY);
-    List<Predicate<Nic>> tests =
-        filter.isPresent()
-            ? List.of(nic -> filter.get().keeps(nic.name(), nic.address()))
-            : AUTOMATIC;
-    for (Predicate<Nic> test : tests) {
+    Rule rule = Rule.of(settings);
+    for (Predicate<Nic> test : rule.tests()) {
       Map<String, Nic> byName = new LinkedHashMap<>();
       all.stream()
           .filter(nic -> family.isEmpty() || nic.family() == family.get())
@@ -76,13 +96,13 @@ final class Interfaces {
         // Loopback reaches no other host, so beside other interfaces it would be a false rail.
         List<Nic> outward =
             byName.values().stream().filter(nic -> !nic.address().isLoopbackAddress()).toList();
-        return (outward.isEmpty() ? byName.values() : outward).stream().limit(MOST).toList();
+        return (outward.isEmpty() ? byName.values() : outward).stream().limit(rule.most()).toList();
       }
     }
     throw new BadSettingException(
         "No interface matches %s and %s. Those that are up: %s."
             .formatted(
-                settings.describe(SettingsTable.SOCKET_IFNAME),
+                settings.describe(rule.setting()),
                 settings.describe(SettingsTable.SOCKET_FAMILY),
                 all));
   }

@@ -4,7 +4,6 @@ import io.jccl.JcclException;
 import io.jccl.internal.bootstrap.Deadline;
 import io.jccl.internal.settings.PortRange;
 import io.jccl.internal.settings.Settings;
-import io.jccl.internal.settings.SettingsTable;
 import io.jccl.transports.bootstrap.Interfaces.Nic;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.buffer.UnpooledByteBufAllocator;
@@ -25,7 +24,6 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.Future;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
@@ -93,23 +91,22 @@ final class Network {
   }
 
   private static Channel bind(ServerBootstrap bootstrap, Nic nic, Settings settings) {
-    Optional<PortRange> given = settings.get(SettingsTable.PORT_RANGE);
-    int first = given.map(PortRange::first).orElse(0);
-    int count = given.map(PortRange::last).orElse(0) - first + 1;
+    PortRange range = PortRange.in(settings);
+    int count = range.ports().size();
     // From a random port on, so that the ranks of a host seldom try the same ones.
     int start = ThreadLocalRandom.current().nextInt(count);
     for (int tried = 1; ; tried++) {
-      int port = first + (start + tried) % count;
+      int port = range.ports().get((start + tried) % count);
       ChannelFuture bound = bootstrap.bind(nic.address(), port).awaitUninterruptibly();
       if (bound.isSuccess()) {
         return bound.channel();
       }
       if (tried == count) {
         String remedy =
-            given.isEmpty()
+            range.isAny()
                 ? "MCCL_SOCKET_IFNAME selects the interfaces"
-                : "No port of JCCL_PORT_RANGE=%s-%s is free; a host needs one per rank, and one more"
-                    .formatted(first, first + count - 1);
+                : "No port of %s=%s is free; a host needs one per rank, and one more"
+                    .formatted(PortRange.settingIn(settings).orElseThrow(), range);
         throw new JcclException(
             "cannot listen on %s: %s. %s".formatted(nic, bound.cause().getMessage(), remedy),
             bound.cause());

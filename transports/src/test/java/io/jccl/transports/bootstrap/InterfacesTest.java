@@ -59,11 +59,7 @@ class InterfacesTest {
       String filter, String family, String picked) {
     List<Nic> nics =
         Stream.of("eth0 2001:db8::1", "eth0 198.51.100.1", "eth0 203.0.113.1", "eth1 2001:db8:1::1")
-            .map(
-                text ->
-                    new Nic(
-                        text.substring(0, 4),
-                        NetUtil.createInetAddressFromIpAddressString(text.substring(5))))
+            .map(InterfacesTest::nicOf)
             .toList();
     Map<String, String> options =
         Map.of("MCCL_SOCKET_IFNAME", filter, "MCCL_SOCKET_FAMILY", family);
@@ -75,5 +71,42 @@ class InterfacesTest {
     assertThatIllegalArgumentException()
         .isThrownBy(() -> UniqueId.create(Map.of("MCCL_SOCKET_IFNAME", "nosuch"), Launcher.NONE))
         .withMessageContainingAll("MCCL_SOCKET_IFNAME", "nosuch", "option", "lo");
+  }
+
+  @Tag("HCCL_IF_IP")
+  @Tag("HCCL_SOCKET_IFNAME")
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          ''   | ''          | eth   | [eth0 198.51.100.1]
+          ''   | ''          | ^eth0 | [eth1 198.51.100.2]
+          ''   | 203.0.113.1 | eth1  | [eth0 203.0.113.1]
+          ''   | 2001:db8::1 | ''    | [eth0 2001:db8::1]
+          eth1 | 203.0.113.1 | eth0  | [eth1 198.51.100.2]
+          """)
+  void hcclsNamesPickOneAddressUnlessMcclsIsSet(
+      String mccl, String address, String hccl, String picked) {
+    List<Nic> nics =
+        Stream.of("eth0 2001:db8::1", "eth0 198.51.100.1", "eth0 203.0.113.1", "eth1 198.51.100.2")
+            .map(InterfacesTest::nicOf)
+            .toList();
+    Map<String, String> options =
+        Map.of("MCCL_SOCKET_IFNAME", mccl, "HCCL_IF_IP", address, "HCCL_SOCKET_IFNAME", hccl);
+    assertThat(Interfaces.select(Settings.of(options, Launcher.NONE), nics)).hasToString(picked);
+  }
+
+  @Test
+  void anAddressOfAnotherHostIsNamed() {
+    Settings settings = Settings.of(Map.of("HCCL_IF_IP", "203.0.113.9"), Launcher.NONE);
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> Interfaces.select(settings, List.of(nicOf("eth0 198.51.100.1"))))
+        .withMessageContainingAll("HCCL_IF_IP", "203.0.113.9", "eth0 198.51.100.1");
+  }
+
+  private static Nic nicOf(String text) {
+    return new Nic(
+        text.substring(0, 4), NetUtil.createInetAddressFromIpAddressString(text.substring(5)));
   }
 }
