@@ -1,5 +1,11 @@
 package io.jccl.presets;
 
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import org.bytedeco.javacpp.Loader;
 import org.jspecify.annotations.Nullable;
 
@@ -18,10 +24,33 @@ final class NativeLibrary {
 
   static NativeLibrary load(Class<?> preset) {
     try {
-      Loader.load(preset);
+      if (Loader.class.getClassLoader() == preset.getClassLoader()) {
+        Loader.load(preset);
+      } else {
+        loadOwnCopy(preset);
+      }
       return new NativeLibrary(preset, null);
-    } catch (LinkageError | RuntimeException e) {
+    } catch (IOException | LinkageError | RuntimeException e) {
       return new NativeLibrary(preset, e);
+    }
+  }
+
+  /**
+   * The JVM binds a library to the loader of the class that loads it, and a file to one loader.
+   * JavaCPP in a parent loader could load for us only by reflection into the JDK, and would do so
+   * for the first copy of JCCL alone. So this class loads a copy of the file that no other has.
+   */
+  private static void loadOwnCopy(Class<?> preset) throws IOException {
+    String name = System.mapLibraryName("jni" + preset.getSimpleName());
+    Path copy = Files.createTempFile(Loader.getCacheDir().toPath(), "jccl", name);
+    try (InputStream library = preset.getResourceAsStream(Loader.getPlatform() + "/" + name)) {
+      if (library == null) {
+        throw new FileNotFoundException("JCCL's jar has no " + name);
+      }
+      Files.copy(library, copy, StandardCopyOption.REPLACE_EXISTING);
+      System.load(copy.toAbsolutePath().toString());
+    } finally {
+      Files.deleteIfExists(copy);
     }
   }
 
