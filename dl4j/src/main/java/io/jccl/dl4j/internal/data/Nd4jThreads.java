@@ -1,21 +1,87 @@
 package io.jccl.dl4j.internal.data;
 
+import io.jccl.Buffer;
+import io.jccl.ElementType;
+import java.util.OptionalLong;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
+import org.nd4j.linalg.factory.Environment;
 import org.nd4j.linalg.factory.Nd4j;
 import org.nd4j.nativeblas.NativeOpsHolder;
+import org.slf4j.LoggerFactory;
 
-/** Keeps ND4J to the cores that Spark gave a task; left alone, each task would use the host's. */
+/**
+ * Keeps ND4J to the cores that Spark gave a task, and makes its results the same on every executor.
+ *
+ * <p>Left alone, ND4J runs each task on all of the host's cores. It also cuts a sum into {@code
+ * maxThreads} parts, one for each of those cores, so hosts of different sizes round differently.
+ */
 public final class Nd4jThreads {
+  private static final String NATIVE_ENVIRONMENT =
+      "org.nd4j.linalg.cpu.nativecpu.bindings.Nd4jCpu$Environment";
+
+  /** Where {@code _maxThreads} lies in the C++ class {@code sd::Environment} of ND4J 1.0.0-M2.1. */
+  private static final long MAX_THREADS_OFFSET_BYTES = 20;
+
+  private static boolean hasWarned;
+
   private Nd4jThreads() {}
 
-  /** ND4J's and BLAS's counts belong to the process, whose tasks all have the same cores. */
+  /** Call it on the task's thread, before the task uses ND4J. */
   public static synchronized void followTask() {
+    // The number of parts belongs to the process. It follows the application's setting, so that a
+    // task of another resource profile cannot change it under a rank that is training.
+    setParts((int) Math.ceil(SparkEnv.get().conf().getDouble("spark.task.cpus", 1)));
     int cores = TaskContext.get().cpus();
-    Nd4j.getEnvironment().setMaxMasterThreads(cores);
     if (Nd4j.factory().blas().getMaxThreads() != cores) {
       Nd4j.factory().blas().setMaxThreads(cores);
     }
-    // OpenMP's count belongs to the calling thread.
+    // OpenMP's count, of the threads that compute the parts, belongs to the calling thread.
     NativeOpsHolder.getInstance().getDeviceNativeOps().setOmpNumThreads(cores);
+  }
+
+  /** Sets the number of parts into which ND4J cuts a sum, and any other loop over an array. */
+  static void setParts(int parts) {
+    Environment environment = Nd4j.getEnvironment();
+    environment.setMaxThreads(parts);
+    if (environment.isCPU() && environment.maxThreads() != parts) {
+      addressOfEnvironment().ifPresent(address -> overwriteMaxThreads(address, parts));
+      if (environment.maxThreads() != parts && !hasWarned) {
+        hasWarned = true;
+        LoggerFactory.getLogger(Nd4jThreads.class)
+            .warn(
+                "This version of ND4J keeps to its {} threads. If executors differ in their cores,"
+                    + " set spark.executorEnv.OMP_NUM_THREADS={}, or their replicas will differ.",
+                environment.maxThreads(),
+                parts);
+      }
+    }
+    environment.setMaxMasterThreads(parts);
+  }
+
+  /**
+   * In ND4J 1.0.0-M2.1 {@code setMaxThreads} does nothing. The field is otherwise set only from the
+   * process's environment as the library loads, which a task cannot influence. It is written only
+   * if it and its neighbour, {@code _maxMasterThreads}, hold what their getters return.
+   */
+  private static void overwriteMaxThreads(long address, int parts) {
+    Buffer fields = Buffer.wrap(address + MAX_THREADS_OFFSET_BYTES, ElementType.INT32, 2);
+    int[] values = new int[2];
+    fields.copyTo(Buffer.of(values));
+    Environment environment = Nd4j.getEnvironment();
+    if (values[0] == environment.maxThreads() && values[1] == environment.maxMasterThreads()) {
+      Buffer.of(new int[] {parts, parts}).copyTo(fields);
+    }
+  }
+
+  /** The calls are reflective, since the CPU backend is not among the classes we compile with. */
+  private static OptionalLong addressOfEnvironment() {
+    try {
+      Class<?> type = Class.forName(NATIVE_ENVIRONMENT, true, Nd4j.class.getClassLoader());
+      Object instance = type.getMethod("getInstance").invoke(null);
+      return OptionalLong.of((Long) type.getMethod("address").invoke(instance));
+    } catch (ReflectiveOperationException anotherVersion) {
+      return OptionalLong.empty();
+    }
   }
 }
