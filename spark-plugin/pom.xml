@@ -26,6 +26,14 @@
       <version>${project.version}</version>
       <optional>true</optional>
     </dependency>
+    <!-- Other libraries may get JavaCPP's classes from this jar, and then look for its native code here. -->
+    <dependency>
+      <groupId>org.bytedeco</groupId>
+      <artifactId>javacpp</artifactId>
+      <version>${javacpp.version}</version>
+      <classifier>${nd4j.platform}</classifier>
+      <optional>true</optional>
+    </dependency>
     <!-- The exclusions keep Spark's versions of what we bundle out of the jar. -->
     <dependency>
       <groupId>org.apache.spark</groupId>
@@ -83,12 +91,19 @@
                     <exclude>META-INF/MANIFEST.MF</exclude>
                     <exclude>META-INF/INDEX.LIST</exclude>
                     <exclude>META-INF/io.netty.versions.properties</exclude>
-                    <exclude>META-INF/maven/**</exclude>
+                    <!-- JavaCPP reads its version from its own files there. -->
+                    <exclude>%regex[META-INF/maven/(?!org.bytedeco/).*]</exclude>
                     <exclude>META-INF/native-image/**</exclude>
                     <exclude>META-INF/services/reactor.*</exclude>
                     <exclude>META-INF/versions/**</exclude>
                     <exclude>module-info.class</exclude>
                   </excludes>
+                </filter>
+                <filter>
+                  <artifact>org.bytedeco:javacpp:jar:${nd4j.platform}</artifact>
+                  <includes>
+                    <include>org/bytedeco/**</include>
+                  </includes>
                 </filter>
               </filters>
               <!-- JavaCPP and io.jccl.presets keep their names, which the native code holds. -->

@@ -281,23 +281,45 @@ class ExecutorsIT {
         .isInstanceOf(IllegalStateException.class)
         .hasMessageContainingAll(
             "8 ranks", "4 task slots", "None came for 1 s", "spark.jccl.slot.timeout");
-    assertThatThrownBy(() -> OwnStage.of(spark, 8, rank -> rank).collect())
-        .hasMessageContaining("requires more slots");
     assertAllSlotsAreFree();
   }
 
   @Nested
   class WhenRanksFail extends FailureScenarios {}
 
+  @Nested
+  class WhenInputIsUnusual extends InputScenarios {}
+
   @Test
-  void namesTheTimeoutWhenRankZeroNeverComes() {
+  void namesTheTimeoutWhenARankIsLaterThanItsOwnStageAllows(@TempDir Path signals) {
     spark.conf().set("spark.hccl.connect.timeout", "1");
+    String done = signals.resolve("done").toString();
     // Caught in the task: one that fails with it would first hold back for another rank's error.
     var stage =
         OwnStage.of(
-            spark, 2, rank -> rank == 0 ? "" : catchThrowable(Jccl::communicator).toString());
+            spark,
+            2,
+            rank -> {
+              if (rank == 0) {
+                await(() -> Files.exists(Path.of(done)));
+                return "";
+              }
+              String error = catchThrowable(Jccl::communicator).toString();
+              Files.createFile(Path.of(done));
+              return error;
+            });
     assertThat(stage.collect().get(1))
         .contains("JcclException", "rank 1 waited 1 s for rank 0", "spark.hccl.connect.timeout");
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {0, 1})
+  void waitsForNoTaskThatHasEndedWithoutJoining(int absent) {
+    var stage =
+        OwnStage.of(
+            spark, 2, rank -> rank == absent ? "" : catchThrowable(Jccl::communicator).toString());
+    assertThat(stage.collect().get(1 - absent))
+        .contains("for rank " + absent + " to open its communicator number 1", "task has ended");
   }
 
   /** The absent rank stops last, so that it cannot be what wakes the other. */

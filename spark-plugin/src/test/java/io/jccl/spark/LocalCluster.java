@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.commons.io.FileUtils;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.SparkSession;
@@ -36,7 +37,7 @@ public final class LocalCluster {
     return start(Map.of());
   }
 
-  static SparkSession start(Map<String, String> conf) throws IOException {
+  public static SparkSession start(Map<String, String> conf) throws IOException {
     SparkSession.Builder builder = builder("local-cluster[2,2,1024]");
     conf.forEach(builder::config);
     SparkSession spark = builder.getOrCreate();
@@ -47,7 +48,12 @@ public final class LocalCluster {
   }
 
   /** Session options with which executors can start. */
-  static SparkSession.Builder builder(String master) throws IOException {
+  public static SparkSession.Builder builder(String master) throws IOException {
+    return withDefaultTimeout(master).config("spark.jccl.slot.timeout", 1);
+  }
+
+  /** As {@link #builder}, but jobs wait for slots as long as a user's do. */
+  static SparkSession.Builder withDefaultTimeout(String master) throws IOException {
     FileUtils.deleteDirectory(home().toFile());
     SparkSession.Builder builder = on(master);
     List<String> applicationJars = new ArrayList<>(List.of(System.getProperty("tests.jar")));
@@ -62,10 +68,21 @@ public final class LocalCluster {
     return builder
         .config("spark.jars", String.join(",", applicationJars))
         .config("spark.plugins", JcclPlugin.class.getName())
-        .config("spark.jccl.slot.timeout", 1)
         .config(
             "spark.metrics.conf.executor.sink.jmx.class", "org.apache.spark.metrics.sink.JmxSink")
         .config("spark.executor.extraJavaOptions", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
+  }
+
+  /** The jars that executors get with the application, for a test that places them otherwise. */
+  public static List<String> applicationJars() {
+    return Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
+        .filter(entry -> APPLICATION_JAR.matcher(entry).find())
+        .toList();
+  }
+
+  /** What the driver has logged in this JVM so far. */
+  public static String driverLog() throws IOException {
+    return Files.readString(Path.of("target/test-driver.log"));
   }
 
   private static Path home() {

@@ -7,8 +7,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.jccl.Communicator;
 import io.jccl.ReduceOp;
-import io.jccl.spark.internal.driver.DriverHalf;
-import io.jccl.spark.internal.wire.Request;
+import io.jccl.spark.internal.executor.UniqueIdCipher;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.URI;
@@ -28,7 +27,6 @@ import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.logging.log4j.Level;
 import org.apache.logging.log4j.LogManager;
 import org.apache.logging.log4j.core.config.Configurator;
-import org.apache.spark.TaskContext;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -55,6 +53,7 @@ class SecurityIT {
     spark =
         LocalCluster.start(
             Map.of(
+                "spark.plugins", RecordingPlugin.class.getName(),
                 "spark.authenticate", "true",
                 "spark.authenticate.secret", "only-for-this-test",
                 "spark.network.crypto.enabled", "true",
@@ -121,16 +120,15 @@ class SecurityIT {
                 4,
                 rank -> {
                   Configurator.setRootLevel(Level.DEBUG);
-                  Files.createFile(Path.of(folder, TaskContext.get().stageId() + "-" + rank));
-                  await(() -> rank == 0 || Files.exists(Path.of(folder, "go")));
                   Jccl.communicator(options).barrier();
+                  Files.createFile(Path.of(folder, "joined-" + rank));
                   await(() -> Files.exists(Path.of(folder, "fail")));
                   throw new IllegalStateException("on purpose");
                 })
             .collectAsync();
     await(() -> !filesUnder(signals).isEmpty());
-    String id = peekAtId(filesUnder(signals).get(0).getFileName().toString().split("-", -1)[0]);
-    Files.createFile(signals.resolve("go"));
+    String sparksSecret = spark.sparkContext().env().securityManager().getSecretKey();
+    String id = new UniqueIdCipher(sparksSecret).decrypt(RecordingPlugin.latestId());
 
     Map<String, String> places = new TreeMap<>();
     for (ProcessHandle executor : executors()) {
@@ -158,15 +156,6 @@ class SecurityIT {
     assertThat(id).startsWith("jccl1-tls:");
     String secret = StringUtils.substringBetween(id, ":", "@");
     assertThat(places.keySet()).noneMatch(place -> places.get(place).contains(secret));
-  }
-
-  /** Takes rank 0's id as a rank would, and puts it back for the three others. */
-  private static String peekAtId(String stageId) throws Exception {
-    int stage = Integer.parseInt(stageId);
-    Object[] id = {null};
-    await(() -> (id[0] = DriverHalf.loaded().receive(Request.FETCH_ID.with(stage, 0, 0))) != null);
-    DriverHalf.loaded().receive(Request.PUBLISH_ID.with(stage, 0, 0, id[0], 3));
-    return new String((byte[]) id[0], UTF_8);
   }
 
   private static String pagesOfUi() throws IOException {

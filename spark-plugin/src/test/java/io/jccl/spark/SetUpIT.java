@@ -1,15 +1,21 @@
 package io.jccl.spark;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.jccl.JcclException;
 import io.jccl.internal.log.Version;
+import io.jccl.spark.internal.executor.UniqueIdCipher;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Set;
 import java.util.jar.JarFile;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import java.util.zip.ZipEntry;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.Test;
@@ -117,6 +123,59 @@ class SetUpIT {
       assertRefusedBeforeAnyJob(spark, both, "spark.executor.extraClassPath");
       assertThatThrownBy(() -> OwnStage.of(spark, 1, rank -> Jccl.communicator().rank()).collect())
           .hasMessageContaining(both);
+    }
+  }
+
+  @Test
+  @EnabledIfSystemProperty(named = "jccl.test.long", matches = "true")
+  void namesAWildcardThatSparkDidNotExpand() throws IOException {
+    try (SparkSession spark =
+        LocalCluster.builder("local-cluster[1,1,1024]")
+            .config("spark.jars", "target/*.jar")
+            .config("spark.jccl.slot.timeout", 120)
+            .getOrCreate()) {
+      String[] cause = {"target/*.jar in spark.jars", "Only spark-submit expands *"};
+      // With no number of ranks, the query's shuffle runs before the slots are counted.
+      assertThatThrownBy(() -> Jccl.on(spark.range(9).repartition(1)).run((comm, rows) -> 0))
+          .isInstanceOf(IllegalStateException.class)
+          .hasMessageContainingAll(cause);
+      assertThat(LocalCluster.driverLog()).contains(cause);
+    }
+  }
+
+  @Test
+  void loadingThePluginChangesNoSetting() throws IOException {
+    Set<String> withoutPlugin;
+    try (SparkSession spark = LocalCluster.on("local").getOrCreate()) {
+      withoutPlugin = keysOf(spark);
+    }
+    try (SparkSession spark = withPlugin("local").getOrCreate()) {
+      assertThat(keysOf(spark))
+          .filteredOn(key -> !withoutPlugin.contains(key))
+          .containsExactly("spark.plugins");
+    }
+  }
+
+  private static Set<String> keysOf(SparkSession spark) {
+    return Stream.of(spark.sparkContext().getConf().getAll())
+        .map(entry -> entry._1())
+        .collect(Collectors.toSet());
+  }
+
+  @Test
+  void withAuthenticationAloneTheSecretIsNotReadableOnSparksRpc() throws IOException {
+    try (SparkSession spark =
+        LocalCluster.on("local[2]")
+            .config("spark.plugins", RecordingPlugin.class.getName())
+            .config("spark.authenticate", true)
+            .getOrCreate()) {
+      assertThat(run(spark, 2)).containsExactly(0, 1);
+      byte[] recorded = RecordingPlugin.latestId();
+      assertThat(new String(recorded, ISO_8859_1)).doesNotContain("jccl1");
+      assertThatThrownBy(() -> new UniqueIdCipher("a guess").decrypt(recorded))
+          .isInstanceOf(JcclException.class);
+      String sparksSecret = spark.sparkContext().env().securityManager().getSecretKey();
+      assertThat(new UniqueIdCipher(sparksSecret).decrypt(recorded)).startsWith("jccl1:");
     }
   }
 

@@ -3,8 +3,10 @@ package io.jccl.dl4j.internal.data;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.jccl.dl4j.internal.network.Network;
+import io.jccl.spark.internal.executor.TaskRank;
 import io.jccl.spark.internal.job.Input;
 import io.jccl.spark.internal.job.Preflight;
+import io.jccl.spark.internal.job.Profiles;
 import java.nio.ByteBuffer;
 import java.util.Iterator;
 import java.util.List;
@@ -18,7 +20,7 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
 import org.nd4j.shade.guava.base.Suppliers;
-import org.nd4j.shade.guava.collect.Iterators;
+import org.nd4j.shade.guava.collect.AbstractIterator;
 import scala.Option;
 import scala.Tuple2;
 
@@ -35,7 +37,10 @@ public final class Placement {
   /** Stands before a bad row's message. Thrown where it is found, it would be retried by Spark. */
   private static final long BAD_ROW = 0;
 
-  /** Some rows for a rank, as {@link RowLayout} holds them. Taking a bad one throws. */
+  /**
+   * Some rows for a rank, as {@link RowLayout} holds them. Taking a bad one throws. Every rank must
+   * read its source to the end, since the ranks wait in it for the slowest one's rows.
+   */
   public record Source(Iterator<ByteBuffer> rows, boolean scattered) {}
 
   /** All that a rank gets. */
@@ -43,6 +48,7 @@ public final class Placement {
 
   private final SparkSession session;
   private final long seed;
+  private final boolean hasDefaultProfile;
   private final Supplier<JavaRDD<Row>> training;
   private final @Nullable Dataset<Row> validation;
   private final Supplier<RowLayout> layout;
@@ -58,6 +64,7 @@ public final class Placement {
     Dataset<Row> selected = selection.from(data);
     this.session = data.sparkSession();
     this.seed = seed;
+    this.hasDefaultProfile = !Profiles.mayBeSetFor(selected);
     this.training = Suppliers.memoize(selected::javaRDD);
     this.layout =
         Suppliers.memoize(() -> selection.layoutOf(selected.schema(), training.get(), network));
@@ -81,18 +88,23 @@ public final class Placement {
     Supplier<JavaRDD<Share>> shares =
         Suppliers.memoize(
             () -> {
+              Preflight.refuseSplitClassPath();
               int partitions = training.get().getNumPartitions();
               int size = ranks.orElse(partitions);
               return shares(size, mix || size != partitions);
             });
     return new Input<>(
-        session.sparkContext(), Option.apply(session), shares, (unfit, size) -> shares(size, true));
+        session.sparkContext(),
+        Option.apply(session),
+        shares,
+        (unfit, size) -> shares(size, true),
+        hasDefaultProfile);
   }
 
   private JavaRDD<Share> shares(int size, boolean scattered) {
     RowLayout known = layout.get();
     JavaRDD<byte[]> packed = pack(training.get(), false);
-    JavaRDD<byte[]> placed = scattered ? scatter(packed, size) : packed;
+    JavaRDD<byte[]> placed = scattered ? Profiles.keep(packed, scatter(packed, size)) : packed;
     if (validation == null) {
       return placed.mapPartitions(
           rows -> List.of(new Share(known, sourceOf(rows, scattered), null)).iterator());
@@ -146,10 +158,7 @@ public final class Placement {
     }
   }
 
-  /**
-   * Spark SQL sorts only once a row is asked for. An RDD's sort would come before the ranks have
-   * met, and a slow one would miss the deadline for that.
-   */
+  /** Sends each row to the partition that its key names, and sorts each partition by key. */
   private JavaRDD<byte[]> scatter(JavaRDD<byte[]> rows, int size) {
     JavaRDD<byte[]> sent =
         rows.mapToPair(row -> new Tuple2<>(Packing.wrap(row).getInt(Integer.BYTES), row))
@@ -160,7 +169,33 @@ public final class Placement {
   }
 
   private static Source sourceOf(Iterator<byte[]> rows, boolean scattered) {
-    return new Source(Iterators.transform(rows, Placement::withoutKey), scattered);
+    return new Source(new Received(rows, scattered), scattered);
+  }
+
+  /**
+   * Gives a rank its rows, and waits for the other ranks where Spark may be slow to compute theirs.
+   * That wait would otherwise fall into the next collective, which has a timeout. Scattered rows
+   * are all fetched and sorted before the first is given; others are computed one by one.
+   */
+  private static final class Received extends AbstractIterator<ByteBuffer> {
+    private final Iterator<byte[]> rows;
+    private final boolean scattered;
+    private boolean hasWaited;
+
+    Received(Iterator<byte[]> rows, boolean scattered) {
+      this.rows = rows;
+      this.scattered = scattered;
+    }
+
+    @Override
+    protected ByteBuffer computeNext() {
+      boolean hasMore = rows.hasNext();
+      if (!hasWaited && (scattered || !hasMore)) {
+        hasWaited = true;
+        TaskRank.current().awaitOtherRanksInput();
+      }
+      return hasMore ? withoutKey(rows.next()) : endOfData();
+    }
   }
 
   private static ByteBuffer withoutKey(byte[] keyed) {

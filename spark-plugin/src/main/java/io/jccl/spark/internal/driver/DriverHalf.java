@@ -1,17 +1,14 @@
 package io.jccl.spark.internal.driver;
 
-import static io.jccl.internal.settings.SettingsTable.SLOT_TIMEOUT;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.jccl.internal.log.Version;
+import io.jccl.spark.internal.wire.ClassPathLayout;
 import io.jccl.spark.internal.wire.Plugins;
 import io.jccl.spark.internal.wire.Request;
 import io.jccl.spark.internal.wire.SparkSettings;
-import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
-import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.plugin.DriverPlugin;
 import org.apache.spark.api.plugin.PluginContext;
@@ -21,12 +18,12 @@ import org.slf4j.LoggerFactory;
 
 /** Answers the executors. One thread serves all plugins' requests, so no answer may wait. */
 public final class DriverHalf implements DriverPlugin {
-  private static final String SLOT_CHECK = "spark.scheduler.barrier.maxConcurrentTasksCheck.";
   private static final AtomicReference<@Nullable DriverHalf> LOADED = new AtomicReference<>();
 
   private final Rendezvous rendezvous = new Rendezvous();
   private final Inboxes inboxes = new Inboxes();
   private final Executors executors = new Executors();
+  private final AtomicReference<@Nullable String> layoutProblem = new AtomicReference<>();
   private volatile SparkSettings startSettings = new SparkSettings(Map.of());
 
   /** The half of this JVM's running SparkContext. */
@@ -51,22 +48,27 @@ public final class DriverHalf implements DriverPlugin {
   public Map<String, String> init(SparkContext spark, PluginContext context) {
     SparkSettings.checkExecutorEnvironment(context.conf());
     startSettings = SparkSettings.of(context.conf());
-    shortenSlotCheck(context.conf(), startSettings.checkOnDriver(Map.of()).get(SLOT_TIMEOUT));
+    startSettings.checkOnDriver(Map.of());
+    executors.setMissingJars(MissingJars.describe(context.conf()));
+    ClassPathLayout.problem(Thread.currentThread().getContextClassLoader())
+        .ifPresent(problem -> recordLayoutProblem("the driver", problem));
     spark.addSparkListener(new StageWatcher(rendezvous));
     spark.addSparkListener(executors);
     LOADED.set(this);
     return Map.of();
   }
 
-  /**
-   * A barrier stage that the user built meets only Spark's own check for slots, which takes ten
-   * minutes to fail. The scheduler reads these keys after the plugins have started.
-   */
-  private static void shortenSlotCheck(SparkConf conf, Duration timeout) {
-    if (!conf.contains(SLOT_CHECK + "interval") && !conf.contains(SLOT_CHECK + "maxFailures")) {
-      conf.set(SLOT_CHECK + "interval", "1s");
-      conf.set(SLOT_CHECK + "maxFailures", Long.toString(timeout.toSeconds()));
+  /** The problem is logged, and not thrown, since jobs that do not use DL4J can still run. */
+  private void recordLayoutProblem(String where, String problem) {
+    String text = "JCCL cannot train with the class path of %s. %s".formatted(where, problem);
+    if (layoutProblem.compareAndSet(null, text)) {
+      LoggerFactory.getLogger("io.jccl").error(text);
     }
+  }
+
+  /** The first problem that {@link ClassPathLayout} has found, here or on an executor. */
+  public Optional<String> layoutProblem() {
+    return Optional.ofNullable(layoutProblem.get());
   }
 
   @Override
@@ -76,26 +78,32 @@ public final class DriverHalf implements DriverPlugin {
       case SETTINGS -> rendezvous.settings(stageOf(arguments), this::currentSettings).values();
       case GREET -> {
         executors.greet((String) arguments.get(0), (String) arguments.get(1));
+        if (Version.TEXT.equals(arguments.get(1)) && !"".equals(arguments.get(2))) {
+          recordLayoutProblem("executor " + arguments.get(0), (String) arguments.get(2));
+        }
         yield Version.TEXT;
       }
-      case FETCH_ID -> {
-        String id = rendezvous.fetch(stageOf(arguments), (Integer) arguments.get(2));
-        yield id == null ? null : id.getBytes(UTF_8);
+      case ARRIVE -> {
+        Rendezvous.Absent absent =
+            rendezvous.arrive(
+                stageOf(arguments),
+                (Integer) arguments.get(2),
+                (Integer) arguments.get(3),
+                (Integer) arguments.get(4));
+        yield List.of(absent.ranks(), absent.ended());
       }
+      case FETCH_ID -> rendezvous.fetch(stageOf(arguments), (Integer) arguments.get(2));
       case PUBLISH_ID -> {
         rendezvous.publish(
             stageOf(arguments),
             (Integer) arguments.get(2),
-            new String((byte[]) arguments.get(3), UTF_8),
+            (byte[]) arguments.get(3),
             (Integer) arguments.get(4));
         yield null;
       }
       case STALL -> {
-        StageAttempt stage = stageOf(arguments);
-        String report = (String) arguments.get(2);
-        if (rendezvous.isNews(stage, report)) {
-          LoggerFactory.getLogger("io.jccl").warn("In stage {}, {}", stage.stageId(), report);
-        }
+        LoggerFactory.getLogger("io.jccl")
+            .warn("In stage {}, {}", arguments.get(0), arguments.get(1));
         yield null;
       }
       case POST -> {

@@ -2,58 +2,150 @@ package io.jccl.spark.internal.driver;
 
 import io.jccl.internal.log.Version;
 import io.jccl.spark.internal.wire.Plugins;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import org.apache.spark.scheduler.ExecutorKilled$;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerExecutorAdded;
+import org.apache.spark.scheduler.SparkListenerExecutorExcluded;
 import org.apache.spark.scheduler.SparkListenerExecutorRemoved;
+import org.apache.spark.scheduler.SparkListenerExecutorUnexcluded;
+import org.apache.spark.scheduler.SparkListenerNodeExcluded;
+import org.apache.spark.scheduler.SparkListenerNodeUnexcluded;
+import org.apache.spark.scheduler.cluster.ExecutorInfo;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /**
- * Which executors have the plugin, and in which version. Spark counts an executor's slots before it
- * has loaded its plugins, and one that cannot load them exits.
+ * What Spark's count of task slots does not tell of the executors. That count includes executors
+ * that have yet to load the plugin, and those that Spark has excluded and gives no task. It does
+ * not say whether a missing executor is being replaced.
  */
 public final class Executors extends SparkListener {
+  /** An executor that ran the plugin and then ended, and whose place no other has taken. */
+  public record Lost(String id, ExecutorInfo info, String reason, long atNanos) {}
+
+  private final Map<String, ExecutorInfo> registered = new TreeMap<>();
   private final Map<String, String> versions = new TreeMap<>();
-  private final Set<String> starting = new HashSet<>();
+  private final Set<String> excludedIds = new HashSet<>();
+  private final Set<String> excludedHosts = new HashSet<>();
+  private final Deque<Lost> lost = new ArrayDeque<>();
   private @Nullable String failedStart;
+  private String missingJars = "";
 
   Executors() {}
 
+  /** Takes what {@link MissingJars} says, for the message about a missing plugin. */
+  synchronized void setMissingJars(String description) {
+    missingJars = description;
+  }
+
+  /** An executor has loaded the plugin. This may come before Spark's event for that executor. */
   synchronized void greet(String executorId, String version) {
     versions.put(executorId, version);
-    starting.remove(executorId);
+    lost.pollFirst();
     failedStart = null;
   }
 
-  /** Events may come later than the greeting. */
   @Override
   public synchronized void onExecutorAdded(SparkListenerExecutorAdded event) {
-    if (!versions.containsKey(event.executorId())) {
-      starting.add(event.executorId());
-    }
+    registered.put(event.executorId(), event.executorInfo());
   }
 
   @Override
   public synchronized void onExecutorRemoved(SparkListenerExecutorRemoved event) {
-    versions.remove(event.executorId());
-    if (starting.remove(event.executorId())) {
-      failedStart =
-          "Executor %s ended while it started: %s".formatted(event.executorId(), event.reason());
+    String id = event.executorId();
+    // Spark asks for no replacement of an executor that the application itself has killed.
+    boolean isReplaced =
+        isExcluded(id) || !event.reason().equals(ExecutorKilled$.MODULE$.toString());
+    ExecutorInfo info = registered.remove(id);
+    boolean hadStarted = versions.remove(id) != null;
+    excludedIds.remove(id);
+    if (info != null && !hadStarted) {
+      recordFailedStart("Executor %s ended while it started: %s".formatted(id, event.reason()));
+    } else if (info != null && isReplaced) {
+      lost.addLast(new Lost(id, info, event.reason(), System.nanoTime()));
     }
+  }
+
+  /** Without the plugin's jar no job of the application can run, so the cause is also logged. */
+  private void recordFailedStart(String failure) {
+    boolean isKnown = missingPlugin().isPresent();
+    failedStart = failure;
+    if (!isKnown) {
+      missingPlugin().ifPresent(LoggerFactory.getLogger("io.jccl")::error);
+    }
+  }
+
+  @Override
+  public synchronized void onExecutorExcluded(SparkListenerExecutorExcluded event) {
+    excludedIds.add(event.executorId());
+  }
+
+  @Override
+  public synchronized void onExecutorUnexcluded(SparkListenerExecutorUnexcluded event) {
+    excludedIds.remove(event.executorId());
+  }
+
+  @Override
+  public synchronized void onNodeExcluded(SparkListenerNodeExcluded event) {
+    excludedHosts.add(event.hostId());
+  }
+
+  @Override
+  public synchronized void onNodeUnexcluded(SparkListenerNodeUnexcluded event) {
+    excludedHosts.remove(event.hostId());
+  }
+
+  private boolean isExcluded(String id) {
+    ExecutorInfo info = registered.get(id);
+    return excludedIds.contains(id)
+        || (info != null && excludedHosts.contains(info.executorHost()));
+  }
+
+  /** The ids of the executors to which Spark gives no task, because too many failed there. */
+  public synchronized List<String> excluded() {
+    return registered.keySet().stream().filter(this::isExcluded).toList();
+  }
+
+  /** The executors that Spark has neither removed nor excluded, though it may be removing some. */
+  public synchronized List<ExecutorInfo> included() {
+    return registered.keySet().stream().filter(id -> !isExcluded(id)).map(registered::get).toList();
+  }
+
+  /** The executors that were lost within this time and have not been replaced, oldest first. */
+  public synchronized List<Lost> lostWithin(Duration time) {
+    long now = System.nanoTime();
+    return lost.stream().filter(one -> now - one.atNanos() < time.toNanos()).toList();
   }
 
   /** How many of these slots are on executors that have loaded the plugin. */
   public synchronized long loadedOf(int slots) {
-    return (long) slots * versions.size() / Math.max(1, versions.size() + starting.size());
+    long starting = registered.keySet().stream().filter(id -> !versions.containsKey(id)).count();
+    return (long) slots * versions.size() / Math.max(1, versions.size() + starting);
   }
 
-  /** Empty once another executor has started well. */
+  /** Why the latest executor did not start. It is empty once another executor has started well. */
   public synchronized Optional<String> failedStart() {
     return Optional.ofNullable(failedStart);
+  }
+
+  /** The cause and the fix, if the latest executor did not start for want of the plugin's jar. */
+  public synchronized Optional<String> missingPlugin() {
+    return failedStart()
+        .filter(failure -> failure.contains("JcclPlugin"))
+        .map(
+            failure ->
+                ("The executors cannot load JCCL's plugin.%s Give its jar in --jars, and not only on"
+                        + " the driver's class path. %s")
+                    .formatted(missingJars, failure));
   }
 
   public synchronized void requireSameVersion() {

@@ -1,20 +1,28 @@
 package io.jccl.spark.internal.driver;
 
 import io.jccl.spark.internal.wire.SparkSettings;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** What the tasks of each running stage attempt must agree on: settings and unique ids. */
+/** What the tasks of each running stage attempt share: settings, barriers and unique ids. */
 final class Rendezvous {
   private static final class Stage {
     @Nullable SparkSettings settings;
-    @Nullable String lastStall;
-    final Map<Integer, Notice> notices = new HashMap<>();
+    final Map<Integer, Integer> barriersByRank = new HashMap<>();
+    final BitSet ended = new BitSet();
+    final Map<Integer, byte[]> ids = new HashMap<>();
+    final Map<Integer, Integer> readersLeft = new HashMap<>();
   }
 
-  private record Notice(String uniqueId, int readersLeft) {}
+  /**
+   * The ranks that have not reached a barrier.
+   *
+   * @param ended those of them that never will, because their tasks have finished
+   */
+  record Absent(BitSet ranks, BitSet ended) {}
 
   private final Map<StageAttempt, Stage> stages = new HashMap<>();
 
@@ -27,30 +35,38 @@ final class Rendezvous {
     return stage.settings;
   }
 
+  /** Records that a rank is at its n-th barrier, counted from 1. A rank repeats this to poll. */
+  synchronized Absent arrive(StageAttempt key, int rank, int size, int barrier) {
+    Stage stage = stage(key);
+    stage.barriersByRank.put(rank, barrier);
+    var absent = new BitSet();
+    absent.set(0, size);
+    stage.barriersByRank.forEach((other, reached) -> absent.set(other, reached < barrier));
+    var ended = (BitSet) absent.clone();
+    ended.and(stage.ended);
+    return new Absent(absent, ended);
+  }
+
+  synchronized void markEnded(StageAttempt key, int rank) {
+    stage(key).ended.set(rank);
+  }
+
   /** Holds the id of the tasks' n-th communicator until that many ranks have fetched it. */
-  synchronized void publish(StageAttempt key, int ordinal, String uniqueId, int readers) {
+  synchronized void publish(StageAttempt key, int ordinal, byte[] uniqueId, int readers) {
     if (readers > 0) {
-      stage(key).notices.put(ordinal, new Notice(uniqueId, readers));
+      stage(key).ids.put(ordinal, uniqueId);
+      stage(key).readersLeft.put(ordinal, readers);
     }
   }
 
-  /** Null means "not yet". */
-  synchronized @Nullable String fetch(StageAttempt key, int ordinal) {
+  /** Returns null while rank 0 has not published the id. */
+  synchronized byte @Nullable [] fetch(StageAttempt key, int ordinal) {
     Stage stage = stages.get(key);
-    Notice notice = stage == null ? null : stage.notices.remove(ordinal);
-    if (notice == null) {
+    if (stage == null) {
       return null;
     }
-    publish(key, ordinal, notice.uniqueId(), notice.readersLeft() - 1);
-    return notice.uniqueId();
-  }
-
-  /** All ranks that wait for rank 0 report the same stall. */
-  synchronized boolean isNews(StageAttempt key, String stall) {
-    Stage stage = stage(key);
-    boolean isNew = !stall.equals(stage.lastStall);
-    stage.lastStall = stall;
-    return isNew;
+    Integer left = stage.readersLeft.computeIfPresent(ordinal, (unused, n) -> n > 1 ? n - 1 : null);
+    return left == null ? stage.ids.remove(ordinal) : stage.ids.get(ordinal);
   }
 
   synchronized void forget(StageAttempt key) {

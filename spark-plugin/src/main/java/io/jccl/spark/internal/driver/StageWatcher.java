@@ -8,7 +8,7 @@ import org.apache.spark.scheduler.SparkListenerStageSubmitted;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
 import org.apache.spark.scheduler.StageInfo;
 
-/** Clears the rendezvous of stage attempts that have ended. Spark calls it from one thread. */
+/** Tells the rendezvous which tasks and stages have ended. Spark calls it from one thread. */
 final class StageWatcher extends SparkListener {
   private final Rendezvous rendezvous;
   private final Set<StageAttempt> running = new HashSet<>();
@@ -35,6 +35,8 @@ final class StageWatcher extends SparkListener {
     var stage = new StageAttempt(event.stageId(), event.stageAttemptId());
     if (!running.contains(stage)) {
       rendezvous.forget(stage);
+    } else if (event.taskInfo().successful()) {
+      rendezvous.markEnded(stage, event.taskInfo().partitionId());
     }
   }
 

@@ -2,28 +2,36 @@ package io.jccl.spark.internal.executor;
 
 import io.jccl.JcclException;
 import io.jccl.internal.log.Version;
+import io.jccl.spark.internal.wire.ClassPathLayout;
 import io.jccl.spark.internal.wire.Plugins;
 import io.jccl.spark.internal.wire.Request;
 import java.io.IOException;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicReference;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
 import org.apache.spark.api.plugin.ExecutorPlugin;
 import org.apache.spark.api.plugin.PluginContext;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
+import scala.Option;
 
-/** Gives tasks the plugin's line to the driver. Plugin and tasks share a class loader. */
+/** Gives tasks the plugin's context, through which they reach the driver. */
 public final class ExecutorHalf implements ExecutorPlugin {
-  private record Loaded(PluginContext context, Metrics metrics, String driverVersion) {}
+  /** The plugin's context and the driver's version, in types that every copy of JCCL shares. */
+  private static final AtomicReference<Map.@Nullable Entry<PluginContext, String>> LOADED =
+      new AtomicReference<>();
 
-  private static final AtomicReference<@Nullable Loaded> LOADED = new AtomicReference<>();
-
-  private @Nullable Loaded own;
+  private Map.@Nullable Entry<PluginContext, String> own;
 
   @Override
   public void init(PluginContext context, Map<String, String> extraConf) {
-    Object driverVersion = ask(context, Request.GREET, context.executorID(), Version.TEXT);
-    own = new Loaded(context, new Metrics(context.metricRegistry()), String.valueOf(driverVersion));
+    String layoutProblem =
+        ClassPathLayout.problem(Thread.currentThread().getContextClassLoader()).orElse("");
+    Object driverVersion =
+        ask(context, Request.GREET, context.executorID(), Version.TEXT, layoutProblem);
+    Metrics.register(context.metricRegistry());
+    own = Map.entry(context, String.valueOf(driverVersion));
     LOADED.set(own);
   }
 
@@ -32,23 +40,45 @@ public final class ExecutorHalf implements ExecutorPlugin {
     LOADED.compareAndSet(own, null);
   }
 
+  /** Returns what Spark started this class with, or null. Other copies of this class call it. */
+  public static Map.@Nullable Entry<PluginContext, String> loaded() {
+    return LOADED.get();
+  }
+
+  /**
+   * Spark 4 gives the tasks of each session a class loader of their own. With {@code
+   * userClassPathFirst} that loader defines JCCL a second time if the session holds its jar, as
+   * every session does on YARN. Spark starts only the copy in the executor's default loader.
+   */
+  @SuppressWarnings("unchecked") // The method called is loaded().
+  private static Map.@Nullable Entry<PluginContext, String> loadedInDefaultLoader() {
+    Option<ClassLoader> loader = SparkEnv.get().serializer().defaultClassLoader();
+    if (loader.isEmpty()) {
+      return null;
+    }
+    try {
+      Class<?> started = loader.get().loadClass(ExecutorHalf.class.getName());
+      return (Map.Entry<PluginContext, String>) started.getMethod("loaded").invoke(null);
+    } catch (ReflectiveOperationException notThere) {
+      return null;
+    }
+  }
+
   /** Another version is refused here and not at the start, so that jobs without JCCL still run. */
   static PluginContext context() {
-    Loaded loaded = Plugins.requireLoaded(LOADED.get());
-    Plugins.requireSameVersion(loaded.driverVersion, loaded.context.executorID(), Version.TEXT);
-    return loaded.context;
+    Map.Entry<PluginContext, String> here = loaded();
+    Map.Entry<PluginContext, String> plugin =
+        Plugins.requireLoaded(here == null ? loadedInDefaultLoader() : here);
+    Plugins.requireSameVersion(plugin.getValue(), plugin.getKey().executorID(), Version.TEXT);
+    return plugin.getKey();
   }
 
-  static Metrics metrics() {
-    return Plugins.requireLoaded(LOADED.get()).metrics;
-  }
-
-  /** Does not wait, so a message that is lost stays so. */
-  static void send(Request request, Object... arguments) {
+  /** Has the driver log a report. It does not wait, since a network thread may call it. */
+  static void reportStall(TaskContext task, String report) {
     try {
-      context().send(request.with(arguments));
+      context().send(Request.STALL.with(task.stageId(), report));
     } catch (IOException e) {
-      LoggerFactory.getLogger("io.jccl").warn("The driver did not get a message: {}", request, e);
+      LoggerFactory.getLogger("io.jccl").warn("The driver did not get this report: {}", report, e);
     }
   }
 

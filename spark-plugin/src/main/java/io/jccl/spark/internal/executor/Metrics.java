@@ -23,13 +23,19 @@ final class Metrics {
   private final MetricRegistry registry;
   private final Map<String, OfOperator> operators;
 
-  /** Spark publishes a plugin's registry only if it holds something when the plugin has started. */
+  /** All instances on one registry count with the same counters. */
   Metrics(MetricRegistry registry) {
     this.registry = registry;
-    operators = Meter.operators().collect(Collectors.toMap(name -> name, this::register));
+    operators =
+        Meter.operators().collect(Collectors.toMap(name -> name, name -> of(name, registry)));
   }
 
-  private OfOperator register(String operator) {
+  /** Spark publishes a plugin's registry only if it holds something when the plugin has started. */
+  static void register(MetricRegistry registry) {
+    Meter.operators().forEach(name -> of(name, registry));
+  }
+
+  private static OfOperator of(String operator, MetricRegistry registry) {
     return new OfOperator(
         registry.counter(operator + ".calls"),
         registry.counter(operator + ".bytes"),

@@ -3,7 +3,6 @@ package io.jccl.spark.internal.executor;
 import io.jccl.internal.bootstrap.Member;
 import io.jccl.internal.engine.Health;
 import io.jccl.internal.engine.Observer;
-import io.jccl.spark.internal.wire.Request;
 import io.jccl.spi.Launcher;
 import java.util.Map;
 import java.util.Optional;
@@ -16,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 final class TaskLauncher implements Launcher, Observer {
   private final Launcher settings;
   private final TaskContext task;
-  private final Metrics metrics = ExecutorHalf.metrics();
+  private final Metrics metrics = new Metrics(ExecutorHalf.context().metricRegistry());
   private final Function<Member, Metrics.OfPeer> countersOf = metrics::of;
   private final Map<Member, Metrics.OfPeer> waits = new ConcurrentHashMap<>();
   private volatile @Nullable Health health;
@@ -29,6 +28,11 @@ final class TaskLauncher implements Launcher, Observer {
   /** Once the communicator has failed, the lines of the report that follow the cause. */
   String lastCalls() {
     return Optional.ofNullable(health).map(Health::details).orElse("");
+  }
+
+  /** Throws if the communicator has failed, as it does when a peer freezes. */
+  void throwIfFailed() {
+    Optional.ofNullable(health).ifPresent(Health::throwIfFailed);
   }
 
   @Override
@@ -70,6 +74,6 @@ final class TaskLauncher implements Launcher, Observer {
 
   @Override
   public void onStall(String report) {
-    ExecutorHalf.send(Request.STALL, task.stageId(), task.stageAttemptNumber(), report);
+    ExecutorHalf.reportStall(task, report);
   }
 }

@@ -1,12 +1,11 @@
 package io.jccl.spark.internal.executor;
 
 import static io.jccl.internal.settings.SettingsTable.CONNECT_TIMEOUT;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import static io.jccl.internal.settings.SettingsTable.EXEC_TIMEOUT;
 import static java.util.Objects.requireNonNull;
 
 import io.jccl.Communicator;
 import io.jccl.JcclException;
-import io.jccl.JcclException.Reason;
 import io.jccl.UniqueId;
 import io.jccl.internal.bootstrap.Patience;
 import io.jccl.internal.settings.Settings;
@@ -18,10 +17,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.locks.LockSupport;
-import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.BarrierTaskContext;
@@ -34,11 +30,9 @@ import org.jspecify.annotations.Nullable;
 /** A barrier task as a rank: opens its communicators and ends them with the task. */
 public final class TaskRank {
   private static final Duration ECHO_DELAY = Duration.ofSeconds(3);
-  private static final long FIRST_PAUSE_NANOS = 1_000_000;
-  private static final long LONGEST_PAUSE_NANOS = 100_000_000;
   private static final Map<Long, TaskRank> BY_TASK = new ConcurrentHashMap<>();
 
-  private record Joined(Communicator communicator, TaskLauncher launcher) {}
+  private record Joined(Communicator communicator, TaskLauncher launcher, Settings settings) {}
 
   /** Adds to an error's stack trace what Spark's own report of it lacks. */
   private static final class Context extends RuntimeException {
@@ -50,12 +44,14 @@ public final class TaskRank {
   private final BarrierTaskContext task;
   private final String executorId = ExecutorHalf.context().executorID();
   private final List<Joined> joined = new ArrayList<>();
+  private final RendezvousClient rendezvous;
   private int nextOrdinal;
   private @Nullable SparkSettings settings;
   private @Nullable String inboxAddress;
 
   private TaskRank(BarrierTaskContext task) {
     this.task = task;
+    this.rendezvous = new RendezvousClient(task);
   }
 
   /** The rank of the calling thread's task. Only that thread may use it. */
@@ -82,7 +78,7 @@ public final class TaskRank {
 
   /** Makes this a rank of a job that fixed its settings on the driver and listens for letters. */
   public void belongTo(SparkSettings jobSettings, String jobInbox) {
-    settings = jobSettings;
+    settings = withTasksGpu(jobSettings);
     inboxAddress = jobInbox;
   }
 
@@ -112,21 +108,68 @@ public final class TaskRank {
     return ExecutorHalf.ask(Request.QUERY, requireNonNull(inboxAddress), question);
   }
 
-  /** Rank 0 opens the meeting point, so the driver opens no port. */
+  /**
+   * Opens a communicator for the user's own code. A task that is missing may still be computing its
+   * input, so it gets as long as a rank that is late to a call, unless the connect timeout is set.
+   */
   public Communicator join(Map<String, String> options) {
-    SparkSettings own =
-        TaskGpu.of(task).map(settings()::withGpuUnlessSet).orElseGet(this::settings);
-    var launcher = new TaskLauncher(own.launcher(executorId), task);
-    Patience patience = Patience.of(Settings.resolve(options, launcher), CONNECT_TIMEOUT);
+    Settings resolved = Settings.resolve(options, launcher());
+    boolean isSet = !resolved.origin(CONNECT_TIMEOUT).equals(Settings.DEFAULT_ORIGIN);
+    rendezvous.barrier(
+        "to open its communicator number " + (nextOrdinal + 1),
+        Patience.of(resolved, isSet ? CONNECT_TIMEOUT : EXEC_TIMEOUT),
+        () -> {});
+    return connect(options);
+  }
+
+  /** Opens a job's communicator, however long Spark takes to give the other tasks their input. */
+  public Communicator joinOnceAllHaveInput(Map<String, String> options) {
+    awaitInput(Settings.resolve(options, launcher()));
+    return connect(options);
+  }
+
+  /**
+   * Waits until every rank has called this. Ranks call it once they have read their input, so that
+   * the time that Spark takes to compute the slowest rank's rows counts toward no timeout.
+   */
+  public void awaitOtherRanksInput() {
+    awaitInput(joined.get(0).settings);
+  }
+
+  /** This needs no deadline: Spark kills the stage's tasks if one fails or its executor is lost. */
+  private void awaitInput(Settings resolved) {
+    long stallNanos = Patience.of(resolved, EXEC_TIMEOUT).stallNanos();
+    rendezvous.barrier(
+        "to get its rows from Spark",
+        new Patience(stallNanos, Patience.FOR_EVER, EXEC_TIMEOUT.name()),
+        () -> joined.forEach(one -> one.launcher.throwIfFailed()));
+  }
+
+  /**
+   * Rank 0 opens the meeting point, so the driver opens no port. Closing a communicator at the
+   * task's end also closes those that were split from it.
+   */
+  private Communicator connect(Map<String, String> options) {
+    TaskLauncher launcher = launcher();
+    Settings resolved = Settings.resolve(options, launcher);
     int ordinal = nextOrdinal++;
     try (UniqueId created = rank() == 0 ? UniqueId.create(options, launcher) : null) {
-      String id =
-          created == null ? fetchId(ordinal, patience, launcher) : publishId(ordinal, created);
+      String id;
+      if (created == null) {
+        id = rendezvous.fetchId(ordinal, resolved.get(CONNECT_TIMEOUT).toNanos());
+      } else {
+        id = created.encode();
+        rendezvous.publishId(ordinal, id);
+      }
       Communicator communicator = Communicator.join(id, rank(), size(), options, launcher);
-      joined.add(new Joined(communicator, launcher));
+      joined.add(new Joined(communicator, launcher, resolved));
       task.addTaskCompletionListener((TaskCompletionListener) unused -> communicator.close());
       return communicator;
     }
+  }
+
+  private TaskLauncher launcher() {
+    return new TaskLauncher(settings().launcher(executorId), task);
   }
 
   /** A Dataset action puts its session's keys in the task's properties; an RDD action does not. */
@@ -138,69 +181,13 @@ public final class TaskRank {
             ExecutorHalf.ask(Request.SETTINGS, task.stageId(), task.stageAttemptNumber());
         base = base.overriddenBy((Map<?, ?>) requireNonNull(reply));
       }
-      settings = base.overriddenBy(task.getLocalProperties());
+      settings = withTasksGpu(base.overriddenBy(task.getLocalProperties()));
     }
     return settings;
   }
 
-  private String publishId(int ordinal, UniqueId created) {
-    String id = created.encode();
-    ExecutorHalf.ask(
-        Request.PUBLISH_ID,
-        task.stageId(),
-        task.stageAttemptNumber(),
-        ordinal,
-        id.getBytes(UTF_8),
-        size() - 1);
-    return id;
-  }
-
-  private String fetchId(int ordinal, Patience patience, TaskLauncher launcher) {
-    Supplier<@Nullable Object> fetch =
-        () ->
-            ExecutorHalf.ask(Request.FETCH_ID, task.stageId(), task.stageAttemptNumber(), ordinal);
-    String awaited = "for rank 0 to open its communicator number " + (ordinal + 1);
-    long stallNanos = Math.min(patience.stallNanos(), patience.limitNanos());
-    Optional<Object> id = poll(stallNanos, fetch);
-    if (id.isEmpty() && !mustStop() && stallNanos < patience.limitNanos()) {
-      launcher.onStall(
-          "joining is stalled: ranks have waited %s s %s"
-              .formatted(Patience.seconds(stallNanos), awaited));
-      id = poll(patience.limitNanos() - stallNanos, fetch);
-    }
-    if (id.isPresent()) {
-      return new String((byte[]) id.get(), UTF_8);
-    }
-    if (mustStop()) {
-      String text = "rank %d was cancelled while it waited for rank 0".formatted(rank());
-      throw new JcclException(Reason.CANCELLED, rank(), text, null);
-    }
-    String text =
-        ("rank %d waited %s s %s. Every task of the stage must call Jccl.communicator() equally"
-                + " often; if rank 0 is only late, raise %s.")
-            .formatted(
-                rank(),
-                Patience.seconds(patience.limitNanos()),
-                awaited,
-                CONNECT_TIMEOUT.sparkKey());
-    throw new JcclException(Reason.TIMEOUT, 0, text, null);
-  }
-
-  /** Tries until there is an answer, the time is up or the task is killed. */
-  private Optional<Object> poll(long timeoutNanos, Supplier<@Nullable Object> attempt) {
-    long deadline = System.nanoTime() + timeoutNanos;
-    long pauseNanos = FIRST_PAUSE_NANOS;
-    Object answer = attempt.get();
-    while (answer == null && !mustStop() && System.nanoTime() - deadline < 0) {
-      LockSupport.parkNanos(pauseNanos);
-      pauseNanos = Math.min(pauseNanos + pauseNanos / 4, LONGEST_PAUSE_NANOS);
-      answer = attempt.get();
-    }
-    return Optional.ofNullable(answer);
-  }
-
-  private boolean mustStop() {
-    return isKilled() || Thread.currentThread().isInterrupted();
+  private SparkSettings withTasksGpu(SparkSettings others) {
+    return TaskGpu.of(task).map(others::withGpuUnlessSet).orElse(others);
   }
 
   /** Whether the error may only be the news that another rank has failed. */
@@ -239,7 +226,10 @@ public final class TaskRank {
       error.addSuppressed(new Context(describeFailure() + lastCalls));
     }
     if (mayBeEcho(error)) {
-      poll(ECHO_DELAY.toNanos(), () -> null);
+      var poll = new TaskPoll(task);
+      while (!poll.isCancelled() && !poll.hasLasted(ECHO_DELAY.toNanos())) {
+        poll.pause();
+      }
     }
   }
 }

@@ -13,12 +13,15 @@ import scala.Option;
  *
  * @param rows the data as it is partitioned; getting it may already run the query's shuffles
  * @param shuffle spreads those rows over a number of partitions
+ * @param hasDefaultProfile whether it is known, without getting the rows, that their tasks take the
+ *     application's default resources. The slots can then be checked before any data is read.
  */
 public record Input<T>(
     SparkContext spark,
     Option<SparkSession> session,
     Supplier<JavaRDD<T>> rows,
-    BiFunction<JavaRDD<T>, Integer, JavaRDD<T>> shuffle) {
+    BiFunction<JavaRDD<T>, Integer, JavaRDD<T>> shuffle,
+    boolean hasDefaultProfile) {
 
   public static <T> Input<T> of(JavaRDD<T> data) {
     Option<SparkSession> active = SparkSession.getActiveSession();
@@ -26,7 +29,8 @@ public record Input<T>(
         data.context(),
         active.isDefined() ? active : SparkSession.getDefaultSession(),
         () -> data,
-        JavaRDD::repartition);
+        JavaRDD::repartition,
+        false);
   }
 
   /**
@@ -46,6 +50,7 @@ public record Input<T>(
           return shuffled.getNumPartitions() == partitions
               ? shuffled
               : shuffled.repartition(partitions);
-        });
+        },
+        !Profiles.mayBeSetFor(data));
   }
 }

@@ -40,8 +40,9 @@ final class RankTask<T, R>
     TaskRank rank = TaskRank.current();
     rank.belongTo(settings, inboxAddress);
     try {
-      Communicator communicator = rank.join(options);
-      R result = function.call(communicator, JavaConverters.asJavaIterator(rows));
+      Iterator<T> own = new RankRows<>(rows);
+      Communicator communicator = rank.joinOnceAllHaveInput(options);
+      R result = function.call(communicator, own);
       // After a failure the task's end closes it, once it is aborted.
       communicator.close();
       return JavaConverters.asScalaIterator(Collections.singleton(result).iterator());

@@ -3,7 +3,7 @@ package io.jccl.spark.internal.job;
 import io.jccl.JcclException;
 import io.jccl.JcclException.Reason;
 import io.jccl.spark.internal.driver.Inboxes.Inbox;
-import io.jccl.spark.internal.job.LossWatcher.Loss;
+import io.jccl.spark.internal.driver.MissingJars;
 import io.jccl.spark.internal.wire.Letters;
 import java.time.Duration;
 import java.util.List;
@@ -11,6 +11,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.function.Consumer;
 import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.scheduler.BarrierJobAllocationFailed;
 import org.jspecify.annotations.Nullable;
@@ -18,34 +19,56 @@ import org.jspecify.annotations.Nullable;
 /** Waits for a barrier stage, and makes one exception of all that its ranks and Spark report. */
 final class RunningStage {
   private static final Duration POLL = Duration.ofMillis(5);
+  private static final Duration SLOT_CHECK_INTERVAL = Duration.ofMillis(100);
 
   /** Spark may see an executor go before the ranks beside it have sent their last calls. */
   private static final Duration SURVIVORS = Duration.ofMillis(1_500);
 
   private final Inbox inbox;
   private final Consumer<Object> onReport;
+  private final SlotWait slots;
   private @Nullable RankFailure first;
+  private @Nullable String lostHolderOfRows;
+  private long slotsCheckedAtNanos = System.nanoTime();
 
-  RunningStage(Inbox inbox, Consumer<Object> onReport) {
+  RunningStage(Inbox inbox, Consumer<Object> onReport, SlotWait slots) {
     this.inbox = inbox;
     this.onReport = onReport;
+    this.slots = slots;
   }
 
   <R> List<R> run(JavaRDD<R> stage) throws InterruptedException {
-    try (LossWatcher watcher = LossWatcher.watch(stage.rdd())) {
+    try (StageEvents events = StageEvents.watch(stage.rdd())) {
       Future<List<R>> job = stage.collectAsync();
       try {
         // A task's letters arrive before it ends, so an empty inbox after the job's end is final.
         for (boolean more = true; more; ) {
           boolean done = job.isDone();
           more = readLetter(done ? Duration.ZERO : POLL) || !done;
+          if (!done && !events.isLaunched()) {
+            checkSlots(events);
+          }
         }
         return job.get();
       } catch (ExecutionException e) {
-        throw explain(e.getCause() == null ? e : e.getCause(), watcher);
+        throw explain(e.getCause() == null ? e : e.getCause(), events, stage.context().getConf());
       } finally {
         job.cancel(true);
       }
+    }
+  }
+
+  /** The executor whose shuffle files were lost, if that is why the stage failed. */
+  @Nullable String lostHolderOfRows() {
+    return lostHolderOfRows;
+  }
+
+  private void checkSlots(StageEvents events) {
+    if (System.nanoTime() - slotsCheckedAtNanos > SLOT_CHECK_INTERVAL.toNanos()) {
+      slotsCheckedAtNanos = System.nanoTime();
+      events
+          .sinceSubmission()
+          .ifPresentOrElse(slots::checkWhilePending, slots::checkWhileComputingInput);
     }
   }
 
@@ -60,11 +83,11 @@ final class RunningStage {
     return letter != null;
   }
 
-  private JcclException explain(Throwable fromSpark, LossWatcher watcher)
+  private JcclException explain(Throwable fromSpark, StageEvents events, SparkConf conf)
       throws InterruptedException {
     boolean neverRan = fromSpark instanceof BarrierJobAllocationFailed;
     if (!neverRan && (first == null || first.mayFollowLoss())) {
-      Loss loss = watcher.loss().orElse(null);
+      Loss loss = events.loss().orElse(null);
       if (loss != null) {
         return explain(loss, fromSpark);
       }
@@ -74,14 +97,21 @@ final class RunningStage {
       // Spark has no type for a cancelled job.
       Reason reason =
           text.matches("(?s)[^\n]*Job \\d+ cancelled.*") ? Reason.CANCELLED : Reason.OTHER;
-      return new JcclException(reason, -1, text, fromSpark);
+      return new JcclException(reason, -1, text + explainMissingClass(text, conf), fromSpark);
     }
     JcclException failure = first.toException();
     failure.addSuppressed(fromSpark);
     return failure;
   }
 
+  private static String explainMissingClass(String error, SparkConf conf) {
+    boolean lacksClass =
+        error.contains("ClassNotFoundException") || error.contains("NoClassDefFoundError");
+    return lacksClass ? MissingJars.describe(conf) : "";
+  }
+
   private JcclException explain(Loss loss, Throwable fromSpark) throws InterruptedException {
+    lostHolderOfRows = loss.holderOfRows();
     long end = System.nanoTime() + SURVIVORS.toNanos();
     while (first == null && System.nanoTime() - end < 0) {
       readLetter(POLL);

@@ -8,15 +8,23 @@ import java.util.List;
  * A unique id travels as bytes, because Spark logs a reply that comes too late.
  */
 public enum Request {
-  /** Executor id, its version of JCCL. Answers with the driver's. Every version must keep this. */
+  /**
+   * Executor id, its version of JCCL, and what is wrong with its class path, if anything. Answers
+   * with the driver's version. Every version must keep the answer and the first two arguments.
+   */
   GREET,
   /** Stage id, stage attempt. Answers with the Spark keys that hold for the stage. */
   SETTINGS,
+  /**
+   * Stage id, stage attempt, rank, number of ranks, number of the barrier. Answers with two bit
+   * sets: the ranks that have not reached that barrier, and those of them whose tasks have ended.
+   */
+  ARRIVE,
   /** Stage id, stage attempt, ordinal of the communicator, unique id, number of readers. */
   PUBLISH_ID,
   /** Stage id, stage attempt, ordinal of the communicator. Answers with the unique id, or null. */
   FETCH_ID,
-  /** Stage id, stage attempt, the report of a stall. Has no answer. */
+  /** Stage id, the report of a stall. Has no answer. */
   STALL,
   /** Inbox address, serialized message. */
   POST,

@@ -22,12 +22,16 @@ public record SparkSettings(Map<String, String> values) implements Serializable 
   private static final String ORIGIN = "Spark conf";
   private static final String EXECUTOR_ENV = "spark.executorEnv";
 
-  /** AES, SASL and, from Spark 4 on, TLS for Spark's own RPC. */
+  /**
+   * With any of these, Spark sends no row in the clear: AES, SASL or, from Spark 4 on, TLS for its
+   * connections, or encrypted shuffle files, which it sends as they are.
+   */
   private static final List<String> ENCRYPTION_KEYS =
       List.of(
           "spark.network.crypto.enabled",
           "spark.authenticate.enableSaslEncryption",
-          "spark.ssl.rpc.enabled");
+          "spark.ssl.rpc.enabled",
+          "spark.io.encryption.enabled");
 
   public static SparkSettings of(SparkConf conf) {
     Map<String, String> all = new HashMap<>();

@@ -8,25 +8,43 @@ import org.junit.jupiter.api.Test;
 
 class RendezvousTest {
   private static final StageAttempt STAGE = new StageAttempt(3, 0);
+  private static final byte[] ID = {1, 2};
 
   private final Rendezvous rendezvous = new Rendezvous();
 
   @Test
   void dropsAnIdOnceEveryRankHasIt() {
     assertThat(rendezvous.fetch(STAGE, 0)).isNull();
-    rendezvous.publish(STAGE, 0, "id", 2);
-    assertThat(rendezvous.fetch(STAGE, 0)).isEqualTo("id");
-    assertThat(rendezvous.fetch(STAGE, 0)).isEqualTo("id");
+    rendezvous.publish(STAGE, 0, ID, 2);
+    assertThat(rendezvous.fetch(STAGE, 0)).isEqualTo(ID);
+    assertThat(rendezvous.fetch(STAGE, 0)).isEqualTo(ID);
     assertThat(rendezvous.fetch(STAGE, 0)).isNull();
   }
 
   @Test
   void keepsStagesAttemptsAndOrdinalsApart() {
-    rendezvous.publish(STAGE, 0, "id", 1);
+    rendezvous.publish(STAGE, 0, ID, 1);
     assertThat(rendezvous.fetch(new StageAttempt(4, 0), 0)).isNull();
     assertThat(rendezvous.fetch(new StageAttempt(3, 1), 0)).isNull();
     assertThat(rendezvous.fetch(STAGE, 1)).isNull();
     assertThat(rendezvous.size()).isEqualTo(1);
+  }
+
+  @Test
+  void aRankIsAbsentFromABarrierUntilItHasReachedItOrALaterOne() {
+    assertThat(rendezvous.arrive(STAGE, 1, 3, 1).ranks().stream()).containsExactly(0, 2);
+    assertThat(rendezvous.arrive(STAGE, 1, 3, 1).ranks().stream()).containsExactly(0, 2);
+    rendezvous.arrive(STAGE, 0, 3, 1);
+    assertThat(rendezvous.arrive(STAGE, 2, 3, 2).ranks().stream()).containsExactly(0, 1);
+    assertThat(rendezvous.arrive(STAGE, 1, 3, 1).ranks().stream()).isEmpty();
+  }
+
+  @Test
+  void aTaskThatHasEndedCountsOnlyAtBarriersThatItNeverReached() {
+    rendezvous.arrive(STAGE, 0, 2, 1);
+    rendezvous.markEnded(STAGE, 0);
+    assertThat(rendezvous.arrive(STAGE, 1, 2, 1).ended().stream()).isEmpty();
+    assertThat(rendezvous.arrive(STAGE, 1, 2, 2).ended().stream()).containsExactly(0);
   }
 
   @Test

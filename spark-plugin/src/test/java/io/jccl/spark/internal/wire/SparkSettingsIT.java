@@ -16,9 +16,9 @@ class SparkSettingsIT {
     "spark.ssl.rpc.enabled, true",
     "spark.authenticate, false",
     "spark.ssl.enabled, false",
-    "spark.io.encryption.enabled, false"
+    "spark.io.encryption.enabled, true"
   })
-  void tlsFollowsSparksNetworkEncryptionUnlessItIsSet(String key, boolean encrypts) {
+  void tlsFollowsSparksEncryptionUnlessItIsSet(String key, boolean encrypts) {
     assertThat(tlsWith(new SparkConf(false).set(key, "true"))).isEqualTo(encrypts);
     assertThat(tlsWith(new SparkConf(false).set(key, "false"))).isFalse();
     assertThat(tlsWith(new SparkConf(false).set(key, "true").set("spark.jccl.tls", "0"))).isFalse();

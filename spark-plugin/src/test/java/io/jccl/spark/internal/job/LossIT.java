@@ -2,7 +2,6 @@ package io.jccl.spark.internal.job;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.jccl.spark.internal.job.LossWatcher.Loss;
 import org.apache.spark.FetchFailed;
 import org.apache.spark.scheduler.TaskInfo;
 import org.apache.spark.scheduler.TaskLocality;
@@ -10,7 +9,7 @@ import org.apache.spark.storage.BlockManagerId;
 import org.junit.jupiter.api.Test;
 import scala.Option;
 
-class LossWatcherIT {
+class LossIT {
   @Test
   void aRankThatCannotFetchItsRowsIsNotTheOneAtFault() {
     var holder = BlockManagerId.apply("7", "gone", 1, Option.empty());

@@ -13,46 +13,33 @@ import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerStageCompleted;
 import org.apache.spark.scheduler.SparkListenerStageSubmitted;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
+import org.apache.spark.scheduler.SparkListenerTaskStart;
 import org.apache.spark.scheduler.StageInfo;
-import org.apache.spark.scheduler.TaskInfo;
 import org.apache.spark.storage.RDDInfo;
 import org.jspecify.annotations.Nullable;
 import scala.collection.Seq;
 
-/** Hears from Spark of the ranks of one stage that are lost, and so can send no letter. */
-final class LossWatcher extends SparkListener implements AutoCloseable {
+/** Hears from Spark what no rank can report of a stage: that it waits, or that a rank is lost. */
+final class StageEvents extends SparkListener implements AutoCloseable {
   /** Listeners hear of a failure a moment after the job's caller. */
   private static final Duration EVENT_DELAY = Duration.ofSeconds(2);
-
-  /** The rank is negative if it was one of the input's executors that went. */
-  record Loss(int rank, String text) {
-    static Loss of(TaskFailedReason reason, TaskInfo task, int ranks) {
-      String why = reason.toErrorString().lines().findFirst().orElse("");
-      if (reason instanceof FetchFailed) {
-        String text =
-            "rank %d of %d cannot fetch its rows, as the executor that held them is lost: %s";
-        return new Loss(-1, text.formatted(task.index(), ranks, why));
-      }
-      String text = "rank %d of %d was lost on executor %s (%s): %s";
-      return new Loss(
-          task.index(), text.formatted(task.index(), ranks, task.executorId(), task.host(), why));
-    }
-  }
 
   private final SparkContext spark;
   private final int rddId;
   private final CountDownLatch stageEnded = new CountDownLatch(1);
   private volatile int stageId = -1;
   private volatile int ranks;
+  private volatile long submittedAtNanos;
+  private volatile boolean launched;
   private volatile @Nullable Loss first;
 
-  private LossWatcher(RDD<?> stage) {
+  private StageEvents(RDD<?> stage) {
     spark = stage.context();
     rddId = stage.id();
   }
 
-  static LossWatcher watch(RDD<?> stage) {
-    var watcher = new LossWatcher(stage);
+  static StageEvents watch(RDD<?> stage) {
+    var watcher = new StageEvents(stage);
     stage.context().addSparkListener(watcher);
     return watcher;
   }
@@ -60,18 +47,37 @@ final class LossWatcher extends SparkListener implements AutoCloseable {
   @Override
   public void onStageSubmitted(SparkListenerStageSubmitted event) {
     if (rddOf(event.stageInfo()).id() == rddId) {
+      submittedAtNanos = System.nanoTime();
       stageId = event.stageInfo().stageId();
       ranks = event.stageInfo().numTasks();
     }
   }
 
-  /** A stage's own comes first. By reflection, as Scala 2.13 returns another Seq than 2.12. */
+  /** A stage's own RDD is listed first. The call is reflective, as Scala 2.13 has another Seq. */
   private static RDDInfo rddOf(StageInfo stage) {
     try {
       return (RDDInfo) ((Seq<?>) StageInfo.class.getMethod("rddInfos").invoke(stage)).head();
     } catch (ReflectiveOperationException e) {
       throw new IllegalStateException(e);
     }
+  }
+
+  @Override
+  public void onTaskStart(SparkListenerTaskStart event) {
+    if (event.stageId() == stageId) {
+      launched = true;
+    }
+  }
+
+  boolean isLaunched() {
+    return launched;
+  }
+
+  /** How long ago Spark had computed the stage's input, or empty if it is still doing so. */
+  Optional<Duration> sinceSubmission() {
+    return stageId < 0
+        ? Optional.empty()
+        : Optional.of(Duration.ofNanos(System.nanoTime() - submittedAtNanos));
   }
 
   @Override
@@ -90,7 +96,7 @@ final class LossWatcher extends SparkListener implements AutoCloseable {
     }
   }
 
-  /** Once the job has failed. */
+  /** Returns the first loss, if there was one. Call it once the job has failed. */
   Optional<Loss> loss() throws InterruptedException {
     stageEnded.await(EVENT_DELAY.toNanos(), TimeUnit.NANOSECONDS);
     return Optional.ofNullable(first);

@@ -1,0 +1,130 @@
+package io.jccl.spark.internal.executor;
+
+import static io.jccl.internal.settings.SettingsTable.CONNECT_TIMEOUT;
+import static java.util.Objects.requireNonNull;
+
+import io.jccl.JcclException;
+import io.jccl.JcclException.Reason;
+import io.jccl.internal.bootstrap.Patience;
+import io.jccl.internal.bootstrap.RankList;
+import io.jccl.spark.internal.wire.Request;
+import java.util.BitSet;
+import java.util.List;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
+
+/**
+ * One task's side of the rendezvous on the driver. The driver can neither call an executor nor
+ * delay an answer, so every wait here polls.
+ */
+final class RendezvousClient {
+  private static final String SAME_CALLS =
+      "Every task of the stage must call Jccl.communicator() equally often";
+
+  private final TaskContext task;
+  private final int rank;
+  private final UniqueIdCipher cipher =
+      new UniqueIdCipher(SparkEnv.get().securityManager().getSecretKey());
+  private int barriers;
+
+  RendezvousClient(TaskContext task) {
+    this.task = task;
+    this.rank = task.partitionId();
+  }
+
+  /**
+   * Returns once all tasks of the stage have called this equally often. Spark's own {@code
+   * barrier()} would take a second, and could not say who is missing.
+   *
+   * @param awaited what the missing ranks have yet to do, such as {@code to get its rows}
+   * @param checkAlive throws to end the wait early
+   */
+  void barrier(String awaited, Patience patience, Runnable checkAlive) {
+    barriers++;
+    boolean reported = false;
+    for (var poll = new TaskPoll(task); ; poll.pause()) {
+      List<?> answer = arrive();
+      var missing = (BitSet) answer.get(0);
+      var ended = (BitSet) answer.get(1);
+      if (missing.isEmpty()) {
+        return;
+      }
+      throwIfCancelled(poll, RankList.of(missing));
+      checkAlive.run();
+      if (!ended.isEmpty()) {
+        String text =
+            "rank %d waited for rank %d %s, but that task has ended. %s."
+                .formatted(rank, ended.nextSetBit(0), awaited, SAME_CALLS);
+        throw new JcclException(Reason.MISMATCH, ended.nextSetBit(0), text, null);
+      }
+      // The lowest rank that has arrived speaks for all that wait.
+      if (!reported && poll.hasLasted(patience.stallNanos()) && missing.nextClearBit(0) == rank) {
+        reported = true;
+        ExecutorHalf.reportStall(
+            task,
+            "ranks have waited %s s for %s %s"
+                .formatted(Patience.seconds(patience.stallNanos()), RankList.of(missing), awaited));
+      }
+      if (poll.hasLasted(patience.limitNanos())) {
+        String text =
+            "rank %d waited %s s for %s %s. %s; if it is only late, raise %s."
+                .formatted(
+                    rank,
+                    Patience.seconds(patience.limitNanos()),
+                    RankList.of(missing),
+                    awaited,
+                    SAME_CALLS,
+                    CONNECT_TIMEOUT.sparkKey());
+        throw new JcclException(Reason.TIMEOUT, missing.nextSetBit(0), text, null);
+      }
+    }
+  }
+
+  private List<?> arrive() {
+    return (List<?>)
+        requireNonNull(
+            ExecutorHalf.ask(
+                Request.ARRIVE,
+                task.stageId(),
+                task.stageAttemptNumber(),
+                rank,
+                task.numPartitions(),
+                barriers));
+  }
+
+  /** Leaves the id of the tasks' n-th communicator on the driver, for the other ranks. */
+  void publishId(int ordinal, String uniqueId) {
+    ExecutorHalf.ask(
+        Request.PUBLISH_ID,
+        task.stageId(),
+        task.stageAttemptNumber(),
+        ordinal,
+        cipher.encrypt(uniqueId),
+        task.numPartitions() - 1);
+  }
+
+  /** Waits for rank 0 to publish the id of the tasks' n-th communicator. */
+  String fetchId(int ordinal, long limitNanos) {
+    for (var poll = new TaskPoll(task); ; poll.pause()) {
+      Object id =
+          ExecutorHalf.ask(Request.FETCH_ID, task.stageId(), task.stageAttemptNumber(), ordinal);
+      if (id != null) {
+        return cipher.decrypt((byte[]) id);
+      }
+      throwIfCancelled(poll, "rank 0");
+      if (poll.hasLasted(limitNanos)) {
+        String text =
+            "rank %d waited %s s for rank 0 to open the meeting point; %s sets the limit"
+                .formatted(rank, Patience.seconds(limitNanos), CONNECT_TIMEOUT.sparkKey());
+        throw new JcclException(Reason.TIMEOUT, 0, text, null);
+      }
+    }
+  }
+
+  private void throwIfCancelled(TaskPoll poll, String awaitedRanks) {
+    if (poll.isCancelled()) {
+      String text = "rank %d was cancelled while it waited for %s".formatted(rank, awaitedRanks);
+      throw new JcclException(Reason.CANCELLED, rank, text, null);
+    }
+  }
+}
