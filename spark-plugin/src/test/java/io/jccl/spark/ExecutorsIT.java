@@ -15,6 +15,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
@@ -61,8 +62,7 @@ class ExecutorsIT {
 
   @AfterEach
   void leavesNothingOnTheDriver() throws Exception {
-    List.of(SHM_DISABLE, P2P_DISABLE, ALGO, HOST_ID, "spark.hccl.connect.timeout")
-        .forEach(spark.conf()::unset);
+    List.of(SHM_DISABLE, P2P_DISABLE, ALGO, HOST_ID).forEach(spark.conf()::unset);
     await(() -> DriverHalf.loaded().openEntries() == 0);
   }
 
@@ -161,9 +161,17 @@ class ExecutorsIT {
         .containsExactly(List.of(0, 3, 24), List.of(1, 3, 24), List.of(2, 3, 24));
   }
 
-  @Test
-  void closesACommunicatorThatItsTaskLeftOpen() {
-    OwnStage.of(spark, 4, rank -> sumOfRanks(leftOpen = Jccl.communicator())).collect();
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void closesACommunicatorThatItsTaskLeftOpen(boolean isSplit) {
+    OwnStage.of(
+            spark,
+            4,
+            rank -> {
+              Communicator whole = Jccl.communicator();
+              return sumOfRanks(leftOpen = isSplit ? whole.split(rank % 2, rank) : whole);
+            })
+        .collect();
     OwnStage.of(
             spark,
             4,
@@ -284,15 +292,36 @@ class ExecutorsIT {
     assertAllSlotsAreFree();
   }
 
+  @Test
+  void waitsItsTurnForBusySlotsAndSaysSo(@TempDir Path signals) throws Exception {
+    String folder = signals.toString();
+    Future<?> other = OwnStage.of(spark, 1, rank -> holdSlot(folder)).collectAsync();
+    await(() -> Files.exists(signals.resolve("holding")));
+    var job =
+        new FutureTask<>(() -> on(4).option("JCCL_STALL_WARNING", "1.5").run((comm, rows) -> 0));
+    new Thread(job).start();
+    await(() -> job.isDone() || LocalCluster.driverLog().contains("4 ranks have waited 1.5 s"));
+    Files.createFile(signals.resolve("release"));
+    assertThat(job.get()).hasSize(4);
+    other.get();
+  }
+
+  private static int holdSlot(String folder) throws Exception {
+    Files.createFile(Path.of(folder, "holding"));
+    await(() -> Files.exists(Path.of(folder, "release")));
+    return 0;
+  }
+
   @Nested
   class WhenRanksFail extends FailureScenarios {}
 
   @Nested
   class WhenInputIsUnusual extends InputScenarios {}
 
-  @Test
-  void namesTheTimeoutWhenARankIsLaterThanItsOwnStageAllows(@TempDir Path signals) {
-    spark.conf().set("spark.hccl.connect.timeout", "1");
+  /** The connect timeout counts only if it is set, since the late rank may be reading its input. */
+  @ParameterizedTest
+  @ValueSource(strings = {"HCCL_CONNECT_TIMEOUT", "HCCL_EXEC_TIMEOUT"})
+  void namesTheTimeoutWhenARankIsLaterThanItsOwnStageAllows(String limit, @TempDir Path signals) {
     String done = signals.resolve("done").toString();
     // Caught in the task: one that fails with it would first hold back for another rank's error.
     var stage =
@@ -304,7 +333,7 @@ class ExecutorsIT {
                 await(() -> Files.exists(Path.of(done)));
                 return "";
               }
-              String error = catchThrowable(Jccl::communicator).toString();
+              String error = catchThrowable(() -> Jccl.communicator(Map.of(limit, "1"))).toString();
               Files.createFile(Path.of(done));
               return error;
             });

@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.NoSuchElementException;
 import java.util.stream.IntStream;
+import org.apache.commons.io.FileUtils;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaRDD;
@@ -19,12 +20,10 @@ import org.apache.spark.resource.ResourceProfileBuilder;
 import org.apache.spark.resource.TaskResourceRequests;
 import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.storage.DiskBlockManager;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import scala.collection.JavaConverters;
 
 /**
  * Input that is slow, lost or asks for resources. {@link ExecutorsIT} runs these on its cluster.
@@ -107,11 +106,10 @@ abstract class InputScenarios {
   }
 
   /** Both executors lose their shuffle files and Spark is not told, as when a node dies. */
-  private static int deleteShuffleFiles() {
-    DiskBlockManager disk = SparkEnv.get().blockManager().diskBlockManager();
-    JavaConverters.asJavaCollection(disk.getAllFiles()).stream()
-        .filter(file -> file.getName().startsWith("shuffle"))
-        .forEach(File::delete);
+  private static synchronized int deleteShuffleFiles() {
+    for (File folder : SparkEnv.get().blockManager().diskBlockManager().localDirs()) {
+      FileUtils.listFiles(folder, new String[] {"data", "index"}, true).forEach(File::delete);
+    }
     return 0;
   }
 

@@ -30,7 +30,7 @@ public record Input<T>(
         active.isDefined() ? active : SparkSession.getDefaultSession(),
         () -> data,
         JavaRDD::repartition,
-        false);
+        Profiles.isDefault(Profiles.of(data.rdd())));
   }
 
   /**
