@@ -15,12 +15,14 @@ import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
  * <pre>{@code
  * try (GradientSync sync = GradientSync.attach(network, communicator)) {
  *   network.fit(batches, epochs);
- *   sync.verifyReplicas();
  * }
  * }</pre>
  *
  * <p>With an iterator, ranks may have different numbers of batches, or none. A loop over {@code
  * fit(DataSet)} needs {@link #catchUp} for that. Use it from the thread that trains.
+ *
+ * <p>The replicas are compared every 100 steps, after each epoch and in {@link #catchUp}. If they
+ * differ, the call throws IllegalStateException on every rank.
  */
 public final class GradientSync implements AutoCloseable {
   private final Lockstep lockstep;
@@ -38,9 +40,12 @@ public final class GradientSync implements AutoCloseable {
    * #close}. Every rank must call it. Set the network's listeners first, or use {@code
    * addListeners}: after a later {@code setListeners}, training throws IllegalStateException.
    *
-   * @throws IllegalArgumentException if the ranks' networks differ in size or type, or have an
-   *     optimiser or layer that cannot be synced; or if, on ND4J's CUDA backend, the network is not
-   *     on {@link Communicator#gpu}
+   * <p>Every rank but 0 derives a new seed for its thread's ND4J generator from the present one, so
+   * that the ranks drop different units.
+   *
+   * @throws IllegalArgumentException if the ranks' networks differ in more than their seeds, or
+   *     have an optimiser or layer that cannot be synced; or if, on ND4J's CUDA backend, the
+   *     network is not on {@link Communicator#gpu}
    */
   public static GradientSync attach(MultiLayerNetwork network, Communicator communicator) {
     return new GradientSync(new LayerStack(network), communicator);
@@ -75,7 +80,12 @@ public final class GradientSync implements AutoCloseable {
     return lockstep;
   }
 
-  /** Lets the network train alone again. It waits for no rank, and leaves the communicator open. */
+  /**
+   * Lets the network train alone again. It waits for no rank, and leaves the communicator open.
+   *
+   * @throws IllegalStateException if the network took steps that were not synced, which it does
+   *     once both its listeners and its updater have been replaced
+   */
   @Override
   public void close() {
     if (!closed) {

@@ -3,9 +3,11 @@ package io.jccl.dl4j.internal.sync;
 import io.jccl.Communicator;
 import io.jccl.ReduceOp;
 import io.jccl.dl4j.internal.network.Network;
+import io.jccl.dl4j.internal.network.Scoring;
 import io.jccl.dl4j.internal.network.UpdateHook.Batch;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import org.deeplearning4j.nn.api.Layer;
 import org.deeplearning4j.nn.api.Model;
 import org.deeplearning4j.nn.api.OptimizationAlgorithm;
@@ -25,17 +27,43 @@ import org.nd4j.linalg.factory.Nd4j;
  * by the batch size that it is given, so the hook sits in the updater and gives it the tally's:
  * every rank then does the same arithmetic on the same bits. A rank that is out of rows goes on
  * taking steps with none, until a tally is zero.
+ *
+ * <p>With truncated backpropagation a batch takes a step for each segment of its sequences. One
+ * process would pad all sequences to the longest, and divide by all rows in each of these steps. So
+ * a rank whose sequences have ended adds its rows to the tally, with no gradient, until every
+ * rank's have ended.
  */
 public final class Lockstep {
+  /** A comparison costs less than a step, so this many steps make it under 1% of the time. */
+  private static final int STEPS_BETWEEN_COMPARISONS = 100;
+
+  /** The tally's count of the rows that the gradient is divided by. */
   private static final int ROWS = 0;
-  private static final int LOSS = 1;
+
+  /** The tally's count of the rows that add to the gradient. If there are none, no step follows. */
+  private static final int ACTIVE_ROWS = 1;
+
+  private static final int LOSS = 2;
+
+  /** The tally's count of the ranks that have a new updater, and so maybe another configuration. */
+  private static final int NEW_UPDATERS = 3;
 
   private final Network network;
   private final Communicator communicator;
   private final TrainingListener listener = new Listener();
-  private final double[] tally = new double[2];
+  private final double[] tally = new double[4];
+  private final Scoring scoring;
+  private final SequenceEnd sequenceEnd;
   private BaseMultiLayerUpdater<?> updater;
   private GradientView view;
+  private boolean hasNewUpdater;
+  private int stepsSinceComparison;
+
+  /** The network's iteration count once the last step that was synced is over. */
+  private int syncedIterations;
+
+  /** The rows of the batch whose segments this rank is taking, or 0 between batches. */
+  private int rowsOfBatch;
 
   /** Collective. */
   public Lockstep(Network network, Communicator communicator) {
@@ -46,12 +74,16 @@ public final class Lockstep {
     }
     this.network = network;
     this.communicator = communicator;
+    scoring = new Scoring(network);
     Replicas.equalise(network, communicator);
+    syncedIterations = network.iterationCount();
     hookUpdater();
-    // First, so that the other listeners see an epoch end only after its last step.
+    // This listener goes first, so that the others see an epoch end only after its last step.
     List<TrainingListener> listeners = new ArrayList<>(network.listeners());
     listeners.add(0, listener);
     network.model().setListeners(listeners);
+    sequenceEnd = new SequenceEnd(network, this::finishBatch);
+    RankSeeds.reseed(communicator.rank());
   }
 
   /** Refuses what the trainer cannot keep in step. Makes no collective call. */
@@ -91,9 +123,14 @@ public final class Lockstep {
 
   /** {@code setLearningRate} and {@code setUpdater} replace the network's updater. */
   @SuppressWarnings("ReferenceEquality") // Updaters with the same state are equal.
+  private boolean isHooked() {
+    return network.updater() == updater;
+  }
+
   private void keepHooked() {
-    if (network.updater() != updater) {
+    if (!isHooked()) {
       hookUpdater();
+      hasNewUpdater = true;
     }
   }
 
@@ -110,40 +147,115 @@ public final class Lockstep {
     requireListener();
     view.take(local.gradient(), local.rows());
     if (local.rows() > 0) {
-      tally(local.rows(), network.model().score());
+      rowsOfBatch = local.rows();
+      tally(local.rows(), local.rows(), network.model().score());
     }
-    view.reduce(communicator, local.rows() / tally[ROWS]);
-    network.setScore(tally[LOSS] / tally[ROWS]);
+    requireSameConfiguration();
+    if (stepsSinceComparison == STEPS_BETWEEN_COMPARISONS) {
+      compareReplicas();
+    }
+    view.reduce(communicator, local.rows() / tally[ACTIVE_ROWS]);
+    network.setScore(scoring.scoreOf(tally[LOSS], tally[ROWS]));
+    stepsSinceComparison++;
+    syncedIterations = network.iterationCount() + 1;
+    RankSeeds.reseedIfChanged(communicator.rank());
     return new Batch(view.gradient(), Math.toIntExact((long) tally[ROWS]));
   }
 
-  private void tally(int rows, double meanLoss) {
+  /** Sums the tally over the ranks. The score is DL4J's for this rank's rows. */
+  private void tally(int rows, int activeRows, double score) {
     tally[ROWS] = rows;
-    tally[LOSS] = rows * meanLoss;
+    tally[ACTIVE_ROWS] = activeRows;
+    tally[LOSS] = rows == 0 ? 0 : scoring.termOf(score, rows);
+    tally[NEW_UPDATERS] = hasNewUpdater ? 1 : 0;
     communicator.allReduce(tally, ReduceOp.SUM);
   }
 
-  /** Takes the other ranks' remaining steps with them. Returns when all have called it. */
-  public void catchUp() {
-    requireListener();
-    for (tally(0, 0); tally[ROWS] > 0; tally(0, 0)) {
-      keepHooked();
+  /** Returns the score of rows that are all padding, which is what regularisation adds. */
+  private double penalty() {
+    return network.layers().stream().mapToDouble(each -> each.calcRegularizationScore(true)).sum();
+  }
+
+  private void requireSameConfiguration() {
+    if (tally[NEW_UPDATERS] > 0) {
+      Optional<String> difference = Replicas.differenceInConfiguration(network, communicator);
+      if (difference.isPresent()) {
+        throw new IllegalStateException(
+            "The ranks must change their networks alike, but " + difference.get());
+      }
+      hasNewUpdater = false;
+    }
+  }
+
+  private void compareReplicas() {
+    stepsSinceComparison = 0;
+    Replicas.verify(network, network.updaterState(), communicator);
+  }
+
+  /** Takes part in a step with no gradient of its own, if any other rank has one. */
+  private void follow(int rows) {
+    keepHooked();
+    tally(rows, 0, rows == 0 ? 0 : penalty());
+    if (tally[ACTIVE_ROWS] > 0) {
       network.descend(view.gradient(), 0);
+    }
+  }
+
+  /**
+   * Takes the steps for the segments by which other ranks' sequences are longer. A listener that
+   * clears the recurrent state does so before DL4J has counted the step, and ends no batch.
+   */
+  private void finishBatch() {
+    if (rowsOfBatch > 0 && network.iterationCount() == syncedIterations) {
+      int rows = rowsOfBatch;
+      rowsOfBatch = 0;
+      do {
+        follow(rows);
+      } while (tally[ACTIVE_ROWS] > 0);
+    }
+  }
+
+  private void followToTheEnd() {
+    requireListener();
+    do {
+      follow(0);
+    } while (tally[ROWS] > 0);
+  }
+
+  /**
+   * Takes the other ranks' remaining steps with them, and compares the replicas if there has been a
+   * step since the last comparison. Returns when all ranks have called it.
+   */
+  public void catchUp() {
+    followToTheEnd();
+    if (stepsSinceComparison > 0) {
+      compareReplicas();
     }
   }
 
   /** Collective. */
   public void verifyReplicas() {
-    catchUp();
-    Replicas.verify(network, network.updaterState(), communicator);
+    followToTheEnd();
+    compareReplicas();
   }
 
-  /** Leaves the network as one that trains alone. */
+  /**
+   * Leaves the network as one that trains alone.
+   *
+   * @throws IllegalStateException afterwards, if the network has already done so
+   */
   public void detach() {
     List<TrainingListener> listeners = new ArrayList<>(network.listeners());
-    listeners.remove(listener);
+    boolean wasCutOff = !listeners.remove(listener) && !isHooked();
     network.model().setListeners(listeners);
     network.useOwnUpdater();
+    sequenceEnd.stop();
+    if (wasCutOff && network.iterationCount() > syncedIterations) {
+      throw new IllegalStateException(
+          ("The network has trained alone since iteration %d, as setListeners removed"
+                  + " GradientSync's listener and a new updater replaced its own; use addListeners")
+              .formatted(syncedIterations));
+    }
   }
 
   public static boolean isAttached(Network network) {
@@ -165,6 +277,13 @@ public final class Lockstep {
       } else if (model instanceof Layer && !(model instanceof MultiLayerNetwork)) {
         throw new UnsupportedOperationException(
             "GradientSync does not cover layer-wise pretraining; pretrain before attaching it");
+      }
+    }
+
+    @Override
+    public void onEpochStart(Model model) {
+      if (watches(model)) {
+        RankSeeds.reseedIfChanged(communicator.rank());
       }
     }
 

@@ -6,6 +6,7 @@ import io.jccl.ElementType;
 import io.jccl.dl4j.internal.network.Network;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import java.util.zip.CRC32;
@@ -16,7 +17,7 @@ import org.nd4j.linalg.api.concurrency.AffinityManager.Location;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
 
-/** Makes the ranks' networks equal, and checks that they still are. Both are collective. */
+/** Makes the ranks' networks equal, and checks that they still are. Every call is collective. */
 final class Replicas {
   private static final int CHUNK_BYTES = 1 << 16;
 
@@ -34,6 +35,11 @@ final class Replicas {
           "The ranks must build the same network, but rank 0 has %s and rank %d has %s"
               .formatted(describe(shapes[0]), rank, describe(shapes[rank])));
     }
+    Optional<String> difference = differenceInConfiguration(network, communicator);
+    if (difference.isPresent()) {
+      throw new IllegalArgumentException(
+          "The ranks must build the same network, but " + difference.get());
+    }
     for (INDArray array : arrays) {
       communicator.broadcast(HostArrays.bufferOf(array), 0);
       Nd4j.getAffinityManager().tagLocation(array, Location.HOST);
@@ -46,6 +52,18 @@ final class Replicas {
   private static String describe(long[] shape) {
     return "%d %s parameters with %d values of updater state"
         .formatted(shape[0], ElementType.values()[(int) shape[2]], shape[1]);
+  }
+
+  /** Says on every rank how the first rank that is configured otherwise differs from rank 0. */
+  static Optional<String> differenceInConfiguration(Network network, Communicator communicator) {
+    TrainingSettings own = TrainingSettings.of(network);
+    int[] others = differFromFirst(gather(new long[] {own.checksum()}, communicator));
+    if (others.length == 0) {
+      return Optional.empty();
+    }
+    var first = new TrainingSettings(communicator.broadcastObject(own.json(), 0));
+    var other = new TrainingSettings(communicator.broadcastObject(own.json(), others[0]));
+    return Optional.of(first.differenceFrom(other, others[0]));
   }
 
   /** Compares two 32-bit checksums of different polynomials, which run at the speed of memory. */
