@@ -23,6 +23,7 @@ import io.jccl.dl4j.Samples.State;
 import io.jccl.dl4j.TrainingSummary.Epoch;
 import io.jccl.dl4j.TrainingSummary.Rank;
 import io.jccl.dl4j.internal.data.Features;
+import io.jccl.dl4j.internal.network.Graph;
 import io.jccl.dl4j.internal.network.LayerStack;
 import io.jccl.dl4j.internal.network.Network;
 import io.jccl.dl4j.internal.network.Network.Kind;
@@ -45,7 +46,9 @@ import org.deeplearning4j.nn.conf.CNN2DFormat;
 import org.deeplearning4j.nn.conf.inputs.InputType;
 import org.deeplearning4j.nn.conf.layers.ConvolutionLayer;
 import org.deeplearning4j.nn.conf.layers.DenseLayer;
+import org.deeplearning4j.nn.conf.layers.EmbeddingLayer;
 import org.deeplearning4j.nn.conf.layers.OutputLayer;
+import org.deeplearning4j.nn.graph.ComputationGraph;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 import org.deeplearning4j.optimize.listeners.CollectScoresIterationListener;
 import org.junit.jupiter.api.AfterAll;
@@ -124,6 +127,33 @@ class InputIT {
     new Dl4jTrainer().features("x").batchSize(4).epochs(8).fit(line, data);
     assertThat(line.params().toDoubleVector())
         .containsExactly(new double[] {3, -0.5}, within(1e-3));
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void trainsOnFromPretrainedEmbeddingsAndChangesOnlyTheRowsItSees(Kind kind) {
+    INDArray vectors = Nd4j.create(new float[][] {{1, 2}, {3, 4}, {5, 6}});
+    var options = adam(0).l2(0).updater(new Sgd(0.01));
+    var embedding = new EmbeddingLayer.Builder().weightInit(vectors).build();
+    var output = new OutputLayer.Builder().nIn(2).nOut(Samples.CLASSES).build();
+    Network network =
+        kind == Kind.LAYER_STACK
+            ? new LayerStack(new MultiLayerNetwork(options.list(embedding, output).build()))
+            : new Graph(
+                new ComputationGraph(
+                    options
+                        .graphBuilder()
+                        .addInputs("in")
+                        .addLayer("embedding", embedding, "in")
+                        .addLayer("out", output, "embedding")
+                        .setOutputs("out")
+                        .build()));
+
+    new Dl4jTrainer().fit(network, frameOf(4).withColumn("features", expr("1")));
+
+    INDArray trained = network.layers().get(0).getParam("W");
+    assertThat(trained.getRows(0, 2)).isEqualTo(vectors.getRows(0, 2));
+    assertThat(trained.getRow(1).distance2(vectors.getRow(1))).isBetween(1e-6, 0.1);
   }
 
   private static Network endingIn(Kind kind, OutputLayer.Builder output) {

@@ -1,7 +1,11 @@
 package io.jccl.dl4j.internal.data;
 
+import static org.nd4j.linalg.api.buffer.DataType.DOUBLE;
+import static org.nd4j.linalg.api.buffer.DataType.FLOAT16;
+
 import io.jccl.internal.settings.Settings;
 import java.io.Serializable;
+import java.math.BigDecimal;
 import java.util.List;
 import org.apache.spark.ml.linalg.DenseVector;
 import org.apache.spark.ml.linalg.SparseVector;
@@ -10,14 +14,17 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.BooleanType;
 import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DecimalType;
 import org.apache.spark.sql.types.NumericType;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
 /** A column of numbers, arrays of numbers or vectors, each of which it reads as a vector. */
-record Column(String name, int index, boolean scalar) implements Serializable {
+record Column(String name, int index, boolean scalar, boolean decimal) implements Serializable {
   /** The length of a null. */
   private static final int NONE = -1;
+
+  private static final double MOST_FLOAT16 = 65_504;
 
   static int indexOf(StructType schema, String name) {
     List<String> present = List.of(schema.fieldNames());
@@ -28,7 +35,7 @@ record Column(String name, int index, boolean scalar) implements Serializable {
               .formatted(Settings.quote(name), present.stream().map(Settings::quote).toList()));
     }
     if (index != present.lastIndexOf(name)) {
-      throw new Column(name, index, false)
+      throw new Column(name, index, false, false)
           .bad("two meanings, as the DataFrame has it twice; rename one");
     }
     return index;
@@ -37,9 +44,9 @@ record Column(String name, int index, boolean scalar) implements Serializable {
   static Column of(StructType schema, String name) {
     int index = indexOf(schema, name);
     DataType type = schema.apply(index).dataType();
-    var column = new Column(name, index, isNumber(type));
-    boolean array = type instanceof ArrayType elements && isNumber(elements.elementType());
-    if (!column.scalar && !array && !type.simpleString().equals("vector")) {
+    DataType element = type instanceof ArrayType array ? array.elementType() : type;
+    var column = new Column(name, index, isNumber(type), element instanceof DecimalType);
+    if (!isNumber(element) && !type.simpleString().equals("vector")) {
       throw column.bad(type.simpleString() + "; expected numbers, arrays of numbers or vectors");
     }
     return column;
@@ -62,8 +69,8 @@ record Column(String name, int index, boolean scalar) implements Serializable {
     return length;
   }
 
-  /** The row's values, which must be so many, and finite in float32 unless they are doubles. */
-  Vector read(Row row, int length, boolean doubles) {
+  /** Returns the row's values, and refuses them unless they are so many and all finite. */
+  Vector read(Row row, int length) {
     Vector vector = vectorIn(row);
     if (vector == null) {
       throw unfilled(null);
@@ -75,11 +82,31 @@ record Column(String name, int index, boolean scalar) implements Serializable {
       if (!Double.isFinite(value)) {
         throw unfilled(value);
       }
-      if (!doubles && !Float.isFinite((float) value)) {
-        throw bad(value + ", which is too large for float32");
-      }
     }
     return vector;
+  }
+
+  /** Refuses a value that would become an infinity in the type. */
+  void requireFits(double value, org.nd4j.linalg.api.buffer.DataType type) {
+    if (type == FLOAT16 && Math.abs(value) > MOST_FLOAT16) {
+      throw bad(value + ", which is too large for float16");
+    }
+    if (type != DOUBLE && !Float.isFinite((float) value)) {
+      throw bad(value + ", which is too large for float32");
+    }
+  }
+
+  /**
+   * Returns the row's decimal at a position if it is no whole number, and else null. A double may
+   * be too short to show such a fraction.
+   */
+  @Nullable BigDecimal fractionalDecimalAt(Row row, int position) {
+    if (!decimal) {
+      return null;
+    }
+    BigDecimal value =
+        scalar ? row.getDecimal(index) : row.<BigDecimal>getList(index).get(position);
+    return value.stripTrailingZeros().scale() > 0 ? value : null;
   }
 
   static double[] storedValuesOf(Vector vector) {

@@ -2,6 +2,7 @@ package io.jccl.dl4j.internal.data;
 
 import static java.util.Objects.requireNonNull;
 
+import io.jccl.dl4j.internal.network.Layers;
 import io.jccl.dl4j.internal.network.Network;
 import io.jccl.internal.settings.Settings;
 import java.io.Serializable;
@@ -17,7 +18,6 @@ import org.deeplearning4j.nn.api.Layer;
 import org.deeplearning4j.nn.conf.CNN2DFormat;
 import org.deeplearning4j.nn.conf.layers.ConvolutionLayer;
 import org.jspecify.annotations.Nullable;
-import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 
 /** Turns rows into a network's input, alike for training and for scoring. */
@@ -78,12 +78,15 @@ public final class Features implements Serializable {
       throw new IllegalArgumentException(
           "The input shape %s does not hold %s".formatted(Arrays.toString(shape), what));
     }
-    var packing = new Packing(width, network.model().params().dataType() == DataType.DOUBLE);
     IllegalArgumentException refusal = null;
     for (int[] candidate : shape.length > 0 ? List.of(shape) : likelyShapes(width, network)) {
-      var tried = new InputLayout(columns, lengths, candidate, packing);
       try {
-        network.output(tried.zeros(1));
+        InputLayout tried = InputLayout.of(columns, lengths, candidate, network);
+        long rows = network.output(tried.zeros(1)).size(0);
+        if (rows != 1) {
+          // An EmbeddingLayer takes one row of several ids for several rows of one.
+          throw new IllegalArgumentException("it makes %d rows of one".formatted(rows));
+        }
         return tried;
       } catch (RuntimeException e) {
         refusal =
@@ -99,7 +102,7 @@ public final class Features implements Serializable {
   private static List<int[]> likelyShapes(int width, Network network) {
     List<int[]> shapes = new ArrayList<>(List.of(new int[] {width}));
     for (Layer layer : network.layers()) {
-      if (layer.conf().getLayer() instanceof ConvolutionLayer first) {
+      if (Layers.configurationOf(layer) instanceof ConvolutionLayer first) {
         int channels = (int) first.getNIn();
         int side = (int) Math.sqrt((double) width / channels);
         if (channels * side * side == width) {

@@ -3,24 +3,39 @@ package io.jccl.dl4j.internal.data;
 import io.jccl.dl4j.internal.network.Network;
 import io.jccl.dl4j.internal.network.WeightedLoss;
 import java.io.Serializable;
+import java.math.BigDecimal;
+import java.util.Arrays;
 import java.util.List;
 import org.apache.spark.ml.linalg.SparseVector;
 import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.sql.Row;
 import org.jspecify.annotations.Nullable;
+import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.lossfunctions.ILossFunction;
 import org.nd4j.linalg.lossfunctions.impl.LossBinaryXENT;
+import org.nd4j.linalg.lossfunctions.impl.LossHinge;
 import org.nd4j.linalg.lossfunctions.impl.LossMCXENT;
 import org.nd4j.linalg.lossfunctions.impl.LossMixtureDensity;
 import org.nd4j.linalg.lossfunctions.impl.LossSparseMCXENT;
+import org.nd4j.linalg.lossfunctions.impl.LossSquaredHinge;
 
 /**
  * The label column, as a network's loss takes it.
  *
  * @param length that of the column's values
  * @param outputs how many the network has
+ * @param signed whether the loss takes -1 for "no" and ignores a 0, as a hinge loss does
+ * @param type the network's
  */
-public record Labels(Column column, int length, int outputs, Meaning meaning, Packing packing)
+public record Labels(
+    Column column,
+    int length,
+    int outputs,
+    Meaning meaning,
+    boolean signed,
+    DataType type,
+    Packing packing)
     implements Serializable {
 
   /** What a label stands for. */
@@ -46,10 +61,17 @@ public record Labels(Column column, int length, int outputs, Meaning meaning, Pa
 
   static Labels of(Column column, int length, InputLayout input, Network network) {
     int outputs = Math.toIntExact(network.output(input.zeros(1)).length());
-    Meaning meaning = meaningOf(column, length, outputs, WeightedLoss.plainLossOf(network));
+    ILossFunction loss = WeightedLoss.plainLossOf(network);
+    Meaning meaning = meaningOf(column, length, outputs, loss);
     int width = meaning == Meaning.CLASS ? outputs : length;
-    return new Labels(
-        column, length, outputs, meaning, new Packing(width, input.packing().doubles()));
+    var packing = new Packing(width, input.type() == DataType.DOUBLE);
+    boolean signed = column.scalar() && takesSigns(loss);
+    return new Labels(column, length, outputs, meaning, signed, input.type(), packing);
+  }
+
+  /** Whether the loss compares each output with -1 for "no" and 1 for "yes". */
+  public static boolean takesSigns(@Nullable ILossFunction loss) {
+    return loss instanceof LossHinge || loss instanceof LossSquaredHinge;
   }
 
   private static Meaning meaningOf(
@@ -71,31 +93,49 @@ public record Labels(Column column, int length, int outputs, Meaning meaning, Pa
   }
 
   byte[] pack(Row row) {
-    Vector label = column.read(row, length, packing.doubles());
+    Vector label = column.read(row, length);
     for (double value : Column.storedValuesOf(label)) {
-      requireInRange(value);
+      requireInRange(value, row);
     }
     if (meaning == Meaning.CLASS) {
-      label = new SparseVector(outputs, new int[] {(int) label.apply(0)}, new double[] {1});
+      label = oneHot((int) label.apply(0));
+    } else if (signed && label.apply(0) == 0) {
+      label = Vectors.dense(-1);
     }
     return packing.pack(List.of(label));
   }
 
-  private void requireInRange(double value) {
+  private Vector oneHot(int label) {
+    if (!signed) {
+      return new SparseVector(outputs, new int[] {label}, new double[] {1});
+    }
+    double[] signs = new double[outputs];
+    Arrays.fill(signs, -1);
+    signs[label] = 1;
+    return Vectors.dense(signs);
+  }
+
+  private void requireInRange(double value, Row row) {
     switch (meaning) {
-      case CLASS, SPARSE_CLASS -> {
-        if (value < 0 || value >= outputs || value != Math.rint(value)) {
-          throw column.bad(
-              "%s, but the network's %d outputs stand for the classes 0 to %d"
-                  .formatted(value, outputs, outputs - 1));
-        }
-      }
+      case CLASS, SPARSE_CLASS -> requireClass(value, row);
       case DISTRIBUTION, YES_OR_NO -> {
         if (value < 0 || value > 1) {
           throw column.bad(value + ", but the network's cross-entropy takes labels from 0 to 1");
         }
       }
-      case TARGET, OTHER -> {}
+      case TARGET, OTHER -> column.requireFits(value, type);
+    }
+  }
+
+  private void requireClass(double value, Row row) {
+    BigDecimal fraction = column.fractionalDecimalAt(row, 0);
+    if (fraction != null || !new Ids.Range(0, outputs - 1).holds(value)) {
+      throw column.bad(
+          "%s, but the network's %d outputs stand for the classes 0 to %d"
+              .formatted(fraction == null ? value : fraction, outputs, outputs - 1));
+    }
+    if (meaning == Meaning.SPARSE_CLASS && value > Ids.mostWholeNumberOf(packing.type())) {
+      throw column.bad(value + ", which float32 would round to another class; use LossMCXENT");
     }
   }
 }

@@ -25,7 +25,8 @@ public record RowLayout(InputLayout input, Labels labels, @Nullable Column weigh
     byte[] bytes = new byte[freeBytes + weightBytes + features.length + label.length];
     ByteBuffer packed = Packing.wrap(bytes).position(freeBytes);
     if (weight != null) {
-      double value = weight.read(row, 1, input.packing().doubles()).apply(0);
+      double value = weight.read(row, 1).apply(0);
+      weight.requireFits(value, labels.packing().type());
       if (value < 0) {
         throw weight.bad(value + ", but a weight may not be negative");
       }
@@ -43,11 +44,13 @@ public record RowLayout(InputLayout input, Labels labels, @Nullable Column weigh
   /** A batch of zeros. */
   public Examples allocate(int rows) {
     return new Examples(
-        input.zeros(rows), matrix(rows, labels.width()), weight == null ? null : matrix(rows, 1));
+        input.zeros(rows),
+        matrix(labels.packing(), rows, labels.width()),
+        weight == null ? null : matrix(input.packing(), rows, 1));
   }
 
-  private INDArray matrix(int rows, int columns) {
-    return Nd4j.create(input.packing().type(), new long[] {rows, columns}, 'c');
+  private static INDArray matrix(Packing packing, int rows, int columns) {
+    return Nd4j.create(packing.type(), new long[] {rows, columns}, 'c');
   }
 
   /** Only the loss function knows how long a label it takes, and whether rows can be weighed. */

@@ -24,6 +24,7 @@ import org.nd4j.linalg.factory.Nd4j;
 public record Graph(ComputationGraph model) implements Network {
   public Graph {
     model.init();
+    Layers.storeEmbeddingsByColumn(model.getLayers());
   }
 
   @Override

@@ -22,6 +22,7 @@ import org.nd4j.linalg.factory.Nd4j;
 public record LayerStack(MultiLayerNetwork model) implements Network {
   public LayerStack {
     model.init();
+    Layers.storeEmbeddingsByColumn(model.getLayers());
   }
 
   @Override
