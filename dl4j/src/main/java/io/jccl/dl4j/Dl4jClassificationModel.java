@@ -5,8 +5,8 @@ import io.jccl.dl4j.internal.ml.ClassColumns;
 import io.jccl.dl4j.internal.ml.EarlyUid;
 import io.jccl.dl4j.internal.ml.Head;
 import io.jccl.dl4j.internal.ml.Inference;
-import io.jccl.dl4j.internal.ml.ModelFolder;
 import io.jccl.dl4j.internal.ml.Schemas;
+import io.jccl.dl4j.internal.ml.StageFolder;
 import java.util.List;
 import java.util.Objects;
 import java.util.OptionalInt;
@@ -38,7 +38,7 @@ public final class Dl4jClassificationModel
   }
 
   public static MLReader<Dl4jClassificationModel> read() {
-    return ModelFolder.reader(
+    return StageFolder.modelReader(
         Dl4jClassificationModel.class,
         (uid, file) ->
             new Dl4jClassificationModel(
@@ -56,7 +56,7 @@ public final class Dl4jClassificationModel
 
   @Override
   public MLWriter write() {
-    return ModelFolder.writer(this, learnt.file());
+    return StageFolder.writer(this, learnt.file());
   }
 
   @Override
@@ -92,6 +92,7 @@ public final class Dl4jClassificationModel
         this,
         data,
         new ClassColumns(
+            learnt.link(),
             !getRawPredictionCol().isEmpty(),
             !getProbabilityCol().isEmpty(),
             !getPredictionCol().isEmpty(),
@@ -100,12 +101,12 @@ public final class Dl4jClassificationModel
 
   @Override
   public Vector predictRaw(Vector features) {
-    return Vectors.dense(ClassColumns.rawOf(learnt.outputsFor(this, features)));
+    return Vectors.dense(learnt.link().rawOf(learnt.outputsFor(this, features)));
   }
 
   @Override
   public Vector raw2probabilityInPlace(Vector raw) {
-    return Vectors.dense(ClassColumns.probabilitiesOf(raw.toArray(), learnt.file().outputs() == 1));
+    return Vectors.dense(learnt.link().probabilitiesOf(raw.toArray()));
   }
 
   @Override

@@ -3,20 +3,20 @@ package io.jccl.dl4j;
 import io.jccl.dl4j.internal.ml.EarlyUid;
 import io.jccl.dl4j.internal.ml.Head;
 import io.jccl.dl4j.internal.ml.Schemas;
+import io.jccl.dl4j.internal.ml.StageFolder;
 import java.util.Objects;
 import java.util.OptionalInt;
 import org.apache.spark.ml.classification.ProbabilisticClassifier;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.param.ParamMap;
-import org.apache.spark.ml.util.DefaultParamsReader;
 import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.ml.util.MLReader;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.types.StructType;
 
 /**
- * A Spark ML classifier that trains a DL4J network on several ranks. The network ends in a softmax
- * output for each class, or in one sigmoid output for two. Labels count from 0.
+ * A Spark ML classifier that trains a DL4J network on several ranks. The network has an output for
+ * each class, or one output for two. Labels count from 0.
  */
 public final class Dl4jClassifier
     extends ProbabilisticClassifier<Vector, Dl4jClassifier, Dl4jClassificationModel>
@@ -41,7 +41,7 @@ public final class Dl4jClassifier
   }
 
   public static MLReader<Dl4jClassifier> read() {
-    return new DefaultParamsReader<>();
+    return StageFolder.estimatorReader(Dl4jClassifier::largeInitialWeights);
   }
 
   public static Dl4jClassifier load(String path) {

@@ -1,5 +1,8 @@
 package io.jccl.dl4j;
 
+import io.jccl.dl4j.internal.ml.Configurations;
+import io.jccl.dl4j.internal.ml.NetworkFile;
+import io.jccl.dl4j.internal.ml.StageFolder;
 import io.jccl.dl4j.internal.ml.UnsavedParam;
 import io.jccl.dl4j.internal.network.Graph;
 import io.jccl.dl4j.internal.network.LayerStack;
@@ -10,6 +13,7 @@ import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.util.DefaultParamsWritable;
+import org.apache.spark.ml.util.MLWriter;
 import org.deeplearning4j.nn.conf.ComputationGraphConfiguration;
 import org.deeplearning4j.nn.conf.MultiLayerConfiguration;
 import org.deeplearning4j.nn.graph.ComputationGraph;
@@ -26,14 +30,28 @@ public sealed interface Dl4jEstimator<E extends Dl4jEstimator<E>>
 
   /** Trains a new network of this configuration. */
   default E setNetwork(MultiLayerConfiguration configuration) {
-    clear(initialWeights());
-    return setConfiguration(configuration.toJson());
+    String json = configuration.toJson();
+    if (!Configurations.lacksEmbeddings(json)) {
+      return startAnew(json);
+    }
+    MultiLayerConfiguration copy = configuration.clone();
+    if (!Configurations.hasOwnSeed(json)) {
+      copy.getConfs().forEach(layer -> layer.setSeed(Configurations.DEFAULT_SEED));
+    }
+    return setNetwork(new MultiLayerNetwork(copy));
   }
 
   /** Trains a new graph of this configuration, which has one input and one output. */
   default E setNetwork(ComputationGraphConfiguration configuration) {
-    clear(initialWeights());
-    return setConfiguration(configuration.toJson());
+    String json = configuration.toJson();
+    if (!Configurations.lacksEmbeddings(json)) {
+      return startAnew(json);
+    }
+    ComputationGraphConfiguration copy = configuration.clone();
+    if (!Configurations.hasOwnSeed(json)) {
+      copy.getDefaultConfiguration().setSeed(Configurations.DEFAULT_SEED);
+    }
+    return setNetwork(new ComputationGraph(copy));
   }
 
   /** Trains on from a copy of the network's weights as they are now, with its listeners. */
@@ -46,8 +64,13 @@ public sealed interface Dl4jEstimator<E extends Dl4jEstimator<E>>
     return startFrom(new Graph(network));
   }
 
+  private E startAnew(String configuration) {
+    new StartingNetwork(this).clearWeights();
+    return setConfiguration(configuration);
+  }
+
   private E startFrom(Network network) {
-    setInitialWeights(Vectors.dense(network.model().params().toDoubleVector()));
+    new StartingNetwork(this).copyWeightsOf(network);
     if (!network.listeners().isEmpty()) {
       set(listeners(), List.copyOf(network.listeners()));
     }
@@ -59,11 +82,26 @@ public sealed interface Dl4jEstimator<E extends Dl4jEstimator<E>>
   }
 
   default Vector getInitialWeights() {
-    return getOrDefault(initialWeights());
+    NetworkFile large = new StartingNetwork(this).largeWeights();
+    return large == null || isDefined(initialWeights())
+        ? getOrDefault(initialWeights())
+        : Vectors.dense(large.weights().toDoubleVector());
   }
 
   default E setInitialWeights(Vector value) {
+    new StartingNetwork(this).clearWeights();
     return with(initialWeights(), value);
+  }
+
+  /** Internal to {@code setNetwork}. It is public because Spark finds Params by reflection. */
+  default Param<List<NetworkFile>> largeInitialWeights() {
+    return new UnsavedParam<>(
+        this, "largeInitialWeights", "initial weights that setNetwork keeps off the heap");
+  }
+
+  @Override
+  default MLWriter write() {
+    return StageFolder.writer(this, new StartingNetwork(this).largeWeights());
   }
 
   default Param<List<TrainingListener>> listeners() {

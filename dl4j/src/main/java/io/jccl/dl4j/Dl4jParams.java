@@ -10,14 +10,14 @@ import org.apache.spark.ml.param.IntArrayParam;
 import org.apache.spark.ml.param.IntParam;
 import org.apache.spark.ml.param.LongParam;
 import org.apache.spark.ml.param.Param;
-import org.apache.spark.ml.param.Params;
 import org.apache.spark.ml.param.StringArrayParam;
+import org.apache.spark.ml.param.shared.HasWeightCol;
 
 /**
  * The Params that the estimators have, and that their models keep. {@code explainParams()} gives
  * each one's meaning and default. The getter of one that has neither value nor default throws.
  */
-public sealed interface Dl4jParams extends Params permits Dl4jEstimator, Dl4jModel {
+public sealed interface Dl4jParams extends HasWeightCol permits Dl4jEstimator, Dl4jModel {
   default Param<String> configuration() {
     return new Param<>(this, "configuration", "the network's configuration, as DL4J's JSON");
   }
@@ -47,12 +47,21 @@ public sealed interface Dl4jParams extends Params permits Dl4jEstimator, Dl4jMod
     return getOrDefault(inputShape()).clone();
   }
 
+  @Override
   default Param<String> weightCol() {
     return new Param<>(this, "weightCol", "the column that says how much each row counts");
   }
 
+  @Override
   default String getWeightCol() {
     return getOrDefault(weightCol());
+  }
+
+  /** Internal to Spark. Only Scala's constructors call it, to fill in the field of a trait. */
+  @Override
+  default void org$apache$spark$ml$param$shared$HasWeightCol$_setter_$weightCol_$eq(
+      Param<String> unused) {
+    throw new UnsupportedOperationException("The Param weightCol cannot be replaced");
   }
 
   default Param<String> validationIndicatorCol() {
@@ -111,7 +120,9 @@ public sealed interface Dl4jParams extends Params permits Dl4jEstimator, Dl4jMod
 
   default LongParam seed() {
     return new LongParam(
-        this, "seed", "the seed of row order and dropout; if unset, the configuration's");
+        this,
+        "seed",
+        "the seed of row order and dropout, and of the first weights if the configuration has no seed");
   }
 
   default long getSeed() {
@@ -247,7 +258,7 @@ public sealed interface Dl4jParams extends Params permits Dl4jEstimator, Dl4jMod
     return new IntParam(
         this,
         "predictionBatchSize",
-        "the rows that transform gives the network at a time (>= 1)",
+        "the most rows that transform gives the network at a time (>= 1)",
         gt(0));
   }
 

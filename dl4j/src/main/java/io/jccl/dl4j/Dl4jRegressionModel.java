@@ -4,8 +4,9 @@ import io.jccl.dl4j.internal.data.Features;
 import io.jccl.dl4j.internal.ml.EarlyUid;
 import io.jccl.dl4j.internal.ml.Head;
 import io.jccl.dl4j.internal.ml.Inference;
-import io.jccl.dl4j.internal.ml.ModelFolder;
+import io.jccl.dl4j.internal.ml.Link;
 import io.jccl.dl4j.internal.ml.Schemas;
+import io.jccl.dl4j.internal.ml.StageFolder;
 import java.util.List;
 import java.util.Objects;
 import org.apache.spark.ml.linalg.Vector;
@@ -34,7 +35,7 @@ public final class Dl4jRegressionModel extends RegressionModel<Vector, Dl4jRegre
   }
 
   public static MLReader<Dl4jRegressionModel> read() {
-    return ModelFolder.reader(
+    return StageFolder.modelReader(
         Dl4jRegressionModel.class,
         (uid, file) ->
             new Dl4jRegressionModel(
@@ -52,7 +53,7 @@ public final class Dl4jRegressionModel extends RegressionModel<Vector, Dl4jRegre
 
   @Override
   public MLWriter write() {
-    return ModelFolder.writer(this, learnt.file());
+    return StageFolder.writer(this, learnt.file());
   }
 
   @Override
@@ -79,12 +80,13 @@ public final class Dl4jRegressionModel extends RegressionModel<Vector, Dl4jRegre
 
   @Override
   public Dataset<Row> transform(Dataset<?> data) {
-    return learnt.transform(this, data, outputs -> List.of(outputs[0]));
+    Link link = learnt.link();
+    return learnt.transform(this, data, outputs -> List.of(link.numberOf(outputs)));
   }
 
   @Override
   public double predict(Vector features) {
-    return learnt.outputsFor(this, features)[0];
+    return learnt.link().numberOf(learnt.outputsFor(this, features));
   }
 
   @Override

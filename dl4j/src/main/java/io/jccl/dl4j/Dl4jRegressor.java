@@ -3,11 +3,11 @@ package io.jccl.dl4j;
 import io.jccl.dl4j.internal.ml.EarlyUid;
 import io.jccl.dl4j.internal.ml.Head;
 import io.jccl.dl4j.internal.ml.Schemas;
+import io.jccl.dl4j.internal.ml.StageFolder;
 import java.util.Objects;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.regression.Regressor;
-import org.apache.spark.ml.util.DefaultParamsReader;
 import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.ml.util.MLReader;
 import org.apache.spark.sql.Dataset;
@@ -36,7 +36,7 @@ public final class Dl4jRegressor extends Regressor<Vector, Dl4jRegressor, Dl4jRe
   }
 
   public static MLReader<Dl4jRegressor> read() {
-    return new DefaultParamsReader<>();
+    return StageFolder.estimatorReader(Dl4jRegressor::largeInitialWeights);
   }
 
   public static Dl4jRegressor load(String path) {

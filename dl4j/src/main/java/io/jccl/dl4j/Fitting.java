@@ -4,11 +4,12 @@ import static io.jccl.internal.settings.Settings.quote;
 
 import io.jccl.ElementType;
 import io.jccl.dl4j.internal.data.Features;
-import io.jccl.dl4j.internal.ml.Configurations;
 import io.jccl.dl4j.internal.ml.Head;
 import io.jccl.dl4j.internal.ml.Inference;
 import io.jccl.dl4j.internal.ml.NetworkFile;
 import io.jccl.dl4j.internal.ml.Schemas;
+import io.jccl.dl4j.internal.ml.Scorer;
+import io.jccl.dl4j.internal.network.Layers;
 import io.jccl.dl4j.internal.network.Network;
 import java.util.List;
 import java.util.Locale;
@@ -22,7 +23,8 @@ import org.apache.spark.sql.types.BooleanType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.NumericType;
 import org.apache.spark.sql.types.StructType;
-import org.nd4j.linalg.factory.Nd4j;
+import org.deeplearning4j.nn.api.Layer;
+import org.deeplearning4j.nn.conf.layers.OutputLayer;
 
 /** The work of both estimators: from their Params to a run of the trainer. */
 record Fitting<E extends Dl4jEstimator<E> & PredictorParams>(E params, Head head) {
@@ -78,9 +80,11 @@ record Fitting<E extends Dl4jEstimator<E> & PredictorParams>(E params, Head head
   }
 
   Learnt fit(Dataset<Row> data) {
-    Network network = network();
-    head.require(network);
-    if (head == Head.CLASSES && Head.isSigmoid(network)) {
+    Network network = new StartingNetwork(params).build();
+    int outputs = countOutputs(network, data);
+    // This refuses an unfit network before any work is spent on it.
+    head.linkOf(network, outputs);
+    if (head == Head.CLASSES && outputs == 1) {
       // The trainer would take any share between the two classes.
       Column label = Schemas.column(params.getLabelCol()).cast("double");
       refuseRows(
@@ -102,10 +106,24 @@ record Fitting<E extends Dl4jEstimator<E> & PredictorParams>(E params, Head head
       training = data.where(validates.equalTo(false));
     }
     TrainingSummary summary = trainer.fit(network, training);
-    int outputs = Inference.outputsOf(network, summary.features(), params.getInputShape());
-    head.require(network, outputs);
     return new Learnt(
         new Inference(NetworkFile.of(network, summary.features(), outputs), head), summary);
+  }
+
+  /** Only an OutputLayer states its width. Any other is found by running the first row. */
+  private int countOutputs(Network network, Dataset<Row> data) {
+    Layer last = network.outputLayer();
+    if (last != null && Layers.configurationOf(last) instanceof OutputLayer output) {
+      return Math.toIntExact(output.getNOut());
+    }
+    String column = params.getFeaturesCol();
+    List<Row> first = data.select(Schemas.column(column)).takeAsList(1);
+    if (first.isEmpty()) {
+      throw new IllegalArgumentException("The DataFrame is empty: there is nothing to train on");
+    }
+    DataType type = Features.fieldOf(data.schema(), column).dataType();
+    return new Scorer(network, column, type, params.getInputShape())
+        .countOutputs(first.get(0).get(0));
   }
 
   private static void refuseRows(Dataset<Row> data, String column, Column isBad, String rule) {
@@ -114,18 +132,6 @@ record Fitting<E extends Dl4jEstimator<E> & PredictorParams>(E params, Head head
       throw new IllegalArgumentException(
           "Column %s holds %s, but %s".formatted(quote(column), bad.get(0).get(0), rule));
     }
-  }
-
-  private Network network() {
-    Network network =
-        params.isDefined(params.initialWeights())
-            ? Configurations.build(
-                params.getConfiguration(),
-                Nd4j.createFromArray(params.getInitialWeights().toArray()))
-            : Configurations.build(params.getConfiguration());
-    ifSet(params.learningRate(), rate -> Configurations.setLearningRate(network, (double) rate));
-    ifSet(params.listeners(), network.model()::setListeners);
-    return network;
   }
 
   Dl4jTrainer trainer() {

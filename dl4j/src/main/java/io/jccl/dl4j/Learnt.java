@@ -1,12 +1,15 @@
 package io.jccl.dl4j;
 
 import io.jccl.dl4j.internal.ml.Inference;
+import io.jccl.dl4j.internal.ml.Link;
 import io.jccl.dl4j.internal.ml.NetworkFile;
 import java.io.Serializable;
+import java.util.Arrays;
 import org.apache.spark.ml.PredictionModel;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import org.deeplearning4j.nn.api.Model;
 import org.jspecify.annotations.Nullable;
@@ -19,6 +22,10 @@ import org.jspecify.annotations.Nullable;
 record Learnt(Inference inference, @Nullable TrainingSummary summary) implements Serializable {
   NetworkFile file() {
     return inference.file();
+  }
+
+  Link link() {
+    return inference.link();
   }
 
   <N extends Model> N network(Class<N> kind) {
@@ -44,13 +51,14 @@ record Learnt(Inference inference, @Nullable TrainingSummary summary) implements
 
   <M extends PredictionModel<Vector, M> & Dl4jModel> Dataset<Row> transform(
       M model, Dataset<?> data, Inference.Outputs outputs) {
-    StructType result = model.transformSchema(data.schema());
-    if (result.size() == data.schema().size()) {
+    StructField[] all = model.transformSchema(data.schema()).fields();
+    StructField[] added = Arrays.copyOfRange(all, data.schema().size(), all.length);
+    if (added.length == 0) {
       return data.toDF();
     }
     return inference.transform(
         data.toDF(),
-        result,
+        new StructType(added),
         model.getFeaturesCol(),
         model.getInputShape(),
         model.getPredictionBatchSize(),

@@ -43,6 +43,8 @@ import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
 import org.deeplearning4j.nn.conf.inputs.InputType;
 import org.deeplearning4j.nn.conf.layers.ConvolutionLayer;
 import org.deeplearning4j.nn.conf.layers.DenseLayer;
+import org.deeplearning4j.nn.conf.layers.EmbeddingLayer;
+import org.deeplearning4j.nn.conf.layers.LossLayer;
 import org.deeplearning4j.nn.conf.layers.OutputLayer;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 import org.deeplearning4j.optimize.listeners.ScoreIterationListener;
@@ -242,6 +244,33 @@ class EstimatorsIT {
         .isEqualTo(regressor.getConfiguration());
   }
 
+  /** Two tasks at a time run on each executor, whose heap is 1 GiB. */
+  @Test
+  @EnabledIfSystemProperty(named = "jccl.test.long", matches = "true")
+  void aModelOf34MillionWeightsIsSavedAndScoresOnSmallExecutors() throws IOException {
+    int rows = 34_000_000;
+    var start =
+        new MultiLayerNetwork(
+            new NeuralNetConfiguration.Builder()
+                .updater(new Sgd(0.1))
+                .activation(Activation.IDENTITY)
+                .list(
+                    new EmbeddingLayer.Builder().nIn(rows).nOut(1).build(),
+                    new LossLayer.Builder(LossFunction.MSE).build())
+                .build());
+    start.init();
+    Dataset<Row> ids =
+        spark.range(1, rows, 1_000_002, 4).selectExpr("id as features", "id % 1000 as label");
+    ids.collectAsList().forEach(row -> start.params().putScalar(row.getLong(0), row.getLong(1)));
+    Dl4jRegressor regressor = new Dl4jRegressor().setNetwork(start).setShowProgress(false);
+
+    regressor.setRanks(2).fit(ids).write().overwrite().save(folder.toString());
+
+    assertThat(Dl4jRegressionModel.load(folder.toString()).transform(ids).collectAsList())
+        .hasSize(34)
+        .allMatch(row -> row.getDouble(2) == row.getLong(1));
+  }
+
   @Test
   void aRegressorFindsTheWeightedMeanInColumnsWithDots() {
     Dataset<Row> data =
@@ -404,12 +433,15 @@ class EstimatorsIT {
             "call setValidationIndicatorCol", () -> classifier().setPatience(1).fit(points()),
             "NAME=VALUE", () -> classifier().setOptions("MCCL_DEBUG").fit(points()),
             "cannot build a network", () -> classifier().setConfiguration("{").fit(points()),
-            "39 weights, but 1 are given",
+            "expected length 39, got length 1",
                 () -> classifier().setInitialWeights(Vectors.dense(1)).fit(points()),
-            "needs a softmax output",
+            "a softmax of one output",
                 () ->
                     classifier()
-                        .setNetwork(layers(3, Activation.SIGMOID, LossFunction.XENT))
+                        .setConfiguration(
+                            layers(1, Activation.SIGMOID, LossFunction.XENT)
+                                .toJson()
+                                .replace("ActivationSigmoid", "ActivationSoftmax"))
                         .fit(points()),
             "needs one output",
                 () ->

@@ -11,36 +11,22 @@ import org.apache.spark.ml.linalg.Vectors;
  * @param thresholds one for each class, which divides its probability; or none
  */
 public record ClassColumns(
-    boolean raw, boolean probability, boolean prediction, double[] thresholds)
+    Link link, boolean raw, boolean probability, boolean prediction, double[] thresholds)
     implements Inference.Outputs {
-
-  /** A sigmoid's one score m stands for -m and m, as in Spark's LogisticRegression. */
-  public static double[] rawOf(double[] outputs) {
-    return outputs.length == 1 ? new double[] {-outputs[0], outputs[0]} : outputs;
-  }
-
-  public static double[] probabilitiesOf(double[] raw, boolean sigmoid) {
-    double[] scores = sigmoid ? new double[] {0, raw[1]} : raw;
-    double highest = Arrays.stream(scores).max().orElseThrow();
-    double[] powers = Arrays.stream(scores).map(score -> Math.exp(score - highest)).toArray();
-    double sum = Arrays.stream(powers).sum();
-    return Arrays.stream(powers).map(power -> power / sum).toArray();
-  }
 
   @Override
   public List<Object> of(double[] outputs) {
-    double[] scores = rawOf(outputs);
-    double[] probabilities = probabilitiesOf(scores, outputs.length == 1);
+    double[] scores = link.rawOf(outputs);
     List<Object> values = new ArrayList<>(3);
     if (raw) {
       values.add(Vectors.dense(scores));
     }
     if (probability) {
-      values.add(Vectors.dense(probabilities));
+      values.add(Vectors.dense(link.probabilitiesOf(scores)));
     }
     if (prediction) {
-      values.add(
-          (double) Vectors.dense(thresholds.length == 0 ? scores : scaled(probabilities)).argmax());
+      double[] ranked = thresholds.length == 0 ? scores : scaled(link.probabilitiesOf(scores));
+      values.add((double) Vectors.dense(ranked).argmax());
     }
     return values;
   }

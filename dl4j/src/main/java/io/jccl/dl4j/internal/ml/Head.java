@@ -1,59 +1,59 @@
 package io.jccl.dl4j.internal.ml;
 
+import io.jccl.dl4j.internal.data.Labels;
 import io.jccl.dl4j.internal.network.Network;
-import org.deeplearning4j.nn.api.Layer;
-import org.deeplearning4j.nn.conf.layers.FeedForwardLayer;
+import io.jccl.dl4j.internal.network.WeightedLoss;
 import org.nd4j.linalg.activations.IActivation;
-import org.nd4j.linalg.activations.impl.ActivationIdentity;
 import org.nd4j.linalg.activations.impl.ActivationSigmoid;
 import org.nd4j.linalg.activations.impl.ActivationSoftmax;
+import org.nd4j.linalg.lossfunctions.ILossFunction;
+import org.nd4j.linalg.lossfunctions.impl.LossMCXENT;
+import org.nd4j.linalg.lossfunctions.impl.LossMixtureDensity;
 
-/** What a network's last layer must be for its outputs to mean what Spark's columns do. */
+/** What an estimator predicts, and so what it makes of the way in which a network ends. */
 public enum Head {
   CLASSES,
   NUMBER;
 
-  /** Refuses what the configuration already shows to be unfit. A LossLayer states no width. */
-  public void require(Network network) {
-    require(network, (int) lastLayer(network).getNOut());
-  }
-
-  /** With 0 {@code outputs}, their number is not checked. */
-  public void require(Network network, int outputs) {
-    IActivation activation = lastLayer(network).getActivationFn();
-    boolean softmax = activation instanceof ActivationSoftmax && outputs != 1;
-    if (this == CLASSES && !softmax && !(isSigmoid(network) && outputs <= 1)) {
-      throw new IllegalArgumentException(
-          "A classifier needs a softmax output for each class, or one sigmoid output for two classes, but the network ends in %s with nOut %d"
-              .formatted(activation, outputs));
-    }
-    if (this == NUMBER && (outputs > 1 || activation instanceof ActivationSoftmax)) {
-      throw new IllegalArgumentException(
-          "A regressor needs one output that is not a softmax, but the network ends in %s with nOut %d. For several targets, use Dl4jTrainer."
-              .formatted(activation, outputs));
-    }
-  }
-
-  public static boolean isSigmoid(Network network) {
-    return lastLayer(network).getActivationFn() instanceof ActivationSigmoid;
-  }
-
   /**
-   * Has a classifier give its scores before the last activation. They are Spark's raw prediction,
-   * and still rank the rows whose probability a float would round to 1.
+   * Returns the meaning of the outputs of a network that has so many.
+   *
+   * @throws IllegalArgumentException if they can mean nothing that this head predicts
    */
-  Network forPrediction(Network network) {
-    if (this == CLASSES) {
-      lastLayer(network).setActivationFn(new ActivationIdentity());
+  public Link linkOf(Network network, int outputs) {
+    IActivation activation = LastActivation.of(network).function();
+    ILossFunction loss = WeightedLoss.plainLossOf(network);
+    if (activation instanceof ActivationSoftmax && outputs == 1) {
+      throw new IllegalArgumentException(
+          "The network ends in a softmax of one output, which is always 1. Use %s."
+              .formatted(this == CLASSES ? "a sigmoid, or an output per class" : "the identity"));
     }
-    return network;
-  }
-
-  private static FeedForwardLayer lastLayer(Network network) {
-    Layer layer = network.outputLayer();
-    if (layer != null && layer.conf().getLayer() instanceof FeedForwardLayer last) {
-      return last;
+    if (this == NUMBER) {
+      if (loss instanceof LossMixtureDensity mixture && mixture.getLabelWidth() == 1) {
+        return Link.MIXTURE;
+      }
+      if (outputs > 1) {
+        throw new IllegalArgumentException(
+            "A regressor needs one output, but the network has %d. For several targets, use Dl4jTrainer."
+                .formatted(outputs));
+      }
+      return Link.VALUE;
     }
-    throw new IllegalArgumentException("The network must end in an OutputLayer or a LossLayer");
+    if (loss instanceof LossMixtureDensity) {
+      throw new IllegalArgumentException(
+          "A mixture density predicts a number, and no class. Use Dl4jRegressor.");
+    }
+    if (activation instanceof ActivationSoftmax) {
+      return Link.SOFTMAX;
+    }
+    if (activation instanceof ActivationSigmoid) {
+      return Link.SIGMOID;
+    }
+    if (Labels.takesSigns(loss)) {
+      return Link.SIGNS;
+    }
+    boolean isNd4js =
+        loss != null && loss.getClass().getPackageName().equals(LossMCXENT.class.getPackageName());
+    return isNd4js ? Link.ZERO_TO_ONE : Link.CUSTOM;
   }
 }

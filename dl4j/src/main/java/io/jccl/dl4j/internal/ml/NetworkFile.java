@@ -5,24 +5,37 @@ import static org.deeplearning4j.util.ModelSerializer.COEFFICIENTS_BIN;
 import static org.deeplearning4j.util.ModelSerializer.CONFIGURATION_JSON;
 
 import io.jccl.dl4j.internal.network.Network;
-import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
+import java.io.BufferedInputStream;
+import java.io.BufferedOutputStream;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
 import java.io.Serializable;
-import java.io.UncheckedIOException;
 import java.util.Properties;
+import java.util.zip.Deflater;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipInputStream;
 import java.util.zip.ZipOutputStream;
+import org.apache.commons.io.function.IOSupplier;
+import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
 
 /**
- * A trained network as a model holds, ships and saves it: DL4J's zip file with a manifest in front.
- * It is never given to DL4J's reader, which would deserialize a Java object that it found inside.
+ * A trained network as a model holds it, and the file that it is saved in: DL4J's zip file with a
+ * manifest in front. The file is never given to DL4J's reader, which would deserialize a Java
+ * object that it found inside.
+ *
+ * @param configuration DL4J's JSON
+ * @param weights DL4J's flat array, which nothing may change. It lies off the heap, and is streamed
+ *     to and from the file
  */
-public record NetworkFile(byte[] bytes, int features, int outputs) implements Serializable {
+public record NetworkFile(String configuration, INDArray weights, int features, int outputs)
+    implements Serializable {
   private static final int FORMAT_VERSION = 1;
   private static final String MANIFEST = "jccl.properties";
+  private static final int BUFFER_BYTES = 1 << 16;
 
   /** Thrown for a sound file that this version cannot read. */
   static final class LaterFormatException extends IOException {
@@ -35,63 +48,72 @@ public record NetworkFile(byte[] bytes, int features, int outputs) implements Se
     }
   }
 
+  /** Takes over the network's weights, so the network must not be trained any further. */
   public static NetworkFile of(Network network, int features, int outputs) {
+    return new NetworkFile(network.configuration(), network.model().params(), features, outputs);
+  }
+
+  /** Returns a new network, with a copy of the weights. */
+  public Network network() {
+    return Configurations.build(configuration, weights.dup());
+  }
+
+  /** Writes the file, and closes the stream. */
+  void writeTo(OutputStream file) throws IOException {
     String manifest =
         "format=%s\nfeatures=%s\noutputs=%s\n".formatted(FORMAT_VERSION, features, outputs);
-    var bytes = new ByteArrayOutputStream();
-    try (var zip = new ZipOutputStream(bytes)) {
-      put(zip, MANIFEST, manifest.getBytes(UTF_8));
-      put(zip, CONFIGURATION_JSON, network.configuration().getBytes(UTF_8));
-      put(zip, COEFFICIENTS_BIN, Nd4j.toByteArray(network.model().params()));
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
+    try (var zip = new ZipOutputStream(new BufferedOutputStream(file, BUFFER_BYTES))) {
+      zip.putNextEntry(new ZipEntry(MANIFEST));
+      zip.write(manifest.getBytes(UTF_8));
+      zip.putNextEntry(new ZipEntry(CONFIGURATION_JSON));
+      zip.write(configuration.getBytes(UTF_8));
+      zip.closeEntry();
+      // Trained weights hardly shrink, and trying would take most of the time.
+      zip.setLevel(Deflater.NO_COMPRESSION);
+      zip.putNextEntry(new ZipEntry(COEFFICIENTS_BIN));
+      var values = new DataOutputStream(new BufferedOutputStream(zip, BUFFER_BYTES));
+      Nd4j.write(weights, values);
+      values.flush();
     }
-    return new NetworkFile(bytes.toByteArray(), features, outputs);
   }
 
-  private static void put(ZipOutputStream zip, String name, byte[] content) throws IOException {
-    zip.putNextEntry(new ZipEntry(name));
-    zip.write(content);
-  }
-
-  /** Checks all of the bytes, and that DL4J can build the network. */
-  static NetworkFile read(byte[] bytes) throws IOException {
+  /**
+   * Checks all of the file, and that DL4J can build the network. The file is read twice: ND4J
+   * allocates whatever length it finds, so the weights' CRC is checked before ND4J sees them.
+   */
+  static NetworkFile read(IOSupplier<InputStream> file) throws IOException {
     var manifest = new Properties();
-    try (var zip = new ZipInputStream(new ByteArrayInputStream(bytes))) {
-      manifest.load(new ByteArrayInputStream(next(zip, MANIFEST)));
+    String configuration;
+    try (ZipInputStream zip = open(file)) {
+      manifest.load(next(zip, MANIFEST));
+      int version = Integer.parseInt(manifest.getProperty("format"));
+      if (version > FORMAT_VERSION) {
+        throw new LaterFormatException(version);
+      }
+      configuration = new String(next(zip, CONFIGURATION_JSON).readAllBytes(), UTF_8);
+      next(zip, COEFFICIENTS_BIN).transferTo(OutputStream.nullOutputStream());
     }
-    int version = Integer.parseInt(manifest.getProperty("format"));
-    if (version > FORMAT_VERSION) {
-      throw new LaterFormatException(version);
-    }
-    networkIn(bytes);
-    return new NetworkFile(
-        bytes,
-        Integer.parseInt(manifest.getProperty("features")),
-        Integer.parseInt(manifest.getProperty("outputs")));
-  }
-
-  /** A new one each time. */
-  public Network network() {
-    return networkIn(bytes);
-  }
-
-  static Network networkIn(byte[] bytes) {
-    try (var zip = new ZipInputStream(new ByteArrayInputStream(bytes))) {
+    try (ZipInputStream zip = open(file)) {
       next(zip, MANIFEST);
-      String configuration = new String(next(zip, CONFIGURATION_JSON), UTF_8);
-      return Configurations.build(configuration, Nd4j.fromByteArray(next(zip, COEFFICIENTS_BIN)));
-    } catch (IOException e) {
-      throw new UncheckedIOException(e.getMessage(), e);
+      next(zip, CONFIGURATION_JSON);
+      var values = new BufferedInputStream(next(zip, COEFFICIENTS_BIN), BUFFER_BYTES);
+      return of(
+          Configurations.build(configuration, Nd4j.read(new DataInputStream(values))),
+          Integer.parseInt(manifest.getProperty("features")),
+          Integer.parseInt(manifest.getProperty("outputs")));
     }
   }
 
-  /** Reading an entry to its end checks its CRC. */
-  private static byte[] next(ZipInputStream zip, String name) throws IOException {
+  private static ZipInputStream open(IOSupplier<InputStream> file) throws IOException {
+    return new ZipInputStream(new BufferedInputStream(file.get(), BUFFER_BYTES));
+  }
+
+  /** Moves on to the entry of this name. Reading an entry to its end checks its CRC. */
+  private static InputStream next(ZipInputStream zip, String name) throws IOException {
     ZipEntry entry = zip.getNextEntry();
     if (entry == null || !entry.getName().equals(name)) {
       throw new IOException("the entry " + name + " is missing");
     }
-    return zip.readAllBytes();
+    return zip;
   }
 }

@@ -1,7 +1,6 @@
 package io.jccl.dl4j.internal.ml;
 
 import io.jccl.internal.settings.Settings;
-import java.util.Arrays;
 import java.util.OptionalInt;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -10,8 +9,6 @@ import org.apache.spark.ml.attribute.NominalAttribute;
 import org.apache.spark.ml.attribute.NumericAttribute;
 import org.apache.spark.ml.classification.ProbabilisticClassifierParams;
 import org.apache.spark.sql.Column;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.Row;
 import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
@@ -22,17 +19,6 @@ public final class Schemas {
 
   public static Column column(String name) {
     return functions.col('`' + name.replace("`", "``") + '`');
-  }
-
-  /** An encoder drops the columns' metadata. It goes back by position, as names may repeat. */
-  static Dataset<Row> withMetadataOf(StructType schema, Dataset<Row> data) {
-    StructField[] fields = schema.fields();
-    String[] positions = new String[fields.length];
-    Arrays.setAll(positions, i -> "c" + i);
-    Column[] columns = new Column[fields.length];
-    Arrays.setAll(
-        columns, i -> functions.col(positions[i]).as(fields[i].name(), fields[i].metadata()));
-    return data.toDF(positions).select(columns);
   }
 
   public static StructType withNumber(StructType schema, String name) {

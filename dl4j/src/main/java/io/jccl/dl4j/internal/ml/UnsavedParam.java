@@ -4,7 +4,7 @@ import java.util.List;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.util.Identifiable;
 
-/** A list of the user's own objects: copied with its estimator, but saved as an empty list. */
+/** A list of objects that have no JSON. It is copied with its estimator, and saved as empty. */
 public final class UnsavedParam<T> extends Param<List<T>> {
   private static final long serialVersionUID = 1;
 

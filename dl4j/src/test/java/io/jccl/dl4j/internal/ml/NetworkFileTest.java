@@ -27,7 +27,11 @@ class NetworkFileTest {
   }
 
   private static float[] weightsIn(byte[] file) throws IOException {
-    return NetworkFile.read(file).network().model().params().toFloatVector();
+    return NetworkFile.read(() -> new ByteArrayInputStream(file))
+        .network()
+        .model()
+        .params()
+        .toFloatVector();
   }
 
   /** The saved file with one entry replaced or added. */
@@ -70,7 +74,7 @@ class NetworkFileTest {
   @Test
   void aLaterFormatIsToldApartFromDamage() throws IOException {
     byte[] later = with("jccl.properties", "format=2".getBytes(UTF_8));
-    assertThatThrownBy(() -> NetworkFile.read(later))
+    assertThatThrownBy(() -> weightsIn(later))
         .isInstanceOf(NetworkFile.LaterFormatException.class)
         .hasMessageContainingAll("version 2", "Upgrade");
   }

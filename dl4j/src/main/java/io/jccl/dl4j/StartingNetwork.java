@@ -1,0 +1,68 @@
+package io.jccl.dl4j;
+
+import io.jccl.dl4j.internal.ml.Configurations;
+import io.jccl.dl4j.internal.ml.NetworkFile;
+import io.jccl.dl4j.internal.network.Network;
+import java.util.List;
+import org.apache.spark.ml.linalg.Vectors;
+import org.jspecify.annotations.Nullable;
+import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.factory.Nd4j;
+
+/** Keeps the network that an estimator starts from in its Params, and builds it for each fit. */
+record StartingNetwork(Dl4jEstimator<?> params) {
+  /** A Vector takes 8 bytes of heap for each weight, and about 20 in a saved estimator's JSON. */
+  private static final long MOST_WEIGHTS_IN_A_VECTOR = 1 << 20;
+
+  void clearWeights() {
+    params.clear(params.initialWeights());
+    params.clear(params.largeInitialWeights());
+  }
+
+  /** Keeps a copy of the network's weights as they are now. */
+  void copyWeightsOf(Network network) {
+    clearWeights();
+    INDArray weights = network.model().params();
+    if (weights.length() <= MOST_WEIGHTS_IN_A_VECTOR) {
+      params.set(params.initialWeights(), Vectors.dense(weights.toDoubleVector()));
+    } else {
+      // The numbers of features and outputs are not known before a fit.
+      var file = new NetworkFile(network.configuration(), weights.dup(), 0, 0);
+      params.set(params.largeInitialWeights(), List.of(file));
+    }
+  }
+
+  /** Returns null unless the weights are kept off the heap. */
+  @Nullable NetworkFile largeWeights() {
+    return params.isDefined(params.largeInitialWeights())
+        ? params.getOrDefault(params.largeInitialWeights()).get(0)
+        : null;
+  }
+
+  /** Returns a new network with the weights, the seed, the rate and the listeners of the Params. */
+  Network build() {
+    INDArray weights = copyOfWeights();
+    String json = params.getConfiguration();
+    // A configuration's own seed stands, and so does any seed if nothing is left to draw or choose.
+    boolean seeded = params.isDefined(params.seed());
+    if ((seeded || weights == null) && !Configurations.hasOwnSeed(json)) {
+      json = Configurations.withSeed(json, seeded ? params.getSeed() : Configurations.DEFAULT_SEED);
+    }
+    if (params.isDefined(params.learningRate())) {
+      json = Configurations.withLearningRate(json, params.getLearningRate());
+    }
+    Network network = Configurations.build(json, weights);
+    if (params.isDefined(params.listeners())) {
+      network.model().setListeners(params.getOrDefault(params.listeners()));
+    }
+    return network;
+  }
+
+  private @Nullable INDArray copyOfWeights() {
+    if (params.isDefined(params.initialWeights())) {
+      return Nd4j.createFromArray(params.getInitialWeights().toArray());
+    }
+    NetworkFile large = largeWeights();
+    return large == null ? null : large.weights().dup();
+  }
+}
