@@ -2,8 +2,11 @@ package io.jccl;
 
 import io.jccl.internal.device.Accelerator;
 import io.jccl.internal.memory.Allocation;
+import io.jccl.internal.memory.OwnedMemory;
 import io.jccl.internal.memory.Region;
+import io.jccl.internal.runtime.OpenCalls;
 import io.jccl.presets.HostKernels;
+import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.CharBuffer;
@@ -12,6 +15,7 @@ import java.nio.FloatBuffer;
 import java.nio.IntBuffer;
 import java.nio.LongBuffer;
 import java.nio.ShortBuffer;
+import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,8 +40,26 @@ public final class Buffer implements AutoCloseable {
    */
   private final @Nullable Object owner;
 
+  /** For memory from an {@code allocate}: while any view is reachable, so is this. */
+  private final @Nullable OwnedMemory claim;
+
+  private final boolean isSlice;
+
   private Buffer(
       ElementType type, long count, @Nullable Object array, long position, @Nullable Object owner) {
+    this(type, count, array, position, owner, null, false);
+  }
+
+  private Buffer(
+      ElementType type,
+      long count,
+      @Nullable Object array,
+      long position,
+      @Nullable Object owner,
+      @Nullable OwnedMemory claim,
+      boolean isSlice) {
+    this.claim = claim;
+    this.isSlice = isSlice;
     this.type = type;
     this.count = count;
     this.array = array;
@@ -129,10 +151,20 @@ public final class Buffer implements AutoCloseable {
     return buffer instanceof FloatBuffer floats ? floats.order() : ((DoubleBuffer) buffer).order();
   }
 
-  /** Zeroed memory off the heap, of any length. It stays until {@link #close}. */
+  /**
+   * Zeroed memory off the heap, of any length. It is freed by {@link #close}, or else once no view
+   * of it is reachable; see {@link #address}.
+   */
   public static Buffer allocate(ElementType type, long count) {
-    Allocation allocation = Allocation.of(checkCount(type, count) * type.bytes());
-    return new Buffer(type, count, null, allocation.address(), allocation);
+    return allocate(type, count, Allocation::of, new OwnedMemory.Scope());
+  }
+
+  static Buffer allocate(
+      ElementType type, long count, LongFunction<Allocation> allocator, OwnedMemory.Scope scope) {
+    long bytes = checkCount(type, count) * type.bytes();
+    OwnedMemory claim = OwnedMemory.allocate(bytes, allocator, scope);
+    Allocation allocation = claim.allocation();
+    return new Buffer(type, count, null, allocation.address(), allocation, claim, false);
   }
 
   /**
@@ -146,8 +178,8 @@ public final class Buffer implements AutoCloseable {
     return new Buffer(type, checkCount(type, count), null, address, null);
   }
 
-  static Buffer owned(Object owner, long address, ElementType type, long count) {
-    return new Buffer(type, count, null, address, owner);
+  static Buffer onGpu(Accelerator gpu, long address, ElementType type, long count) {
+    return new Buffer(type, count, null, address, gpu);
   }
 
   static long checkCount(ElementType type, long count) {
@@ -172,13 +204,13 @@ public final class Buffer implements AutoCloseable {
     return Region.gpuOf(owner) != null;
   }
 
-  /** A view of {@code count} elements from element {@code offset} on. */
+  /** A view of {@code count} elements from element {@code offset} on. Closing it frees nothing. */
   public Buffer slice(long offset, long count) {
     if (offset < 0 || count < 0 || count > this.count - offset) {
       throw new IllegalArgumentException(
           "a slice with offset %s and count %s does not fit in %s".formatted(offset, count, this));
     }
-    return new Buffer(type, count, array, position + offset * type.bytes(), owner);
+    return new Buffer(type, count, array, position + offset * type.bytes(), owner, claim, true);
   }
 
   /** The same bits as another type of the same width, such as uint32 for an {@code int[]}. */
@@ -188,10 +220,14 @@ public final class Buffer implements AutoCloseable {
           "%s takes %s bytes, but these elements have %s"
               .formatted(other, other.bytes(), type.bytes()));
     }
-    return new Buffer(other, count, array, position, owner);
+    return new Buffer(other, count, array, position, owner, claim, isSlice);
   }
 
-  /** The address of the first element of a buffer that is off the heap. */
+  /**
+   * The address of the first element of a buffer that is off the heap. Memory from an {@code
+   * allocate} then stays until {@link #close} even if no view is reachable, since the address may
+   * be in use. Only if the communicator that allocated it fails and is closed does it need a view.
+   */
   public long address() {
     if (array != null) {
       throw new IllegalStateException(this + " has no address");
@@ -199,10 +235,19 @@ public final class Buffer implements AutoCloseable {
     if (owner instanceof Allocation allocation && allocation.isClosed()) {
       throw new IllegalStateException(this + " is closed");
     }
+    if (claim != null) {
+      claim.noteAddressHandedOut();
+    }
     return position;
   }
 
-  /** Copies all elements to a buffer of the same type and count, to or from a GPU too. */
+  /**
+   * Copies all elements to a buffer of the same type and count, to or from a GPU too. It waits for
+   * this thread's {@linkplain Communicator#async asynchronous calls} on the same memory.
+   *
+   * @throws IllegalStateException in the body of a group, if a call that it has recorded writes
+   *     this buffer or uses the target
+   */
   public void copyTo(Buffer target) {
     if (target.type != type || target.count != count) {
       throw new IllegalArgumentException("cannot copy " + this + " to " + target);
@@ -213,6 +258,9 @@ public final class Buffer implements AutoCloseable {
     try {
       holdToRead(from);
       target.holdToWrite(to);
+      OpenCalls earlier = OpenCalls.ofThisThread();
+      earlier.awaitTurn(from, false, null);
+      earlier.awaitTurn(to, true, null);
       from.copyTo(to);
     } finally {
       from.drop();
@@ -222,20 +270,25 @@ public final class Buffer implements AutoCloseable {
 
   /**
    * Frees the memory that any {@code allocate} gave, for this view and all others of it, once no
-   * call uses it. Does nothing to other memory.
+   * call uses it. Does nothing to a {@link #slice}, or to other memory.
    */
   @Override
   public void close() {
-    if (owner instanceof Allocation allocation) {
-      allocation.close();
+    if (claim != null && !isSlice) {
+      claim.close();
     }
   }
 
   void holdToRead(Region region) {
-    if (array != null) {
-      region.holdArray(array, position, bytes());
-    } else if (!region.holdNative(position, bytes(), owner)) {
-      throw new IllegalArgumentException(this + " is closed");
+    try {
+      if (array != null) {
+        region.holdArray(array, position, bytes());
+      } else if (!region.holdNative(position, bytes(), owner)) {
+        throw new IllegalArgumentException(this + " is closed");
+      }
+    } finally {
+      // Until the region has its hold, the claim alone keeps the memory.
+      Reference.reachabilityFence(claim);
     }
   }
 

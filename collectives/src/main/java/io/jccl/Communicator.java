@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNull;
 import io.jccl.internal.engine.Call;
 import io.jccl.internal.engine.Message;
 import io.jccl.internal.engine.Trace;
+import io.jccl.internal.log.Descriptors;
 import io.jccl.internal.log.Log;
-import io.jccl.internal.memory.Allocation;
 import io.jccl.internal.memory.Region;
 import io.jccl.internal.runtime.Dispatcher;
 import io.jccl.internal.runtime.Session;
@@ -15,6 +15,7 @@ import io.jccl.internal.settings.DebugLevel;
 import io.jccl.internal.settings.Placement;
 import io.jccl.internal.settings.Settings;
 import io.jccl.spi.Launcher;
+import java.lang.ref.Reference;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -25,9 +26,10 @@ import org.jspecify.annotations.Nullable;
  * order, with the same types, counts, reductions and roots. A call returns when this rank's output
  * is complete and its input may be changed again.
  *
- * <p>A bad argument is an {@link IllegalArgumentException}, thrown before anything is sent, and the
- * communicator stays usable. Any other failure, on any rank, is a {@link JcclException} here and in
- * every later call.
+ * <p>A bad argument is an {@link IllegalArgumentException}, and a call at a wrong time, such as
+ * after closing, an {@link IllegalStateException}. Both are thrown before anything is sent, and
+ * change nothing. Any other failure, on any rank, is a {@link JcclException} here and in every
+ * later call.
  *
  * <p>Any thread may make a call, but only one at a time. {@link #abort} and {@link #close} may come
  * from any thread at any time.
@@ -47,6 +49,12 @@ public final class Communicator implements AutoCloseable {
   private final Map<String, String> options;
   private final Launcher launcher;
   private long splits;
+
+  /** What a rank does with its communicator, for {@link #runAndClose}. */
+  @FunctionalInterface
+  public interface Body<E extends Exception> {
+    void run(Communicator comm) throws E;
+  }
 
   private Communicator(
       int rank, int size, Session session, Map<String, String> options, Launcher launcher) {
@@ -80,6 +88,11 @@ public final class Communicator implements AutoCloseable {
    */
   public static Communicator join(
       String uniqueId, int rank, int size, Map<String, String> options, Launcher launcher) {
+    return Descriptors.namingTheLimit(() -> open(uniqueId, rank, size, options, launcher));
+  }
+
+  private static Communicator open(
+      String uniqueId, int rank, int size, Map<String, String> options, Launcher launcher) {
     Settings settings = Settings.resolve(options, launcher);
     Log log = new Log(settings, Placement.machineName(), rank);
     Arguments arguments = new Arguments(rank, size, log);
@@ -93,7 +106,29 @@ public final class Communicator implements AutoCloseable {
       throw e;
     }
     session.dispatcher().trace().join(session.id(), null, session.layout(), settings);
-    return new Communicator(rank, size, session, options, launcher);
+    Communicator comm = new Communicator(rank, size, session, options, launcher);
+    session.closeOnceUnreachable(comm, null);
+    return comm;
+  }
+
+  /**
+   * Runs a rank's work and then closes. If the body throws, the communicator is {@linkplain #abort
+   * aborted} first, so that every peer's exception has that cause. A plain {@code try} with
+   * resources cannot do this, since {@link #close} does not see the exception.
+   *
+   * <pre>{@code
+   * Communicator.join(id, rank, size).runAndClose(comm -> comm.allReduce(gradient, ReduceOp.AVG));
+   * }</pre>
+   */
+  public <E extends Exception> void runAndClose(Body<E> body) throws E {
+    try (Communicator comm = this) {
+      try {
+        body.run(comm);
+      } catch (Throwable e) {
+        comm.abort(e);
+        throw e;
+      }
+    }
   }
 
   /** This rank's number, from 0. */
@@ -109,12 +144,11 @@ public final class Communicator implements AutoCloseable {
   /**
    * Zeroed memory off the heap that the other ranks of this host read and write in place, which
    * spares large calls their copies. It is not a collective, and ranks may mix it with any other
-   * host memory. It serves any communicator, and stays until {@link Buffer#close}. Where it cannot
-   * be shared, it is as from {@link Buffer#allocate}.
+   * host memory. It serves any communicator, and is freed as from {@link Buffer#allocate}. Where it
+   * cannot be shared, it is ordinary memory.
    */
   public Buffer allocate(ElementType type, long count) {
-    Allocation memory = session.allocate(Buffer.checkCount(type, count) * type.bytes());
-    return Buffer.owned(memory, memory.address(), type, count);
+    return Buffer.allocate(type, count, session::allocate, session.bufferScope());
   }
 
   /** Whether every rank has a GPU, from {@code JCCL_GPU} or from Spark. */
@@ -129,7 +163,7 @@ public final class Communicator implements AutoCloseable {
    */
   public Gpu gpu() {
     session.gpu().accelerator();
-    return new Gpu(session.gpu(), dispatcher);
+    return new Gpu(this, session);
   }
 
   /** Gives every rank the reduction of all ranks' inputs. The two buffers may be the same. */
@@ -145,22 +179,22 @@ public final class Communicator implements AutoCloseable {
 
   /** All-reduces in place. */
   public void allReduce(float[] data, ReduceOp op) {
-    dispatcher.allReduceArray(data, ElementType.FLOAT32, data.length, op);
+    allReduceArray(data, ElementType.FLOAT32, data.length, op);
   }
 
   /** All-reduces in place. */
   public void allReduce(double[] data, ReduceOp op) {
-    dispatcher.allReduceArray(data, ElementType.FLOAT64, data.length, op);
+    allReduceArray(data, ElementType.FLOAT64, data.length, op);
   }
 
   /** All-reduces in place. */
   public void allReduce(int[] data, ReduceOp op) {
-    dispatcher.allReduceArray(data, ElementType.INT32, data.length, op);
+    allReduceArray(data, ElementType.INT32, data.length, op);
   }
 
   /** All-reduces in place. */
   public void allReduce(long[] data, ReduceOp op) {
-    dispatcher.allReduceArray(data, ElementType.INT64, data.length, op);
+    allReduceArray(data, ElementType.INT64, data.length, op);
   }
 
   /**
@@ -254,7 +288,7 @@ public final class Communicator implements AutoCloseable {
       call.counts().input().list(counts, offsets);
       submit(call, input, output);
     } finally {
-      dispatcher.leaveCall();
+      leaveCall();
     }
   }
 
@@ -270,7 +304,7 @@ public final class Communicator implements AutoCloseable {
       call.counts().output().list(counts, offsets);
       submit(call, input, output);
     } finally {
-      dispatcher.leaveCall();
+      leaveCall();
     }
   }
 
@@ -297,7 +331,7 @@ public final class Communicator implements AutoCloseable {
       call.counts().output().list(receiveCounts, receiveOffsets);
       submit(call, input, output);
     } finally {
-      dispatcher.leaveCall();
+      leaveCall();
     }
   }
 
@@ -313,7 +347,7 @@ public final class Communicator implements AutoCloseable {
       call.counts().setMatrix(counts, rank);
       submit(call, input, output);
     } finally {
-      dispatcher.leaveCall();
+      leaveCall();
     }
   }
 
@@ -324,7 +358,7 @@ public final class Communicator implements AutoCloseable {
       call.setBarrier();
       dispatcher.submit(call);
     } finally {
-      dispatcher.leaveCall();
+      leaveCall();
     }
   }
 
@@ -335,8 +369,24 @@ public final class Communicator implements AutoCloseable {
       call.set(operator, input.type(), count, op, root);
       submit(call, input, output);
     } finally {
-      dispatcher.leaveCall();
+      leaveCall();
     }
+  }
+
+  private void allReduceArray(Object array, ElementType type, long count, ReduceOp op) {
+    dispatcher.allReduceArray(array, type, count, op);
+    stayOpen();
+  }
+
+  private void leaveCall() {
+    dispatcher.leaveCall();
+    stayOpen();
+  }
+
+  /** Ends each call. The collector could otherwise take this for dropped, and have it closed. */
+  @SuppressWarnings("ReachabilityFenceUsage") // A call that throws has begun, which is enough.
+  private void stayOpen() {
+    Reference.reachabilityFence(this);
   }
 
   private void submit(Call call, Buffer input, Buffer output) {
@@ -384,22 +434,32 @@ public final class Communicator implements AutoCloseable {
       dispatcher.submitMessage();
     } finally {
       dispatcher.leaveMessage();
+      stayOpen();
     }
   }
 
   /**
-   * Runs the calls that {@code calls} makes on this communicator together, once it has returned,
-   * and waits for them all. Sends and receives go on side by side, so no exchange among them can
-   * deadlock; collectives keep their order, beside them. Groups nest. If the outermost {@code
-   * calls} throws, nothing is sent.
+   * Runs several calls together, and waits for them all. <b>The body only records its calls</b>:
+   * they start once it has returned, so it must not read their results or reuse their inputs. If
+   * the outermost body throws, nothing is sent. Groups nest.
+   *
+   * <p>Sends and receives go on side by side, so no exchange among them can deadlock; collectives
+   * keep their order, beside them. Calls that share memory give the result of running in their
+   * order, so a send and then a receive on one buffer swap its contents.
+   *
+   * @throws IllegalArgumentException if a send or a collective uses memory that an earlier receive
+   *     of the group fills, since waiting for that could deadlock
    */
   public void group(Runnable calls) {
     dispatcher.group(calls);
+    stayOpen();
   }
 
   /**
    * Like {@link #group}, but the calls run on a thread of the communicator's while the caller goes
-   * on. They come after all earlier calls and before all later ones, blocking or not.
+   * on. They come after all earlier calls and before all later ones, blocking or not. <b>The body
+   * runs at once on the caller's thread, and only records its calls</b>, so code that uses their
+   * results belongs after {@link Handle#await}.
    *
    * <pre>{@code
    * Handle sum = comm.async(() -> comm.allReduce(gradient, ReduceOp.SUM));
@@ -408,7 +468,9 @@ public final class Communicator implements AutoCloseable {
    * }</pre>
    */
   public Handle async(Runnable calls) {
-    return new Handle(dispatcher.async(calls), trace);
+    Handle handle = new Handle(dispatcher.async(calls), trace);
+    stayOpen();
+    return handle;
   }
 
   /**
@@ -458,7 +520,9 @@ public final class Communicator implements AutoCloseable {
     }
     Session joined = child.session();
     joined.dispatcher().trace().join(joined.id(), session.id(), joined.layout(), settings);
-    return new Communicator(child.rank(), child.size(), joined, merged, launcher);
+    Communicator comm = new Communicator(child.rank(), child.size(), joined, merged, launcher);
+    joined.closeOnceUnreachable(comm, this);
+    return comm;
   }
 
   /**
@@ -490,7 +554,8 @@ public final class Communicator implements AutoCloseable {
    * <p>If the last collective had a root, this rank may only have sent in it. It then waits up to 2
    * s to hear that the others made the same call.
    *
-   * @throws JcclException if the ranks' calls differed and no call here has thrown that yet
+   * @throws JcclException if the ranks' calls differed, or if a call in the background or on a
+   *     stream failed or is ended by this, unless that has been thrown or {@link #abort} was called
    */
   @Override
   public void close() {

@@ -1,8 +1,10 @@
 package io.jccl;
 
-import io.jccl.internal.memory.Allocation;
+import io.jccl.internal.memory.OwnedMemory;
 import io.jccl.internal.runtime.Dispatcher;
 import io.jccl.internal.runtime.RankGpu;
+import io.jccl.internal.runtime.Session;
+import java.lang.ref.Reference;
 
 /**
  * A rank's GPU. A call on its buffers runs there, and like any call returns when it is done; their
@@ -14,10 +16,16 @@ import io.jccl.internal.runtime.RankGpu;
 public final class Gpu {
   private final RankGpu gpu;
   private final Dispatcher dispatcher;
+  private final OwnedMemory.Scope scope;
 
-  Gpu(RankGpu gpu, Dispatcher dispatcher) {
-    this.gpu = gpu;
-    this.dispatcher = dispatcher;
+  /** A communicator that is unreachable gets closed, which one whose GPU is in use must not. */
+  private final Communicator communicator;
+
+  Gpu(Communicator communicator, Session session) {
+    this.communicator = communicator;
+    this.gpu = session.gpu();
+    this.dispatcher = session.dispatcher();
+    this.scope = session.bufferScope();
   }
 
   /** Its number in this process, as {@code cudaSetDevice} takes it. */
@@ -31,14 +39,17 @@ public final class Gpu {
   }
 
   /**
-   * Zeroed memory on this GPU. It stays until {@link Buffer#close}, and until all calls on it have
-   * left their streams and graphs.
+   * Zeroed memory on this GPU. It is freed as from {@link Buffer#allocate}, but not before all
+   * calls on it have left their streams and graphs.
    *
    * @throws JcclException if there is no room, which fails the communicator on every rank
    */
   public Buffer allocate(ElementType type, long count) {
-    Allocation allocation = gpu.allocate(Buffer.checkCount(type, count) * type.bytes());
-    return Buffer.owned(allocation, allocation.address(), type, count);
+    try {
+      return Buffer.allocate(type, count, gpu::allocate, scope);
+    } finally {
+      Reference.reachabilityFence(communicator);
+    }
   }
 
   /**
@@ -50,7 +61,7 @@ public final class Gpu {
       throw new IllegalArgumentException(
           "0x%x is not the address of an element of %s".formatted(address, type));
     }
-    return Buffer.owned(gpu.accelerator(), address, type, Buffer.checkCount(type, count));
+    return Buffer.onGpu(gpu.accelerator(), address, type, Buffer.checkCount(type, count));
   }
 
   /**
@@ -58,11 +69,15 @@ public final class Gpu {
    * before its later work, and may return before they have run. If the stream is being captured,
    * they go into its graph.
    *
-   * <p>A call that fails lets the stream go on, with its output undefined. Only {@link
-   * #synchronize} or a later call tells.
+   * <p>A call that fails lets the stream go on, with its output undefined. {@link #synchronize} or
+   * a later call throws the failure, or else {@link Communicator#close} does.
    */
   public void enqueue(long stream, Runnable calls) {
-    dispatcher.enqueue(stream, calls);
+    try {
+      dispatcher.enqueue(stream, calls);
+    } finally {
+      Reference.reachabilityFence(communicator);
+    }
   }
 
   /**
@@ -71,7 +86,11 @@ public final class Gpu {
    * @throws JcclException if the communicator has failed
    */
   public void synchronize(long stream) {
-    dispatcher.synchronize(stream);
+    try {
+      dispatcher.synchronize(stream);
+    } finally {
+      Reference.reachabilityFence(communicator);
+    }
   }
 
   @Override

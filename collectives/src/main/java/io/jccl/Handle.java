@@ -3,7 +3,10 @@ package io.jccl;
 import io.jccl.internal.engine.Trace;
 import io.jccl.internal.runtime.Pending;
 
-/** Calls that run in the background. Leave their buffers alone until they have ended. */
+/**
+ * Calls that run in the background. Leave their memory alone until they have ended. If they fail
+ * and nobody awaits them, the next call on the communicator throws, or else closing it does.
+ */
 public final class Handle {
   private final Pending pending;
   private final Trace trace;

@@ -1,9 +1,14 @@
 package io.jccl;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.jccl.internal.bootstrap.Bootstrap.MeetingPoint;
+import io.jccl.internal.engine.Health;
+import io.jccl.internal.log.Descriptors;
 import io.jccl.internal.runtime.Session;
 import io.jccl.internal.settings.Settings;
 import io.jccl.spi.Launcher;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -39,7 +44,7 @@ final class Split {
     boolean takesPart = color != Communicator.NO_COLOR;
     try (MeetingPoint meeting =
         takesPart && rank == 0 ? session.controlPlane().openChildMeeting(label, settings) : null) {
-      List<String> addresses = comm.allGatherObjects(meeting == null ? "" : meeting.address());
+      List<String> addresses = gatherTexts(comm, meeting == null ? "" : meeting.address());
       if (!takesPart) {
         return null;
       }
@@ -51,8 +56,38 @@ final class Split {
       comm.abort(e);
       throw new JcclException(String.valueOf(e.getMessage()), e);
     } catch (RuntimeException | Error e) {
-      comm.abort(e);
+      failParent(comm, session.health(), e);
       throw e;
+    }
+  }
+
+  /** Each rank's text travels padded with zeros to the length of the longest. */
+  private static List<String> gatherTexts(Communicator comm, String own) {
+    byte[] bytes = own.getBytes(UTF_8);
+    int[] lengths = new int[comm.size()];
+    comm.allGather(Buffer.of(new int[] {bytes.length}), Buffer.of(lengths));
+    int longest = Arrays.stream(lengths).max().orElseThrow();
+    byte[] all = new byte[longest * comm.size()];
+    comm.allGather(Buffer.of(Arrays.copyOf(bytes, longest)), Buffer.of(all));
+    return IntStream.range(0, comm.size())
+        .mapToObj(rank -> new String(all, rank * longest, lengths[rank], UTF_8))
+        .toList();
+  }
+
+  /**
+   * A rank that is cancelled or fails takes its part of the child down, and the others may notice
+   * that before the parent tells them why. So what the parent knows, or hears soon, is thrown.
+   */
+  private static void failParent(Communicator comm, Health parent, Throwable seen) {
+    parent.failIfCancelled();
+    if (seen instanceof JcclException) {
+      parent.awaitExplanation(() -> false);
+      parent.failIfCancelled();
+    }
+    boolean explained = parent.failure().isPresent() || Descriptors.explain(seen);
+    comm.abort(seen);
+    if (explained) {
+      parent.throwIfFailed();
     }
   }
 }

@@ -58,6 +58,20 @@ class BufferTest {
   }
 
   @Test
+  void closingASliceLeavesItsParent() {
+    int[] copy = new int[2];
+    try (Buffer parent = Buffer.allocate(ElementType.INT32, 2)) {
+      try (Buffer slice = parent.slice(1, 1).as(ElementType.UINT32)) {
+        Buffer.of(new int[] {6}).as(ElementType.UINT32).copyTo(slice);
+      }
+      parent.copyTo(Buffer.of(copy));
+      parent.as(ElementType.UINT32).close();
+      assertRefused(() -> parent.copyTo(Buffer.of(copy)), "closed");
+    }
+    assertThat(copy).containsExactly(0, 6);
+  }
+
+  @Test
   void memoryOutlivesACloseWhileACallHoldsIt() {
     Buffer buffer = Buffer.allocate(ElementType.INT32, 2);
     Buffer.of(new int[] {5, 6}).copyTo(buffer);

@@ -14,6 +14,7 @@ import java.util.concurrent.CyclicBarrier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class AsyncTest {
   @ParameterizedTest
@@ -125,10 +126,35 @@ class AsyncTest {
     Ranks.whileRankOneStaysAway(
         comm -> {
           Handle handle = comm.async(comm::barrier);
-          comm.close();
+          assertThatExceptionOfType(JcclException.class)
+              .isThrownBy(comm::close)
+              .withMessageContaining("during a call");
           assertThatExceptionOfType(JcclException.class)
               .isThrownBy(handle::await)
               .withMessageContaining("during a call");
+        });
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void closeThrowsAFailureThatNoCallHasShown(boolean awaited) {
+    CyclicBarrier started = new CyclicBarrier(2);
+    Ranks.run(
+        2,
+        Map.of(),
+        comm -> {
+          if (comm.rank() == 1) {
+            started.await();
+            comm.abort(new IllegalStateException("bad row"));
+            return;
+          }
+          Handle handle = comm.async(comm::barrier);
+          started.await();
+          Ranks.eventually(handle::isDone);
+          assertThatExceptionOfType(JcclException.class)
+              .isThrownBy(awaited ? handle::await : comm::close)
+              .withMessageContaining("bad row");
+          comm.close();
         });
   }
 }

@@ -15,7 +15,6 @@ import io.jccl.ElementType;
 import io.jccl.JcclException;
 import io.jccl.JcclException.Reason;
 import io.jccl.ReduceOp;
-import io.jccl.internal.memory.Allocation;
 import io.jccl.internal.topology.Layout;
 import io.jccl.transports.Plugins.Word;
 import java.io.IOException;
@@ -109,7 +108,7 @@ class CollNetTest {
   @CsvSource({"'1,3,2', 8K", "'2/1', 4M"})
   @EnabledIfSystemProperty(named = "jccl.test.long", matches = "true")
   void everyTypeAndReductionIsRightOnUnevenServers(String shape, String bufferSize) {
-    long before = Allocation.liveBytes();
+    long before = Memory.bytesInUse();
     STRICT.set(Word.MOST_IN_FLIGHT, 0);
     Ranks.run(
         Layout.parse(shape).ranks(),
@@ -127,7 +126,7 @@ class CollNetTest {
           Checks.assorted(comm, 1);
         });
     assertThat(STRICT.get(Word.MOST_IN_FLIGHT)).as("requests under way").isGreaterThan(1);
-    assertThat(Allocation.liveBytes()).isEqualTo(before);
+    assertThat(Memory.bytesInUse()).isEqualTo(before);
   }
 
   @Test

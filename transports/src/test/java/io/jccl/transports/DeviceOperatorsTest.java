@@ -21,6 +21,26 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class DeviceOperatorsTest extends OnGpus {
   @Test
+  void callsThatShareMemoryGiveTheResultOfTheirOrder() {
+    run(
+        on("0 0"),
+        comm -> {
+          long stream = cuda(comm).threadStream();
+          for (int seed = 0; seed < 4; seed++) {
+            new OverlappingCalls(comm, 17_001, comm::group).check(seed);
+            new OverlappingCalls(
+                    comm,
+                    1_001,
+                    body -> {
+                      comm.gpu().enqueue(stream, body);
+                      comm.gpu().synchronize(stream);
+                    })
+                .check(100 + seed);
+          }
+        });
+  }
+
+  @Test
   void aMeanFitsItsTypeAndKeepsTinyValues() {
     run(on("0 0 0"), Means::checkAllTypes);
   }

@@ -8,7 +8,6 @@ import io.jccl.Communicator;
 import io.jccl.ElementType;
 import io.jccl.Gpu;
 import io.jccl.internal.device.Accelerator;
-import io.jccl.internal.memory.Allocation;
 import java.util.concurrent.CountDownLatch;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -144,13 +143,13 @@ class DeviceStreamsTest extends OnGpus {
             assertFilled(output, 7);
             fill(output, 0);
             comm.close();
-            long kept = Allocation.liveBytes();
+            long kept = Memory.bytesInUse();
             cuda.replay(graph, stream);
             cuda.synchronize(stream);
             assertFilled(output, 0);
             cuda.destroyGraph(graph);
             Ranks.eventually(() -> cuda.graphsInUse() == 0);
-            assertThat(Allocation.liveBytes()).isEqualTo(kept);
+            assertThat(Memory.bytesInUse()).isEqualTo(kept);
           }
         });
     run(on("0"), Communicator::gpu);

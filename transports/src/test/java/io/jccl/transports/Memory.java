@@ -3,6 +3,8 @@ package io.jccl.transports;
 import io.jccl.Buffer;
 import io.jccl.Communicator;
 import io.jccl.ElementType;
+import io.jccl.internal.memory.Allocation;
+import io.jccl.internal.memory.OwnedMemory;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
@@ -35,6 +37,12 @@ enum Memory {
     return comm.hasGpu()
         ? comm.gpu().allocate(type, count + skew).slice(skew, count)
         : any(turn, type, count);
+  }
+
+  /** The native memory that is not garbage. The buffers here are slices, which no close frees. */
+  static long bytesInUse() {
+    OwnedMemory.freeUnreachable(memory -> true);
+    return Allocation.liveBytes();
   }
 
   private static Buffer unaligned(ByteBuffer bytes, ElementType type) {

@@ -8,7 +8,6 @@ import io.jccl.Communicator;
 import io.jccl.ElementType;
 import io.jccl.internal.device.Accelerator;
 import io.jccl.internal.device.Backend;
-import io.jccl.internal.memory.Allocation;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -33,14 +32,14 @@ abstract class OnGpus {
 
   @BeforeEach
   void takeGpus() {
-    bytesBefore = Allocation.liveBytes();
+    bytesBefore = Memory.bytesInUse();
     gpus.take();
   }
 
   @AfterEach
   void allWasFreed() {
     Gpus.release();
-    assertThat(Allocation.liveBytes()).as("bytes in use").isLessThanOrEqualTo(bytesBefore);
+    assertThat(Memory.bytesInUse()).as("bytes in use").isLessThanOrEqualTo(bytesBefore);
   }
 
   /** A card is fast enough for everything. */

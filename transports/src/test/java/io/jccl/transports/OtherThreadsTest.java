@@ -7,7 +7,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.jccl.Buffer;
 import io.jccl.ElementType;
 import io.jccl.JcclException;
-import io.jccl.internal.memory.Allocation;
 import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
 import java.util.Arrays;
@@ -76,7 +75,7 @@ class OtherThreadsTest {
   void closingTheCommunicatorAndItsBufferInACallFreesAll(Route route) {
     Random random = new Random(route.ordinal());
     Ranks.run(2, route.options(), comm -> comm.barrier());
-    long before = Allocation.liveBytes();
+    long before = Memory.bytesInUse();
     for (int round = 0; round < 2; round++) {
       int micros = random.nextInt(5_000);
       CyclicBarrier linked = new CyclicBarrier(2);
@@ -108,6 +107,6 @@ class OtherThreadsTest {
             closer.get();
           });
     }
-    assertThat(Allocation.liveBytes()).isLessThanOrEqualTo(before);
+    assertThat(Memory.bytesInUse()).isLessThanOrEqualTo(before);
   }
 }

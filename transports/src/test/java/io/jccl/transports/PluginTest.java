@@ -10,7 +10,6 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import io.jccl.Buffer;
 import io.jccl.Communicator;
 import io.jccl.JcclException;
-import io.jccl.internal.memory.Allocation;
 import io.jccl.presets.NetPlugin;
 import io.jccl.transports.Plugins.Word;
 import java.io.IOException;
@@ -67,7 +66,7 @@ class PluginTest {
   @ParameterizedTest
   @CsvSource({"Simple, 1024", "Simple, 20000", "LL128, 4096"})
   void anAwkwardPluginWithFullLinksCarriesThemToo(String protocol, String bytes) {
-    long before = Allocation.liveBytes();
+    long before = Memory.bytesInUse();
     Ranks.run(
         3,
         STRICT.options(
@@ -80,7 +79,7 @@ class PluginTest {
             "HCCL_DETERMINISTIC",
             "true"),
         comm -> Checks.assorted(comm, 0, 3, 1001));
-    assertThat(Allocation.liveBytes()).isEqualTo(before);
+    assertThat(Memory.bytesInUse()).isEqualTo(before);
     assertThat(STRICT.get(Word.INITS)).isOne();
   }
 

@@ -7,9 +7,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.sun.management.ThreadMXBean;
 import io.jccl.Buffer;
 import io.jccl.ReduceOp;
+import io.jccl.internal.memory.OwnedMemory;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
 import java.util.Map;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -18,6 +20,11 @@ import org.junit.jupiter.params.provider.CsvSource;
 class SharedBuffersTest {
   /** Its size in bytes is whole pages, and like no ring's. */
   private static final int COUNT = 3 << 18;
+
+  @AfterEach
+  void freeTheParentsOfSlices() {
+    OwnedMemory.freeUnreachable(memory -> true);
+  }
 
   private static long mappings() {
     return ThisProcess.segments().stream().filter(one -> one.bytes() == 4L * COUNT).count();

@@ -119,9 +119,9 @@ class SocketsTest {
   private static long bytesPerRank(int size, String shared) {
     Map<String, String> options =
         Route.SOCKET.options("MCCL_NET_SHARED_BUFFERS", shared, "HCCL_DETERMINISTIC", "true");
-    long before = Allocation.liveBytes();
+    long before = Memory.bytesInUse();
     long held = after(size, options, SocketsTest::exchangeWithAll, Allocation::liveBytes) - before;
-    assertThat(Allocation.liveBytes()).as("all is freed").isEqualTo(before);
+    assertThat(Memory.bytesInUse()).as("all is freed").isEqualTo(before);
     return held / size;
   }
 

@@ -10,7 +10,6 @@ import io.jccl.ElementType;
 import io.jccl.JcclException;
 import io.jccl.ReduceOp;
 import io.jccl.UniqueId;
-import io.jccl.internal.memory.Allocation;
 import io.jccl.presets.HostKernels;
 import io.jccl.presets.Posix;
 import io.jccl.spi.Launcher;
@@ -32,7 +31,7 @@ class TlsTest {
   @ParameterizedTest
   @CsvSource({"'', '', Simple", "'', 1024, LL128", "2, '', Simple", "1, 1024, Simple"})
   void everyOperatorIsRight(String threads, String size, String protocol) {
-    long before = Allocation.liveBytes();
+    long before = Memory.bytesInUse();
     Ranks.run(
         3,
         Route.SOCKET.options(
@@ -45,7 +44,7 @@ class TlsTest {
           Checks.assorted(comm, 0, 3, 8_195);
           new Checks(comm, ElementType.FLOAT32).allReduce(300_003, ReduceOp.SUM, true);
         });
-    assertThat(Allocation.liveBytes()).isLessThanOrEqualTo(before);
+    assertThat(Memory.bytesInUse()).isLessThanOrEqualTo(before);
   }
 
   @ParameterizedTest

@@ -1,6 +1,7 @@
 package io.jccl.internal.bootstrap;
 
 import io.jccl.JcclException;
+import io.jccl.internal.log.Descriptors;
 import io.jccl.internal.settings.Settings;
 import java.util.List;
 import java.util.Map;
@@ -10,8 +11,8 @@ import java.util.ServiceLoader;
 public interface Bootstrap {
 
   static Bootstrap load() {
-    return ServiceLoader.load(Bootstrap.class, Bootstrap.class.getClassLoader())
-        .findFirst()
+    return Descriptors.namingTheLimit(
+            ServiceLoader.load(Bootstrap.class, Bootstrap.class.getClassLoader())::findFirst)
         .orElseThrow(
             () -> new JcclException("JCCL needs io.jccl:jccl-transports on the class path"));
   }

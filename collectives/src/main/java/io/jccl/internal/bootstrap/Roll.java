@@ -33,7 +33,9 @@ public record Roll(
     /** What are your last calls? One of us has waited long. */
     STALL,
     /** What was your call of this number? Answered once it is made. */
-    AGREEMENT
+    AGREEMENT,
+    /** Are you there? The asker cannot reach a rank, which its neighbours may have seen close. */
+    PRESENCE
   }
 
   /** Equal for the rolls that answer one question. */

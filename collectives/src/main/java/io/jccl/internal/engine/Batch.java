@@ -1,5 +1,8 @@
 package io.jccl.internal.engine;
 
+import io.jccl.internal.memory.Region;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Calls that start together: one blocking call, or a group. A call is filled in where it lies, as
  * the spare, and then added.
@@ -7,6 +10,14 @@ package io.jccl.internal.engine;
 public final class Batch {
   final Pool<Call> calls = new Pool<>(Call::new);
   final Pool<Message> messages = new Pool<>(Message::new);
+
+  /** The copies out of staging memory that must wait for all the rest; see {@link GroupOrder}. */
+  @Nullable Batch sequel;
+
+  /** What must run once this batch has ended, or null. */
+  public @Nullable Batch sequel() {
+    return sequel;
+  }
 
   public Call spareCall() {
     return calls.spare();
@@ -45,11 +56,11 @@ public final class Batch {
     }
   }
 
-  void copyMessagesToSelf(int rank) {
+  void pairMessagesToSelf(int rank) {
     int receive = -1;
     for (int send = nextToSelf(rank, true, 0); send >= 0; send = nextToSelf(rank, true, send + 1)) {
       receive = nextToSelf(rank, false, receive + 1);
-      messages.get(send).copyTo(messages.get(receive));
+      messages.get(send).ownReceive = messages.get(receive);
     }
   }
 
@@ -60,6 +71,22 @@ public final class Batch {
       }
     }
     return -1;
+  }
+
+  /** Whether it writes any of this memory, or reads any that someone else {@code writes}. */
+  public boolean conflictsWith(Region region, boolean writes) {
+    for (int i = 0; i < calls.size(); i++) {
+      if (writes ? calls.get(i).touches(region) : calls.get(i).writes(region)) {
+        return true;
+      }
+    }
+    for (int i = 0; i < messages.size(); i++) {
+      Message message = messages.get(i);
+      if ((writes || !message.sends()) && message.visibleRegion().overlaps(region)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /** How many of its calls and messages are on device memory. */
@@ -88,5 +115,9 @@ public final class Batch {
     }
     calls.clear();
     messages.clear();
+    if (sequel != null) {
+      sequel.drop();
+      sequel = null;
+    }
   }
 }

@@ -19,6 +19,7 @@ public final class Call {
   private int root;
 
   private boolean barrier;
+  private boolean copy;
   @Nullable Plan plan;
 
   /**
@@ -34,6 +35,14 @@ public final class Call {
     this.reduction = reduction;
     this.root = root;
     this.barrier = false;
+    this.copy = false;
+  }
+
+  /** Becomes a copy of a message's data within the rank, which no peer or report hears of. */
+  void setCopy(Message message, Plan copying) {
+    set(Operator.BROADCAST, message.type(), message.count(), null, 0);
+    copy = true;
+    plan = copying;
   }
 
   /** An AllReduce of one byte: no rank has the result before all have begun. */
@@ -87,6 +96,30 @@ public final class Call {
 
   boolean isBarrier() {
     return barrier;
+  }
+
+  boolean isCopy() {
+    return copy;
+  }
+
+  /** Whether it reads or writes any byte of the region. */
+  boolean touches(Region region) {
+    return inputOverlap(region) > 0 || outputOverlap(region) > 0;
+  }
+
+  /** Whether it may change a byte of the region. It must have its plan. */
+  boolean writes(Region region) {
+    // In place, an operator that only moves data leaves this rank's input as it is.
+    boolean keepsInput = !operator.reduces() && plan().readsInput() && input.overlaps(output);
+    return outputOverlap(region) > (keepsInput ? inputOverlap(region) : 0);
+  }
+
+  private long inputOverlap(Region region) {
+    return counts.input().overlapBytes(input, type.bytes(), region);
+  }
+
+  private long outputOverlap(Region region) {
+    return counts.output().overlapBytes(output, type.bytes(), region);
   }
 
   /** The size by which the tuner chooses. All ranks of a matching call get the same. */

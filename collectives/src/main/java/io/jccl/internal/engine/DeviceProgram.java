@@ -103,8 +103,12 @@ public final class DeviceProgram {
     blocks = 1;
     scratchBytes = 0;
     staysOnDevice = true;
+    int followed = batch.calls.size() - 1;
+    for (int i = 0; i < batch.messages.size(); i++) {
+      followed = Math.max(followed, batch.messages.get(i).follows);
+    }
     for (int turn = 0; turn < batch.calls.size(); turn++) {
-      addCall(batch.calls.get(turn), turn, turn + 1 < batch.calls.size());
+      addCall(batch.calls.get(turn), turn, turn < followed);
     }
     if (batch.messages.size() > 0) {
       addMessages(batch);
@@ -117,7 +121,10 @@ public final class DeviceProgram {
   private void addCall(Call call, int turn, boolean isFollowed) {
     DevicePlan plan = call.plan().onDevice();
     call.counts().takeGathered(ranks);
-    history.record(call, signature);
+    if (!call.isCopy()) {
+      history.record(call, signature);
+      logSignature(Subsystem.COLL);
+    }
     keep(call.input());
     keep(call.output());
     // The ranks of an AlltoAllV know no common size.
@@ -125,10 +132,7 @@ public final class DeviceProgram {
     partUsesCollNet = plan.usesCollNet;
     int part =
         addPart(
-            call.type(),
-            call.reduction(),
-            unsized ? Integer.MAX_VALUE : call.tunedBytes(ranks),
-            Subsystem.COLL);
+            call.type(), call.reduction(), unsized ? Integer.MAX_VALUE : call.tunedBytes(ranks));
     parts.add(turn).add(isFollowed ? 1 : 0).add(NOTHING).add(Math.max(1, plan.queues.length));
     long longestBytes = 0;
     for (Task task : plan.tasks) {
@@ -164,7 +168,7 @@ public final class DeviceProgram {
   }
 
   /** Up to {@code pieceBytes}; the caller adds the rest. */
-  private int addPart(ElementType type, @Nullable ReduceOp op, long bytes, Subsystem topic) {
+  private int addPart(ElementType type, @Nullable ReduceOp op, long bytes) {
     int part = parts.size() / PART_WORDS;
     partBytes = bytes;
     // All heads must give CollNet the same requests in one order, and its slots divide the host's
@@ -175,10 +179,13 @@ public final class DeviceProgram {
     ReduceOp fold = op == null || op == ReduceOp.AVG ? ReduceOp.SUM : op;
     parts.add(signature[0]).add(signature[1]).add(type.ordinal()).add(fold.ordinal());
     parts.add(partChannels).add(partPieceBytes);
+    return part;
+  }
+
+  private void logSignature(Subsystem topic) {
     if (log.shows(topic)) {
       log.info(topic, Signature.describe(signature));
     }
-    return part;
   }
 
   /** Its tasks are the next in the lists. */
@@ -289,9 +296,10 @@ public final class DeviceProgram {
   private void addMessage(Message message, int role, Message receive) {
     long bytes = message.region().span().bytes();
     Signature.fillMessage(signature, message.type(), message.count());
-    int part = addPart(message.type(), null, bytes, Subsystem.P2P);
+    logSignature(Subsystem.P2P);
+    int part = addPart(message.type(), null, bytes);
     int direction = 2 * message.peer() + (message.sends() ? 1 : 0);
-    parts.add(0).add(0).add(lastMessages[direction]).add(1);
+    parts.add(message.follows).add(0).add(lastMessages[direction]).add(1);
     lastMessages[direction] = part;
     int queue = queues.size() / QUEUE_WORDS;
     addQueue(part, role, message.peer(), Message.LANE, 1, bytes);

@@ -1,5 +1,7 @@
 package io.jccl.internal.engine;
 
+import io.jccl.internal.memory.Region;
+
 /** Where each rank's share lies in a buffer of a V operator, in elements. Reused across calls. */
 public final class Extents {
   private long[] counts = {};
@@ -46,6 +48,19 @@ public final class Extents {
 
   long[] offsets() {
     return offsets;
+  }
+
+  /** How many bytes of the other region lie in the shares, or anywhere if none are listed. */
+  long overlapBytes(Region buffer, int elementBytes, Region other) {
+    long inBuffer = buffer.overlapBytes(0, buffer.span().bytes(), other);
+    if (!listed || inBuffer == 0) {
+      return inBuffer;
+    }
+    long inShares = 0;
+    for (int i = 0; i < counts.length; i++) {
+      inShares += buffer.overlapBytes(offsets[i] * elementBytes, counts[i] * elementBytes, other);
+    }
+    return inShares;
   }
 
   /** {@code evenCount} is the size of every share when none are listed. */

@@ -3,8 +3,10 @@ package io.jccl.internal.engine;
 import io.jccl.JcclException;
 import io.jccl.JcclException.Reason;
 import io.jccl.internal.bootstrap.Fault;
+import io.jccl.internal.log.Descriptors;
 import io.jccl.spi.Launcher;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
@@ -27,7 +29,9 @@ public final class Health {
   private final Consumer<Fault> onFirstFailure;
   private final Function<Fault, String> details;
   private final AtomicReference<@Nullable Failure> first = new AtomicReference<>();
+  private final AtomicInteger awaiters = new AtomicInteger();
   private volatile boolean callerKnows;
+  private volatile boolean unattendedCallFailed;
   private volatile @Nullable Thread progressThread;
 
   /** {@code details} gives the lines that follow a fault's own. */
@@ -47,11 +51,31 @@ public final class Health {
     progressThread = thread;
   }
 
+  /** A call has failed that was left to the background or to a stream. */
+  public void noteUnattendedCall() {
+    unattendedCallFailed = true;
+  }
+
+  /** Counts the threads that wait for a call in the background, and so will throw its failure. */
+  public void countAwaiter(int change) {
+    awaiters.addAndGet(change);
+  }
+
   /** Records a failure unless there is one already. */
   public void fail(Fault fault, @Nullable Throwable cause) {
-    if (first.compareAndSet(null, new Failure(fault, cause))) {
-      onFirstFailure.accept(fault);
+    if (first.get() != null) {
+      return;
     }
+    Fault told = Descriptors.explain(cause) ? withoutDescriptors(fault) : fault;
+    if (first.compareAndSet(null, new Failure(told, cause))) {
+      onFirstFailure.accept(told);
+    }
+  }
+
+  /** A link that broke for want of a descriptor has lost no peer, and a retry would not help. */
+  private Fault withoutDescriptors(Fault fault) {
+    Reason reason = fault.reason() == Reason.LOST ? Reason.OTHER : fault.reason();
+    return Fault.of(reason, rank, Descriptors.withRemedy(fault.text()));
   }
 
   /** For a failure of no particular kind. The message names the rank, since all will show it. */
@@ -129,9 +153,14 @@ public final class Health {
         .map(failure -> failure.fault.toException(details(), failure.cause));
   }
 
-  /** A mismatch that no call has thrown, because this rank's calls only sent or went unawaited. */
-  public Optional<JcclException> unseenMismatch() {
+  /**
+   * The failure, if it cost this rank a call and nothing has thrown it: a mismatch among calls that
+   * only sent, or any failure of a call that nobody awaited.
+   */
+  public Optional<JcclException> unseenFailure() {
     boolean isMismatch = failure().filter(fault -> fault.reason() == Reason.MISMATCH).isPresent();
-    return isMismatch && !callerKnows ? report() : Optional.empty();
+    // An awaiter sets callerKnows before it stops counting, so the count is read first.
+    boolean unseen = awaiters.get() == 0 && !callerKnows;
+    return (isMismatch || unattendedCallFailed) && unseen ? report() : Optional.empty();
   }
 }

@@ -26,6 +26,15 @@ public final class Message {
   /** The message before this one to the same peer, or from it, in the same batch. */
   @Nullable Message previous;
 
+  /** How many of the batch's first calls must end before this starts. */
+  int follows;
+
+  /** For a send to the rank itself, its receive. */
+  @Nullable Message ownReceive;
+
+  /** The caller's memory, for a receive whose region is staging memory. */
+  @Nullable Region destination;
+
   /** Starts afresh; the region is held next. */
   public void set(boolean sends, int peer, int lane, ElementType type, long count) {
     this.sends = sends;
@@ -35,13 +44,19 @@ public final class Message {
     pastHeader = false;
     doneBytes = 0;
     done = false;
+    follows = 0;
   }
 
   public Region region() {
     return region;
   }
 
-  boolean sends() {
+  /** The memory that the caller sees read or written. A send of a snapshot has none left. */
+  Region visibleRegion() {
+    return destination == null ? region : destination;
+  }
+
+  public boolean sends() {
     return sends;
   }
 
@@ -66,8 +81,8 @@ public final class Message {
     return done;
   }
 
-  boolean hasItsTurn() {
-    return !done && (previous == null || previous.done);
+  boolean hasItsTurn(int endedCalls) {
+    return !done && endedCalls >= follows && (previous == null || previous.done);
   }
 
   boolean advance(LinkSource links) throws BrokenLinkException {
@@ -138,5 +153,7 @@ public final class Message {
     region.drop();
     span.pointAt(0, 0);
     previous = null;
+    ownReceive = null;
+    destination = null;
   }
 }

@@ -39,7 +39,7 @@ public final class Meter {
     long now = System.nanoTime();
     if (call.isBarrier()) {
       observer.onCall(BARRIER, 0, now - callStartNanos);
-    } else {
+    } else if (!call.isCopy()) {
       long bytes = Math.max(call.input().span().bytes(), call.output().span().bytes());
       observer.onCall(call.operator().toString(), bytes, now - callStartNanos);
     }

@@ -1,7 +1,12 @@
 package io.jccl.internal.engine;
 
 import io.jccl.internal.schedule.Dataflow;
+import io.jccl.internal.schedule.Op;
+import io.jccl.internal.schedule.Operator;
+import io.jccl.internal.schedule.Partition;
+import io.jccl.internal.schedule.Place;
 import io.jccl.internal.schedule.Schedule;
+import io.jccl.internal.settings.Protocol;
 import io.jccl.internal.tuner.Wiring;
 import io.jccl.spi.Span;
 import java.util.BitSet;
@@ -22,6 +27,7 @@ public final class Plan {
   private final Span[] sourceSpans;
   private final int scratchSlots;
   private final Schedule schedule;
+  private final boolean readsInput;
   private @Nullable DevicePlan onDevice;
   private long boundCount = UNBOUND;
   private int boundWidth;
@@ -29,6 +35,7 @@ public final class Plan {
 
   public Plan(Schedule schedule, Wiring wiring, Workspace workspace) {
     this.schedule = schedule;
+    readsInput = schedule.input().count() > 0;
     frame = new Frame(workspace, schedule.rank(), schedule.ranks(), wiring.channels());
     scratchSlots = schedule.scratchSlots() * wiring.channels();
     int mostSources = schedule.ops().stream().mapToInt(op -> op.sources().size()).max().orElse(0);
@@ -48,6 +55,20 @@ public final class Plan {
             .toArray(TaskQueue[]::new);
   }
 
+  /** The plan that copies a call's input to its output, on the host or on a GPU. */
+  static Plan copying(Workspace workspace) {
+    Op copy = new Op(0, 0, Place.User.OUTPUT, List.of(Place.User.INPUT));
+    Schedule alone = new Schedule(Operator.BROADCAST, 0, 1, 0, Partition.even(1, 1), List.of(copy));
+    Plan plan = new Plan(alone, new Wiring(Protocol.SIMPLE, 1), workspace);
+    plan.prepareForDevice(false);
+    return plan;
+  }
+
+  /** False where only the root has an input, and this is another rank. */
+  boolean readsInput() {
+    return readsInput;
+  }
+
   /** Before a call on device memory takes it. */
   public void prepareForDevice(boolean usesCollNet) {
     if (onDevice == null) {
@@ -60,7 +81,9 @@ public final class Plan {
   }
 
   void start(Call call, History history) {
-    history.record(call, frame.header);
+    if (!call.isCopy()) {
+      history.record(call, frame.header);
+    }
     frame.input.pointInto(call.input().span(), 0, call.input().span().bytes());
     frame.output.pointInto(call.output().span(), 0, call.output().span().bytes());
     frame.type = call.type();

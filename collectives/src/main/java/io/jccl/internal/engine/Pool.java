@@ -24,8 +24,19 @@ final class Pool<T> {
 
   /** Puts a new item before the spare, to be added first. */
   T insertSpare() {
-    items.add(size, items.size() > size + 1 ? items.remove(items.size() - 1) : factory.get());
-    return items.get(size);
+    return put(size);
+  }
+
+  /** Adds an item in the middle of the list. The spare stays the spare. */
+  T insert(int index) {
+    T item = put(index);
+    size++;
+    return item;
+  }
+
+  private T put(int index) {
+    items.add(index, items.size() > size + 1 ? items.remove(items.size() - 1) : factory.get());
+    return items.get(index);
   }
 
   void add() {

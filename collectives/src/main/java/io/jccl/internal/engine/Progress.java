@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The batch that is running. Its collectives go one after another, while its messages, in order per
- * peer and direction, go on beside them.
+ * peer and direction, go on beside them. A send starts after the calls that it follows.
  */
 final class Progress {
   private final int rank;
@@ -64,7 +64,7 @@ final class Progress {
     for (int i = 0; i < batch.messages.size(); i++) {
       lastMessages[directionOf(batch.messages.get(i))] = null;
     }
-    batch.copyMessagesToSelf(rank);
+    batch.pairMessagesToSelf(rank);
     history.record(batch.messages.get(0));
   }
 
@@ -79,7 +79,7 @@ final class Progress {
       Plan next = call.plan();
       plan = next;
       next.start(call, history);
-      if (log.shows(Subsystem.COLL)) {
+      if (log.shows(Subsystem.COLL) && !call.isCopy()) {
         log.info(Subsystem.COLL, describe());
       }
     }
@@ -113,7 +113,7 @@ final class Progress {
     }
     for (int i = firstOpenMessage; i < batch.messages.size(); i++) {
       Message message = batch.messages.get(i);
-      advanced |= message.hasItsTurn() && advance(message);
+      advanced |= message.hasItsTurn(endedCalls()) && advance(message);
       if (i == firstOpenMessage && message.isDone() && ++firstOpenMessage < batch.messages.size()) {
         history.record(batch.messages.get(firstOpenMessage));
       }
@@ -121,7 +121,19 @@ final class Progress {
     return advanced;
   }
 
+  private int endedCalls() {
+    return plan == null ? nextCall : nextCall - 1;
+  }
+
   private boolean advance(Message message) throws BrokenLinkException {
+    if (message.peer() == rank) {
+      // The send completes its receive too.
+      Message receive = message.ownReceive;
+      if (receive != null) {
+        message.copyTo(receive);
+      }
+      return receive != null;
+    }
     boolean advanced = message.advance(links);
     if (meter != null && message.isDone()) {
       meter.end(message);
@@ -152,17 +164,19 @@ final class Progress {
   BitSet awaitedPeers() {
     BitSet peers = peersOfCall();
     for (int i = firstOpenMessage; i < batch.messages.size(); i++) {
-      if (!batch.messages.get(i).isDone()) {
-        peers.set(batch.messages.get(i).peer());
+      Message message = batch.messages.get(i);
+      if (!message.isDone() && message.peer() != rank && endedCalls() >= message.follows) {
+        peers.set(message.peer());
       }
     }
     return peers;
   }
 
   String describe() {
-    if (plan != null) {
+    if (plan != null && !batch.calls.get(nextCall - 1).isCopy()) {
       return plan.describe();
     }
-    return isDone() ? "a call" : batch.messages.get(firstOpenMessage).describe();
+    boolean hasOpenMessage = firstOpenMessage < batch.messages.size();
+    return hasOpenMessage ? batch.messages.get(firstOpenMessage).describe() : "a call";
   }
 }

@@ -320,6 +320,10 @@ public final class GpuEngine {
     while (isBusy()) {
       backoff.pause();
     }
+    if (status.failure() != Status.Failure.NONE) {
+      status.exchangeFailures();
+      rank.health().noteUnattendedCall();
+    }
     return watchdog.close();
   }
 

@@ -15,6 +15,12 @@ public final class Region {
 
   private boolean leans;
 
+  /** The array, or null for native memory. Regions that differ in this do not overlap. */
+  private @Nullable Object array;
+
+  /** The offset into the array, or else the address. */
+  private long start;
+
   public Span span() {
     return span;
   }
@@ -40,8 +46,10 @@ public final class Region {
     return owner instanceof Allocation allocation ? allocation : null;
   }
 
-  public void holdArray(Object array, long offsetBytes, long bytes) {
-    span.pointAt(array, offsetBytes, bytes);
+  public void holdArray(Object newArray, long offsetBytes, long bytes) {
+    array = newArray;
+    start = offsetBytes;
+    span.pointAt(newArray, offsetBytes, bytes);
   }
 
   /** Returns false, and holds nothing, if the owner is an allocation that is closed. */
@@ -50,15 +58,41 @@ public final class Region {
       return false;
     }
     owner = newOwner;
+    start = address;
     span.pointAt(address, bytes);
     return true;
   }
 
   /** Names another's memory, which spares an atomic count. The two must be dropped together. */
   public void leanOn(Region held) {
-    owner = held.owner;
+    pointAt(held);
     leans = true;
+  }
+
+  /** Takes a hold of its own on another's memory. */
+  public void holdLike(Region held) {
+    pointAt(held);
+    if (owner instanceof Allocation allocation) {
+      allocation.retain();
+    }
+  }
+
+  private void pointAt(Region held) {
+    owner = held.owner;
+    array = held.array;
+    start = held.start;
     span.pointInto(held.span, 0, held.span.bytes());
+  }
+
+  public boolean overlaps(Region other) {
+    return overlapBytes(0, span.bytes(), other) > 0;
+  }
+
+  /** How many bytes of a range of this region are in another region too. */
+  public long overlapBytes(long offsetBytes, long bytes, Region other) {
+    long from = Math.max(start + offsetBytes, other.start);
+    long to = Math.min(start + offsetBytes + bytes, other.start + other.span.bytes());
+    return array == other.array ? Math.max(0, to - from) : 0;
   }
 
   /** Copies all its bytes, with either region or both on a GPU, or neither. */
@@ -69,6 +103,12 @@ public final class Region {
       span.copyTo(target.span, bytes);
     } else if (!span.isNative() || !target.span.isNative()) {
       copyThroughHost(gpu, target.span);
+    } else if (overlaps(target)) {
+      // The driver's copy is undefined where its ranges overlap.
+      try (Allocation stop = Allocation.of(bytes)) {
+        gpu.copy(stop.address(), span.address(), bytes);
+        gpu.copy(target.span.address(), stop.address(), bytes);
+      }
     } else if (bytes > 0) {
       gpu.copy(target.span.address(), span.address(), bytes);
     }
@@ -97,6 +137,7 @@ public final class Region {
     }
     leans = false;
     owner = null;
+    array = null;
     span.pointAt(0, 0);
   }
 }

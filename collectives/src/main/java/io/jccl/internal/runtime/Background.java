@@ -2,7 +2,10 @@ package io.jccl.internal.runtime;
 
 import io.jccl.internal.engine.Batch;
 import io.jccl.internal.engine.Health;
+import io.jccl.internal.memory.Region;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.Consumer;
@@ -13,7 +16,11 @@ final class Background {
   private final Consumer<Batch> engine;
   private final Health health;
   private final ExecutorService thread;
+  private final Queue<Submitted> submitted = new ConcurrentLinkedQueue<>();
   private @Nullable Pending latest;
+
+  /** The batch's lock keeps it from being dropped while another thread looks at its memory. */
+  private record Submitted(Batch batch, Pending pending) {}
 
   Background(Peers peers, Consumer<Batch> engine) {
     this.engine = engine;
@@ -24,18 +31,48 @@ final class Background {
   }
 
   Pending submit(Batch batch) {
-    Runnable work =
-        () -> {
-          health.setProgressThread(Thread.currentThread());
-          try {
-            engine.accept(batch);
-          } finally {
-            batch.drop();
-          }
-        };
-    Pending pending = new Pending(CompletableFuture.runAsync(work, thread), health);
-    latest = pending;
-    return pending;
+    CompletableFuture<Void> end = new CompletableFuture<>();
+    Submitted entry = new Submitted(batch, new Pending(end, health));
+    submitted.add(entry);
+    latest = entry.pending();
+    thread.execute(() -> run(entry, end));
+    return entry.pending();
+  }
+
+  private void run(Submitted entry, CompletableFuture<Void> end) {
+    health.setProgressThread(Thread.currentThread());
+    try {
+      try {
+        engine.accept(entry.batch());
+      } finally {
+        synchronized (entry.batch()) {
+          entry.batch().drop();
+        }
+        submitted.remove();
+      }
+      end.complete(null);
+    } catch (RuntimeException | Error e) {
+      health.noteUnattendedCall();
+      end.completeExceptionally(e);
+    }
+  }
+
+  /** Awaits the batches that conflict with a use of this memory. Any thread may call it. */
+  void awaitBatchesOn(Region region, boolean writes) {
+    for (Submitted entry : submitted) {
+      boolean conflicts;
+      synchronized (entry.batch()) {
+        conflicts = entry.batch().conflictsWith(region, writes);
+      }
+      if (conflicts) {
+        entry.pending().await();
+      }
+    }
+  }
+
+  /** Unlike {@link #isBusy}, it may be asked by a thread that is in no call. */
+  boolean holdsMemory() {
+    return !submitted.isEmpty();
   }
 
   boolean isBusy() {

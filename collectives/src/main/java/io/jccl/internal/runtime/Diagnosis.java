@@ -28,6 +28,7 @@ final class Diagnosis implements RollCalls.Witness, Engine.StallListener {
   private static final long AGREEMENT_MILLIS = 2_000;
 
   private static final Roll.Key FAILURE = new Roll.Key(Topic.FAILURE, 0);
+  private static final Roll.Key PRESENCE = new Roll.Key(Topic.PRESENCE, 0);
 
   final Health health;
   final RollCalls rolls;
@@ -107,6 +108,7 @@ final class Diagnosis implements RollCalls.Witness, Engine.StallListener {
         lastStallNanos = System.nanoTime();
         yield roll.withAnswer(rank, history.lastCalls(), history.isBusy(), isAsker);
       }
+      case PRESENCE -> roll.withAnswer(rank, "", false, isAsker);
       case AGREEMENT -> {
         String fingerprint = history.fingerprint(roll.number());
         yield fingerprint == null ? roll : roll.withAnswer(rank, fingerprint, false, isAsker);
@@ -142,6 +144,13 @@ final class Diagnosis implements RollCalls.Witness, Engine.StallListener {
                 reportStall(wait + known.whoIsMissing(roll) + known.lastCalls(roll));
               }
             });
+  }
+
+  /** Asks all ranks whom they have seen go, and returns what is known so far. */
+  @SuppressWarnings("FutureReturnValueIgnored") // The caller polls.
+  Roll presence() {
+    rolls.ask(PRESENCE);
+    return rolls.roll(PRESENCE);
   }
 
   void reportStall(String report) {

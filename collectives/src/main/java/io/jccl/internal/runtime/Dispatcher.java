@@ -7,8 +7,11 @@ import io.jccl.internal.bootstrap.Fault;
 import io.jccl.internal.engine.Batch;
 import io.jccl.internal.engine.Call;
 import io.jccl.internal.engine.Engine;
+import io.jccl.internal.engine.GroupOrder;
 import io.jccl.internal.engine.Message;
 import io.jccl.internal.engine.Trace;
+import io.jccl.internal.engine.Workspace;
+import io.jccl.internal.memory.Region;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.tuner.Choice;
 import java.util.List;
@@ -26,6 +29,7 @@ public final class Dispatcher {
   private final Engine engine;
   private final RankGpu gpu;
   private final Background background;
+  private final GroupOrder groupOrder;
   private final Trace trace;
 
   /** Held for a whole call or group, so that closing cannot unmap what a kernel is reading. */
@@ -34,15 +38,20 @@ public final class Dispatcher {
   private final AtomicInteger closers = new AtomicInteger();
   private Plans plans;
   private Batch batch = new Batch();
+
+  /** Those of the latest caller, which spares each call a thread-local look-up. */
+  private OpenCalls openCalls = OpenCalls.ofThisThread();
+
   private boolean recording;
   private boolean closed;
   private volatile @Nullable Choice lastChoice;
 
-  Dispatcher(Peers peers, Engine engine, RankGpu gpu, Plans plans) {
+  Dispatcher(Peers peers, Engine engine, RankGpu gpu, Workspace workspace) {
     this.gpu = gpu;
     this.peers = peers;
     this.engine = engine;
-    this.plans = plans;
+    this.plans = new Plans(peers, workspace);
+    this.groupOrder = new GroupOrder(workspace, gpu::allocate);
     this.background = new Background(peers, this::run);
     this.trace = new Trace(peers.log(), peers.rank());
   }
@@ -66,6 +75,9 @@ public final class Dispatcher {
       inUse.unlock();
       throw misuse("the communicator is closed");
     }
+    if (!openCalls.belongsToThisThread()) {
+      openCalls = OpenCalls.ofThisThread();
+    }
   }
 
   private IllegalStateException misuse(String message) {
@@ -79,6 +91,12 @@ public final class Dispatcher {
 
   public void submit(Call call) {
     Plans.Entry entry = call.isOnDevice() ? gpu.entryFor(call) : plans.entryFor(call);
+    openCalls.awaitTurn(call.input(), false, this);
+    openCalls.awaitTurn(call.output(), true, this);
+    if (recording) {
+      refuseFor(groupOrder.obstacleToCall(batch));
+      groupOrder.prepareCall(batch, entry.plan());
+    }
     if (call.operator() == Operator.ALL_TO_ALL_V && entry.choice().relays()) {
       gatherCountsBefore(call);
     }
@@ -131,10 +149,14 @@ public final class Dispatcher {
   }
 
   public void submitMessage() {
-    if (batch.spareMessage().region().isOnDevice()) {
-      gpu.check(batch.spareMessage().region(), "the buffer of ", "a send or receive");
+    Message message = batch.spareMessage();
+    if (message.region().isOnDevice()) {
+      gpu.check(message.region(), "the buffer of ", "a send or receive");
     }
-    trace.add(batch.spareMessage());
+    openCalls.awaitTurn(message.region(), !message.sends(), this);
+    refuseFor(groupOrder.obstacleToMessage(batch));
+    trace.add(message);
+    groupOrder.prepareMessage(batch);
     batch.addMessage();
     runUnlessRecording(null);
   }
@@ -163,6 +185,10 @@ public final class Dispatcher {
     } else {
       gpu.engine().run(ready);
     }
+    Batch sequel = ready.sequel();
+    if (sequel != null) {
+      run(sequel);
+    }
   }
 
   public void enqueue(long stream, Runnable calls) {
@@ -176,7 +202,9 @@ public final class Dispatcher {
       }
       trace.start("group");
       background.drain();
-      gpu.engine().enqueue(batch, stream);
+      for (Batch next = batch; next != null; next = next.sequel()) {
+        gpu.engine().enqueue(next, stream);
+      }
     } finally {
       dropBatch();
       inUse.unlock();
@@ -196,6 +224,31 @@ public final class Dispatcher {
 
   private IllegalArgumentException refusal(String message) {
     return peers.log().refusal(new IllegalArgumentException(message));
+  }
+
+  private void refuseFor(@Nullable String obstacle) {
+    if (obstacle != null) {
+      throw refusal(obstacle);
+    }
+  }
+
+  /** For {@link OpenCalls#awaitTurn}. Returns whether this thread may still have open calls. */
+  boolean awaitCallsOn(Region region, boolean writes) {
+    boolean records = isRecordingOnThisThread();
+    if (records && batch.conflictsWith(region, writes)) {
+      throw misuse(
+          "this would use memory before an earlier call on it has run, since the body of group, async"
+              + " or enqueue only records its calls; move it after the body");
+    }
+    boolean runs = background.holdsMemory();
+    if (runs) {
+      background.awaitBatchesOn(region, writes);
+    }
+    return records || runs;
+  }
+
+  private boolean isRecordingOnThisThread() {
+    return inUse.isHeldByCurrentThread() && recording;
   }
 
   private void checkMessagesToSelf() {
@@ -243,6 +296,7 @@ public final class Dispatcher {
       return;
     }
     recording = true;
+    openCalls.add(this);
     try {
       calls.run();
       checkMessagesToSelf();
@@ -262,7 +316,7 @@ public final class Dispatcher {
 
   /** For calls that return their result, and so cannot be put off. */
   public void requireUngrouped(String call) {
-    if (inUse.isHeldByCurrentThread() && recording) {
+    if (isRecordingOnThisThread()) {
       throw misuse(call + " cannot be called inside group or async");
     }
   }
@@ -270,6 +324,16 @@ public final class Dispatcher {
   public List<String> lastAlgorithms() {
     Choice choice = lastChoice;
     return choice == null ? List.of() : choice.algorithms();
+  }
+
+  /** Waits for the calls that have been made, when no more can come. */
+  void awaitCalls() {
+    inUse.lock();
+    try {
+      background.drain();
+    } finally {
+      inUse.unlock();
+    }
   }
 
   /** Ends any call in progress by failing it, and refuses later ones. False if closed already. */
@@ -293,6 +357,7 @@ public final class Dispatcher {
         peers.health().fail(failure, null);
       }
       background.close();
+      OpenCalls.ofThisThread().remove(this);
       boolean wasOpen = !closed;
       closed = true;
       return wasOpen;

@@ -2,9 +2,13 @@ package io.jccl.internal.runtime;
 
 import io.jccl.JcclException.Reason;
 import io.jccl.internal.bootstrap.Fault;
+import io.jccl.internal.bootstrap.RankList;
+import io.jccl.internal.bootstrap.Roll;
+import io.jccl.internal.engine.Health;
 import io.jccl.internal.engine.Lanes;
 import io.jccl.internal.engine.LinkSource;
 import io.jccl.internal.engine.Message;
+import io.jccl.internal.log.Descriptors;
 import io.jccl.internal.log.Log;
 import io.jccl.internal.runtime.Negotiation.Opened;
 import io.jccl.internal.schedule.Place.Wire;
@@ -24,6 +28,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -42,7 +47,7 @@ final class Links implements LinkSource {
     final @Nullable Slot older;
     final BlockingQueue<byte[]> inbox = new LinkedBlockingQueue<>();
     volatile @Nullable Opened opened;
-    volatile @Nullable Throwable failure;
+    volatile @Nullable Failure failure;
 
     Slot(int peer, int lane, @Nullable Slot older) {
       this.peer = peer;
@@ -50,6 +55,8 @@ final class Links implements LinkSource {
       this.older = older;
     }
   }
+
+  private record Failure(Fault fault, Throwable cause) {}
 
   final ReducingLinks reducing = new ReducingLinks();
 
@@ -65,6 +72,7 @@ final class Links implements LinkSource {
   /** A fast peer can ask for a link before this rank's own join has returned. */
   private final CompletableFuture<Peers> peers = new CompletableFuture<>();
 
+  private final CompletableFuture<Diagnosis> diagnosis = new CompletableFuture<>();
   private final CompletableFuture<RankGpu> gpu = new CompletableFuture<>();
 
   private Consumer<String> warnings = text -> {};
@@ -86,7 +94,8 @@ final class Links implements LinkSource {
     return transports;
   }
 
-  void start(Peers joined) {
+  void start(Peers joined, Diagnosis own) {
+    diagnosis.complete(own);
     peers.complete(joined);
   }
 
@@ -108,17 +117,9 @@ final class Links implements LinkSource {
       return reducing.get(Lanes.isOnDevice(lane) ? reducing.lanes + Lanes.use(lane) : lane);
     }
     Slot slot = slotOf(peer, lane == Message.LANE ? messageLane : lane);
-    Throwable failure = slot.failure;
+    Failure failure = slot.failure;
     if (failure != null) {
-      Peers known = peers.join();
-      String text =
-          "rank %s cannot open a link to rank %s: %s"
-              .formatted(known.rank(), peer, failure.getMessage());
-      throw known
-          .health()
-          .failed(
-              hasLeft(peer) ? Fault.of(Reason.ABORTED, peer, text) : Fault.of(Reason.OTHER, text),
-              failure);
+      throw peers.join().health().failed(failure.fault(), failure.cause());
     }
     Opened opened = slot.opened;
     return opened == null ? null : opened.link();
@@ -172,10 +173,36 @@ final class Links implements LinkSource {
       }
     } catch (IOException | RuntimeException | Error e) {
       if (!peers.isCancelled()) {
-        peers.join().health().awaitExplanation(() -> hasLeft(slot.peer));
+        slot.failure = new Failure(explain(slot.peer, e), e);
       }
-      slot.failure = e;
     }
+  }
+
+  /** Why a link did not open. A peer says goodbye only to ranks that it is connected to. */
+  private Fault explain(int peer, Throwable cause) {
+    int rank = peers.join().rank();
+    Health health = peers.join().health();
+    String text =
+        "rank %s cannot open a link to rank %s: %s".formatted(rank, peer, cause.getMessage());
+    if (Descriptors.explain(cause)) {
+      // This rank may be in no call, while the peer waits for its end of the link.
+      health.fail(text, cause);
+    }
+    if (Thread.currentThread().isInterrupted() || health.failure().isPresent()) {
+      return Fault.of(Reason.OTHER, text);
+    }
+    BooleanSupplier hasClosed = () -> hasLeft(peer) || diagnosis.join().presence().gone().get(peer);
+    health.awaitExplanation(hasClosed);
+    if (hasClosed.getAsBoolean()) {
+      String left = "rank %s cannot open a link to rank %s: rank %s has closed its communicator";
+      return Fault.of(Reason.ABORTED, peer, left.formatted(rank, peer, peer));
+    }
+    Roll presence = diagnosis.join().presence();
+    if (!presence.gone().isEmpty() && !presence.answered().get(peer)) {
+      String hint = ". Rank %s may have closed its communicator, as %s did";
+      return Fault.of(Reason.OTHER, text + hint.formatted(peer, RankList.of(presence.gone())));
+    }
+    return Fault.of(Reason.OTHER, text);
   }
 
   private Stream<Opened> opened() {

@@ -20,8 +20,13 @@ public final class Pending {
 
   /** Throws the communicator's failure, from this thread, if the batch did not complete. */
   public void await() {
-    if (!awaitEnd()) {
-      health.throwIfFailedOrCancelled();
+    health.countAwaiter(1);
+    try {
+      if (!awaitEnd()) {
+        health.throwIfFailedOrCancelled();
+      }
+    } finally {
+      health.countAwaiter(-1);
     }
   }
 

@@ -18,6 +18,7 @@ import io.jccl.internal.gpu.Fleet;
 import io.jccl.internal.gpu.GpuEngine;
 import io.jccl.internal.gpu.Rank;
 import io.jccl.internal.memory.Allocation;
+import io.jccl.internal.memory.OwnedMemory;
 import io.jccl.internal.memory.Region;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.internal.settings.Subsystem;
@@ -131,14 +132,21 @@ public final class RankGpu {
   }
 
   private RuntimeException failEverywhere(DeviceException cause) {
+    return peers.health().failed(faultOf(cause), cause);
+  }
+
+  private Fault faultOf(DeviceException cause) {
     String text = "rank %s failed: %s".formatted(peers.rank(), cause.getMessage());
-    return peers.health().failed(Fault.of(Reason.ABORTED, peers.rank(), text), cause);
+    return Fault.of(Reason.ABORTED, peers.rank(), text);
   }
 
   public Allocation allocate(long bytes) {
     try {
       return engine().allocate(bytes);
     } catch (DeviceException e) {
+      if (OwnedMemory.freeUnreachable(memory -> memory.gpu() != null)) {
+        return allocate(bytes);
+      }
       throw failEverywhere(e);
     }
   }
@@ -147,7 +155,9 @@ public final class RankGpu {
     try {
       engine().connect(pairing, link);
     } catch (DeviceException e) {
-      throw failEverywhere(e);
+      // This is a link's thread, so the caller has yet to hear of it.
+      peers.health().fail(faultOf(e), e);
+      throw e;
     }
   }
 

@@ -4,12 +4,14 @@ import io.jccl.JcclException;
 import io.jccl.internal.bootstrap.ControlPlane;
 import io.jccl.internal.bootstrap.Patience;
 import io.jccl.internal.engine.Engine;
+import io.jccl.internal.engine.Health;
 import io.jccl.internal.engine.History;
 import io.jccl.internal.engine.Meter;
 import io.jccl.internal.engine.Observer;
 import io.jccl.internal.engine.Workspace;
 import io.jccl.internal.log.Log;
 import io.jccl.internal.memory.Allocation;
+import io.jccl.internal.memory.OwnedMemory;
 import io.jccl.internal.settings.Setting;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
@@ -20,6 +22,8 @@ import io.jccl.internal.tuner.Tuner;
 import io.jccl.presets.HostKernels;
 import io.jccl.presets.Posix;
 import io.jccl.spi.Launcher;
+import java.lang.ref.Cleaner;
+import java.lang.ref.Reference;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -35,11 +39,13 @@ public final class Session {
   private final Diagnosis diagnosis;
   private final Workspace workspace;
   private final SharedBuffers sharedBuffers;
+  private final OwnedMemory.Scope bufferScope = new OwnedMemory.Scope();
   private final Engine engine;
   private final RankGpu gpu;
   private final Dispatcher dispatcher;
   private final @Nullable Session parent;
   private final Set<Session> children = ConcurrentHashMap.newKeySet();
+  private volatile Cleaner.@Nullable Cleanable cleanable;
   private volatile boolean closing;
   private volatile boolean closed;
 
@@ -58,7 +64,7 @@ public final class Session {
     engine = new Engine(peers.rank(), ranks, links, peers.health(), history, peers.log());
     gpu = new RankGpu(peers, links, history, diagnosis, workspace);
     links.serveGpu(gpu);
-    dispatcher = new Dispatcher(peers, engine, gpu, new Plans(peers, workspace));
+    dispatcher = new Dispatcher(peers, engine, gpu, workspace);
   }
 
   /** A session made by splitting has a {@code parent}, and ends with it at the latest. */
@@ -79,7 +85,7 @@ public final class Session {
     try {
       Joining joining = new Joining(rank, size, settings, launcher, links, history, parent);
       peers = joining.join(id);
-      links.start(peers);
+      links.start(peers, joining.diagnosis());
       session = new Session(peers, links, joining.diagnosis(), history, parent);
       session.start(history, launcher);
       return session;
@@ -153,6 +159,14 @@ public final class Session {
     return sharedBuffers.allocate(bytes);
   }
 
+  public OwnedMemory.Scope bufferScope() {
+    return bufferScope;
+  }
+
+  public Health health() {
+    return peers.health();
+  }
+
   public ControlPlane controlPlane() {
     return peers.controlPlane();
   }
@@ -190,30 +204,62 @@ public final class Session {
     children.forEach(child -> child.abort(cause));
   }
 
-  /** Frees everything, and only then throws a mismatch that no call has. */
+  /**
+   * Closes the session if its user drops it unclosed, which would leave its peers waiting.
+   *
+   * @param parentHandle stays reachable meanwhile, since closing a parent closes its children
+   */
+  public void closeOnceUnreachable(Object handle, @Nullable Object parentHandle) {
+    Runnable closeWhenIdle =
+        () -> {
+          try {
+            dispatcher.awaitCalls();
+            log().advise("a communicator was dropped without being closed, so it is closed now");
+            // A failure is in the log, and no caller is left to throw it to.
+            close(new ArrayList<>());
+          } finally {
+            Reference.reachabilityFence(parentHandle);
+          }
+        };
+    cleanable =
+        OwnedMemory.CLEANER.register(
+            handle,
+            () -> {
+              if (!closing) {
+                peers.threads().newThread("closing-" + peers.rank(), closeWhenIdle).start();
+              }
+            });
+  }
+
+  /** Frees everything, and only then throws a failure that cost a call and that no call has. */
   public void close() {
     List<JcclException> unseen = new ArrayList<>();
     close(unseen);
     if (!unseen.isEmpty()) {
+      unseen.stream().skip(1).forEach(unseen.get(0)::addSuppressed);
       throw unseen.get(0);
     }
   }
 
   private void close(List<JcclException> unseen) {
     closing = true;
+    Optional.ofNullable(cleanable).ifPresent(Cleaner.Cleanable::clean);
     children.forEach(child -> child.close(unseen));
     if (dispatcher.close()) {
       gpu.stop();
       diagnosis.confirmLastCall();
       diagnosis.rolls.close();
       closed = true;
-      peers.health().unseenMismatch().ifPresent(unseen::add);
+      peers.health().unseenFailure().ifPresent(unseen::add);
       // A failure that another thread has yet to spread must not be overtaken by the goodbye.
       peers.health().failure().ifPresent(peers.controlPlane()::spread);
       links.close();
       peers.controlPlane().close();
       workspace.close();
       gpu.close();
+      if (peers.health().failure().isPresent()) {
+        bufferScope.endInFailure();
+      }
     }
     if (parent != null) {
       parent.children.remove(this);

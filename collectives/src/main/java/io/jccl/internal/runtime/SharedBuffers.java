@@ -1,6 +1,8 @@
 package io.jccl.internal.runtime;
 
+import io.jccl.internal.log.Descriptors;
 import io.jccl.internal.memory.Allocation;
+import io.jccl.internal.memory.OwnedMemory;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.internal.settings.Subsystem;
 import java.io.File;
@@ -37,14 +39,24 @@ final class SharedBuffers {
       peers.log().info(Subsystem.ALLOC, "a shared buffer takes " + bytes + " bytes of " + folder);
       return shared;
     } catch (IOException e) {
+      if (OwnedMemory.freeUnreachable(memory -> memory.file() != null)) {
+        return allocate(bytes);
+      }
       if (!warned) {
         warned = true;
-        String text =
-            "a shared buffer of %s bytes does not fit in %s (%s), so calls will copy it; enlarge that,"
-                + " or name another tmpfs in JCCL_SHM_DIR";
-        peers.log().advise(text.formatted(bytes, folder, e.getMessage()));
+        peers.log().advise(whyPrivate(bytes, folder, e));
       }
       return Allocation.of(bytes);
     }
+  }
+
+  private static String whyPrivate(long bytes, String folder, IOException cause) {
+    if (Descriptors.explain(cause)) {
+      return Descriptors.withRemedy("a buffer cannot be shared, so calls will copy it");
+    }
+    String text =
+        "a shared buffer of %s bytes does not fit in %s (%s), so calls will copy it; enlarge that,"
+            + " or name another tmpfs in JCCL_SHM_DIR";
+    return text.formatted(bytes, folder, cause.getMessage());
   }
 }

@@ -44,6 +44,7 @@ final class Meeting implements Bootstrap.MeetingPoint, Connection.Handler {
 
   Meeting(Settings settings, Secret secret) {
     listener = Network.listen(settings, secret, this);
+    AcceptFailures.watch(listener, "the meeting point", this::fail);
     connectTimeout = settings.get(SettingsTable.CONNECT_TIMEOUT);
     id = new Ticket(secret, listener.endpoint()).encode();
   }
@@ -74,6 +75,8 @@ final class Meeting implements Bootstrap.MeetingPoint, Connection.Handler {
       }
     } else if (guest != null && message instanceof Unreachable other) {
       fail("rank %s cannot reach rank %s: %s".formatted(guest.rank(), other.peer(), other.why()));
+    } else if (guest != null && message instanceof Failure leaving) {
+      fail(leaving.fault());
     } else if (guest != null && message instanceof GiveUp giveUp) {
       String text = "rank %s gave up on %s: %s";
       fail(Fault.of(Reason.TIMEOUT, text.formatted(guest.rank(), missing(guest), giveUp.why())));

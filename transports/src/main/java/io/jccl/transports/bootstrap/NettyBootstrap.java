@@ -4,6 +4,8 @@ import io.jccl.JcclException;
 import io.jccl.internal.bootstrap.Bootstrap;
 import io.jccl.internal.bootstrap.ControlPlane;
 import io.jccl.internal.bootstrap.Deadline;
+import io.jccl.internal.bootstrap.Fault;
+import io.jccl.internal.log.Descriptors;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.transports.bootstrap.Message.Join;
@@ -30,7 +32,8 @@ public final class NettyBootstrap implements Bootstrap {
 
   @Override
   public MeetingPoint open(Settings settings) {
-    return new Meeting(settings, Secret.random(settings.get(SettingsTable.TLS)));
+    return Descriptors.namingTheLimit(
+        () -> new Meeting(settings, Secret.random(settings.get(SettingsTable.TLS))));
   }
 
   @Override
@@ -56,12 +59,15 @@ public final class NettyBootstrap implements Bootstrap {
               seat,
               new HashMap<>(self.terms()),
               settings.get(SettingsTable.HEARTBEAT_TIMEOUT).toMillis());
-      switchboard.seat(visit.ask(join, Table.class).seats());
-      int next = (self.rank() + 1) % self.size();
-      if (next != self.rank()) {
-        connectOrGiveUp(switchboard, next, visit);
+      try {
+        meet(join, visit, switchboard);
+      } catch (JcclException e) {
+        Fault fault = Fault.of(e.reason(), e.rank().orElse(Fault.UNKNOWN), "" + e.getMessage());
+        visit.leave(fault);
+        // Peers whose meeting has ended already hear only their neighbours.
+        switchboard.spread(fault);
+        throw e;
       }
-      visit.ask(new Ready(), Ready.class);
       switchboard.markJoined();
       return switchboard;
     } catch (IOException e) {
@@ -76,13 +82,25 @@ public final class NettyBootstrap implements Bootstrap {
     }
   }
 
+  private static void meet(Join join, Visit visit, Switchboard switchboard) throws IOException {
+    switchboard.seat(visit.ask(join, Table.class).seats());
+    int next = (join.rank() + 1) % join.size();
+    if (next != join.rank()) {
+      connectOrGiveUp(switchboard, next, visit);
+    }
+    visit.ask(new Ready(), Ready.class);
+  }
+
   /** The meeting point passes the reason on to all ranks, this one included. */
   private static void connectOrGiveUp(Switchboard switchboard, int next, Visit visit)
       throws IOException {
     try {
       switchboard.connectTo(next);
     } catch (IOException e) {
-      visit.ask(new Unreachable(next, String.valueOf(e.getMessage())), Ready.class);
+      String why = String.valueOf(e.getMessage());
+      visit.ask(
+          new Unreachable(next, Descriptors.explain(e) ? Descriptors.withRemedy(why) : why),
+          Ready.class);
     }
   }
 }

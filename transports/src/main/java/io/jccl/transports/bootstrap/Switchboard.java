@@ -80,6 +80,7 @@ final class Switchboard implements ControlPlane, Connection.Handler {
     this.listener = listener;
     this.deadlines = deadlines;
     this.sockets = Network.listen(settings, secret, this);
+    AcceptFailures.watch(sockets, "rank " + rank, listener::onFailure);
     this.endpoint = sockets.endpoint();
     listener.onEvent("listening on " + endpoint);
   }

@@ -86,6 +86,11 @@ final class Visit implements AutoCloseable {
     }
   }
 
+  /** Says why this rank leaves, so that the meeting point does not take it for lost. */
+  void leave(Fault fault) {
+    connection.send(new Failure(fault));
+  }
+
   private static Message unlessFailure(Message answer) {
     if (answer instanceof Failure failure) {
       throw failure.fault().toException("", null);

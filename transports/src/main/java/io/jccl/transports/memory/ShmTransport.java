@@ -1,6 +1,7 @@
 package io.jccl.transports.memory;
 
 import io.jccl.internal.bootstrap.InternalPairing;
+import io.jccl.internal.log.Descriptors;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.internal.settings.Subsystem;
 import io.jccl.presets.Posix;
@@ -92,7 +93,8 @@ public final class ShmTransport implements Transport {
   private static void warn(InternalPairing pairing, String cause, String fix) {
     String communicator = pairing.controlPlane().communicatorId();
     if (!WARNED.getAndSet(communicator).equals(communicator)) {
-      pairing.warn("%s, so ranks of this host use the network; %s".formatted(cause, fix));
+      String text = cause + ", so ranks of this host use the network";
+      pairing.warn(Descriptors.explain(cause) ? Descriptors.withRemedy(text) : text + "; " + fix);
     }
   }
 }

@@ -1,0 +1,48 @@
+package io.jccl.internal.log;
+
+import io.jccl.JcclException;
+import io.jccl.presets.Posix;
+import java.util.ServiceConfigurationError;
+import java.util.function.Supplier;
+import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Recognises a failure for want of file descriptors, whose remedy is the same wherever one was to
+ * be opened. Netty, the JDK and JCCL's own system calls all quote the C library's words for it.
+ */
+public final class Descriptors {
+  private static final int EMFILE = 24;
+  private static final String REMEDY =
+      "The process has no file descriptors left: raise ulimit -n for it, on Spark for the workers";
+
+  private Descriptors() {}
+
+  /** Whether running out of descriptors explains this exception. */
+  public static boolean explain(@Nullable Throwable thrown) {
+    return ExceptionUtils.getThrowableList(thrown).stream()
+        .anyMatch(cause -> explain(String.valueOf(cause.getMessage())));
+  }
+
+  public static boolean explain(String error) {
+    Posix.requireLoaded();
+    return error.contains(Posix.errorText(EMFILE));
+  }
+
+  /** Adds the remedy to the first line, which is the one that a report shows. */
+  public static String withRemedy(String text) {
+    return text.contains(REMEDY) ? text : text.replaceFirst("(?m)$", ". " + REMEDY);
+  }
+
+  /** Returns the result of some set-up, or throws its failure with the remedy if that applies. */
+  public static <T> T namingTheLimit(Supplier<T> setUp) {
+    try {
+      return setUp.get();
+    } catch (RuntimeException | ServiceConfigurationError e) {
+      if (explain(e)) {
+        throw new JcclException(withRemedy(String.valueOf(e.getMessage())), e);
+      }
+      throw e;
+    }
+  }
+}

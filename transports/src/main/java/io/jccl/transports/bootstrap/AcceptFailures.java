@@ -1,0 +1,39 @@
+package io.jccl.transports.bootstrap;
+
+import io.jccl.JcclException.Reason;
+import io.jccl.internal.bootstrap.Fault;
+import io.jccl.internal.log.Descriptors;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import java.util.function.Consumer;
+
+/**
+ * Reports a listener that has no descriptor for a connection. Netty would only log that and try
+ * again, while the rank that dials took this one for frozen.
+ */
+final class AcceptFailures extends ChannelInboundHandlerAdapter {
+  private final String owner;
+  private final Consumer<Fault> onFailure;
+
+  private AcceptFailures(String owner, Consumer<Fault> onFailure) {
+    this.owner = owner;
+    this.onFailure = onFailure;
+  }
+
+  /** {@code onFailure} is called on the network thread. */
+  static void watch(Network.Listener listener, String owner, Consumer<Fault> onFailure) {
+    listener
+        .channels()
+        .forEach(channel -> channel.pipeline().addLast(new AcceptFailures(owner, onFailure)));
+  }
+
+  @Override
+  public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+    if (Descriptors.explain(cause)) {
+      String text = owner + " cannot accept a connection";
+      onFailure.accept(Fault.of(Reason.OTHER, Descriptors.withRemedy(text)));
+    } else {
+      context.fireExceptionCaught(cause);
+    }
+  }
+}

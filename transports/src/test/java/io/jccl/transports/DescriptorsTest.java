@@ -1,0 +1,133 @@
+package io.jccl.transports;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.jccl.Communicator;
+import io.jccl.ElementType;
+import io.jccl.UniqueId;
+import io.jccl.transports.memory.ShmTransport;
+import java.io.FileInputStream;
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CyclicBarrier;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+/** Runs a JVM with a low {@code ulimit -n}, and leaves its ranks ever more descriptors. */
+class DescriptorsTest {
+  /** What a rank sees whose peer failed before it came to the meeting point. */
+  private static final String ECHO = ".*(unique id was closed|meeting point.*(refused|reset)).*";
+
+  @Test
+  void whereverTheyRunOutTheErrorNamesTheLimit() throws Exception {
+    Process process =
+        new ProcessBuilder(
+                "bash",
+                "-c",
+                "ulimit -n 256 && exec timeout 100 \"$@\"",
+                "bash",
+                ProcessHandle.current().info().command().orElseThrow(),
+                "-cp",
+                System.getProperty("java.class.path"),
+                DescriptorsTest.class.getName())
+            .redirectErrorStream(true)
+            .start();
+    String output = new String(process.getInputStream().readAllBytes(), UTF_8);
+    assertThat(process.waitFor()).as(output).isZero();
+    assertThat(output.lines().filter(line -> line.matches("FAILED.*|.*WARN io.jccl.*")))
+        .as(output)
+        .allMatch(line -> line.contains("ulimit -n") || line.matches(ECHO));
+    assertThat(output)
+        .contains("use the network", "cannot be shared", "PASSED")
+        .doesNotContain("tmpfs", "LOST");
+  }
+
+  public static void main(String[] arguments) throws Exception {
+    loadClassesFromFolders();
+    run(Route.SHM, 100, false);
+    run(Route.SOCKET, 100, false);
+    for (int spare = 0; spare < 14; spare++) {
+      run(Route.SHM, spare, false);
+    }
+    for (int spare = 0; spare < 4; spare++) {
+      run(Route.SHM, spare, true);
+      run(Route.SOCKET, spare, true);
+    }
+  }
+
+  /** Unlike a jar, a folder takes a descriptor for each class that is loaded from it. */
+  private static void loadClassesFromFolders() throws Exception {
+    for (Class<?> member : List.of(Communicator.class, ShmTransport.class)) {
+      Path root = Path.of(member.getProtectionDomain().getCodeSource().getLocation().toURI());
+      try (Stream<Path> files = Files.walk(root)) {
+        for (Path file : files.filter(one -> one.toString().endsWith(".class")).toList()) {
+          String name = root.relativize(file).toString().replace('/', '.');
+          Class.forName(name.substring(0, name.lastIndexOf('.')), false, member.getClassLoader());
+        }
+      }
+    }
+  }
+
+  private static void run(Route route, int spare, boolean afterJoining) throws Exception {
+    List<FileInputStream> hogs = new ArrayList<>();
+    Map<String, String> options = route.options("HCCL_DETERMINISTIC", "true");
+    CyclicBarrier joined = new CyclicBarrier(2, () -> hogAllBut(spare, hogs));
+    if (!afterJoining) {
+      hogAllBut(spare, hogs);
+    }
+    Throwable[] thrown;
+    try (UniqueId id = UniqueId.create()) {
+      thrown =
+          Ranks.threads(
+              id,
+              2,
+              (text, rank) -> {
+                try (Communicator comm = Communicator.join(text, rank, 2, options)) {
+                  if (afterJoining) {
+                    joined.await();
+                  }
+                  comm.allocate(ElementType.INT8, 1 << 20).close();
+                  comm.barrier();
+                } catch (RuntimeException e) {
+                  System.out.println("FAILED " + e.getMessage().lines().findFirst().orElseThrow());
+                  // As a launcher would, since the other rank may be waiting for this one to join.
+                  id.close();
+                  throw e;
+                }
+              });
+    } catch (RuntimeException e) {
+      System.out.println("FAILED " + e.getMessage());
+      thrown = new Throwable[] {e};
+    }
+    for (FileInputStream hog : hogs) {
+      hog.close();
+    }
+    if (Arrays.stream(thrown).allMatch(Objects::isNull)) {
+      System.out.println("PASSED");
+    }
+  }
+
+  private static void hogAllBut(int spare, List<FileInputStream> hogs) {
+    try {
+      try {
+        while (true) {
+          hogs.add(new FileInputStream("/dev/null"));
+        }
+      } catch (FileNotFoundException exhausted) {
+        for (FileInputStream hog : hogs.subList(0, spare)) {
+          hog.close();
+        }
+      }
+    } catch (IOException e) {
+      throw new AssertionError(e);
+    }
+  }
+}
