@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import io.jccl.Buffer;
 import io.jccl.Communicator;
+import io.jccl.ElementType;
 import io.jccl.JcclException;
 import io.jccl.JcclException.Reason;
 import io.jccl.ReduceOp;
@@ -117,6 +118,43 @@ abstract class FailureScenarios {
     assertThatThrownBy(
             OwnStage.of(spark(), 4, rank -> throwOnRankTwo(Jccl.communicator(), 7))::collect)
         .hasMessageContainingAll("the original", "Last calls", ": after call 1, AllReduce(sum)");
+  }
+
+  private static long mappingsUnder(String folder) throws IOException {
+    return Files.readAllLines(Path.of("/proc/self/maps")).stream()
+        .filter(line -> line.contains(folder))
+        .count();
+  }
+
+  @Test
+  void aTaskThatThrowsLeavesNoSharedMemoryOfAnyOfItsCommunicators(@TempDir Path segments) {
+    String folder = segments.toString();
+    Map<String, String> options = Map.of("JCCL_SHM_DIR", folder);
+    Runner<Long> runner = on(4).option("JCCL_SHM_DIR", folder);
+    assertThatThrownBy(
+            () ->
+                runner.run(
+                    (comm, rows) -> {
+                      for (var one : List.of(comm, comm.split(0, 0), Jccl.communicator(options))) {
+                        one.allReduce(one.allocate(ElementType.INT32, 1 << 18), ReduceOp.SUM);
+                      }
+                      assertThat(mappingsUnder(folder)).isPositive();
+                      return throwOnRankTwo(comm, 7);
+                    }))
+        .hasCauseInstanceOf(OwnError.class);
+    List<Long> left =
+        OwnStage.of(
+                spark(),
+                4,
+                rank -> {
+                  for (int round = 0; round < 40 && mappingsUnder(folder) > 0; round++) {
+                    System.gc();
+                    Thread.sleep(50);
+                  }
+                  return mappingsUnder(folder);
+                })
+            .collect();
+    assertThat(left).containsOnly(0L);
   }
 
   @Test
