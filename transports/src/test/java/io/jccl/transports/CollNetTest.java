@@ -130,6 +130,11 @@ class CollNetTest {
   }
 
   @Test
+  void aMeanStaysOutOfTheNetworkWhoseSumWouldOverflow() {
+    Ranks.run(3, on("2,1", EXAMPLE), Means::checkAllTypes);
+  }
+
+  @Test
   void aCallAllocatesNothing() {
     var threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
     Ranks.run(
