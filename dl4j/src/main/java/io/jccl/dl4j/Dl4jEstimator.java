@@ -54,14 +54,19 @@ public sealed interface Dl4jEstimator<E extends Dl4jEstimator<E>>
     return setNetwork(new ComputationGraph(copy));
   }
 
-  /** Trains on from a copy of the network's weights as they are now, with its listeners. */
+  /**
+   * Trains on from a copy of the network's weights as they are now, with its listeners. A network
+   * that has neither weights nor a seed yet gets its weights as a configuration does.
+   */
   default E setNetwork(MultiLayerNetwork network) {
-    return startFrom(new LayerStack(network));
+    boolean hadWeights = network.isInitCalled();
+    return startFrom(new LayerStack(network), hadWeights);
   }
 
   /** As {@link #setNetwork(MultiLayerNetwork)}. */
   default E setNetwork(ComputationGraph network) {
-    return startFrom(new Graph(network));
+    boolean hadWeights = network.getVertices() != null;
+    return startFrom(new Graph(network), hadWeights);
   }
 
   private E startAnew(String configuration) {
@@ -69,12 +74,17 @@ public sealed interface Dl4jEstimator<E extends Dl4jEstimator<E>>
     return setConfiguration(configuration);
   }
 
-  private E startFrom(Network network) {
-    new StartingNetwork(this).copyWeightsOf(network);
+  private E startFrom(Network network, boolean hadWeights) {
+    String json = network.configuration();
+    if (hadWeights || Configurations.hasOwnSeed(json) || Configurations.lacksEmbeddings(json)) {
+      new StartingNetwork(this).copyWeightsOf(network);
+    } else {
+      new StartingNetwork(this).clearWeights();
+    }
     if (!network.listeners().isEmpty()) {
       set(listeners(), List.copyOf(network.listeners()));
     }
-    return setConfiguration(network.configuration());
+    return setConfiguration(json);
   }
 
   default Param<Vector> initialWeights() {

@@ -24,6 +24,7 @@ import org.apache.spark.ml.classification.OneVsRestModel;
 import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.linalg.Vectors;
+import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -397,7 +398,8 @@ class EstimatorNetworksIT {
   void aFitWithNoSeedAtAllRepeatsItsBits() {
     long now = new NeuralNetConfiguration.Builder().getSeed();
     Dl4jClassifier first = classifier(builtAt(now)).setShuffle(true).setRanks(2);
-    Dl4jClassifier second = classifier(builtAt(now + 1)).setShuffle(true).setRanks(2);
+    Dl4jClassifier second =
+        first.copy(ParamMap.empty()).setNetwork(new MultiLayerNetwork(builtAt(now + 1)));
     assertThat(weightsOf(first.fit(points(3))).toFloatVector())
         .isEqualTo(weightsOf(second.fit(points(3))).toFloatVector());
   }

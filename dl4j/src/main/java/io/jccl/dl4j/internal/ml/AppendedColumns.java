@@ -92,7 +92,7 @@ final class AppendedColumns {
 
   /**
    * Returns the plan with new ids for its columns, as Spark makes it for the right side of a
-   * self-join. If the old ids were still defined in there, Spark would renew the unpacked ones.
+   * self-join. If the old ids were still defined in there, Spark 4 would renew the unpacked ones.
    */
   private static LogicalPlan withNewIds(Dataset<Row> data) {
     LogicalPlan copy = ((Join) data.crossJoin(data).queryExecution().analyzed()).right();
