@@ -2,6 +2,7 @@ package io.jccl.internal.gpu;
 
 import io.jccl.internal.device.Card;
 import io.jccl.internal.schedule.Dataflow;
+import io.jccl.internal.settings.BufferBudget;
 import io.jccl.internal.settings.Setting;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
@@ -58,7 +59,11 @@ public final class Fleet {
             : Math.min(isOneGpu() ? 32 << 10 : 128 << 10, Dataflow.pieceBytes(seats.size()));
     pieceBytes = Long.highestOneBit(Long.getLong(TUNING + "pieceBytes", usualPieceBytes));
     sparesCache = isOneGpu() && !takeTurns && !Boolean.getBoolean(TUNING + "plainCache");
-    long usual = Math.min(takeTurns ? 64 << 20 : 16 << 20, (256 << 20) / seats.size());
+    long usual =
+        BufferBudget.limit(
+            Math.min(takeTurns ? 64 << 20 : 16 << 20, (256 << 20) / seats.size()),
+            seats.size(),
+            settings);
     slotBytes = Math.min(pieceBytes, perSlot(settings, SettingsTable.BUFFSIZE, usual));
     lineBytes =
         Math.max(

@@ -5,6 +5,7 @@ import io.jccl.internal.device.Card;
 import io.jccl.internal.engine.Lanes;
 import io.jccl.internal.machine.Location;
 import io.jccl.internal.machine.Rails;
+import io.jccl.internal.settings.BufferBudget;
 import io.jccl.internal.settings.Setting;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
@@ -98,7 +99,9 @@ final class Roster {
   int bufferBytes(int rank, int peer, int lane, Settings settings) {
     int lower = Math.min(rank, peer);
     long buffers = (long) ranksOnMachineOf(lower) * Math.max(1, layout.serverSize(lower) - 1);
-    long usual = ArchUtils.getProcessor().isAarch64() ? 1 << 20 : 4 << 20;
+    long usual =
+        BufferBudget.limit(
+            ArchUtils.getProcessor().isAarch64() ? 1 << 20 : 4 << 20, members.size(), settings);
     long fitting = Math.min(usual, Long.highestOneBit(MACHINE_BUFFER_BUDGET_BYTES / buffers));
     Setting<Optional<Long>> setting =
         switch (Lanes.protocol(lane)) {

@@ -253,6 +253,14 @@ public final class SettingsTable {
           "0: the tuner measures no link, so its choices repeat from run to run.",
           SHARED);
 
+  public static final Setting<Optional<Integer>> HCCL_BUFFSIZE =
+      row(
+          "HCCL_BUFFSIZE",
+          ValueType.integer(1, Integer.MAX_VALUE).optional(),
+          "",
+          "MiB that a rank's link buffers share, each way. It never enlarges one beyond its default.",
+          SHARED);
+
   public static final Setting<String> EXPANSION_MODE =
       row(
           "HCCL_OP_EXPANSION_MODE",
