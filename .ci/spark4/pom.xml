@@ -64,7 +64,7 @@
         <configuration>
           <argLine>${spark.test.jvm}</argLine>
           <testClassesDirectory>../../dl4j/target/test-classes</testClassesDirectory>
-          <test>LinkageIT,EstimatorsIT,TransformIT,StoredStagesIT</test>
+          <test>LinkageIT,EstimatorsIT,TransformIT,StoredStagesIT,RecoveryIT,ClusterSetUpsIT*</test>
           <failIfNoTests>true</failIfNoTests>
           <additionalClasspathElements>
             <element>${plugin.jars}.jar</element>

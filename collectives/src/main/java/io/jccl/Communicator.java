@@ -474,8 +474,12 @@ public final class Communicator implements AutoCloseable {
   }
 
   /**
-   * Returns the root's object on every rank: on the root itself, and elsewhere a copy made by Kryo,
-   * of at most 1 GiB. The other ranks' values are ignored and may be null.
+   * Returns the root's object on every rank: on the root itself, and elsewhere a copy. A {@code
+   * Serializable} is copied as by Java serialization, and any other object field by field. The
+   * other ranks' values are ignored and may be null.
+   *
+   * @throws IllegalArgumentException on every rank, if any rank cannot write or read an object; the
+   *     communicator stays usable
    */
   @SuppressWarnings({"unchecked", "NullAway"}) // It is null only if the root's value is.
   public <T extends @Nullable Object> T broadcastObject(@Nullable T value, int root) {
@@ -484,7 +488,13 @@ public final class Communicator implements AutoCloseable {
     return (T) new ObjectCalls(this).broadcast(value, root);
   }
 
-  /** Returns all ranks' objects in rank order, copied by Kryo; together at most 1 GiB. */
+  /**
+   * Returns all ranks' objects in rank order: this rank's own, and copies as by {@link
+   * #broadcastObject}.
+   *
+   * @throws IllegalArgumentException on every rank, if any rank cannot write or read an object; the
+   *     communicator stays usable
+   */
   @SuppressWarnings("unchecked")
   public <T extends @Nullable Object> List<T> allGatherObjects(T value) {
     dispatcher.requireUngrouped("allGatherObjects");

@@ -298,7 +298,9 @@ public final class Dl4jTrainer {
             Exchange.choose(network, overlap, shardUpdater, compression));
     var selection = new Selection(features, label, weight, inputShape);
     var placement = new Placement(data, validation, selection, network, plan.seed());
-    var job = new BarrierJob<>(placement.input(ranks, shuffle), ranks, Map.copyOf(options));
+    var job =
+        new BarrierJob<>(
+            placement.input(ranks, shuffle), ranks, Map.copyOf(options), /* reproducible= */ true);
     ColumnNames names = ColumnNames.of(data.schema(), features, label);
     try (ProgressDisplay display = ProgressDisplay.onStandardError()) {
       Consumer<Progress> listener = showProgress ? display.andThen(onProgress) : onProgress;

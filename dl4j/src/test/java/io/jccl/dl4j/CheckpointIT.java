@@ -5,7 +5,6 @@ import static io.jccl.dl4j.Fits.afterEachStep;
 import static io.jccl.dl4j.Fits.fit;
 import static io.jccl.dl4j.Fits.frameOf;
 import static io.jccl.dl4j.Fits.inThisProcess;
-import static io.jccl.dl4j.Fits.strict;
 import static io.jccl.dl4j.Fits.withDropout;
 import static io.jccl.dl4j.Samples.adam;
 import static io.jccl.dl4j.Samples.network;
@@ -75,7 +74,7 @@ class CheckpointIT {
   }
 
   private static Dl4jTrainer plain() {
-    return strict().ranks(2).batchSize(4).accumulate(2).epochs(EPOCHS);
+    return new Dl4jTrainer().ranks(2).batchSize(4).accumulate(2).epochs(EPOCHS);
   }
 
   private Dl4jTrainer saving() {

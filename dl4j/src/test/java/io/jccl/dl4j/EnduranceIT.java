@@ -4,7 +4,6 @@ import static io.jccl.dl4j.Fits.afterEachStep;
 import static io.jccl.dl4j.Fits.fit;
 import static io.jccl.dl4j.Fits.frameOf;
 import static io.jccl.dl4j.Fits.sample;
-import static io.jccl.dl4j.Fits.strict;
 import static io.jccl.dl4j.Fits.withDropout;
 import static io.jccl.dl4j.Samples.network;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -119,7 +118,7 @@ class EnduranceIT {
 
   /** Two ranks need no second executor, so these fits go on while a new one starts. */
   private static Dl4jTrainer trainer() {
-    return strict().ranks(2).batchSize(4).epochs(2);
+    return new Dl4jTrainer().ranks(2).batchSize(4).epochs(2);
   }
 
   private TrainingSummary assertSurvives(

@@ -5,7 +5,6 @@ import static io.jccl.dl4j.Fits.afterEachStep;
 import static io.jccl.dl4j.Fits.fit;
 import static io.jccl.dl4j.Fits.frameOf;
 import static io.jccl.dl4j.Fits.sample;
-import static io.jccl.dl4j.Fits.strict;
 import static io.jccl.dl4j.Fits.withDropout;
 import static io.jccl.dl4j.Samples.adam;
 import static io.jccl.dl4j.Samples.network;
@@ -122,9 +121,9 @@ class ExecutorsIT {
 
   /** Spark places the tasks anew for each fit; the option changes what lies between them. */
   @Test
-  void strictGivesTheSameBitsWhereverTheRanksAre() {
+  void givesTheSameBitsWhereverTheRanksAre() {
     Dataset<Row> data = frameOf(90, 0, 33).repartition(5);
-    var trainer = strict().ranks(4).batchSize(4).epochs(2);
+    var trainer = new Dl4jTrainer().ranks(4).batchSize(4).epochs(2);
     State onOneHost = fit(trainer, withDropout(), data);
     assertThat(fit(trainer.option("JCCL_HOST_ID", "host%e"), withDropout(), data))
         .isEqualTo(onOneHost);
@@ -144,7 +143,9 @@ class ExecutorsIT {
               }
             });
     return fit(
-        strict().ranks(number == 0 ? 2 : 1).batchSize(2).epochs(2), network, frameOf(60 + number));
+        new Dl4jTrainer().ranks(number == 0 ? 2 : 1).batchSize(2).epochs(2),
+        network,
+        frameOf(60 + number));
   }
 
   @Test
@@ -245,7 +246,7 @@ class ExecutorsIT {
   void endsWithTheSameBitsAfterAnExecutorIsKilledInMidEpoch(@TempDir Path folder) {
     Dataset<Row> data = frameOf(100, 60);
     var trainer =
-        Fits.withAllAids(strict())
+        Fits.withAllAids(new Dl4jTrainer())
             .ranks(4)
             .batchSize(4)
             .epochs(3)

@@ -73,10 +73,6 @@ final class Fits {
     return Samples.network(Kind.LAYER_STACK, Samples.adam(0).dropOut(0.8));
   }
 
-  static Dl4jTrainer strict() {
-    return new Dl4jTrainer().option("HCCL_DETERMINISTIC", "strict");
-  }
-
   static Dl4jTrainer withAllAids(Dl4jTrainer trainer) {
     return trainer.overlap(true).shardUpdater(true).compression(ElementType.BFLOAT16);
   }

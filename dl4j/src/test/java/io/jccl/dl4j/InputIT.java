@@ -6,7 +6,6 @@ import static io.jccl.dl4j.Fits.fit;
 import static io.jccl.dl4j.Fits.frameOf;
 import static io.jccl.dl4j.Fits.inThisProcess;
 import static io.jccl.dl4j.Fits.sample;
-import static io.jccl.dl4j.Fits.strict;
 import static io.jccl.dl4j.Fits.withDropout;
 import static io.jccl.dl4j.Samples.adam;
 import static io.jccl.dl4j.Samples.network;
@@ -297,7 +296,7 @@ class InputIT {
             IntStream.range(0, partitions)
                 .mapToObj(i -> Arrays.copyOfRange(byLabel, i * each, (i + 1) * each))
                 .toList());
-    var trainer = strict().ranks(4).batchSize(8).epochs(2);
+    var trainer = new Dl4jTrainer().ranks(4).batchSize(8).epochs(2);
     Network network = withDropout();
 
     State expected = fit(trainer, network, mixed);
@@ -320,7 +319,7 @@ class InputIT {
   @Test
   void spillsPastTheBudgetWithTheSameResultAndLeavesNoFile() throws IOException {
     Dataset<Row> data = frameOf(6000, 6000);
-    var trainer = strict().batchSize(1000).epochs(2);
+    var trainer = new Dl4jTrainer().batchSize(1000).epochs(2);
     Network held = sample();
     assertThat(trainer.fit(held, data).ranks()).extracting(Rank::spilledBytes).containsOnly(0L);
     Network spilled =

@@ -6,7 +6,6 @@ import static io.jccl.dl4j.Fits.fit;
 import static io.jccl.dl4j.Fits.frameOf;
 import static io.jccl.dl4j.Fits.inThisProcess;
 import static io.jccl.dl4j.Fits.sample;
-import static io.jccl.dl4j.Fits.strict;
 import static io.jccl.dl4j.Samples.adam;
 import static io.jccl.dl4j.Samples.network;
 import static io.jccl.dl4j.Samples.trainedAlone;
@@ -294,7 +293,7 @@ class TrainerIT {
     Network network = sample();
 
     TrainingSummary summary =
-        strict()
+        new Dl4jTrainer()
             .batchSize(4)
             .epochs(50)
             .validation(contrary)
@@ -304,7 +303,7 @@ class TrainerIT {
     assertThat(summary.stoppedEarly()).isTrue();
     assertThat(summary.bestEpoch()).isEqualTo(1);
     assertThat(summary.epochs()).hasSize(3);
-    assertThat(State.of(network)).isEqualTo(fit(strict().batchSize(4), sample(), data));
+    assertThat(State.of(network)).isEqualTo(fit(new Dl4jTrainer().batchSize(4), sample(), data));
   }
 
   @Test
@@ -344,7 +343,7 @@ class TrainerIT {
 
   @Test
   void allRanksSkipAStepThatIsNotFiniteOnOneAndNameIt() {
-    var trainer = strict().batchSize(4).epochs(2).shuffle(false);
+    var trainer = new Dl4jTrainer().batchSize(4).epochs(2).shuffle(false);
     State without = fit(trainer, linear(), frameOf(4, 4, 4, 4));
     Network network = linear();
 

@@ -116,7 +116,7 @@ public final class SettingsTable {
           "JCCL_TLS",
           ValueType.toggle(),
           "0",
-          "Encrypts all connections. On Spark it is on when Spark's network encryption is.",
+          "Encrypts all connections. On Spark it is on when Spark encrypts its connections or shuffles.",
           SHARED);
 
   public static final Setting<String> SHM_DIR =
@@ -198,7 +198,7 @@ public final class SettingsTable {
           "JCCL_SLOT_TIMEOUT",
           ValueType.wholeSeconds(1, 7200),
           "20",
-          "Seconds that Spark's driver waits for executors when slots are too few. Spark conf only.");
+          "Seconds that Spark's driver waits when slots are too few. Unset: 600 for a lost executor. Spark conf only.");
 
   public static final Setting<Optional<Integer>> GPU =
       row(

@@ -99,17 +99,22 @@ public final class Tuner {
           .stream()
           .toList();
     }
-    HcclAlgo forced = settings.get(SettingsTable.HCCL_ALGO);
-    List<String> overridden = new ArrayList<>();
-    if (Arrays.stream(Operator.values()).filter(Operator::reduces).anyMatch(forced::forces)) {
-      overridden.add(SettingsTable.HCCL_ALGO.name());
-    }
-    if (!settings.text(SettingsTable.MCCL_ALGO).isEmpty()) {
-      overridden.add(SettingsTable.MCCL_ALGO.name());
-    }
-    return overridden.stream()
+    return settingsThatForceReductions(settings).stream()
         .map("HCCL_DETERMINISTIC=strict overrides %s: reductions run as a flat fullmesh"::formatted)
         .toList();
+  }
+
+  /** The names of the settings that force or limit the algorithm of a reduction. */
+  static List<String> settingsThatForceReductions(Settings settings) {
+    HcclAlgo forced = settings.get(SettingsTable.HCCL_ALGO);
+    List<String> forcing = new ArrayList<>();
+    if (Arrays.stream(Operator.values()).filter(Operator::reduces).anyMatch(forced::forces)) {
+      forcing.add(SettingsTable.HCCL_ALGO.name());
+    }
+    if (!settings.text(SettingsTable.MCCL_ALGO).isEmpty()) {
+      forcing.add(SettingsTable.MCCL_ALGO.name());
+    }
+    return forcing;
   }
 
   private List<Candidate> candidatesOf(Key call) {

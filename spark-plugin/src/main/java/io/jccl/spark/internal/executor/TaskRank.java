@@ -9,6 +9,7 @@ import io.jccl.JcclException;
 import io.jccl.UniqueId;
 import io.jccl.internal.bootstrap.Patience;
 import io.jccl.internal.settings.Settings;
+import io.jccl.internal.tuner.Reproducibility;
 import io.jccl.spark.internal.wire.Letters;
 import io.jccl.spark.internal.wire.Request;
 import io.jccl.spark.internal.wire.SparkSettings;
@@ -123,9 +124,9 @@ public final class TaskRank {
   }
 
   /** Opens a job's communicator, however long Spark takes to give the other tasks their input. */
-  public Communicator joinOnceAllHaveInput(Map<String, String> options) {
+  public Communicator joinOnceAllHaveInput(Map<String, String> options, boolean reproducible) {
     awaitInput(Settings.resolve(options, launcher()));
-    return connect(options);
+    return connect(reproducible ? Reproducibility.addTo(options, launcher()) : options);
   }
 
   /**

@@ -29,17 +29,24 @@ public final class BarrierJob<T> {
   private final Input<T> input;
   private final OptionalInt ranks;
   private final Map<String, String> options;
+  private final boolean reproducible;
   private volatile boolean lastRunWasLost;
 
-  /** With no number of ranks, there is one for each partition. */
-  public BarrierJob(Input<T> input, OptionalInt ranks, Map<String, String> options) {
+  /**
+   * With no number of ranks, there is one for each partition.
+   *
+   * @param reproducible whether reductions by default give the same bits wherever the ranks run
+   */
+  public BarrierJob(
+      Input<T> input, OptionalInt ranks, Map<String, String> options, boolean reproducible) {
+    this.reproducible = reproducible;
     this.input = input;
     this.ranks = ranks;
     this.options = options;
   }
 
   public BarrierJob(Input<T> input) {
-    this(input, OptionalInt.empty(), Map.of());
+    this(input, OptionalInt.empty(), Map.of(), false);
   }
 
   public Input<T> input() {
@@ -58,13 +65,13 @@ public final class BarrierJob<T> {
     if (count < 1) {
       throw new IllegalArgumentException("ranks must be at least 1, but is " + count);
     }
-    return new BarrierJob<>(input, OptionalInt.of(count), options);
+    return new BarrierJob<>(input, OptionalInt.of(count), options, reproducible);
   }
 
   public BarrierJob<T> withOption(String name, String value) {
     Map<String, String> more = new HashMap<>(options);
     more.put(name, value);
-    return new BarrierJob<>(input, ranks, Map.copyOf(more));
+    return new BarrierJob<>(input, ranks, Map.copyOf(more), reproducible);
   }
 
   /**
@@ -130,7 +137,7 @@ public final class BarrierJob<T> {
       JavaRDD<T> rows = input.rows().get();
       int size = ranks.orElseGet(() -> Math.max(1, rows.getNumPartitions()));
       try (Inbox inbox = driver.inboxes().open(responder)) {
-        var task = new RankTask<>(function, options, settings, inbox.address());
+        var task = new RankTask<>(function, options, reproducible, settings, inbox.address());
         if (rows.getNumPartitions() == size) {
           try {
             return runStage(rows, task, slots, inbox);

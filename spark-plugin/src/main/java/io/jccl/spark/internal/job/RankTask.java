@@ -21,16 +21,19 @@ final class RankTask<T, R>
 
   private final Function2<Communicator, Iterator<T>, R> function;
   private final Map<String, String> options;
+  private final boolean reproducible;
   private final SparkSettings settings;
   private final String inboxAddress;
 
   RankTask(
       Function2<Communicator, Iterator<T>, R> function,
       Map<String, String> options,
+      boolean reproducible,
       SparkSettings settings,
       String inboxAddress) {
     this.function = function;
     this.options = options;
+    this.reproducible = reproducible;
     this.settings = settings;
     this.inboxAddress = inboxAddress;
   }
@@ -41,7 +44,7 @@ final class RankTask<T, R>
     rank.belongTo(settings, inboxAddress);
     try {
       Iterator<T> own = new RankRows<>(rows);
-      Communicator communicator = rank.joinOnceAllHaveInput(options);
+      Communicator communicator = rank.joinOnceAllHaveInput(options, reproducible);
       R result = function.call(communicator, own);
       // After a failure the task's end closes it, once it is aborted.
       communicator.close();

@@ -1,0 +1,37 @@
+package io.jccl.internal.tuner;
+
+import io.jccl.internal.settings.Setting;
+import io.jccl.internal.settings.Settings;
+import io.jccl.internal.settings.SettingsTable;
+import io.jccl.spi.Launcher;
+import java.util.HashMap;
+import java.util.Map;
+
+/** The defaults of a job whose reductions are to give the same bits on every run. */
+public final class Reproducibility {
+  private Reproducibility() {}
+
+  /**
+   * Adds options under which the bits depend on the inputs and the rank count alone. Where any
+   * source of settings already says how to reduce, that holds, and only the measurement of the
+   * links is kept out of the tuner's choice.
+   */
+  public static Map<String, String> addTo(Map<String, String> options, Launcher launcher) {
+    Settings settings = Settings.resolve(options, launcher);
+    boolean userChose =
+        isSet(SettingsTable.DETERMINISTIC, settings)
+            || settings.get(SettingsTable.COLLNET_ENABLE)
+            || !Tuner.settingsThatForceReductions(settings).isEmpty();
+    Map<String, String> all = new HashMap<>(options);
+    if (!userChose) {
+      all.put(SettingsTable.DETERMINISTIC.name(), "strict");
+    } else if (!isSet(SettingsTable.MEASURE_LINKS, settings)) {
+      all.put(SettingsTable.MEASURE_LINKS.name(), "0");
+    }
+    return all;
+  }
+
+  private static boolean isSet(Setting<?> setting, Settings settings) {
+    return !settings.origin(setting).equals(Settings.DEFAULT_ORIGIN);
+  }
+}
