@@ -48,5 +48,30 @@
         <filtering>true</filtering>
       </resource>
     </resources>
+    <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <!-- These register the in-memory bootstrap and transport. They are no test resources,
+               because the tests of transports have this module's test classes on their class path. -->
+          <additionalClasspathElements>${project.basedir}/src/test/services</additionalClasspathElements>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <executions>
+          <execution>
+            <goals>
+              <goal>test-jar</goal>
+            </goals>
+            <configuration>
+              <includes>io/jccl/testing/**</includes>
+              <!-- With maven.test.skip the jar is empty, but transports must still resolve it. -->
+              <skip>false</skip>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
   </build>
 </project>

@@ -54,6 +54,13 @@
       <version>${kryo.version}</version>
     </dependency>
     <dependency>
+      <groupId>io.jccl</groupId>
+      <artifactId>jccl-collectives</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-simple</artifactId>
       <version>${slf4j.version}</version>

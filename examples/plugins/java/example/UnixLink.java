@@ -45,7 +45,7 @@ final class UnixLink implements Link {
   }
 
   @Override
-  public long send(Span source, boolean mayLend) throws IOException {
+  public long send(Span source, boolean allowsZeroCopy) throws IOException {
     int bytes =
         hasRoom(Long.BYTES) ? (int) source.roundDown(Math.min(source.bytes(), out.remaining())) : 0;
     source.copyTo(window.pointAt(out.array(), out.position(), bytes), bytes);

@@ -1,10 +1,10 @@
 package io.jccl;
 
-import io.jccl.internal.device.Accelerator;
+import io.jccl.internal.gpu.driver.Accelerator;
 import io.jccl.internal.memory.Allocation;
 import io.jccl.internal.memory.OwnedMemory;
 import io.jccl.internal.memory.Region;
-import io.jccl.internal.runtime.OpenCalls;
+import io.jccl.internal.session.OpenCalls;
 import io.jccl.presets.HostKernels;
 import java.lang.ref.Reference;
 import java.nio.ByteBuffer;

@@ -2,18 +2,18 @@ package io.jccl;
 
 import static java.util.Objects.requireNonNull;
 
-import io.jccl.internal.engine.Call;
-import io.jccl.internal.engine.Message;
-import io.jccl.internal.engine.Trace;
+import io.jccl.internal.engine.CollectiveCall;
+import io.jccl.internal.engine.PointToPointCall;
 import io.jccl.internal.log.Descriptors;
 import io.jccl.internal.log.Log;
 import io.jccl.internal.memory.Region;
-import io.jccl.internal.runtime.Dispatcher;
-import io.jccl.internal.runtime.Session;
 import io.jccl.internal.schedule.Operator;
+import io.jccl.internal.session.Dispatcher;
+import io.jccl.internal.session.Session;
 import io.jccl.internal.settings.DebugLevel;
-import io.jccl.internal.settings.Placement;
+import io.jccl.internal.settings.HostIdentity;
 import io.jccl.internal.settings.Settings;
+import io.jccl.internal.trace.Trace;
 import io.jccl.spi.Launcher;
 import java.lang.ref.Reference;
 import java.util.HashMap;
@@ -94,7 +94,7 @@ public final class Communicator implements AutoCloseable {
   private static Communicator open(
       String uniqueId, int rank, int size, Map<String, String> options, Launcher launcher) {
     Settings settings = Settings.resolve(options, launcher);
-    Log log = new Log(settings, Placement.machineName(), rank);
+    Log log = new Log(settings, HostIdentity.machineName(), rank);
     Arguments arguments = new Arguments(rank, size, log);
     arguments.checkSize();
     arguments.checkRank("rank", rank);
@@ -282,7 +282,7 @@ public final class Communicator implements AutoCloseable {
   public void reduceScatterV(
       Buffer input, long[] counts, long[] offsets, Buffer output, ReduceOp op) {
     arguments.checkListedParts(Operator.REDUCE_SCATTER_V, output, input, counts, offsets);
-    Call call = dispatcher.enterCall();
+    CollectiveCall call = dispatcher.enterCall();
     try {
       call.set(Operator.REDUCE_SCATTER_V, input.type(), 0, requireNonNull(op, "op"), 0);
       call.counts().input().list(counts, offsets);
@@ -298,7 +298,7 @@ public final class Communicator implements AutoCloseable {
    */
   public void allGatherV(Buffer input, Buffer output, long[] counts, long[] offsets) {
     arguments.checkListedParts(Operator.ALL_GATHER_V, input, output, counts, offsets);
-    Call call = dispatcher.enterCall();
+    CollectiveCall call = dispatcher.enterCall();
     try {
       call.set(Operator.ALL_GATHER_V, input.type(), 0, null, 0);
       call.counts().output().list(counts, offsets);
@@ -324,7 +324,7 @@ public final class Communicator implements AutoCloseable {
     arguments.checkRanges(Operator.ALL_TO_ALL_V, output, receiveCounts, receiveOffsets);
     arguments.checkDisjoint(Operator.ALL_TO_ALL_V, receiveCounts, receiveOffsets);
     arguments.checkOwnCount(sendCounts[rank], receiveCounts[rank]);
-    Call call = dispatcher.enterCall();
+    CollectiveCall call = dispatcher.enterCall();
     try {
       call.set(Operator.ALL_TO_ALL_V, input.type(), 0, null, 0);
       call.counts().input().list(sendCounts, sendOffsets);
@@ -341,7 +341,7 @@ public final class Communicator implements AutoCloseable {
    */
   public void allToAllVC(Buffer input, Buffer output, long[][] counts) {
     arguments.checkMatrix(input, output, counts);
-    Call call = dispatcher.enterCall();
+    CollectiveCall call = dispatcher.enterCall();
     try {
       call.set(Operator.ALL_TO_ALL_VC, input.type(), 0, null, 0);
       call.counts().setMatrix(counts, rank);
@@ -353,7 +353,7 @@ public final class Communicator implements AutoCloseable {
 
   /** Returns once every rank has called it. */
   public void barrier() {
-    Call call = dispatcher.enterCall();
+    CollectiveCall call = dispatcher.enterCall();
     try {
       call.setBarrier();
       dispatcher.submit(call);
@@ -364,7 +364,7 @@ public final class Communicator implements AutoCloseable {
 
   private void run(
       Operator operator, Buffer input, Buffer output, long count, @Nullable ReduceOp op, int root) {
-    Call call = dispatcher.enterCall();
+    CollectiveCall call = dispatcher.enterCall();
     try {
       call.set(operator, input.type(), count, op, root);
       submit(call, input, output);
@@ -389,7 +389,7 @@ public final class Communicator implements AutoCloseable {
     Reference.reachabilityFence(this);
   }
 
-  private void submit(Call call, Buffer input, Buffer output) {
+  private void submit(CollectiveCall call, Buffer input, Buffer output) {
     if (input == output) {
       hold(output, call.output(), false);
       call.input().leanOn(call.output());
@@ -427,9 +427,9 @@ public final class Communicator implements AutoCloseable {
 
   private void transfer(boolean sends, Buffer data, int peer) {
     arguments.checkRank("peer", peer);
-    Message message = dispatcher.enterMessage();
+    PointToPointCall message = dispatcher.enterMessage();
     try {
-      message.set(sends, peer, Message.LANE, data.type(), data.count());
+      message.set(sends, peer, PointToPointCall.USER_LINK, data.type(), data.count());
       hold(data, message.region(), sends);
       dispatcher.submitMessage();
     } finally {

@@ -1,9 +1,9 @@
 package io.jccl;
 
+import io.jccl.internal.gpu.GpuSession;
 import io.jccl.internal.memory.OwnedMemory;
-import io.jccl.internal.runtime.Dispatcher;
-import io.jccl.internal.runtime.RankGpu;
-import io.jccl.internal.runtime.Session;
+import io.jccl.internal.session.Dispatcher;
+import io.jccl.internal.session.Session;
 import java.lang.ref.Reference;
 
 /**
@@ -14,7 +14,7 @@ import java.lang.ref.Reference;
  * stream is a {@code cudaStream_t} of this GPU's primary context; 0 is the default stream.
  */
 public final class Gpu {
-  private final RankGpu gpu;
+  private final GpuSession gpu;
   private final Dispatcher dispatcher;
   private final OwnedMemory.Scope scope;
 

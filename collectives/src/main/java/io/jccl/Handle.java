@@ -1,17 +1,17 @@
 package io.jccl;
 
-import io.jccl.internal.engine.Trace;
-import io.jccl.internal.runtime.Pending;
+import io.jccl.internal.session.PendingBatch;
+import io.jccl.internal.trace.Trace;
 
 /**
  * Calls that run in the background. Leave their memory alone until they have ended. If they fail
  * and nobody awaits them, the next call on the communicator throws, or else closing it does.
  */
 public final class Handle {
-  private final Pending pending;
+  private final PendingBatch pending;
   private final Trace trace;
 
-  Handle(Pending pending, Trace trace) {
+  Handle(PendingBatch pending, Trace trace) {
     this.trace = trace;
     this.pending = pending;
   }

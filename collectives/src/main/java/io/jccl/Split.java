@@ -2,10 +2,10 @@ package io.jccl;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.jccl.internal.bootstrap.Bootstrap.MeetingPoint;
-import io.jccl.internal.engine.Health;
+import io.jccl.internal.bootstrap.Bootstrap.Rendezvous;
+import io.jccl.internal.failure.Health;
 import io.jccl.internal.log.Descriptors;
-import io.jccl.internal.runtime.Session;
+import io.jccl.internal.session.Session;
 import io.jccl.internal.settings.Settings;
 import io.jccl.spi.Launcher;
 import java.util.Arrays;
@@ -42,8 +42,10 @@ final class Split {
     int rank = members.indexOf(comm.rank());
     String label = number + "/" + color;
     boolean takesPart = color != Communicator.NO_COLOR;
-    try (MeetingPoint meeting =
-        takesPart && rank == 0 ? session.controlPlane().openChildMeeting(label, settings) : null) {
+    try (Rendezvous meeting =
+        takesPart && rank == 0
+            ? session.controlPlane().openChildRendezvous(label, settings)
+            : null) {
       List<String> addresses = gatherTexts(comm, meeting == null ? "" : meeting.address());
       if (!takesPart) {
         return null;

@@ -10,9 +10,9 @@ import java.util.Map;
  * #encode} to every rank. It listens until they have all joined, or until it is closed.
  */
 public final class UniqueId implements AutoCloseable {
-  private final Bootstrap.MeetingPoint meetingPoint;
+  private final Bootstrap.Rendezvous meetingPoint;
 
-  private UniqueId(Bootstrap.MeetingPoint meetingPoint) {
+  private UniqueId(Bootstrap.Rendezvous meetingPoint) {
     this.meetingPoint = meetingPoint;
   }
 

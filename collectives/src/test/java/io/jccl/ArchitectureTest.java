@@ -26,22 +26,26 @@ class ArchitectureTest {
       List.of(
           "io.jccl.presets",
           "io.jccl.spi",
-          "io.jccl.internal.device",
+          "io.jccl.internal.gpu.driver",
           "io.jccl.internal.schedule",
-          "io.jccl.internal.verify",
-          "io.jccl.internal.topology",
           "io.jccl.internal.algorithm",
           "io.jccl.internal.settings",
-          "io.jccl.internal.machine",
+          "io.jccl.internal.topology",
           "io.jccl.internal.tuner",
           "io.jccl.internal.log",
           "io.jccl.internal.memory",
           "io.jccl.internal.protocol",
+          "io.jccl.internal.failure",
           "io.jccl.internal.bootstrap",
           "io.jccl.internal.engine",
+          "io.jccl.internal.trace",
+          "io.jccl.internal.membership",
+          "io.jccl.internal.collnet",
+          "io.jccl.internal.planning",
           "io.jccl.internal.gpu",
-          "io.jccl.internal.runtime",
-          "io.jccl");
+          "io.jccl.internal.session",
+          "io.jccl",
+          "io.jccl.internal.launch");
 
   /** The words of the public API that every layer speaks. They use nothing themselves. */
   private static final DescribedPredicate<JavaClass> VOCABULARY =
@@ -87,6 +91,16 @@ class ArchitectureTest {
         .should()
         .dependOnClassesThat()
         .haveNameMatching("java\\.net\\.\\w*Socket|java\\.nio\\.channels\\..*|sun\\.misc\\..*")
+        .check(CLASSES);
+  }
+
+  @Test
+  void theCoreUsesNoLauncherFrameworkOrNetworkLibrary() {
+    noClasses()
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage(
+            "org.apache.spark..", "org.apache.hadoop..", "scala..", "io.netty..", "org.nd4j..")
         .check(CLASSES);
   }
 

@@ -1,6 +1,7 @@
 package io.jccl.spi;
 
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** What the system that started a rank, such as Spark, tells its communicator. */
 public interface Launcher {
@@ -30,5 +31,10 @@ public interface Launcher {
    */
   default boolean isCancelled() {
     return false;
+  }
+
+  /** Returns the same listener each time. With none, calls are not even timed. */
+  default @Nullable CommunicatorListener listener() {
+    return null;
   }
 }

@@ -8,9 +8,13 @@ import java.io.IOException;
  * differently. No method blocks. One thread at a time uses a link, but not always the same one.
  */
 public interface Link {
+  /** The number of {@code long}s in the header of a message. */
   int HEADER_WORDS = 3;
 
-  /** How many bytes to move in one go, a multiple of 8: enough to hide the cost of a call. */
+  /**
+   * The size of a chunk, which is what the link moves at a time. It is a multiple of 8, and large
+   * enough to hide the cost of a call.
+   */
   int chunkBytes();
 
   /** Begins a message, or returns false if there is no room yet. */
@@ -19,14 +23,17 @@ public interface Link {
   /**
    * Takes bytes from the front of {@code source} and returns how many, which may be 0. The caller
    * offers the rest again, unchanged and from the same place, until all is taken. A link that holds
-   * nothing takes something, unless it lends.
+   * no earlier bytes always takes some, unless it sends them zero-copy.
    *
-   * @param mayLend whether the link may leave the bytes where they are for the peer to read, and
-   *     count them as taken only when it has
+   * @param allowsZeroCopy whether the link may leave the bytes where they are for the peer to read,
+   *     and count them as taken only once the peer has read them
    */
-  long send(Span source, boolean mayLend) throws IOException;
+  long send(Span source, boolean allowsZeroCopy) throws IOException;
 
-  /** Pushes out what was held back; true once the peer can get it all with no further call. */
+  /**
+   * Sends what the link has held back. Returns true once the peer can get all of it with no further
+   * call here.
+   */
   boolean flush() throws IOException;
 
   /** Reads the header of the next message, or returns false if it has not come. */
@@ -41,7 +48,8 @@ public interface Link {
   /**
    * Ends a {@link #peek}, and consumes this many of its bytes, which may be none.
    *
-   * @throws IOException if the peer has recalled the bytes while they were read
+   * @throws IOException if the bytes were sent zero-copy, and the peer has called {@link #recall}
+   *     while they were read
    */
   void release(long bytes) throws IOException;
 
@@ -52,7 +60,10 @@ public interface Link {
    */
   long receive(Span target) throws IOException;
 
-  /** After a failure: returns once the caller may change or free all that it gave the link. */
+  /**
+   * Ends all zero-copy transfers after a failure. Once it returns, the caller may change or free
+   * all memory that it gave the link.
+   */
   default void recall() {}
 
   /** Frees the link. What was flushed still reaches the peer, whose next read after that throws. */

@@ -92,11 +92,11 @@ public final class Span {
   }
 
   private void copyToOtherKindOfArray(Span target, long count) {
-    long staging = Staging.address();
+    long staging = ArrayCopyBuffer.address();
     long sourceStart = position;
     long targetStart = target.position;
-    for (long done = 0; done < count; done += Staging.BYTES) {
-      long part = Math.min(Staging.BYTES, count - done);
+    for (long done = 0; done < count; done += ArrayCopyBuffer.BYTES) {
+      long part = Math.min(ArrayCopyBuffer.BYTES, count - done);
       position = sourceStart + done;
       target.position = targetStart + done;
       copyTo(staging, part);

@@ -1,6 +1,7 @@
 package io.jccl.spi;
 
 import java.io.IOException;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -12,8 +13,9 @@ public interface Transport {
   String name();
 
   /**
-   * Lower goes first: P2P is 100, SHM 200, a native plugin 300, IB 500 and Socket 900. Above 200 it
-   * is a network, which {@code MCCL_NET} can force by name.
+   * A transport with a lower priority is tried first: P2P has 100, SHM 200, a native plugin 300, IB
+   * 500 and Socket 900. One above 200 counts as a network, which {@code MCCL_NET} can force by
+   * name.
    */
   int priority();
 
@@ -26,10 +28,19 @@ public interface Transport {
   }
 
   /**
-   * Gets ready, once, before the rank meets the others.
+   * The names of the transport's own settings, which start with {@code JCCL_TRANSPORT_}. Users give
+   * them as they give any setting, and get a warning for such a name that no transport has.
+   */
+  default Set<String> ownSettings() {
+    return Set.of();
+  }
+
+  /**
+   * Prepares the transport. JCCL calls this once, before the rank joins the others.
    *
-   * @throws IOException to say why the transport is of no use here. That is logged and the
-   *     transport passed over, unclosed, unless {@code MCCL_NET} forces it: then it is the error.
+   * @throws IOException to say why the transport is of no use here. JCCL logs the reason and passes
+   *     the transport over without closing it. If {@code MCCL_NET} forces the transport, joining
+   *     fails with that reason.
    */
   default void start(TransportContext context) throws IOException {}
 
@@ -39,6 +50,16 @@ public interface Transport {
    * for different pairs.
    */
   @Nullable Link connect(Pairing pairing) throws IOException;
+
+  /**
+   * Starts the part of the network that all-reduces by itself. With {@code MCCL_COLLNET_ENABLE},
+   * JCCL asks the first network that has started.
+   *
+   * @throws IOException to say why the network cannot reduce
+   */
+  default ReducingNetwork reducingNetwork() throws IOException {
+    throw new IOException("the network is " + name() + ", and not a plugin");
+  }
 
   /** Frees what the links shared, after they are closed. */
   default void close() {}

@@ -8,7 +8,7 @@ import io.jccl.Buffer;
 import io.jccl.Communicator;
 import io.jccl.ElementType;
 import io.jccl.ReduceOp;
-import io.jccl.internal.device.Backend;
+import io.jccl.internal.gpu.driver.GpuBackend;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -86,7 +86,8 @@ class GpusIT {
             .config("spark.task.resource.gpu.amount", 0.5)
             .config("spark.mccl.nthreads", 64)
             .config(
-                "spark.executor.extraJavaOptions", "-D" + Backend.LIBRARY_PROPERTY + "=" + standIn)
+                "spark.executor.extraJavaOptions",
+                "-D" + GpuBackend.LIBRARY_PROPERTY + "=" + standIn)
             .getOrCreate()) {
       assertThat(run(spark, 4, "120"))
           .containsExactlyInAnyOrder("0 0 6", "0 0 6", "1 1 6", "1 1 6");

@@ -1,19 +1,19 @@
 package io.jccl.tools;
 
 import io.jccl.internal.schedule.Operator;
-import io.jccl.internal.settings.Nearest;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
+import io.jccl.internal.settings.Spelling;
 import io.jccl.internal.settings.ValueType;
 import io.jccl.internal.topology.Layout;
+import io.jccl.internal.tuner.AlgorithmSelector;
 import io.jccl.internal.tuner.Choice;
 import io.jccl.internal.tuner.CollNetRules;
 import io.jccl.internal.tuner.Estimate;
 import io.jccl.internal.tuner.Figures;
-import io.jccl.internal.tuner.Folds;
+import io.jccl.internal.tuner.FoldLimit;
 import io.jccl.internal.tuner.LinkFigures;
 import io.jccl.internal.tuner.NominalFigures;
-import io.jccl.internal.tuner.Selection;
 import io.jccl.internal.tuner.Tuner;
 import io.jccl.spi.Launcher;
 import io.jccl.tools.perf.RanksOption;
@@ -106,8 +106,8 @@ final class ExplainCommand implements Runnable {
     List<Estimate> estimates = tuner.estimates(operator, bytes);
     Figures nominal = NominalFigures.of(figures, settings);
     Choice choice =
-        new Selection(layout, figures.reducingIn(network), nominal, settings)
-            .choose(operator, bytes, Folds.ANY)
+        new AlgorithmSelector(layout, figures.reducingIn(network), nominal, settings)
+            .choose(operator, bytes, FoldLimit.ANY)
             .choice();
 
     List<String> ignoredFigures =
@@ -192,7 +192,7 @@ final class ExplainCommand implements Runnable {
     if (index < 0) {
       throw usage(
           "Unknown operator %s; the nearest is %s",
-          Settings.quote(operatorName), Nearest.to(operatorName, names));
+          Settings.quote(operatorName), Spelling.to(operatorName, names));
     }
     return Operator.values()[index];
   }

@@ -3,7 +3,7 @@ package io.jccl.tools;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.jccl.internal.device.Backend;
+import io.jccl.internal.gpu.driver.GpuBackend;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.nio.file.Path;
@@ -26,17 +26,17 @@ class DeviceCommandsTest {
 
   private static void useStandIn() {
     Path library = Path.of("../javacpp-presets/target/stand-in/libjcclstandin.so");
-    System.setProperty(Backend.LIBRARY_PROPERTY, library.toAbsolutePath().toString());
+    System.setProperty(GpuBackend.LIBRARY_PROPERTY, library.toAbsolutePath().toString());
   }
 
   @AfterEach
   void useCuda() {
-    System.clearProperty(Backend.LIBRARY_PROPERTY);
+    System.clearProperty(GpuBackend.LIBRARY_PROPERTY);
   }
 
   @Test
   void withNoGpuPerfSaysSoInOneSentence() {
-    assumeTrue(Backend.current().gpus().isEmpty(), "this machine has a GPU");
+    assumeTrue(GpuBackend.current().gpus().isEmpty(), "this machine has a GPU");
     assertThat(jccl("perf allreduce --ranks 2 --memory device")).isEqualTo(1);
     assertThat(err.toString()).startsWith("jccl: no CUDA GPU was found (").hasLineCount(1);
     assertThat(out.toString()).isEmpty();

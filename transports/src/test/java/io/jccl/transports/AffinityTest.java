@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.jccl.Communicator;
 import io.jccl.presets.Posix;
+import io.jccl.testing.Ranks;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

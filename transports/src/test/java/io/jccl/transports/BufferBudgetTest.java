@@ -3,6 +3,7 @@ package io.jccl.transports;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.jccl.ReduceOp;
+import io.jccl.testing.Ranks;
 import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.Tag;

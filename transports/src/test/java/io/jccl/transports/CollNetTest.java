@@ -16,6 +16,11 @@ import io.jccl.JcclException;
 import io.jccl.JcclException.Reason;
 import io.jccl.ReduceOp;
 import io.jccl.internal.topology.Layout;
+import io.jccl.testing.Checks;
+import io.jccl.testing.Means;
+import io.jccl.testing.Memory;
+import io.jccl.testing.Ranks;
+import io.jccl.testing.StandardOutput;
 import io.jccl.transports.Plugins.Word;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
@@ -157,7 +162,7 @@ class CollNetTest {
   void oneRankWithoutItTurnsItOffForAll() {
     Plugins tableless = Plugins.build("tableless", "streams.c", "net.c");
     String log =
-        LogTest.outputOf(
+        StandardOutput.of(
             () ->
                 assertThat(
                         reducedBy(

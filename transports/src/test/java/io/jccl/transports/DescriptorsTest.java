@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.jccl.Communicator;
 import io.jccl.ElementType;
 import io.jccl.UniqueId;
+import io.jccl.testing.Ranks;
 import io.jccl.transports.memory.ShmTransport;
 import java.io.FileInputStream;
 import java.io.FileNotFoundException;

@@ -8,6 +8,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.jccl.Buffer;
 import io.jccl.ElementType;
 import io.jccl.JcclException.Reason;
+import io.jccl.testing.Checks;
+import io.jccl.testing.OnGpus;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -59,7 +61,7 @@ class DeviceCollNetTest extends OnGpus {
         inNetwork(on("0 0"), "a b"),
         comm -> {
           try (Buffer buffer = filled(comm, 100, 1)) {
-            DeviceFailureTest.assertFails(
+            assertFails(
                 () -> comm.allReduce(buffer, comm.rank() == 0 ? SUM : MAX),
                 Reason.MISMATCH,
                 "the ranks disagree");
@@ -73,7 +75,7 @@ class DeviceCollNetTest extends OnGpus {
     assertThat(
             logOf(
                 inNetwork(on("0 0 0", "MCCL_GRAPH_REGISTER", "1"), "a a b"),
-                comm -> DeviceStreamsTest.replayOnNewData(comm, 5_000)))
+                comm -> replayOnNewData(comm, 5_000)))
         .contains("graphs register no buffer: rank 0 and rank 1 share a process");
   }
 }

@@ -11,7 +11,12 @@ import io.jccl.Communicator;
 import io.jccl.ElementType;
 import io.jccl.JcclException.Reason;
 import io.jccl.UniqueId;
-import io.jccl.internal.device.Backend;
+import io.jccl.internal.gpu.driver.GpuBackend;
+import io.jccl.testing.Checks;
+import io.jccl.testing.Gpus;
+import io.jccl.testing.OnGpus;
+import io.jccl.testing.Ranks;
+import io.jccl.testing.StandardOutput;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -46,11 +51,11 @@ class DeviceProcessesTest extends OnGpus {
         case SHARING -> share(comm);
         case REPLAYING -> {
           Checks.assorted(comm, 1001);
-          DeviceStreamsTest.replayOnNewData(comm, LARGE);
+          replayOnNewData(comm, LARGE);
         }
         case SUMMING_ONCE -> new Checks(comm, FLOAT32).allReduce(LARGE, SUM, true);
         case REDUCING_IN_NETWORK -> {
-          DeviceStreamsTest.replayOnNewData(comm, LARGE);
+          replayOnNewData(comm, LARGE);
           assertThat(comm.lastAlgorithms()).contains("CollNet");
         }
       }
@@ -95,7 +100,7 @@ class DeviceProcessesTest extends OnGpus {
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.add(
-        "-D" + Backend.LIBRARY_PROPERTY + "=" + System.getProperty(Backend.LIBRARY_PROPERTY));
+        "-D" + GpuBackend.LIBRARY_PROPERTY + "=" + System.getProperty(GpuBackend.LIBRARY_PROPERTY));
     command.addAll(
         List.of("-XX:TieredStopAtLevel=1", "-cp", System.getProperty("java.class.path")));
     command.addAll(List.of(getClass().getName(), job.name(), String.valueOf(size)));
@@ -117,7 +122,7 @@ class DeviceProcessesTest extends OnGpus {
     try (UniqueId id = UniqueId.create();
         Writer input = process.outputWriter()) {
       input.append(id.encode()).append('\n').flush();
-      return LogTest.outputOf(
+      return StandardOutput.of(
           () ->
               assertThat(Ranks.threads(id, size - 1, joiner))
                   .allSatisfy(thrown -> assertThat(thrown).doesNotThrowAnyException()));
@@ -131,8 +136,7 @@ class DeviceProcessesTest extends OnGpus {
       long stream = cuda(comm).threadStream();
       Thread killer = new Thread(this::killSoon);
       killer.start();
-      DeviceFailureTest.assertFails(
-          () -> DeviceFailureTest.sum(comm, buffer, true), Reason.LOST, "rank 1");
+      assertFails(() -> sum(comm, buffer, true), Reason.LOST, "rank 1");
       cuda(comm).synchronize(stream);
     }
   }

@@ -8,6 +8,7 @@ import io.jccl.Communicator;
 import io.jccl.Handle;
 import io.jccl.ReduceOp;
 import io.jccl.internal.memory.Allocation;
+import io.jccl.testing.Ranks;
 import java.util.Map;
 import java.util.concurrent.CyclicBarrier;
 import org.junit.jupiter.api.Test;

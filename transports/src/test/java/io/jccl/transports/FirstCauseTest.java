@@ -9,7 +9,7 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 import io.jccl.Buffer;
 import io.jccl.JcclException;
 import io.jccl.JcclException.Reason;
-import io.jccl.internal.bootstrap.InternalPairing;
+import io.jccl.testing.Ranks;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -37,11 +37,10 @@ class FirstCauseTest {
     CountDownLatch opening = new CountDownLatch(1);
     TappedNetwork.tap =
         (pairing, method) -> {
-          var own = (InternalPairing) pairing;
-          if (own.rank() == 0 && own.carriesMessages()) {
+          if (pairing.rank() == 0 && pairing.carriesMessages()) {
             opening.countDown();
             // Rank 1 never dials for this one.
-            own.controlPlane().openSocket(1, Integer.MAX_VALUE, 0, 0);
+            pairing.openSocket(255);
           }
         };
     Ranks.run(
@@ -69,8 +68,7 @@ class FirstCauseTest {
         (pairing, method) -> {
           if (pairing.rank() == 0 && method.equals("recall")) {
             logAtRecall.complete(log.toString(UTF_8));
-          } else if (method.equals("receiveHeader")
-              && ((InternalPairing) pairing).carriesMessages()) {
+          } else if (method.equals("receiveHeader") && pairing.carriesMessages()) {
             throw new IOException("reset");
           }
         };

@@ -1,11 +1,14 @@
 package io.jccl.transports;
 
-import static io.jccl.transports.OnGpus.assertFilled;
-import static io.jccl.transports.OnGpus.filled;
+import static io.jccl.testing.OnGpus.assertFilled;
+import static io.jccl.testing.OnGpus.filled;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.jccl.Buffer;
 import io.jccl.ReduceOp;
+import io.jccl.testing.Gpus;
+import io.jccl.testing.Ranks;
+import io.jccl.testing.StandardOutput;
 import io.jccl.transports.ib.Fabric;
 import io.jccl.transports.ib.Fabric.Call;
 import java.io.IOException;
@@ -66,7 +69,7 @@ class GpuDirectTest extends OnFabric {
             }
           }
         };
-    return LogTest.outputOf(() -> Ranks.run(2, rank -> optionsOf(rank, namesAndValues), job));
+    return StandardOutput.of(() -> Ranks.run(2, rank -> optionsOf(rank, namesAndValues), job));
   }
 
   private Map<String, String> optionsOf(int rank, String... namesAndValues) {

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.jccl.Communicator;
 import io.jccl.ReduceOp;
+import io.jccl.testing.Ranks;
+import io.jccl.testing.StandardOutput;
 import io.jccl.transports.ib.Fabric;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -30,7 +32,7 @@ class IbAddressingTest extends OnFabric {
   }
 
   private static String logOf(String ownPort, String peerPort, String... namesAndValues) {
-    return LogTest.outputOf(
+    return StandardOutput.of(
         () ->
             Ranks.run(
                 2,

@@ -8,6 +8,9 @@ import io.jccl.Buffer;
 import io.jccl.Communicator;
 import io.jccl.ElementType;
 import io.jccl.ReduceOp;
+import io.jccl.testing.Ranks;
+import io.jccl.testing.Reference;
+import io.jccl.testing.StandardOutput;
 import io.jccl.transports.ib.Fabric;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
@@ -50,7 +53,7 @@ class IbKernelTest extends OnFabric {
     try {
       Ranks.Body job = comm -> comm.allReduce(new float[1 << 19], ReduceOp.SUM);
       assertThat(
-              LogTest.outputOf(
+              StandardOutput.of(
                   () -> Ranks.run(2, rank -> logging("JCCL_HOST_ID", "host" + rank), job)))
           .contains("reached through rxe0:1", "reached through rxe1:1");
     } finally {
@@ -78,7 +81,7 @@ class IbKernelTest extends OnFabric {
             reference.assertCopied(buffer, 0, 0);
           }
         };
-    assertThat(LogTest.outputOf(() -> Ranks.run(2, logging("MCCL_BUFFSIZE", "64K"), job)))
+    assertThat(StandardOutput.of(() -> Ranks.run(2, logging("MCCL_BUFFSIZE", "64K"), job)))
         .containsPattern("WARN Buffers are copied.*ulimit -l unlimited")
         .contains("rank 0 wrote 0 bytes straight");
   }

@@ -11,6 +11,11 @@ import io.jccl.Communicator;
 import io.jccl.ElementType;
 import io.jccl.JcclException;
 import io.jccl.ReduceOp;
+import io.jccl.testing.Checks;
+import io.jccl.testing.Memory;
+import io.jccl.testing.Ranks;
+import io.jccl.testing.Reference;
+import io.jccl.testing.StandardOutput;
 import io.jccl.transports.ib.Fabric;
 import io.jccl.transports.ib.Fabric.Call;
 import java.util.Arrays;
@@ -159,7 +164,7 @@ class IbLinkTest extends OnFabric {
           transferOf(kind, Memory.OFF_HEAP, bytes).run(comm);
           transferOf(Memory.OFF_HEAP, kind, bytes).run(comm);
         };
-    assertThat(LogTest.outputOf(() -> Ranks.run(2, logging(), both)))
+    assertThat(StandardOutput.of(() -> Ranks.run(2, logging(), both)))
         .contains(
             "rank 0 wrote %s bytes straight"
                 .formatted(kind == Memory.OFF_HEAP ? 2 * bytes : bytes));
@@ -236,7 +241,7 @@ class IbLinkTest extends OnFabric {
             "MCCL_IB_RETRY_CNT",
             retries);
     fabric.watch();
-    String log = LogTest.outputOf(() -> Ranks.run(2, options, Communicator::barrier));
+    String log = StandardOutput.of(() -> Ranks.run(2, options, Communicator::barrier));
     // Soft-RoCE takes a service level, but does not keep it.
     assertThat(fabric.calls("connect"))
         .allMatch(call -> ((int[]) call.arguments()[3])[4] == Integer.parseInt(level));

@@ -1,6 +1,5 @@
 package io.jccl.transports;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -9,11 +8,11 @@ import io.jccl.Communicator;
 import io.jccl.JcclException;
 import io.jccl.ReduceOp;
 import io.jccl.UniqueId;
-import io.jccl.internal.settings.Placement;
+import io.jccl.internal.settings.HostIdentity;
 import io.jccl.internal.settings.Subsystem;
-import java.io.ByteArrayOutputStream;
+import io.jccl.testing.Ranks;
+import io.jccl.testing.StandardOutput;
 import java.io.IOException;
-import java.io.PrintStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -97,7 +96,7 @@ class LogTest {
                         comm.receive(Buffer.of(new int[1]), (comm.rank() + 2) % 3);
                       });
                 });
-    assertThat(found(" JCCL INFO ([^ :]+)", outputOf(job)))
+    assertThat(found(" JCCL INFO ([^ :]+)", StandardOutput.of(job)))
         .map(Subsystem::valueOf)
         .containsExactlyInAnyOrder(Subsystem.values());
   }
@@ -131,7 +130,8 @@ class LogTest {
           comm.close();
           assertThatThrownBy(comm::barrier);
         };
-    assertThat(outputOf(() -> Ranks.run(1, Map.of("MCCL_DEBUG", "WARN"), mistakes)).lines())
+    assertThat(
+            StandardOutput.of(() -> Ranks.run(1, Map.of("MCCL_DEBUG", "WARN"), mistakes)).lines())
         .filteredOn(line -> line.contains("JCCL WARN a call is refused: "))
         .satisfiesExactly(
             line -> assertThat(line).contains("root 7 is not a rank"),
@@ -150,13 +150,16 @@ class LogTest {
         () ->
             assertThatThrownBy(() -> Communicator.join(id, 0, 2, options))
                 .isInstanceOf(JcclException.class);
-    assertThat(outputOf(joining)).contains("JCCL WARN joining failed: ").doesNotContain(id);
+    assertThat(StandardOutput.of(joining))
+        .contains("JCCL WARN joining failed: ")
+        .doesNotContain(id);
   }
 
   @Test
   @Tag("MCCL_DEBUG_FILE")
   void theFileIsNamedByHostAndProcessAndOverwrittenOnce() throws IOException {
-    String name = "%s.%s.%%p.%%x".formatted(Placement.machineName(), ProcessHandle.current().pid());
+    String name =
+        "%s.%s.%%p.%%x".formatted(HostIdentity.machineName(), ProcessHandle.current().pid());
     Path file = Files.writeString(folder.resolve(name), "from the last run\n");
     for (int i = 0; i < 2; i++) {
       assertThat(outputWith("MCCL_DEBUG", "WARN", "MCCL_DEBUG_FILE", folder + "/%h.%p.%%p.%x"))
@@ -222,18 +225,6 @@ class LogTest {
             comm.abort(new Exception("on purpose"));
           }
         };
-    return outputOf(() -> Ranks.run(2, Route.SHM.options(namesAndValues), job));
-  }
-
-  static String outputOf(Runnable work) {
-    PrintStream original = System.out;
-    ByteArrayOutputStream output = new ByteArrayOutputStream();
-    System.setOut(new PrintStream(output, true, UTF_8));
-    try {
-      work.run();
-    } finally {
-      System.setOut(original);
-    }
-    return output.toString(UTF_8);
+    return StandardOutput.of(() -> Ranks.run(2, Route.SHM.options(namesAndValues), job));
   }
 }

@@ -9,6 +9,7 @@ import io.jccl.Communicator;
 import io.jccl.JcclException;
 import io.jccl.JcclException.Reason;
 import io.jccl.UniqueId;
+import io.jccl.testing.Ranks;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;

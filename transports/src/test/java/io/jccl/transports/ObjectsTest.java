@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
 import io.jccl.JcclException;
+import io.jccl.testing.Ranks;
 import java.io.Serializable;
 import java.math.BigDecimal;
 import java.time.Instant;

@@ -2,6 +2,8 @@ package io.jccl.transports;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.jccl.testing.Ranks;
+import io.jccl.testing.StandardOutput;
 import io.jccl.transports.ib.Fabric;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -47,7 +49,7 @@ abstract class OnFabric {
           options.putAll(Map.of("MCCL_NET", "", "MCCL_DEBUG", "WARN"));
           return options;
         };
-    String log = LogTest.outputOf(() -> Ranks.run(2, unforced, overSockets));
+    String log = StandardOutput.of(() -> Ranks.run(2, unforced, overSockets));
     assertThat(log).contains("WARN RDMA is passed over");
     return log;
   }

@@ -7,6 +7,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.jccl.Buffer;
 import io.jccl.ElementType;
 import io.jccl.JcclException;
+import io.jccl.testing.Memory;
+import io.jccl.testing.Ranks;
 import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
 import java.util.Arrays;

@@ -11,6 +11,10 @@ import io.jccl.Buffer;
 import io.jccl.Communicator;
 import io.jccl.JcclException;
 import io.jccl.presets.NetPlugin;
+import io.jccl.testing.Checks;
+import io.jccl.testing.Memory;
+import io.jccl.testing.Ranks;
+import io.jccl.testing.StandardOutput;
 import io.jccl.transports.Plugins.Word;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -35,7 +39,7 @@ class PluginTest {
   private static String logOfABarrier(Map<String, String> options, String network) {
     Map<String, String> logging = new HashMap<>(options);
     logging.putAll(Map.of("MCCL_DEBUG", "INFO", "MCCL_DEBUG_SUBSYS", "NET"));
-    return LogTest.outputOf(
+    return StandardOutput.of(
         () ->
             Ranks.run(
                 2,

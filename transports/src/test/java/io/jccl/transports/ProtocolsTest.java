@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.withinPercentage;
 import io.jccl.Buffer;
 import io.jccl.ElementType;
 import io.jccl.ReduceOp;
+import io.jccl.testing.Checks;
+import io.jccl.testing.Ranks;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;

@@ -9,6 +9,7 @@ import io.jccl.Buffer;
 import io.jccl.Communicator;
 import io.jccl.ElementType;
 import io.jccl.ReduceOp;
+import io.jccl.testing.Ranks;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.lang.management.ManagementFactory;

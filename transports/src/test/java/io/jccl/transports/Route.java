@@ -4,12 +4,12 @@ import java.util.HashMap;
 import java.util.Map;
 
 /** Makes threads of one JVM take each of the transports. */
-enum Route {
+public enum Route {
   P2P("P2P", Map.of()),
   SHM("SHM", Map.of("MCCL_P2P_DISABLE", "1")),
   SOCKET("Socket", Map.of("MCCL_P2P_DISABLE", "1", "MCCL_SHM_DISABLE", "1"));
 
-  final String transport;
+  public final String transport;
   private final Map<String, String> options;
 
   Route(String transport, Map<String, String> options) {
@@ -17,7 +17,7 @@ enum Route {
     this.options = options;
   }
 
-  Map<String, String> options(String... namesAndValues) {
+  public Map<String, String> options(String... namesAndValues) {
     Map<String, String> all = new HashMap<>(options);
     for (int i = 0; i < namesAndValues.length; i += 2) {
       all.put(namesAndValues[i], namesAndValues[i + 1]);

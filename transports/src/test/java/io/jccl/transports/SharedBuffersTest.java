@@ -8,6 +8,10 @@ import com.sun.management.ThreadMXBean;
 import io.jccl.Buffer;
 import io.jccl.ReduceOp;
 import io.jccl.internal.memory.OwnedMemory;
+import io.jccl.testing.Checks;
+import io.jccl.testing.Ranks;
+import io.jccl.testing.Reference;
+import io.jccl.testing.StandardOutput;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
 import java.util.Map;
@@ -109,7 +113,7 @@ class SharedBuffersTest {
           Checks checks = new Checks(comm, FLOAT32, count -> comm.allocate(FLOAT32, count));
           checks.allReduce(100_000, SUM, false);
         };
-    assertThat(LogTest.outputOf(() -> Ranks.run(2, options, work)).lines())
+    assertThat(StandardOutput.of(() -> Ranks.run(2, options, work)).lines())
         .filteredOn(line -> line.contains("a shared buffer of 400000 bytes does not fit"))
         .hasSize(2);
   }

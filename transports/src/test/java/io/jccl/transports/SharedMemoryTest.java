@@ -4,6 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.jccl.presets.Posix;
+import io.jccl.testing.Checks;
+import io.jccl.testing.Ranks;
+import io.jccl.testing.StandardOutput;
 import java.io.IOException;
 import java.nio.file.FileSystems;
 import java.nio.file.Files;
@@ -28,7 +31,7 @@ class SharedMemoryTest {
           assertThat(comm.describe()).contains("over " + transport + " with");
         };
     var options = Route.SHM.options("JCCL_SHM_DIR", shmDir, "MCCL_DEBUG", "WARN");
-    return LogTest.outputOf(() -> Ranks.run(3, options, work))
+    return StandardOutput.of(() -> Ranks.run(3, options, work))
         .lines()
         .filter(line -> line.contains("JCCL WARN"))
         .toList();

@@ -1,9 +1,9 @@
 package io.jccl.internal.algorithm;
 
+import io.jccl.internal.schedule.BlockSet;
 import io.jccl.internal.schedule.Cuts;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.schedule.Partition;
-import io.jccl.internal.schedule.Slice;
 import java.util.Collections;
 import java.util.List;
 import java.util.TreeSet;
@@ -49,8 +49,8 @@ final class Ahc extends TeamsAndLanes {
 
   /** A team's slices together have one block for each lane. */
   @Override
-  List<List<Slice>> deal(List<Slice> slices) {
-    List<Slice> regions = Slice.concat(slices).split(sizes.size());
+  List<List<BlockSet>> deal(List<BlockSet> slices) {
+    List<BlockSet> regions = BlockSet.concat(slices).split(sizes.size());
     return IntStream.range(0, lanes.blocks())
         .mapToObj(lane -> regions.stream().map(region -> region.part(lane, lane + 1)).toList())
         .toList();

@@ -1,8 +1,8 @@
 package io.jccl.internal.algorithm;
 
+import io.jccl.internal.schedule.BlockSet;
 import io.jccl.internal.schedule.Cuts;
 import io.jccl.internal.schedule.Operator;
-import io.jccl.internal.schedule.Slice;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -28,12 +28,12 @@ final class AhcBroke extends TeamsAndLanes {
   }
 
   @Override
-  List<List<Slice>> deal(List<Slice> slices) {
-    List<List<Slice>> lanes = new ArrayList<>();
+  List<List<BlockSet>> deal(List<BlockSet> slices) {
+    List<List<BlockSet>> lanes = new ArrayList<>();
     for (int lane = 0; lane < largest; lane++) {
-      List<Slice> dues = new ArrayList<>();
+      List<BlockSet> dues = new ArrayList<>();
       for (int team = 0; team < sizes.size(); team++) {
-        dues.add(lane < sizes.get(team) ? slices.get(memberOf(team, lane)) : Slice.EMPTY);
+        dues.add(lane < sizes.get(team) ? slices.get(memberOf(team, lane)) : BlockSet.EMPTY);
       }
       lanes.add(dues);
     }

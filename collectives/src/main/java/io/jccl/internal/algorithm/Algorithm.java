@@ -1,9 +1,9 @@
 package io.jccl.internal.algorithm;
 
+import io.jccl.internal.schedule.BlockSet;
 import io.jccl.internal.schedule.Cuts;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.schedule.Schedule;
-import io.jccl.internal.schedule.Slice;
 import io.jccl.internal.schedule.Steps;
 import java.util.List;
 
@@ -15,39 +15,39 @@ import java.util.List;
 public interface Algorithm {
 
   /** Leaves slice j, reduced over all members, on member j. */
-  default Steps reduceScatter(Group group, List<Slice> slices) {
+  default Steps reduceScatter(RankGroup group, List<BlockSet> slices) {
     throw lacks(Operator.REDUCE_SCATTER);
   }
 
   /** Brings slice j from the root to member j. Mirrored, it gathers. */
-  default Steps scatter(Group group, List<Slice> slices, int root) {
+  default Steps scatter(RankGroup group, List<BlockSet> slices, int root) {
     throw lacks(Operator.SCATTER);
   }
 
   /** Brings each member's block for another to it. The group is the whole communicator. */
-  default Steps allToAll(Group group) {
+  default Steps allToAll(RankGroup group) {
     throw lacks(Operator.ALL_TO_ALL);
   }
 
   /** Brings slice j from member j to all members. */
-  default Steps allGather(Group group, List<Slice> slices) {
+  default Steps allGather(RankGroup group, List<BlockSet> slices) {
     return reduceScatter(group, slices).mirrored();
   }
 
-  default Steps allReduce(Group group, Slice vector) {
-    List<Slice> slices = vector.split(group.size());
+  default Steps allReduce(RankGroup group, BlockSet vector) {
+    List<BlockSet> slices = vector.split(group.size());
     return reduceScatter(group, slices).then(allGather(group, slices));
   }
 
-  default Steps broadcast(Group group, Slice vector, int root) {
-    List<Slice> slices = vector.split(group.size());
+  default Steps broadcast(RankGroup group, BlockSet vector, int root) {
+    List<BlockSet> slices = vector.split(group.size());
     return scatter(group, slices, root)
         .then(allGather(group, slices))
         .sparing(group.rankOf(root), group.ownRank());
   }
 
-  default Steps reduce(Group group, Slice vector, int root) {
-    List<Slice> slices = vector.split(group.size());
+  default Steps reduce(RankGroup group, BlockSet vector, int root) {
+    List<BlockSet> slices = vector.split(group.size());
     return reduceScatter(group, slices).then(scatter(group, slices, root).mirrored());
   }
 

@@ -1,8 +1,8 @@
 package io.jccl.internal.algorithm;
 
+import io.jccl.internal.schedule.BlockSet;
 import io.jccl.internal.schedule.Cuts;
 import io.jccl.internal.schedule.Operator;
-import io.jccl.internal.schedule.Slice;
 import io.jccl.internal.schedule.Steps;
 
 /**
@@ -12,7 +12,7 @@ import io.jccl.internal.schedule.Steps;
 final class BinomialTree implements Algorithm {
 
   @Override
-  public Steps broadcast(Group group, Slice vector, int root) {
+  public Steps broadcast(RankGroup group, BlockSet vector, int root) {
     int position = group.ahead(-root);
     Steps steps = new Steps();
     for (int d = Integer.highestOneBit(group.size() - 1); d >= 1; d /= 2) {
@@ -27,12 +27,12 @@ final class BinomialTree implements Algorithm {
   }
 
   @Override
-  public Steps reduce(Group group, Slice vector, int root) {
+  public Steps reduce(RankGroup group, BlockSet vector, int root) {
     return broadcast(group, vector, root).mirroredReducing();
   }
 
   @Override
-  public Steps allReduce(Group group, Slice vector) {
+  public Steps allReduce(RankGroup group, BlockSet vector) {
     return reduce(group, vector, 0).then(broadcast(group, vector, 0));
   }
 

@@ -1,9 +1,9 @@
 package io.jccl.internal.algorithm;
 
+import io.jccl.internal.schedule.BlockSet;
 import io.jccl.internal.schedule.Cuts;
+import io.jccl.internal.schedule.Operand.Wire;
 import io.jccl.internal.schedule.Operator;
-import io.jccl.internal.schedule.Place.Wire;
-import io.jccl.internal.schedule.Slice;
 import io.jccl.internal.schedule.Steps;
 import io.jccl.internal.schedule.Transfer;
 import io.jccl.internal.schedule.Transfer.Kind;
@@ -53,13 +53,13 @@ public final class CollNet implements Algorithm {
   }
 
   @Override
-  public Steps allReduce(Group group, Slice vector) {
-    Group server = serverOf(group);
-    List<Slice> dues =
+  public Steps allReduce(RankGroup group, BlockSet vector) {
+    RankGroup server = serverOf(group);
+    List<BlockSet> dues =
         IntStream.range(0, server.size())
             .mapToObj(
                 member ->
-                    Slice.concat(
+                    BlockSet.concat(
                         lanesOf(member, server)
                             .mapToObj(lane -> vector.part(lane, lane + 1))
                             .toList()))
@@ -76,11 +76,11 @@ public final class CollNet implements Algorithm {
     return hasMates ? steps.then(inside.allGather(server, dues)) : steps;
   }
 
-  private IntStream lanesOf(int member, Group server) {
+  private IntStream lanesOf(int member, RankGroup server) {
     return IntStream.range(0, lanes).filter(lane -> head(lane, server.size()) == member);
   }
 
-  private Group serverOf(Group group) {
+  private RankGroup serverOf(RankGroup group) {
     int first = 0;
     int server = 0;
     while (first + serverSizes.get(server) <= group.self()) {

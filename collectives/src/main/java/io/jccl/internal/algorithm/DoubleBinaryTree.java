@@ -1,8 +1,8 @@
 package io.jccl.internal.algorithm;
 
+import io.jccl.internal.schedule.BlockSet;
 import io.jccl.internal.schedule.Cuts;
 import io.jccl.internal.schedule.Operator;
-import io.jccl.internal.schedule.Slice;
 import io.jccl.internal.schedule.Steps;
 import java.util.List;
 import java.util.function.IntUnaryOperator;
@@ -15,8 +15,8 @@ import java.util.function.IntUnaryOperator;
 final class DoubleBinaryTree implements Algorithm {
 
   @Override
-  public Steps allReduce(Group group, Slice vector) {
-    List<Slice> halves = vector.split(2);
+  public Steps allReduce(RankGroup group, BlockSet vector) {
+    List<BlockSet> halves = vector.split(2);
     Steps down =
         down(group, halves.get(0), node -> node)
             .alongside(down(group, halves.get(1), node -> inSecondTree(node, group.size())), 1);
@@ -25,9 +25,9 @@ final class DoubleBinaryTree implements Algorithm {
 
   /** The first tree grows from the root, which also hands the second tree's root its half. */
   @Override
-  public Steps broadcast(Group group, Slice vector, int root) {
+  public Steps broadcast(RankGroup group, BlockSet vector, int root) {
     int size = group.size();
-    List<Slice> halves = vector.split(2);
+    List<BlockSet> halves = vector.split(2);
     IntUnaryOperator second = node -> (inSecondTree(node, size) + root) % size;
     Steps secondHalf =
         new Steps()
@@ -43,7 +43,7 @@ final class DoubleBinaryTree implements Algorithm {
   }
 
   @Override
-  public Steps reduce(Group group, Slice vector, int root) {
+  public Steps reduce(RankGroup group, BlockSet vector, int root) {
     return broadcast(group, vector, root).mirroredReducing();
   }
 
@@ -53,7 +53,7 @@ final class DoubleBinaryTree implements Algorithm {
   }
 
   /** A node's lowest set bit is lower than its parent's, so it gives the step. */
-  private static Steps down(Group group, Slice half, IntUnaryOperator memberAt) {
+  private static Steps down(RankGroup group, BlockSet half, IntUnaryOperator memberAt) {
     Steps steps = Steps.idle(group.doublings());
     for (int node = 1; node < group.size(); node++) {
       int child = memberAt.applyAsInt(node);

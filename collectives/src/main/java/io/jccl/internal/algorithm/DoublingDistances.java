@@ -1,6 +1,6 @@
 package io.jccl.internal.algorithm;
 
-import io.jccl.internal.schedule.Slice;
+import io.jccl.internal.schedule.BlockSet;
 import io.jccl.internal.schedule.Steps;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,30 +20,30 @@ abstract class DoublingDistances implements Algorithm {
   }
 
   @Override
-  public final Steps reduceScatter(Group group, List<Slice> slices) {
+  public final Steps reduceScatter(RankGroup group, List<BlockSet> slices) {
     Steps steps = new Steps();
     for (int d = 1; d < group.size(); d *= 2) {
-      List<Slice> sent = new ArrayList<>();
-      List<Slice> received = new ArrayList<>();
+      List<BlockSet> sent = new ArrayList<>();
+      List<BlockSet> received = new ArrayList<>();
       for (int away = d; away < group.size(); away += 2 * d) {
         sent.add(slices.get(group.ahead(direction * away)));
         received.add(slices.get(group.ahead(direction * (away - d))));
       }
       steps
           .step()
-          .send(group.rankAhead(direction * d), Slice.concat(sent))
-          .receiveReduce(group.rankAhead(-direction * d), Slice.concat(received));
+          .send(group.rankAhead(direction * d), BlockSet.concat(sent))
+          .receiveReduce(group.rankAhead(-direction * d), BlockSet.concat(received));
     }
     return steps;
   }
 
   /** The reduce-scatter's transfers, as far as they lie on a slice's way from the root. */
   @Override
-  public final Steps scatter(Group group, List<Slice> slices, int root) {
+  public final Steps scatter(RankGroup group, List<BlockSet> slices, int root) {
     Steps steps = new Steps();
     for (int d = 1; d < group.size(); d *= 2) {
-      List<Slice> sent = new ArrayList<>();
-      List<Slice> received = new ArrayList<>();
+      List<BlockSet> sent = new ArrayList<>();
+      List<BlockSet> received = new ArrayList<>();
       for (int away = d; away < group.size(); away += 2 * d) {
         int outgoing = group.ahead(direction * away);
         if (wayLeft(group, root, outgoing, d) == away) {
@@ -56,14 +56,14 @@ abstract class DoublingDistances implements Algorithm {
       }
       steps
           .step()
-          .send(group.rankAhead(direction * d), Slice.concat(sent))
-          .receive(group.rankAhead(-direction * d), Slice.concat(received));
+          .send(group.rankAhead(direction * d), BlockSet.concat(sent))
+          .receive(group.rankAhead(-direction * d), BlockSet.concat(received));
     }
     return steps;
   }
 
   /** How far the root's slice for an owner has yet to go, before the step of distance d. */
-  private int wayLeft(Group group, int root, int owner, int d) {
+  private int wayLeft(RankGroup group, int root, int owner, int d) {
     return Math.floorMod(direction * (owner - root), group.size()) & -d;
   }
 }

@@ -1,8 +1,8 @@
 package io.jccl.internal.algorithm;
 
+import io.jccl.internal.schedule.BlockSet;
 import io.jccl.internal.schedule.Cuts;
 import io.jccl.internal.schedule.Operator;
-import io.jccl.internal.schedule.Slice;
 import io.jccl.internal.schedule.Steps;
 import java.util.Collections;
 import java.util.List;
@@ -11,7 +11,7 @@ import java.util.List;
 class Fullmesh implements Algorithm {
 
   @Override
-  public Steps reduceScatter(Group mesh, List<Slice> slices) {
+  public Steps reduceScatter(RankGroup mesh, List<BlockSet> slices) {
     Steps steps = new Steps();
     Steps.Step step = steps.step();
     for (int distance = 1; distance < mesh.size(); distance++) {
@@ -22,7 +22,7 @@ class Fullmesh implements Algorithm {
   }
 
   @Override
-  public Steps scatter(Group mesh, List<Slice> slices, int root) {
+  public Steps scatter(RankGroup mesh, List<BlockSet> slices, int root) {
     Steps steps = new Steps();
     Steps.Step step = steps.step();
     if (mesh.self() != root) {
@@ -36,7 +36,7 @@ class Fullmesh implements Algorithm {
   }
 
   @Override
-  public Steps allToAll(Group mesh) {
+  public Steps allToAll(RankGroup mesh) {
     Steps steps = new Steps();
     Steps.Step step = steps.step();
     for (int distance = 1; distance < mesh.size(); distance++) {
@@ -58,17 +58,17 @@ class Fullmesh implements Algorithm {
     }
 
     @Override
-    public Steps allReduce(Group mesh, Slice vector) {
+    public Steps allReduce(RankGroup mesh, BlockSet vector) {
       return reduceScatter(mesh, Collections.nCopies(mesh.size(), vector));
     }
 
     @Override
-    public Steps broadcast(Group mesh, Slice vector, int root) {
+    public Steps broadcast(RankGroup mesh, BlockSet vector, int root) {
       return scatter(mesh, Collections.nCopies(mesh.size(), vector), root);
     }
 
     @Override
-    public Steps reduce(Group mesh, Slice vector, int root) {
+    public Steps reduce(RankGroup mesh, BlockSet vector, int root) {
       return broadcast(mesh, vector, root).mirroredReducing();
     }
   }

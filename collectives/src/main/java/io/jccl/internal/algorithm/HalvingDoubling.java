@@ -1,8 +1,8 @@
 package io.jccl.internal.algorithm;
 
+import io.jccl.internal.schedule.BlockSet;
 import io.jccl.internal.schedule.Cuts;
 import io.jccl.internal.schedule.Operator;
-import io.jccl.internal.schedule.Slice;
 import io.jccl.internal.schedule.Steps;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -15,31 +15,31 @@ import java.util.List;
 final class HalvingDoubling implements Algorithm {
 
   @Override
-  public Steps reduceScatter(Group group, List<Slice> slices) {
+  public Steps reduceScatter(RankGroup group, List<BlockSet> slices) {
     Survivors survivors = new Survivors(group, 0);
     return survivors
-        .fold(Slice.concat(slices))
+        .fold(BlockSet.concat(slices))
         .then(survivors.halve(survivors.merge(slices)))
         .then(survivors.unfold(slices));
   }
 
   @Override
-  public Steps scatter(Group group, List<Slice> slices, int root) {
+  public Steps scatter(RankGroup group, List<BlockSet> slices, int root) {
     Survivors survivors = new Survivors(group, root);
     return survivors.spread(survivors.merge(slices)).then(survivors.unfold(slices));
   }
 
   @Override
-  public Steps allReduce(Group group, Slice vector) {
+  public Steps allReduce(RankGroup group, BlockSet vector) {
     Survivors survivors = new Survivors(group, 0);
     Steps reduction = survivors.fold(vector).then(survivors.halve(vector.split(survivors.count)));
     return reduction.then(reduction.mirrored());
   }
 
   @Override
-  public Steps reduce(Group group, Slice vector, int root) {
+  public Steps reduce(RankGroup group, BlockSet vector, int root) {
     Survivors survivors = new Survivors(group, root);
-    List<Slice> slices = vector.split(survivors.count);
+    List<BlockSet> slices = vector.split(survivors.count);
     return survivors
         .fold(vector)
         .then(survivors.halve(slices))
@@ -47,7 +47,7 @@ final class HalvingDoubling implements Algorithm {
   }
 
   @Override
-  public Steps broadcast(Group group, Slice vector, int root) {
+  public Steps broadcast(RankGroup group, BlockSet vector, int root) {
     return new BinomialTree().broadcast(group, vector, root);
   }
 
@@ -59,13 +59,13 @@ final class HalvingDoubling implements Algorithm {
   /** Of a pair, the even member survives, unless the odd one is the root. */
   private static final class Survivors {
     final int count;
-    private final Group group;
+    private final RankGroup group;
     private final int root;
     private final int pairs;
     private final int own;
     private final boolean survives;
 
-    Survivors(Group group, int root) {
+    Survivors(RankGroup group, int root) {
       this.group = group;
       this.root = root;
       count = Integer.highestOneBit(group.size());
@@ -86,21 +86,21 @@ final class HalvingDoubling implements Algorithm {
     }
 
     /** Each survivor's slice: its own and its partner's. */
-    List<Slice> merge(List<Slice> slices) {
-      List<Slice> merged = new ArrayList<>();
+    List<BlockSet> merge(List<BlockSet> slices) {
+      List<BlockSet> merged = new ArrayList<>();
       for (int pair = 0; pair < pairs; pair++) {
-        merged.add(Slice.concat(slices.subList(2 * pair, 2 * pair + 2)));
+        merged.add(BlockSet.concat(slices.subList(2 * pair, 2 * pair + 2)));
       }
       merged.addAll(slices.subList(2 * pairs, slices.size()));
       return merged;
     }
 
-    Steps fold(Slice vector) {
+    Steps fold(BlockSet vector) {
       return unfold(Collections.nCopies(group.size(), vector)).mirroredReducing();
     }
 
     /** Each survivor of a pair hands its partner the partner's slice. */
-    Steps unfold(List<Slice> slices) {
+    Steps unfold(List<BlockSet> slices) {
       if (own >= pairs) {
         return Steps.idle(pairs > 0 ? 1 : 0);
       }
@@ -110,7 +110,7 @@ final class HalvingDoubling implements Algorithm {
     }
 
     /** A reduce-scatter among the survivors. */
-    Steps halve(List<Slice> slices) {
+    Steps halve(List<BlockSet> slices) {
       Steps steps = new Steps();
       for (int d = count / 2; d >= 1; d /= 2) {
         Steps.Step step = steps.step();
@@ -123,7 +123,7 @@ final class HalvingDoubling implements Algorithm {
     }
 
     /** A scatter among the survivors. */
-    Steps spread(List<Slice> slices) {
+    Steps spread(List<BlockSet> slices) {
       Steps steps = new Steps();
       for (int d = count / 2; d >= 1; d /= 2) {
         Steps.Step step = steps.step();
@@ -137,8 +137,8 @@ final class HalvingDoubling implements Algorithm {
       return steps;
     }
 
-    private static Slice half(List<Slice> slices, int survivor, int d) {
-      return Slice.concat(slices.subList(survivor / d * d, survivor / d * d + d));
+    private static BlockSet half(List<BlockSet> slices, int survivor, int d) {
+      return BlockSet.concat(slices.subList(survivor / d * d, survivor / d * d + d));
     }
 
     private int rankOf(int survivor) {

@@ -1,8 +1,8 @@
 package io.jccl.internal.algorithm;
 
+import io.jccl.internal.schedule.BlockSet;
 import io.jccl.internal.schedule.Cuts;
 import io.jccl.internal.schedule.Operator;
-import io.jccl.internal.schedule.Slice;
 import io.jccl.internal.schedule.Steps;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -18,24 +18,24 @@ import java.util.stream.IntStream;
 public record Nested(Algorithm inner, int width, Algorithm outer) implements Algorithm {
 
   @Override
-  public Steps reduceScatter(Group group, List<Slice> slices) {
+  public Steps reduceScatter(RankGroup group, List<BlockSet> slices) {
     return inner
         .reduceScatter(row(group), joinedByColumn(slices))
         .then(outer.reduceScatter(column(group), ofColumn(slices, group.self() % width)));
   }
 
   @Override
-  public Steps allGather(Group group, List<Slice> slices) {
+  public Steps allGather(RankGroup group, List<BlockSet> slices) {
     return outer
         .allGather(column(group), ofColumn(slices, group.self() % width))
         .then(inner.allGather(row(group), joinedByColumn(slices)));
   }
 
   @Override
-  public Steps scatter(Group group, List<Slice> slices, int root) {
-    List<Slice> byRow =
+  public Steps scatter(RankGroup group, List<BlockSet> slices, int root) {
+    List<BlockSet> byRow =
         IntStream.range(0, group.size() / width)
-            .mapToObj(row -> Slice.concat(slices.subList(row * width, (row + 1) * width)))
+            .mapToObj(row -> BlockSet.concat(slices.subList(row * width, (row + 1) * width)))
             .toList();
     Steps down = outer.scatter(column(group), byRow, root / width);
     int first = group.self() / width * width;
@@ -45,10 +45,10 @@ public record Nested(Algorithm inner, int width, Algorithm outer) implements Alg
 
   /** No rank is sent the part that it has finished, which an average relies on. */
   @Override
-  public Steps allReduce(Group group, Slice vector) {
-    List<Slice> parts = vector.split(width);
-    Group row = row(group);
-    Map<Integer, Slice> finished = new HashMap<>();
+  public Steps allReduce(RankGroup group, BlockSet vector) {
+    List<BlockSet> parts = vector.split(width);
+    RankGroup row = row(group);
+    Map<Integer, BlockSet> finished = new HashMap<>();
     for (int column = 0; column < width; column++) {
       finished.put(row.rankOf(column), parts.get(column));
     }
@@ -59,8 +59,8 @@ public record Nested(Algorithm inner, int width, Algorithm outer) implements Alg
   }
 
   @Override
-  public Steps broadcast(Group group, Slice vector, int root) {
-    List<Slice> parts = vector.split(width);
+  public Steps broadcast(RankGroup group, BlockSet vector, int root) {
+    List<BlockSet> parts = vector.split(width);
     return scatterInRootRow(group, parts, root)
         .then(outer.broadcast(column(group), parts.get(group.self() % width), root / width))
         .then(inner.allGather(row(group), parts))
@@ -68,8 +68,8 @@ public record Nested(Algorithm inner, int width, Algorithm outer) implements Alg
   }
 
   @Override
-  public Steps reduce(Group group, Slice vector, int root) {
-    List<Slice> parts = vector.split(width);
+  public Steps reduce(RankGroup group, BlockSet vector, int root) {
+    List<BlockSet> parts = vector.split(width);
     return inner
         .reduceScatter(row(group), parts)
         .then(outer.reduce(column(group), parts.get(group.self() % width), root / width))
@@ -86,29 +86,29 @@ public record Nested(Algorithm inner, int width, Algorithm outer) implements Alg
     return outer.sliceCuts(member / width);
   }
 
-  private Steps scatterInRootRow(Group group, List<Slice> parts, int root) {
+  private Steps scatterInRootRow(RankGroup group, List<BlockSet> parts, int root) {
     Steps steps = inner.scatter(row(group), parts, root % width);
     return group.self() / width == root / width ? steps : Steps.idle(steps.count());
   }
 
-  private Group row(Group group) {
+  private RankGroup row(RankGroup group) {
     return group.run(group.self() / width * width, width);
   }
 
-  private Group column(Group group) {
+  private RankGroup column(RankGroup group) {
     int column = group.self() % width;
     return group.pick(group.size() / width, row -> row * width + column, group.self() / width);
   }
 
-  private List<Slice> ofColumn(List<Slice> slices, int column) {
-    Slice[] picked = new Slice[slices.size() / width];
+  private List<BlockSet> ofColumn(List<BlockSet> slices, int column) {
+    BlockSet[] picked = new BlockSet[slices.size() / width];
     Arrays.setAll(picked, row -> slices.get(row * width + column));
     return List.of(picked);
   }
 
-  private List<Slice> joinedByColumn(List<Slice> slices) {
+  private List<BlockSet> joinedByColumn(List<BlockSet> slices) {
     return IntStream.range(0, width)
-        .mapToObj(column -> Slice.concat(ofColumn(slices, column)))
+        .mapToObj(column -> BlockSet.concat(ofColumn(slices, column)))
         .toList();
   }
 }

@@ -1,8 +1,8 @@
 package io.jccl.internal.algorithm;
 
+import io.jccl.internal.schedule.BlockSet;
 import io.jccl.internal.schedule.Cuts;
 import io.jccl.internal.schedule.Operator;
-import io.jccl.internal.schedule.Slice;
 import io.jccl.internal.schedule.Steps;
 import java.util.ArrayList;
 import java.util.List;
@@ -13,13 +13,13 @@ final class NhrV1 implements Algorithm {
   private final Ring ring = new Ring();
 
   @Override
-  public Steps reduceScatter(Group group, List<Slice> slices) {
+  public Steps reduceScatter(RankGroup group, List<BlockSet> slices) {
     return columnsThenRows(group, slices, ring::reduceScatter, ring::reduceScatter);
   }
 
   /** Down the root's column alone, and from there along every row. */
   @Override
-  public Steps scatter(Group group, List<Slice> slices, int root) {
+  public Steps scatter(RankGroup group, List<BlockSet> slices, int root) {
     Grid grid = Grid.of(group.size());
     int rootColumn = joinedColumn(grid, root);
     return columnsThenRows(
@@ -33,21 +33,21 @@ final class NhrV1 implements Algorithm {
   }
 
   private static Steps columnsThenRows(
-      Group group,
-      List<Slice> slices,
-      BiFunction<Group, List<Slice>, Steps> inColumn,
-      BiFunction<Group, List<Slice>, Steps> inRow) {
+      RankGroup group,
+      List<BlockSet> slices,
+      BiFunction<RankGroup, List<BlockSet>, Steps> inColumn,
+      BiFunction<RankGroup, List<BlockSet>, Steps> inRow) {
     Grid grid = Grid.of(group.size());
     int self = group.self();
     int h = joinedColumn(grid, self);
-    List<Slice> rowDues = new ArrayList<>();
+    List<BlockSet> rowDues = new ArrayList<>();
     for (int v = 0; v < grid.rows(); v++) {
-      rowDues.add(Slice.concat(slices.subList(grid.memberAt(v, 0), grid.memberAt(v + 1, 0))));
+      rowDues.add(BlockSet.concat(slices.subList(grid.memberAt(v, 0), grid.memberAt(v + 1, 0))));
     }
     if (h < grid.extras()) {
-      rowDues.add(Slice.EMPTY);
+      rowDues.add(BlockSet.EMPTY);
     }
-    Group column =
+    RankGroup column =
         group.pick(
             rowDues.size(),
             v -> v < grid.rows() ? grid.memberAt(v, h) : grid.memberAt(h, grid.width()),
@@ -57,8 +57,8 @@ final class NhrV1 implements Algorithm {
     int v = grid.rowOf(self);
     int first = grid.memberAt(v, 0);
     int last = first + grid.width() - 1;
-    List<Slice> dues = new ArrayList<>(slices.subList(first, last));
-    dues.add(Slice.concat(slices.subList(last, first + grid.rowSize(v))));
+    List<BlockSet> dues = new ArrayList<>(slices.subList(first, last));
+    dues.add(BlockSet.concat(slices.subList(last, first + grid.rowSize(v))));
     steps.then(
         grid.isExtra(self)
             ? Steps.idle(grid.width() - 1)
@@ -79,12 +79,12 @@ final class NhrV1 implements Algorithm {
   }
 
   @Override
-  public Steps allReduce(Group group, Slice vector) {
+  public Steps allReduce(RankGroup group, BlockSet vector) {
     return rowsAroundColumns(group, vector, ring::reduceScatter, ring::allReduce);
   }
 
   @Override
-  public Steps broadcast(Group group, Slice vector, int root) {
+  public Steps broadcast(RankGroup group, BlockSet vector, int root) {
     Grid grid = Grid.of(group.size());
     return rowsAroundColumns(
             group,
@@ -99,20 +99,20 @@ final class NhrV1 implements Algorithm {
 
   /** Splits the vector along the rows, treats each part in its column, and joins it again. */
   private Steps rowsAroundColumns(
-      Group group,
-      Slice vector,
-      BiFunction<Group, List<Slice>, Steps> inRow,
-      BiFunction<Group, Slice, Steps> inColumn) {
+      RankGroup group,
+      BlockSet vector,
+      BiFunction<RankGroup, List<BlockSet>, Steps> inRow,
+      BiFunction<RankGroup, BlockSet, Steps> inColumn) {
     Grid grid = Grid.of(group.size());
     int v = grid.rowOf(group.self());
-    Group row = group.run(grid.memberAt(v, 0), grid.rowSize(v));
-    List<Slice> dues = new ArrayList<>(vector.split(grid.width()));
+    RankGroup row = group.run(grid.memberAt(v, 0), grid.rowSize(v));
+    List<BlockSet> dues = new ArrayList<>(vector.split(grid.width()));
     if (v < grid.extras()) {
-      dues.add(Slice.EMPTY);
+      dues.add(BlockSet.EMPTY);
     }
     int rowSteps = grid.width() - 1 + grid.extraSteps();
     // An extra member goes through some column's steps with its empty slice, and so stays idle.
-    Group column = group.pick(grid.rows(), i -> grid.memberAt(i, row.self() % grid.width()), v);
+    RankGroup column = group.pick(grid.rows(), i -> grid.memberAt(i, row.self() % grid.width()), v);
     return inRow
         .apply(row, dues)
         .paddedTo(rowSteps)

@@ -1,6 +1,6 @@
 package io.jccl.internal.algorithm;
 
-import io.jccl.internal.schedule.Slice;
+import io.jccl.internal.schedule.BlockSet;
 import io.jccl.internal.schedule.Steps;
 import java.util.List;
 
@@ -11,15 +11,16 @@ final class NonuniformBruck extends DoublingDistances {
   }
 
   @Override
-  public Steps allGather(Group group, List<Slice> slices) {
+  public Steps allGather(RankGroup group, List<BlockSet> slices) {
     Steps steps = new Steps();
     for (int k = 0; k < group.doublings(); k++) {
       int d = 1 << k;
       int count = Math.min(d, group.size() - d);
       steps
           .step()
-          .send(group.rankAhead(d), Slice.concat(count, j -> slices.get(group.ahead(-j))))
-          .receive(group.rankAhead(-d), Slice.concat(count, j -> slices.get(group.ahead(-d - j))));
+          .send(group.rankAhead(d), BlockSet.concat(count, j -> slices.get(group.ahead(-j))))
+          .receive(
+              group.rankAhead(-d), BlockSet.concat(count, j -> slices.get(group.ahead(-d - j))));
     }
     return steps;
   }

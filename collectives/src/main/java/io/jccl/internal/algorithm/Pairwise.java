@@ -6,7 +6,7 @@ import io.jccl.internal.schedule.Steps;
 final class Pairwise implements Algorithm {
 
   @Override
-  public Steps allToAll(Group group) {
+  public Steps allToAll(RankGroup group) {
     Steps steps = new Steps();
     for (int k = 1; k < group.size(); k++) {
       steps

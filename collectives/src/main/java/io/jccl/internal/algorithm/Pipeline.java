@@ -1,6 +1,6 @@
 package io.jccl.internal.algorithm;
 
-import io.jccl.internal.schedule.Slice;
+import io.jccl.internal.schedule.BlockSet;
 import io.jccl.internal.schedule.Steps;
 import java.util.Arrays;
 import java.util.List;
@@ -18,12 +18,12 @@ final class Pipeline implements Algorithm {
   }
 
   @Override
-  public Steps allGather(Group group, List<Slice> slices) {
+  public Steps allGather(RankGroup group, List<BlockSet> slices) {
     int servers = group.size() / width;
     Steps steps = new Steps();
     for (int k = 0; k < servers; k++) {
       Steps.Step step = steps.step();
-      Slice held = slices.get(group.ahead(-k * width));
+      BlockSet held = slices.get(group.ahead(-k * width));
       if (k < servers - 1) {
         step.send(group.rankAhead(width), held)
             .receive(group.rankAhead(-width), slices.get(group.ahead(-(k + 1) * width)));
@@ -37,13 +37,13 @@ final class Pipeline implements Algorithm {
   }
 
   @Override
-  public Steps reduceScatter(Group group, List<Slice> slices) {
+  public Steps reduceScatter(RankGroup group, List<BlockSet> slices) {
     return allGather(group, slices).mirroredReducing();
   }
 
   /** A member sends all its blocks for a server to its counterpart there, which delivers them. */
   @Override
-  public Steps allToAll(Group group) {
+  public Steps allToAll(RankGroup group) {
     int servers = group.size() / width;
     int self = group.self();
     Steps steps = new Steps();
@@ -69,11 +69,11 @@ final class Pipeline implements Algorithm {
     return true;
   }
 
-  private Slice blocksForServer(Group group, int from, int memberThere) {
-    return Slice.concat(width, i -> group.blockBetween(from, memberThere / width * width + i));
+  private BlockSet blocksForServer(RankGroup group, int from, int memberThere) {
+    return BlockSet.concat(width, i -> group.blockBetween(from, memberThere / width * width + i));
   }
 
-  private int[] distancesToMates(Group group) {
+  private int[] distancesToMates(RankGroup group) {
     int[] distances = new int[width - 1];
     int local = group.self() % width;
     Arrays.setAll(distances, i -> (local + i + 1) % width - local);

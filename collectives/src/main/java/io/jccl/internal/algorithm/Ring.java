@@ -1,8 +1,8 @@
 package io.jccl.internal.algorithm;
 
+import io.jccl.internal.schedule.BlockSet;
 import io.jccl.internal.schedule.Cuts;
 import io.jccl.internal.schedule.Operator;
-import io.jccl.internal.schedule.Slice;
 import io.jccl.internal.schedule.Steps;
 import java.util.List;
 
@@ -10,7 +10,7 @@ import java.util.List;
 final class Ring implements Algorithm {
 
   @Override
-  public Steps reduceScatter(Group ring, List<Slice> slices) {
+  public Steps reduceScatter(RankGroup ring, List<BlockSet> slices) {
     Steps steps = new Steps();
     for (int k = 0; k < ring.size() - 1; k++) {
       steps
@@ -22,7 +22,7 @@ final class Ring implements Algorithm {
   }
 
   @Override
-  public Steps allGather(Group ring, List<Slice> slices) {
+  public Steps allGather(RankGroup ring, List<BlockSet> slices) {
     Steps steps = new Steps();
     for (int k = 0; k < ring.size() - 1; k++) {
       steps
@@ -35,7 +35,7 @@ final class Ring implements Algorithm {
 
   /** The farthest slice leaves first, so that all arrive in the last step. */
   @Override
-  public Steps scatter(Group ring, List<Slice> slices, int root) {
+  public Steps scatter(RankGroup ring, List<BlockSet> slices, int root) {
     int hops = ring.ahead(-root);
     Steps steps = new Steps();
     for (int k = 0; k < ring.size() - 1; k++) {
@@ -51,12 +51,12 @@ final class Ring implements Algorithm {
   }
 
   @Override
-  public Steps broadcast(Group ring, Slice vector, int root) {
+  public Steps broadcast(RankGroup ring, BlockSet vector, int root) {
     return chain(ring, vector, root, 1);
   }
 
   @Override
-  public Steps reduce(Group ring, Slice vector, int root) {
+  public Steps reduce(RankGroup ring, BlockSet vector, int root) {
     return chain(ring, vector, root, -1).mirroredReducing();
   }
 
@@ -66,7 +66,7 @@ final class Ring implements Algorithm {
   }
 
   /** Passes the whole vector on, hop by hop. The engine's chunks make the hops overlap. */
-  private static Steps chain(Group ring, Slice vector, int root, int direction) {
+  private static Steps chain(RankGroup ring, BlockSet vector, int root, int direction) {
     Steps steps = new Steps();
     for (int k = 0; k < ring.size() - 1; k++) {
       int from = Math.floorMod(root + direction * k, ring.size());

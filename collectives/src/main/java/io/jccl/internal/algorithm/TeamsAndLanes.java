@@ -1,6 +1,6 @@
 package io.jccl.internal.algorithm;
 
-import io.jccl.internal.schedule.Slice;
+import io.jccl.internal.schedule.BlockSet;
 import io.jccl.internal.schedule.Steps;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -39,32 +39,32 @@ abstract class TeamsAndLanes implements Algorithm {
   abstract int staff(int lane, int teamSize);
 
   /** For each lane, what its member from each team is due of a reduce-scatter's slices. */
-  abstract List<List<Slice>> deal(List<Slice> slices);
+  abstract List<List<BlockSet>> deal(List<BlockSet> slices);
 
   @Override
-  public final Steps reduceScatter(Group group, List<Slice> slices) {
-    List<List<Slice>> lanes = deal(slices);
+  public final Steps reduceScatter(RankGroup group, List<BlockSet> slices) {
+    List<List<BlockSet>> lanes = deal(slices);
     return inTeam(group, lanes).then(inLanes(group, lanes, between::reduceScatter));
   }
 
   /** The vector comes lane by lane, with a block for each team. */
   @Override
-  public final Steps allReduce(Group group, Slice vector) {
-    List<List<Slice>> lanes =
+  public final Steps allReduce(RankGroup group, BlockSet vector) {
+    List<List<BlockSet>> lanes =
         vector.split(vector.size() / sizes.size()).stream()
             .map(lane -> lane.split(sizes.size()))
             .toList();
     Steps collection = inTeam(group, lanes);
     Steps spreading = collection.mirrored();
     return collection
-        .then(inLanes(group, lanes, (lane, dues) -> between.allReduce(lane, Slice.concat(dues))))
+        .then(inLanes(group, lanes, (lane, dues) -> between.allReduce(lane, BlockSet.concat(dues))))
         .then(spreading);
   }
 
-  private Steps inTeam(Group group, List<List<Slice>> lanes) {
+  private Steps inTeam(RankGroup group, List<List<BlockSet>> lanes) {
     int team = teamOf(group.self());
     int size = sizes.get(team);
-    List<List<Slice>> dues = new ArrayList<>();
+    List<List<BlockSet>> dues = new ArrayList<>();
     for (int member = 0; member < size; member++) {
       dues.add(new ArrayList<>());
     }
@@ -73,15 +73,17 @@ abstract class TeamsAndLanes implements Algorithm {
     }
     return inside
         .reduceScatter(
-            group.run(firstMember[team], size), dues.stream().map(Slice::concat).toList())
-        .paddedTo(Group.doublings(largest));
+            group.run(firstMember[team], size), dues.stream().map(BlockSet::concat).toList())
+        .paddedTo(RankGroup.doublings(largest));
   }
 
   private Steps inLanes(
-      Group group, List<List<Slice>> lanes, BiFunction<Group, List<Slice>, Steps> phase) {
+      RankGroup group,
+      List<List<BlockSet>> lanes,
+      BiFunction<RankGroup, List<BlockSet>, Steps> phase) {
     int team = teamOf(group.self());
     // A member that is in no lane waits through as many steps as a lane takes.
-    List<Slice> nothing = Collections.nCopies(sizes.size(), Slice.EMPTY);
+    List<BlockSet> nothing = Collections.nCopies(sizes.size(), BlockSet.EMPTY);
     Steps steps = phase.apply(laneOf(group, 0, team), nothing);
     for (int lane = 0; lane < lanes.size(); lane++) {
       if (staff(lane, sizes.get(team)) == indexInTeam(group.self())) {
@@ -91,7 +93,7 @@ abstract class TeamsAndLanes implements Algorithm {
     return steps;
   }
 
-  private Group laneOf(Group group, int lane, int ownTeam) {
+  private RankGroup laneOf(RankGroup group, int lane, int ownTeam) {
     return group.pick(sizes.size(), team -> memberOf(team, staff(lane, sizes.get(team))), ownTeam);
   }
 

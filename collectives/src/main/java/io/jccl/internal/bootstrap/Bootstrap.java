@@ -1,6 +1,7 @@
 package io.jccl.internal.bootstrap;
 
 import io.jccl.JcclException;
+import io.jccl.internal.failure.Fault;
 import io.jccl.internal.log.Descriptors;
 import io.jccl.internal.settings.Settings;
 import java.util.List;
@@ -21,17 +22,20 @@ public interface Bootstrap {
   List<String> interfaces(Settings settings);
 
   /** Listens, in this process, for the ranks of one communicator. */
-  MeetingPoint open(Settings settings);
+  Rendezvous open(Settings settings);
 
-  /** Returns once all ranks have come to the meeting point that {@code id} names. */
-  ControlPlane join(String id, Application application, Settings settings, Listener listener);
+  /** Returns once all ranks have come to the rendezvous that {@code id} names. */
+  ControlPlane join(String id, JoinRequest request, Settings settings, Listener listener);
 
-  /** It closes by itself once the ranks have met. */
-  interface MeetingPoint extends AutoCloseable {
-    /** The addresses and the secret. */
+  /**
+   * The place where the ranks of one communicator exchange their addresses. It closes by itself
+   * once all have joined.
+   */
+  interface Rendezvous extends AutoCloseable {
+    /** The unique id, which holds the rendezvous's addresses and the communicator's secret. */
     String id();
 
-    /** The addresses alone. */
+    /** The rendezvous's addresses, without the secret. */
     String address();
 
     @Override
@@ -41,28 +45,28 @@ public interface Bootstrap {
   /**
    * A rank's request to join.
    *
-   * @param terms what all ranks must agree on, by name
+   * @param terms the values that all ranks must agree on, such as shared settings, by name
    */
-  record Application(int rank, int size, Member member, Map<String, String> terms) {}
+  record JoinRequest(int rank, int size, Member member, Map<String, String> terms) {}
 
-  /** Hears from the other ranks. Called on the network thread, so nothing here may block. */
+  /** Hears from the other ranks. The network thread calls it, so no method may block. */
   interface Listener {
-    void onMessage(int peer, int lane, byte[] bytes);
+    void onMessage(int peer, int linkId, byte[] bytes);
 
     void onFailure(Fault fault);
 
-    void onRoll(Roll roll);
+    void onStatuses(RankStatuses statuses);
 
-    /** A peer has closed, died or fallen silent, and will answer no roll. */
+    /** A peer has closed, died or fallen silent, and will add nothing to the status gossip. */
     void onGone(int peer);
 
-    /** Joining has taken long; the report says who is missing. One rank hears this. */
+    /** Joining has taken long, and the report says who is missing. Only one rank hears this. */
     void onStall(String report);
 
-    /** For the log. */
+    /** Gives a line for the log. */
     void onEvent(String text);
 
-    /** Called by every wait of the bootstrap, on the waiting thread; throws to end the wait. */
+    /** Throws to end a wait. Every wait of the bootstrap calls this, on the waiting thread. */
     void checkAlive();
   }
 }

@@ -6,7 +6,7 @@ package io.jccl.internal.bootstrap;
  * @param host the host that it counts as on
  * @param superpod empty if no setting names one
  * @param machine the name of the machine that it really runs on
- * @param process equal for ranks that share JCCL's static fields
+ * @param process an id that is equal for ranks that share JCCL's static fields
  * @param location where it is in its machine, as the topology encodes it
  * @param executor the launcher's name for its process
  * @param firstRank its rank before any split

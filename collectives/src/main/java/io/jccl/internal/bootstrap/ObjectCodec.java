@@ -21,7 +21,10 @@ public interface ObjectCodec {
         .orElseThrow();
   }
 
-  /** Writes at least one byte. The object's own code runs here, and may throw anything. */
+  /**
+   * Encodes an object as at least one byte. The object's own code runs here, and may throw
+   * anything.
+   */
   void encode(@Nullable Object value, Sink out) throws IOException;
 
   /** Reads what {@link #encode} wrote, with the classes of the thread's context class loader. */

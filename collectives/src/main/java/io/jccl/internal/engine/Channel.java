@@ -2,8 +2,8 @@ package io.jccl.internal.engine;
 
 import io.jccl.internal.schedule.Dataflow;
 import io.jccl.internal.schedule.Op;
-import io.jccl.internal.schedule.Place;
-import io.jccl.internal.schedule.Place.Wire;
+import io.jccl.internal.schedule.Operand;
+import io.jccl.internal.schedule.Operand.Wire;
 import io.jccl.internal.schedule.Schedule;
 import io.jccl.internal.settings.Protocol;
 import io.jccl.spi.Span;
@@ -16,44 +16,46 @@ import java.util.stream.Stream;
 
 /** One copy of a schedule's tasks, for its own part of every block and over links of its own. */
 final class Channel {
-  private final Task[] tasks;
+  private final OpTask[] tasks;
   private final List<TaskQueue> queues = new ArrayList<>();
-  private final Map<Place, ReceiveQueue> receivers = new HashMap<>();
+  private final Map<Operand, ReceiveQueue> receivers = new HashMap<>();
 
   Channel(
-      Frame frame,
+      CallContext context,
       Schedule schedule,
       Dataflow dataflow,
       int index,
       Protocol protocol,
       Span[] spans) {
-    tasks = new Task[schedule.ops().size()];
+    tasks = new OpTask[schedule.ops().size()];
     for (int i = 0; i < tasks.length; i++) {
       Op op = schedule.ops().get(i);
       Span[] sourceSpans = Arrays.copyOf(spans, op.sources().size());
-      tasks[i] = new Task(frame, schedule, op, index, dataflow.mayLend(i), sourceSpans);
+      tasks[i] = new OpTask(context, schedule, op, index, dataflow.mayLend(i), sourceSpans);
     }
     for (Dataflow.Queue queue : dataflow.queues()) {
-      queues.add(newQueue(frame, queue, index, protocol));
+      queues.add(newQueue(context, queue, index, protocol));
     }
     connectTasks(dataflow);
   }
 
-  private TaskQueue newQueue(Frame frame, Dataflow.Queue queue, int index, Protocol protocol) {
-    Task[] queued = tasksAt(queue.ops());
+  private TaskQueue newQueue(
+      CallContext context, Dataflow.Queue queue, int index, Protocol protocol) {
+    OpTask[] queued = tasksAt(queue.ops());
     Wire wire = queue.wire();
     if (wire == null) {
-      return new LocalQueue(frame, queued);
+      return new LocalQueue(context, queued);
     }
-    Wire link = new Wire(wire.peer(), Lanes.of(wire.lane(), index, protocol));
+    int linkId = LinkIds.of(wire.lane(), index, protocol);
     return queue.sends()
-        ? new SendQueue(frame, queued, link)
-        : receivers.computeIfAbsent(wire, key -> new ReceiveQueue(frame, queued, link));
+        ? new SendQueue(context, queued, wire.peer(), linkId)
+        : receivers.computeIfAbsent(
+            wire, key -> new ReceiveQueue(context, queued, wire.peer(), linkId));
   }
 
   private void connectTasks(Dataflow dataflow) {
     for (int i = 0; i < tasks.length; i++) {
-      Task task = tasks[i];
+      OpTask task = tasks[i];
       task.predecessors = tasksAt(dataflow.predecessors(i));
       task.scratchUsers = tasksAt(dataflow.scratchUsers(i));
       task.turnBefore = dataflow.takesTurnAfter(i) < 0 ? null : tasks[dataflow.takesTurnAfter(i)];
@@ -63,11 +65,11 @@ final class Channel {
     }
   }
 
-  private Task[] tasksAt(int[] indices) {
-    return Arrays.stream(indices).mapToObj(index -> tasks[index]).toArray(Task[]::new);
+  private OpTask[] tasksAt(int[] indices) {
+    return Arrays.stream(indices).mapToObj(index -> tasks[index]).toArray(OpTask[]::new);
   }
 
-  Stream<Task> tasks() {
+  Stream<OpTask> tasks() {
     return Arrays.stream(tasks);
   }
 

@@ -36,11 +36,11 @@ public final class Counts {
     return output;
   }
 
-  long even() {
+  public long even() {
     return even;
   }
 
-  long[] matrix() {
+  public long[] matrix() {
     return matrix;
   }
 
@@ -71,7 +71,7 @@ public final class Counts {
   }
 
   /** Just before the call runs. */
-  void takeGathered(int ranks) {
+  public void takeGathered(int ranks) {
     long[] table = gathered;
     if (table == null) {
       return;
@@ -106,11 +106,11 @@ public final class Counts {
     return areEven() ? even : matrix[share];
   }
 
-  long inputOffset(int index) {
+  public long inputOffset(int index) {
     return input.offsetOf(index, even);
   }
 
-  long outputOffset(int index) {
+  public long outputOffset(int index) {
     return output.offsetOf(index, even);
   }
 

@@ -42,11 +42,11 @@ public final class Extents {
     return listed;
   }
 
-  long[] counts() {
+  public long[] counts() {
     return counts;
   }
 
-  long[] offsets() {
+  public long[] offsets() {
     return offsets;
   }
 

@@ -35,10 +35,10 @@ public final class GroupOrder {
   }
 
   /** Returns why the spare call cannot be added, or null. Changes nothing. */
-  public @Nullable String obstacleToCall(Batch batch) {
-    Call call = batch.spareCall();
+  public @Nullable String obstacleToCall(CallBatch batch) {
+    CollectiveCall call = batch.spareCall();
     for (int i = 0; i < batch.messages.size(); i++) {
-      Message earlier = batch.messages.get(i);
+      PointToPointCall earlier = batch.messages.get(i);
       if (!earlier.sends() && call.touches(earlier.visibleRegion())) {
         return obstacle(call.operator().toString(), earlier) + "end the group between the two";
       }
@@ -47,10 +47,10 @@ public final class GroupOrder {
   }
 
   /** Returns why the spare message cannot be added, or null. Changes nothing. */
-  public @Nullable String obstacleToMessage(Batch batch) {
-    Message message = batch.spareMessage();
+  public @Nullable String obstacleToMessage(CallBatch batch) {
+    PointToPointCall message = batch.spareMessage();
     for (int i = 0; message.sends() && i < batch.messages.size(); i++) {
-      Message earlier = batch.messages.get(i);
+      PointToPointCall earlier = batch.messages.get(i);
       if (!earlier.sends() && message.region().overlaps(earlier.visibleRegion())) {
         return obstacle(message.describe(), earlier)
             + "put the send first to send the old contents, or end the group between the two to"
@@ -60,17 +60,17 @@ public final class GroupOrder {
     return null;
   }
 
-  private static String obstacle(String call, Message receive) {
+  private static String obstacle(String call, PointToPointCall receive) {
     return "%s uses memory that %s fills earlier in its group, and waiting for that could deadlock: "
         .formatted(call, receive.describe());
   }
 
   /** Takes snapshots for the sends whose memory the spare call will write with this plan. */
-  public void prepareCall(Batch batch, Plan plan) {
-    Call call = batch.spareCall();
+  public void prepareCall(CallBatch batch, Plan plan) {
+    CollectiveCall call = batch.spareCall();
     call.plan = plan;
     for (int i = 0; i < batch.messages.size(); i++) {
-      Message earlier = batch.messages.get(i);
+      PointToPointCall earlier = batch.messages.get(i);
       if (earlier.sends() && call.writes(earlier.region())) {
         sendSnapshot(batch, earlier);
       }
@@ -78,8 +78,8 @@ public final class GroupOrder {
   }
 
   /** Delays the spare send, or stages the spare receive, if earlier calls use its memory. */
-  public void prepareMessage(Batch batch) {
-    Message message = batch.spareMessage();
+  public void prepareMessage(CallBatch batch) {
+    PointToPointCall message = batch.spareMessage();
     if (!message.sends()) {
       if (batch.conflictsWith(message.region(), true)) {
         receiveLate(batch, message);
@@ -94,15 +94,15 @@ public final class GroupOrder {
   }
 
   /** The snapshot is taken as soon as the send could have started, so it waits for no more. */
-  private void sendSnapshot(Batch batch, Message send) {
+  private void sendSnapshot(CallBatch batch, PointToPointCall send) {
     try (Allocation staging = stagingFor(send)) {
       int place = send.follows;
       for (int i = 0; i < batch.messages.size(); i++) {
-        Message other = batch.messages.get(i);
+        PointToPointCall other = batch.messages.get(i);
         other.follows += other.follows > place ? 1 : 0;
       }
       send.follows = place + 1;
-      Call copy = batch.calls.insert(place);
+      CollectiveCall copy = batch.calls.insert(place);
       copy.setCopy(send, copying());
       copy.input().holdLike(send.region());
       moveTo(staging, send);
@@ -110,12 +110,12 @@ public final class GroupOrder {
     }
   }
 
-  private void receiveLate(Batch batch, Message receive) {
+  private void receiveLate(CallBatch batch, PointToPointCall receive) {
     try (Allocation staging = stagingFor(receive)) {
-      if (batch.sequel == null) {
-        batch.sequel = new Batch();
+      if (batch.followUp == null) {
+        batch.followUp = new CallBatch();
       }
-      Call copy = batch.sequel.calls.insert(batch.sequel.calls.size());
+      CollectiveCall copy = batch.followUp.calls.insert(batch.followUp.calls.size());
       copy.setCopy(receive, copying());
       copy.output().holdLike(receive.region());
       receive.destination = copy.output();
@@ -125,12 +125,12 @@ public final class GroupOrder {
   }
 
   /** The regions that hold it keep it after it is closed, until the batch is dropped. */
-  private Allocation stagingFor(Message message) {
+  private Allocation stagingFor(PointToPointCall message) {
     long bytes = message.region().span().bytes();
     return message.region().isOnDevice() ? deviceMemory.apply(bytes) : Allocation.of(bytes);
   }
 
-  private static void moveTo(Allocation staging, Message message) {
+  private static void moveTo(Allocation staging, PointToPointCall message) {
     Region region = message.region();
     long bytes = region.span().bytes();
     region.drop();

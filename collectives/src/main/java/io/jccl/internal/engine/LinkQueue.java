@@ -1,6 +1,7 @@
 package io.jccl.internal.engine;
 
-import io.jccl.internal.schedule.Place.Wire;
+import io.jccl.internal.failure.Signature;
+import io.jccl.internal.schedule.Operand.Wire;
 import io.jccl.spi.Link;
 import java.io.IOException;
 import java.util.BitSet;
@@ -9,14 +10,16 @@ import org.jspecify.annotations.Nullable;
 
 /** The tasks of one direction of a link. Together they are one message, however short. */
 abstract class LinkQueue extends TaskQueue {
-  final Wire wire;
+  final int peer;
+  private final int linkId;
   boolean pastHeader;
 
   private @Nullable Link link;
 
-  LinkQueue(Frame frame, Task[] tasks, Wire wire) {
-    super(frame, tasks);
-    this.wire = wire;
+  LinkQueue(CallContext context, OpTask[] tasks, int peer, int linkId) {
+    super(context, tasks);
+    this.peer = peer;
+    this.linkId = linkId;
   }
 
   @Override
@@ -28,12 +31,12 @@ abstract class LinkQueue extends TaskQueue {
   @Override
   final boolean advance() throws BrokenLinkException {
     if (link == null) {
-      link = frame.workspace.links.poll(wire.peer(), wire.lane());
+      link = context.workspace.links.poll(peer, linkId);
     }
     try {
       return link != null && advance(link);
     } catch (IOException e) {
-      throw new BrokenLinkException(wire.peer(), e);
+      throw new BrokenLinkException(peer, e);
     }
   }
 
@@ -41,10 +44,10 @@ abstract class LinkQueue extends TaskQueue {
 
   /** Adds the rank at the other end, or those that the network waits for. */
   final void addOtherEnd(BitSet peers) {
-    if (link instanceof ReducingLink reducing) {
-      reducing.addOtherHeads(peers);
-    } else if (!wire.isNetwork()) {
-      peers.set(wire.peer());
+    if (link instanceof GroupLink group) {
+      group.addOtherRanks(peers);
+    } else if (peer != Wire.NETWORK) {
+      peers.set(peer);
     }
   }
 
@@ -54,7 +57,7 @@ abstract class LinkQueue extends TaskQueue {
   }
 
   final long[] header() {
-    Signature.setMessageBytes(frame.header, totalBytes);
-    return frame.header;
+    Signature.setMessageBytes(context.header, totalBytes);
+    return context.header;
   }
 }

@@ -4,14 +4,14 @@ package io.jccl.internal.engine;
 final class LocalQueue extends TaskQueue {
   private static final long CHUNK_BYTES = 64 << 10;
 
-  LocalQueue(Frame frame, Task[] tasks) {
-    super(frame, tasks);
+  LocalQueue(CallContext context, OpTask[] tasks) {
+    super(context, tasks);
   }
 
   @Override
   boolean advance() {
     long moved = 0;
-    for (Task task = head(); task != null && moved < CHUNK_BYTES; task = head()) {
+    for (OpTask task = head(); task != null && moved < CHUNK_BYTES; task = head()) {
       long length = Math.min(task.readyBytes(passStart), CHUNK_BYTES);
       if (length <= 0) {
         break;

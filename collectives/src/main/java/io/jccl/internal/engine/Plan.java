@@ -1,18 +1,19 @@
 package io.jccl.internal.engine;
 
+import io.jccl.internal.failure.CallHistory;
+import io.jccl.internal.failure.Signature;
 import io.jccl.internal.schedule.Dataflow;
 import io.jccl.internal.schedule.Op;
+import io.jccl.internal.schedule.Operand;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.schedule.Partition;
-import io.jccl.internal.schedule.Place;
 import io.jccl.internal.schedule.Schedule;
 import io.jccl.internal.settings.Protocol;
-import io.jccl.internal.tuner.Wiring;
+import io.jccl.internal.tuner.WireOptions;
 import io.jccl.spi.Span;
 import java.util.BitSet;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Objects;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -21,33 +22,37 @@ import org.jspecify.annotations.Nullable;
 public final class Plan {
   private static final long UNBOUND = -1;
 
-  private final Frame frame;
-  private final Task[] tasks;
+  private final CallContext context;
+  private final OpTask[] tasks;
   private final TaskQueue[] queues;
   private final Span[] sourceSpans;
   private final int scratchSlots;
   private final Schedule schedule;
   private final boolean readsInput;
-  private @Nullable DevicePlan onDevice;
+  private final boolean usesCollNet;
+  private @Nullable Object attachment;
   private long boundCount = UNBOUND;
   private int boundWidth;
   private boolean done;
 
-  public Plan(Schedule schedule, Wiring wiring, Workspace workspace) {
+  public Plan(
+      Schedule schedule, WireOptions wireOptions, boolean usesCollNet, Workspace workspace) {
+    this.usesCollNet = usesCollNet;
     this.schedule = schedule;
     readsInput = schedule.input().count() > 0;
-    frame = new Frame(workspace, schedule.rank(), schedule.ranks(), wiring.channels());
-    scratchSlots = schedule.scratchSlots() * wiring.channels();
+    context = new CallContext(workspace, schedule.rank(), schedule.ranks(), wireOptions.channels());
+    scratchSlots = schedule.scratchSlots() * wireOptions.channels();
     int mostSources = schedule.ops().stream().mapToInt(op -> op.sources().size()).max().orElse(0);
     sourceSpans = Stream.generate(Span::new).limit(mostSources).toArray(Span[]::new);
     Dataflow dataflow = new Dataflow(schedule);
     List<Channel> channels =
-        IntStream.range(0, wiring.channels())
+        IntStream.range(0, wireOptions.channels())
             .mapToObj(
                 index ->
-                    new Channel(frame, schedule, dataflow, index, wiring.protocol(), sourceSpans))
+                    new Channel(
+                        context, schedule, dataflow, index, wireOptions.protocol(), sourceSpans))
             .toList();
-    tasks = channels.stream().flatMap(Channel::tasks).toArray(Task[]::new);
+    tasks = channels.stream().flatMap(Channel::tasks).toArray(OpTask[]::new);
     queues =
         channels.stream()
             .flatMap(Channel::queues)
@@ -57,11 +62,9 @@ public final class Plan {
 
   /** The plan that copies a call's input to its output, on the host or on a GPU. */
   static Plan copying(Workspace workspace) {
-    Op copy = new Op(0, 0, Place.User.OUTPUT, List.of(Place.User.INPUT));
+    Op copy = new Op(0, 0, Operand.User.OUTPUT, List.of(Operand.User.INPUT));
     Schedule alone = new Schedule(Operator.BROADCAST, 0, 1, 0, Partition.even(1, 1), List.of(copy));
-    Plan plan = new Plan(alone, new Wiring(Protocol.SIMPLE, 1), workspace);
-    plan.prepareForDevice(false);
-    return plan;
+    return new Plan(alone, new WireOptions(Protocol.SIMPLE, 1), false, workspace);
   }
 
   /** False where only the root has an input, and this is another rank. */
@@ -69,33 +72,41 @@ public final class Plan {
     return readsInput;
   }
 
-  /** Before a call on device memory takes it. */
-  public void prepareForDevice(boolean usesCollNet) {
-    if (onDevice == null) {
-      onDevice = new DevicePlan(schedule, frame.workspace, usesCollNet);
-    }
+  public Schedule schedule() {
+    return schedule;
   }
 
-  DevicePlan onDevice() {
-    return Objects.requireNonNull(onDevice);
+  /** Whether the algorithm uses CollNet. It may do so though this rank has no link to it. */
+  public boolean usesCollNet() {
+    return usesCollNet;
   }
 
-  void start(Call call, History history) {
+  /** Returns what {@link #attach} was given, or null. */
+  public @Nullable Object attachment() {
+    return attachment;
+  }
+
+  /** Keeps the GPU engine's form of the schedule here, which spares each call a look-up. */
+  public void attach(Object translation) {
+    attachment = translation;
+  }
+
+  void start(CollectiveCall call, CallHistory history) {
     if (!call.isCopy()) {
-      history.record(call, frame.header);
+      call.recordIn(history, context.header);
     }
-    frame.input.pointInto(call.input().span(), 0, call.input().span().bytes());
-    frame.output.pointInto(call.output().span(), 0, call.output().span().bytes());
-    frame.type = call.type();
-    frame.fold = call.fold(frame.ranks);
+    context.input.pointInto(call.input().span(), 0, call.input().span().bytes());
+    context.output.pointInto(call.output().span(), 0, call.output().span().bytes());
+    context.type = call.type();
+    context.fold = call.fold(context.ranks);
     long count = call.counts().areEven() ? call.counts().digest(call.operator()) : UNBOUND;
     if (count == UNBOUND || count != boundCount || call.type().bytes() != boundWidth) {
       bind(call);
       boundCount = count;
       boundWidth = call.type().bytes();
     }
-    frame.scratchAddress = frame.workspace.scratch(scratchSlots * frame.scratchSlotBytes);
-    for (Task task : tasks) {
+    context.scratchAddress = context.workspace.scratch(scratchSlots * context.scratchSlotBytes);
+    for (OpTask task : tasks) {
       task.doneBytes = 0;
     }
     for (TaskQueue queue : queues) {
@@ -104,23 +115,23 @@ public final class Plan {
     done = false;
   }
 
-  private void bind(Call call) {
-    call.counts().takeGathered(frame.ranks);
+  private void bind(CollectiveCall call) {
+    call.counts().takeGathered(context.ranks);
     long longestBytes = 0;
-    for (Task task : tasks) {
+    for (OpTask task : tasks) {
       task.bind(call);
       longestBytes = Math.max(longestBytes, task.bytes);
     }
     for (TaskQueue queue : queues) {
-      queue.measure();
+      queue.addUpSizes();
     }
-    frame.scratchSlotBytes = Math.min(2 * frame.pieceBytes, (longestBytes + 63) & -64);
+    context.scratchSlotBytes = Math.min(2 * context.pieceBytes, (longestBytes + 63) & -64);
   }
 
   /** Forgets the call's arrays, which a cached plan must not keep from the collector. */
   void stop() {
-    frame.input.pointAt(0, 0);
-    frame.output.pointAt(0, 0);
+    context.input.pointAt(0, 0);
+    context.output.pointAt(0, 0);
     for (Span span : sourceSpans) {
       span.pointAt(0, 0);
     }
@@ -154,6 +165,6 @@ public final class Plan {
   }
 
   String describe() {
-    return Signature.describe(frame.header);
+    return Signature.describe(context.header);
   }
 }

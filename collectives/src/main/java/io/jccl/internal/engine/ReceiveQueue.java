@@ -1,6 +1,7 @@
 package io.jccl.internal.engine;
 
-import io.jccl.internal.schedule.Place.Wire;
+import io.jccl.internal.failure.MismatchException;
+import io.jccl.internal.failure.Signature;
 import io.jccl.spi.Link;
 import java.io.IOException;
 import java.util.BitSet;
@@ -10,10 +11,10 @@ final class ReceiveQueue extends LinkQueue {
   private final long[] theirHeader = Signature.blank();
 
   /** Whether the link had too little when it was last read, for the message of a timeout. */
-  private boolean starved;
+  private boolean lacksData;
 
-  ReceiveQueue(Frame frame, Task[] tasks, Wire wire) {
-    super(frame, tasks, wire);
+  ReceiveQueue(CallContext context, OpTask[] tasks, int peer, int linkId) {
+    super(context, tasks, peer, linkId);
   }
 
   @Override
@@ -24,14 +25,14 @@ final class ReceiveQueue extends LinkQueue {
         return false;
       }
       if (!Signature.match(header(), theirHeader)) {
-        throw new MismatchException(header(), wire.peer(), theirHeader);
+        throw new MismatchException(header(), peer, theirHeader);
       }
       pastHeader = true;
       advanced = true;
     }
     int chunkBytes = link.chunkBytes();
     long moved = 0;
-    for (Task task = head(); task != null && moved < chunkBytes; task = head()) {
+    for (OpTask task = head(); task != null && moved < chunkBytes; task = head()) {
       long length = Math.min(task.readyBytes(passStart), chunkBytes);
       long taken = length <= 0 ? 0 : take(link, task, length);
       if (taken == 0) {
@@ -43,17 +44,17 @@ final class ReceiveQueue extends LinkQueue {
     return advanced || moved > 0;
   }
 
-  private long take(Link link, Task task, long length) throws IOException, BrokenLinkException {
+  private long take(Link link, OpTask task, long length) throws IOException, BrokenLinkException {
     if (task.sources.length == 1) {
       long taken = link.receive(task.locate(task.op.target(), span, length));
-      starved = taken == 0;
+      lacksData = taken == 0;
       return taken;
     }
-    return leads(task) ? reduce(task, length) : 0;
+    return runsHere(task) ? reduce(task, length) : 0;
   }
 
   /** The queue of a task's first link runs it, when it is that task's turn on all its links. */
-  private boolean leads(Task task) {
+  private boolean runsHere(OpTask task) {
     boolean first = true;
     for (ReceiveQueue queue : task.sourceQueues) {
       if (queue != null) {
@@ -67,7 +68,7 @@ final class ReceiveQueue extends LinkQueue {
   }
 
   /** Reduces straight out of the links' own buffers, as much as all of them have. */
-  private long reduce(Task task, long readyBytes) throws BrokenLinkException {
+  private long reduce(OpTask task, long readyBytes) throws BrokenLinkException {
     long length = readyBytes;
     long consumed = 0;
     int peeked = 0;
@@ -91,15 +92,15 @@ final class ReceiveQueue extends LinkQueue {
   }
 
   /** Of all links, even if one has broken: a peer may be waiting for the end of its loan. */
-  private static void release(Task task, int sources, long bytes) throws BrokenLinkException {
+  private static void release(OpTask task, int sources, long bytes) throws BrokenLinkException {
     BrokenLinkException broken = null;
     for (int i = 0; i < sources; i++) {
       ReceiveQueue queue = task.sourceQueues[i];
-      if (queue != null && !queue.starved) {
+      if (queue != null && !queue.lacksData) {
         try {
           queue.openLink().release(bytes);
         } catch (IOException e) {
-          broken = new BrokenLinkException(queue.wire.peer(), e);
+          broken = new BrokenLinkException(queue.peer, e);
         }
       }
     }
@@ -108,17 +109,17 @@ final class ReceiveQueue extends LinkQueue {
     }
   }
 
-  private long peek(Task task, int source, long wantedBytes) throws BrokenLinkException {
+  private long peek(OpTask task, int source, long wantedBytes) throws BrokenLinkException {
     try {
       long peekedBytes = openLink().peek(task.sourceSpans[source], wantedBytes);
-      long whole = frame.wholeElements(peekedBytes);
-      starved = whole == 0;
-      if (starved && peekedBytes > 0) {
+      long whole = context.wholeElements(peekedBytes);
+      lacksData = whole == 0;
+      if (lacksData && peekedBytes > 0) {
         openLink().release(0);
       }
       return whole;
     } catch (IOException e) {
-      throw new BrokenLinkException(wire.peer(), e);
+      throw new BrokenLinkException(peer, e);
     }
   }
 
@@ -129,7 +130,7 @@ final class ReceiveQueue extends LinkQueue {
 
   @Override
   void addAwaitedPeer(BitSet peers) {
-    if (!pastHeader || (starved && !isDone())) {
+    if (!pastHeader || (lacksData && !isDone())) {
       addOtherEnd(peers);
     }
   }

@@ -1,6 +1,5 @@
 package io.jccl.internal.engine;
 
-import io.jccl.internal.schedule.Place.Wire;
 import io.jccl.spi.Link;
 import java.io.IOException;
 import java.util.BitSet;
@@ -10,8 +9,8 @@ final class SendQueue extends LinkQueue {
   private boolean started;
   private boolean flushed;
 
-  SendQueue(Frame frame, Task[] tasks, Wire wire) {
-    super(frame, tasks, wire);
+  SendQueue(CallContext context, OpTask[] tasks, int peer, int linkId) {
+    super(context, tasks, peer, linkId);
   }
 
   @Override
@@ -25,10 +24,12 @@ final class SendQueue extends LinkQueue {
     }
     int chunkBytes = link.chunkBytes();
     long moved = 0;
-    for (Task task = head(); task != null && moved < chunkBytes; task = head()) {
+    for (OpTask task = head(); task != null && moved < chunkBytes; task = head()) {
       long length = Math.min(task.readyBytes(passStart), chunkBytes);
       long taken =
-          length <= 0 ? 0 : link.send(task.locate(task.sources[0], span, length), task.mayLend);
+          length <= 0
+              ? 0
+              : link.send(task.locate(task.sources[0], span, length), task.allowsZeroCopy);
       if (taken == 0) {
         break;
       }
@@ -56,7 +57,7 @@ final class SendQueue extends LinkQueue {
 
   @Override
   void addAwaitedPeer(BitSet peers) {
-    Task task = head();
+    OpTask task = head();
     if (task == null ? !isDone() : task.readyBytes(passStart) > 0) {
       addOtherEnd(peers);
     }

@@ -6,25 +6,25 @@ import org.jspecify.annotations.Nullable;
 
 /** Tasks that take turns, pass by pass. See {@link io.jccl.internal.schedule.Dataflow}. */
 abstract class TaskQueue {
-  final Frame frame;
+  final CallContext context;
   final Span span = new Span();
   long passStart;
   long totalBytes;
 
-  private final Task[] tasks;
+  private final OpTask[] tasks;
   private long longestBytes;
   private int next;
 
-  TaskQueue(Frame frame, Task[] tasks) {
-    this.frame = frame;
+  TaskQueue(CallContext context, OpTask[] tasks) {
+    this.context = context;
     this.tasks = tasks;
   }
 
   /** After the tasks have been bound to new counts. */
-  final void measure() {
+  final void addUpSizes() {
     totalBytes = 0;
     longestBytes = 0;
-    for (Task task : tasks) {
+    for (OpTask task : tasks) {
       totalBytes += task.bytes;
       longestBytes = Math.max(longestBytes, task.bytes);
     }
@@ -36,15 +36,15 @@ abstract class TaskQueue {
   }
 
   /** The task whose turn it is, or null when all are done. */
-  final @Nullable Task head() {
+  final @Nullable OpTask head() {
     while (passStart < longestBytes) {
-      Task task = tasks[next];
-      if (task.doneBytes < Math.min(task.bytes, passStart + frame.pieceBytes)) {
+      OpTask task = tasks[next];
+      if (task.doneBytes < Math.min(task.bytes, passStart + context.pieceBytes)) {
         return task;
       }
       if (++next == tasks.length) {
         next = 0;
-        passStart += frame.pieceBytes;
+        passStart += context.pieceBytes;
       }
     }
     return null;

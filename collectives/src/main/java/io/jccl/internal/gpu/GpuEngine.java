@@ -1,18 +1,17 @@
 package io.jccl.internal.gpu;
 
-import io.jccl.internal.bootstrap.InternalPairing;
-import io.jccl.internal.bootstrap.RankList;
-import io.jccl.internal.device.Accelerator;
-import io.jccl.internal.device.Accelerator.Memory;
-import io.jccl.internal.device.DeviceException;
 import io.jccl.internal.engine.Backoff;
-import io.jccl.internal.engine.Batch;
-import io.jccl.internal.engine.DeviceProgram;
-import io.jccl.internal.gpu.Images.Image;
+import io.jccl.internal.engine.CallBatch;
+import io.jccl.internal.failure.RankList;
+import io.jccl.internal.gpu.ProgramBuffers.Image;
+import io.jccl.internal.gpu.driver.Accelerator;
+import io.jccl.internal.gpu.driver.Accelerator.Memory;
+import io.jccl.internal.gpu.driver.DeviceException;
 import io.jccl.internal.memory.Allocation;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.internal.settings.Subsystem;
 import io.jccl.spi.Link;
+import io.jccl.spi.Pairing;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -31,7 +30,7 @@ import java.util.concurrent.TimeUnit;
  * turn on the GPU. Only a kernel that is left to a stream waits as long as it takes.
  */
 public final class GpuEngine {
-  private static final long CONTROL_BYTES = (16 + Fleet.MOST_CHANNELS) * Long.BYTES;
+  private static final long CONTROL_BYTES = (16 + GpuLayout.MOST_CHANNELS) * Long.BYTES;
   private static final long SHORT_WAIT_NANOS = TimeUnit.MICROSECONDS.toNanos(200);
 
   /** cudaStreamLegacy. Like 0, it is one stream for the whole process. */
@@ -58,8 +57,8 @@ public final class GpuEngine {
   private static final int STAYS_ON_DEVICE = 11;
   private static final int SPARES_CACHE = 12;
 
-  private final Rank rank;
-  private final Fleet fleet;
+  private final HostServices rank;
+  private final GpuLayout fleet;
   private final Accelerator gpu;
   private final boolean takesTurns;
   private final boolean sharesGpu;
@@ -68,10 +67,10 @@ public final class GpuEngine {
   private final Queue<Runnable> atClose = new ConcurrentLinkedQueue<>();
   private final long[] launch = new long[SPARES_CACHE + 1];
   private final Backoff backoff = new Backoff();
-  private final Connections connections;
+  private final GpuConnections connections;
   private final DeviceProgram program;
-  private final Status status;
-  private final Images images;
+  private final KernelStatus status;
+  private final ProgramBuffers images;
   private final Watchdog watchdog;
 
   /** Follows the latest launch that was left to a stream. */
@@ -83,37 +82,38 @@ public final class GpuEngine {
   private Allocation scratch;
   private Allocation saved;
 
-  public GpuEngine(Rank rank, Fleet fleet, Accelerator gpu) {
+  public GpuEngine(HostServices rank, GpuLayout fleet, Accelerator gpu) {
     this.rank = rank;
     this.fleet = fleet;
     this.gpu = gpu;
     takesTurns = fleet.takesTurns(rank.number());
     threads = rank.settings().get(SettingsTable.NTHREADS);
     sharesGpu = fleet.sharersOf(rank.number()).findAny().isPresent();
-    Neighbours neighbours = new Neighbours(rank, fleet);
+    PeerAccess neighbours = new PeerAccess(rank, fleet);
     registers = rank.settings().get(SettingsTable.GRAPH_REGISTER) && mayRegister(neighbours);
     freeOutlived();
     try {
       gpu.loadKernel(rank.settings().get(SettingsTable.SET_STACK_SIZE));
-      status = new Status(rank, own(Memory.PINNED, Status.bytesFor(fleet.size())));
+      status = new KernelStatus(rank, own(Memory.PINNED, KernelStatus.bytesFor(fleet.size())));
       launch[CONTROL] = own(Memory.PRIVATE, CONTROL_BYTES).address();
       scratch = own(Memory.PRIVATE, 0);
       saved = own(Memory.PRIVATE, 0);
-      images = new Images(gpu, status);
+      images = new ProgramBuffers(gpu, status);
       event = gpu.newEvent();
     } catch (DeviceException e) {
       atClose.forEach(Runnable::run);
       throw e;
     }
     launch[STATUS] = status.address();
-    launch[TIMEOUT] = Math.min(rank.patience().limitNanos(), Long.MAX_VALUE / 4);
+    launch[TIMEOUT] = Math.min(rank.timeouts().limitNanos(), Long.MAX_VALUE / 4);
     launch[SPARES_CACHE] = fleet.sparesCache ? 1 : 0;
     watchdog = new Watchdog(rank, status);
     connections =
-        new Connections(
-            rank, fleet, new Connector(rank, fleet, neighbours, gpu, atClose::add, watchdog::add));
-    program =
-        new DeviceProgram(rank.number(), fleet.size(), connections, rank.history(), rank.log());
+        new GpuConnections(
+            rank,
+            fleet,
+            new GpuConnector(rank, fleet, neighbours, gpu, atClose::add, watchdog::add));
+    program = new DeviceProgram(rank.number(), fleet, connections, rank.history(), rank.log());
     rank.log()
         .info(
             Subsystem.INIT,
@@ -122,7 +122,7 @@ public final class GpuEngine {
                     gpu, fleet.channels, threads, takesTurns ? "on the host" : "in the kernel"));
   }
 
-  private boolean mayRegister(Neighbours neighbours) {
+  private boolean mayRegister(PeerAccess neighbours) {
     Optional<String> obstacle = neighbours.obstacleToRegistering();
     obstacle.ifPresent(why -> rank.log().info(Subsystem.INIT, "graphs register no buffer: " + why));
     return obstacle.isEmpty();
@@ -145,7 +145,7 @@ public final class GpuEngine {
   }
 
   /** On the thread that has opened the link, at both ends. */
-  public void connect(InternalPairing pairing, Link link) throws IOException {
+  public void connect(Pairing pairing, Link link) throws IOException {
     connections.add(pairing, link);
   }
 
@@ -166,7 +166,7 @@ public final class GpuEngine {
   }
 
   /** Returns when the batch is done. */
-  public void run(Batch batch) {
+  public void run(CallBatch batch) {
     try {
       run(batch, gpu.threadStream(), true);
     } catch (RuntimeException | Error e) {
@@ -175,7 +175,7 @@ public final class GpuEngine {
   }
 
   /** Returns when the batch is on the stream, or if the rank has to wait on the host, done. */
-  public void enqueue(Batch batch, long stream) {
+  public void enqueue(CallBatch batch, long stream) {
     try {
       // A kernel that stayed on a shared stream would wait for a peer's that is behind it.
       run(batch, stream, takesTurns || (sharesGpu && (stream == 0 || stream == STREAM_LEGACY)));
@@ -184,14 +184,15 @@ public final class GpuEngine {
     }
   }
 
-  private void run(Batch batch, long stream, boolean waits) {
+  private void run(CallBatch batch, long stream, boolean waits) {
     rank.health().throwIfFailedOrCancelled();
     rank.reports().start();
     boolean captured = !waits && gpu.isCapturing(stream);
     connections.captured = captured;
-    connections.registrations = captured && registers ? new Registrations(gpu) : null;
+    connections.registrations = captured && registers ? new GraphRegistrations(gpu) : null;
     backoff.reset();
-    while (!program.connect(batch) || images.reclaimLaunches() >= Images.MOST_LAUNCHES_AHEAD) {
+    while (!program.connect(batch)
+        || images.reclaimLaunches() >= ProgramBuffers.MOST_LAUNCHES_AHEAD) {
       rank.health().throwIfFailedOrCancelled();
       backoff.pause();
     }
@@ -264,7 +265,7 @@ public final class GpuEngine {
     // The ticket shows a few microseconds before the driver knows that the stream is idle.
     while (!status.hasEnded(tickets)) {
       if (gpu.isIdle(stream)) {
-        if (status.hasEnded(tickets) || status.failure() == Status.Failure.OVERLAP) {
+        if (status.hasEnded(tickets) || status.failure() == KernelStatus.Failure.OVERLAP) {
           break;
         }
         if (status.takeMoved()) {
@@ -278,7 +279,7 @@ public final class GpuEngine {
     }
     eventIsPending = false;
     images.reclaimLaunches();
-    if (status.failure() != Status.Failure.NONE) {
+    if (status.failure() != KernelStatus.Failure.NONE) {
       throwIfFailed();
     }
   }
@@ -320,7 +321,7 @@ public final class GpuEngine {
     while (isBusy()) {
       backoff.pause();
     }
-    if (status.failure() != Status.Failure.NONE) {
+    if (status.failure() != KernelStatus.Failure.NONE) {
       status.exchangeFailures();
       rank.health().noteUnattendedCall();
     }

@@ -1,6 +1,6 @@
 package io.jccl.internal.gpu;
 
-import io.jccl.internal.gpu.Connection.Side;
+import io.jccl.internal.gpu.GpuConnection.Side;
 import io.jccl.internal.memory.Allocation;
 import io.jccl.spi.Span;
 
@@ -18,15 +18,15 @@ final class Mailboxes {
   private static final int POST_STRIDE = 8;
 
   final Allocation slots;
-  private final SharedWords words;
-  private final Fleet fleet;
+  private final PinnedWords words;
+  private final GpuLayout fleet;
   private final long[] post = new long[BYTES + 1];
 
   /** By channel, how many posts the host has taken or made. */
   private final long[] posts;
 
-  Mailboxes(Allocation pinned, Allocation slots, Fleet fleet) {
-    this.words = new SharedWords(pinned);
+  Mailboxes(Allocation pinned, Allocation slots, GpuLayout fleet) {
+    this.words = new PinnedWords(pinned);
     this.slots = slots;
     this.fleet = fleet;
     this.posts = new long[fleet.channels];
@@ -51,7 +51,7 @@ final class Mailboxes {
 
   /** The slot that goes with the channel's next post. */
   long nextSlot(int channel) {
-    long slot = (long) channel * Fleet.SLOTS + posts[channel] % Fleet.SLOTS;
+    long slot = (long) channel * GpuLayout.SLOTS + posts[channel] % GpuLayout.SLOTS;
     return slots.address() + slot * (fleet.slotBytes + Side.SLOT_PADDING);
   }
 
@@ -85,10 +85,10 @@ final class Mailboxes {
   }
 
   private int nextPost(int channel) {
-    return channel * MAILBOX_WORDS + POSTS + (int) (posts[channel] % Fleet.SLOTS) * POST_STRIDE;
+    return channel * MAILBOX_WORDS + POSTS + (int) (posts[channel] % GpuLayout.SLOTS) * POST_STRIDE;
   }
 
   private long stamp(int channel) {
-    return (posts[channel] / Fleet.SLOTS % 255 + 1) << STAMP_SHIFT;
+    return (posts[channel] / GpuLayout.SLOTS % 255 + 1) << STAMP_SHIFT;
   }
 }

@@ -1,9 +1,9 @@
 package io.jccl.internal.gpu;
 
 import io.jccl.JcclException.Reason;
-import io.jccl.internal.bootstrap.Fault;
-import io.jccl.internal.bootstrap.Patience;
 import io.jccl.internal.engine.Backoff;
+import io.jccl.internal.failure.Fault;
+import io.jccl.internal.failure.Timeouts;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -23,9 +23,9 @@ final class Watchdog {
   /** The first reports may be from before the peer's last post. */
   private static final int SIGHTINGS_AFTER_LEAVING = 3;
 
-  private final Rank rank;
-  private final Status status;
-  private final List<Pump> pumps = new CopyOnWriteArrayList<>();
+  private final HostServices rank;
+  private final KernelStatus status;
+  private final List<ProxyTask> pumps = new CopyOnWriteArrayList<>();
   private final Thread thread;
   private final long[] awaitedIn;
   private final long[] awaitedNanos;
@@ -34,7 +34,7 @@ final class Watchdog {
   private volatile boolean expectsData;
   private volatile boolean closing;
 
-  Watchdog(Rank rank, Status status) {
+  Watchdog(HostServices rank, KernelStatus status) {
     this.rank = rank;
     this.status = status;
     awaitedIn = new long[rank.layout().ranks()];
@@ -44,7 +44,7 @@ final class Watchdog {
     thread.start();
   }
 
-  void add(Pump pump) {
+  void add(ProxyTask pump) {
     pumps.add(pump);
     if (pump.carriesData()) {
       carriesData = true;
@@ -66,7 +66,7 @@ final class Watchdog {
       status.fail(e);
     } finally {
       status.abort();
-      pumps.forEach(Pump::stop);
+      pumps.forEach(ProxyTask::stop);
     }
   }
 
@@ -82,7 +82,7 @@ final class Watchdog {
       boolean advanced = false;
       boolean drained = true;
       for (int i = 0; i < pumps.size(); i++) {
-        Pump pump = pumps.get(i);
+        ProxyTask pump = pumps.get(i);
         advanced |= advance(pump, ending);
         drained = drained && ending && (pump.isDrained() || rank.links().hasLeft(pump.peer()));
       }
@@ -104,7 +104,7 @@ final class Watchdog {
     }
   }
 
-  private boolean advance(Pump pump, boolean ending) {
+  private boolean advance(ProxyTask pump, boolean ending) {
     int peer = pump.peer();
     try {
       return pump.advance(ending);
@@ -146,7 +146,7 @@ final class Watchdog {
               .formatted(peer, rank.number(), rank.reports().describe(call));
       rank.health().fail(Fault.of(Reason.ABORTED, peer, text), null);
     }
-    long stallNanos = rank.patience().stallNanos();
+    long stallNanos = rank.timeouts().stallNanos();
     if (beforeNanos <= stallNanos && awaitedNanos[peer] > stallNanos) {
       rank.stalls()
           .onStall(
@@ -155,7 +155,7 @@ final class Watchdog {
                   .formatted(
                       rank.number(),
                       rank.reports().describe(call),
-                      Patience.seconds(stallNanos),
+                      Timeouts.seconds(stallNanos),
                       peer));
     }
   }

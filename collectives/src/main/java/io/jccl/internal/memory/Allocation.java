@@ -1,8 +1,9 @@
 package io.jccl.internal.memory;
 
-import io.jccl.internal.device.Accelerator;
-import io.jccl.internal.device.Accelerator.Memory;
+import io.jccl.internal.gpu.driver.Accelerator;
+import io.jccl.internal.gpu.driver.Accelerator.Memory;
 import io.jccl.presets.Posix;
+import io.jccl.spi.HostMemory;
 import java.io.IOException;
 import java.util.List;
 import java.util.Objects;
@@ -13,7 +14,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Host or device memory that stays until its owner has closed it and its last user has let go. */
-public final class Allocation implements AutoCloseable {
+public final class Allocation implements HostMemory {
   /** Smaller memory is not worth registering with a network, so {@link #containing} misses it. */
   public static final long LEAST_INDEXED_BYTES = 64 << 10;
 
@@ -26,7 +27,7 @@ public final class Allocation implements AutoCloseable {
   private final long address;
   private final long bytes;
   private final AtomicInteger holds = new AtomicInteger(OWNED);
-  private final List<Consumer<Allocation>> watchers = new CopyOnWriteArrayList<>();
+  private final List<Consumer<HostMemory>> watchers = new CopyOnWriteArrayList<>();
 
   private final @Nullable Accelerator gpu;
   private final Memory kind;
@@ -94,11 +95,13 @@ public final class Allocation implements AutoCloseable {
   }
 
   /** Null unless it is {@link #shared}. */
+  @Override
   public @Nullable BackingFile file() {
     return file;
   }
 
   /** Takes a range of shared memory away from a peer that may still write to it. For good. */
+  @Override
   public void unshare(long from, long length) {
     BackingFile shared = Objects.requireNonNull(file);
     INDEX.remove(this);
@@ -112,11 +115,13 @@ public final class Allocation implements AutoCloseable {
   }
 
   /** The watcher runs just before the memory is unmapped, on the thread that lets go last. */
-  public void watch(Consumer<Allocation> watcher) {
+  @Override
+  public void watch(Consumer<HostMemory> watcher) {
     watchers.add(watcher);
   }
 
-  public void unwatch(Consumer<Allocation> watcher) {
+  @Override
+  public void unwatch(Consumer<HostMemory> watcher) {
     watchers.remove(watcher);
   }
 
@@ -125,10 +130,12 @@ public final class Allocation implements AutoCloseable {
     return LIVE_BYTES.get();
   }
 
+  @Override
   public long address() {
     return address;
   }
 
+  @Override
   public long bytes() {
     return bytes;
   }

@@ -1,9 +1,10 @@
 package io.jccl.internal.memory;
 
 import io.jccl.presets.Posix;
+import io.jccl.spi.HostMemory;
 
 /** The nameless file behind a shared buffer. Peers open it through its owner's descriptor. */
-public final class BackingFile {
+public final class BackingFile implements HostMemory.MappedFile {
   private final int descriptor;
   private final long identity;
   private final long bytes;
@@ -15,20 +16,19 @@ public final class BackingFile {
     this.bytes = bytes;
   }
 
+  @Override
   public int descriptor() {
     return descriptor;
   }
 
   /** Tells the file from any other that comes to have the descriptor. */
+  @Override
   public long identity() {
     return identity;
   }
 
-  public long bytes() {
-    return bytes;
-  }
-
   /** After a failure a peer may still touch the pages, and must not fault on a full file system. */
+  @Override
   public void keepForPeers() {
     keptForPeers = true;
   }

@@ -1,6 +1,6 @@
 package io.jccl.internal.memory;
 
-import io.jccl.internal.device.Accelerator;
+import io.jccl.internal.gpu.driver.Accelerator;
 import io.jccl.spi.Span;
 import org.jspecify.annotations.Nullable;
 

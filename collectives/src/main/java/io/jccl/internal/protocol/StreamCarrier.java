@@ -2,6 +2,8 @@ package io.jccl.internal.protocol;
 
 import io.jccl.internal.memory.Allocation;
 import io.jccl.presets.HostKernels;
+import io.jccl.spi.LineCarrier;
+import io.jccl.spi.LineFormat;
 import io.jccl.spi.Link;
 import io.jccl.spi.Span;
 import java.io.IOException;

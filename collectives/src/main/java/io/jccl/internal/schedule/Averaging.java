@@ -1,6 +1,6 @@
 package io.jccl.internal.schedule;
 
-import io.jccl.internal.schedule.Place.User;
+import io.jccl.internal.schedule.Operand.User;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -44,17 +44,17 @@ public final class Averaging {
   /** A send computes nothing, so an op before it converts the block of the input. */
   private static List<Op> convertingSentInputs(Schedule sum) {
     List<Op> ops = new ArrayList<>();
-    Map<Integer, Place> converted = new HashMap<>();
+    Map<Integer, Operand> converted = new HashMap<>();
     int nextSlot = sum.scratchSlots();
     for (Op op : sum.ops()) {
       if (op.sends() && op.sources().contains(User.INPUT) && !converted.containsKey(op.block())) {
         boolean inOutput = sum.output().contains(sum.partition().shareOf(op.block()));
-        Place target = inOutput ? User.OUTPUT : new Place.Scratch(nextSlot++);
+        Operand target = inOutput ? User.OUTPUT : new Operand.Scratch(nextSlot++);
         ops.add(new Op(op.step(), op.block(), target, List.of(User.INPUT)));
         converted.put(op.block(), target);
       }
-      Place input = converted.getOrDefault(op.block(), User.INPUT);
-      List<Place> sources = op.sources().stream().map(s -> s == User.INPUT ? input : s).toList();
+      Operand input = converted.getOrDefault(op.block(), User.INPUT);
+      List<Operand> sources = op.sources().stream().map(s -> s == User.INPUT ? input : s).toList();
       ops.add(new Op(op.step(), op.block(), op.target(), sources));
     }
     return ops;

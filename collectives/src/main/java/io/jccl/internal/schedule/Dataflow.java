@@ -1,7 +1,7 @@
 package io.jccl.internal.schedule;
 
-import io.jccl.internal.schedule.Place.Scratch;
-import io.jccl.internal.schedule.Place.Wire;
+import io.jccl.internal.schedule.Operand.Scratch;
+import io.jccl.internal.schedule.Operand.Wire;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
@@ -120,7 +120,7 @@ public final class Dataflow {
     for (int index = 0; index < ops.size(); index++) {
       Op op = ops.get(index);
       Set<Integer> before = new LinkedHashSet<>();
-      for (Place source : op.sources()) {
+      for (Operand source : op.sources()) {
         if (!(source instanceof Wire)) {
           Cell cell = cells.computeIfAbsent(cellOf(op, source), key -> new Cell());
           before.add(cell.writer);
@@ -144,16 +144,16 @@ public final class Dataflow {
     }
   }
 
-  private static int cellOf(Op op, Place place) {
+  private static int cellOf(Op op, Operand place) {
     return place instanceof Scratch scratch ? -1 - scratch.slot() : op.block();
   }
 
   private void findScratchUsers() {
-    Map<Place, List<Integer>> users = new HashMap<>();
+    Map<Operand, List<Integer>> users = new HashMap<>();
     for (int index = 0; index < ops.size(); index++) {
-      Set<Place> touched = new LinkedHashSet<>(ops.get(index).sources());
+      Set<Operand> touched = new LinkedHashSet<>(ops.get(index).sources());
       touched.add(ops.get(index).target());
-      for (Place place : touched) {
+      for (Operand place : touched) {
         if (place instanceof Scratch) {
           users.computeIfAbsent(place, key -> new ArrayList<>()).add(index);
         }
@@ -174,7 +174,7 @@ public final class Dataflow {
       } else if (!op.receives()) {
         locals.add(index);
       }
-      for (Place source : op.sources()) {
+      for (Operand source : op.sources()) {
         if (source instanceof Wire wire) {
           receives.computeIfAbsent(wire, key -> new ArrayList<>()).add(index);
         }

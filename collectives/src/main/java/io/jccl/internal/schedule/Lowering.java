@@ -1,7 +1,7 @@
 package io.jccl.internal.schedule;
 
-import io.jccl.internal.schedule.Place.User;
-import io.jccl.internal.schedule.Place.Wire;
+import io.jccl.internal.schedule.Operand.User;
+import io.jccl.internal.schedule.Operand.Wire;
 import io.jccl.internal.schedule.Transfer.Kind;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -26,7 +26,7 @@ public final class Lowering {
   private final Schedule frame;
   private final Fold fold;
   private final List<Op> ops = new ArrayList<>();
-  private final Map<Integer, Place> written = new HashMap<>();
+  private final Map<Integer, Operand> written = new HashMap<>();
   private int scratchSlots;
 
   private Lowering(Schedule frame, Fold fold) {
@@ -65,7 +65,7 @@ public final class Lowering {
 
   private void addReceive(int step, int block, List<Transfer> receives) {
     receives.sort(Comparator.comparingInt(Transfer::peer));
-    List<Place> sources = new ArrayList<>(receives.stream().map(Lowering::wireOf).toList());
+    List<Operand> sources = new ArrayList<>(receives.stream().map(Lowering::wireOf).toList());
     if (receives.stream().allMatch(receive -> receive.kind() == Kind.RECEIVE_REDUCE)) {
       // By rank, this rank included: ranks that reduce the same values then get the same bits.
       int lowerPeers = (int) receives.stream().filter(from -> from.peer() < frame.rank()).count();
@@ -73,8 +73,8 @@ public final class Lowering {
     } else if (receives.size() > 1) {
       throw new IllegalArgumentException("step %d writes block %d twice".formatted(step, block));
     }
-    List<Place> operands = fold == Fold.BY_HALVES ? halves(step, block, sources, 0, 1) : sources;
-    Place target = written.computeIfAbsent(block, this::firstTarget);
+    List<Operand> operands = fold == Fold.BY_HALVES ? halves(step, block, sources, 0, 1) : sources;
+    Operand target = written.computeIfAbsent(block, this::firstTarget);
     ops.add(new Op(step, block, target, List.copyOf(operands)));
   }
 
@@ -82,13 +82,14 @@ public final class Lowering {
    * What to fold, left to right, for the value at an index once the halves down to {@code
    * leastHalf} are in it. A half that is itself a fold is made first, in scratch.
    */
-  private List<Place> halves(int step, int block, List<Place> values, int index, int leastHalf) {
-    List<Place> operands = new ArrayList<>(List.of(values.get(index)));
+  private List<Operand> halves(
+      int step, int block, List<Operand> values, int index, int leastHalf) {
+    List<Operand> operands = new ArrayList<>(List.of(values.get(index)));
     for (int half = Integer.highestOneBit(values.size()); half >= leastHalf; half /= 2) {
       if (index + half < values.size()) {
-        List<Place> upper = halves(step, block, values, index + half, 2 * half);
+        List<Operand> upper = halves(step, block, values, index + half, 2 * half);
         if (upper.size() > 1) {
-          Place slot = new Place.Scratch(scratchSlots++);
+          Operand slot = new Operand.Scratch(scratchSlots++);
           ops.add(new Op(step, block, slot, List.copyOf(upper)));
           operands.add(slot);
         } else {
@@ -99,10 +100,10 @@ public final class Lowering {
     return operands;
   }
 
-  private Place firstTarget(int block) {
+  private Operand firstTarget(int block) {
     return frame.output().contains(frame.partition().shareOf(block))
         ? User.OUTPUT
-        : new Place.Scratch(scratchSlots++);
+        : new Operand.Scratch(scratchSlots++);
   }
 
   private void copyUntouchedOutputs(int step) {
@@ -117,8 +118,8 @@ public final class Lowering {
     }
   }
 
-  private Place newest(int block) {
-    Place place = written.get(block);
+  private Operand newest(int block) {
+    Operand place = written.get(block);
     if (place == null && !frame.input().contains(frame.partition().shareOf(block))) {
       throw new IllegalArgumentException(
           "rank %d uses block %d before it has it".formatted(frame.rank(), block));
@@ -126,7 +127,7 @@ public final class Lowering {
     return place == null ? User.INPUT : place;
   }
 
-  private static Place wireOf(Transfer transfer) {
+  private static Operand wireOf(Transfer transfer) {
     return new Wire(transfer.peer(), transfer.lane());
   }
 }

@@ -9,17 +9,17 @@ import java.util.List;
  *
  * @param divides whether the result is divided by the rank count; see {@link Averaging}
  */
-public record Op(int step, int block, Place target, List<Place> sources, boolean divides) {
+public record Op(int step, int block, Operand target, List<Operand> sources, boolean divides) {
 
-  public Op(int step, int block, Place target, List<Place> sources) {
+  public Op(int step, int block, Operand target, List<Operand> sources) {
     this(step, block, target, sources, false);
   }
 
   public boolean sends() {
-    return target instanceof Place.Wire;
+    return target instanceof Operand.Wire;
   }
 
   public boolean receives() {
-    return sources.stream().anyMatch(Place.Wire.class::isInstance);
+    return sources.stream().anyMatch(Operand.Wire.class::isInstance);
   }
 }

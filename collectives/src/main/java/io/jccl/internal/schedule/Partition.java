@@ -18,7 +18,7 @@ public interface Partition {
 
   Fraction end(int block);
 
-  Slice blocksOf(int share);
+  BlockSet blocksOf(int share);
 
   /** The part of its share that a block is. */
   double weight(int block);
@@ -68,8 +68,8 @@ public interface Partition {
     }
 
     @Override
-    public Slice blocksOf(int share) {
-      return Slice.range(share * blocksPerShare, blocksPerShare);
+    public BlockSet blocksOf(int share) {
+      return BlockSet.range(share * blocksPerShare, blocksPerShare);
     }
   }
 }

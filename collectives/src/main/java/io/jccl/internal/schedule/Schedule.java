@@ -37,7 +37,7 @@ public record Schedule(
 
   public int scratchSlots() {
     return ops.stream()
-        .mapToInt(op -> op.target() instanceof Place.Scratch scratch ? scratch.slot() + 1 : 0)
+        .mapToInt(op -> op.target() instanceof Operand.Scratch scratch ? scratch.slot() + 1 : 0)
         .max()
         .orElse(0);
   }

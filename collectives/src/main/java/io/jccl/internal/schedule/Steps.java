@@ -82,13 +82,13 @@ public final class Steps {
   }
 
   /** Drops from each transfer the blocks that its receiver has already, which are given by rank. */
-  public Steps sparing(Map<Integer, Slice> held, int self) {
+  public Steps sparing(Map<Integer, BlockSet> held, int self) {
     Steps spared = new Steps();
     for (Step step : steps) {
       Step lean = spared.step();
       for (Transfer transfer : step.transfers) {
         int receiver = transfer.kind() == Kind.SEND ? transfer.peer() : self;
-        Slice needed = transfer.slice().without(held.getOrDefault(receiver, Slice.EMPTY));
+        BlockSet needed = transfer.slice().without(held.getOrDefault(receiver, BlockSet.EMPTY));
         lean.add(new Transfer(transfer.kind(), transfer.peer(), transfer.lane(), needed));
       }
     }
@@ -96,7 +96,7 @@ public final class Steps {
   }
 
   /** Appends a step in which one rank sends a slice to another, and the rest do nothing. */
-  public Steps hop(int self, int from, int to, Slice slice) {
+  public Steps hop(int self, int from, int to, BlockSet slice) {
     Step step = step();
     if (self == from) {
       step.send(to, slice);
@@ -120,15 +120,15 @@ public final class Steps {
 
     private Step() {}
 
-    public Step send(int peer, Slice slice) {
+    public Step send(int peer, BlockSet slice) {
       return add(new Transfer(Kind.SEND, peer, 0, slice));
     }
 
-    public Step receive(int peer, Slice slice) {
+    public Step receive(int peer, BlockSet slice) {
       return add(new Transfer(Kind.RECEIVE, peer, 0, slice));
     }
 
-    public Step receiveReduce(int peer, Slice slice) {
+    public Step receiveReduce(int peer, BlockSet slice) {
       return add(new Transfer(Kind.RECEIVE_REDUCE, peer, 0, slice));
     }
 

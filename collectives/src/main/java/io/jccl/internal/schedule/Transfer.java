@@ -6,7 +6,7 @@ package io.jccl.internal.schedule;
  * @param peer the other end's rank in the communicator
  * @param lane which of the pair's links carries it; a link keeps its order, lanes are independent
  */
-public record Transfer(Kind kind, int peer, int lane, Slice slice) {
+public record Transfer(Kind kind, int peer, int lane, BlockSet slice) {
 
   /** What this end does. */
   public enum Kind {

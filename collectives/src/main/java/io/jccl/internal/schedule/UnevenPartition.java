@@ -58,8 +58,8 @@ final class UnevenPartition implements Partition {
   }
 
   @Override
-  public Slice blocksOf(int share) {
-    return Slice.range(firstBlock[share], shares.get(share).blocks());
+  public BlockSet blocksOf(int share) {
+    return BlockSet.range(firstBlock[share], shares.get(share).blocks());
   }
 
   @Override

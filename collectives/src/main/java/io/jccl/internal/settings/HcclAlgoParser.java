@@ -131,7 +131,7 @@ final class HcclAlgoParser {
 
   private static String known(String kind, String name, List<String> names) {
     if (!names.contains(name)) {
-      throw bad("unknown %s %s; the nearest is %s", kind, quote(name), Nearest.to(name, names));
+      throw bad("unknown %s %s; the nearest is %s", kind, quote(name), Spelling.to(name, names));
     }
     return name;
   }

@@ -1,6 +1,7 @@
 package io.jccl.internal.settings;
 
 import io.jccl.spi.Launcher;
+import io.jccl.spi.TransportContext;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -13,11 +14,14 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.apache.commons.lang3.StringUtils;
-import org.apache.commons.text.StringEscapeUtils;
+import org.jspecify.annotations.Nullable;
 
 /** The value of every setting for one communicator, with where each came from. Immutable. */
 public final class Settings {
   public static final String DEFAULT_ORIGIN = "default";
+
+  /** Begins the name of a transport's own setting, which no table lists. */
+  public static final String TRANSPORT_PREFIX = "JCCL_TRANSPORT_";
 
   private static final int MOST_UNKNOWN_NAMES = 20;
   private static final String OPTION_ORIGIN = "option";
@@ -29,6 +33,8 @@ public final class Settings {
   private static final Set<String> TOLERATED = Set.of("MCCL_PROTOS", "MCCL_ALGOS");
 
   private record Value(Object parsed, String text, String origin) {}
+
+  private static final Value UNSET = new Value(Optional.empty(), "", DEFAULT_ORIGIN);
 
   private final Map<String, Value> values = new HashMap<>();
   private final List<String> warnings = new ArrayList<>();
@@ -108,6 +114,22 @@ public final class Settings {
     return this;
   }
 
+  /** Returns a row of the table, a setting of free text for a transport's own name, or null. */
+  public static @Nullable Setting<?> find(String name) {
+    return name.startsWith(TRANSPORT_PREFIX)
+        ? new Setting<>(name, ValueType.text("a text", 4096).optional(), "", "", Set.of())
+        : BY_NAME.get(name);
+  }
+
+  /** The names of the settings that some source has given, in alphabetical order. */
+  public List<String> givenNames() {
+    return values.entrySet().stream()
+        .filter(entry -> !entry.getValue().origin().equals(DEFAULT_ORIGIN))
+        .map(Map.Entry::getKey)
+        .sorted()
+        .toList();
+  }
+
   private void warn(Setting<?> setting, String remark) {
     warnings.add(describe(setting) + " " + remark);
   }
@@ -137,7 +159,7 @@ public final class Settings {
   private void addSource(List<Assignment> source) {
     Map<String, Assignment> seen = new HashMap<>();
     for (Assignment assignment : source) {
-      Setting<?> setting = BY_NAME.get(assignment.name());
+      Setting<?> setting = find(assignment.name());
       Assignment first = seen.putIfAbsent(assignment.name(), assignment);
       if (TOLERATED.contains(assignment.name())) {
         continue;
@@ -176,7 +198,7 @@ public final class Settings {
       return;
     }
     Setting<?> nearest =
-        Objects.requireNonNull(BY_NAME.get(Nearest.to(assignment.name(), BY_NAME.keySet())));
+        Objects.requireNonNull(BY_NAME.get(Spelling.to(assignment.name(), BY_NAME.keySet())));
     warnings.add(
         "Unknown setting %s (%s) is ignored; the nearest known one is %s"
             .formatted(
@@ -211,8 +233,7 @@ public final class Settings {
 
   /** Makes users' text safe for one line of a message. */
   public static String quote(String text) {
-    String escaped = StringEscapeUtils.escapeJava(StringUtils.abbreviate(text, 200));
-    return '"' + escaped.replace("\177", "\\u007F") + '"';
+    return TransportContext.quote(text);
   }
 
   @SuppressWarnings("unchecked") // The value came from this setting's own parser.
@@ -235,6 +256,6 @@ public final class Settings {
   }
 
   private Value valueOf(Setting<?> setting) {
-    return Objects.requireNonNull(values.get(setting.name()));
+    return values.getOrDefault(setting.name(), UNSET);
   }
 }

@@ -79,14 +79,14 @@ public final class SettingsTable {
   public static final Setting<Optional<Integer>> SOCKET_NTHREADS =
       row(
           "MCCL_SOCKET_NTHREADS",
-          Numbers.clamped(0, 0, 16).optional(),
+          NumberTypes.clamped(0, 0, 16).optional(),
           "",
           "Helper threads per network connection. Unset: by the NIC's vendor, mostly none.");
 
   public static final Setting<Optional<Integer>> NSOCKS_PERTHREAD =
       row(
           "MCCL_NSOCKS_PERTHREAD",
-          Numbers.clamped(0, 1, Integer.MAX_VALUE).optional(),
+          NumberTypes.clamped(0, 1, Integer.MAX_VALUE).optional(),
           "",
           "Sockets per helper thread, 64 at most over all threads. Unset: by the NIC's vendor.");
 
@@ -129,7 +129,7 @@ public final class SettingsTable {
   public static final Setting<Integer> CROSS_NIC =
       row(
           "MCCL_CROSS_NIC",
-          Numbers.clamped(0, 0, 2),
+          NumberTypes.clamped(0, 0, 2),
           "2",
           "Whether a channel may use different NICs on two hosts: 0 no, 1 yes, 2 if faster.",
           SHARED);
@@ -161,7 +161,7 @@ public final class SettingsTable {
   public static final Setting<Boolean> IGNORE_CPU_AFFINITY =
       row(
           "MCCL_IGNORE_CPU_AFFINITY",
-          Numbers.onUnlessZero(),
+          NumberTypes.onUnlessZero(),
           "0",
           "Lets JCCL's own threads run on the cores near their device, outside the job's mask.");
 
@@ -289,7 +289,7 @@ public final class SettingsTable {
   public static final Setting<Boolean> COLLNET_ENABLE =
       row(
           "MCCL_COLLNET_ENABLE",
-          Numbers.onIfOne(),
+          NumberTypes.onIfOne(),
           "0",
           "Allows a plugin's reduction inside the network.",
           SHARED,
@@ -298,7 +298,7 @@ public final class SettingsTable {
   public static final Setting<Integer> COLLNET_NODE_THRESHOLD =
       row(
           "MCCL_COLLNET_NODE_THRESHOLD",
-          Numbers.clamped(Long.MIN_VALUE, 0, Integer.MAX_VALUE),
+          NumberTypes.clamped(Long.MIN_VALUE, 0, Integer.MAX_VALUE),
           "2",
           "The least number of hosts at which CollNet is used.",
           SHARED,
@@ -315,7 +315,7 @@ public final class SettingsTable {
   public static final Setting<Integer> IB_TIMEOUT =
       row(
           "MCCL_IB_TIMEOUT",
-          Numbers.clamped(0, 0, Integer.MAX_VALUE),
+          NumberTypes.clamped(0, 0, Integer.MAX_VALUE),
           "14",
           "The verbs timeout, 4.096 microseconds times 2 to this power; 0 or over 31 is for ever.",
           NEVER_ON_HARDWARE);
@@ -323,7 +323,7 @@ public final class SettingsTable {
   public static final Setting<Integer> IB_RETRY_CNT =
       row(
           "MCCL_IB_RETRY_CNT",
-          Numbers.clamped(0, 0, 7),
+          NumberTypes.clamped(0, 0, 7),
           "7",
           "How often InfiniBand sends a packet again.",
           NEVER_ON_HARDWARE);
@@ -331,7 +331,7 @@ public final class SettingsTable {
   public static final Setting<Integer> IB_GID_INDEX =
       row(
           "MCCL_IB_GID_INDEX",
-          Numbers.gidIndex(),
+          NumberTypes.gidIndex(),
           "0",
           "The index of the Global ID for RoCE, as show_gids lists it; -1 is automatic.",
           NEVER_ON_HARDWARE);
@@ -339,7 +339,7 @@ public final class SettingsTable {
   public static final Setting<Integer> IB_SL =
       row(
           "MCCL_IB_SL",
-          Numbers.bitField(4),
+          NumberTypes.bitField(4),
           "0",
           "The InfiniBand service level.",
           NEVER_ON_HARDWARE);
@@ -347,7 +347,7 @@ public final class SettingsTable {
   public static final Setting<Integer> IB_TC =
       row(
           "MCCL_IB_TC",
-          Numbers.bitField(8),
+          NumberTypes.bitField(8),
           "0",
           "The InfiniBand traffic class.",
           NEVER_ON_HARDWARE);
@@ -355,7 +355,7 @@ public final class SettingsTable {
   public static final Setting<Boolean> P2P_DISABLE =
       row(
           "MCCL_P2P_DISABLE",
-          Numbers.onIfOne(),
+          NumberTypes.onIfOne(),
           "0",
           "Turns off direct access between ranks of one JVM.",
           DEBUGGING,
@@ -364,7 +364,7 @@ public final class SettingsTable {
   public static final Setting<Boolean> SHM_DISABLE =
       row(
           "MCCL_SHM_DISABLE",
-          Numbers.onUnlessZero(),
+          NumberTypes.onUnlessZero(),
           "0",
           "Turns off shared memory, so that processes of one host use the network.",
           DEBUGGING,
@@ -391,7 +391,7 @@ public final class SettingsTable {
   public static final Setting<Optional<Long>> BUFFSIZE =
       row(
           "MCCL_BUFFSIZE",
-          Numbers.clampedBytes(1024, 256 << 20).optional(),
+          NumberTypes.clampedBytes(1024, 256 << 20).optional(),
           "",
           "Simple's buffer per link and direction. Unset: 4M (1M on ARM), less on a full host.",
           DEBUGGING,
@@ -400,7 +400,7 @@ public final class SettingsTable {
   public static final Setting<Optional<Long>> LL_BUFFSIZE =
       row(
           "MCCL_LL_BUFFSIZE",
-          Numbers.clampedBytes(1024, 256 << 20).optional(),
+          NumberTypes.clampedBytes(1024, 256 << 20).optional(),
           "",
           "LL's buffer per link and direction. Unset: at most a quarter of Simple's default.",
           DEBUGGING,
@@ -409,7 +409,7 @@ public final class SettingsTable {
   public static final Setting<Optional<Long>> LL128_BUFFSIZE =
       row(
           "MCCL_LL128_BUFFSIZE",
-          Numbers.clampedBytes(1024, 256 << 20).optional(),
+          NumberTypes.clampedBytes(1024, 256 << 20).optional(),
           "",
           "LL128's buffer per link and direction. Unset: at most a quarter of Simple's default.",
           DEBUGGING,
@@ -418,7 +418,7 @@ public final class SettingsTable {
   public static final Setting<Optional<Integer>> MIN_NCHANNELS =
       row(
           "MCCL_MIN_NCHANNELS",
-          Numbers.clamped(Long.MIN_VALUE, 0, MOST_CHANNELS).optional(),
+          NumberTypes.clamped(Long.MIN_VALUE, 0, MOST_CHANNELS).optional(),
           "",
           "The least number of channels. Unset: 32 blocks on a GPU, no minimum on host memory.",
           DEBUGGING,
@@ -427,7 +427,7 @@ public final class SettingsTable {
   public static final Setting<Optional<Integer>> MAX_NCHANNELS =
       row(
           "MCCL_MAX_NCHANNELS",
-          Numbers.clamped(Long.MIN_VALUE, 1, MOST_CHANNELS).optional(),
+          NumberTypes.clamped(Long.MIN_VALUE, 1, MOST_CHANNELS).optional(),
           "",
           "The greatest number of channels. It beats MCCL_MIN_NCHANNELS.",
           DEBUGGING,
@@ -436,24 +436,24 @@ public final class SettingsTable {
   public static final Setting<Boolean> NET_SHARED_BUFFERS =
       row(
           "MCCL_NET_SHARED_BUFFERS",
-          Numbers.onUnlessZero(),
+          NumberTypes.onUnlessZero(),
           "1",
           "Sends and receives over the network share one pool of buffers. Unset: not in a graph.",
           DEBUGGING);
 
-  public static final Setting<Optional<Level>> P2P_LEVEL =
+  public static final Setting<Optional<PathLevel>> P2P_LEVEL =
       row(
           "MCCL_P2P_LEVEL",
-          Level.BETWEEN_GPUS.optional(),
+          PathLevel.BETWEEN_GPUS.optional(),
           "",
           "The greatest distance at which two GPUs reach each other directly. Unset: automatic.",
           DEBUGGING,
           NEVER_ON_HARDWARE);
 
-  public static final Setting<Optional<Level>> NET_GDR_LEVEL =
+  public static final Setting<Optional<PathLevel>> NET_GDR_LEVEL =
       row(
           "MCCL_NET_GDR_LEVEL",
-          Level.TO_A_NIC.optional(),
+          PathLevel.TO_A_NIC.optional(),
           "",
           "The greatest distance at which a NIC reaches a GPU's memory. Unset: PXB.",
           DEBUGGING,
@@ -462,7 +462,7 @@ public final class SettingsTable {
   public static final Setting<Optional<Boolean>> NET_GDR_READ =
       row(
           "MCCL_NET_GDR_READ",
-          Numbers.onUnlessZero().optional(),
+          NumberTypes.onUnlessZero().optional(),
           "",
           "Whether a NIC sends straight from a GPU's memory. Unset: automatic.",
           DEBUGGING,
@@ -471,7 +471,7 @@ public final class SettingsTable {
   public static final Setting<Boolean> DMABUF_ENABLE =
       row(
           "MCCL_DMABUF_ENABLE",
-          Numbers.onUnlessZero(),
+          NumberTypes.onUnlessZero(),
           "1",
           "Registers a GPU's memory with the NIC through dma-buf, where that works.",
           DEBUGGING,
@@ -480,7 +480,7 @@ public final class SettingsTable {
   public static final Setting<Integer> NTHREADS =
       row(
           "MCCL_NTHREADS",
-          Numbers.blockThreads(),
+          NumberTypes.blockThreads(),
           "512",
           "Threads per GPU block.",
           DEBUGGING,
@@ -489,7 +489,7 @@ public final class SettingsTable {
   public static final Setting<Boolean> CHECK_POINTERS =
       row(
           "MCCL_CHECK_POINTERS",
-          Numbers.onUnlessZero(),
+          NumberTypes.onUnlessZero(),
           "1",
           "Checks on every call that the GPU can reach the buffers.",
           DEBUGGING,
@@ -498,7 +498,7 @@ public final class SettingsTable {
   public static final Setting<Boolean> GRAPH_REGISTER =
       row(
           "MCCL_GRAPH_REGISTER",
-          Numbers.onUnlessZero(),
+          NumberTypes.onUnlessZero(),
           "0",
           "Registers the buffers of CollNet calls that are captured into a GPU graph.",
           DEBUGGING,
@@ -507,7 +507,7 @@ public final class SettingsTable {
   public static final Setting<Boolean> SET_STACK_SIZE =
       row(
           "MCCL_SET_STACK_SIZE",
-          Numbers.onIfOne(),
+          NumberTypes.onIfOne(),
           "0",
           "Sets the GPU's stack size at start-up to the most that a kernel needs.",
           DEBUGGING,
@@ -516,7 +516,7 @@ public final class SettingsTable {
   public static final Setting<Boolean> IB_DISABLE =
       row(
           "MCCL_IB_DISABLE",
-          Numbers.onUnlessZero(),
+          NumberTypes.onUnlessZero(),
           "0",
           "Turns off InfiniBand and RoCE, so that another network is used.",
           DEBUGGING,
@@ -525,7 +525,7 @@ public final class SettingsTable {
   public static final Setting<Long> IB_AR_THRESHOLD =
       row(
           "MCCL_IB_AR_THRESHOLD",
-          Numbers.clampedBytes(0, 1L << 40),
+          NumberTypes.clampedBytes(0, 1L << 40),
           "8192",
           "Data above this size is a message of its own, for adaptive routing.",
           DEBUGGING,
@@ -534,7 +534,7 @@ public final class SettingsTable {
   public static final Setting<Integer> IB_QPS_PER_CONNECTION =
       row(
           "MCCL_IB_QPS_PER_CONNECTION",
-          Numbers.clamped(0, 1, 128),
+          NumberTypes.clamped(0, 1, 128),
           "1",
           "Queue pairs per connection, for more routes through the fabric.",
           DEBUGGING,
@@ -544,7 +544,7 @@ public final class SettingsTable {
   public static final Setting<Boolean> IB_SPLIT_DATA_ON_QPS =
       row(
           "MCCL_IB_SPLIT_DATA_ON_QPS",
-          Numbers.onUnlessZero(),
+          NumberTypes.onUnlessZero(),
           "0",
           "Cuts each message over all queue pairs, instead of using them in turn.",
           DEBUGGING,

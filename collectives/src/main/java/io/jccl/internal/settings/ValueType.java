@@ -173,7 +173,7 @@ public record ValueType<T>(
         text ->
             names.contains(text)
                 ? Optional.empty()
-                : Optional.of("is ignored; the nearest known one is " + Nearest.to(text, names)));
+                : Optional.of("is ignored; the nearest known one is " + Spelling.to(text, names)));
   }
 
   static ValueType<String> path() {

@@ -1,12 +1,12 @@
 package io.jccl.internal.tuner;
 
-import io.jccl.internal.algorithm.Collective;
+import io.jccl.internal.algorithm.CollectiveSchedules;
 import io.jccl.internal.schedule.Schedule;
 import java.util.List;
 
 /** A tuner makes each of its choices once, so the collective's identity tells them apart. */
 record Candidate(
-    Collective collective, String describe, List<String> algorithms, List<String> notes)
+    CollectiveSchedules collective, String describe, List<String> algorithms, List<String> notes)
     implements Choice {
 
   @Override

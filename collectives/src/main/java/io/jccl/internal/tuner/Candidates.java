@@ -1,7 +1,7 @@
 package io.jccl.internal.tuner;
 
 import io.jccl.internal.algorithm.Catalogue;
-import io.jccl.internal.algorithm.Collective;
+import io.jccl.internal.algorithm.CollectiveSchedules;
 import io.jccl.internal.schedule.Lowering.Fold;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.settings.Determinism;
@@ -13,16 +13,16 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 
-/** Lists the ways in which the {@link Rules} let an operator run on a layout. */
+/** Lists the ways in which the {@link AlgorithmRules} let an operator run on a layout. */
 final class Candidates {
-  private final Shape shape;
+  private final LevelSizes shape;
   private final Operator operator;
-  private final Rules rules;
+  private final AlgorithmRules rules;
 
-  private Candidates(Shape shape, Settings settings, Operator operator, boolean fallsBack) {
+  private Candidates(LevelSizes shape, Settings settings, Operator operator, boolean fallsBack) {
     this.shape = shape;
     this.operator = operator;
-    this.rules = new Rules(shape, settings, operator, fallsBack);
+    this.rules = new AlgorithmRules(shape, settings, operator, fallsBack);
   }
 
   /**
@@ -30,7 +30,8 @@ final class Candidates {
    *
    * @param hasCollNet whether the network reduces, and the {@link CollNetRules} let it
    */
-  static List<Candidate> of(Shape shape, Settings settings, Operator operator, boolean hasCollNet) {
+  static List<Candidate> of(
+      LevelSizes shape, Settings settings, Operator operator, boolean hasCollNet) {
     List<Candidate> allowed = new Candidates(shape, settings, operator, false).list(hasCollNet);
     return allowed.isEmpty()
         ? new Candidates(shape, settings, operator, true).list(false)
@@ -41,14 +42,17 @@ final class Candidates {
    * The candidates that keep to a limit on folds, whatever is forced. In a mesh, the operands of a
    * fold all stand for equally many inputs, so the mean of the operands is the mean of those.
    */
-  static List<Candidate> meshes(Shape shape, Settings settings, Operator operator, Folds folds) {
+  static List<Candidate> meshes(
+      LevelSizes shape, Settings settings, Operator operator, FoldLimit folds) {
     Candidates all = new Candidates(shape, settings, operator, false);
     boolean oneServer = shape.serverSizes.size() == 1;
-    List<Stack> flat = all.forms(Catalogue.FULLMESH, oneServer ? 0 : 1, List.of());
-    List<Stack> stacks = new ArrayList<>(flat);
+    List<AlgorithmStack> flat = all.forms(Catalogue.FULLMESH, oneServer ? 0 : 1, List.of());
+    List<AlgorithmStack> stacks = new ArrayList<>(flat);
     boolean hasTwoLevels = !oneServer && shape.uses(0) && shape.equalServers;
-    if (folds == Folds.AT_MOST_TWO && hasTwoLevels && all.rules.determinism != Determinism.STRICT) {
-      Stack inner = all.forms(Catalogue.FULLMESH, 0, List.of()).get(0);
+    if (folds == FoldLimit.AT_MOST_TWO
+        && hasTwoLevels
+        && all.rules.determinism != Determinism.STRICT) {
+      AlgorithmStack inner = all.forms(Catalogue.FULLMESH, 0, List.of()).get(0);
       flat.forEach(outer -> stacks.add(inner.inside(outer, shape.teamSize(0))));
     }
     boolean overrides =
@@ -59,7 +63,7 @@ final class Candidates {
   }
 
   private List<Candidate> list(boolean hasCollNet) {
-    List<Stack> stacks = new ArrayList<>(stacks());
+    List<AlgorithmStack> stacks = new ArrayList<>(stacks());
     if (hasCollNet && Catalogue.COLLNET.serves(operator, 1)) {
       stacks.addAll(collNet());
     }
@@ -67,17 +71,18 @@ final class Candidates {
     return candidatesOf(stacks, fold, rules.notes());
   }
 
-  private List<Candidate> candidatesOf(List<Stack> stacks, Fold fold, List<String> notes) {
+  private List<Candidate> candidatesOf(List<AlgorithmStack> stacks, Fold fold, List<String> notes) {
     List<Candidate> candidates = new ArrayList<>();
-    for (Stack stack : stacks) {
-      Collective collective = new Collective(operator, stack.algorithm(), shape.members, fold);
+    for (AlgorithmStack stack : stacks) {
+      CollectiveSchedules collective =
+          new CollectiveSchedules(operator, stack.algorithm(), shape.members, fold);
       String description = stack.describe(shape.levels.size() > 1);
       candidates.add(new Candidate(collective, description, stack.names(), notes));
     }
     return List.copyOf(candidates);
   }
 
-  private List<Stack> stacks() {
+  private List<AlgorithmStack> stacks() {
     boolean oneServer = shape.serverSizes.size() == 1;
     if (rules.determinism == Determinism.STRICT) {
       // In a mesh every rank's value reaches the fold unreduced, so one order serves any layout.
@@ -125,11 +130,11 @@ final class Candidates {
     return variants;
   }
 
-  private List<Stack> regular() {
+  private List<AlgorithmStack> regular() {
     if (!shape.uses(1)) {
       rules.noteUnused(1, "each superpod has one server");
     }
-    List<Stack> stacks = new ArrayList<>(fromLevel(shape.levels));
+    List<AlgorithmStack> stacks = new ArrayList<>(fromLevel(shape.levels));
     boolean unforced = shape.levels.stream().allMatch(level -> rules.forcedAt(level).isEmpty());
     // Between superpods a documented rule decides, which a flat run would get around.
     if (unforced && (stacks.isEmpty() || (shape.uses(0) && !shape.uses(2)))) {
@@ -139,24 +144,24 @@ final class Candidates {
   }
 
   /** All ways to cover these levels of a regular layout, the lowest innermost. */
-  private List<Stack> fromLevel(List<Integer> levels) {
+  private List<AlgorithmStack> fromLevel(List<Integer> levels) {
     int level = levels.get(0);
     if (levels.size() == 1) {
       return each(rules.options(level, entry -> !entry.spansTwoLevels()), level);
     }
     List<Integer> above = levels.subList(1, levels.size());
-    List<Stack> stacks = new ArrayList<>(inside(level, fromLevel(above)));
+    List<AlgorithmStack> stacks = new ArrayList<>(inside(level, fromLevel(above)));
     if (!rules.options(above.get(0), entry -> entry == Catalogue.PIPELINE).isEmpty()) {
       stacks.addAll(pipelines(level, above));
     }
     return stacks;
   }
 
-  private List<Stack> inside(int level, List<Stack> outers) {
-    List<Stack> stacks = new ArrayList<>();
+  private List<AlgorithmStack> inside(int level, List<AlgorithmStack> outers) {
+    List<AlgorithmStack> stacks = new ArrayList<>();
     if (!outers.isEmpty()) {
       for (Catalogue entry : rules.options(level, e -> e.nests() && !e.spansTwoLevels())) {
-        Stack inner = forms(entry, level, List.of()).get(0);
+        AlgorithmStack inner = forms(entry, level, List.of()).get(0);
         outers.forEach(outer -> stacks.add(inner.inside(outer, shape.teamSize(level))));
       }
     }
@@ -164,13 +169,13 @@ final class Candidates {
   }
 
   /** A pipeline has its ring on the first of the levels above, and its mesh on this one. */
-  private List<Stack> pipelines(int level, List<Integer> above) {
+  private List<AlgorithmStack> pipelines(int level, List<Integer> above) {
     int ringLevel = above.get(0);
     if (!rules.forcedAt(level).equals(Optional.of(Catalogue.PIPELINE))) {
       rules.noteUnused(level, "the pipeline of level2 covers level1 as well");
     }
     List<Integer> teams = Collections.nCopies(shape.teamSize(ringLevel), shape.teamSize(level));
-    Stack pipeline =
+    AlgorithmStack pipeline =
         forms(Catalogue.PIPELINE, ringLevel, teams)
             .get(0)
             .naming(level, level == 0 ? Catalogue.FULLMESH : Catalogue.PIPELINE);
@@ -183,8 +188,8 @@ final class Candidates {
         .toList();
   }
 
-  private List<Stack> overAllRanks(Predicate<Catalogue> usable) {
-    List<Stack> stacks = new ArrayList<>();
+  private List<AlgorithmStack> overAllRanks(Predicate<Catalogue> usable) {
+    List<AlgorithmStack> stacks = new ArrayList<>();
     for (Catalogue entry : rules.options(1, usable)) {
       if (entry.isAhc()) {
         stacks.addAll(ahc(entry));
@@ -198,16 +203,17 @@ final class Candidates {
   }
 
   /** The network takes all servers at once, whatever their superpods. */
-  private List<Stack> collNet() {
+  private List<AlgorithmStack> collNet() {
     return forms(Catalogue.COLLNET, 1, shape.serverSizes).stream()
         .map(stack -> shape.uses(0) ? stack.naming(0, Catalogue.FULLMESH) : stack)
         .map(stack -> shape.uses(2) ? stack.naming(2, Catalogue.COLLNET) : stack)
         .toList();
   }
 
-  private List<Stack> ahc(Catalogue variant) {
+  private List<AlgorithmStack> ahc(Catalogue variant) {
     boolean overSuperpods = rules.ahcSpansSuperpods();
-    Stack ahc = forms(variant, 1, overSuperpods ? shape.superpodSizes : shape.serverSizes).get(0);
+    AlgorithmStack ahc =
+        forms(variant, 1, overSuperpods ? shape.superpodSizes : shape.serverSizes).get(0);
     if (shape.uses(2)) {
       ahc = ahc.naming(2, variant);
     }
@@ -217,11 +223,13 @@ final class Candidates {
     return overSuperpods ? inside(0, List.of(ahc)) : List.of(ahc.naming(0, Catalogue.NHR));
   }
 
-  private List<Stack> each(List<Catalogue> entries, int level) {
+  private List<AlgorithmStack> each(List<Catalogue> entries, int level) {
     return entries.stream().flatMap(entry -> forms(entry, level, List.of()).stream()).toList();
   }
 
-  private List<Stack> forms(Catalogue entry, int level, List<Integer> teams) {
-    return entry.forms(operator, teams).stream().map(form -> Stack.of(entry, form, level)).toList();
+  private List<AlgorithmStack> forms(Catalogue entry, int level, List<Integer> teams) {
+    return entry.forms(operator, teams).stream()
+        .map(form -> AlgorithmStack.of(entry, form, level))
+        .toList();
   }
 }

@@ -1,11 +1,11 @@
 package io.jccl.internal.tuner;
 
-import io.jccl.internal.algorithm.Collective;
+import io.jccl.internal.algorithm.CollectiveSchedules;
+import io.jccl.internal.schedule.BlockSet;
 import io.jccl.internal.schedule.Dataflow;
+import io.jccl.internal.schedule.Operand.Wire;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.schedule.Partition;
-import io.jccl.internal.schedule.Place.Wire;
-import io.jccl.internal.schedule.Slice;
 import io.jccl.internal.schedule.Steps;
 import io.jccl.internal.schedule.Transfer;
 import io.jccl.internal.schedule.Transfer.Kind;
@@ -17,7 +17,8 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * Prices a collective by following the steps of a {@link Sample} of ranks, with rank 0 as the root.
+ * Prices a collective by following the steps of a {@link RankSample} of ranks, with rank 0 as the
+ * root.
  *
  * <p>Latency is the longest path through the steps. Bytes load three kinds of resource: a rank's
  * one thread, and each direction of a server's one network link, which all its ranks share. A rank
@@ -47,15 +48,15 @@ final class CostModel {
 
   private final Layout layout;
   private final Figures figures;
-  private final Sample sample;
+  private final RankSample sample;
 
   CostModel(Layout layout, Figures figures) {
     this.layout = layout;
     this.figures = figures;
-    this.sample = new Sample(layout);
+    this.sample = new RankSample(layout);
   }
 
-  Profile profile(Collective collective) {
+  Profile profile(CollectiveSchedules collective) {
     List<List<Steps.Step>> steps =
         sample.probes.stream().map(probe -> collective.steps(probe.rank(), 0).list()).toList();
     Walk walk = new Walk(collective, steps);
@@ -128,7 +129,7 @@ final class CostModel {
     private double lastStepSerial;
     private int steps;
 
-    Walk(Collective collective, List<List<Steps.Step>> all) {
+    Walk(CollectiveSchedules collective, List<List<Steps.Step>> all) {
       Arrays.setAll(
           contention, probe -> collective.takesTurns() ? 1 : contention(probe, all.get(probe)));
       partition = collective.partition();
@@ -187,7 +188,7 @@ final class CostModel {
     }
 
     private void charge(int index, Transfer transfer) {
-      Sample.Probe probe = sample.probes.get(index);
+      RankSample.Probe probe = sample.probes.get(index);
       LinkFigures link = linkBetween(probe.rank(), transfer.peer());
       boolean local = isLocal(probe.rank(), transfer.peer());
       boolean sends = transfer.kind() == Kind.SEND;
@@ -213,7 +214,7 @@ final class CostModel {
       }
     }
 
-    private double fractionOf(Slice slice) {
+    private double fractionOf(BlockSet slice) {
       double shares = 0;
       for (int i = 0; i < slice.size(); i++) {
         shares += partition.weight(slice.get(i));

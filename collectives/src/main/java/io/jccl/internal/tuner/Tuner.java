@@ -19,7 +19,7 @@ import java.util.concurrent.ConcurrentHashMap;
  * operator's candidates are listed and profiled once, whatever the sizes. Thread-safe.
  */
 public final class Tuner {
-  private final Shape shape;
+  private final LevelSizes shape;
   private final Settings settings;
   private final CostModel costModel;
   private final Optional<String> collNetObstacle;
@@ -27,7 +27,7 @@ public final class Tuner {
   private final Map<Key, List<Candidate>> candidates = new ConcurrentHashMap<>();
   private final Map<Key, List<Profile>> profiles = new ConcurrentHashMap<>();
 
-  private record Key(Operator operator, Folds folds) {}
+  private record Key(Operator operator, FoldLimit folds) {}
 
   /**
    * @param figures ignored unless the settings {@link #usesMeasurements}
@@ -35,7 +35,7 @@ public final class Tuner {
   public Tuner(Layout layout, Figures figures, Settings settings) {
     // Nearness follows where the scheduler put each rank, which differs from run to run too.
     Layout order = usesMeasurements(settings) ? layout : layout.inRankOrder();
-    this.shape = new Shape(order);
+    this.shape = new LevelSizes(order);
     this.settings = settings;
     Figures fixed = Figures.DEFAULT.reducingIn(LinkFigures.NETWORK);
     this.costModel = new CostModel(order, usesMeasurements(settings) ? figures : fixed);
@@ -55,7 +55,7 @@ public final class Tuner {
 
   /** All ways to run an operator that the settings allow. There is at least one. */
   public List<Choice> candidates(Operator operator) {
-    return List.copyOf(candidatesOf(new Key(operator, Folds.ANY)));
+    return List.copyOf(candidatesOf(new Key(operator, FoldLimit.ANY)));
   }
 
   /**
@@ -65,17 +65,17 @@ public final class Tuner {
    *     AlltoAll family what one rank sends on average. The same on all ranks.
    */
   public Choice choose(Operator operator, long bytes) {
-    List<Candidate> all = candidatesOf(new Key(operator, Folds.ANY));
+    List<Candidate> all = candidatesOf(new Key(operator, FoldLimit.ANY));
     return all.size() == 1 ? all.get(0) : estimates(operator, bytes).get(0).choice();
   }
 
   /** The price of every candidate, cheapest first. See {@link #choose} for the bytes. */
   public List<Estimate> estimates(Operator operator, long bytes) {
-    return estimates(operator, bytes, Folds.ANY);
+    return estimates(operator, bytes, FoldLimit.ANY);
   }
 
   /** The same for the candidates that keep to a limit on folds. */
-  public List<Estimate> estimates(Operator operator, long bytes, Folds folds) {
+  public List<Estimate> estimates(Operator operator, long bytes, FoldLimit folds) {
     Key call = new Key(operator, folds);
     List<Candidate> all = candidatesOf(call);
     List<Profile> profiled =
@@ -121,7 +121,7 @@ public final class Tuner {
     return candidates.computeIfAbsent(
         call,
         key ->
-            key.folds() == Folds.ANY
+            key.folds() == FoldLimit.ANY
                 ? Candidates.of(shape, settings, key.operator(), hasCollNet)
                 : Candidates.meshes(shape, settings, key.operator(), key.folds()));
   }

@@ -10,7 +10,7 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** The main form of one algorithm over ranks in their own order, for tests to look into. */
-record Flat(Collective collective, int ranks) {
+record Flat(CollectiveSchedules collective, int ranks) {
 
   static Flat of(Catalogue entry, Operator operator, int ranks) {
     return of(entry, operator, List.of(ranks));
@@ -23,7 +23,8 @@ record Flat(Collective collective, int ranks) {
 
   static Flat of(Algorithm algorithm, Operator operator, int ranks) {
     List<Integer> members = IntStream.range(0, ranks).boxed().toList();
-    return new Flat(new Collective(operator, algorithm, members, Lowering.Fold.BY_RANK), ranks);
+    return new Flat(
+        new CollectiveSchedules(operator, algorithm, members, Lowering.Fold.BY_RANK), ranks);
   }
 
   /** The number of steps, which all ranks must agree on. */

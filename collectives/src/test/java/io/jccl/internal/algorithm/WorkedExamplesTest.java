@@ -7,9 +7,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.jccl.internal.schedule.Dataflow;
 import io.jccl.internal.schedule.Op;
+import io.jccl.internal.schedule.Operand.Wire;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.schedule.Partition;
-import io.jccl.internal.schedule.Place.Wire;
 import io.jccl.internal.schedule.Schedule;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -77,7 +77,7 @@ class WorkedExamplesTest {
 
   @Test
   void ahcStaffsFourLanesForTeamsOfTwoAndThree() {
-    Collective ahc = Flat.of(Catalogue.AHC, ALL_REDUCE, List.of(2, 3)).collective();
+    CollectiveSchedules ahc = Flat.of(Catalogue.AHC, ALL_REDUCE, List.of(2, 3)).collective();
     Partition partition = ahc.partition();
     List<String> lanes =
         IntStream.range(0, 2)

@@ -2,6 +2,7 @@ package io.jccl.internal.memory;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.jccl.spi.HostMemory;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
@@ -25,8 +26,8 @@ class AllocationTest {
 
   @Test
   void watchersHearOfTheEndOnceTheLastUserHasLetGo() {
-    List<Allocation> freed = new ArrayList<>();
-    Consumer<Allocation> withdrawn = freed::add;
+    List<HostMemory> freed = new ArrayList<>();
+    Consumer<HostMemory> withdrawn = freed::add;
     Allocation allocation = Allocation.of(BYTES);
     allocation.watch(freed::add);
     allocation.watch(withdrawn);

@@ -4,8 +4,8 @@ import static io.jccl.internal.tuner.Planning.schedules;
 import static io.jccl.internal.tuner.Planning.tuner;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.jccl.internal.schedule.Operand;
 import io.jccl.internal.schedule.Operator;
-import io.jccl.internal.schedule.Place;
 import io.jccl.internal.topology.Layout;
 import io.jccl.internal.verify.Verifier;
 import java.util.Collections;
@@ -33,8 +33,8 @@ class NearnessTest {
 
   private static int next(Choice ring, int rank) {
     return ring.schedule(rank, 0).ops().stream()
-        .filter(op -> op.target() instanceof Place.Wire)
-        .mapToInt(op -> ((Place.Wire) op.target()).peer())
+        .filter(op -> op.target() instanceof Operand.Wire)
+        .mapToInt(op -> ((Operand.Wire) op.target()).peer())
         .findFirst()
         .orElseThrow();
   }

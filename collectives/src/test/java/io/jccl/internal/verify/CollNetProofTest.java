@@ -7,7 +7,7 @@ import static io.jccl.internal.tuner.Planning.settings;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.jccl.internal.schedule.Op;
-import io.jccl.internal.schedule.Place.Wire;
+import io.jccl.internal.schedule.Operand.Wire;
 import io.jccl.internal.schedule.Schedule;
 import io.jccl.internal.topology.Layout;
 import io.jccl.internal.tuner.Choice;

@@ -1,17 +1,17 @@
 package io.jccl.internal.verify;
 
-import static io.jccl.internal.schedule.Place.User.INPUT;
-import static io.jccl.internal.schedule.Place.User.OUTPUT;
+import static io.jccl.internal.schedule.Operand.User.INPUT;
+import static io.jccl.internal.schedule.Operand.User.OUTPUT;
 import static io.jccl.internal.tuner.Planning.schedules;
 import static io.jccl.internal.tuner.Planning.tuner;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.jccl.internal.schedule.Op;
+import io.jccl.internal.schedule.Operand;
+import io.jccl.internal.schedule.Operand.Scratch;
+import io.jccl.internal.schedule.Operand.Wire;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.schedule.Partition;
-import io.jccl.internal.schedule.Place;
-import io.jccl.internal.schedule.Place.Scratch;
-import io.jccl.internal.schedule.Place.Wire;
 import io.jccl.internal.schedule.Schedule;
 import java.util.ArrayList;
 import java.util.List;
@@ -158,7 +158,7 @@ class VerifierTest {
         .toList();
   }
 
-  private static Op op(int step, int block, Place target, Place... sources) {
+  private static Op op(int step, int block, Operand target, Operand... sources) {
     return new Op(step, block, target, List.of(sources));
   }
 

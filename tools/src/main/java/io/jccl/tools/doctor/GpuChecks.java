@@ -5,13 +5,13 @@ import io.jccl.Communicator;
 import io.jccl.ElementType;
 import io.jccl.ReduceOp;
 import io.jccl.UniqueId;
-import io.jccl.internal.device.Accelerator;
-import io.jccl.internal.device.Backend;
-import io.jccl.internal.device.Card;
-import io.jccl.internal.machine.Device;
-import io.jccl.internal.machine.Machine;
+import io.jccl.internal.gpu.driver.Accelerator;
+import io.jccl.internal.gpu.driver.GpuBackend;
+import io.jccl.internal.gpu.driver.GpuInfo;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
+import io.jccl.internal.topology.Device;
+import io.jccl.internal.topology.Machine;
 import io.jccl.spi.Launcher;
 import java.util.Arrays;
 import java.util.List;
@@ -24,13 +24,13 @@ final class GpuChecks {
   private GpuChecks() {}
 
   static void run(Settings settings, Findings findings) {
-    Backend backend = Backend.current();
+    GpuBackend backend = GpuBackend.current();
     settings.get(SettingsTable.GPU).ifPresent(backend::gpu);
     if (backend.gpus().isEmpty()) {
       reportNone(settings, backend.noGpu(), findings);
     }
     for (Accelerator gpu : backend.gpus()) {
-      Card card = gpu.card();
+      GpuInfo card = gpu.card();
       String text =
           "%s is %s at %s, with sm_%s, %s MiB and %s NVLinks"
               .formatted(

@@ -1,7 +1,7 @@
 package io.jccl.tools.doctor;
 
 import io.jccl.internal.bootstrap.Bootstrap;
-import io.jccl.internal.settings.Placement;
+import io.jccl.internal.settings.HostIdentity;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
 import java.io.IOException;
@@ -21,7 +21,7 @@ final class NetworkChecks {
     hostName(findings);
     Bootstrap bootstrap = Bootstrap.load();
     List<String> names = bootstrap.interfaces(settings);
-    try (Bootstrap.MeetingPoint point = bootstrap.open(settings)) {
+    try (Bootstrap.Rendezvous point = bootstrap.open(settings)) {
       findings.fact("listened on %s at %s".formatted(String.join(",", names), point.address()));
     }
     if (NetworkInterface.getByName(names.get(0)).isLoopback()) {
@@ -36,7 +36,7 @@ final class NetworkChecks {
   }
 
   private static void hostName(Findings findings) {
-    String name = Placement.machineName();
+    String name = HostIdentity.machineName();
     try {
       InetAddress address = InetAddress.getByName(name);
       String text = "the host name %s resolves to %s".formatted(name, address.getHostAddress());

@@ -1,10 +1,11 @@
 package io.jccl.tools.doctor;
 
-import io.jccl.internal.machine.Adapters;
-import io.jccl.internal.machine.Machine;
-import io.jccl.internal.machine.Port;
+import io.jccl.internal.membership.RankTransportContext;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
+import io.jccl.internal.topology.Adapters;
+import io.jccl.internal.topology.Machine;
+import io.jccl.internal.topology.Port;
 import io.jccl.transports.ib.IbTransport;
 import java.io.IOException;
 import java.util.List;
@@ -44,7 +45,7 @@ final class RdmaChecks {
 
   private static void tryOut(Port port, Settings settings, boolean forced, Findings findings) {
     try {
-      findings.fact("  " + IbTransport.tryOut(port, settings));
+      findings.fact("  " + IbTransport.tryOut(port, new RankTransportContext(settings)));
     } catch (IOException e) {
       if (forced) {
         findings.problem(String.valueOf(e.getMessage()));

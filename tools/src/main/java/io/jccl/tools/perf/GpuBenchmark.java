@@ -1,9 +1,9 @@
 package io.jccl.tools.perf;
 
 import com.google.gson.Gson;
-import io.jccl.internal.device.Accelerator;
-import io.jccl.internal.device.Accelerator.Memory;
-import io.jccl.internal.device.Backend;
+import io.jccl.internal.gpu.driver.Accelerator;
+import io.jccl.internal.gpu.driver.Accelerator.Memory;
+import io.jccl.internal.gpu.driver.GpuBackend;
 import io.jccl.internal.memory.Allocation;
 import io.jccl.tools.perf.Report.Document;
 import io.jccl.tools.perf.Report.Row;
@@ -54,11 +54,11 @@ public final class GpuBenchmark implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    if (Backend.current().gpus().isEmpty()) {
-      System.out.println("Skipped: " + Backend.current().noGpu());
+    if (GpuBackend.current().gpus().isEmpty()) {
+      System.out.println("Skipped: " + GpuBackend.current().noGpu());
       return 1;
     }
-    Accelerator gpu = Backend.current().gpu(0);
+    Accelerator gpu = GpuBackend.current().gpu(0);
     copyMicros = timeCopy(gpu);
     print("On %s, a copy of %d bytes takes %.1f us", gpu.card().name(), largeBytes, copyMicros);
     if (tune) {

@@ -3,7 +3,7 @@ package io.jccl.tools.perf;
 import io.jccl.Communicator;
 import io.jccl.JcclException;
 import io.jccl.UniqueId;
-import io.jccl.internal.device.Backend;
+import io.jccl.internal.gpu.driver.GpuBackend;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.internal.topology.Layout;
@@ -77,8 +77,8 @@ public final class PerfCommand implements Callable<Integer> {
     if (sweep.memory == MemoryKind.DEVICE) {
       Optional<Integer> given = settings.get(SettingsTable.GPU);
       // Fails before any other rank starts, if there is no such GPU.
-      Backend.current().gpu(given.orElse(0));
-      dealtGpus = given.isPresent() ? 0 : Backend.current().gpus().size();
+      GpuBackend.current().gpu(given.orElse(0));
+      dealtGpus = given.isPresent() ? 0 : GpuBackend.current().gpus().size();
     }
     if (onlyRank == null || idFile == null) {
       return runAllRanks(settings);

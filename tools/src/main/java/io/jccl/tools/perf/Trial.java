@@ -4,7 +4,7 @@ import io.jccl.Buffer;
 import io.jccl.Communicator;
 import io.jccl.Gpu;
 import io.jccl.ReduceOp;
-import io.jccl.internal.device.Backend;
+import io.jccl.internal.gpu.driver.GpuBackend;
 import io.jccl.tools.perf.Sweep.Case;
 import io.jccl.tools.perf.Workload.Origin;
 import java.lang.management.CompilationMXBean;
@@ -44,7 +44,7 @@ final class Trial {
     Runnable bound = sweep.workload.bind(comm, input, output, measured.op(), measured.root());
     if (sweep.memory == MemoryKind.DEVICE && sweep.blocking == 0) {
       Gpu gpu = comm.gpu();
-      long stream = Backend.current().gpu(gpu.index()).threadStream();
+      long stream = GpuBackend.current().gpu(gpu.index()).threadStream();
       this.call = () -> gpu.enqueue(stream, bound);
       this.finish = () -> gpu.synchronize(stream);
     } else {

@@ -1,10 +1,10 @@
 package io.jccl.tools.topo;
 
-import io.jccl.internal.machine.Device;
-import io.jccl.internal.machine.Device.Kind;
-import io.jccl.internal.machine.Masks;
-import io.jccl.internal.machine.Route;
-import io.jccl.internal.machine.Topology;
+import io.jccl.internal.topology.CpuMasks;
+import io.jccl.internal.topology.Device;
+import io.jccl.internal.topology.Device.Kind;
+import io.jccl.internal.topology.Route;
+import io.jccl.internal.topology.Topology;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -198,7 +198,7 @@ final class Picture {
         };
     String detail = device.netName().isEmpty() ? device.busId() : device.netName();
     if (!device.cores().isEmpty()) {
-      detail = "cores " + Masks.formatList(device.cores());
+      detail = "cores " + CpuMasks.formatList(device.cores());
     }
     int centre = x + BOX_WIDTH / 2;
     text(centre, middle + (detail.isEmpty() ? 4 : -3), "name", name, MOST_LABEL_CHARS);

@@ -2,13 +2,13 @@ package io.jccl.tools.topo;
 
 import static java.util.stream.Collectors.joining;
 
-import io.jccl.internal.machine.Device;
-import io.jccl.internal.machine.Device.Kind;
-import io.jccl.internal.machine.DirectAccess;
-import io.jccl.internal.machine.Masks;
-import io.jccl.internal.machine.Route;
-import io.jccl.internal.machine.Topology;
 import io.jccl.internal.settings.Settings;
+import io.jccl.internal.topology.CpuMasks;
+import io.jccl.internal.topology.Device;
+import io.jccl.internal.topology.Device.Kind;
+import io.jccl.internal.topology.DirectAccess;
+import io.jccl.internal.topology.Route;
+import io.jccl.internal.topology.Topology;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -70,7 +70,7 @@ final class Tables {
                       device.netName(),
                       cpu.name(),
                       topology.route(device, cpu).bandwidthText(),
-                      Masks.formatList(cpu.cores()))
+                      CpuMasks.formatList(cpu.cores()))
                   .map(Tables::orDash)));
     }
     return aligned(rows);

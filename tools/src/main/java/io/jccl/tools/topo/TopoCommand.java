@@ -1,12 +1,12 @@
 package io.jccl.tools.topo;
 
-import io.jccl.internal.device.Backend;
-import io.jccl.internal.machine.Device;
-import io.jccl.internal.machine.Machine;
-import io.jccl.internal.machine.Route;
-import io.jccl.internal.machine.Topology;
+import io.jccl.internal.gpu.driver.GpuBackend;
 import io.jccl.internal.settings.BadSettingException;
 import io.jccl.internal.settings.Settings;
+import io.jccl.internal.topology.Device;
+import io.jccl.internal.topology.Machine;
+import io.jccl.internal.topology.Route;
+import io.jccl.internal.topology.Topology;
 import io.jccl.spi.Launcher;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -95,7 +95,7 @@ public final class TopoCommand implements Callable<Integer> {
     List<String> real = up.stream().filter(machine::isHardware).toList();
     Topology topology =
         machine.topology(
-            settings, real.isEmpty() ? up : real, Backend.current().cards(), this::warn);
+            settings, real.isEmpty() ? up : real, GpuBackend.current().cards(), this::warn);
     machine.dump(topology, settings, this::warn);
     return topology;
   }

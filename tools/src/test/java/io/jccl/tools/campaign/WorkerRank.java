@@ -43,7 +43,8 @@ final class WorkerRank extends Thread implements Launcher {
 
   private static boolean isWaitingAtTheMeetingPoint() {
     return StackWalker.getInstance()
-        .walk(frames -> frames.anyMatch(frame -> frame.toString().contains("Visit.ask")));
+        .walk(
+            frames -> frames.anyMatch(frame -> frame.toString().contains("RendezvousClient.ask")));
   }
 
   private void tell(Type type, String text) {

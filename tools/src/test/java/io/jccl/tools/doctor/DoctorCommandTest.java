@@ -3,7 +3,7 @@ package io.jccl.tools.doctor;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.jccl.internal.settings.Placement;
+import io.jccl.internal.settings.HostIdentity;
 import io.jccl.tools.Main;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -18,7 +18,8 @@ class DoctorCommandTest {
 
   /** The host's name resolves to loopback, as on Debian, and no name server is asked. */
   private String doctor(Map<String, String> environment, int status) throws Exception {
-    Path hosts = Files.writeString(folder.resolve("hosts"), "127.0.1.1 " + Placement.machineName());
+    Path hosts =
+        Files.writeString(folder.resolve("hosts"), "127.0.1.1 " + HostIdentity.machineName());
     var builder =
         new ProcessBuilder(
             Path.of(System.getProperty("java.home"), "bin", "java").toString(),

@@ -3,10 +3,10 @@ package io.jccl.tools.fuzz;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.jccl.internal.machine.Topology;
 import io.jccl.internal.settings.BadSettingException;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
+import io.jccl.internal.topology.Topology;
 import io.jccl.spi.Launcher;
 import io.jccl.tools.replay.ReplayCommand;
 import java.io.IOException;

@@ -4,10 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.jccl.JcclException.Reason;
-import io.jccl.internal.bootstrap.Fault;
 import io.jccl.internal.bootstrap.Member;
-import io.jccl.internal.bootstrap.Roll;
-import io.jccl.transports.bootstrap.Message.Seat;
+import io.jccl.internal.bootstrap.RankStatuses;
+import io.jccl.internal.failure.Fault;
+import io.jccl.transports.bootstrap.ControlMessage.RankAddress;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.embedded.EmbeddedChannel;
@@ -23,24 +23,26 @@ import org.apache.commons.lang3.exception.ExceptionUtils;
 public final class Wire {
   private static final String KEY = "k".repeat(42) + "A";
   private static final Secret SECRET = Secret.decode(KEY, false);
-  private static final Seat SEAT =
-      new Seat(
+  private static final RankAddress ADDRESS =
+      new RankAddress(
           new Member("h\u00f6st", "", "node", "p", "0,PHB:12.5", "", 7), "127.0.0.1:7,[::1]:8");
-  private static final Message TABLE = new Message.Table(new ArrayList<>(List.of(SEAT, SEAT)));
+  private static final ControlMessage TABLE =
+      new ControlMessage.AddressTable(new ArrayList<>(List.of(ADDRESS, ADDRESS)));
 
   private Wire() {}
 
   public static List<byte[]> messages() {
-    Roll roll = new Roll.Key(Roll.Topic.FAILURE, 3).blank();
-    roll.answers().put("call 3", BitSet.valueOf(new long[] {5, 1}));
+    RankStatuses statuses = new RankStatuses.Key(RankStatuses.Topic.FAILURE, 3).blank();
+    statuses.answers().put("call 3", BitSet.valueOf(new long[] {5, 1}));
     return Stream.of(
             TABLE,
-            new Message.Join(0, 2, SEAT, new HashMap<>(Map.of("a", "1", "b", "\u00e9")), 1_000),
-            new Message.Failure(Fault.of(Reason.LOST, 1, "rank 1 has died")),
-            new Message.Gossip(roll),
-            new Message.DataHello(1, 0, 256),
-            new Message.Parcel(1, new byte[] {1, 2, 3}),
-            new Message.Ping())
+            new ControlMessage.Join(
+                0, 2, ADDRESS, new HashMap<>(Map.of("a", "1", "b", "\u00e9")), 1_000),
+            new ControlMessage.Failure(Fault.of(Reason.LOST, 1, "rank 1 has died")),
+            new ControlMessage.Gossip(statuses),
+            new ControlMessage.DataHello(1, 0, 256),
+            new ControlMessage.LinkMessage(1, new byte[] {1, 2, 3}),
+            new ControlMessage.Ping())
         .map(MessageCodec::encode)
         .toList();
   }
@@ -70,21 +72,22 @@ public final class Wire {
     return !heardOf(bytes, true).isEmpty();
   }
 
-  private static List<Message> heardOf(byte[] bytes, boolean proves) {
-    List<Message> heard = new ArrayList<>();
-    Connection.Handler handler =
-        new Connection.Handler() {
+  private static List<ControlMessage> heardOf(byte[] bytes, boolean proves) {
+    List<ControlMessage> heard = new ArrayList<>();
+    ControlConnection.Handler handler =
+        new ControlConnection.Handler() {
           @Override
-          public void onMessage(Connection connection, Message message) {
+          public void onMessage(ControlConnection connection, ControlMessage message) {
             heard.add(message);
           }
 
           @Override
-          public void onEnd(Connection connection) {}
+          public void onEnd(ControlConnection connection) {}
         };
     EmbeddedChannel channel =
         new EmbeddedChannel(
-            Network.initializer(made -> new Connection(made, SECRET, false, handler)));
+            ControlNetwork.initializer(
+                made -> new ControlConnection(made, SECRET, false, handler)));
     if (proves) {
       byte[] theirs = ByteBufUtil.getBytes(channel.readOutbound());
       byte[] ours = new byte[Secret.BYTES];
@@ -108,14 +111,15 @@ public final class Wire {
 
   /** An id survives being written again, and an error never shows its secret. */
   public static boolean readId(byte[] bytes) {
-    Ticket ticket;
+    RendezvousId rendezvousId;
     try {
-      ticket = Ticket.decode(new String(bytes, UTF_8));
+      rendezvousId = RendezvousId.decode(new String(bytes, UTF_8));
     } catch (IllegalArgumentException e) {
       assertThat(ExceptionUtils.getStackTrace(e)).contains("unique id").doesNotContain(KEY);
       return false;
     }
-    assertThat(Ticket.decode(ticket.encode()).meetingPoint()).isEqualTo(ticket.meetingPoint());
+    assertThat(RendezvousId.decode(rendezvousId.encode()).rendezvous())
+        .isEqualTo(rendezvousId.rendezvous());
     return true;
   }
 }

@@ -30,7 +30,7 @@ record Endpoint(List<InetSocketAddress> addresses) {
     return new InetSocketAddress(address, port);
   }
 
-  /** The same addresses, from this one on. */
+  /** Returns the same addresses, rotated so that the one at this index comes first. */
   Endpoint startingAt(int index) {
     List<InetSocketAddress> rotated = new ArrayList<>(addresses);
     Collections.rotate(rotated, -index);
@@ -38,8 +38,8 @@ record Endpoint(List<InetSocketAddress> addresses) {
   }
 
   /**
-   * Without the addresses that {@code own} has too, unless that is all of them. Between hosts such
-   * an address, loopback or a bridge, leads back to the dialer's own.
+   * Leaves out the addresses that {@code own} has too, unless that is all of them. Such an address,
+   * of loopback or a bridge, would lead back to the dialer's host and not to the peer's.
    */
   Endpoint apartFrom(Endpoint own) {
     List<InetAddress> local = own.addresses.stream().map(InetSocketAddress::getAddress).toList();

@@ -5,20 +5,23 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
 
 /**
- * Notices that the other end of a connection has fallen silent. Silence is counted in this thread's
- * own beats, so a process that stood still itself blames nobody when it wakes. Its state belongs to
- * the network thread.
+ * Notices that the other end of a connection has fallen silent. Silence is counted in this
+ * process's own beats and not by the clock, so a process that was itself paused blames no peer when
+ * it resumes. Its state belongs to the network thread.
  */
 final class Heartbeat {
-  /** From a probe: there is nothing more to watch. */
+  /** A probe returns this when there is nothing more to watch. */
   static final long OVER = -1;
 
   private static final int BEATS_PER_LIMIT = 20;
   private static final long LEAST_BEAT_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
   private static final long LONGEST_BEAT_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-  /** The news that the others have given this process up comes at once when it wakes. */
-  private static final long WAKING_NANOS = TimeUnit.SECONDS.toNanos(2);
+  /**
+   * How long after a pause a lost connection is blamed on that pause. The peers' hang-ups arrive as
+   * soon as the process resumes.
+   */
+  private static final long RESUMING_NANOS = TimeUnit.SECONDS.toNanos(2);
 
   private final long limitNanos;
   private final long beatNanos;
@@ -27,11 +30,13 @@ final class Heartbeat {
   private long silentNanos;
   private long lastBeatNanos = System.nanoTime();
   private long ownPauseNanos;
-  private long wokeNanos;
+  private long resumedNanos;
 
   /**
-   * @param limit zero watches nothing
-   * @param probe called at each beat; gives the nanoseconds since a sign of life, or {@link #OVER}
+   * Makes a heartbeat, which {@link #start} starts.
+   *
+   * @param limit how long a heartbeatTimeout may last, or zero to watch nothing
+   * @param probe gives, at each beat, the nanoseconds since a sign of life, or {@link #OVER}
    */
   Heartbeat(Duration limit, LongSupplier probe, Runnable onSilence) {
     this.limitNanos = limit.toNanos();
@@ -44,7 +49,7 @@ final class Heartbeat {
   @SuppressWarnings("FutureReturnValueIgnored") // The beats end when the probe says so.
   Heartbeat start() {
     if (limitNanos > 0) {
-      Network.THREAD.schedule(this::beat, beatNanos, TimeUnit.NANOSECONDS);
+      ControlNetwork.THREAD.schedule(this::beat, beatNanos, TimeUnit.NANOSECONDS);
     }
     return this;
   }
@@ -52,7 +57,8 @@ final class Heartbeat {
   private void beat() {
     noteOwnPause();
     silentNanos = Math.min(silentNanos + beatNanos, probe.getAsLong());
-    // A pause may begin a beat after the last sign of life, and the next takes a moment to come.
+    // Two beats of slack let a peer pause for the whole limit: its pause may begin a beat after its
+    // last answer, and its next answer takes a moment to come.
     if (silentNanos > limitNanos + 2 * beatNanos) {
       onSilence.run();
     } else if (silentNanos != OVER) {
@@ -64,14 +70,16 @@ final class Heartbeat {
     long now = System.nanoTime();
     if (limitNanos > 0 && now - lastBeatNanos > limitNanos + beatNanos) {
       ownPauseNanos = now - lastBeatNanos;
-      wokeNanos = now;
+      resumedNanos = now;
     }
     lastBeatNanos = now;
   }
 
-  /** How long this process has just stood still, if that was past the limit; else 0. */
+  /**
+   * How long this process has just been paused, if that was longer than the limit, and otherwise 0.
+   */
   long ownPauseNanos() {
     noteOwnPause();
-    return lastBeatNanos - wokeNanos < WAKING_NANOS ? ownPauseNanos : 0;
+    return lastBeatNanos - resumedNanos < RESUMING_NANOS ? ownPauseNanos : 0;
   }
 }

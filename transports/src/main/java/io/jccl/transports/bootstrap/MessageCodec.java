@@ -2,9 +2,9 @@ package io.jccl.transports.bootstrap;
 
 import com.esotericsoftware.kryo.io.Output;
 import io.jccl.JcclException.Reason;
-import io.jccl.internal.bootstrap.Fault;
 import io.jccl.internal.bootstrap.Member;
-import io.jccl.internal.bootstrap.Roll;
+import io.jccl.internal.bootstrap.RankStatuses;
+import io.jccl.internal.failure.Fault;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
@@ -13,38 +13,38 @@ import java.util.TreeMap;
 
 /** Turns messages into bytes and back. Only the classes listed here can be read. */
 final class MessageCodec {
-  /** Enough for the table of the largest communicator. */
+  /** This limit holds the addresses of the largest communicator. */
   static final int MOST_BYTES = 64 << 20;
 
   private static final List<Class<?>> CLASSES =
       List.of(
-          Message.Join.class,
-          Message.Failure.class,
-          Message.Seat.class,
-          Message.Table.class,
-          Message.Ready.class,
-          Message.GiveUp.class,
-          Message.Unreachable.class,
-          Message.Hello.class,
-          Message.DataHello.class,
-          Message.Parcel.class,
-          Message.Goodbye.class,
-          Message.Stall.class,
-          Message.Gossip.class,
-          Message.Ping.class,
-          Message.Pong.class,
+          ControlMessage.Join.class,
+          ControlMessage.Failure.class,
+          ControlMessage.RankAddress.class,
+          ControlMessage.AddressTable.class,
+          ControlMessage.Ready.class,
+          ControlMessage.GiveUp.class,
+          ControlMessage.Unreachable.class,
+          ControlMessage.Hello.class,
+          ControlMessage.DataHello.class,
+          ControlMessage.LinkMessage.class,
+          ControlMessage.Goodbye.class,
+          ControlMessage.Stall.class,
+          ControlMessage.Gossip.class,
+          ControlMessage.Ping.class,
+          ControlMessage.Pong.class,
           Member.class,
           Fault.class,
           Reason.class,
-          Roll.class,
-          Roll.Topic.class,
+          RankStatuses.class,
+          RankStatuses.Topic.class,
           BitSet.class,
           TreeMap.class,
           ArrayList.class,
           HashMap.class,
           byte[].class);
 
-  private static final WaryKryo KRYO = new WaryKryo();
+  private static final RestrictedKryo KRYO = new RestrictedKryo();
 
   static {
     CLASSES.forEach(KRYO::register);
@@ -52,13 +52,13 @@ final class MessageCodec {
 
   private MessageCodec() {}
 
-  static synchronized byte[] encode(Message message) {
+  static synchronized byte[] encode(ControlMessage message) {
     Output output = new Output(256, MOST_BYTES);
     KRYO.writeClassAndObject(output, message);
     return output.toBytes();
   }
 
-  static synchronized Message decode(byte[] bytes) {
-    return (Message) KRYO.read(bytes);
+  static synchronized ControlMessage decode(byte[] bytes) {
+    return (ControlMessage) KRYO.read(bytes);
   }
 }

@@ -3,16 +3,16 @@ package io.jccl.transports.bootstrap;
 import io.jccl.JcclException;
 import io.jccl.internal.bootstrap.Bootstrap;
 import io.jccl.internal.bootstrap.ControlPlane;
-import io.jccl.internal.bootstrap.Deadline;
-import io.jccl.internal.bootstrap.Fault;
+import io.jccl.internal.failure.Fault;
 import io.jccl.internal.log.Descriptors;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
-import io.jccl.transports.bootstrap.Message.Join;
-import io.jccl.transports.bootstrap.Message.Ready;
-import io.jccl.transports.bootstrap.Message.Seat;
-import io.jccl.transports.bootstrap.Message.Table;
-import io.jccl.transports.bootstrap.Message.Unreachable;
+import io.jccl.spi.Deadline;
+import io.jccl.transports.bootstrap.ControlMessage.AddressTable;
+import io.jccl.transports.bootstrap.ControlMessage.Join;
+import io.jccl.transports.bootstrap.ControlMessage.RankAddress;
+import io.jccl.transports.bootstrap.ControlMessage.Ready;
+import io.jccl.transports.bootstrap.ControlMessage.Unreachable;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.HashMap;
@@ -20,26 +20,27 @@ import java.util.List;
 import java.util.function.Supplier;
 
 /**
- * Joins in two rounds: first the table of addresses, then a connection from each rank to the next.
- * That ring carries the news of a failure to everyone, with no rank that must outlive the others.
+ * Joins in two rounds: first the ranks exchange their addresses at the rendezvous, and then each
+ * connects to the next. That ring carries the news of a failure to everyone, with no rank that must
+ * outlive the others.
  */
 public final class NettyBootstrap implements Bootstrap {
 
   @Override
   public List<String> interfaces(Settings settings) {
-    return Interfaces.select(settings).stream().map(Interfaces.Nic::name).toList();
+    return InterfaceSelector.select(settings).stream().map(InterfaceSelector.Nic::name).toList();
   }
 
   @Override
-  public MeetingPoint open(Settings settings) {
+  public Rendezvous open(Settings settings) {
     return Descriptors.namingTheLimit(
-        () -> new Meeting(settings, Secret.random(settings.get(SettingsTable.TLS))));
+        () -> new RendezvousServer(settings, Secret.random(settings.get(SettingsTable.TLS))));
   }
 
   @Override
-  public ControlPlane join(String id, Application self, Settings settings, Listener listener) {
-    Ticket ticket = Ticket.decode(id);
-    boolean tls = ticket.secret().needsTls();
+  public ControlPlane join(String id, JoinRequest self, Settings settings, Listener listener) {
+    RendezvousId rendezvousId = RendezvousId.decode(id);
+    boolean tls = rendezvousId.secret().needsTls();
     if (settings.get(SettingsTable.TLS) != tls) {
       throw new JcclException(
           "rank %s has %s, but the unique id was made with TLS %s; give all processes the same value"
@@ -47,58 +48,63 @@ public final class NettyBootstrap implements Bootstrap {
     }
     Duration timeout = settings.get(SettingsTable.CONNECT_TIMEOUT);
     Supplier<Deadline> deadlines = () -> new Deadline(timeout, listener::checkAlive);
-    Switchboard switchboard =
-        new Switchboard(self.rank(), ticket.secret(), settings, listener, deadlines);
+    NettyControlPlane controlPlane =
+        new NettyControlPlane(self.rank(), rendezvousId.secret(), settings, listener, deadlines);
 
-    try (Visit visit = new Visit(ticket, settings, listener, deadlines.get())) {
-      Seat seat = new Seat(self.member(), switchboard.endpoint().toString());
+    try (RendezvousClient rendezvous =
+        new RendezvousClient(rendezvousId, settings, listener, deadlines.get())) {
+      RankAddress rankAddress = new RankAddress(self.member(), controlPlane.endpoint().toString());
       Join join =
           new Join(
               self.rank(),
               self.size(),
-              seat,
+              rankAddress,
               new HashMap<>(self.terms()),
               settings.get(SettingsTable.HEARTBEAT_TIMEOUT).toMillis());
       try {
-        meet(join, visit, switchboard);
+        joinRing(join, rendezvous, controlPlane);
       } catch (JcclException e) {
         Fault fault = Fault.of(e.reason(), e.rank().orElse(Fault.UNKNOWN), "" + e.getMessage());
-        visit.leave(fault);
-        // Peers whose meeting has ended already hear only their neighbours.
-        switchboard.spread(fault);
+        rendezvous.leave(fault);
+        // A peer that has left the rendezvous already can hear of this only from its neighbours.
+        controlPlane.spread(fault);
         throw e;
       }
-      switchboard.markJoined();
-      return switchboard;
+      controlPlane.markJoined();
+      return controlPlane;
     } catch (IOException e) {
-      switchboard.close();
+      controlPlane.close();
       throw new JcclException(
           "rank %s cannot reach the meeting point (on Spark, that is rank 0): %s"
               .formatted(self.rank(), e.getMessage()),
           e);
     } catch (RuntimeException | Error e) {
-      switchboard.close();
+      controlPlane.close();
       throw e;
     }
   }
 
-  private static void meet(Join join, Visit visit, Switchboard switchboard) throws IOException {
-    switchboard.seat(visit.ask(join, Table.class).seats());
+  private static void joinRing(
+      Join join, RendezvousClient rendezvous, NettyControlPlane controlPlane) throws IOException {
+    controlPlane.setRankAddresses(rendezvous.ask(join, AddressTable.class).rankAddresses());
     int next = (join.rank() + 1) % join.size();
     if (next != join.rank()) {
-      connectOrGiveUp(switchboard, next, visit);
+      connectOrGiveUp(controlPlane, next, rendezvous);
     }
-    visit.ask(new Ready(), Ready.class);
+    rendezvous.ask(new Ready(), Ready.class);
   }
 
-  /** The meeting point passes the reason on to all ranks, this one included. */
-  private static void connectOrGiveUp(Switchboard switchboard, int next, Visit visit)
-      throws IOException {
+  /**
+   * If the next rank cannot be reached, the rendezvous passes the reason on to all ranks, this one
+   * included.
+   */
+  private static void connectOrGiveUp(
+      NettyControlPlane controlPlane, int next, RendezvousClient rendezvous) throws IOException {
     try {
-      switchboard.connectTo(next);
+      controlPlane.connectTo(next);
     } catch (IOException e) {
       String why = String.valueOf(e.getMessage());
-      visit.ask(
+      rendezvous.ask(
           new Unreachable(next, Descriptors.explain(e) ? Descriptors.withRemedy(why) : why),
           Ready.class);
     }

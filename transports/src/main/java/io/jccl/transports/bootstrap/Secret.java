@@ -11,7 +11,7 @@ import javax.crypto.spec.SecretKeySpec;
 /**
  * What the ranks of one communicator know and strangers do not, and whether they prove it inside
  * TLS. The two travel together, so no stranger can talk a rank out of TLS. It has no {@code
- * toString}.
+ * toString}, so that it cannot slip into a log.
  */
 final class Secret {
   static final int BYTES = 32;

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The JDK's TLS 1.3, with a key pair that lives and ends in this process's memory. Any certificate
- * passes here, for the {@link Handshake} then proves that it is that of a rank.
+ * passes here, for the {@link SecretHandshake} then proves that it is that of a rank.
  */
 final class Tls {
   private static @Nullable Tls ofProcess;
@@ -30,7 +30,8 @@ final class Tls {
     KeyPairGenerator generator = KeyPairGenerator.getInstance("EC");
     generator.initialize(256);
     KeyPair keys = generator.generateKeyPair();
-    listening = build(SslContextBuilder.forServer(keys.getPrivate(), SelfSigned.certificate(keys)));
+    listening =
+        build(SslContextBuilder.forServer(keys.getPrivate(), MinimalCertificate.certificate(keys)));
     dialing =
         build(
             SslContextBuilder.forClient()
@@ -60,12 +61,16 @@ final class Tls {
 
   SslHandler newHandler(Channel channel, boolean dialer) {
     SslHandler handler = (dialer ? dialing : listening).newHandler(channel.alloc());
-    // The lobby limits a listener's wait, and the deadline a dialer's.
+    // The handshake needs no timeout of its own: HandshakeLimiter bounds a listener's wait, and the
+    // deadline a dialer's.
     handler.setHandshakeTimeoutMillis(0);
     return handler;
   }
 
-  /** As this end saw it. TLS has proved that the listener holds its private key. */
+  /**
+   * Returns the listener's certificate as this end saw it. TLS has proved that the listener holds
+   * its private key.
+   */
   static byte[] listenerCertificate(ChannelPipeline pipeline, boolean dialer)
       throws GeneralSecurityException, SSLException {
     SSLSession session = pipeline.get(SslHandler.class).engine().getSession();

@@ -1,51 +1,47 @@
 package io.jccl.transports.ib;
 
-import io.jccl.internal.bootstrap.Farewell;
-import io.jccl.internal.bootstrap.InternalPairing;
-import io.jccl.internal.device.Accelerator;
-import io.jccl.internal.device.DeviceLink;
-import io.jccl.internal.machine.Machine;
-import io.jccl.internal.settings.Subsystem;
+import io.jccl.spi.GpuLink;
+import io.jccl.spi.GpuMemory;
+import io.jccl.spi.Pairing;
 import io.jccl.spi.Span;
+import io.jccl.transports.common.CloseNotice;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A link over RDMA writes. Headers and bytes are one stream, cut into frames. */
-final class IbLink implements DeviceLink {
-  /** The most that one offer covers. Each costs a round trip. */
+final class IbLink implements GpuLink {
+  /**
+   * The most bytes that one zero-copy offer covers. It is large because each offer costs a round
+   * trip.
+   */
   static final int CHUNK_BYTES = 4 << 20;
 
-  /** Below this, copying is quicker than waiting for the peer. */
+  /** Below this size, copying is quicker than waiting for the peer's grant. */
   static final int LEAST_DIRECT_BYTES = 64 << 10;
 
-  private final InternalPairing pairing;
-  private final Connection connection;
-  private final Farewell farewell;
-  private final Sender sender;
-  private final Receiver receiver;
-  private final GpuDirect gpuDirect;
-  private final List<Region> gpuRegions = new ArrayList<>();
-  private @Nullable GpuLanding landing;
+  private final Pairing pairing;
+  private final RdmaConnection connection;
+  private final CloseNotice closeNotice;
+  private final RdmaSender sender;
+  private final RdmaReceiver receiver;
 
-  IbLink(
-      InternalPairing pairing,
-      Connection connection,
-      Registrations registrations,
-      Machine machine) {
-    gpuDirect = new GpuDirect(machine, connection.domain, pairing.log());
+  private final List<MemoryRegion> gpuRegions = new ArrayList<>();
+  private @Nullable GpuFlush gpuFlush;
+
+  IbLink(Pairing pairing, RdmaConnection connection, RegistrationCache registrations) {
+
     this.pairing = pairing;
     this.connection = connection;
-    farewell = new Farewell(pairing);
-    sender = new Sender(connection, registrations, farewell);
-    receiver = new Receiver(connection, registrations, farewell);
+    closeNotice = new CloseNotice(pairing);
+    sender = new RdmaSender(connection, registrations, closeNotice);
+    receiver = new RdmaReceiver(connection, registrations, closeNotice);
   }
 
   @Override
-  public boolean register(Accelerator gpu, long address, long bytes, boolean sends)
-      throws IOException {
-    Region region = gpuDirect.register(gpu, address, bytes, sends);
+  public boolean register(GpuMemory memory, boolean sends) throws IOException {
+    MemoryRegion region = GpuDirect.register(connection.domain, memory, sends);
     if (region == null) {
       return false;
     }
@@ -53,8 +49,8 @@ final class IbLink implements DeviceLink {
     if (sends) {
       sender.sendFromGpu(region);
     } else {
-      landing = new GpuLanding(pairing.rank(), connection, region);
-      receiver.receiveIntoGpu(landing);
+      gpuFlush = new GpuFlush(pairing.rank(), connection, region);
+      receiver.receiveIntoGpu(gpuFlush);
     }
     return true;
   }
@@ -70,8 +66,8 @@ final class IbLink implements DeviceLink {
   }
 
   @Override
-  public long send(Span source, boolean mayLend) throws IOException {
-    return sender.send(source, mayLend);
+  public long send(Span source, boolean allowsZeroCopy) throws IOException {
+    return sender.send(source, allowsZeroCopy);
   }
 
   @Override
@@ -102,21 +98,20 @@ final class IbLink implements DeviceLink {
   @Override
   public void recall() {
     connection.pairs.close();
-    if (landing != null) {
-      landing.close();
+    if (gpuFlush != null) {
+      gpuFlush.close();
     }
   }
 
   @Override
   public void close() {
-    farewell.say(sender.delivered(), receiver.consumed());
+    closeNotice.send(sender.delivered(), receiver.consumed());
     recall();
     gpuRegions.forEach(connection.domain::deregister);
     connection.close();
     pairing
-        .log()
+        .context()
         .info(
-            Subsystem.NET,
             "rank %s wrote %s bytes straight into their buffers here"
                 .formatted(pairing.peer(), receiver.placedTotal()));
   }

@@ -1,49 +1,47 @@
 package io.jccl.transports.ib;
 
-import io.jccl.internal.bootstrap.InternalContext;
-import io.jccl.internal.bootstrap.InternalPairing;
-import io.jccl.internal.machine.Adapters;
-import io.jccl.internal.machine.Machine;
-import io.jccl.internal.machine.Port;
-import io.jccl.internal.memory.Allocation;
-import io.jccl.internal.settings.Settings;
-import io.jccl.internal.settings.SettingsTable;
+import io.jccl.internal.topology.Port;
+import io.jccl.spi.HostMemory;
 import io.jccl.spi.Link;
 import io.jccl.spi.Pairing;
 import io.jccl.spi.Transport;
 import io.jccl.spi.TransportContext;
-import io.jccl.transports.ib.Handshake.RefusedException;
+import io.jccl.transports.ib.RdmaHandshake.RefusedException;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import org.apache.commons.lang3.function.FailableSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Links ranks by RDMA, over InfiniBand or RoCE. A port is opened when a link first takes it. */
 public final class IbTransport implements Transport {
-  private record OpenPort(Domain domain, Registrations registrations) {}
+  private record OpenPort(ProtectionDomain domain, RegistrationCache registrations) {}
 
   private static final int TRIAL_BYTES = 32 << 20;
 
-  private final Machine machine;
   private final FailableSupplier<Verbs, IOException> library;
   private final Map<Port, OpenPort> opened = new HashMap<>();
   private List<Port> ports = List.of();
+  private @Nullable TransportContext context;
 
   public IbTransport() {
-    this(Machine.local(), SystemVerbs::load);
+    this(SystemVerbs::load);
   }
 
-  IbTransport(Machine machine, FailableSupplier<Verbs, IOException> library) {
-    this.machine = machine;
+  IbTransport(FailableSupplier<Verbs, IOException> library) {
+
     this.library = library;
   }
 
-  /** Opens a port and pins as much as a few links would. Returns what it did, for a report. */
-  public static String tryOut(Port port, Settings settings) throws IOException {
-    try (Domain domain = new Domain(SystemVerbs.load(), port, settings);
-        Allocation memory = Allocation.of(TRIAL_BYTES)) {
+  /**
+   * Opens a port and pins as much as a few links would. It returns what it did, for {@code jccl
+   * doctor}.
+   */
+  public static String tryOut(Port port, TransportContext context) throws IOException {
+    try (ProtectionDomain domain = new ProtectionDomain(SystemVerbs.load(), port, context);
+        HostMemory memory = context.allocate(TRIAL_BYTES)) {
       domain.deregister(domain.register(memory.address(), memory.bytes()));
       return "opened with GID %s, and registered %s MiB; dma-buf is %s"
           .formatted(
@@ -55,7 +53,7 @@ public final class IbTransport implements Transport {
 
   @Override
   public String name() {
-    return Adapters.NETWORK;
+    return "IB";
   }
 
   @Override
@@ -65,25 +63,20 @@ public final class IbTransport implements Transport {
 
   @Override
   public void start(TransportContext context) throws IOException {
-    Settings settings = ((InternalContext) context).settings();
-    Adapters adapters = machine.adapters();
-    ports = adapters.usable(settings);
-    if (ports.isEmpty()) {
-      throw new IOException(adapters.whyNone(settings));
-    }
+    this.context = context;
+    ports = context.rdmaPorts().stream().map(Port::read).toList();
     context.info("the RDMA ports are " + ports);
   }
 
   @Override
-  public @Nullable Link connect(Pairing given) throws IOException {
-    InternalPairing pairing = (InternalPairing) given;
-    // A port may have gone down or come up since the ranks compared their lists.
-    Port port = ports.get(pairing.adapter() % ports.size());
+  public @Nullable Link connect(Pairing pairing) throws IOException {
+
+    Port port = ports.get(pairing.rdmaPort() % ports.size());
     try {
-      Connection connection = new Handshake(pairing).open(() -> open(port, pairing).domain());
-      return new IbLink(pairing, connection, open(port, pairing).registrations(), machine);
+      RdmaConnection connection = new RdmaHandshake(pairing).open(() -> open(port).domain());
+      return new IbLink(pairing, connection, open(port).registrations());
     } catch (RefusedException e) {
-      if (pairing.settings().get(SettingsTable.NET).isPresent()) {
+      if (!pairing.context().setting("MCCL_NET").isEmpty()) {
         throw e;
       }
       pairing.warn(
@@ -93,11 +86,12 @@ public final class IbTransport implements Transport {
     }
   }
 
-  private synchronized OpenPort open(Port port, InternalPairing pairing) throws IOException {
+  private synchronized OpenPort open(Port port) throws IOException {
     OpenPort known = opened.get(port);
     if (known == null) {
-      Domain domain = new Domain(library.get(), port, pairing.settings());
-      known = new OpenPort(domain, new Registrations(domain, pairing::warn));
+      ProtectionDomain domain =
+          new ProtectionDomain(library.get(), port, Objects.requireNonNull(context));
+      known = new OpenPort(domain, new RegistrationCache(domain));
       opened.put(port, known);
     }
     return known;

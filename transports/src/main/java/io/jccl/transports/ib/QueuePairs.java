@@ -1,6 +1,5 @@
 package io.jccl.transports.ib;
 
-import io.jccl.internal.settings.SettingsTable;
 import io.jccl.presets.HostKernels;
 import io.jccl.presets.Posix;
 import java.io.IOException;
@@ -9,9 +8,11 @@ import java.nio.ByteOrder;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
-/** The queue pairs to one peer, and their completion queue. For one thread at a time. */
+/**
+ * The queue pairs to one peer, and their completion queue. Only one thread at a time may use them.
+ */
 final class QueuePairs implements AutoCloseable {
-  /** What a poll finds. */
+  /** Hears of the completions that a poll finds. */
   interface Listener {
     /** A write with this immediate has landed here, after all earlier ones of its queue pair. */
     default void onArrival(int immediate) {}
@@ -25,7 +26,7 @@ final class QueuePairs implements AutoCloseable {
   private static final int BATCH = 16;
   private static final int COMPLETION_BYTES = 4 * Integer.BYTES;
 
-  private final Domain domain;
+  private final ProtectionDomain domain;
   private final Verbs verbs;
   private final int peer;
   private final long[] pairs;
@@ -36,19 +37,19 @@ final class QueuePairs implements AutoCloseable {
   private @Nullable String failure;
 
   /** Each pair takes {@code depth} requests at once, and always has as many receives posted. */
-  QueuePairs(Domain domain, int peer, int count, int depth) throws IOException {
+  QueuePairs(ProtectionDomain domain, int peer, int count, int depth) throws IOException {
     this.domain = domain;
     this.verbs = domain.verbs;
     this.peer = peer;
     pairs = new long[count];
     try {
       queue =
-          domain.pinned(
+          domain.checkPinned(
               verbs.createCompletionQueue(domain.handle, 2 * depth * count),
               "make a completion queue");
       for (int i = 0; i < count; i++) {
         pairs[i] =
-            domain.pinned(
+            domain.checkPinned(
                 verbs.createPair(domain.handle, queue, domain.port.number(), depth, depth),
                 "make a queue pair");
         for (int posted = 0; posted < depth; posted++) {
@@ -69,7 +70,7 @@ final class QueuePairs implements AutoCloseable {
     return Arrays.stream(pairs).mapToInt(verbs::pairNumber).toArray();
   }
 
-  void connect(Address to, int[] peerNumbers) throws IOException {
+  void connect(PortAddress to, int[] peerNumbers) throws IOException {
     int[] path = domain.pathTo(to).fields();
     for (int i = 0; i < pairs.length; i++) {
       int result = verbs.connect(pairs[i], peerNumbers[i], to.gid(), path);
@@ -81,14 +82,17 @@ final class QueuePairs implements AutoCloseable {
     }
   }
 
-  /** What the adapter says that a pair is set to. */
-  Path query(int pair) throws IOException {
-    int[] fields = new int[Path.FIELDS];
+  /** Asks the adapter for the attributes that a queue pair has. */
+  PathAttributes query(int pair) throws IOException {
+    int[] fields = new int[PathAttributes.FIELDS];
     Posix.check(verbs.queryPath(pairs[pair], fields), "ibv_query_qp");
-    return Path.of(fields);
+    return PathAttributes.of(fields);
   }
 
-  /** The id is not negative. A refusal shows in {@link #throwIfFailed}. */
+  /**
+   * Posts a work request, whose id must not be negative. If the adapter refuses it, {@link
+   * #throwIfFailed} says so.
+   */
   void post(
       int pair,
       int opcode,
@@ -100,25 +104,28 @@ final class QueuePairs implements AutoCloseable {
       int remoteKey,
       int immediate) {
     if (failure == null) {
-      note(
+      recordResult(
           verbs.post(pairs[pair], opcode, id, local, localKey, bytes, remote, remoteKey, immediate),
           "ibv_post_send");
     }
   }
 
-  /** A failure is kept and not thrown, for what came before it can still be read. */
+  /**
+   * Passes completions to the listener. A failure is kept and not thrown, since the data that came
+   * before it can still be read.
+   */
   void poll(Listener listener) {
     int count = BATCH;
     while (count == BATCH && queue != 0) {
       count = verbs.poll(queue, foundAddress, BATCH);
-      note(count, "ibv_poll_cq");
+      recordResult(count, "ibv_poll_cq");
       for (int at = 0; at < count * COMPLETION_BYTES; at += COMPLETION_BYTES) {
         int id = found.getInt(at);
         int status = found.getInt(at + 4);
         if (status != 0) {
-          noteBadCompletion(status, found.getInt(at + 12));
+          recordBadCompletion(status, found.getInt(at + 12));
         } else if (id < 0) {
-          note(verbs.postReceive(pairs[~id], id), "ibv_post_recv");
+          recordResult(verbs.postReceive(pairs[~id], id), "ibv_post_recv");
           listener.onArrival(found.getInt(at + 8));
         } else {
           listener.onCompletion(id);
@@ -127,7 +134,7 @@ final class QueuePairs implements AutoCloseable {
     }
   }
 
-  private void note(int result, String call) {
+  private void recordResult(int result, String call) {
     if (result < 0 && failure == null) {
       failure =
           "%s for rank %s failed on %s: %s"
@@ -136,7 +143,7 @@ final class QueuePairs implements AutoCloseable {
   }
 
   /** A pair that fails flushes its other requests, whose status says nothing of the cause. */
-  private void noteBadCompletion(int status, int vendorError) {
+  private void recordBadCompletion(int status, int vendorError) {
     if (failure != null && status == FLUSHED) {
       return;
     }
@@ -147,8 +154,8 @@ final class QueuePairs implements AutoCloseable {
       failure +=
           ". The peer did not answer: it is gone or out of reach, or the fabric needs more than %s and %s"
               .formatted(
-                  domain.settings.describe(SettingsTable.IB_TIMEOUT),
-                  domain.settings.describe(SettingsTable.IB_RETRY_CNT));
+                  domain.context.describe("MCCL_IB_TIMEOUT"),
+                  domain.context.describe("MCCL_IB_RETRY_CNT"));
     }
   }
 
@@ -158,7 +165,10 @@ final class QueuePairs implements AutoCloseable {
     }
   }
 
-  /** Once this returns, the adapter neither reads nor writes memory for these pairs. Idempotent. */
+  /**
+   * Once this returns, the adapter neither reads nor writes memory for these pairs. It may be
+   * called again.
+   */
   @Override
   public void close() {
     Arrays.stream(pairs).filter(pair -> pair != 0).forEach(verbs::destroyPair);

@@ -4,7 +4,7 @@ import io.jccl.presets.IbVerbs;
 import java.io.IOException;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 
-/** This machine's libibverbs. */
+/** The verbs of this machine's libibverbs. */
 final class SystemVerbs implements Verbs {
   private SystemVerbs() {}
 

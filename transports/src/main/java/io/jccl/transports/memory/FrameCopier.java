@@ -11,7 +11,7 @@ import io.jccl.spi.Span;
  * much. Schedulers move threads, so the writer keeps timing both ways.
  */
 final class FrameCopier {
-  /** Below this, reading the clock would cost more than the choice can gain. */
+  /** Below this size, reading the clock would cost more than the choice can gain. */
   private static final int LEAST_TIMED_BYTES = 16 << 10;
 
   private static final int FRAMES_PER_TRIAL = 16;
@@ -23,7 +23,7 @@ final class FrameCopier {
   private double streamingNanosPerByte;
   private int frames;
 
-  /** {@code target} is the start of a cache line. */
+  /** Copies a frame to {@code target}, which is the start of a cache line. */
   void copy(Span source, long target, int bytes) {
     if (bytes < LEAST_TIMED_BYTES || !source.isNative()) {
       source.copyTo(target, bytes);

@@ -1,13 +1,14 @@
 package io.jccl.transports.memory;
 
-import io.jccl.internal.protocol.LineCarrier;
-import io.jccl.internal.protocol.LineFormat;
 import io.jccl.presets.HostKernels;
+import io.jccl.spi.LineCarrier;
+import io.jccl.spi.LineFormat;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 
 /**
- * Carries lines through the data areas of two {@link Ring}s. The reader polls the lines themselves.
+ * Carries lines through the data areas of two {@link RingMemory}s. The reader polls the lines
+ * themselves.
  *
  * <p>A line's flag is the number of its lap. Every lap writes every line, so a stale flag is always
  * one lap old and cannot pass for a fresh one, even when a 32-bit flag wraps around.
@@ -20,14 +21,14 @@ final class LineRings implements LineCarrier {
   private long knownConsumed;
 
   private final class End {
-    final Ring ring;
+    final RingMemory ring;
     final ByteBuffer lines;
     final int capacity;
     long count;
     long lap;
     private int line;
 
-    End(Ring ring, long firstLap) {
+    End(RingMemory ring, long firstLap) {
       this.ring = ring;
       this.lines = HostKernels.bufferAt(ring.dataAddress, ring.dataBytes);
       this.capacity = ring.dataBytes / format.lineBytes;
@@ -47,8 +48,9 @@ final class LineRings implements LineCarrier {
     }
   }
 
-  /** The flag of {@code firstLap} may not be zero, which fresh memory holds. */
-  LineRings(LineFormat format, Ring outgoing, Ring incoming, long firstLap, Runnable unmap) {
+  /** The flag of {@code firstLap} must not be zero, since fresh memory holds zeros. */
+  LineRings(
+      LineFormat format, RingMemory outgoing, RingMemory incoming, long firstLap, Runnable unmap) {
     this.format = format;
     this.unmap = unmap;
     this.out = new End(outgoing, firstLap);
@@ -75,7 +77,7 @@ final class LineRings implements LineCarrier {
 
   @Override
   public int read(ByteBuffer payload, int to, int lines) throws IOException {
-    // Before the lines: a writer that had closed by now has written them all.
+    // The flag is read before the lines: a writer that had closed by then has written them all.
     boolean closed = in.ring.isWriterClosed();
     int count = 0;
     while (count < lines
@@ -87,7 +89,7 @@ final class LineRings implements LineCarrier {
     if (count > 0) {
       in.ring.setConsumed(in.count);
     } else if (closed) {
-      throw Ring.closedByPeer();
+      throw RingMemory.closedByPeer();
     }
     return count;
   }

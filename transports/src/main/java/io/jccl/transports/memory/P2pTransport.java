@@ -2,9 +2,7 @@ package io.jccl.transports.memory;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.jccl.internal.bootstrap.InternalPairing;
-import io.jccl.internal.memory.Allocation;
-import io.jccl.internal.settings.SettingsTable;
+import io.jccl.spi.HostMemory;
 import io.jccl.spi.Link;
 import io.jccl.spi.Pairing;
 import io.jccl.spi.Transport;
@@ -12,13 +10,23 @@ import java.io.IOException;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /** Links ranks of one JVM. They read each other's buffers in place, and copy only small parts. */
 public final class P2pTransport implements Transport {
-  private record Offer(Allocation rings, ThreadLoans loansOfLower) {}
+  /** The two ends and the offer itself each hold the rings, and the last to let go frees them. */
+  private record Offer(HostMemory rings, ThreadZeroCopy zeroCopyOfLower, AtomicInteger holds) {
+    void release() {
+      if (holds.decrementAndGet() == 0) {
+        rings.close();
+      }
+    }
+  }
 
-  /** From the lower rank to the higher, under a name that travels between them. */
+  /**
+   * The lower rank leaves its offer here for the higher, under a random name that it sends to it.
+   */
   private static final Map<String, Offer> OFFERS = new ConcurrentHashMap<>();
 
   @Override
@@ -33,8 +41,7 @@ public final class P2pTransport implements Transport {
 
   @Override
   public @Nullable Link connect(Pairing pairing) throws IOException {
-    if (!pairing.sameProcess()
-        || ((InternalPairing) pairing).settings().get(SettingsTable.P2P_DISABLE)) {
+    if (!pairing.sameProcess() || pairing.context().isOn("MCCL_P2P_DISABLE")) {
       return null;
     }
     return pairing.rank() < pairing.peer() ? offer(pairing) : accept(pairing);
@@ -42,9 +49,13 @@ public final class P2pTransport implements Transport {
 
   private static Link offer(Pairing pairing) throws IOException {
     String name = UUID.randomUUID().toString();
-    try (Allocation rings = Allocation.of(MemoryLinks.footprint(pairing))) {
-      Offer offer =
-          new Offer(rings, new ThreadLoans(new ThreadLoans.Loan(), new ThreadLoans.Loan()));
+    Offer offer =
+        new Offer(
+            pairing.context().allocate(MemoryLinks.footprint(pairing)),
+            new ThreadZeroCopy(
+                new ThreadZeroCopy.ExposedRange(), new ThreadZeroCopy.ExposedRange()),
+            new AtomicInteger(1));
+    try {
       OFFERS.put(name, offer);
       pairing.exchange(name.getBytes(UTF_8));
       // The peer answers this once it holds the rings.
@@ -52,6 +63,7 @@ public final class P2pTransport implements Transport {
       return linkOver(offer, pairing);
     } finally {
       OFFERS.remove(name);
+      offer.release();
     }
   }
 
@@ -67,12 +79,14 @@ public final class P2pTransport implements Transport {
   }
 
   private static Link linkOver(@Nullable Offer offer, Pairing pairing) throws IOException {
-    if (offer == null || !offer.rings().tryRetain()) {
+    if (offer == null || offer.holds().getAndUpdate(held -> held == 0 ? 0 : held + 1) == 0) {
       throw new IOException("the peer has withdrawn its offer");
     }
-    Loans loans =
-        pairing.rank() < pairing.peer() ? offer.loansOfLower() : offer.loansOfLower().ofOtherEnd();
+    ZeroCopy zeroCopy =
+        pairing.rank() < pairing.peer()
+            ? offer.zeroCopyOfLower()
+            : offer.zeroCopyOfLower().ofOtherEnd();
     return MemoryLinks.over(
-        offer.rings().address(), pairing, (outgoing, incoming) -> loans, offer.rings()::release);
+        offer.rings().address(), pairing, (outgoing, incoming) -> zeroCopy, offer::release);
   }
 }

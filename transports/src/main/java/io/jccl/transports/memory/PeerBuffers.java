@@ -1,17 +1,23 @@
 package io.jccl.transports.memory;
 
-import io.jccl.internal.memory.BackingFile;
 import io.jccl.presets.Posix;
+import io.jccl.spi.HostMemory;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Another process's shared buffers, each mapped when a note first names it. */
+/**
+ * The mappings of another process's shared buffers. A buffer is mapped when a reference to it first
+ * comes through the ring.
+ */
 final class PeerBuffers {
-  /** Nobody says when a buffer is closed. Its owner frees the pages, so only addresses linger. */
+  /**
+   * The peer does not say when it closes a buffer, so the least recently used mapping is dropped.
+   * The owner frees the pages, so a stale mapping costs only addresses.
+   */
   private static final int MOST_MAPPED = 64;
 
-  // The words of a note.
+  // These are the positions of the words in a reference.
   private static final int IDENTITY = 0;
   private static final int DESCRIPTOR = 1;
   private static final int FILE_BYTES = 2;
@@ -21,40 +27,42 @@ final class PeerBuffers {
 
   private final long pid;
 
-  /** The one used last comes last. */
+  /** The most recently used mapping comes last. */
   private final List<Mapping> mappings = new ArrayList<>();
 
   PeerBuffers(long pid) {
     this.pid = pid;
   }
 
-  static void describe(long[] note, BackingFile file, long offset) {
-    note[IDENTITY] = file.identity();
-    note[DESCRIPTOR] = file.descriptor();
-    note[FILE_BYTES] = file.bytes();
-    note[OFFSET] = offset;
+  static void describe(long[] reference, HostMemory.MappedFile file, long fileBytes, long offset) {
+    reference[IDENTITY] = file.identity();
+    reference[DESCRIPTOR] = file.descriptor();
+    reference[FILE_BYTES] = fileBytes;
+    reference[OFFSET] = offset;
   }
 
-  /** It stays valid until the next call. */
-  long addressOf(long[] note) throws IOException {
+  /**
+   * Returns the address in this process that a reference names. It stays valid until the next call.
+   */
+  long addressOf(long[] reference) throws IOException {
     int at = mappings.size() - 1;
-    while (at >= 0 && mappings.get(at).identity != note[IDENTITY]) {
+    while (at >= 0 && mappings.get(at).identity != reference[IDENTITY]) {
       at--;
     }
-    Mapping mapping = at >= 0 ? mappings.remove(at) : map(note);
+    Mapping mapping = at >= 0 ? mappings.remove(at) : map(reference);
     mappings.add(mapping);
-    return mapping.address + note[OFFSET];
+    return mapping.address + reference[OFFSET];
   }
 
-  private Mapping map(long[] note) throws IOException {
+  private Mapping map(long[] reference) throws IOException {
     if (mappings.size() == MOST_MAPPED) {
       unmap(mappings.remove(0));
     }
-    String path = SharedFile.pathOf(pid, note[DESCRIPTOR]);
-    long address = Posix.mapIfSame(path, note[IDENTITY], note[FILE_BYTES]);
+    String path = SharedFile.pathOf(pid, reference[DESCRIPTOR]);
+    long address = Posix.mapIfSame(path, reference[IDENTITY], reference[FILE_BYTES]);
     Posix.check(address, "mapping the peer's shared buffer at " + path);
-    Posix.adviseHugePages(address, note[FILE_BYTES]);
-    return new Mapping(note[IDENTITY], address, note[FILE_BYTES]);
+    Posix.adviseHugePages(address, reference[FILE_BYTES]);
+    return new Mapping(reference[IDENTITY], address, reference[FILE_BYTES]);
   }
 
   private static void unmap(Mapping mapping) {

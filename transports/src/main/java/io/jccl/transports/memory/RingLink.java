@@ -4,19 +4,19 @@ import io.jccl.spi.Link;
 import io.jccl.spi.Span;
 import java.io.IOException;
 
-/** The Simple protocol over two rings. */
+/** A link in the protocol Simple, over one ring for each direction. */
 final class RingLink implements Link {
 
   private final RingWriter writer;
   private final RingReader reader;
 
   private final Runnable unmap;
-  private final Loans loans;
+  private final ZeroCopy zeroCopy;
 
-  RingLink(Ring outgoing, Ring incoming, Loans loans, Runnable unmap) {
-    this.writer = new RingWriter(outgoing, loans);
-    this.reader = new RingReader(incoming, loans);
-    this.loans = loans;
+  RingLink(RingMemory outgoing, RingMemory incoming, ZeroCopy zeroCopy, Runnable unmap) {
+    this.writer = new RingWriter(outgoing, zeroCopy);
+    this.reader = new RingReader(incoming, zeroCopy);
+    this.zeroCopy = zeroCopy;
     this.unmap = unmap;
   }
 
@@ -32,8 +32,8 @@ final class RingLink implements Link {
   }
 
   @Override
-  public long send(Span source, boolean mayLend) throws IOException {
-    return writer.send(source, mayLend);
+  public long send(Span source, boolean allowsZeroCopy) throws IOException {
+    return writer.send(source, allowsZeroCopy);
   }
 
   @Override
@@ -63,14 +63,14 @@ final class RingLink implements Link {
 
   @Override
   public void recall() {
-    loans.recall();
+    zeroCopy.recall();
   }
 
   @Override
   public void close() {
     writer.close();
     reader.close();
-    loans.close();
+    zeroCopy.close();
     unmap.run();
   }
 }

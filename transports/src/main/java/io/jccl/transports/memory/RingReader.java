@@ -3,25 +3,25 @@ package io.jccl.transports.memory;
 import io.jccl.spi.Span;
 import java.io.IOException;
 
-/** The receiving end of a {@link Ring}. */
+/** The receiving end of a {@link RingMemory}. */
 final class RingReader {
-  private final Ring ring;
+  private final RingMemory ring;
   private final Span peeked = new Span();
-  private final Loans loans;
+  private final ZeroCopy zeroCopy;
 
   /** The number of the frame being read, which is also how many have been consumed. */
   private long frame;
 
   private boolean frameOpen;
-  private boolean frameIsLent;
+  private boolean frameIsZeroCopy;
   private long frameAddress;
   private int frameBytes;
   private int readBytes;
   private int dataOffset;
 
-  RingReader(Ring ring, Loans loans) {
+  RingReader(RingMemory ring, ZeroCopy zeroCopy) {
     this.ring = ring;
-    this.loans = loans;
+    this.zeroCopy = zeroCopy;
   }
 
   boolean receiveHeader(long[] header) throws IOException {
@@ -40,8 +40,8 @@ final class RingReader {
       return 0;
     }
     long length = Math.min(wantedBytes, frameBytes - readBytes);
-    if (frameIsLent) {
-      loans.beginReading(frame, into, readBytes, length);
+    if (frameIsZeroCopy) {
+      zeroCopy.beginReading(frame, into, readBytes, length);
     } else {
       into.pointAt(frameAddress + readBytes, length);
     }
@@ -49,8 +49,8 @@ final class RingReader {
   }
 
   void release(long bytes) throws IOException {
-    if (frameIsLent) {
-      loans.endReading();
+    if (frameIsZeroCopy) {
+      zeroCopy.endReading();
     }
     readBytes += (int) bytes;
     if (readBytes == frameBytes) {
@@ -62,8 +62,8 @@ final class RingReader {
     if (!frameOpen && !openFrame()) {
       return 0;
     }
-    if (frameIsLent && readBytes == 0 && loans.invites(target, frameBytes)) {
-      if (!loans.takeWritten()) {
+    if (frameIsZeroCopy && readBytes == 0 && zeroCopy.requestsWrite(target, frameBytes)) {
+      if (!zeroCopy.takeWritten()) {
         throwIfWriterClosed();
         return 0;
       }
@@ -80,10 +80,13 @@ final class RingReader {
     return length;
   }
 
-  /** A lender that succeeds cannot close before its frame is consumed. */
+  /**
+   * A sender whose call succeeds cannot close before its zero-copy frame is consumed, so a close
+   * here is a failure.
+   */
   private void throwIfWriterClosed() throws IOException {
     if (ring.isWriterClosed()) {
-      throw Ring.closedByPeer();
+      throw RingMemory.closedByPeer();
     }
   }
 
@@ -92,20 +95,20 @@ final class RingReader {
     if (stamp < 0) {
       // The writer may have published its last frame between the two loads.
       if (ring.isWriterClosed() && ring.published(frame) < 0) {
-        throw Ring.closedByPeer();
+        throw RingMemory.closedByPeer();
       }
       return false;
     }
     frameOpen = true;
-    frameBytes = (int) stamp & ~Ring.LENT;
+    frameBytes = (int) stamp & ~RingMemory.ZERO_COPY;
     readBytes = 0;
-    if (((int) stamp & Ring.LENT) != 0) {
-      frameIsLent = true;
-    } else if (frameBytes <= Ring.INLINE_BYTES) {
+    if (((int) stamp & RingMemory.ZERO_COPY) != 0) {
+      frameIsZeroCopy = true;
+    } else if (frameBytes <= RingMemory.INLINE_BYTES) {
       frameAddress = ring.inlineAddress(frame);
     } else {
       frameAddress = ring.dataAddress + dataOffset;
-      dataOffset += Ring.padded(frameBytes);
+      dataOffset += RingMemory.padded(frameBytes);
       dataOffset = dataOffset == ring.dataBytes ? 0 : dataOffset;
     }
     return true;
@@ -113,7 +116,7 @@ final class RingReader {
 
   private void consumeFrame() {
     frameOpen = false;
-    frameIsLent = false;
+    frameIsZeroCopy = false;
     ring.setConsumed(++frame);
   }
 

@@ -6,53 +6,56 @@ import io.jccl.spi.Span;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 
-/** The sending end of a {@link Ring}. */
+/** The sending end of a {@link RingMemory}. */
 final class RingWriter {
-  /** Small enough that the reader works on one frame while the next is written. */
+  /** A frame is small enough that the reader works on one while the next is written. */
   private static final int FRAME_BYTES = 64 << 10;
 
-  /** A loan costs a round trip, and staging none of it leaves the cache free. */
-  private static final int LOAN_BYTES = 1 << 20;
+  /** A zero-copy chunk is larger, since each costs a round trip and takes no room in the cache. */
+  private static final int ZERO_COPY_CHUNK_BYTES = 1 << 20;
 
   private static final int MOST_PREPARED_BYTES = 4 << 10;
 
-  private final Ring ring;
-  private final Loans loans;
+  private final RingMemory ring;
+  private final ZeroCopy zeroCopy;
   private final int frameBytes;
   private final FrameCopier copier = new FrameCopier();
   private final long[] header = new long[Link.HEADER_WORDS];
 
-  /** Per cell, the room that its frame has in the data area. */
-  private final int[] roomOfFrame = new int[Ring.CELLS];
+  /** For each cell, this is the room that its frame has in the data area. */
+  private final int[] roomOfFrame = new int[RingMemory.CELLS];
 
   /**
    * A native call ends in a fence. Between the stores to a cell, that would let the polling reader
    * take the line back, so a cell's bytes are gathered here first.
    */
   private final ByteBuffer inline =
-      ByteBuffer.allocateDirect(Ring.INLINE_BYTES + Long.BYTES).alignedSlice(Long.BYTES);
+      ByteBuffer.allocateDirect(RingMemory.INLINE_BYTES + Long.BYTES).alignedSlice(Long.BYTES);
 
   private final long inlineAddress = HostKernels.addressOf(inline);
 
   private boolean headerPending;
   private long written;
 
-  /** Lags the reader's count, which is read only when the ring looks full. */
+  /** This lags behind the reader's count, which is read only when the ring looks full. */
   private long knownConsumed;
 
   private int dataOffset;
   private int freeBytes;
-  private int lentBytes;
+  private int exposedBytes;
   private int chunkBytes = FRAME_BYTES;
 
-  RingWriter(Ring ring, Loans loans) {
+  RingWriter(RingMemory ring, ZeroCopy zeroCopy) {
     this.ring = ring;
-    this.loans = loans;
+    this.zeroCopy = zeroCopy;
     this.freeBytes = ring.dataBytes;
-    this.frameBytes = Math.min(FRAME_BYTES, Ring.padded(ring.dataBytes / 4));
+    this.frameBytes = Math.min(FRAME_BYTES, RingMemory.padded(ring.dataBytes / 4));
   }
 
-  /** Follows whether the latest large frame was lent, since the next call is likely the same. */
+  /**
+   * The size depends on whether the latest large frame was zero-copy, since the next call is likely
+   * the same.
+   */
   int chunkBytes() {
     return chunkBytes;
   }
@@ -62,24 +65,24 @@ final class RingWriter {
     headerPending = true;
   }
 
-  long send(Span source, boolean mayLend) throws IOException {
-    if (lentBytes > 0) {
-      return collect();
+  long send(Span source, boolean allowsZeroCopy) throws IOException {
+    if (exposedBytes > 0) {
+      return pollExposed();
     }
-    if (mayLend
-        && source.bytes() > Ring.INLINE_BYTES
+    if (allowsZeroCopy
+        && source.bytes() > RingMemory.INLINE_BYTES
         && hasRoom(0)
-        && loans.lend(source, written)) {
-      lentBytes = (int) source.bytes();
-      chunkBytes = LOAN_BYTES;
-      publish(lentBytes | Ring.LENT, 0);
+        && zeroCopy.expose(source, written)) {
+      exposedBytes = (int) source.bytes();
+      chunkBytes = ZERO_COPY_CHUNK_BYTES;
+      publish(exposedBytes | RingMemory.ZERO_COPY, 0);
       return 0;
     }
     if (source.bytes() >= FRAME_BYTES) {
       chunkBytes = FRAME_BYTES;
     }
     int length = (int) Math.min(source.bytes(), Math.min(frameBytes, ring.dataBytes - dataOffset));
-    int room = length <= Ring.INLINE_BYTES ? 0 : Ring.padded(length);
+    int room = length <= RingMemory.INLINE_BYTES ? 0 : RingMemory.padded(length);
     if (!hasRoom(room)) {
       return 0;
     }
@@ -99,16 +102,16 @@ final class RingWriter {
     return length;
   }
 
-  private long collect() throws IOException {
-    loans.serve();
+  private long pollExposed() throws IOException {
+    zeroCopy.serve();
     catchUp();
     if (knownConsumed < written) {
       return 0;
     }
-    loans.onReturned();
-    int returned = lentBytes;
-    lentBytes = 0;
-    return returned;
+    zeroCopy.onConsumed();
+    int taken = exposedBytes;
+    exposedBytes = 0;
+    return taken;
   }
 
   /** A message with no bytes still needs a frame for its header. */
@@ -120,16 +123,16 @@ final class RingWriter {
   }
 
   private boolean hasRoom(int room) throws IOException {
-    if (written - knownConsumed == Ring.CELLS || freeBytes < room) {
+    if (written - knownConsumed == RingMemory.CELLS || freeBytes < room) {
       catchUp();
     }
-    return written - knownConsumed < Ring.CELLS && freeBytes >= room;
+    return written - knownConsumed < RingMemory.CELLS && freeBytes >= room;
   }
 
   private void catchUp() throws IOException {
     long consumed = ring.consumedOf(written);
     for (; knownConsumed < consumed; knownConsumed++) {
-      freeBytes += roomOfFrame[(int) knownConsumed & (Ring.CELLS - 1)];
+      freeBytes += roomOfFrame[(int) knownConsumed & (RingMemory.CELLS - 1)];
     }
   }
 
@@ -139,8 +142,8 @@ final class RingWriter {
       headerPending = false;
     }
     ring.publish(written, lengthAndFlags);
-    roomOfFrame[(int) written++ & (Ring.CELLS - 1)] = room;
-    if (written - knownConsumed < Ring.CELLS) {
+    roomOfFrame[(int) written++ & (RingMemory.CELLS - 1)] = room;
+    if (written - knownConsumed < RingMemory.CELLS) {
       ring.prepareCell(written);
     }
     freeBytes -= room;

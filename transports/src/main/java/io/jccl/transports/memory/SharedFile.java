@@ -25,7 +25,7 @@ final class SharedFile implements AutoCloseable {
   private final Pairing pairing;
   private int fd = NONE;
 
-  /** Why this end has no file; empty if it has, or if the peer is to blame. */
+  /** Why this end has no file. It is empty if this end has one, or if the peer is the cause. */
   private String obstacle = "";
 
   SharedFile(Path folder, Pairing pairing) {
@@ -33,7 +33,7 @@ final class SharedFile implements AutoCloseable {
     this.pairing = pairing;
   }
 
-  /** Both ranks get the same answer. */
+  /** Returns whether both ranks have the file open, so both get the same answer. */
   boolean open() throws IOException {
     boolean makes = pairing.rank() < pairing.peer();
     return (makes ? offerNameless() : take()) || (makes ? offerNamed() : take());
@@ -47,7 +47,10 @@ final class SharedFile implements AutoCloseable {
     return obstacle;
   }
 
-  /** Once the file is open. Both ranks get one, if each can open the other's descriptors. */
+  /**
+   * Returns the peer's process id if each rank can open the other's descriptors, which it tries on
+   * the open file.
+   */
   OptionalLong pidOfPeerIfInReach() throws IOException {
     ByteBuffer mine =
         ByteBuffer.allocate(2 * Long.BYTES).putLong(ProcessHandle.current().pid()).putLong(fd);
@@ -55,7 +58,7 @@ final class SharedFile implements AutoCloseable {
     long pid = theirs.getLong();
     long identity = Posix.identityOf(pathOf(pid, theirs.getLong()));
     boolean inReach = identity >= 0 && identity == Posix.identityOf("/proc/self/fd/" + fd);
-    return bothHold(pairing, inReach) ? OptionalLong.of(pid) : OptionalLong.empty();
+    return bothAgree(pairing, inReach) ? OptionalLong.of(pid) : OptionalLong.empty();
   }
 
   static String pathOf(long pid, long descriptor) {
@@ -119,14 +122,15 @@ final class SharedFile implements AutoCloseable {
   }
 
   private boolean agree() throws IOException {
-    boolean both = bothHold(pairing, fd >= 0);
+    boolean both = bothAgree(pairing, fd >= 0);
     if (!both) {
       close();
     }
     return both;
   }
 
-  static boolean bothHold(Pairing pairing, boolean mine) throws IOException {
+  /** Exchanges a verdict with the peer, and returns whether both ranks said yes. */
+  static boolean bothAgree(Pairing pairing, boolean mine) throws IOException {
     return pairing.exchange(new byte[mine ? 1 : 0]).length > 0 && mine;
   }
 

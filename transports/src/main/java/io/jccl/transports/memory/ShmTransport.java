@@ -1,9 +1,5 @@
 package io.jccl.transports.memory;
 
-import io.jccl.internal.bootstrap.InternalPairing;
-import io.jccl.internal.log.Descriptors;
-import io.jccl.internal.settings.SettingsTable;
-import io.jccl.internal.settings.Subsystem;
 import io.jccl.presets.Posix;
 import io.jccl.spi.Link;
 import io.jccl.spi.Pairing;
@@ -14,9 +10,15 @@ import java.util.OptionalLong;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
-/** Links processes of one host through a {@link SharedFile}. If either fails, the pair moves on. */
+/**
+ * Links processes of one host through a {@link SharedFile}. If either end cannot map it, the pair
+ * takes the next transport.
+ */
 public final class ShmTransport implements Transport {
-  /** The communicator that last warned, for all its ranks in this process and all their links. */
+  /**
+   * The id of the communicator that warned last, so that it warns once in this process, and not for
+   * each rank and link.
+   */
   private static final AtomicReference<String> WARNED = new AtomicReference<>("");
 
   @Override
@@ -30,12 +32,11 @@ public final class ShmTransport implements Transport {
   }
 
   @Override
-  public @Nullable Link connect(Pairing given) throws IOException {
-    InternalPairing pairing = (InternalPairing) given;
-    if (!pairing.sameHost() || pairing.settings().get(SettingsTable.SHM_DISABLE)) {
+  public @Nullable Link connect(Pairing pairing) throws IOException {
+    if (!pairing.sameHost() || pairing.context().isOn("MCCL_SHM_DISABLE")) {
       return null;
     }
-    Path folder = Path.of(pairing.settings().get(SettingsTable.SHM_DIR));
+    Path folder = Path.of(pairing.context().setting("JCCL_SHM_DIR", String.class).orElseThrow());
     try (SharedFile file = new SharedFile(folder, pairing)) {
       if (file.open()) {
         return map(file, folder, pairing);
@@ -50,12 +51,14 @@ public final class ShmTransport implements Transport {
     }
   }
 
-  /** The lower rank goes first, so that only it finds the folder full. */
-  private static @Nullable Link map(SharedFile file, Path folder, InternalPairing pairing)
+  /**
+   * Maps the file at both ends. The lower rank goes first, so that only it reports a full folder.
+   */
+  private static @Nullable Link map(SharedFile file, Path folder, Pairing pairing)
       throws IOException {
     OptionalLong peerPid = file.pidOfPeerIfInReach();
     boolean lower = pairing.rank() < pairing.peer();
-    if (!lower && !SharedFile.bothHold(pairing, true)) {
+    if (!lower && !SharedFile.bothAgree(pairing, true)) {
       return null;
     }
     long bytes = MemoryLinks.footprint(pairing);
@@ -67,12 +70,13 @@ public final class ShmTransport implements Transport {
               .formatted(
                   bytes, folder, folder.toFile().getUsableSpace(), SharedFile.errorOf(address)),
           "enlarge it, name another tmpfs in JCCL_SHM_DIR, or lower MCCL_BUFFSIZE");
-      SharedFile.bothHold(pairing, false);
+      SharedFile.bothAgree(pairing, false);
       return null;
     }
     boolean linked = false;
     try {
-      linked = (!lower || SharedFile.bothHold(pairing, true)) && SharedFile.bothHold(pairing, true);
+      linked =
+          (!lower || SharedFile.bothAgree(pairing, true)) && SharedFile.bothAgree(pairing, true);
     } finally {
       if (!linked) {
         Posix.unmap(address, bytes);
@@ -82,19 +86,18 @@ public final class ShmTransport implements Transport {
       return null;
     }
     String mapped = "mapped %s bytes of %s with rank %s".formatted(bytes, folder, pairing.peer());
-    pairing.log().info(Subsystem.SHM, mapped);
+    pairing.context().log("SHM", mapped);
     return MemoryLinks.over(
         address,
         pairing,
-        (outgoing, incoming) -> new ProcessLoans(outgoing, incoming, peerPid),
+        (outgoing, incoming) -> new ProcessZeroCopy(outgoing, incoming, peerPid, pairing.context()),
         () -> Posix.unmap(address, bytes));
   }
 
-  private static void warn(InternalPairing pairing, String cause, String fix) {
-    String communicator = pairing.controlPlane().communicatorId();
+  private static void warn(Pairing pairing, String cause, String fix) {
+    String communicator = pairing.communicatorId();
     if (!WARNED.getAndSet(communicator).equals(communicator)) {
-      String text = cause + ", so ranks of this host use the network";
-      pairing.warn(Descriptors.explain(cause) ? Descriptors.withRemedy(text) : text + "; " + fix);
+      pairing.warn(cause + ", so ranks of this host use the network", fix);
     }
   }
 }

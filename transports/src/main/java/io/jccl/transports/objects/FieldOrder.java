@@ -57,7 +57,7 @@ record FieldOrder(Set<Object> owners, List<Slot> slots) {
     @Override
     Object replaceOwner(Object owner) {
       owners.add(owner);
-      return new Visit(this, owner);
+      return new OwnerMarker(this, owner);
     }
 
     void visit(Object owner) throws IOException {
@@ -71,13 +71,13 @@ record FieldOrder(Set<Object> owners, List<Slot> slots) {
   }
 
   /** Leads a search into an owner's fields, after the stream has noted the owner as written. */
-  private static final class Visit implements Serializable {
+  private static final class OwnerMarker implements Serializable {
     private static final long serialVersionUID = 1;
 
     private final transient Search search;
     private final transient Object owner;
 
-    Visit(Search search, Object owner) {
+    OwnerMarker(Search search, Object owner) {
       this.search = search;
       this.owner = owner;
     }

@@ -2,19 +2,15 @@ package io.jccl.transports.plugin;
 
 import io.jccl.ElementType;
 import io.jccl.ReduceOp;
-import io.jccl.internal.bootstrap.ReducingNetwork;
-import io.jccl.internal.memory.Allocation;
 import io.jccl.presets.HostKernels;
 import io.jccl.presets.NetPlugin;
+import io.jccl.spi.HostMemory;
+import io.jccl.spi.ReducingNetwork;
+import io.jccl.spi.TransportContext;
 import java.io.IOException;
 
 /** A plugin's CollNet table. The ordinals of types and reductions are the ABI's codes. */
-final class PluginCollNet implements ReducingNetwork {
-  private final Table table;
-
-  PluginCollNet(Table table) {
-    this.table = table;
-  }
+record PluginCollNet(FunctionTable table, TransportContext context) implements ReducingNetwork {
 
   @Override
   public boolean supports(ElementType type, ReduceOp op) throws IOException {
@@ -24,19 +20,20 @@ final class PluginCollNet implements ReducingNetwork {
 
   @Override
   public Invitation listen(int lane) throws IOException {
-    Table.Device device = table.deviceInTurn(lane);
-    try (Allocation memory = Allocation.of(HANDLE_BYTES)) {
+    FunctionTable.PluginDevice device = table.deviceInTurn(lane);
+    try (HostMemory memory = context.allocate(HANDLE_BYTES)) {
       long comm = NetPlugin.startListening(table.address, device.index(), memory.address());
       byte[] handle = new byte[HANDLE_BYTES];
       HostKernels.bufferAt(memory.address(), HANDLE_BYTES).get(handle);
-      return new Listening(table, table.check(comm, "listen"), handle);
+      return new Listening(table, context, table.check(comm, "listen"), handle);
     }
   }
 
-  private record Listening(Table table, long comm, byte[] handle) implements Invitation {
+  private record Listening(FunctionTable table, TransportContext context, long comm, byte[] handle)
+      implements Invitation {
     @Override
     public Group connect(byte[] handles, int member) throws IOException {
-      try (Allocation memory = Allocation.of(handles.length)) {
+      try (HostMemory memory = context.allocate(handles.length)) {
         HostKernels.bufferAt(memory.address(), handles.length).put(handles);
         int members = handles.length / HANDLE_BYTES;
         long group = NetPlugin.connectGroup(table.address, memory.address(), members, member, comm);
@@ -53,7 +50,7 @@ final class PluginCollNet implements ReducingNetwork {
     }
   }
 
-  private record Connected(Table table, long comm) implements Group {
+  private record Connected(FunctionTable table, long comm) implements Group {
     @Override
     public long register(long address, int bytes) throws IOException {
       return table.check(

@@ -1,32 +1,35 @@
 package io.jccl.transports.plugin;
 
-import io.jccl.internal.bootstrap.Farewell;
-import io.jccl.internal.bootstrap.InternalPairing;
 import io.jccl.spi.Link;
+import io.jccl.spi.Pairing;
 import io.jccl.spi.Span;
+import io.jccl.transports.common.CloseNotice;
 import java.io.IOException;
 
-/** A link over two of a plugin's comms, which need not show that a peer has hung up. */
+/**
+ * A link over two of a plugin's connections, one for each direction, which the ABI calls comms.
+ * They need not show that a peer has hung up, so a {@link CloseNotice} does.
+ */
 final class PluginLink implements Link {
   private static final int HEADER_BYTES = HEADER_WORDS * Long.BYTES;
 
-  private final Outbox outbox;
-  private final Inbox inbox;
-  private final Farewell farewell;
+  private final PluginSender sender;
+  private final PluginReceiver receiver;
+  private final CloseNotice closeNotice;
   private final Runnable free;
   private final Span headerSpan = new Span();
 
-  PluginLink(Outbox outbox, Inbox inbox, InternalPairing pairing, Runnable free) {
-    this.outbox = outbox;
-    this.inbox = inbox;
-    this.farewell = new Farewell(pairing);
+  PluginLink(PluginSender sender, PluginReceiver receiver, Pairing pairing, Runnable free) {
+    this.sender = sender;
+    this.receiver = receiver;
+    this.closeNotice = new CloseNotice(pairing);
     this.free = free;
   }
 
-  /** With its header, a first chunk is still one message. */
+  /** A chunk leaves room for a header, so that the first chunk is still one message. */
   @Override
   public int chunkBytes() {
-    return outbox.slotBytes() - HEADER_BYTES;
+    return sender.slotBytes() - HEADER_BYTES;
   }
 
   @Override
@@ -35,28 +38,28 @@ final class PluginLink implements Link {
   }
 
   @Override
-  public long send(Span source, boolean mayLend) throws IOException {
+  public long send(Span source, boolean allowsZeroCopy) throws IOException {
     return put(source, Long.BYTES);
   }
 
   private long put(Span source, int leastBytes) throws IOException {
-    long taken = outbox.put(source, leastBytes);
+    long taken = sender.put(source, leastBytes);
     if (taken == 0 && hasPeerLeft()) {
-      throw Farewell.closedByPeer();
+      throw CloseNotice.closedByPeer();
     }
     return taken;
   }
 
   @Override
   public boolean flush() throws IOException {
-    return outbox.flush() || hasPeerLeft();
+    return sender.flush() || hasPeerLeft();
   }
 
-  /** Throws if it left before it had all that was sent. */
+  /** Whether the peer has closed. This throws if it closed before it had all that was sent. */
   private boolean hasPeerLeft() throws IOException {
-    boolean left = farewell.hasCome();
-    if (left && !farewell.confirms(outbox.sealedMessages() - 1)) {
-      throw Farewell.closedByPeer();
+    boolean left = closeNotice.hasCome();
+    if (left && !closeNotice.confirms(sender.sealedMessages() - 1)) {
+      throw CloseNotice.closedByPeer();
     }
     return left;
   }
@@ -70,37 +73,37 @@ final class PluginLink implements Link {
     if (available < HEADER_BYTES) {
       throw new IOException("the plugin has delivered a message that ends inside a header");
     }
-    headerSpan.pointAt(header, 0, HEADER_BYTES).copyFrom(inbox.front(), HEADER_BYTES);
-    inbox.consume(HEADER_BYTES);
+    headerSpan.pointAt(header, 0, HEADER_BYTES).copyFrom(receiver.front(), HEADER_BYTES);
+    receiver.consume(HEADER_BYTES);
     return true;
   }
 
   @Override
   public long peek(Span into, long wantedBytes) throws IOException {
     long length = available(wantedBytes);
-    into.pointAt(inbox.front(), length);
+    into.pointAt(receiver.front(), length);
     return length;
   }
 
   @Override
   public void release(long bytes) {
-    inbox.consume(bytes);
+    receiver.consume(bytes);
   }
 
   @Override
   public long receive(Span target) throws IOException {
     long length = target.roundDown(available(target.bytes()));
     if (length > 0) {
-      target.copyFrom(inbox.front(), length);
-      inbox.consume(length);
+      target.copyFrom(receiver.front(), length);
+      receiver.consume(length);
     }
     return length;
   }
 
   private long available(long wantedBytes) throws IOException {
-    long available = inbox.available();
-    if (available == 0 && farewell.precedes(inbox.arrivedMessages())) {
-      throw Farewell.closedByPeer();
+    long available = receiver.available();
+    if (available == 0 && closeNotice.precedes(receiver.arrivedMessages())) {
+      throw CloseNotice.closedByPeer();
     }
     return Math.min(available, wantedBytes);
   }
@@ -108,7 +111,7 @@ final class PluginLink implements Link {
   @Override
   public void close() {
     try {
-      farewell.say(outbox.finishedMessages(), inbox.arrivedMessages());
+      closeNotice.send(sender.finishedMessages(), receiver.arrivedMessages());
     } finally {
       free.run();
     }

@@ -1,14 +1,10 @@
 package io.jccl.transports.plugin;
 
-import io.jccl.internal.bootstrap.InternalContext;
-import io.jccl.internal.bootstrap.InternalPairing;
-import io.jccl.internal.bootstrap.ReducingNetwork;
-import io.jccl.internal.settings.Settings;
-import io.jccl.internal.settings.SettingsTable;
 import io.jccl.presets.NetPlugin;
 import io.jccl.presets.Posix;
 import io.jccl.spi.Link;
 import io.jccl.spi.Pairing;
+import io.jccl.spi.ReducingNetwork;
 import io.jccl.spi.Transport;
 import io.jccl.spi.TransportContext;
 import java.io.IOException;
@@ -19,8 +15,9 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** The network of the native library that {@code MCCL_NET_PLUGIN} names. */
-public final class PluginTransport implements Transport, ReducingNetwork.Source {
-  private record Started(long library, Table table, Tenancy tenancy) {}
+public final class PluginTransport implements Transport {
+  private record Started(
+      long library, FunctionTable table, PluginScope scope, TransportContext context) {}
 
   private @Nullable Started started;
 
@@ -35,11 +32,10 @@ public final class PluginTransport implements Transport, ReducingNetwork.Source 
   }
 
   @Override
-  public void start(TransportContext given) throws IOException {
-    InternalContext context = (InternalContext) given;
-    Optional<String> named = context.settings().get(SettingsTable.NET_PLUGIN);
+  public void start(TransportContext context) throws IOException {
+    Optional<String> named = context.setting("MCCL_NET_PLUGIN", String.class);
     if (named.filter("none"::equalsIgnoreCase).isPresent()) {
-      throw new IOException(context.settings().describe(SettingsTable.NET_PLUGIN) + " is set");
+      throw new IOException(context.describe("MCCL_NET_PLUGIN") + " is set");
     }
     List<String> files = named.map(PluginTransport::filesFor).orElse(List.of("libmccl-net.so"));
     List<String> reasons = new ArrayList<>();
@@ -56,7 +52,7 @@ public final class PluginTransport implements Transport, ReducingNetwork.Source 
         started = load(file, context);
         return;
       } catch (IOException e) {
-        reasons.add(Settings.quote(file) + " was found, but " + e.getMessage());
+        reasons.add(TransportContext.quote(file) + " was found, but " + e.getMessage());
       }
     }
     String reason = String.join("; ", reasons);
@@ -70,38 +66,39 @@ public final class PluginTransport implements Transport, ReducingNetwork.Source 
     return name.contains("/") ? List.of(name) : List.of(name, "libmccl-net-" + name + ".so");
   }
 
-  private static Started load(String file, InternalContext context) throws IOException {
+  private static Started load(String file, TransportContext context) throws IOException {
     NetPlugin.requireLoaded();
     // Before the library loads, since its constructors may read the environment.
-    Tenancy tenancy = Tenancy.open(context);
+    PluginScope scope = PluginScope.open(context);
     try {
       long library = NetPlugin.openLibrary(file);
       if (library == 0) {
         throw new IOException("it does not load: " + NetPlugin.takeLastWarning());
       }
-      Table table = Table.start(library, "ncclNetPlugin_v6");
-      Tenancy.relayLog();
+      FunctionTable table = FunctionTable.start(library, "ncclNetPlugin_v6");
+      PluginScope.relayLog();
       context.info("%s is the network %s, on %s".formatted(file, table.name(), table.devices()));
-      return new Started(library, table, tenancy);
+      return new Started(library, table, scope, context);
     } catch (IOException | RuntimeException e) {
-      tenancy.close();
+      scope.close();
       throw e;
     }
   }
 
   @Override
   public @Nullable Link connect(Pairing pairing) throws IOException {
-    return Connecting.open(Objects.requireNonNull(started).table(), (InternalPairing) pairing);
+    return PluginHandshake.open(Objects.requireNonNull(started).table(), pairing);
   }
 
   @Override
   public ReducingNetwork reducingNetwork() throws IOException {
     long library = Objects.requireNonNull(started).library();
-    return new PluginCollNet(Table.start(library, "ncclCollNetPlugin_v6"));
+    return new PluginCollNet(
+        FunctionTable.start(library, "ncclCollNetPlugin_v6"), started.context());
   }
 
   @Override
   public void close() {
-    Objects.requireNonNull(started).tenancy().close();
+    Objects.requireNonNull(started).scope().close();
   }
 }

@@ -1,14 +1,18 @@
 package io.jccl.transports.socket;
 
-import io.jccl.internal.bootstrap.DataSocket;
+import io.jccl.spi.DataSocket;
+import io.jccl.spi.TransportContext;
 import java.io.IOException;
 
-/** A socket, by native addresses. No method blocks, and one thread at a time uses it. */
+/**
+ * A socket that sends from and receives into native memory. No method blocks, and one thread at a
+ * time uses it.
+ */
 interface ByteStream {
-  /** Takes the socket over. */
-  static ByteStream over(DataSocket socket) {
+  /** Takes ownership of the socket. */
+  static ByteStream over(DataSocket socket, TransportContext context) {
     PlainStream plain = new PlainStream(socket.fd());
-    return socket.tls() == null ? plain : TlsStream.over(plain, socket.tls());
+    return socket.tls() == null ? plain : TlsStream.over(plain, socket.tls(), context);
   }
 
   int fd();

@@ -3,7 +3,7 @@ package io.jccl.transports.socket;
 import io.jccl.presets.Posix;
 import java.io.IOException;
 
-/** The system calls themselves. */
+/** An unencrypted stream, whose methods are the system calls themselves. */
 record PlainStream(int fd) implements ByteStream {
   @Override
   public long send(long first, long firstBytes, long second, long secondBytes) throws IOException {

@@ -1,25 +1,29 @@
 package io.jccl.transports.socket;
 
-import io.jccl.internal.memory.Allocation;
 import io.jccl.presets.HostKernels;
+import io.jccl.spi.HostMemory;
 import io.jccl.spi.Link;
 import io.jccl.spi.Span;
+import io.jccl.spi.TransportContext;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A link over one non-blocking socket. Small parts gather in a stage and leave in one packet; large
- * ones go between the socket and native memory directly. Arrays have no address, so they pass
- * through the stage, or through a buffer that many links share and none leaves anything in.
+ * A link over one non-blocking socket. Small parts gather in a staging buffer and leave in one
+ * packet, and large ones go between the socket and native memory directly. Arrays have no address,
+ * so they pass through the staging buffer, or through a larger buffer that many links share. No
+ * link leaves bytes in the shared buffer between calls.
  */
 final class SocketLink implements Link {
-  /** The kernel has its own buffers; a larger stage would only fall out of the cache. */
-  private static final int MOST_STAGE_BYTES = 256 << 10;
+  /**
+   * The kernel has its own buffers, so a larger staging buffer would only fall out of the cache.
+   */
+  private static final int MOST_STAGING_BYTES = 256 << 10;
 
-  /** Both stages of a link that shares its buffer fit one page. */
-  private static final int SMALL_STAGE_BYTES = 1 << 10;
+  /** With this size, both staging buffers of a link that uses the shared buffer fit one page. */
+  private static final int SMALL_STAGING_BYTES = 1 << 10;
 
-  /** From here on, a copy costs more than a system call of its own. */
+  /** From this size on, a copy costs more than a system call of its own. */
   private static final int DIRECT_BYTES = 16 << 10;
 
   private static final int HEADER_BYTES = HEADER_WORDS * Long.BYTES;
@@ -27,33 +31,34 @@ final class SocketLink implements Link {
   private final ByteStream stream;
   private final int chunkBytes;
   private final int directBytes;
-  private final @Nullable Allocation shared;
-  private final Allocation memory;
-  private final Stage outgoing;
-  private final Stage incoming;
+  private final @Nullable HostMemory shared;
+  private final HostMemory memory;
+  private final StagingBuffer outgoing;
+  private final StagingBuffer incoming;
 
-  private SocketLink(ByteStream stream, int stageBytes, @Nullable Allocation shared) {
+  private SocketLink(
+      ByteStream stream, int stagingBytes, @Nullable HostMemory shared, TransportContext context) {
     this.stream = stream;
     this.shared = shared;
-    this.chunkBytes = shared == null ? stageBytes : (int) shared.bytes();
-    this.directBytes = shared == null ? DIRECT_BYTES : stageBytes;
-    // With room for the header, a first chunk is as whole as the others.
-    int capacity = stageBytes + HEADER_BYTES;
-    this.memory = Allocation.of(2L * capacity);
-    this.incoming = new Stage(memory.address(), capacity);
-    this.outgoing = new Stage(memory.address() + capacity, capacity);
+    this.chunkBytes = shared == null ? stagingBytes : (int) shared.bytes();
+    this.directBytes = shared == null ? DIRECT_BYTES : stagingBytes;
+    // The extra room for a header lets the first chunk of a message be as large as the others.
+    int capacity = stagingBytes + HEADER_BYTES;
+    this.memory = context.allocate(2L * capacity);
+    this.incoming = new StagingBuffer(memory.address(), capacity);
+    this.outgoing = new StagingBuffer(memory.address() + capacity, capacity);
   }
 
-  static SocketLink staging(ByteStream stream, int bufferBytes) {
-    return new SocketLink(stream, stageBytes(bufferBytes), null);
+  static SocketLink staging(ByteStream stream, int bufferBytes, TransportContext context) {
+    return new SocketLink(stream, stagingBytes(bufferBytes), null, context);
   }
 
-  static SocketLink sharing(ByteStream stream, Allocation shared) {
-    return new SocketLink(stream, SMALL_STAGE_BYTES, shared);
+  static SocketLink sharing(ByteStream stream, HostMemory shared, TransportContext context) {
+    return new SocketLink(stream, SMALL_STAGING_BYTES, shared, context);
   }
 
-  static int stageBytes(int bufferBytes) {
-    return Math.min(bufferBytes, MOST_STAGE_BYTES) & -Long.BYTES;
+  static int stagingBytes(int bufferBytes) {
+    return Math.min(bufferBytes, MOST_STAGING_BYTES) & -Long.BYTES;
   }
 
   @Override
@@ -61,13 +66,19 @@ final class SocketLink implements Link {
     return chunkBytes;
   }
 
-  /** The outgoing stage, once it has this much room. */
-  @Nullable Stage stageWithRoom(int bytes) throws IOException {
+  /**
+   * Returns the outgoing staging buffer if it has this much room, if need be after a flush, and
+   * otherwise null.
+   */
+  @Nullable StagingBuffer outgoingWithRoom(int bytes) throws IOException {
     return outgoing.room() >= bytes || flush() ? outgoing : null;
   }
 
-  /** The incoming stage, once it holds this much. Reads the socket only if it does not. */
-  @Nullable Stage stageHolding(int bytes) throws IOException {
+  /**
+   * Returns the incoming staging buffer if it holds this many bytes, if need be after a read, and
+   * otherwise null.
+   */
+  @Nullable StagingBuffer incomingHolding(int bytes) throws IOException {
     if (incoming.size() < bytes) {
       incoming.compact();
       incoming.added(stream.receive(incoming.back(), incoming.room()));
@@ -77,7 +88,7 @@ final class SocketLink implements Link {
 
   @Override
   public boolean sendHeader(long[] header) throws IOException {
-    if (stageWithRoom(HEADER_BYTES) == null) {
+    if (outgoingWithRoom(HEADER_BYTES) == null) {
       return false;
     }
     for (long word : header) {
@@ -87,12 +98,12 @@ final class SocketLink implements Link {
   }
 
   @Override
-  public long send(Span source, boolean mayLend) throws IOException {
+  public long send(Span source, boolean allowsZeroCopy) throws IOException {
     boolean large = source.bytes() >= directBytes;
     if (large && source.isNative()) {
       return write(source.address(), source.bytes());
     }
-    if (stageWithRoom(large && shared != null ? SMALL_STAGE_BYTES : Long.BYTES) == null) {
+    if (outgoingWithRoom(large && shared != null ? SMALL_STAGING_BYTES : Long.BYTES) == null) {
       return 0;
     }
     if (large && shared != null) {
@@ -105,10 +116,11 @@ final class SocketLink implements Link {
   }
 
   /**
-   * After a short write, the next bytes go in the stage. That ends on a whole element, and holds
-   * off the next copy until the socket has room again.
+   * Sends an array through the shared buffer. After a short write, the next bytes go into the
+   * staging buffer. So the count that is taken ends on a whole element, and no further copy is made
+   * until the socket has room again.
    */
-  private long sendThrough(Allocation buffer, Span source) throws IOException {
+  private long sendThrough(HostMemory buffer, Span source) throws IOException {
     long length = Math.min(source.bytes(), buffer.bytes());
     source.copyTo(buffer.address(), length);
     long sent = write(buffer.address(), length);
@@ -126,7 +138,7 @@ final class SocketLink implements Link {
     return outgoing.size() == 0 && stream.flush();
   }
 
-  /** Writes the stage and then a range, and returns how much of the range went. */
+  /** Writes the staged bytes and then a range, and returns how much of the range went. */
   private long write(long address, long bytes) throws IOException {
     int staged = outgoing.size();
     long sent = stream.send(outgoing.front(), staged, address, bytes);
@@ -136,7 +148,7 @@ final class SocketLink implements Link {
 
   @Override
   public boolean receiveHeader(long[] header) throws IOException {
-    if (stageHolding(HEADER_BYTES) == null) {
+    if (incomingHolding(HEADER_BYTES) == null) {
       return false;
     }
     for (int i = 0; i < header.length; i++) {
@@ -173,8 +185,11 @@ final class SocketLink implements Link {
     return length;
   }
 
-  /** The stage keeps the part of an element that comes at the end. */
-  private long receiveThrough(Allocation buffer, Span target) throws IOException {
+  /**
+   * Receives into an array through the shared buffer. An incomplete element at the end stays in the
+   * staging buffer.
+   */
+  private long receiveThrough(HostMemory buffer, Span target) throws IOException {
     int staged = incoming.size();
     long wanted = Math.min(target.bytes(), buffer.bytes());
     long length = staged + stream.receive(buffer.address() + staged, wanted - staged);
@@ -187,9 +202,9 @@ final class SocketLink implements Link {
     return whole;
   }
 
-  /** Reads the socket only if the stage may hold less than one element. */
+  /** Reads the socket only if the staging buffer may hold less than one element. */
   private long available(long wantedBytes) throws IOException {
-    stageHolding((int) Math.min(wantedBytes, Long.BYTES));
+    incomingHolding((int) Math.min(wantedBytes, Long.BYTES));
     return Math.min(wantedBytes, incoming.size());
   }
 

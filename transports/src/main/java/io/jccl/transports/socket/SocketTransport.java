@@ -1,12 +1,10 @@
 package io.jccl.transports.socket;
 
-import io.jccl.internal.bootstrap.InternalPairing;
-import io.jccl.internal.memory.Allocation;
-import io.jccl.internal.settings.SettingsTable;
-import io.jccl.internal.settings.Subsystem;
+import io.jccl.spi.HostMemory;
 import io.jccl.spi.Link;
 import io.jccl.spi.Pairing;
 import io.jccl.spi.Transport;
+import io.jccl.spi.TransportContext;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -21,7 +19,7 @@ public final class SocketTransport implements Transport {
   private static final int LEAST_QUEUE_BYTES = 1 << 10;
   private static final int MOST_QUEUE_BYTES = 512 << 10;
 
-  private @Nullable Allocation sharedBuffer;
+  private @Nullable HostMemory sharedBuffer;
 
   @Override
   public String name() {
@@ -39,56 +37,46 @@ public final class SocketTransport implements Transport {
   }
 
   @Override
-  public Link connect(Pairing given) throws IOException {
-    InternalPairing pairing = (InternalPairing) given;
-    boolean shares =
-        pairing.carriesMessages() && pairing.settings().get(SettingsTable.NET_SHARED_BUFFERS);
-    String nic = pairing.controlPlane().interfaces().get(pairing.nic());
+  public Link connect(Pairing pairing) throws IOException {
+    boolean shares = pairing.carriesMessages() && pairing.context().isOn("MCCL_NET_SHARED_BUFFERS");
+    TransportContext context = pairing.context();
+    String nic = pairing.networkInterface();
     Striping striping =
         agree(
             shares
                 ? Striping.NONE
-                : Striping.of(pairing.settings(), Path.of("/sys/class/net", nic), pairing::warn),
+                : Striping.of(context, Path.of("/sys/class/net", nic), pairing::warn),
             pairing);
     List<ByteStream> streams = openSockets(pairing, 1 + striping.sockets());
-    pairing
-        .log()
-        .info(
-            Subsystem.NET,
-            "rank %s is reached through %s, with %s sockets and %s helper threads%s"
-                .formatted(
-                    pairing.peer(),
-                    nic,
-                    streams.size(),
-                    striping.threads(),
-                    pairing.settings().get(SettingsTable.TLS) ? ", under TLS" : ""));
+    context.info(
+        "rank %s is reached through %s, with %s sockets and %s helper threads%s"
+            .formatted(
+                pairing.peer(),
+                nic,
+                streams.size(),
+                striping.threads(),
+                context.isOn("JCCL_TLS") ? ", under TLS" : ""));
     if (shares && striping.threads() == 0) {
-      return SocketLink.sharing(streams.get(0), sharedBuffer(pairing));
+      return SocketLink.sharing(streams.get(0), sharedBuffer(pairing), context);
     }
-    SocketLink main = SocketLink.staging(streams.get(0), pairing.bufferBytes());
+    SocketLink main = SocketLink.staging(streams.get(0), pairing.bufferBytes(), context);
     return striping.threads() == 0
         ? main
         : striped(main, streams.subList(1, streams.size()), striping.threads(), pairing);
   }
 
-  /** The counts of the end that listens hold for both. */
+  /** Agrees on the counts of threads and sockets. Those of the lower rank hold for both ends. */
   private static Striping agree(Striping mine, Pairing pairing) throws IOException {
     byte[] theirs =
         pairing.exchange(new byte[] {(byte) mine.threads(), (byte) mine.socketsPerThread()});
     return pairing.rank() < pairing.peer() ? mine : new Striping(theirs[0], theirs[1]);
   }
 
-  private static List<ByteStream> openSockets(InternalPairing pairing, int count)
-      throws IOException {
+  private static List<ByteStream> openSockets(Pairing pairing, int count) throws IOException {
     List<ByteStream> streams = new ArrayList<>();
     try {
       while (streams.size() < count) {
-        int number = pairing.lane() << 8 | streams.size();
-        streams.add(
-            ByteStream.over(
-                pairing
-                    .controlPlane()
-                    .openSocket(pairing.peer(), number, pairing.nic(), pairing.peerNic())));
+        streams.add(ByteStream.over(pairing.openSocket(streams.size()), pairing.context()));
       }
       // Until the peer answers, its Netty may still be reading from the sockets.
       pairing.exchange(new byte[0]);
@@ -100,19 +88,19 @@ public final class SocketTransport implements Transport {
   }
 
   private static Link striped(
-      SocketLink main, List<ByteStream> streams, int threads, InternalPairing pairing)
-      throws IOException {
+      SocketLink main, List<ByteStream> streams, int threads, Pairing pairing) throws IOException {
     int share = pairing.bufferBytes() / streams.size();
     int queueBytes = Math.max(LEAST_QUEUE_BYTES, Math.min(MOST_QUEUE_BYTES, share)) & -Long.BYTES;
-    List<Stripe> stripes = streams.stream().map(stream -> new Stripe(stream, queueBytes)).toList();
-    List<Helper> helpers = new ArrayList<>();
-    Link link = new StripedLink(main, stripes, helpers);
+    List<Stripe> stripes =
+        streams.stream().map(stream -> new Stripe(stream, queueBytes, pairing.context())).toList();
+    List<StripeWorker> workers = new ArrayList<>();
+    Link link = new StripedLink(main, stripes, workers);
     try {
-      while (helpers.size() < threads) {
+      while (workers.size() < threads) {
         IntStream served =
-            IntStream.iterate(helpers.size(), i -> i < streams.size(), i -> i + threads);
-        helpers.add(
-            new Helper(
+            IntStream.iterate(workers.size(), i -> i < streams.size(), i -> i + threads);
+        workers.add(
+            new StripeWorker(
                 served.mapToObj(stripes::get).toList(),
                 work -> pairing.newThread("socket-to-" + pairing.peer(), work)));
       }
@@ -123,9 +111,9 @@ public final class SocketTransport implements Transport {
     }
   }
 
-  private synchronized Allocation sharedBuffer(Pairing pairing) {
+  private synchronized HostMemory sharedBuffer(Pairing pairing) {
     if (sharedBuffer == null) {
-      sharedBuffer = Allocation.of(SocketLink.stageBytes(pairing.bufferBytes()));
+      sharedBuffer = pairing.context().allocate(SocketLink.stagingBytes(pairing.bufferBytes()));
     }
     return sharedBuffer;
   }

@@ -1,24 +1,26 @@
 package io.jccl.transports.socket;
 
-import io.jccl.internal.memory.Allocation;
+import io.jccl.spi.HostMemory;
+import io.jccl.spi.TransportContext;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A socket that a {@link Helper} serves, with a queue of bytes each way between it and the engine.
+ * One of the parallel sockets of a {@link StripedLink}. A {@link StripeWorker} serves it, through
+ * one queue of bytes for each direction.
  */
 final class Stripe {
   /** A circular buffer with one writer and one reader. */
-  static final class Queue {
+  static final class ByteQueue {
     private final long address;
     private final int capacity;
     private volatile long written;
     private volatile long read;
 
-    /** Why the helper has stopped at this queue. */
+    /** Why the worker has stopped serving this queue. */
     private volatile @Nullable IOException failure;
 
-    private Queue(long address, int capacity) {
+    private ByteQueue(long address, int capacity) {
       this.address = address;
       this.capacity = capacity;
     }
@@ -27,7 +29,9 @@ final class Stripe {
       return address + written % capacity;
     }
 
-    /** Up to the end of the buffer. */
+    /**
+     * How many bytes can be added in one range, which ends at the end of the buffer at the latest.
+     */
     long room() {
       return Math.min(capacity - (written - read), capacity - written % capacity);
     }
@@ -41,7 +45,10 @@ final class Stripe {
       return address + read % capacity;
     }
 
-    /** Up to the end of the buffer. */
+    /**
+     * How many bytes can be removed in one range, which ends at the end of the buffer at the
+     * latest.
+     */
     long size() {
       return Math.min(written - read, capacity - read % capacity);
     }
@@ -61,20 +68,23 @@ final class Stripe {
   }
 
   final ByteStream stream;
-  final Queue outgoing;
-  final Queue incoming;
+  final ByteQueue outgoing;
+  final ByteQueue incoming;
 
-  private final Allocation memory;
+  private final HostMemory memory;
 
-  /** What the stream has taken and still holds. It stays in the queue, or a close could lose it. */
+  /**
+   * The bytes that the stream has taken but not yet given to the kernel. They stay in the queue
+   * until then, so that the link does not count them as flushed.
+   */
   private long heldBytes;
 
   /** {@code queueBytes} is a multiple of 8, as frames are, so no element lies across the end. */
-  Stripe(ByteStream stream, int queueBytes) {
+  Stripe(ByteStream stream, int queueBytes, TransportContext context) {
     this.stream = stream;
-    this.memory = Allocation.of(2L * queueBytes);
-    this.outgoing = new Queue(memory.address(), queueBytes);
-    this.incoming = new Queue(memory.address() + queueBytes, queueBytes);
+    this.memory = context.allocate(2L * queueBytes);
+    this.outgoing = new ByteQueue(memory.address(), queueBytes);
+    this.incoming = new ByteQueue(memory.address() + queueBytes, queueBytes);
   }
 
   boolean wantsToSend() {
@@ -85,7 +95,10 @@ final class Stripe {
     return incoming.failure == null && incoming.room() > 0;
   }
 
-  /** On the helper's thread: moves what it can, and returns whether that was anything. */
+  /**
+   * Moves what it can in both directions, and returns whether that was anything. Only the worker
+   * calls this.
+   */
   boolean pump() {
     long sent = 0;
     long received = 0;
@@ -117,7 +130,7 @@ final class Stripe {
     return sent;
   }
 
-  /** After the helper has ended. */
+  /** The worker must have ended before this. */
   void close() {
     stream.close();
     memory.close();

@@ -6,8 +6,9 @@ import java.io.IOException;
 import java.util.List;
 
 /**
- * Deals large frames over several sockets in turn, which helper threads serve. The main socket
- * carries the headers and each frame's length, and small frames too, so they pay no hand-off.
+ * Spreads large frames over several sockets in turn, which worker threads serve. The main socket
+ * carries the headers and each frame's length. It carries small frames too, so that they do not
+ * wait for another thread.
  */
 final class StripedLink implements Link {
   private static final int LEAST_STRIPED_BYTES = 8 << 10;
@@ -18,9 +19,10 @@ final class StripedLink implements Link {
   private final List<Stripe> stripes;
 
   /**
-   * Helper i serves the stripes i, i + helpers, and so on: neighbouring frames get other threads.
+   * With n workers, worker i serves the stripes i, i + n and so on, so consecutive frames go to
+   * different threads.
    */
-  private final List<Helper> helpers;
+  private final List<StripeWorker> workers;
 
   private final Span peeked = new Span();
   private int nextOut;
@@ -29,10 +31,10 @@ final class StripedLink implements Link {
   /** What is left of the frame being read: positive on the main socket, negative on a stripe. */
   private long frameLeft;
 
-  StripedLink(SocketLink main, List<Stripe> stripes, List<Helper> helpers) {
+  StripedLink(SocketLink main, List<Stripe> stripes, List<StripeWorker> workers) {
     this.main = main;
     this.stripes = stripes;
-    this.helpers = helpers;
+    this.workers = workers;
   }
 
   @Override
@@ -46,31 +48,31 @@ final class StripedLink implements Link {
   }
 
   @Override
-  public long send(Span source, boolean mayLend) throws IOException {
-    Stage stage = main.stageWithRoom(2 * Long.BYTES);
-    if (stage == null) {
+  public long send(Span source, boolean allowsZeroCopy) throws IOException {
+    StagingBuffer staging = main.outgoingWithRoom(2 * Long.BYTES);
+    if (staging == null) {
       return 0;
     }
     if (source.bytes() < LEAST_STRIPED_BYTES) {
-      long length = Math.min(source.bytes(), (stage.room() - Long.BYTES) & -Long.BYTES);
-      stage.putWord(length);
-      source.copyTo(stage.back(), length);
-      stage.added(length);
+      long length = Math.min(source.bytes(), (staging.room() - Long.BYTES) & -Long.BYTES);
+      staging.putWord(length);
+      source.copyTo(staging.back(), length);
+      staging.added(length);
       return length;
     }
-    Stripe.Queue queue = stripes.get(nextOut).outgoing;
+    Stripe.ByteQueue queue = stripes.get(nextOut).outgoing;
     long length =
         Math.min(source.bytes(), Math.min(queue.room(), MOST_STRIPED_BYTES)) & -Long.BYTES;
     if (length == 0) {
-      // The peer empties a stripe only once it has the lengths.
+      // The peer empties a stripe only once it has the frames' lengths, so those must go out.
       flush();
       return 0;
     }
     source.copyTo(queue.back(), length);
     queue.added(length);
-    helpers.get(nextOut % helpers.size()).wake();
+    workers.get(nextOut % workers.size()).wake();
     nextOut = (nextOut + 1) % stripes.size();
-    stage.putWord(-length);
+    staging.putWord(-length);
     return length;
   }
 
@@ -78,7 +80,7 @@ final class StripedLink implements Link {
   public boolean flush() throws IOException {
     boolean flushed = main.flush();
     for (int i = 0; i < stripes.size(); i++) {
-      Stripe.Queue queue = stripes.get(i).outgoing;
+      Stripe.ByteQueue queue = stripes.get(i).outgoing;
       IOException failure = queue.failure();
       if (failure != null) {
         throw failure;
@@ -96,18 +98,19 @@ final class StripedLink implements Link {
   @Override
   public long peek(Span into, long wantedBytes) throws IOException {
     if (frameLeft == 0) {
-      Stage stage = main.stageHolding(Long.BYTES);
-      if (stage == null) {
+      StagingBuffer staging = main.incomingHolding(Long.BYTES);
+      if (staging == null) {
         return 0;
       }
-      frameLeft = stage.takeWord();
+      frameLeft = staging.takeWord();
     }
     long wanted = Math.min(wantedBytes, Math.abs(frameLeft));
     if (frameLeft > 0) {
       return main.peek(into, wanted);
     }
-    Stripe.Queue queue = stripes.get(nextIn).incoming;
-    // The failure first: if it is there, so is all that came before it.
+    Stripe.ByteQueue queue = stripes.get(nextIn).incoming;
+    // The failure is read before the size, so that all bytes that came before a failure are
+    // counted.
     IOException failure = queue.failure();
     long length = Math.min(wanted, queue.size());
     if (failure != null && queue.total() < wanted) {
@@ -124,7 +127,7 @@ final class StripedLink implements Link {
       frameLeft -= bytes;
     } else if (bytes > 0) {
       stripes.get(nextIn).incoming.removed(bytes);
-      helpers.get(nextIn % helpers.size()).wake();
+      workers.get(nextIn % workers.size()).wake();
       frameLeft += bytes;
       nextIn = frameLeft == 0 ? (nextIn + 1) % stripes.size() : nextIn;
     }
@@ -142,7 +145,7 @@ final class StripedLink implements Link {
 
   @Override
   public void close() {
-    helpers.forEach(Helper::close);
+    workers.forEach(StripeWorker::close);
     stripes.forEach(Stripe::close);
     main.close();
   }

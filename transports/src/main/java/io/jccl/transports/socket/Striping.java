@@ -1,7 +1,6 @@
 package io.jccl.transports.socket;
 
-import io.jccl.internal.settings.Settings;
-import io.jccl.internal.settings.SettingsTable;
+import io.jccl.spi.TransportContext;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -13,11 +12,15 @@ record Striping(int threads, int socketsPerThread) {
 
   private static final int MOST_SOCKETS = 64;
 
-  /** {@code nic} is the interface's folder in sysfs. */
-  static Striping of(Settings settings, Path nic, Consumer<String> warn) {
+  /**
+   * Takes the counts from the settings, or else from the vendor of the interface whose sysfs folder
+   * is {@code nic}.
+   */
+  static Striping of(TransportContext context, Path nic, Consumer<String> warn) {
     Striping usual = usualFor(nic);
-    int threads = settings.get(SettingsTable.SOCKET_NTHREADS).orElse(usual.threads());
-    int each = settings.get(SettingsTable.NSOCKS_PERTHREAD).orElse(usual.socketsPerThread());
+    int threads = context.setting("MCCL_SOCKET_NTHREADS", Integer.class).orElse(usual.threads());
+    int each =
+        context.setting("MCCL_NSOCKS_PERTHREAD", Integer.class).orElse(usual.socketsPerThread());
     if (threads == 0 && each > 1) {
       warn.accept("MCCL_NSOCKS_PERTHREAD does nothing without MCCL_SOCKET_NTHREADS");
       return NONE;
@@ -31,7 +34,7 @@ record Striping(int threads, int socketsPerThread) {
     return new Striping(threads, each);
   }
 
-  /** These clouds limit the rate of one connection. */
+  /** Some clouds limit the rate of one connection, so their interfaces get several by default. */
   private static Striping usualFor(Path nic) {
     try {
       return switch (Files.readString(nic.resolve("device/vendor")).strip()) {

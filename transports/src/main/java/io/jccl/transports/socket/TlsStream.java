@@ -1,8 +1,9 @@
 package io.jccl.transports.socket;
 
-import io.jccl.internal.memory.Allocation;
 import io.jccl.presets.HostKernels;
+import io.jccl.spi.HostMemory;
 import io.jccl.spi.Span;
+import io.jccl.spi.TransportContext;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import javax.net.ssl.SSLEngine;
@@ -12,8 +13,8 @@ import javax.net.ssl.SSLEngineResult.Status;
 import javax.net.ssl.SSLException;
 
 /**
- * Carries on a TLS session that Netty began, on the caller's thread. Records are sealed and opened
- * in arrays, where the JDK's cipher is fastest.
+ * Carries on a TLS session that Netty began, on the caller's thread. Records are encrypted and
+ * decrypted in arrays, where the JDK's cipher is fastest.
  */
 final class TlsStream implements ByteStream {
   /** How many records share a system call. */
@@ -24,39 +25,45 @@ final class TlsStream implements ByteStream {
   private final ByteStream socket;
   private final SSLEngine engine;
   private final int recordBytes;
-  private final Allocation memory;
+  private final HostMemory memory;
   private final Span array = new Span();
 
   private final ByteBuffer record;
 
-  /** Records for the kernel. Data leaves one record's room, for answers to key updates. */
-  private final Stage sealed;
+  /**
+   * Encrypted records that wait for the kernel. Data leaves room for one more record, for the
+   * answer to a key update.
+   */
+  private final StagingBuffer encrypted;
 
-  /** Where the kernel puts what goes into {@link #arrived}. */
-  private final long landing;
+  /**
+   * The native memory that the kernel receives into, from where the bytes are copied to {@link
+   * #arrived}.
+   */
+  private final long receiveAddress;
 
   private final ByteBuffer arrived;
-  private final ByteBuffer opened;
+  private final ByteBuffer decrypted;
 
   /** Whether {@link #arrived} is known to hold no whole record. */
-  private boolean starved = true;
+  private boolean lacksRecord = true;
 
-  private TlsStream(ByteStream socket, SSLEngine engine) {
+  private TlsStream(ByteStream socket, SSLEngine engine, TransportContext context) {
     this.socket = socket;
     this.engine = engine;
     recordBytes = engine.getSession().getPacketBufferSize();
-    int sealedBytes = (RECORDS + 1) * recordBytes;
+    int encryptedBytes = (RECORDS + 1) * recordBytes;
     record = ByteBuffer.allocate(recordBytes);
     arrived = ByteBuffer.allocate(RECORDS * recordBytes).flip();
-    opened = ByteBuffer.allocate(engine.getSession().getApplicationBufferSize()).flip();
-    memory = Allocation.of((long) sealedBytes + arrived.capacity());
-    sealed = new Stage(memory.address(), sealedBytes);
-    landing = memory.address() + sealedBytes;
+    decrypted = ByteBuffer.allocate(engine.getSession().getApplicationBufferSize()).flip();
+    memory = context.allocate((long) encryptedBytes + arrived.capacity());
+    encrypted = new StagingBuffer(memory.address(), encryptedBytes);
+    receiveAddress = memory.address() + encryptedBytes;
   }
 
-  /** Typed as the interface, so that this class is not even loaded while TLS is off. */
-  static ByteStream over(ByteStream socket, SSLEngine engine) {
-    return new TlsStream(socket, engine);
+  /** Returns the interface's type, so that this class is not even loaded while TLS is off. */
+  static ByteStream over(ByteStream socket, SSLEngine engine, TransportContext context) {
+    return new TlsStream(socket, engine, context);
   }
 
   @Override
@@ -72,61 +79,69 @@ final class TlsStream implements ByteStream {
     ByteBuffer[] parts = {view(first, firstBytes), view(second, secondBytes)};
     long offered = (long) parts[0].remaining() + parts[1].remaining();
     long taken = 0;
-    while (taken < offered && sealed.room() >= 2 * recordBytes) {
-      taken += seal(parts);
+    while (taken < offered && encrypted.room() >= 2 * recordBytes) {
+      taken += encrypt(parts);
     }
     flush();
     return taken;
   }
 
-  /** Cut to more than one call can take, so no byte after the cut is taken before it. */
+  /**
+   * A view is cut at more bytes than one call can take, so the second range is never reached while
+   * the first has bytes beyond its cut.
+   */
   private ByteBuffer view(long address, long bytes) {
     long most = (RECORDS + 1L) * recordBytes;
     return bytes == 0 ? NOTHING : HostKernels.bufferAt(address, (int) Math.min(bytes, most));
   }
 
-  private int seal(ByteBuffer... parts) throws SSLException {
+  private int encrypt(ByteBuffer... parts) throws SSLException {
     SSLEngineResult result = engine.wrap(parts, record.clear());
     if (result.getStatus() != Status.OK || result.bytesProduced() == 0) {
       throw new SSLException("TLS cannot send: " + result);
     }
-    array.pointAt(record.array(), 0, record.position()).copyTo(sealed.back(), record.position());
-    sealed.added(record.position());
+    array.pointAt(record.array(), 0, record.position()).copyTo(encrypted.back(), record.position());
+    encrypted.added(record.position());
     return result.bytesConsumed();
   }
 
   @Override
   public boolean flush() throws IOException {
-    if (sealed.size() > 0) {
-      sealed.removed(socket.send(sealed.front(), sealed.size(), 0, 0));
+    if (encrypted.size() > 0) {
+      encrypted.removed(socket.send(encrypted.front(), encrypted.size(), 0, 0));
     }
-    return sealed.size() == 0;
+    return encrypted.size() == 0;
   }
 
-  /** The socket is read only while nothing was given, so its end comes after all the data. */
+  /**
+   * Reads the socket only while this call has given nothing, so the end of the stream is thrown
+   * after all the data.
+   */
   @Override
   public long receive(long address, long bytes) throws IOException {
     long given = 0;
-    while (given < bytes && (opened.hasRemaining() || openRecord(given == 0))) {
-      int length = (int) Math.min(bytes - given, opened.remaining());
-      array.pointAt(opened.array(), opened.position(), length).copyTo(address + given, length);
-      opened.position(opened.position() + length);
+    while (given < bytes && (decrypted.hasRemaining() || decryptRecord(given == 0))) {
+      int length = (int) Math.min(bytes - given, decrypted.remaining());
+      array
+          .pointAt(decrypted.array(), decrypted.position(), length)
+          .copyTo(address + given, length);
+      decrypted.position(decrypted.position() + length);
       given += length;
     }
     return given;
   }
 
-  private boolean openRecord(boolean mayRead) throws IOException {
-    while (!opened.hasRemaining()) {
-      if ((starved && !(mayRead && read())) || !answerKeyUpdate()) {
+  private boolean decryptRecord(boolean mayRead) throws IOException {
+    while (!decrypted.hasRemaining()) {
+      if ((lacksRecord && !(mayRead && read())) || !answerKeyUpdate()) {
         return false;
       }
-      Status status = engine.unwrap(arrived, opened.clear()).getStatus();
-      opened.flip();
+      Status status = engine.unwrap(arrived, decrypted.clear()).getStatus();
+      decrypted.flip();
       if (status == Status.CLOSED || status == Status.BUFFER_OVERFLOW) {
         throw new SSLException("TLS cannot receive: " + status);
       }
-      starved = status == Status.BUFFER_UNDERFLOW || !arrived.hasRemaining();
+      lacksRecord = status == Status.BUFFER_UNDERFLOW || !arrived.hasRemaining();
       for (Runnable task; (task = engine.getDelegatedTask()) != null; ) {
         task.run();
       }
@@ -135,36 +150,41 @@ final class TlsStream implements ByteStream {
   }
 
   private boolean read() throws IOException {
-    int length = (int) socket.receive(landing, (long) arrived.capacity() - arrived.remaining());
+    int length =
+        (int) socket.receive(receiveAddress, (long) arrived.capacity() - arrived.remaining());
     if (length > 0) {
       int end = arrived.compact().position();
-      array.pointAt(arrived.array(), end, length).copyFrom(landing, length);
+      array.pointAt(arrived.array(), end, length).copyFrom(receiveAddress, length);
       arrived.limit(end + length).position(0);
-      starved = false;
+      lacksRecord = false;
     }
     return length > 0;
   }
 
   /**
-   * The engine opens nothing until it has sealed its answer. That then waits for this end's next
-   * data, since a peer that closes with unread bytes resets the connection.
+   * The engine decrypts nothing after a key update until it has encrypted its answer. That answer
+   * then waits for this end's next data, since a peer that closes with unread bytes resets the
+   * connection.
    */
   private boolean answerKeyUpdate() throws IOException {
     while (engine.getHandshakeStatus() == HandshakeStatus.NEED_WRAP) {
-      if (sealed.room() < recordBytes && !flush()) {
+      if (encrypted.room() < recordBytes && !flush()) {
         return false;
       }
-      seal(NOTHING);
+      encrypt(NOTHING);
     }
     return true;
   }
 
   @Override
   public boolean holdsInput() {
-    return opened.hasRemaining() || !starved;
+    return decrypted.hasRemaining() || !lacksRecord;
   }
 
-  /** Both ends know each message's length, so a stream that is cut short needs no alert to show. */
+  /**
+   * Sends no TLS alert. Both ends know each message's length, so they notice a stream that is cut
+   * short.
+   */
   @Override
   public void close() {
     socket.close();

@@ -11,11 +11,11 @@ import com.esotericsoftware.kryo.io.Output;
 import io.jccl.Communicator;
 import io.jccl.JcclException;
 import io.jccl.UniqueId;
-import io.jccl.internal.bootstrap.Deadline;
 import io.jccl.internal.bootstrap.Member;
 import io.jccl.internal.settings.Settings;
+import io.jccl.spi.Deadline;
 import io.jccl.spi.Launcher;
-import io.jccl.transports.Ranks;
+import io.jccl.testing.Ranks;
 import java.io.BufferedOutputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
@@ -82,30 +82,35 @@ class JoiningTest {
   @Test
   void aNeighbourThatNoticesALossFirstIsNotBlamedForIt() throws IOException {
     CompletableFuture<Void> dropped = new CompletableFuture<>();
-    Connection.Handler dying =
-        new Connection.Handler() {
+    ControlConnection.Handler dying =
+        new ControlConnection.Handler() {
           @Override
-          public void onMessage(Connection from, Message message) {
-            if (message instanceof Message.Hello) {
+          public void onMessage(ControlConnection from, ControlMessage message) {
+            if (message instanceof ControlMessage.Hello) {
               from.close();
               dropped.complete(null);
             }
           }
 
           @Override
-          public void onEnd(Connection connection) {}
+          public void onEnd(ControlConnection connection) {}
         };
     try (UniqueId id = UniqueId.create()) {
-      Ticket ticket = Ticket.decode(id.encode());
+      RendezvousId rendezvousId = RendezvousId.decode(id.encode());
       var sockets =
-          Network.listen(Settings.resolve(Map.of(), Launcher.NONE), ticket.secret(), dying);
+          ControlNetwork.listen(
+              Settings.resolve(Map.of(), Launcher.NONE), rendezvousId.secret(), dying);
       var deadline = new Deadline(Duration.ofMinutes(1), () -> {});
-      Connection visit =
-          Network.dial(ticket.meetingPoint(), null, ticket.secret(), dying, deadline);
-      var seat = new Message.Seat(new Member("", "", "", "", "", "", 0), "" + sockets.endpoint());
-      visit.send(new Message.Join(0, 3, seat, new HashMap<>(), 0));
+      ControlConnection rendezvous =
+          ControlNetwork.dial(
+              rendezvousId.rendezvous(), null, rendezvousId.secret(), dying, deadline);
+      var rankAddress =
+          new ControlMessage.RankAddress(
+              new Member("", "", "", "", "", "", 0), "" + sockets.endpoint());
+      rendezvous.send(new ControlMessage.Join(0, 3, rankAddress, new HashMap<>(), 0));
       var gone =
-          dropped.thenRunAsync(visit::close, CompletableFuture.delayedExecutor(300, MILLISECONDS));
+          dropped.thenRunAsync(
+              rendezvous::close, CompletableFuture.delayedExecutor(300, MILLISECONDS));
       Throwable[] thrown =
           Ranks.threads(id, 2, (text, rank) -> Communicator.join(text, rank + 1, 3));
       gone.join();
@@ -118,7 +123,8 @@ class JoiningTest {
   void aWrongSecretIsRefusedAndTheJobGoesOn() {
     try (UniqueId id = UniqueId.create()) {
       String forged =
-          new Ticket(Secret.random(false), Ticket.decode(id.encode()).meetingPoint()).encode();
+          new RendezvousId(Secret.random(false), RendezvousId.decode(id.encode()).rendezvous())
+              .encode();
       assertThatExceptionOfType(JcclException.class)
           .isThrownBy(() -> Communicator.join(forged, 0, 1))
           .withMessageContainingAll("cannot reach the meeting point", "127.0.0.1:");
@@ -130,8 +136,8 @@ class JoiningTest {
   void aMessageSentWithoutTheProofIsNeverRead() throws IOException {
     try (UniqueId id = UniqueId.create();
         Socket socket = new Socket()) {
-      socket.connect(Ticket.decode(id.encode()).meetingPoint().addresses().get(0));
-      byte[] join = MessageCodec.encode(new Message.Join(0, 7, null, new HashMap<>(), 0));
+      socket.connect(RendezvousId.decode(id.encode()).rendezvous().addresses().get(0));
+      byte[] join = MessageCodec.encode(new ControlMessage.Join(0, 7, null, new HashMap<>(), 0));
       var out = new DataOutputStream(new BufferedOutputStream(socket.getOutputStream()));
       out.write(new byte[2 * Secret.BYTES]);
       out.writeInt(join.length);

@@ -2,10 +2,11 @@ package io.jccl.transports.ib;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.jccl.internal.machine.Adapters;
-import io.jccl.internal.machine.Machine;
-import io.jccl.internal.machine.Port;
+import io.jccl.internal.membership.RankTransportContext;
 import io.jccl.internal.settings.Settings;
+import io.jccl.internal.topology.Adapters;
+import io.jccl.internal.topology.Machine;
+import io.jccl.internal.topology.Port;
 import io.jccl.spi.Launcher;
 import io.jccl.spi.Link;
 import io.jccl.spi.Pairing;
@@ -112,7 +113,8 @@ public final class Fabric implements AutoCloseable {
     Port port =
         new Adapters(root)
             .all().stream().filter(one -> one.adapter().equals(adapter)).findAny().orElseThrow();
-    return Address.gidOf(port, Settings.of(options, Launcher.NONE)).index();
+    return PortAddress.gidOf(port, new RankTransportContext(Settings.of(options, Launcher.NONE)))
+        .index();
   }
 
   public void cut() {
@@ -167,8 +169,10 @@ public final class Fabric implements AutoCloseable {
         throw new IOException("no test has set up a fabric");
       }
       Verbs verbs = fabric.watched ? fabric.watchedVerbs() : fabric.verbs;
-      transport = new IbTransport(new Machine(fabric.root), () -> verbs);
-      transport.start(context);
+      transport = new IbTransport(() -> verbs);
+      var real = (RankTransportContext) context;
+      transport.start(
+          new RankTransportContext(real.settings(), real.log(), new Machine(fabric.root)));
     }
 
     @Override

@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import io.jccl.internal.memory.Allocation;
-import io.jccl.internal.protocol.LineFormat;
 import io.jccl.presets.HostKernels;
+import io.jccl.spi.LineFormat;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
@@ -35,10 +35,10 @@ class LineRingsTest {
   @EnumSource
   void aReaderThatChasesTheWriterSeesNoTornOrStaleLine(LineFormat format) throws IOException {
     HostKernels.requireLoaded();
-    long half = Ring.footprint(BUFFER_BYTES);
+    long half = RingMemory.footprint(BUFFER_BYTES);
     Allocation memory = Allocation.of(2 * half);
-    Ring up = new Ring(memory.address(), BUFFER_BYTES);
-    Ring down = new Ring(memory.address() + half, BUFFER_BYTES);
+    RingMemory up = new RingMemory(memory.address(), BUFFER_BYTES);
+    RingMemory down = new RingMemory(memory.address() + half, BUFFER_BYTES);
     LineRings writer = new LineRings(format, up, down, FIRST_LAP, () -> {});
     LineRings reader = new LineRings(format, down, up, FIRST_LAP, () -> {});
     int lines = LINES * 8 / format.payloadBytes;

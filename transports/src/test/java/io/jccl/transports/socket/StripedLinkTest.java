@@ -2,6 +2,7 @@ package io.jccl.transports.socket;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.jccl.internal.membership.RankTransportContext;
 import io.jccl.internal.memory.Allocation;
 import io.jccl.internal.settings.Settings;
 import io.jccl.spi.Launcher;
@@ -24,12 +25,14 @@ class StripedLinkTest {
 
   @Test
   void largeDataIsDealtEvenlyOverTheStripesAndSmallDataIsNot() throws IOException {
-    List<Stripe> stripes = Stream.generate(() -> new Stripe(NO_SOCKET, 1 << 20)).limit(3).toList();
+    var context = new RankTransportContext(Settings.of(Map.of(), Launcher.NONE));
+    List<Stripe> stripes =
+        Stream.generate(() -> new Stripe(NO_SOCKET, 1 << 20, context)).limit(3).toList();
     Link link =
         new StripedLink(
-            SocketLink.staging(NO_SOCKET, 1 << 20),
+            SocketLink.staging(NO_SOCKET, 1 << 20, context),
             stripes,
-            List.of(new Helper(List.of(), Thread::new)));
+            List.of(new StripeWorker(List.of(), Thread::new)));
     try (Allocation data = Allocation.of(6 << 16)) {
       assertThat(link.send(new Span().pointAt(data.address(), 100), false)).isEqualTo(100);
       for (long sent = 0; sent < data.bytes(); ) {
@@ -64,7 +67,9 @@ class StripedLinkTest {
     Map<String, String> options =
         Map.of("MCCL_SOCKET_NTHREADS", threads, "MCCL_NSOCKS_PERTHREAD", each);
     List<String> warnings = new ArrayList<>();
-    assertThat(Striping.of(Settings.of(options, Launcher.NONE), nic, warnings::add))
+    assertThat(
+            Striping.of(
+                new RankTransportContext(Settings.of(options, Launcher.NONE)), nic, warnings::add))
         .isEqualTo(new Striping(gotThreads, gotEach));
     assertThat(warnings).hasSize(warned);
   }

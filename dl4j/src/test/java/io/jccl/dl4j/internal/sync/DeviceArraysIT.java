@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import io.jccl.Communicator;
 import io.jccl.ElementType;
 import io.jccl.UniqueId;
-import io.jccl.internal.device.Backend;
+import io.jccl.internal.gpu.driver.GpuBackend;
 import java.lang.reflect.Proxy;
 import java.util.ArrayList;
 import java.util.List;
@@ -54,7 +54,7 @@ class DeviceArraysIT {
     INDArray first = Nd4j.createFromArray(1f, 2f, 3f);
     INDArray second = Nd4j.createFromArray(10f, 20f, 30f);
     System.setProperty(
-        Backend.LIBRARY_PROPERTY, "../javacpp-presets/target/stand-in/libjcclstandin.so");
+        GpuBackend.LIBRARY_PROPERTY, "../javacpp-presets/target/stand-in/libjcclstandin.so");
     try (UniqueId id = UniqueId.create()) {
       var other =
           CompletableFuture.supplyAsync(
@@ -63,7 +63,7 @@ class DeviceArraysIT {
           .containsExactly("ensureLocation DEVICE at 1", "commit at 1", "tagLocation DEVICE at 11");
       other.join();
     } finally {
-      System.clearProperty(Backend.LIBRARY_PROPERTY);
+      System.clearProperty(GpuBackend.LIBRARY_PROPERTY);
     }
     assertThat(second.toFloatVector()).containsExactly(11, 22, 33);
     assertThat(DeviceArrays.ifOnCuda()).isNull();

@@ -2,8 +2,7 @@ package io.jccl.spark.internal.executor;
 
 import com.codahale.metrics.Counter;
 import com.codahale.metrics.MetricRegistry;
-import io.jccl.internal.bootstrap.Member;
-import io.jccl.internal.engine.Meter;
+import io.jccl.spi.CommunicatorListener;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Collectors;
@@ -27,12 +26,13 @@ final class Metrics {
   Metrics(MetricRegistry registry) {
     this.registry = registry;
     operators =
-        Meter.operators().collect(Collectors.toMap(name -> name, name -> of(name, registry)));
+        CommunicatorListener.OPERATORS.stream()
+            .collect(Collectors.toMap(name -> name, name -> of(name, registry)));
   }
 
   /** Spark publishes a plugin's registry only if it holds something when the plugin has started. */
   static void register(MetricRegistry registry) {
-    Meter.operators().forEach(name -> of(name, registry));
+    CommunicatorListener.OPERATORS.forEach(name -> of(name, registry));
   }
 
   private static OfOperator of(String operator, MetricRegistry registry) {
@@ -49,9 +49,9 @@ final class Metrics {
     counters.nanos.inc(nanos);
   }
 
-  OfPeer of(Member peer) {
+  OfPeer of(CommunicatorListener.Peer peer) {
     return new OfPeer(
-        registry.counter("wait.rank." + peer.firstRank() + ".nanos"),
-        registry.counter("wait.executor." + peer.executor() + ".nanos"));
+        registry.counter("wait.rank." + peer.rank() + ".nanos"),
+        registry.counter("wait.executor." + peer.executorId() + ".nanos"));
   }
 }

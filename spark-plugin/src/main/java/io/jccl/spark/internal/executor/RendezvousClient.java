@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNull;
 
 import io.jccl.JcclException;
 import io.jccl.JcclException.Reason;
-import io.jccl.internal.bootstrap.Patience;
-import io.jccl.internal.bootstrap.RankList;
+import io.jccl.internal.failure.RankList;
+import io.jccl.internal.failure.Timeouts;
 import io.jccl.spark.internal.wire.Request;
 import java.util.BitSet;
 import java.util.List;
@@ -39,7 +39,7 @@ final class RendezvousClient {
    * @param awaited what the missing ranks have yet to do, such as {@code to get its rows}
    * @param checkAlive throws to end the wait early
    */
-  void barrier(String awaited, Patience patience, Runnable checkAlive) {
+  void barrier(String awaited, Timeouts patience, Runnable checkAlive) {
     barriers++;
     boolean reported = false;
     for (var poll = new TaskPoll(task); ; poll.pause()) {
@@ -63,14 +63,14 @@ final class RendezvousClient {
         ExecutorHalf.reportStall(
             task,
             "ranks have waited %s s for %s %s"
-                .formatted(Patience.seconds(patience.stallNanos()), RankList.of(missing), awaited));
+                .formatted(Timeouts.seconds(patience.stallNanos()), RankList.of(missing), awaited));
       }
       if (poll.hasLasted(patience.limitNanos())) {
         String text =
             "rank %d waited %s s for %s %s. %s; if it is only late, raise %s."
                 .formatted(
                     rank,
-                    Patience.seconds(patience.limitNanos()),
+                    Timeouts.seconds(patience.limitNanos()),
                     RankList.of(missing),
                     awaited,
                     SAME_CALLS,
@@ -115,7 +115,7 @@ final class RendezvousClient {
       if (poll.hasLasted(limitNanos)) {
         String text =
             "rank %d waited %s s for rank 0 to open the meeting point; %s sets the limit"
-                .formatted(rank, Patience.seconds(limitNanos), CONNECT_TIMEOUT.sparkKey());
+                .formatted(rank, Timeouts.seconds(limitNanos), CONNECT_TIMEOUT.sparkKey());
         throw new JcclException(Reason.TIMEOUT, 0, text, null);
       }
     }

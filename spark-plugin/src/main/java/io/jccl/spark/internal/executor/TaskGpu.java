@@ -1,7 +1,7 @@
 package io.jccl.spark.internal.executor;
 
-import io.jccl.internal.device.Accelerator;
-import io.jccl.internal.device.Backend;
+import io.jccl.internal.gpu.driver.Accelerator;
+import io.jccl.internal.gpu.driver.GpuBackend;
 import java.util.Optional;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.TaskContext;
@@ -26,7 +26,7 @@ final class TaskGpu {
       return Optional.of(address);
     }
     String uuid = address.replaceAll("^GPU|-", "");
-    for (Accelerator gpu : Backend.current().gpus()) {
+    for (Accelerator gpu : GpuBackend.current().gpus()) {
       if (gpu.card().uuid().equalsIgnoreCase(uuid)) {
         return Optional.of(String.valueOf(gpu.index()));
       }

@@ -1,8 +1,6 @@
 package io.jccl.spark.internal.executor;
 
-import io.jccl.internal.bootstrap.Member;
-import io.jccl.internal.engine.Health;
-import io.jccl.internal.engine.Observer;
+import io.jccl.spi.CommunicatorListener;
 import io.jccl.spi.Launcher;
 import java.util.Map;
 import java.util.Optional;
@@ -12,13 +10,13 @@ import org.apache.spark.TaskContext;
 import org.jspecify.annotations.Nullable;
 
 /** Ties one communicator of a task, and those split from it, to Spark's metrics and driver. */
-final class TaskLauncher implements Launcher, Observer {
+final class TaskLauncher implements Launcher, CommunicatorListener {
   private final Launcher settings;
   private final TaskContext task;
   private final Metrics metrics = new Metrics(ExecutorHalf.context().metricRegistry());
-  private final Function<Member, Metrics.OfPeer> countersOf = metrics::of;
-  private final Map<Member, Metrics.OfPeer> waits = new ConcurrentHashMap<>();
-  private volatile @Nullable Health health;
+  private final Function<Peer, Metrics.OfPeer> countersOf = metrics::of;
+  private final Map<Peer, Metrics.OfPeer> waits = new ConcurrentHashMap<>();
+  private volatile @Nullable Status status;
 
   TaskLauncher(Launcher settings, TaskContext task) {
     this.settings = settings;
@@ -27,12 +25,12 @@ final class TaskLauncher implements Launcher, Observer {
 
   /** Once the communicator has failed, the lines of the report that follow the cause. */
   String lastCalls() {
-    return Optional.ofNullable(health).map(Health::details).orElse("");
+    return Optional.ofNullable(status).map(Status::details).orElse("");
   }
 
   /** Throws if the communicator has failed, as it does when a peer freezes. */
   void throwIfFailed() {
-    Optional.ofNullable(health).ifPresent(Health::throwIfFailed);
+    Optional.ofNullable(status).ifPresent(Status::throwIfFailed);
   }
 
   @Override
@@ -56,9 +54,14 @@ final class TaskLauncher implements Launcher, Observer {
   }
 
   @Override
-  public void onStart(Health started) {
-    if (health == null) {
-      health = started;
+  public CommunicatorListener listener() {
+    return this;
+  }
+
+  @Override
+  public void onStart(Status started) {
+    if (status == null) {
+      status = started;
     }
   }
 
@@ -68,7 +71,7 @@ final class TaskLauncher implements Launcher, Observer {
   }
 
   @Override
-  public void onWait(Member peer, long nanos) {
+  public void onWait(Peer peer, long nanos) {
     waits.computeIfAbsent(peer, countersOf).add(nanos);
   }
 

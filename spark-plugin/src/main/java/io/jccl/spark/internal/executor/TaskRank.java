@@ -7,7 +7,7 @@ import static java.util.Objects.requireNonNull;
 import io.jccl.Communicator;
 import io.jccl.JcclException;
 import io.jccl.UniqueId;
-import io.jccl.internal.bootstrap.Patience;
+import io.jccl.internal.failure.Timeouts;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.tuner.Reproducibility;
 import io.jccl.spark.internal.wire.Letters;
@@ -118,7 +118,7 @@ public final class TaskRank {
     boolean isSet = !resolved.origin(CONNECT_TIMEOUT).equals(Settings.DEFAULT_ORIGIN);
     rendezvous.barrier(
         "to open its communicator number " + (nextOrdinal + 1),
-        Patience.of(resolved, isSet ? CONNECT_TIMEOUT : EXEC_TIMEOUT),
+        Timeouts.of(resolved, isSet ? CONNECT_TIMEOUT : EXEC_TIMEOUT),
         () -> {});
     return connect(options);
   }
@@ -139,10 +139,10 @@ public final class TaskRank {
 
   /** This needs no deadline: Spark kills the stage's tasks if one fails or its executor is lost. */
   private void awaitInput(Settings resolved) {
-    long stallNanos = Patience.of(resolved, EXEC_TIMEOUT).stallNanos();
+    long stallNanos = Timeouts.of(resolved, EXEC_TIMEOUT).stallNanos();
     rendezvous.barrier(
         "to get its rows from Spark",
-        new Patience(stallNanos, Patience.FOR_EVER, EXEC_TIMEOUT.name()),
+        new Timeouts(stallNanos, Timeouts.FOR_EVER, EXEC_TIMEOUT.name()),
         () -> joined.forEach(one -> one.launcher.throwIfFailed()));
   }
 

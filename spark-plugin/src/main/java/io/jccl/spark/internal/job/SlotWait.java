@@ -4,7 +4,7 @@ import static io.jccl.internal.settings.SettingsTable.CONNECT_TIMEOUT;
 import static io.jccl.internal.settings.SettingsTable.SLOT_TIMEOUT;
 import static io.jccl.internal.settings.SettingsTable.STALL_WARNING;
 
-import io.jccl.internal.bootstrap.Patience;
+import io.jccl.internal.failure.Timeouts;
 import io.jccl.internal.settings.Settings;
 import io.jccl.spark.internal.driver.Executors;
 import io.jccl.spark.internal.driver.Executors.Lost;
@@ -104,7 +104,7 @@ final class SlotWait {
           "{} ranks have waited {} s to run at once. The cluster has {} task slots, but other tasks"
               + " hold too many of them; the job starts when enough are free.",
           ranks,
-          Patience.seconds(warning.toNanos()),
+          Timeouts.seconds(warning.toNanos()),
           slots.usable());
     }
   }

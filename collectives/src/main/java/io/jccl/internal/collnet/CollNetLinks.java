@@ -1,0 +1,83 @@
+package io.jccl.internal.collnet;
+
+import io.jccl.internal.algorithm.CollNet;
+import io.jccl.internal.bootstrap.ControlPlane;
+import io.jccl.internal.engine.LinkIds;
+import io.jccl.internal.membership.NetworkLinks;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicLongArray;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A rank's links to the network's reduction: one for each lane that it heads. A lane's heads also
+ * form a ring of control connections, over which each asks what call the next is in, and tells it
+ * when it leaves.
+ */
+public final class CollNetLinks implements NetworkLinks {
+
+  private static final long STILL_OPEN = Long.MAX_VALUE;
+
+  private final AtomicLongArray messagesOfPrevious =
+      new AtomicLongArray(
+          LongStream.generate(() -> STILL_OPEN).limit(2L * CollNet.MOST_LANES).toArray());
+  private Map<Integer, CollNetLink> byLane = Map.of();
+  private @Nullable ControlPlane controlPlane;
+
+  /** How many lanes the host has. Those of the GPUs, which run beside its calls, follow them. */
+  int lanes;
+
+  /** Takes the links over, whatever happens. */
+  void start(Map<Integer, CollNetLink> links, ControlPlane plane) throws IOException {
+    byLane = links;
+    controlPlane = plane;
+    for (int lane : links.keySet()) {
+      tellNext(lane, STILL_OPEN);
+    }
+  }
+
+  @Override
+  public CollNetLink get(int linkId) {
+    int lane = LinkIds.isOnDevice(linkId) ? lanes + LinkIds.use(linkId) : linkId;
+    return Objects.requireNonNull(byLane.get(lane));
+  }
+
+  long messagesOfPrevious(int lane) {
+    return messagesOfPrevious.get(lane);
+  }
+
+  @Override
+  public boolean isConnectedTo(int rank) {
+    return byLane.values().stream().anyMatch(link -> link.heads().rankAhead(1) == rank);
+  }
+
+  private void tellNext(int lane, long messages) throws IOException {
+    CollNetLink.Heads heads = Objects.requireNonNull(byLane.get(lane)).heads();
+    if (heads.ranks().size() > 1) {
+      byte[] news = ByteBuffer.allocate(2 * Long.BYTES).putLong(lane).putLong(messages).array();
+      Objects.requireNonNull(controlPlane).send(heads.rankAhead(1), CONTROL_ID, news);
+    }
+  }
+
+  @Override
+  public void onControlMessage(byte[] news) {
+    ByteBuffer words = ByteBuffer.wrap(news);
+    messagesOfPrevious.set((int) words.getLong(), words.getLong());
+  }
+
+  @Override
+  public void close() {
+    byLane.forEach(
+        (lane, link) -> {
+          try {
+            tellNext(lane, link.messages());
+          } catch (IOException | RuntimeException e) {
+            // The ring was never made, so the communicator has failed and nobody waits.
+          }
+          link.close();
+        });
+  }
+}

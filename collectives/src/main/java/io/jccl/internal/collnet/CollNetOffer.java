@@ -1,0 +1,28 @@
+package io.jccl.internal.collnet;
+
+import io.jccl.ElementType;
+import io.jccl.ReduceOp;
+import io.jccl.internal.engine.CollectiveCall;
+import io.jccl.internal.schedule.Operator;
+import io.jccl.internal.tuner.LinkFigures;
+
+/**
+ * What the network reduces, and at what price. Equal on all ranks.
+ *
+ * @param refusals by {@link #kindOf}: not 0 if the network of any rank refuses that kind
+ */
+public record CollNetOffer(byte[] refusals, LinkFigures figures) {
+  private static final int OPS = ReduceOp.values().length;
+  static final int KINDS = ElementType.values().length * OPS;
+
+  static int kindOf(ElementType type, ReduceOp op) {
+    return type.ordinal() * OPS + op.ordinal();
+  }
+
+  public boolean covers(CollectiveCall call) {
+    ReduceOp op = call.reduction();
+    return call.operator() == Operator.ALL_REDUCE
+        && op != null
+        && refusals[kindOf(call.type(), op)] == 0;
+  }
+}

@@ -1,0 +1,123 @@
+package io.jccl.internal.engine;
+
+import io.jccl.internal.memory.Region;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Calls that start together: one blocking call, or a group. A call is filled in where it lies, as
+ * the spare, and then added.
+ */
+public final class CallBatch {
+  public final ReusingList<CollectiveCall> calls = new ReusingList<>(CollectiveCall::new);
+  public final ReusingList<PointToPointCall> messages = new ReusingList<>(PointToPointCall::new);
+
+  /** The copies out of staging memory that must wait for all the rest; see {@link GroupOrder}. */
+  @Nullable CallBatch followUp;
+
+  /** What must run once this batch has ended, or null. */
+  public @Nullable CallBatch followUp() {
+    return followUp;
+  }
+
+  public CollectiveCall spareCall() {
+    return calls.spare();
+  }
+
+  /** A call that becomes the spare, and so runs before the one that is being filled in. */
+  public CollectiveCall callBeforeSpare() {
+    return calls.insertSpare();
+  }
+
+  public void addCall(Plan plan) {
+    calls.spare().plan = plan;
+    calls.add();
+  }
+
+  public PointToPointCall spareMessage() {
+    return messages.spare();
+  }
+
+  public void addMessage() {
+    messages.add();
+  }
+
+  /** Throws unless each send to the rank itself has its receive here. */
+  public void checkMessagesToSelf(int rank) {
+    int send = nextToSelf(rank, true, 0);
+    int receive = nextToSelf(rank, false, 0);
+    while (send >= 0 || receive >= 0) {
+      if (send < 0 || receive < 0 || !messages.get(send).matches(messages.get(receive))) {
+        throw new IllegalArgumentException(
+            messages.get(send < 0 ? receive : send).describe()
+                + ", this rank itself, has no match of that type and count in the same group");
+      }
+      send = nextToSelf(rank, true, send + 1);
+      receive = nextToSelf(rank, false, receive + 1);
+    }
+  }
+
+  void pairMessagesToSelf(int rank) {
+    int receive = -1;
+    for (int send = nextToSelf(rank, true, 0); send >= 0; send = nextToSelf(rank, true, send + 1)) {
+      receive = nextToSelf(rank, false, receive + 1);
+      messages.get(send).ownReceive = messages.get(receive);
+    }
+  }
+
+  public int nextToSelf(int rank, boolean sends, int from) {
+    for (int i = from; i < messages.size(); i++) {
+      if (messages.get(i).peer() == rank && messages.get(i).sends() == sends) {
+        return i;
+      }
+    }
+    return -1;
+  }
+
+  /** Whether it writes any of this memory, or reads any that someone else {@code writes}. */
+  public boolean conflictsWith(Region region, boolean writes) {
+    for (int i = 0; i < calls.size(); i++) {
+      if (writes ? calls.get(i).touches(region) : calls.get(i).writes(region)) {
+        return true;
+      }
+    }
+    for (int i = 0; i < messages.size(); i++) {
+      PointToPointCall message = messages.get(i);
+      if ((writes || !message.sends()) && message.visibleRegion().overlaps(region)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** How many of its calls and messages are on device memory. */
+  public int countOnDevice() {
+    int count = 0;
+    for (int i = 0; i < calls.size(); i++) {
+      count += calls.get(i).isOnDevice() ? 1 : 0;
+    }
+    for (int i = 0; i < messages.size(); i++) {
+      count += messages.get(i).region().isOnDevice() ? 1 : 0;
+    }
+    return count;
+  }
+
+  public int size() {
+    return calls.size() + messages.size();
+  }
+
+  /** Lets go of the callers' memory, and empties the batch. */
+  public void drop() {
+    for (int i = 0; i < calls.size(); i++) {
+      calls.get(i).drop();
+    }
+    for (int i = 0; i < messages.size(); i++) {
+      messages.get(i).drop();
+    }
+    calls.clear();
+    messages.clear();
+    if (followUp != null) {
+      followUp.drop();
+      followUp = null;
+    }
+  }
+}

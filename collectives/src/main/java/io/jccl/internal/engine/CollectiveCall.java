@@ -1,0 +1,144 @@
+package io.jccl.internal.engine;
+
+import io.jccl.ElementType;
+import io.jccl.ReduceOp;
+import io.jccl.internal.failure.CallHistory;
+import io.jccl.internal.failure.Signature;
+import io.jccl.internal.memory.Region;
+import io.jccl.internal.schedule.Operator;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** The checked arguments of a collective. Blocking calls reuse one, and so allocate nothing. */
+public final class CollectiveCall {
+  private final Region input = new Region();
+  private final Region output = new Region();
+  private final Counts counts = new Counts();
+  private final byte[] barrierByte = new byte[1];
+  private Operator operator = Operator.ALL_REDUCE;
+  private ElementType type = ElementType.INT8;
+  private @Nullable ReduceOp reduction;
+  private int root;
+
+  private boolean barrier;
+  private boolean copy;
+  @Nullable Plan plan;
+
+  /**
+   * Starts afresh; the regions are held next.
+   *
+   * @param count the elements in each of the operator's shares; 0 if {@link #counts} will list them
+   */
+  public void set(
+      Operator operator, ElementType type, long count, @Nullable ReduceOp reduction, int root) {
+    this.operator = operator;
+    this.type = type;
+    counts.setEven(count);
+    this.reduction = reduction;
+    this.root = root;
+    this.barrier = false;
+    this.copy = false;
+  }
+
+  /** Becomes a copy of a message's data within the rank, which no peer or report hears of. */
+  void setCopy(PointToPointCall message, Plan copying) {
+    set(Operator.BROADCAST, message.type(), message.count(), null, 0);
+    copy = true;
+    plan = copying;
+  }
+
+  /** An AllReduce of one byte: no rank has the result before all have begun. */
+  public void setBarrier() {
+    set(Operator.ALL_REDUCE, ElementType.INT8, 1, ReduceOp.MAX, 0);
+    barrier = true;
+    input.holdArray(barrierByte, 0, 1);
+    output.holdArray(barrierByte, 0, 1);
+  }
+
+  public Region input() {
+    return input;
+  }
+
+  public Region output() {
+    return output;
+  }
+
+  public Operator operator() {
+    return operator;
+  }
+
+  public ElementType type() {
+    return type;
+  }
+
+  public @Nullable ReduceOp reduction() {
+    return reduction;
+  }
+
+  /** How its ops combine their sources. A lone rank's mean is its input, and so a plain copy. */
+  public ReduceOp fold(int ranks) {
+    return reduction == null || ranks == 1 ? ReduceOp.SUM : reduction;
+  }
+
+  public int root() {
+    return root;
+  }
+
+  public Counts counts() {
+    return counts;
+  }
+
+  public Plan plan() {
+    return Objects.requireNonNull(plan);
+  }
+
+  public boolean isOnDevice() {
+    return input.isOnDevice() || output.isOnDevice();
+  }
+
+  public boolean isBarrier() {
+    return barrier;
+  }
+
+  public boolean isCopy() {
+    return copy;
+  }
+
+  /** Whether it reads or writes any byte of the region. */
+  boolean touches(Region region) {
+    return inputOverlap(region) > 0 || outputOverlap(region) > 0;
+  }
+
+  /** Whether it may change a byte of the region. It must have its plan. */
+  boolean writes(Region region) {
+    // In place, an operator that only moves data leaves this rank's input as it is.
+    boolean keepsInput = !operator.reduces() && plan().readsInput() && input.overlaps(output);
+    return outputOverlap(region) > (keepsInput ? inputOverlap(region) : 0);
+  }
+
+  private long inputOverlap(Region region) {
+    return counts.input().overlapBytes(input, type.bytes(), region);
+  }
+
+  private long outputOverlap(Region region) {
+    return counts.output().overlapBytes(output, type.bytes(), region);
+  }
+
+  /** Gives the call its number in the history, and writes its signature to {@code header}. */
+  public void recordIn(CallHistory history, long[] header) {
+    long word =
+        Signature.ofCollective(barrier ? null : operator, type, reduction, isOnDevice(), root);
+    history.recordCollective(word, counts.digest(operator), header);
+  }
+
+  /** The size by which the tuner chooses. All ranks of a matching call get the same. */
+  public long tunedBytes(int ranks) {
+    return counts.tunedBytes(operator, ranks, type.bytes());
+  }
+
+  /** Lets go of the caller's memory. */
+  public void drop() {
+    input.drop();
+    output.drop();
+  }
+}

@@ -1,0 +1,146 @@
+package io.jccl.internal.engine;
+
+import io.jccl.JcclException;
+import io.jccl.JcclException.Reason;
+import io.jccl.internal.failure.CallHistory;
+import io.jccl.internal.failure.Fault;
+import io.jccl.internal.failure.Health;
+import io.jccl.internal.failure.MismatchException;
+import io.jccl.internal.failure.RankList;
+import io.jccl.internal.failure.Timeouts;
+import io.jccl.internal.log.Log;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** Drives calls to their end on the thread that asks. For one thread at a time. */
+public final class HostEngine {
+
+  /** How often a waiting rank asks its peers whether they are in the same call. */
+  private static final long INQUIRY_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
+
+  /** Shorter waits are not worth charging to a peer. */
+  private static final long LEAST_TIMED_WAIT_NANOS = TimeUnit.MICROSECONDS.toNanos(50);
+
+  /** Hears, once per wait, that it has lasted long. */
+  public interface StallListener {
+    void onStall(long waitedNanos, String wait);
+  }
+
+  private final int rank;
+  private final LinkSource links;
+  private final Health health;
+  private final CallHistory history;
+  private final RunningBatch running;
+  private final Backoff backoff = new Backoff();
+  private Timeouts timeouts = new Timeouts(Timeouts.FOR_EVER, Timeouts.FOR_EVER, "");
+  private StallListener stallListener = (waitedNanos, wait) -> {};
+
+  public HostEngine(
+      int rank, int ranks, LinkSource links, Health health, CallHistory history, Log log) {
+    this.rank = rank;
+    this.links = links;
+    this.health = health;
+    this.history = history;
+    this.running = new RunningBatch(rank, ranks, links, history, log);
+  }
+
+  /** Limits each wait without progress. */
+  public void limitWaits(Timeouts newTimeouts, StallListener listener) {
+    timeouts = newTimeouts;
+    stallListener = listener;
+  }
+
+  public void setTimer(CallTimer timer) {
+    running.setTimer(timer);
+  }
+
+  /** Any failure is the communicator's last: its links are left in the middle of a message. */
+  public void run(CallBatch batch) {
+    try {
+      health.throwIfFailedOrCancelled();
+      running.start(batch);
+      advanceUntilDone();
+    } catch (BrokenLinkException e) {
+      throw fail(explain(e), e.getCause());
+    } catch (MismatchException e) {
+      throw fail(history.explain(rank, e), null);
+    } catch (JcclException e) {
+      throw fail(
+          Fault.of(e.reason(), e.rank().orElse(Fault.UNKNOWN), "" + e.getMessage()), e.getCause());
+    } catch (RuntimeException | Error e) {
+      String text = "rank %s failed in %s: %s".formatted(rank, running.describe(), e);
+      throw fail(Fault.of(Reason.ABORTED, rank, text), e);
+    } finally {
+      running.stop();
+    }
+  }
+
+  private JcclException fail(Fault fault, @Nullable Throwable cause) {
+    // The cause first, so that no peer blames the recall.
+    health.fail(fault, cause);
+    links.recallAll();
+    return health.failed(fault, cause);
+  }
+
+  private void advanceUntilDone() throws BrokenLinkException {
+    long seenNanos = 0;
+    backoff.reset();
+    while (true) {
+      boolean advanced = running.advance();
+      if (running.isDone()) {
+        return;
+      }
+      health.throwIfFailedOrCancelled();
+      if (advanced) {
+        seenNanos = 0;
+        backoff.reset();
+        continue;
+      }
+      long waitedNanos = backoff.pause();
+      if (waitedNanos - seenNanos > LEAST_TIMED_WAIT_NANOS) {
+        onWaited(seenNanos, waitedNanos);
+        seenNanos = waitedNanos;
+      }
+    }
+  }
+
+  /** The current wait has gone on from one length to another. */
+  private void onWaited(long fromNanos, long toNanos) {
+    running.waited(toNanos - fromNanos);
+    if (toNanos / INQUIRY_NANOS > fromNanos / INQUIRY_NANOS) {
+      running.peersOfCall().stream().forEach(peer -> links.inquire(peer, history.inquiry()));
+    }
+    if (fromNanos <= timeouts.stallNanos() && toNanos > timeouts.stallNanos()) {
+      stallListener.onStall(
+          toNanos,
+          "rank %s is stalled in %s: it has waited %s"
+              .formatted(rank, running.describe(), describeWait(timeouts.stallNanos())));
+    }
+    if (toNanos > timeouts.limitNanos()) {
+      String text =
+          "rank %s timed out in %s: it waited %s. %s sets the limit"
+              .formatted(
+                  rank,
+                  running.describe(),
+                  describeWait(timeouts.limitNanos()),
+                  timeouts.setting());
+      throw Fault.of(Reason.TIMEOUT, text).toException("", null);
+    }
+  }
+
+  private String describeWait(long nanos) {
+    return Timeouts.seconds(nanos) + " s for " + RankList.of(running.awaitedPeers());
+  }
+
+  private Fault explain(BrokenLinkException broken) {
+    int peer = broken.peer;
+    health.awaitExplanation(() -> links.hasLeft(peer));
+    if (links.hasLeft(peer)) {
+      String text = "rank %s closed its communicator while rank %s needed it in %s";
+      return Fault.of(Reason.ABORTED, peer, text.formatted(peer, rank, running.describe()));
+    }
+    String text = "the link to rank %s broke while rank %s was in %s: %s";
+    return Fault.of(
+        Reason.LOST, peer, text.formatted(peer, rank, running.describe(), broken.getMessage()));
+  }
+}

@@ -1,0 +1,98 @@
+package io.jccl.internal.engine;
+
+import io.jccl.ReduceOp;
+import io.jccl.internal.schedule.Op;
+import io.jccl.internal.schedule.Operand;
+import io.jccl.internal.schedule.Schedule;
+import io.jccl.spi.Span;
+import org.jspecify.annotations.Nullable;
+
+/** An op while it runs: where its block lies in this call, and how far into it the op has got. */
+final class OpTask extends BoundOp {
+  private static final OpTask[] NONE = {};
+
+  /** Per source, the queue of its link, or null if it is local. */
+  final @Nullable ReceiveQueue[] sourceQueues;
+
+  final Span[] sourceSpans;
+  OpTask[] predecessors = NONE;
+  OpTask[] scratchUsers = NONE;
+  @Nullable OpTask turnBefore;
+
+  long doneBytes;
+
+  private final CallContext context;
+  private final int channel;
+
+  OpTask(
+      CallContext context,
+      Schedule schedule,
+      Op op,
+      int channel,
+      boolean allowsZeroCopy,
+      Span[] sourceSpans) {
+    super(schedule, op, allowsZeroCopy);
+    this.context = context;
+    this.channel = channel;
+    this.sourceQueues = new ReceiveQueue[sources.length];
+    this.sourceSpans = sourceSpans;
+  }
+
+  void bind(CollectiveCall call) {
+    bind(call, channel, context.channels);
+  }
+
+  /** How many bytes the task may do now, in the pass that begins at {@code passStart}. */
+  long readyBytes(long passStart) {
+    if (turnBefore != null && !turnBefore.isPastItsTurn()) {
+      return 0;
+    }
+    long limit = Math.min(bytes, passStart + context.pieceBytes);
+    for (OpTask predecessor : predecessors) {
+      limit = Math.min(limit, predecessor.doneBytes);
+    }
+    for (OpTask user : scratchUsers) {
+      if (user.doneBytes < passStart - context.pieceBytes) {
+        return 0;
+      }
+    }
+    return context.wholeElements(limit) - doneBytes;
+  }
+
+  /** An empty block is done from the start, but must not let the next task jump the line. */
+  private boolean isPastItsTurn() {
+    OpTask task = this;
+    while (task.bytes == 0 && task.turnBefore != null) {
+      task = task.turnBefore;
+    }
+    return task.doneBytes == task.bytes;
+  }
+
+  /** Points a span at the next bytes of the block, in a place that is not a wire. */
+  Span locate(Operand place, Span span, long length) {
+    if (place == Operand.User.INPUT) {
+      return span.pointInto(context.input, inputOffset + doneBytes, length);
+    }
+    if (place instanceof Operand.Scratch scratch) {
+      long slot =
+          context.scratchAddress
+              + ((long) scratch.slot() * context.channels + channel) * context.scratchSlotBytes;
+      return span.pointAt(slot + (doneBytes & (2 * context.pieceBytes - 1)), length);
+    }
+    return span.pointInto(context.output, outputOffset + doneBytes, length);
+  }
+
+  /** Applies the op to its source spans, which hold at least {@code length} bytes. */
+  void compute(Span span, long length) {
+    Span target = locate(op.target(), span, length);
+    if (context.fold == ReduceOp.AVG) {
+      int divisor = op.divides() ? context.ranks : 1;
+      context.workspace.arithmetic.average(
+          context.type, target, sourceSpans, inputSource, divisor, length);
+    } else if (sources.length > 1) {
+      context.workspace.arithmetic.reduce(context.type, context.fold, target, sourceSpans, length);
+    } else if (!target.startsAt(sourceSpans[0])) {
+      sourceSpans[0].copyTo(target, length);
+    }
+  }
+}

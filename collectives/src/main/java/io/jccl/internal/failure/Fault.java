@@ -1,0 +1,33 @@
+package io.jccl.internal.failure;
+
+import io.jccl.JcclException;
+import io.jccl.JcclException.Reason;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Why a communicator has failed, as it travels to all ranks.
+ *
+ * @param rank the rank at fault, or {@link #UNKNOWN}
+ * @param call the number of the call that the ranks disagree on, or {@link #UNKNOWN}
+ * @param text names the ranks that it speaks of, since all ranks will show it
+ */
+public record Fault(Reason reason, int rank, long call, String text) {
+  public static final int UNKNOWN = -1;
+
+  public static Fault of(Reason reason, int rank, String text) {
+    return new Fault(reason, rank, UNKNOWN, text);
+  }
+
+  public static Fault of(Reason reason, String text) {
+    return of(reason, UNKNOWN, text);
+  }
+
+  public static Fault mismatch(long call, String text) {
+    return new Fault(Reason.MISMATCH, UNKNOWN, call, text);
+  }
+
+  /** {@code details} are further lines, each after its line break. */
+  public JcclException toException(String details, @Nullable Throwable cause) {
+    return new JcclException(reason, rank, text + details, cause);
+  }
+}

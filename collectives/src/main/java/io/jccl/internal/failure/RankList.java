@@ -1,0 +1,33 @@
+package io.jccl.internal.failure;
+
+import java.util.BitSet;
+import java.util.StringJoiner;
+
+/** Sets of ranks, for messages. */
+public final class RankList {
+  private static final int MOST_RUNS = 20;
+
+  private RankList() {}
+
+  /** Such as {@code rank 2} or {@code ranks 0, 1, 4-9}. */
+  public static String of(BitSet ranks) {
+    StringJoiner text = new StringJoiner(", ", ranks.cardinality() == 1 ? "rank " : "ranks ", "");
+    int first = ranks.nextSetBit(0);
+    for (int runs = 0; first >= 0 && runs < MOST_RUNS; runs++) {
+      int end = ranks.nextClearBit(first);
+      boolean isRun = end - first > 2;
+      text.add(isRun ? first + "-" + (end - 1) : Integer.toString(first));
+      first = ranks.nextSetBit(isRun ? end : first + 1);
+    }
+    return first < 0
+        ? text.toString()
+        : text + " and " + ranks.get(first, ranks.length()).cardinality() + " more";
+  }
+
+  /** The ranks below {@code size} that are not among these. */
+  public static BitSet others(BitSet ranks, int size) {
+    BitSet others = ranks.get(0, size);
+    others.flip(0, size);
+    return others;
+  }
+}

@@ -1,0 +1,102 @@
+package io.jccl.internal.gpu;
+
+import io.jccl.internal.collnet.CollNetLink;
+import io.jccl.spi.Link;
+import io.jccl.spi.Span;
+
+/**
+ * Plays the far kernel of a head's connection to CollNet: what it takes goes to the network, and
+ * what comes back it posts. All heads must reduce in one order, so it serves one channel.
+ */
+final class CollNetProxy implements ProxyTask {
+  private final CollNetLink link;
+  private final Mailboxes in;
+  private final Mailboxes out;
+  private final long slotBytes;
+  private final long[] signature = new long[Link.HEADER_WORDS];
+  private final long[] ofResult = new long[Link.HEADER_WORDS];
+  private final Span chunk = new Span();
+  private final Span slot = new Span();
+  private boolean holdsChunk;
+  private long unsentBytes;
+  private boolean awaitsVote;
+  private boolean owesPost;
+  private long unreceivedBytes;
+
+  CollNetProxy(CollNetLink link, GpuLayout fleet, Mailboxes incoming, Mailboxes outgoing) {
+    this.link = link;
+    this.in = incoming;
+    this.out = outgoing;
+    this.slotBytes = fleet.slotBytes;
+  }
+
+  /** The head that this rank asks what call it is in. */
+  @Override
+  public int peer() {
+    return link.heads().rankAhead(1);
+  }
+
+  @Override
+  public boolean advance(boolean closing) {
+    boolean sent = send();
+    link.flush();
+    return receive() || sent;
+  }
+
+  private boolean send() {
+    holdsChunk = holdsChunk || out.take(0, signature, chunk);
+    if (!holdsChunk || (unsentBytes == 0 && !startMessage())) {
+      return false;
+    }
+    long sent = chunk.bytes() == 0 ? 0 : link.send(chunk, false);
+    unsentBytes -= sent;
+    chunk.pointAt(chunk.address() + sent, chunk.bytes() - sent);
+    if (chunk.bytes() > 0) {
+      return sent > 0;
+    }
+    holdsChunk = false;
+    in.setAcks(0, out.posts(0));
+    return true;
+  }
+
+  private boolean startMessage() {
+    if (owesPost || !link.sendHeader(signature)) {
+      return false;
+    }
+    unsentBytes = signature[2];
+    unreceivedBytes = unsentBytes;
+    awaitsVote = true;
+    owesPost = true;
+    return true;
+  }
+
+  /** Even an empty message gets one post. */
+  private boolean receive() {
+    awaitsVote = awaitsVote && !link.receiveHeader(ofResult);
+    if (awaitsVote || !owesPost || in.posts(0) - out.acks(0) == GpuLayout.SLOTS) {
+      return false;
+    }
+    slot.pointAt(in.nextSlot(0), Math.min(slotBytes, unreceivedBytes));
+    long bytes = unreceivedBytes == 0 ? 0 : link.receive(slot);
+    if (bytes == 0 && unreceivedBytes > 0) {
+      return false;
+    }
+    in.put(0, ofResult, 0, bytes);
+    unreceivedBytes -= bytes;
+    owesPost = unreceivedBytes > 0;
+    return true;
+  }
+
+  @Override
+  public boolean carriesData() {
+    return true;
+  }
+
+  @Override
+  public boolean isDrained() {
+    return true;
+  }
+
+  @Override
+  public void stop() {}
+}

@@ -1,0 +1,376 @@
+package io.jccl.internal.gpu;
+
+import static java.util.Objects.requireNonNull;
+
+import io.jccl.ElementType;
+import io.jccl.ReduceOp;
+import io.jccl.internal.engine.BoundOp;
+import io.jccl.internal.engine.CallBatch;
+import io.jccl.internal.engine.CollectiveCall;
+import io.jccl.internal.engine.PointToPointCall;
+import io.jccl.internal.failure.CallHistory;
+import io.jccl.internal.failure.Signature;
+import io.jccl.internal.log.Log;
+import io.jccl.internal.memory.Allocation;
+import io.jccl.internal.memory.Region;
+import io.jccl.internal.schedule.Dataflow;
+import io.jccl.internal.schedule.Operand;
+import io.jccl.internal.schedule.Operand.Wire;
+import io.jccl.internal.schedule.Operator;
+import io.jccl.internal.settings.Subsystem;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A batch in the form that the kernel interprets. program.h names the words. It is written afresh
+ * for each batch, and allocates nothing once it has held one as long.
+ */
+final class DeviceProgram {
+  private static final int NOTHING = -1;
+  private static final int LOCAL = 0;
+  private static final int SEND = 1;
+  private static final int RECEIVE = 2;
+  private static final int USER = 0;
+  private static final int SCRATCH = 1;
+  private static final int WIRE = 2;
+
+  // How many words each struct has, or how many of them belong to the block or the connection.
+  private static final int PROGRAM_OWN_WORDS = 9;
+  private static final int PART_WORDS = 10;
+  private static final int QUEUE_WORDS = 29;
+  private static final int QUEUE_END_WORDS = 7;
+  private static final int QUEUE_OWN_WORDS = 16;
+  private static final int TASK_WORDS = 13;
+  private static final int OPERAND_WORDS = 3;
+
+  /** A smaller block is copied sooner than its loan would be acknowledged. */
+  private static final long LEAST_LOAN_BYTES = 4 << 10;
+
+  private final int rank;
+  private final int ranks;
+  private final GpuLayout fleet;
+  private final GpuConnections connections;
+  private final CallHistory history;
+  private final Log log;
+  private final LongList header = new LongList();
+  private final LongList parts = new LongList();
+  private final LongList queues = new LongList();
+  private final LongList tasks = new LongList();
+  private final LongList operands = new LongList();
+  private final LongList lists = new LongList();
+  private final LongList[] sections = {header, parts, queues, tasks, operands, lists};
+  private final long[] signature = Signature.blank();
+  private final List<Allocation> allocations = new ArrayList<>();
+
+  /** By peer and direction, the part of the latest message. */
+  private final int[] lastMessages;
+
+  private int blocks;
+  private long scratchBytes;
+  private boolean staysOnDevice;
+  private long partBytes;
+  private int partChannels;
+  private long partPieceBytes;
+  private boolean partUsesCollNet;
+
+  DeviceProgram(
+      int rank, GpuLayout fleet, GpuConnections connections, CallHistory history, Log log) {
+    this.rank = rank;
+    this.ranks = fleet.size();
+    this.fleet = fleet;
+    this.connections = connections;
+    this.history = history;
+    this.log = log;
+    this.lastMessages = new int[2 * ranks];
+  }
+
+  /** Asks for all the batch's connections, and returns whether they are open. */
+  boolean connect(CallBatch batch) {
+    boolean open = true;
+    for (int i = 0; i < batch.calls.size(); i++) {
+      for (Dataflow.Queue queue : DevicePlan.of(batch.calls.get(i).plan()).queues) {
+        Wire wire = queue.wire();
+        open &= wire == null || connections.poll(wire.peer(), wire.lane()) != null;
+      }
+    }
+    for (int i = 0; i < batch.messages.size(); i++) {
+      int peer = batch.messages.get(i).peer();
+      open &= peer == rank || connections.poll(peer, PointToPointCall.USER_LINK) != null;
+    }
+    return open;
+  }
+
+  /** Numbers the batch's calls and writes them down, once {@link #connect} has returned true. */
+  void write(CallBatch batch) {
+    for (LongList section : sections) {
+      section.clear();
+    }
+    allocations.clear();
+    blocks = 1;
+    scratchBytes = 0;
+    staysOnDevice = true;
+    int followed = batch.calls.size() - 1;
+    for (int i = 0; i < batch.messages.size(); i++) {
+      followed = Math.max(followed, batch.messages.get(i).follows);
+    }
+    for (int turn = 0; turn < batch.calls.size(); turn++) {
+      addCall(batch.calls.get(turn), turn, turn < followed);
+    }
+    if (batch.messages.size() > 0) {
+      addMessages(batch);
+    }
+    header.add(ranks).add(parts.size() / PART_WORDS);
+    header.add(queues.size() / QUEUE_WORDS).add(nextTask()).add(operands.size() / OPERAND_WORDS);
+    header.addZeros(PROGRAM_OWN_WORDS);
+  }
+
+  private void addCall(CollectiveCall call, int turn, boolean isFollowed) {
+    DevicePlan plan = DevicePlan.of(call.plan());
+    call.counts().takeGathered(ranks);
+    if (!call.isCopy()) {
+      call.recordIn(history, signature);
+      logSignature(Subsystem.COLL);
+    }
+    keep(call.input());
+    keep(call.output());
+    // The ranks of an AlltoAllV know no common size.
+    boolean unsized = call.operator() == Operator.ALL_TO_ALL_V;
+    partUsesCollNet = plan.usesCollNet;
+    int part =
+        addPart(
+            call.type(), call.reduction(), unsized ? Integer.MAX_VALUE : call.tunedBytes(ranks));
+    parts.add(turn).add(isFollowed ? 1 : 0).add(NOTHING).add(Math.max(1, plan.queues.length));
+    long longestBytes = 0;
+    for (BoundOp task : plan.tasks) {
+      task.bind(call, 0, 1);
+      longestBytes = Math.max(longestBytes, task.bytes);
+    }
+    // Room for a channel's uneven share, and for a block to keep its alignment.
+    long slotBytes = Math.min(2 * partPieceBytes, (longestBytes / partChannels + 256) & -128);
+    slotBytes += 128;
+    scratchBytes = Math.max(scratchBytes, plan.scratchSlots * slotBytes);
+    int firstQueue = queues.size() / QUEUE_WORDS;
+    int firstTask = nextTask();
+    for (int op = 0; op < plan.tasks.length; op++) {
+      addTask(call, plan, op, firstQueue, firstTask, slotBytes);
+    }
+    for (Dataflow.Queue queue : plan.queues) {
+      long bytes = 0;
+      for (int op : queue.ops()) {
+        bytes += plan.tasks[op].bytes;
+      }
+      Wire wire = queue.wire();
+      if (wire == null) {
+        addQueue(part, LOCAL, rank, 0, queue.ops().length, bytes);
+      } else {
+        int role = queue.sends() ? SEND : RECEIVE;
+        addQueue(part, role, wire.peer(), wire.lane(), queue.ops().length, bytes);
+      }
+      addToList(queue.ops(), firstTask);
+    }
+    if (plan.queues.length == 0) {
+      addQueue(part, LOCAL, rank, 0, 0, 0);
+    }
+  }
+
+  /** Up to {@code pieceBytes}; the caller adds the rest. */
+  private int addPart(ElementType type, @Nullable ReduceOp op, long bytes) {
+    int part = parts.size() / PART_WORDS;
+    partBytes = bytes;
+    // All heads must give CollNet the same requests in one order, and its slots divide the host's
+    // piece.
+    partChannels = partUsesCollNet ? 1 : fleet.channelsFor(bytes);
+    partPieceBytes = partUsesCollNet ? Dataflow.pieceBytes(ranks) : fleet.pieceBytes;
+    blocks = Math.max(blocks, partChannels);
+    ReduceOp fold = op == null || op == ReduceOp.AVG ? ReduceOp.SUM : op;
+    parts.add(signature[0]).add(signature[1]).add(type.ordinal()).add(fold.ordinal());
+    parts.add(partChannels).add(partPieceBytes);
+    return part;
+  }
+
+  private void logSignature(Subsystem topic) {
+    if (log.shows(topic)) {
+      log.info(topic, Signature.describe(signature));
+    }
+  }
+
+  /** Its tasks are the next in the lists. */
+  private void addQueue(int part, int role, int peer, int lane, int taskCount, long bytes) {
+    GpuConnection end = role == LOCAL ? null : endTo(peer, lane);
+    queues.add(part).add(role).add(end == null ? rank : end.peer());
+    queues.add(lists.size()).add(taskCount).add(bytes);
+    if (end == null) {
+      queues.addZeros(QUEUE_END_WORDS);
+    } else {
+      end.describe(role == SEND, partBytes, queues);
+      staysOnDevice &= end.staysOnDevice();
+    }
+    queues.addZeros(QUEUE_OWN_WORDS);
+  }
+
+  private GpuConnection endTo(int peer, int lane) {
+    return requireNonNull(connections.poll(peer, lane));
+  }
+
+  private void addTask(
+      CollectiveCall call, DevicePlan plan, int op, int firstQueue, int firstTask, long slotBytes) {
+    BoundOp task = plan.tasks[op];
+    int[] predecessors = plan.dataflow.predecessors(op);
+    int[] scratchUsers = plan.dataflow.scratchUsers(op);
+    int turnBefore = plan.dataflow.takesTurnAfter(op);
+    tasks.add(task.bytes).add(operands.size() / OPERAND_WORDS).add(task.sources.length);
+    tasks.add(lists.size()).add(predecessors.length).add(scratchUsers.length);
+    tasks.add(turnBefore < 0 ? NOTHING : firstTask + turnBefore);
+    boolean computes =
+        !task.op.sends() && (task.sources.length > 1 || !(task.sources[0] instanceof Wire));
+    tasks.add(computes && call.fold(ranks) == ReduceOp.AVG ? 1 : 0);
+    tasks.add(task.inputSource + 1).add(task.op.divides() ? 1 : 0);
+    addToList(predecessors, firstTask);
+    addToList(scratchUsers, firstTask);
+    long shift = IpcMappings.NO_LOAN;
+    if (task.allowsZeroCopy && task.op.target() instanceof Wire wire) {
+      Operand source = task.sources[0];
+      Region region = source == Operand.User.INPUT ? call.input() : call.output();
+      GpuConnection end = endTo(wire.peer(), wire.lane());
+      shift = loanShift(end, source instanceof Operand.Scratch ? null : region, task.bytes);
+    }
+    endTask(shift);
+    addOperand(call, task, task.op.target(), firstQueue + plan.sendQueues[op], slotBytes);
+    for (int i = 0; i < task.sources.length; i++) {
+      addOperand(call, task, task.sources[i], firstQueue + plan.sourceQueues[op][i], slotBytes);
+    }
+  }
+
+  private long loanShift(GpuConnection end, @Nullable Region region, long bytes) {
+    return bytes < LEAST_LOAN_BYTES
+        ? IpcMappings.NO_LOAN
+        : connections.loanShift(end, region, partBytes, partUsesCollNet);
+  }
+
+  private void endTask(long loanShift) {
+    tasks.add(loanShift == IpcMappings.NO_LOAN ? 0 : 1).add(loanShift).add(0);
+  }
+
+  private void addOperand(
+      CollectiveCall call, BoundOp task, Operand place, int queue, long slotBytes) {
+    if (place instanceof Wire) {
+      addOperand(WIRE, queue);
+    } else if (place instanceof Operand.Scratch scratch) {
+      addOperand(SCRATCH, scratch.slot() * slotBytes + (addressOf(call, task, true) & 15));
+    } else {
+      addOperand(USER, addressOf(call, task, place == Operand.User.INPUT));
+    }
+  }
+
+  private static long addressOf(CollectiveCall call, BoundOp task, boolean inInput) {
+    Region region = inInput ? call.input() : call.output();
+    long offset = inInput ? task.inputOffset : task.outputOffset;
+    return region.isOnDevice() ? region.span().address() + offset : 0;
+  }
+
+  private void addOperand(int place, long base) {
+    operands.add(place).add(base).add(0);
+  }
+
+  private void addToList(int[] ops, int firstTask) {
+    for (int op : ops) {
+      lists.add(firstTask + op);
+    }
+  }
+
+  private int nextTask() {
+    return tasks.size() / TASK_WORDS;
+  }
+
+  private void addMessages(CallBatch batch) {
+    Arrays.fill(lastMessages, NOTHING);
+    batch.messages.get(0).recordIn(history);
+    partUsesCollNet = false;
+    int ownReceive = -1;
+    for (int i = 0; i < batch.messages.size(); i++) {
+      PointToPointCall message = batch.messages.get(i);
+      keep(message.region());
+      if (message.peer() != rank) {
+        addMessage(message, message.sends() ? SEND : RECEIVE, message);
+      } else if (message.sends()) {
+        ownReceive = batch.nextToSelf(rank, false, ownReceive + 1);
+        addMessage(message, LOCAL, batch.messages.get(ownReceive));
+      }
+    }
+  }
+
+  /** One part, with one queue of one task. A send to this rank itself has its {@code receive}. */
+  private void addMessage(PointToPointCall message, int role, PointToPointCall receive) {
+    long bytes = message.region().span().bytes();
+    Signature.fillMessage(signature, message.type(), message.count());
+    logSignature(Subsystem.P2P);
+    int part = addPart(message.type(), null, bytes);
+    int direction = 2 * message.peer() + (message.sends() ? 1 : 0);
+    parts.add(message.follows).add(0).add(lastMessages[direction]).add(1);
+    lastMessages[direction] = part;
+    int queue = queues.size() / QUEUE_WORDS;
+    addQueue(part, role, message.peer(), PointToPointCall.USER_LINK, 1, bytes);
+    lists.add(nextTask());
+    tasks
+        .add(bytes)
+        .add(operands.size() / OPERAND_WORDS)
+        .add(1)
+        .addZeros(3)
+        .add(NOTHING)
+        .addZeros(3);
+    endTask(
+        role == SEND
+            ? loanShift(endTo(message.peer(), PointToPointCall.USER_LINK), message.region(), bytes)
+            : IpcMappings.NO_LOAN);
+    addOperand(role == SEND ? WIRE : USER, role == SEND ? queue : addressOf(receive));
+    addOperand(role == RECEIVE ? WIRE : USER, role == RECEIVE ? queue : addressOf(message));
+  }
+
+  private static long addressOf(PointToPointCall message) {
+    return message.region().span().address();
+  }
+
+  private void keep(Region region) {
+    Allocation allocation = region.allocation();
+    if (allocation != null) {
+      allocations.add(allocation);
+    }
+  }
+
+  /** The buffers that must stay until the program has run. */
+  List<Allocation> allocations() {
+    return allocations;
+  }
+
+  int blocks() {
+    return blocks;
+  }
+
+  /** For each block. */
+  long scratchBytes() {
+    return scratchBytes;
+  }
+
+  /** Whether all its peers are kernels of this process on this GPU. */
+  boolean staysOnDevice() {
+    return staysOnDevice;
+  }
+
+  /** A multiple of 16. */
+  int bytes() {
+    int words = 1;
+    for (LongList section : sections) {
+      words += section.size();
+    }
+    return words / 2 * 16;
+  }
+
+  void copyTo(long address) {
+    long next = address;
+    for (LongList section : sections) {
+      next = section.copyTo(next);
+    }
+  }
+}

@@ -1,0 +1,263 @@
+package io.jccl.internal.gpu;
+
+import io.jccl.JcclException.Reason;
+import io.jccl.internal.collnet.CollNetOffer;
+import io.jccl.internal.engine.CallTimer;
+import io.jccl.internal.engine.CollectiveCall;
+import io.jccl.internal.engine.HostEngine;
+import io.jccl.internal.engine.Workspace;
+import io.jccl.internal.failure.CallHistory;
+import io.jccl.internal.failure.Fault;
+import io.jccl.internal.failure.RankList;
+import io.jccl.internal.failure.Timeouts;
+import io.jccl.internal.gpu.driver.Accelerator;
+import io.jccl.internal.gpu.driver.DeviceException;
+import io.jccl.internal.gpu.driver.GpuBackend;
+import io.jccl.internal.gpu.driver.GpuInfo;
+import io.jccl.internal.membership.LinkTable;
+import io.jccl.internal.membership.Membership;
+import io.jccl.internal.membership.Uninterruptibles;
+import io.jccl.internal.memory.Allocation;
+import io.jccl.internal.memory.OwnedMemory;
+import io.jccl.internal.memory.Region;
+import io.jccl.internal.planning.PlanCache;
+import io.jccl.internal.settings.SettingsTable;
+import io.jccl.internal.settings.Subsystem;
+import io.jccl.internal.tuner.Figures;
+import io.jccl.internal.tuner.LinkFigures;
+import io.jccl.internal.tuner.NominalFigures;
+import io.jccl.spi.Link;
+import io.jccl.spi.Pairing;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** The GPU that a rank was given, if any. It is left alone until this rank or a peer needs it. */
+public final class GpuSession {
+  /** Stated, not measured: a flag's round trip between kernels, and NVLink's bandwidth. */
+  private static final LinkFigures BETWEEN_GPUS = new LinkFigures(3_000, 100, 1 / 200.0);
+
+  private final Membership membership;
+  private final HostServices rank;
+  private final Workspace workspace;
+  private final Optional<Integer> index;
+  private final boolean checksPointers;
+  private Figures hostFigures = Figures.DEFAULT;
+  private Optional<CollNetOffer> collNet = Optional.empty();
+  private @Nullable PlanCache plans;
+  private volatile @Nullable GpuEngine engine;
+  private boolean closed;
+
+  public GpuSession(
+      Membership membership,
+      LinkTable links,
+      CallHistory history,
+      HostEngine.StallListener stalls,
+      Workspace workspace) {
+    this.membership = membership;
+    this.workspace = workspace;
+    index = membership.settings().get(SettingsTable.GPU);
+    checksPointers = membership.settings().get(SettingsTable.CHECK_POINTERS);
+    rank =
+        new HostServices(
+            membership.rank(),
+            membership.roster().layout(),
+            membership.settings(),
+            Timeouts.of(membership.settings(), SettingsTable.EXEC_TIMEOUT),
+            membership.health(),
+            history,
+            new GpuCallReporter(membership.rank(), history, links),
+            stalls,
+            links,
+            membership.log(),
+            work -> membership.threads().newThread("gpu-" + membership.rank(), work));
+    index.ifPresent(this::announce);
+  }
+
+  private void announce(int number) {
+    Optional<GpuInfo> card = membership.roster().gpuOf(membership.rank());
+    BitSet sharers = new BitSet();
+    for (int other = 0; card.isPresent() && other < membership.roster().size(); other++) {
+      sharers.set(
+          other, other != membership.rank() && membership.roster().gpuOf(other).equals(card));
+    }
+    String state =
+        card.isEmpty()
+            ? "which is not there"
+            : sharers.isEmpty() ? "alone" : "and shares it with " + RankList.of(sharers);
+    membership
+        .log()
+        .info(
+            Subsystem.INIT,
+            "takes GPU %s (from %s), %s"
+                .formatted(number, membership.settings().origin(SettingsTable.GPU), state));
+  }
+
+  /** Whether every rank has a GPU, so that all answer alike. */
+  public boolean isOnAllRanks() {
+    return membership.roster().ranksWithoutGpu().isEmpty();
+  }
+
+  public Accelerator accelerator() {
+    return engine().gpu();
+  }
+
+  public GpuEngine engine() {
+    GpuEngine started = engine;
+    return started != null ? started : start();
+  }
+
+  private synchronized GpuEngine start() {
+    GpuEngine started = engine;
+    if (started != null) {
+      return started;
+    }
+    if (closed) {
+      throw new IllegalStateException("the communicator is closed");
+    }
+    Optional<Accelerator> gpu = index.map(number -> GpuBackend.current().gpu(number));
+    if (gpu.isEmpty() || !isOnAllRanks()) {
+      throw new DeviceException(
+          "no GPU was given to %s: set JCCL_GPU on every rank, or in Spark spark.task.resource.gpu.amount"
+              .formatted(RankList.of(membership.roster().ranksWithoutGpu())));
+    }
+    List<GpuLayout.Seat> seats = new ArrayList<>();
+    for (int other = 0; other < membership.roster().size(); other++) {
+      String process = membership.controlPlane().members().get(other).process();
+      seats.add(new GpuLayout.Seat(membership.roster().gpuOf(other).orElseThrow(), process));
+    }
+    try {
+      started = new GpuEngine(rank, new GpuLayout(seats, membership.settings()), gpu.get());
+    } catch (DeviceException e) {
+      throw failEverywhere(e);
+    }
+    engine = started;
+    return started;
+  }
+
+  private RuntimeException failEverywhere(DeviceException cause) {
+    return membership.health().failed(faultOf(cause), cause);
+  }
+
+  private Fault faultOf(DeviceException cause) {
+    String text = "rank %s failed: %s".formatted(membership.rank(), cause.getMessage());
+    return Fault.of(Reason.ABORTED, membership.rank(), text);
+  }
+
+  public Allocation allocate(long bytes) {
+    try {
+      return engine().allocate(bytes);
+    } catch (DeviceException e) {
+      if (OwnedMemory.freeUnreachable(memory -> memory.gpu() != null)) {
+        return allocate(bytes);
+      }
+      throw failEverywhere(e);
+    }
+  }
+
+  public void connect(Pairing pairing, Link link) throws IOException {
+    try {
+      engine().connect(pairing, link);
+    } catch (DeviceException e) {
+      // This is a link's thread, so the caller has yet to hear of it.
+      membership.health().fail(faultOf(e), e);
+      throw e;
+    }
+  }
+
+  public void setTimer(CallTimer timer) {
+    rank.reports().setTimer(timer);
+  }
+
+  public void learn(Figures measured, Optional<CollNetOffer> offer) {
+    hostFigures = measured;
+    collNet = offer;
+  }
+
+  /** The tuner is the host's, with a GPU's figures inside a server. */
+  private PlanCache plans() {
+    if (plans == null) {
+      Figures nominal = NominalFigures.of(hostFigures, membership.settings());
+      plans = new PlanCache(membership, forGpus(hostFigures), forGpus(nominal), collNet, workspace);
+    }
+    return plans;
+  }
+
+  private static Figures forGpus(Figures host) {
+    return new Figures(
+        BETWEEN_GPUS, host.betweenServers(), host.betweenSuperpods(), BETWEEN_GPUS.nanosPerByte());
+  }
+
+  public PlanCache.Entry entryFor(CollectiveCall call) {
+    check(call.input(), "the input of ", call.operator());
+    check(call.output(), "the output of ", call.operator());
+    return plans().entryFor(call);
+  }
+
+  /** Refuses memory that this rank's kernel could not use. */
+  public void check(Region region, String role, Object call) {
+    long bytes = region.span().bytes();
+    if (bytes == 0) {
+      return;
+    }
+    Accelerator own = accelerator();
+    Accelerator owner = region.gpu();
+    Optional<String> why = Optional.empty();
+    if (owner == null) {
+      why = Optional.of("is host memory, unlike the call's other buffer");
+    } else if (region.allocation() != null && !owner.equals(own)) {
+      why = Optional.of("is on " + owner);
+    } else if (region.allocation() == null && checksPointers) {
+      why = own.whyForeign(region.span().address(), bytes);
+    }
+    if (why.isPresent()) {
+      String where = region.span().isNative() ? " at 0x%x".formatted(region.span().address()) : "";
+      throw membership
+          .log()
+          .refusal(
+              new IllegalArgumentException(
+                  "%s%s%s %s; rank %s needs memory on %s"
+                      .formatted(role, call, where, why.get(), membership.rank(), own)));
+    }
+  }
+
+  /** Returns the GPU's part of the communicator's description, which follows the host's. */
+  public String describe() {
+    GpuEngine started = engine;
+    if (started == null) {
+      return "";
+    }
+    List<String> paths = started.pathsInUse();
+    return ", and on %s (%s)%s"
+        .formatted(
+            started.gpu(),
+            started.gpu().card().name(),
+            paths.isEmpty() ? "" : " by " + String.join(" and ", paths));
+  }
+
+  public boolean isBusy() {
+    GpuEngine started = engine;
+    return started != null && started.isBusy();
+  }
+
+  /** Before the links close. */
+  public void stop() {
+    synchronized (this) {
+      closed = true;
+    }
+    GpuEngine started = engine;
+    if (started != null) {
+      Uninterruptibles.joinUninterruptibly(started.stop());
+    }
+  }
+
+  public void close() {
+    GpuEngine started = engine;
+    if (started != null) {
+      started.close();
+    }
+  }
+}

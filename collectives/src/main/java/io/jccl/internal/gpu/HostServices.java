@@ -1,0 +1,25 @@
+package io.jccl.internal.gpu;
+
+import io.jccl.internal.engine.HostEngine;
+import io.jccl.internal.engine.LinkSource;
+import io.jccl.internal.failure.CallHistory;
+import io.jccl.internal.failure.Health;
+import io.jccl.internal.failure.Timeouts;
+import io.jccl.internal.log.Log;
+import io.jccl.internal.settings.Settings;
+import io.jccl.internal.topology.Layout;
+import java.util.concurrent.ThreadFactory;
+
+/** What the GPU's side of a rank uses of the host's. */
+record HostServices(
+    int number,
+    Layout layout,
+    Settings settings,
+    Timeouts timeouts,
+    Health health,
+    CallHistory history,
+    GpuCallReporter reports,
+    HostEngine.StallListener stalls,
+    LinkSource links,
+    Log log,
+    ThreadFactory threads) {}

@@ -1,0 +1,21 @@
+package io.jccl.internal.gpu;
+
+import java.nio.ByteBuffer;
+import java.nio.LongBuffer;
+
+/** What the ends of a connection tell each other about memory. */
+@SuppressWarnings("ArrayRecordComponent") // Notes are never compared.
+record IpcMessage(long kind, long number, long[] words) {
+  static IpcMessage of(byte[] bytes) {
+    LongBuffer all = ByteBuffer.wrap(bytes).asLongBuffer();
+    long[] words = new long[all.capacity() - 2];
+    all.get(2, words);
+    return new IpcMessage(all.get(0), all.get(1), words);
+  }
+
+  byte[] bytes() {
+    ByteBuffer bytes = ByteBuffer.allocate((2 + words.length) * Long.BYTES);
+    bytes.asLongBuffer().put(kind).put(number).put(words);
+    return bytes.array();
+  }
+}

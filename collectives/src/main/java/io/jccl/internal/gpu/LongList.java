@@ -1,0 +1,42 @@
+package io.jccl.internal.gpu;
+
+import io.jccl.spi.Span;
+import java.util.Arrays;
+
+/** A list of longs that keeps its room when cleared. */
+final class LongList {
+  private final Span span = new Span();
+  private long[] words = new long[64];
+  private int size;
+
+  LongList add(long word) {
+    if (size == words.length) {
+      words = Arrays.copyOf(words, 2 * size);
+    }
+    words[size++] = word;
+    return this;
+  }
+
+  LongList addZeros(int count) {
+    for (int i = 0; i < count; i++) {
+      add(0);
+    }
+    return this;
+  }
+
+  int size() {
+    return size;
+  }
+
+  LongList clear() {
+    size = 0;
+    return this;
+  }
+
+  /** Returns the address after the copy. */
+  long copyTo(long address) {
+    long bytes = (long) size * Long.BYTES;
+    span.pointAt(words, 0, bytes).copyTo(address, bytes);
+    return address + bytes;
+  }
+}

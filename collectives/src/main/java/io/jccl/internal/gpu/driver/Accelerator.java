@@ -1,0 +1,284 @@
+package io.jccl.internal.gpu.driver;
+
+import io.jccl.presets.DeviceRuntime;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * One GPU. Streams, events and graphs are the driver's handles. A refusal by the driver is a {@link
+ * DeviceException}. Thread-safe.
+ */
+public final class Accelerator {
+  /** The driver hands out, and exports, memory in pages of this size. */
+  public static final long PAGE_BYTES = 2 << 20;
+
+  // The constants and ordinals are those of device_runtime.h.
+  private static final int CAPABILITY = 0;
+  private static final int RESIDENT_BLOCKS = 1;
+  private static final int MEMORY_BYTES = 2;
+  private static final int STACK_BYTES = 3;
+  private static final int OWNED_BY_HOST = 1 << 20;
+  private static final int OWNER_UNKNOWN = OWNED_BY_HOST + 1;
+  private static final int OVERRUN = OWNED_BY_HOST + 2;
+
+  /** The kinds of memory that a kernel can reach. */
+  public enum Memory {
+    /** Freeing it waits for no kernel. */
+    PRIVATE,
+    /** Other processes, GPUs and NICs can reach it. */
+    SHAREABLE,
+    /** In the host, and not zeroed. */
+    PINNED
+  }
+
+  /** How a GPU reaches another's memory. */
+  public enum Reach {
+    NONE,
+    BUS,
+    NVLINK
+  }
+
+  private final DeviceRuntime runtime;
+  private final int index;
+  private final GpuInfo card;
+
+  /** By size. Giving pinned memory back would wait for every kernel, which may wait for us. */
+  private final Map<Long, Deque<Long>> sparePinned = new HashMap<>();
+
+  private final Set<Long> watches = new HashSet<>();
+  private long kernelStackBytes = -1;
+  private boolean stackIsSet;
+
+  Accelerator(DeviceRuntime runtime, int index) {
+    this.runtime = runtime;
+    this.index = index;
+    List<String> lines = runtime.describe(index).lines().toList();
+    card =
+        new GpuInfo(
+            lines.get(0),
+            lines.get(1),
+            lines.get(2).toLowerCase(Locale.ROOT),
+            (int) attribute(CAPABILITY),
+            (int) attribute(RESIDENT_BLOCKS),
+            attribute(MEMORY_BYTES),
+            lines.subList(3, lines.size()));
+  }
+
+  public int index() {
+    return index;
+  }
+
+  public GpuInfo card() {
+    return card;
+  }
+
+  public String busId() {
+    return card.busId();
+  }
+
+  private long attribute(int which) {
+    return check(runtime.attribute(index, which), "tell its properties");
+  }
+
+  private long check(long result, String action) {
+    if (result < 0) {
+      throw new DeviceException(
+          "%s cannot %s: %s".formatted(this, action, runtime.errorText((int) -result)));
+    }
+    return result;
+  }
+
+  /** Both steps can wait for all kernels, so each happens once, before a rank's first launch. */
+  public synchronized void loadKernel(boolean setsStack) {
+    if (kernelStackBytes < 0) {
+      kernelStackBytes = check(runtime.loadKernel(index), "load JCCL's kernel");
+    }
+    if (setsStack && !stackIsSet && kernelStackBytes > 0) {
+      stackIsSet = runtime.setStackBytes(index, kernelStackBytes) == 0;
+    }
+  }
+
+  public long stackBytes() {
+    return attribute(STACK_BYTES);
+  }
+
+  public long allocate(Memory memory, long bytes) {
+    synchronized (sparePinned) {
+      Deque<Long> spares = memory == Memory.PINNED ? sparePinned.get(bytes) : null;
+      if (spares != null && !spares.isEmpty()) {
+        return spares.pop();
+      }
+    }
+    String what = memory == Memory.PINNED ? " bytes of pinned host memory" : " bytes";
+    return check(runtime.reserve(index, memory.ordinal(), bytes), "allocate " + bytes + what);
+  }
+
+  /** Never fails: after a fault the driver refuses everything, and the memory is gone anyway. */
+  public void free(Memory memory, long address, long bytes) {
+    if (memory != Memory.PINNED) {
+      runtime.release(index, memory.ordinal(), address);
+      return;
+    }
+    synchronized (sparePinned) {
+      sparePinned.computeIfAbsent(bytes, key -> new ArrayDeque<>()).push(address);
+    }
+  }
+
+  /** Why a range is not this GPU's memory, to follow the range's name; empty if it is. */
+  public Optional<String> whyForeign(long address, long bytes) {
+    int owner = (int) check(runtime.ownerOf(index, address, bytes), "look a pointer up");
+    if (owner == index) {
+      return Optional.empty();
+    }
+    return Optional.of(
+        switch (owner) {
+          case OWNED_BY_HOST -> "is pinned host memory";
+          case OWNER_UNKNOWN -> "is host memory, or has been freed";
+          case OVERRUN -> "runs past the end of its allocation";
+          default -> "is on GPU " + owner;
+        });
+  }
+
+  /** Where the allocation around an address begins. */
+  public long startOf(long address) {
+    return check(runtime.startOf(index, address), "look a pointer up");
+  }
+
+  /** Between any two kinds of memory. Returns when the copy is done. */
+  public void copy(long target, long source, long bytes) {
+    long stream = threadStream();
+    copy(stream, target, source, bytes);
+    synchronize(stream);
+  }
+
+  public void copy(long stream, long target, long source, long bytes) {
+    check(runtime.copy(index, stream, target, source, bytes), "copy");
+  }
+
+  /** A handle by which another process maps a whole shareable allocation. */
+  public long[] export(long address) {
+    long[] handle = new long[DeviceRuntime.HANDLE_WORDS];
+    check(runtime.exportMemory(index, address, handle), "share memory with another process");
+    return handle;
+  }
+
+  public long openImport(long[] handle) {
+    return check(runtime.importMemory(index, handle), "map another process's memory");
+  }
+
+  public void closeImport(long address) {
+    runtime.closeImport(index, address);
+  }
+
+  /** A dma-buf descriptor for whole pages of shareable memory, to be closed; -1 if unsupported. */
+  public int dmaBuf(long address, long bytes) {
+    return Math.max(-1, runtime.dmaBuf(index, address, bytes));
+  }
+
+  public Reach reach(Accelerator peer) {
+    return Reach.values()[(int) check(runtime.reach(index, peer.index), "probe " + peer)];
+  }
+
+  public void enablePeer(Accelerator peer) {
+    check(runtime.enablePeer(index, peer.index), "reach " + peer);
+  }
+
+  /** The calling thread's own stream, which waits for no other. */
+  public long threadStream() {
+    return check(runtime.threadStream(index), "make a stream");
+  }
+
+  public boolean isIdle(long stream) {
+    return check(runtime.isIdle(index, stream), "finish a stream's work") == 1;
+  }
+
+  public void synchronize(long stream) {
+    check(runtime.synchronize(index, stream), "finish a stream's work");
+  }
+
+  public long newEvent() {
+    return check(runtime.newEvent(index), "make an event");
+  }
+
+  public void record(long event, long stream) {
+    check(runtime.record(index, event, stream), "record an event");
+  }
+
+  public void waitFor(long event, long stream) {
+    check(runtime.waitFor(index, event, stream), "wait for an event");
+  }
+
+  /** True after a fault as well, for then nothing runs any more. */
+  public boolean hasHappened(long event) {
+    return runtime.hasHappened(index, event) != 0;
+  }
+
+  public void destroyEvent(long event) {
+    runtime.destroyEvent(index, event);
+  }
+
+  public void launch(long stream, int blocks, int threads, long[] words) {
+    check(runtime.launch(index, stream, blocks, threads, words), "launch JCCL's kernel");
+  }
+
+  public boolean isCapturing(long stream) {
+    return check(runtime.isCapturing(index, stream), "use the stream") == 1;
+  }
+
+  /** A watch on the graph that a stream is capturing, and on all that are made from it. */
+  public synchronized long watchGraph(long stream) {
+    long watch = check(runtime.watchGraph(index, stream), "add to the graph");
+    watches.add(watch);
+    return watch;
+  }
+
+  /** How many captured calls are in graphs that the driver has not yet let go of. */
+  public synchronized long graphsInUse() {
+    return watches.stream().filter(watch -> !runtime.isGraphGone(watch)).count();
+  }
+
+  /** Once this returns true, the watch is gone too. */
+  public synchronized boolean endWatchIfGone(long watch) {
+    boolean gone = runtime.isGraphGone(watch);
+    if (gone) {
+      watches.remove(watch);
+      runtime.endWatch(watch);
+    }
+    return gone;
+  }
+
+  /** Returns an executable graph of what {@code work} puts on the stream. */
+  public long capture(long stream, Runnable work) {
+    check(runtime.beginCapture(index, stream), "begin a capture");
+    try {
+      work.run();
+    } catch (RuntimeException e) {
+      long graph = runtime.endCapture(index, stream);
+      if (graph > 0) {
+        destroyGraph(graph);
+      }
+      throw e;
+    }
+    return check(runtime.endCapture(index, stream), "end a capture");
+  }
+
+  public void replay(long graph, long stream) {
+    check(runtime.replay(index, graph, stream), "launch a graph");
+  }
+
+  public void destroyGraph(long graph) {
+    runtime.destroyGraph(index, graph);
+  }
+
+  @Override
+  public String toString() {
+    return "GPU " + index;
+  }
+}

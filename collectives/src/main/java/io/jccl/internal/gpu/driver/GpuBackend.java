@@ -1,0 +1,86 @@
+package io.jccl.internal.gpu.driver;
+
+import io.jccl.presets.DeviceRuntime;
+import java.io.File;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.IntStream;
+import org.bytedeco.javacpp.Loader;
+
+/** The GPUs of one backend library. Loading it starts the driver, but takes no GPU's memory. */
+public final class GpuBackend {
+  /** The system property that names a library to load in place of the one for CUDA. */
+  public static final String LIBRARY_PROPERTY = "jccl.device.library";
+
+  /** By the library's path, which is empty for CUDA's. */
+  private static final Map<String, GpuBackend> LOADED = new ConcurrentHashMap<>();
+
+  private final List<Accelerator> gpus;
+  private final String whyNone;
+
+  private GpuBackend(List<Accelerator> gpus, String whyNone) {
+    this.gpus = gpus;
+    this.whyNone = whyNone;
+  }
+
+  /** Loads on the first call only. */
+  public static GpuBackend current() {
+    return LOADED.computeIfAbsent(System.getProperty(LIBRARY_PROPERTY, ""), GpuBackend::load);
+  }
+
+  private static GpuBackend load(String library) {
+    try {
+      String path = library;
+      if (path.isEmpty()) {
+        File cuda = Loader.cacheResource(DeviceRuntime.class, "libjcclcuda.so");
+        if (cuda == null) {
+          return new GpuBackend(List.of(), "this JCCL was built without nvcc");
+        }
+        path = cuda.getPath();
+      }
+      DeviceRuntime.requireLoaded();
+      DeviceRuntime runtime = DeviceRuntime.load(path);
+      return runtime == null ? new GpuBackend(List.of(), DeviceRuntime.loadError()) : of(runtime);
+    } catch (IOException | UnsatisfiedLinkError | DeviceException e) {
+      return new GpuBackend(List.of(), String.valueOf(e.getMessage()));
+    }
+  }
+
+  private static GpuBackend of(DeviceRuntime runtime) {
+    int count = runtime.deviceCount();
+    return new GpuBackend(
+        IntStream.range(0, count).mapToObj(index -> new Accelerator(runtime, index)).toList(),
+        count < 0 ? runtime.errorText(-count) : "the driver shows none");
+  }
+
+  public List<Accelerator> gpus() {
+    return gpus;
+  }
+
+  public List<GpuInfo> cards() {
+    return gpus.stream().map(Accelerator::card).toList();
+  }
+
+  /** For when {@link #gpus} is empty: one sentence, without its full stop. */
+  public String noGpu() {
+    return "no CUDA GPU was found (" + whyNone + ")";
+  }
+
+  public Optional<Accelerator> find(int index) {
+    return index < gpus.size() ? Optional.of(gpus.get(index)) : Optional.empty();
+  }
+
+  public Accelerator gpu(int index) {
+    return find(index)
+        .orElseThrow(
+            () ->
+                new DeviceException(
+                    gpus.isEmpty()
+                        ? noGpu()
+                        : "there is no GPU %s: this process sees 0 to %s"
+                            .formatted(index, gpus.size() - 1)));
+  }
+}

@@ -1,0 +1,19 @@
+package io.jccl.internal.launch;
+
+import io.jccl.JcclException;
+import java.util.List;
+
+/**
+ * A place where ranks run, such as a barrier stage of Spark or the threads of this process. Each
+ * rank has its own part of an input of {@code T}s.
+ */
+public interface Cluster<T> {
+  /**
+   * Starts the ranks, runs the body on each, and waits. Interrupting the calling thread cancels the
+   * ranks. A cluster can run again after a failure, and then reads its input anew.
+   *
+   * @return what the body returned on each rank, in rank order
+   * @throws JcclException if a rank fails; what the first rank to fail threw is its cause
+   */
+  <R> List<R> run(RankBody<T, R> body, Driver driver);
+}

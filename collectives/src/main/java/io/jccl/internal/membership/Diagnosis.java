@@ -1,0 +1,177 @@
+package io.jccl.internal.membership;
+
+import io.jccl.JcclException.Reason;
+import io.jccl.internal.bootstrap.ControlPlane;
+import io.jccl.internal.bootstrap.RankStatuses;
+import io.jccl.internal.bootstrap.RankStatuses.Topic;
+import io.jccl.internal.engine.HostEngine;
+import io.jccl.internal.failure.CallHistory;
+import io.jccl.internal.failure.Fault;
+import io.jccl.internal.failure.Health;
+import io.jccl.internal.log.Log;
+import io.jccl.internal.settings.DebugLevel;
+import io.jccl.spi.Launcher;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/** Finds out what all ranks are doing: after a failure, in a stall, and before closing. */
+public final class Diagnosis implements StatusGossip.Witness, HostEngine.StallListener {
+  /** How long a report waits for ranks that may be frozen or cut off. */
+  private static final long ANSWER_MILLIS = 1_000;
+
+  /** How long closing waits for the others to make this rank's last call. */
+  private static final long AGREEMENT_MILLIS = 2_000;
+
+  private static final RankStatuses.Key FAILURE = new RankStatuses.Key(Topic.FAILURE, 0);
+  private static final RankStatuses.Key PRESENCE = new RankStatuses.Key(Topic.PRESENCE, 0);
+
+  final Health health;
+  public final StatusGossip rolls;
+
+  private final int rank;
+  private final Launcher launcher;
+  private final CallHistory history;
+  private final Log log;
+  private final CompletableFuture<Fault> firstFault = new CompletableFuture<>();
+  private final CompletableFuture<Void> failureAnswers = new CompletableFuture<>();
+  private volatile @Nullable StatusTable table;
+  private volatile long lastStall;
+  private volatile long lastStallNanos = System.nanoTime();
+
+  Diagnosis(int rank, int ranks, Launcher launcher, CallHistory history, Log log) {
+    this.rank = rank;
+    this.launcher = launcher;
+    this.history = history;
+    this.log = log;
+    this.rolls = new StatusGossip(rank, ranks, this);
+    this.health = new Health(rank, launcher, this::onFirstFailure, this::details);
+    Optional.ofNullable(launcher.listener()).ifPresent(listener -> listener.onStart(health));
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored") // Spreading a failure throws nothing.
+  void start(ControlPlane controlPlane) {
+    firstFault.thenAccept(controlPlane::spread);
+    rolls.start(controlPlane);
+    table =
+        new StatusTable(controlPlane.members(), launcher == Launcher.NONE ? "process" : "executor");
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored") // Completing a future throws nothing.
+  private void onFirstFailure(Fault fault) {
+    firstFault.complete(fault);
+    if (fault.reason() == Reason.LOST && fault.rank() != Fault.UNKNOWN) {
+      rolls.markGone(fault.rank());
+    }
+    CompletableFuture<Void> answers = answersTo(FAILURE, ANSWER_MILLIS);
+    // Once the news is out, for writing may block or fail.
+    log.print(DebugLevel.WARN, fault.text());
+    answers.thenRun(() -> failureAnswers.complete(null));
+  }
+
+  private CompletableFuture<Void> answersTo(RankStatuses.Key question, long limitMillis) {
+    return rolls.ask(question).completeOnTimeout(null, limitMillis, TimeUnit.MILLISECONDS);
+  }
+
+  /** Whoever cancels wants the rank to stop, and no report. */
+  private String details(Fault fault) {
+    StatusTable known = table;
+    if (known == null || fault.reason() == Reason.CANCELLED) {
+      return "";
+    }
+    // The thread that met the failure may never get to complete this.
+    failureAnswers.completeOnTimeout(null, ANSWER_MILLIS, TimeUnit.MILLISECONDS).join();
+    RankStatuses roll = rolls.roll(FAILURE);
+    return (fault.rank() == Fault.UNKNOWN ? "" : known.place(fault.rank()))
+        + (fault.reason() == Reason.TIMEOUT ? known.whoIsMissing(roll) : "")
+        + known.firstDifference(roll)
+        + known.lastCalls(roll);
+  }
+
+  @Override
+  public RankStatuses answer(RankStatuses roll, boolean isAsker) {
+    return switch (roll.topic()) {
+      case FAILURE ->
+          health
+              .failure()
+              .map(fault -> roll.withCalls(rank, history.callsUpTo(fault.call())))
+              .map(more -> more.withAnswer(rank, history.lastCalls(), history.isBusy(), isAsker))
+              .orElse(roll);
+      case STALL -> {
+        lastStall = Math.max(lastStall, roll.number());
+        lastStallNanos = System.nanoTime();
+        yield roll.withAnswer(rank, history.lastCalls(), history.isBusy(), isAsker);
+      }
+      case PRESENCE -> roll.withAnswer(rank, "", false, isAsker);
+      case AGREEMENT -> {
+        String fingerprint = history.fingerprint(roll.number());
+        yield fingerprint == null ? roll : roll.withAnswer(rank, fingerprint, false, isAsker);
+      }
+    };
+  }
+
+  @Override
+  public void onChange(RankStatuses roll) {
+    if (roll.topic() == Topic.AGREEMENT && roll.answers().size() > 1) {
+      List<BitSet> sides = List.copyOf(roll.answers().values());
+      String text =
+          "the ranks disagree: rank %s and rank %s made different calls, up to call %s"
+              .formatted(sides.get(0).nextSetBit(0), sides.get(1).nextSetBit(0), roll.number());
+      health.fail(Fault.mismatch(roll.number(), text), null);
+    }
+  }
+
+  /** Of the ranks that notice one stall at once, the lowest reports it. */
+  @Override
+  @SuppressWarnings("FutureReturnValueIgnored") // Reporting throws nothing.
+  public void onStall(long waitedNanos, String wait) {
+    StatusTable known = table;
+    if (known == null || System.nanoTime() - lastStallNanos < waitedNanos) {
+      return;
+    }
+    RankStatuses.Key question = new RankStatuses.Key(Topic.STALL, lastStall + 1);
+    answersTo(question, ANSWER_MILLIS)
+        .thenRun(
+            () -> {
+              RankStatuses roll = rolls.roll(question);
+              if (roll.askers().nextSetBit(0) == rank) {
+                reportStall(wait + known.whoIsMissing(roll) + known.lastCalls(roll));
+              }
+            });
+  }
+
+  /** Asks all ranks whom they have seen go, and returns what is known so far. */
+  @SuppressWarnings("FutureReturnValueIgnored") // The caller polls.
+  RankStatuses presence() {
+    rolls.ask(PRESENCE);
+    return rolls.roll(PRESENCE);
+  }
+
+  void reportStall(String report) {
+    log.advise(report);
+    Optional.ofNullable(launcher.listener()).ifPresent(listener -> listener.onStall(report));
+  }
+
+  /**
+   * A rank that only sent in its last call has not yet heard that the others made the same one. A
+   * rank that comes too late for this wait finds the question waiting, and so fails by itself.
+   */
+  public void confirmLastCall() {
+    if (!history.endsUnconfirmed() || health.failure().isPresent()) {
+      return;
+    }
+    RankStatuses.Key question = new RankStatuses.Key(Topic.AGREEMENT, history.latest());
+    CompletableFuture<Void> answers = answersTo(question, AGREEMENT_MILLIS);
+    while (!answers.isDone() && health.failure().isEmpty() && !mustStop()) {
+      LockSupport.parkNanos(100_000);
+    }
+  }
+
+  private boolean mustStop() {
+    return launcher.isCancelled() || Thread.currentThread().isInterrupted();
+  }
+}

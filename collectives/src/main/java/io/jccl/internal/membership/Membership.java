@@ -1,0 +1,16 @@
+package io.jccl.internal.membership;
+
+import io.jccl.internal.bootstrap.ControlPlane;
+import io.jccl.internal.failure.Health;
+import io.jccl.internal.log.Log;
+import io.jccl.internal.settings.Settings;
+
+/** What a rank has once it has met the others. */
+public record Membership(
+    int rank,
+    Roster roster,
+    ControlPlane controlPlane,
+    Settings settings,
+    Health health,
+    Log log,
+    PinnedThreads threads) {}

@@ -1,0 +1,115 @@
+package io.jccl.internal.membership;
+
+import io.jccl.internal.bootstrap.Member;
+import io.jccl.internal.engine.LinkIds;
+import io.jccl.internal.gpu.driver.GpuInfo;
+import io.jccl.internal.settings.BufferBudget;
+import io.jccl.internal.settings.Setting;
+import io.jccl.internal.settings.Settings;
+import io.jccl.internal.settings.SettingsTable;
+import io.jccl.internal.topology.Layout;
+import io.jccl.internal.topology.Location;
+import io.jccl.internal.topology.Rails;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Optional;
+import org.apache.commons.lang3.ArchUtils;
+
+/** The ranks of a communicator, and what follows from where they are. */
+public final class Roster {
+  /** Half of the /dev/shm that a container has by default. */
+  private static final long MACHINE_BUFFER_BUDGET_BYTES = 32 << 20;
+
+  private static final long LEAST_BUFFER_BYTES = 16 << 10;
+
+  private final List<Member> members;
+  private final List<Location> locations;
+  private final Layout layout;
+
+  private final Rails rails;
+  private final Rails adapterRails;
+  private final boolean allHaveAdapters;
+
+  Roster(List<Member> members, Settings settings) {
+    locations = members.stream().map(Member::location).map(Location::decode).toList();
+    this.members = members;
+    this.layout =
+        Layout.of(
+            members.stream().map(Member::host).toList(),
+            members.stream().map(Member::superpod).toList(),
+            locations.stream().mapToInt(Location::nearness).toArray());
+    int crossNic = settings.get(SettingsTable.CROSS_NIC);
+    this.rails = new Rails(layout, locations, crossNic);
+    this.adapterRails =
+        new Rails(layout, locations.stream().map(Location::onAdapters).toList(), crossNic);
+    this.allHaveAdapters = locations.stream().allMatch(Location::hasAdapters);
+  }
+
+  public Layout layout() {
+    return layout;
+  }
+
+  Rails rails() {
+    return rails;
+  }
+
+  Rails adapterRails() {
+    return adapterRails;
+  }
+
+  /** How many channels between servers can each have a NIC of their own. */
+  public int railCount() {
+    return (allHaveAdapters ? adapterRails : rails).count();
+  }
+
+  public int size() {
+    return members.size();
+  }
+
+  public Optional<GpuInfo> gpuOf(int rank) {
+    return locations.get(rank).gpu();
+  }
+
+  public BitSet ranksWithoutGpu() {
+    BitSet without = new BitSet();
+    for (int rank = 0; rank < size(); rank++) {
+      without.set(rank, gpuOf(rank).isEmpty());
+    }
+    return without;
+  }
+
+  public String hostOf(int rank) {
+    return members.get(rank).host();
+  }
+
+  public boolean sameProcess(int rank, int other) {
+    return layout.sameServer(rank, other)
+        && members.get(rank).process().equals(members.get(other).process());
+  }
+
+  public int ranksOnMachineOf(int rank) {
+    String machine = members.get(rank).machine();
+    return (int) members.stream().filter(member -> member.machine().equals(machine)).count();
+  }
+
+  /**
+   * With no setting, buffers shrink until one per ordered pair of a machine fits the budget. A
+   * pair's further links get less, and each channel less than the one before.
+   */
+  int bufferBytes(int rank, int peer, int linkId, Settings settings) {
+    int lower = Math.min(rank, peer);
+    long buffers = (long) ranksOnMachineOf(lower) * Math.max(1, layout.serverSize(lower) - 1);
+    long usual =
+        BufferBudget.limit(
+            ArchUtils.getProcessor().isAarch64() ? 1 << 20 : 4 << 20, members.size(), settings);
+    long fitting = Math.min(usual, Long.highestOneBit(MACHINE_BUFFER_BUDGET_BYTES / buffers));
+    Setting<Optional<Long>> setting =
+        switch (LinkIds.protocol(linkId)) {
+          case SIMPLE -> SettingsTable.BUFFSIZE;
+          case LL -> SettingsTable.LL_BUFFSIZE;
+          case LL128 -> SettingsTable.LL128_BUFFSIZE;
+        };
+    long share = linkId == 0 ? fitting : fitting / (4L * (LinkIds.channel(linkId) + 1));
+    return settings.get(setting).orElse(Math.max(LEAST_BUFFER_BYTES, share)).intValue();
+  }
+}

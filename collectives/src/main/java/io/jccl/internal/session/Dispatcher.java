@@ -1,0 +1,373 @@
+package io.jccl.internal.session;
+
+import io.jccl.ElementType;
+import io.jccl.JcclException.Reason;
+import io.jccl.ReduceOp;
+import io.jccl.internal.engine.CallBatch;
+import io.jccl.internal.engine.CollectiveCall;
+import io.jccl.internal.engine.GroupOrder;
+import io.jccl.internal.engine.HostEngine;
+import io.jccl.internal.engine.PointToPointCall;
+import io.jccl.internal.engine.Workspace;
+import io.jccl.internal.failure.Fault;
+import io.jccl.internal.gpu.GpuSession;
+import io.jccl.internal.membership.ArrayReducer;
+import io.jccl.internal.membership.Membership;
+import io.jccl.internal.memory.Region;
+import io.jccl.internal.planning.PlanCache;
+import io.jccl.internal.schedule.Operator;
+import io.jccl.internal.trace.Trace;
+import io.jccl.internal.tuner.Choice;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Gives a rank's calls their order: each runs at once, or is recorded for the end of its group, or
+ * goes to the background. A call is {@code enter}ed, filled in, {@code submit}ted and always left.
+ */
+public final class Dispatcher implements ArrayReducer {
+  private final Membership membership;
+  private final HostEngine engine;
+  private final GpuSession gpu;
+  private final AsyncRunner background;
+  private final GroupOrder groupOrder;
+  private final Trace trace;
+
+  /** Held for a whole call or group, so that closing cannot unmap what a kernel is reading. */
+  private final ReentrantLock inUse = new ReentrantLock();
+
+  private final AtomicInteger closers = new AtomicInteger();
+  private PlanCache plans;
+  private CallBatch batch = new CallBatch();
+
+  /** Those of the latest caller, which spares each call a thread-local look-up. */
+  private OpenCalls openCalls = OpenCalls.ofThisThread();
+
+  private boolean recording;
+  private boolean closed;
+  private volatile @Nullable Choice lastChoice;
+
+  Dispatcher(Membership membership, HostEngine engine, GpuSession gpu, Workspace workspace) {
+    this.gpu = gpu;
+    this.membership = membership;
+    this.engine = engine;
+    this.plans = new PlanCache(membership, workspace);
+    this.groupOrder = new GroupOrder(workspace, gpu::allocate);
+    this.background = new AsyncRunner(membership, this::run);
+    this.trace = new Trace(membership.log(), membership.rank());
+  }
+
+  public Trace trace() {
+    return trace;
+  }
+
+  /** Between calls, and on all ranks at the same point. */
+  void replacePlans(PlanCache tuned) {
+    plans = tuned;
+    lastChoice = null;
+  }
+
+  private void enter() {
+    if (!inUse.tryLock()) {
+      throw misuse(
+          "another thread is in a call on this communicator; calls need one order on all ranks");
+    }
+    if (closed) {
+      inUse.unlock();
+      throw misuse("the communicator is closed");
+    }
+    if (!openCalls.belongsToThisThread()) {
+      openCalls = OpenCalls.ofThisThread();
+    }
+  }
+
+  private IllegalStateException misuse(String message) {
+    return membership.log().refusal(new IllegalStateException(message));
+  }
+
+  public CollectiveCall enterCall() {
+    enter();
+    return batch.spareCall();
+  }
+
+  public void submit(CollectiveCall call) {
+    PlanCache.Entry entry = call.isOnDevice() ? gpu.entryFor(call) : plans.entryFor(call);
+    openCalls.awaitTurn(call.input(), false, this);
+    openCalls.awaitTurn(call.output(), true, this);
+    if (recording) {
+      refuseFor(groupOrder.obstacleToCall(batch));
+      groupOrder.prepareCall(batch, entry.plan());
+    }
+    if (call.operator() == Operator.ALL_TO_ALL_V && entry.choice().relays()) {
+      gatherCountsBefore(call);
+    }
+    if (lastChoice != entry.choice()) {
+      lastChoice = entry.choice();
+    }
+    trace.add(call);
+    batch.addCall(entry.plan());
+    runUnlessRecording(null);
+  }
+
+  /** A rank that relays a share must know its size; for a GPU, before the call is written down. */
+  private void gatherCountsBefore(CollectiveCall call) {
+    int ranks = membership.roster().size();
+    long[] table = call.counts().tableToGather(membership.rank(), ranks);
+    long rowBytes = 2L * ranks * Long.BYTES;
+    CallBatch own = call.isOnDevice() ? new CallBatch() : batch;
+    CollectiveCall gather = own.callBeforeSpare();
+    gather.set(Operator.ALL_GATHER, ElementType.INT64, 2L * ranks, null, 0);
+    gather.input().holdArray(table, membership.rank() * rowBytes, rowBytes);
+    gather.output().holdArray(table, 0, ranks * rowBytes);
+    own.addCall(plans.entryFor(gather).plan());
+    if (call.isOnDevice()) {
+      background.drain();
+      engine.run(own);
+    }
+  }
+
+  public void leaveCall() {
+    batch.spareCall().drop();
+    inUse.unlock();
+  }
+
+  /** Wraps nothing, so that these calls too allocate nothing. */
+  @Override
+  public void allReduceArray(Object array, ElementType type, long count, ReduceOp op) {
+    CollectiveCall call = enterCall();
+    try {
+      call.set(Operator.ALL_REDUCE, type, count, Objects.requireNonNull(op, "op"), 0);
+      call.input().holdArray(array, 0, count * type.bytes());
+      call.output().holdArray(array, 0, count * type.bytes());
+      submit(call);
+    } finally {
+      leaveCall();
+    }
+  }
+
+  public PointToPointCall enterMessage() {
+    enter();
+    return batch.spareMessage();
+  }
+
+  public void submitMessage() {
+    PointToPointCall message = batch.spareMessage();
+    if (message.region().isOnDevice()) {
+      gpu.check(message.region(), "the buffer of ", "a send or receive");
+    }
+    openCalls.awaitTurn(message.region(), !message.sends(), this);
+    refuseFor(groupOrder.obstacleToMessage(batch));
+    trace.add(message);
+    groupOrder.prepareMessage(batch);
+    batch.addMessage();
+    runUnlessRecording(null);
+  }
+
+  public void leaveMessage() {
+    batch.spareMessage().region().drop();
+    inUse.unlock();
+  }
+
+  private void runUnlessRecording(@Nullable String heading) {
+    if (!recording) {
+      try {
+        checkMessagesToSelf();
+        trace.start(heading);
+        background.drain();
+        run(batch);
+      } finally {
+        dropBatch();
+      }
+    }
+  }
+
+  private void run(CallBatch ready) {
+    if (ready.countOnDevice() == 0) {
+      engine.run(ready);
+    } else {
+      gpu.engine().run(ready);
+    }
+    CallBatch followUp = ready.followUp();
+    if (followUp != null) {
+      run(followUp);
+    }
+  }
+
+  public void enqueue(long stream, Runnable calls) {
+    requireUngrouped("enqueue");
+    enter();
+    try {
+      gpu.engine().checkStream(stream);
+      record(calls);
+      if (batch.countOnDevice() < batch.size()) {
+        throw refusal("only calls on device memory can go on a stream");
+      }
+      trace.start("group");
+      background.drain();
+      for (CallBatch next = batch; next != null; next = next.followUp()) {
+        gpu.engine().enqueue(next, stream);
+      }
+    } finally {
+      dropBatch();
+      inUse.unlock();
+    }
+  }
+
+  public void synchronize(long stream) {
+    requireUngrouped("synchronize");
+    enter();
+    try {
+      background.drain();
+      gpu.engine().synchronize(stream);
+    } finally {
+      inUse.unlock();
+    }
+  }
+
+  private IllegalArgumentException refusal(String message) {
+    return membership.log().refusal(new IllegalArgumentException(message));
+  }
+
+  private void refuseFor(@Nullable String obstacle) {
+    if (obstacle != null) {
+      throw refusal(obstacle);
+    }
+  }
+
+  /** For {@link OpenCalls#awaitTurn}. Returns whether this thread may still have open calls. */
+  boolean awaitCallsOn(Region region, boolean writes) {
+    boolean records = isRecordingOnThisThread();
+    if (records && batch.conflictsWith(region, writes)) {
+      throw misuse(
+          "this would use memory before an earlier call on it has run, since the body of group, async"
+              + " or enqueue only records its calls; move it after the body");
+    }
+    boolean runs = background.holdsMemory();
+    if (runs) {
+      background.awaitBatchesOn(region, writes);
+    }
+    return records || runs;
+  }
+
+  private boolean isRecordingOnThisThread() {
+    return inUse.isHeldByCurrentThread() && recording;
+  }
+
+  private void checkMessagesToSelf() {
+    try {
+      batch.checkMessagesToSelf(membership.rank());
+    } catch (IllegalArgumentException e) {
+      throw membership.log().refusal(e);
+    }
+  }
+
+  private void dropBatch() {
+    batch.drop();
+    trace.dropBatch();
+  }
+
+  public void group(Runnable calls) {
+    enter();
+    try {
+      record(calls);
+      runUnlessRecording("group");
+    } finally {
+      inUse.unlock();
+    }
+  }
+
+  public PendingBatch async(Runnable calls) {
+    requireUngrouped("async");
+    enter();
+    try {
+      record(calls);
+      trace.start("async");
+      trace.dropBatch();
+      CallBatch recorded = batch;
+      batch = new CallBatch();
+      return background.submit(recorded);
+    } finally {
+      inUse.unlock();
+    }
+  }
+
+  /** If the outermost group throws, none of its calls runs. */
+  private void record(Runnable calls) {
+    if (recording) {
+      calls.run();
+      return;
+    }
+    recording = true;
+    openCalls.add(this);
+    try {
+      calls.run();
+      checkMessagesToSelf();
+      if (batch.countOnDevice() > 0 && batch.countOnDevice() < batch.size()) {
+        throw refusal("a group cannot mix calls on host memory with calls on device memory");
+      }
+      if (closed) {
+        throw misuse("the communicator was closed inside a group");
+      }
+    } catch (Throwable e) {
+      dropBatch();
+      throw e;
+    } finally {
+      recording = false;
+    }
+  }
+
+  /** For calls that return their result, and so cannot be put off. */
+  public void requireUngrouped(String call) {
+    if (isRecordingOnThisThread()) {
+      throw misuse(call + " cannot be called inside group or async");
+    }
+  }
+
+  public List<String> lastAlgorithms() {
+    Choice choice = lastChoice;
+    return choice == null ? List.of() : choice.algorithms();
+  }
+
+  /** Waits for the calls that have been made, when no more can come. */
+  void awaitCalls() {
+    inUse.lock();
+    try {
+      background.drain();
+    } finally {
+      inUse.unlock();
+    }
+  }
+
+  /** Ends any call in progress by failing it, and refuses later ones. False if closed already. */
+  boolean close() {
+    trace.close();
+    Fault failure =
+        Fault.of(
+            Reason.ABORTED,
+            membership.rank(),
+            "rank " + membership.rank() + " closed its communicator during a call");
+    // A second closer must not take the first for a call.
+    boolean first = closers.getAndIncrement() == 0;
+    if (!inUse.tryLock()) {
+      if (first) {
+        membership.health().fail(failure, null);
+      }
+      inUse.lock();
+    }
+    try {
+      if (background.isBusy() || gpu.isBusy()) {
+        membership.health().fail(failure, null);
+      }
+      background.close();
+      OpenCalls.ofThisThread().remove(this);
+      boolean wasOpen = !closed;
+      closed = true;
+      return wasOpen;
+    } finally {
+      inUse.unlock();
+    }
+  }
+}

@@ -1,0 +1,65 @@
+package io.jccl.internal.session;
+
+import io.jccl.internal.log.Descriptors;
+import io.jccl.internal.membership.Membership;
+import io.jccl.internal.memory.Allocation;
+import io.jccl.internal.memory.OwnedMemory;
+import io.jccl.internal.settings.SettingsTable;
+import io.jccl.internal.settings.Subsystem;
+import java.io.File;
+import java.io.IOException;
+
+/**
+ * Gives a rank memory that its host's other ranks can reach, or private memory if that is wiser.
+ */
+final class SharedAllocator {
+  /** Links open on first use, and one that finds no room would go over the network. */
+  private static final long LEFT_FOR_LINKS_BYTES = 48 << 20;
+
+  private final Membership membership;
+  private volatile boolean warned;
+
+  SharedAllocator(Membership membership) {
+    this.membership = membership;
+  }
+
+  Allocation allocate(long bytes) {
+    if (bytes < Allocation.LEAST_INDEXED_BYTES
+        || membership.settings().get(SettingsTable.SHM_DISABLE)
+        || membership.roster().layout().serverSize(membership.rank()) == 1) {
+      return Allocation.of(bytes);
+    }
+    String folder = membership.settings().get(SettingsTable.SHM_DIR);
+    try {
+      long free = new File(folder).getUsableSpace();
+      if (free - bytes < LEFT_FOR_LINKS_BYTES) {
+        throw new IOException(
+            "it has %s bytes free, and links get %s".formatted(free, LEFT_FOR_LINKS_BYTES));
+      }
+      Allocation shared = Allocation.shared(folder, bytes);
+      membership
+          .log()
+          .info(Subsystem.ALLOC, "a shared buffer takes " + bytes + " bytes of " + folder);
+      return shared;
+    } catch (IOException e) {
+      if (OwnedMemory.freeUnreachable(memory -> memory.file() != null)) {
+        return allocate(bytes);
+      }
+      if (!warned) {
+        warned = true;
+        membership.log().advise(whyPrivate(bytes, folder, e));
+      }
+      return Allocation.of(bytes);
+    }
+  }
+
+  private static String whyPrivate(long bytes, String folder, IOException cause) {
+    if (Descriptors.explain(cause)) {
+      return Descriptors.withRemedy("a buffer cannot be shared, so calls will copy it");
+    }
+    String text =
+        "a shared buffer of %s bytes does not fit in %s (%s), so calls will copy it; enlarge that,"
+            + " or name another tmpfs in JCCL_SHM_DIR";
+    return text.formatted(bytes, folder, cause.getMessage());
+  }
+}

@@ -1,0 +1,70 @@
+package io.jccl.internal.settings;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * Where a process says it is.
+ *
+ * @param superpod empty if no setting names one
+ */
+public record HostIdentity(String host, String superpod) {
+  private static final Pattern PLACEHOLDER = Pattern.compile("%[he%]");
+
+  /**
+   * Applies the overrides to a process's real host name.
+   *
+   * @throws BadSettingException if a map of superpods decides, and leaves this host out
+   */
+  public static HostIdentity of(Settings settings, String hostName, String executorId) {
+    String host = expand(settings.get(SettingsTable.HOST_ID).orElse("%h"), hostName, executorId);
+    String superpod =
+        settings
+            .get(SettingsTable.SUPERPOD_ID)
+            .map(id -> expand(id, hostName, executorId))
+            .orElseGet(() -> mappedSuperpod(settings, host));
+    return new HostIdentity(host, superpod);
+  }
+
+  /** The kernel's name for the machine, which needs no name server. */
+  public static String machineName() {
+    try {
+      return Files.readString(Path.of("/proc/sys/kernel/hostname")).strip();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  private static String mappedSuperpod(Settings settings, String host) {
+    Setting<Optional<SuperpodMap>> setting = SettingsTable.SUPERPOD_MAP;
+    Optional<SuperpodMap> map = settings.get(setting);
+    if (map.isEmpty()) {
+      return "";
+    }
+    return map.get()
+        .superpodOf(host)
+        .orElseThrow(
+            () ->
+                new BadSettingException(
+                    "%s (from %s) has no entry for the host %s. Add one, or *=NAME for all others."
+                        .formatted(setting, settings.origin(setting), Settings.quote(host))));
+  }
+
+  private static String expand(String text, String hostName, String executorId) {
+    return PLACEHOLDER
+        .matcher(text)
+        .replaceAll(
+            match ->
+                Matcher.quoteReplacement(
+                    switch (match.group()) {
+                      case "%h" -> hostName;
+                      case "%e" -> executorId;
+                      default -> "%";
+                    }));
+  }
+}

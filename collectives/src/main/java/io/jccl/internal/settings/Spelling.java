@@ -1,0 +1,32 @@
+package io.jccl.internal.settings;
+
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.Locale;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.text.similarity.LevenshteinDistance;
+
+/** Finds what a misspelled name was meant to be. */
+public final class Spelling {
+  private Spelling() {}
+
+  /** Case and punctuation do not count, and the same letters in another order beat any edit. */
+  public static String to(String typed, Collection<String> names) {
+    String letters = lettersOf(StringUtils.left(typed, 100));
+    LevenshteinDistance distance = LevenshteinDistance.getDefaultInstance();
+    return Collections.min(
+        names,
+        Comparator.comparing((String name) -> !isAnagram(letters, lettersOf(name)))
+            .thenComparing(name -> distance.apply(letters, lettersOf(name))));
+  }
+
+  private static String lettersOf(String name) {
+    return name.toUpperCase(Locale.ROOT).replaceAll("[^A-Z0-9]", "");
+  }
+
+  private static boolean isAnagram(String one, String other) {
+    return Arrays.equals(one.chars().sorted().toArray(), other.chars().sorted().toArray());
+  }
+}

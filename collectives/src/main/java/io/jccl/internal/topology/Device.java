@@ -1,0 +1,102 @@
+package io.jccl.internal.topology;
+
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A node of a {@link Topology}. Only {@link DeviceGraphBuilder} changes it, before anyone else sees
+ * it.
+ */
+public final class Device {
+  /** What a device is. */
+  public enum Kind {
+    /** A NUMA node. */
+    CPU,
+    /** A PCI switch, or a PCI device of no interest. */
+    SWITCH,
+    GPU,
+    /** A network card whose ports are known. Each of them is a NIC. */
+    CARD,
+    NIC,
+    /** All NVSwitches together. */
+    NVSWITCH
+  }
+
+  private final Kind kind;
+  private final String busId;
+  private final @Nullable Device parent;
+  private final List<Device> children = new ArrayList<>();
+
+  /** The {@code cpu}, {@code gpu}, {@code net} or switch's {@code pci} of it; else a blank one. */
+  final XmlElement element;
+
+  final Map<Device, Route> links = new LinkedHashMap<>();
+  int number;
+
+  Device(Kind kind, String busId, XmlElement element, @Nullable Device parent) {
+    this.kind = kind;
+    this.busId = busId;
+    this.element = element;
+    this.parent = parent;
+  }
+
+  /** Hangs a new device below this one. */
+  Device add(Kind childKind, String childBusId, XmlElement description) {
+    Device child = new Device(childKind, childBusId, description, this);
+    children.add(child);
+    return child;
+  }
+
+  public Kind kind() {
+    return kind;
+  }
+
+  /** Empty for a CPU, the NVSwitch and a virtual NIC. */
+  public String busId() {
+    return busId;
+  }
+
+  /** A NIC's name in the operating system; empty if unknown. */
+  public String netName() {
+    return element.text("name");
+  }
+
+  /** A CPU's cores; empty if unknown. */
+  public BitSet cores() {
+    return CpuMasks.parse(element.text("affinity"));
+  }
+
+  /** The NUMA node that it hangs from. */
+  public Device cpu() {
+    return parent == null ? this : parent.cpu();
+  }
+
+  /** What hangs from it in the PCI tree. */
+  public List<Device> children() {
+    return Collections.unmodifiableList(children);
+  }
+
+  /** Its neighbours by PCI, NVLink or the links between CPUs. */
+  public Map<Device, Route> links() {
+    return Collections.unmodifiableMap(links);
+  }
+
+  /** Such as GPU0, NIC1 or CPU0. Devices of unknown NUMA node hang from CPU-1. */
+  public String name() {
+    return switch (kind) {
+      case CPU, GPU, NIC -> kind.name() + number;
+      case SWITCH, CARD -> busId;
+      case NVSWITCH -> "NVSwitch";
+    };
+  }
+
+  @Override
+  public String toString() {
+    return name();
+  }
+}

@@ -1,0 +1,80 @@
+package io.jccl.internal.topology;
+
+import io.jccl.internal.settings.PathLevel;
+import io.jccl.internal.settings.Settings;
+import io.jccl.internal.settings.SettingsTable;
+import io.jccl.internal.topology.Device.Kind;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * Decides where data may bypass host memory: between GPUs (P2P), and between a GPU and a NIC (GPU
+ * Direct RDMA). What may not goes through the GPU's CPU.
+ */
+public final class DirectAccess {
+  private static final int FIRST_SM_THAT_READS_WELL = 80;
+
+  private final Topology topology;
+  private final Settings settings;
+  private final List<Device> gpus;
+
+  public DirectAccess(Topology topology, Settings settings) {
+    this.topology = topology;
+    this.settings = settings;
+    this.gpus = topology.all(Kind.GPU);
+  }
+
+  /** The greatest distance at which two GPUs use P2P. */
+  public PathLevel p2pLevel() {
+    if (settings.get(SettingsTable.P2P_DISABLE)) {
+      return PathLevel.LOC;
+    }
+    boolean pairOnAmd =
+        gpus.size() <= 2
+            && topology.all(Kind.CPU).stream().anyMatch(cpu -> Bandwidths.isAmd(cpu.element));
+    return settings.get(SettingsTable.P2P_LEVEL).orElse(pairOnAmd ? PathLevel.SYS : PathLevel.PXB);
+  }
+
+  /** The greatest distance at which a GPU and a NIC use GPU Direct RDMA. */
+  public PathLevel gdrLevel() {
+    return settings.get(SettingsTable.NET_GDR_LEVEL).orElse(PathLevel.PXB);
+  }
+
+  public boolean usesP2p(Device gpu, Device other) {
+    return !gpu.equals(other) && topology.route(gpu, other).type().compareTo(p2pLevel()) <= 0;
+  }
+
+  /** A device of which the topology says nothing is taken to support it. */
+  public boolean receivesByGdr(Device gpu, Device nic) {
+    return gpu.element.number("gdr", 1) != 0
+        && nic.element.number("gdr", 1) != 0
+        && topology.route(gpu, nic).type().compareTo(gdrLevel()) <= 0;
+  }
+
+  public boolean sendsByGdr(Device gpu, Device nic) {
+    return receivesByGdr(gpu, nic)
+        && settings.get(SettingsTable.NET_GDR_READ).orElseGet(() -> isGoodToReadFrom(gpu));
+  }
+
+  /** An older GPU is slow to read from while its PCI link also carries its peers' traffic. */
+  private boolean isGoodToReadFrom(Device gpu) {
+    return gpu.element.number("sm", 0) >= FIRST_SM_THAT_READS_WELL
+        || gpus.size() == 1
+        || gpus.stream().anyMatch(other -> topology.route(gpu, other).type() == PathLevel.NVL);
+  }
+
+  /** The way that data really takes from a GPU to another, or to a NIC. */
+  public Route route(Device gpu, Device to) {
+    boolean direct = to.kind() == Kind.NIC ? receivesByGdr(gpu, to) : usesP2p(gpu, to);
+    return direct || gpu.equals(to)
+        ? topology.route(gpu, to)
+        : topology.route(gpu, gpu.cpu()).then(topology.route(gpu.cpu(), to));
+  }
+
+  /** The NIC with the widest path, then the best type; among k equals, the GPU's number mod k. */
+  public Optional<Device> nicOf(Device gpu) {
+    List<Device> nics = topology.all(Kind.NIC);
+    List<Route> routes = nics.stream().map(nic -> route(gpu, nic)).toList();
+    return Route.ranking(routes, gpu.number).stream().findFirst().map(nics::get);
+  }
+}

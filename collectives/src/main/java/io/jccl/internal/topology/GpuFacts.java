@@ -1,0 +1,40 @@
+package io.jccl.internal.topology;
+
+import io.jccl.internal.gpu.driver.GpuInfo;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+
+/** Adds what only the driver knows of a GPU. What a topology file says of it stays. */
+final class GpuFacts {
+  static final String GPU_CLASS = "0x030200";
+  private static final String NVSWITCH_CLASS = "0x068000";
+
+  private GpuFacts() {}
+
+  static String normal(String busId) {
+    return AttributeFormat.BUS_ID.normal(busId).orElse(busId);
+  }
+
+  /**
+   * A link that leads to none of the machine's GPUs leads to a switch, which a guest cannot see.
+   */
+  static XmlElement describe(XmlElement pci, GpuInfo card, Set<String> gpuBusIds) {
+    XmlElement gpu = pci.child(XmlTag.GPU).orElseGet(() -> pci.add(XmlTag.GPU));
+    gpu.fill(Map.of("sm", String.valueOf(card.capability())));
+    if (gpu.child(XmlTag.NVLINK).isEmpty()) {
+      card.nvLinks().stream()
+          .collect(Collectors.groupingBy(GpuFacts::normal, TreeMap::new, Collectors.counting()))
+          .forEach(
+              (target, count) ->
+                  gpu.add(XmlTag.NVLINK)
+                      .fill(Map.of("target", target))
+                      .fill(Map.of("count", String.valueOf(count)))
+                      .fill(
+                          Map.of(
+                              "tclass", gpuBusIds.contains(target) ? GPU_CLASS : NVSWITCH_CLASS)));
+    }
+    return gpu;
+  }
+}

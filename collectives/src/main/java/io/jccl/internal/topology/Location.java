@@ -1,0 +1,202 @@
+package io.jccl.internal.topology;
+
+import io.jccl.internal.gpu.driver.Accelerator;
+import io.jccl.internal.gpu.driver.GpuBackend;
+import io.jccl.internal.gpu.driver.GpuInfo;
+import io.jccl.internal.settings.BadSettingException;
+import io.jccl.internal.settings.PathLevel;
+import io.jccl.internal.settings.Settings;
+import io.jccl.internal.settings.SettingsTable;
+import io.jccl.internal.topology.Device.Kind;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.StringJoiner;
+import java.util.function.Consumer;
+import org.apache.commons.lang3.StringUtils;
+
+/**
+ * Where one rank is in its machine. Its <em>home</em> is the device that its data starts from: the
+ * GPU that it was given, else the NUMA node that its thread is bound to, or none. Immutable.
+ */
+public final class Location {
+  private static final int NO_HOME = -1;
+
+  private final int nearness;
+  private final List<Route> nics;
+  private final List<Route> adapters;
+  private final BitSet cores;
+
+  private final Optional<GpuInfo> gpu;
+
+  private Location(
+      int nearness, List<Route> nics, List<Route> adapters, BitSet cores, Optional<GpuInfo> gpu) {
+    this.gpu = gpu;
+    this.nearness = nearness;
+    this.nics = List.copyOf(nics);
+    this.adapters = List.copyOf(adapters);
+    this.cores = cores;
+  }
+
+  /**
+   * Places the calling thread.
+   *
+   * @param interfaceNames those that the rank listens on; a NIC is an index in this list
+   * @param dumps whether this is the rank that writes {@code MCCL_TOPO_DUMP_FILE}
+   * @throws BadSettingException if the topology file is bad
+   */
+  public static Location find(
+      Settings settings,
+      List<String> interfaceNames,
+      boolean dumps,
+      Consumer<String> graphLog,
+      Consumer<String> warn) {
+    return find(Machine.local(), settings, interfaceNames, dumps, graphLog, warn);
+  }
+
+  static Location find(
+      Machine machine,
+      Settings settings,
+      List<String> interfaceNames,
+      boolean dumps,
+      Consumer<String> graphLog,
+      Consumer<String> warn) {
+    Topology topology = machine.topology(settings, interfaceNames, warn);
+    if (dumps) {
+      machine.dump(topology, settings, warn);
+    }
+    List<Device> cpus = topology.all(Kind.CPU);
+    BitSet mask = machine.threadMask();
+    Optional<GpuInfo> gpu =
+        settings
+            .get(SettingsTable.GPU)
+            .flatMap(index -> GpuBackend.current().find(index))
+            .map(Accelerator::card);
+    Optional<Device> home =
+        gpu.flatMap(card -> topology.find(card.busId())).or(() -> homeOf(mask, cpus));
+    // A rank without a home may run anywhere, so each NIC counts from the node nearest to it.
+    List<Device> starts = home.map(List::of).orElse(cpus);
+    BitSet cores = coresOf(starts.stream().map(Device::cpu).toList());
+    if (!settings.get(SettingsTable.IGNORE_CPU_AFFINITY)) {
+      cores = home.isPresent() ? CpuMasks.common(cores, mask) : new BitSet();
+    }
+    graphLog.accept(
+        "Topology: NUMA nodes %s, %d GPUs. This thread has cores %s, so its home is %s; our threads %s"
+            .formatted(
+                cpus,
+                topology.all(Kind.GPU).size(),
+                CpuMasks.formatList(mask),
+                home.map(Device::name).orElse("no single node"),
+                cores.isEmpty() ? "keep their mask" : "take cores " + CpuMasks.formatList(cores)));
+    List<Route> nics = new ArrayList<>();
+    List<String> names = new ArrayList<>(interfaceNames);
+    machine.adapters().usable(settings).forEach(port -> names.add(port.netName()));
+    for (String name : names) {
+      Device nic = topology.nic(name).orElseThrow();
+      Route route =
+          starts.stream()
+              .map(start -> topology.route(start, nic))
+              .min(Route.BEST_FIRST)
+              .orElseThrow();
+      graphLog.accept("NIC%d is %s on %s: %s".formatted(nics.size(), name, nic.cpu(), route));
+      nics.add(route);
+    }
+    int sockets = interfaceNames.size();
+    return new Location(
+        home.map(device -> device.cpu().number).orElse(NO_HOME),
+        nics.subList(0, sockets),
+        nics.subList(sockets, nics.size()),
+        cores,
+        gpu);
+  }
+
+  /** The node with more than half of the mask's cores, unless the mask has the whole machine. */
+  private static Optional<Device> homeOf(BitSet mask, List<Device> cpus) {
+    BitSet all = coresOf(cpus);
+    BitSet usable = CpuMasks.common(mask, all);
+    return cpus.stream()
+        .max(Comparator.comparingInt(cpu -> CpuMasks.common(cpu.cores(), mask).cardinality()))
+        .filter(cpu -> 2 * CpuMasks.common(cpu.cores(), mask).cardinality() > usable.cardinality())
+        .filter(cpu -> !usable.equals(all));
+  }
+
+  private static BitSet coresOf(List<Device> cpus) {
+    BitSet cores = new BitSet();
+    cpus.forEach(cpu -> cores.or(cpu.cores()));
+    return cores;
+  }
+
+  /** Ranks of one server with equal values are close to each other. It is the NUMA node, or -1. */
+  public int nearness() {
+    return nearness;
+  }
+
+  /** The mask for JCCL's own threads. Empty, as after {@link #decode}, to leave them alone. */
+  public BitSet cores() {
+    return (BitSet) cores.clone();
+  }
+
+  /** The path from its home to each NIC. */
+  List<Route> nics() {
+    return nics;
+  }
+
+  /** Empty unless the rank was given a GPU that is there. */
+  public Optional<GpuInfo> gpu() {
+    return gpu;
+  }
+
+  public boolean hasAdapters() {
+    return !adapters.isEmpty();
+  }
+
+  /** The same place, with the usable RDMA ports as its NICs. */
+  public Location onAdapters() {
+    return new Location(nearness, adapters, adapters, cores, gpu);
+  }
+
+  /**
+   * Such as {@code 1,SYS:10.0,PHB:12.5}. The paths to RDMA ports follow a semicolon, and the GPU a
+   * bar.
+   */
+  public String encode() {
+    return nearness
+        + encode(",", nics)
+        + encode(";", adapters)
+        + gpu.map(card -> "|" + card.encode()).orElse("");
+  }
+
+  private static String encode(String lead, List<Route> routes) {
+    StringJoiner text = new StringJoiner(",", lead, "").setEmptyValue("");
+    routes.forEach(route -> text.add(route.type().name() + ":" + route.gigabytesPerSecond()));
+    return text.toString();
+  }
+
+  public static Location decode(String encoded) {
+    String text = StringUtils.substringBefore(encoded, '|');
+    String gpu = StringUtils.substringAfter(encoded, '|');
+    String front = StringUtils.substringBefore(text, ';');
+    return new Location(
+        Integer.parseInt(StringUtils.substringBefore(front, ',')),
+        routesOf(StringUtils.substringAfter(front, ',')),
+        routesOf(StringUtils.substringAfter(text, ';')),
+        new BitSet(),
+        gpu.isEmpty() ? Optional.empty() : Optional.of(GpuInfo.decode(gpu)));
+  }
+
+  private static List<Route> routesOf(String text) {
+    String[] fields = StringUtils.split(text, ",:");
+    List<Route> routes = new ArrayList<>();
+    for (int i = 0; i < fields.length; i += 2) {
+      routes.add(new Route(PathLevel.valueOf(fields[i]), Double.parseDouble(fields[i + 1])));
+    }
+    return routes;
+  }
+
+  @Override
+  public String toString() {
+    return encode();
+  }
+}

@@ -1,0 +1,140 @@
+package io.jccl.internal.topology;
+
+import io.jccl.internal.gpu.driver.GpuInfo;
+import io.jccl.internal.topology.Sysfs.Slot;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * Adds what is detected to what a file says. The file's elements keep their places and attributes,
+ * but branches that lead to no detected device go.
+ */
+final class TopologyMerger {
+  private final XmlElement system;
+  private final Sysfs sysfs;
+  private final Set<XmlElement> detected = new HashSet<>();
+  private int nets;
+
+  private TopologyMerger(XmlElement system, Sysfs sysfs) {
+    this.system = system;
+    this.sysfs = sysfs;
+  }
+
+  /** Changes {@code system}. A net's {@code dev} counts through the interfaces, then the ports. */
+  static void merge(
+      XmlElement system,
+      Sysfs sysfs,
+      List<String> interfaceNames,
+      List<Port> ports,
+      List<GpuInfo> cards) {
+    TopologyMerger merging = new TopologyMerger(system, sysfs);
+    system.attributes.put("version", "1");
+    sysfs.nodes.keySet().forEach(merging::cpu);
+    sysfs.gpus.forEach(merging::addGpu);
+    merging.addCards(cards);
+    // A socket cannot reach a GPU's memory.
+    interfaceNames.forEach(name -> merging.addNet(name, sysfs.net(name)).fill(Map.of("gdr", "0")));
+    ports.forEach(port -> merging.addNet(port.netName(), sysfs.net(port)));
+    // A NUMA node without devices stays, since ranks may run on it.
+    system.children.forEach(merging::trim);
+  }
+
+  private XmlElement cpu(int numaId) {
+    String id =
+        String.valueOf(numaId < 0 && sysfs.nodes.size() == 1 ? sysfs.nodes.firstKey() : numaId);
+    return system
+        .find(XmlTag.CPU, "numaid", id)
+        .orElseGet(() -> system.add(XmlTag.CPU).fill(Map.of("numaid", id)))
+        .fill(Map.of("affinity", sysfs.nodes.getOrDefault(numaId, "")))
+        .fill(sysfs.processor);
+  }
+
+  /** A sandbox may hide from sysfs a GPU that the driver shows. */
+  private void addCards(List<GpuInfo> cards) {
+    Map<String, Slot> slots = new HashMap<>();
+    sysfs.gpus.forEach(slot -> slots.put(slot.chain().get(0).get("busid"), slot));
+    List<XmlElement> devices = new ArrayList<>();
+    for (GpuInfo card : cards) {
+      Map<String, String> pci =
+          Map.of("busid", GpuFacts.normal(card.busId()), "class", GpuFacts.GPU_CLASS);
+      devices.add(
+          addGpu(slots.computeIfAbsent(pci.get("busid"), key -> new Slot(-1, List.of(pci)))));
+    }
+    for (int index = 0; index < cards.size(); index++) {
+      XmlElement gpu = GpuFacts.describe(devices.get(index), cards.get(index), slots.keySet());
+      if (cards.size() == slots.size()) {
+        gpu.fill(Map.of("dev", String.valueOf(index)));
+      }
+    }
+  }
+
+  private XmlElement addGpu(Slot slot) {
+    XmlElement pci = device(slot);
+    detected.add(pci);
+    // The rank is that of the job that dumped the file.
+    pci.child(XmlTag.GPU).ifPresent(gpu -> gpu.attributes.remove("rank"));
+    return pci;
+  }
+
+  private XmlElement addNet(String name, Sysfs.Net found) {
+    XmlElement net =
+        system.find(XmlTag.NET, "name", name).orElseGet(() -> nic(found.slot()).add(XmlTag.NET));
+    fillKnown(found.slot());
+    net.fill(Map.of("name", name));
+    net.attributes.put("dev", String.valueOf(nets++));
+    // JCCL uses each port by itself, also one that NCCL has fused with others.
+    net.attributes.remove("net");
+    detected.add(net);
+    return net.fill(Map.of("speed", found.speed()));
+  }
+
+  private XmlElement nic(Slot slot) {
+    if (slot.chain().isEmpty()) {
+      return cpu(slot.numaId()).add(XmlTag.NIC);
+    }
+    XmlElement pci = device(slot);
+    return pci.child(XmlTag.NIC).orElseGet(() -> pci.add(XmlTag.NIC));
+  }
+
+  /** Files guess at classes, so a real device's own is taken. */
+  private XmlElement device(Slot slot) {
+    XmlElement pci = attach(slot, 0);
+    fillKnown(slot);
+    String realClass = slot.chain().get(0).getOrDefault("class", "");
+    if (!realClass.isEmpty()) {
+      pci.attributes.put("class", realClass);
+    }
+    return pci;
+  }
+
+  /** The element for one level of a slot's chain, below the first that is known already. */
+  private XmlElement attach(Slot slot, int level) {
+    if (level == slot.chain().size()) {
+      return cpu(slot.numaId());
+    }
+    Map<String, String> found = slot.chain().get(level);
+    return known(found).orElseGet(() -> attach(slot, level + 1).add(XmlTag.PCI).fill(found));
+  }
+
+  private void fillKnown(Slot slot) {
+    slot.chain().forEach(found -> known(found).ifPresent(pci -> pci.fill(found)));
+  }
+
+  private Optional<XmlElement> known(Map<String, String> found) {
+    return system.find(XmlTag.PCI, "busid", found.getOrDefault("busid", ""));
+  }
+
+  /** Returns whether anything detected is left in the branch. */
+  private boolean trim(XmlElement branch) {
+    if (detected.contains(branch)) {
+      return true;
+    }
+    branch.children.removeIf(child -> child.tag != XmlTag.PCILINK && !trim(child));
+    return branch.children.stream().anyMatch(child -> child.tag != XmlTag.PCILINK);
+  }
+}

@@ -1,0 +1,40 @@
+package io.jccl.transports.bootstrap;
+
+import io.jccl.JcclException.Reason;
+import io.jccl.internal.failure.Fault;
+import io.jccl.internal.log.Descriptors;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import java.util.function.Consumer;
+
+/**
+ * Reports a listener that has no descriptor for a connection. Netty would only log that and try
+ * again, and the connecting rank would take this one for frozen.
+ */
+final class AcceptFailureHandler extends ChannelInboundHandlerAdapter {
+  private final String owner;
+  private final Consumer<Fault> onFailure;
+
+  private AcceptFailureHandler(String owner, Consumer<Fault> onFailure) {
+    this.owner = owner;
+    this.onFailure = onFailure;
+  }
+
+  /** Watches the sockets. The network thread calls {@code onFailure}. */
+  static void watch(
+      ControlNetwork.ServerSockets listener, String owner, Consumer<Fault> onFailure) {
+    listener
+        .channels()
+        .forEach(channel -> channel.pipeline().addLast(new AcceptFailureHandler(owner, onFailure)));
+  }
+
+  @Override
+  public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+    if (Descriptors.explain(cause)) {
+      String text = owner + " cannot accept a connection";
+      onFailure.accept(Fault.of(Reason.OTHER, Descriptors.withRemedy(text)));
+    } else {
+      context.fireExceptionCaught(cause);
+    }
+  }
+}

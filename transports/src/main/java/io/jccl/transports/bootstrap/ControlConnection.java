@@ -1,0 +1,160 @@
+package io.jccl.transports.bootstrap;
+
+import io.jccl.presets.Posix;
+import io.jccl.spi.DataSocket;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.SimpleChannelInboundHandler;
+import io.netty.channel.unix.UnixChannel;
+import io.netty.handler.codec.LengthFieldBasedFrameDecoder;
+import io.netty.handler.codec.LengthFieldPrepender;
+import io.netty.handler.ssl.SslHandler;
+import java.nio.channels.ClosedChannelException;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+
+/**
+ * A TCP connection that carries {@link ControlMessage}s once its other end has proved the secret.
+ */
+@SuppressWarnings("FutureReturnValueIgnored") // A failed write closes the channel.
+final class ControlConnection extends SimpleChannelInboundHandler<ByteBuf> {
+
+  /**
+   * Hears from a connection. The network thread calls it, and only once the other end has proved
+   * the secret.
+   */
+  interface Handler {
+    void onMessage(ControlConnection connection, ControlMessage message);
+
+    void onEnd(ControlConnection connection);
+  }
+
+  /**
+   * The largest message that a listener accepts. A dialer accepts more, since it gets the addresses
+   * of all ranks.
+   */
+  static final int MOST_BYTES_TO_LISTENER = 8 << 20;
+
+  private final Channel channel;
+  private final Handler handler;
+  private final CompletableFuture<?> proved = new CompletableFuture<>();
+  private final CompletableFuture<?> ended = new CompletableFuture<>();
+
+  private long heardNanos = System.nanoTime();
+
+  ControlConnection(Channel channel, Secret secret, boolean dialer, Handler handler) {
+    this.channel = channel;
+    this.handler = handler;
+    if (secret.needsTls()) {
+      channel.pipeline().addLast(Tls.ofProcess().newHandler(channel, dialer));
+    }
+    int mostBytes = dialer ? MessageCodec.MOST_BYTES : MOST_BYTES_TO_LISTENER;
+    channel
+        .pipeline()
+        .addLast(
+            new SecretHandshake(secret, dialer, proved),
+            new LengthFieldBasedFrameDecoder(mostBytes, 0, 4, 0, 4),
+            new LengthFieldPrepender(4),
+            this);
+  }
+
+  CompletableFuture<ControlConnection> whenOpen() {
+    return proved.thenApply(done -> this);
+  }
+
+  CompletableFuture<?> whenEnded() {
+    return ended;
+  }
+
+  /**
+   * Pings the other end until the connection ends, and runs {@code onSilence} if nothing comes back
+   * within the limit.
+   */
+  Heartbeat watch(Duration limit, Runnable onSilence) {
+    return new Heartbeat(limit, this::ping, onSilence).start();
+  }
+
+  private long ping() {
+    send(new ControlMessage.Ping());
+    return channel.isOpen() ? System.nanoTime() - heardNanos : Heartbeat.OVER;
+  }
+
+  void send(ControlMessage message) {
+    send(MessageCodec.encode(message));
+  }
+
+  /** Sends a message that is encoded already, so that one for many peers is encoded only once. */
+  void send(byte[] encoded) {
+    channel.writeAndFlush(Unpooled.wrappedBuffer(encoded));
+  }
+
+  /** Sends a last message, then hands over the socket as {@link #detach} does. */
+  void sendAndDetach(ControlMessage message, Consumer<DataSocket> taker) {
+    channel
+        .writeAndFlush(Unpooled.wrappedBuffer(MessageCodec.encode(message)))
+        .addListener(written -> detach(taker));
+  }
+
+  /**
+   * Takes the socket from Netty, and gives it to the taker. If that fails, the descriptor is minus
+   * errno.
+   */
+  void detach(Consumer<DataSocket> taker) {
+    int fd = Posix.duplicate(channel.isOpen() ? ((UnixChannel) channel).fd().intValue() : -1);
+    // Epoll follows the socket and not its descriptor, so closing alone would leave it watching.
+    channel
+        .deregister()
+        .addListener(
+            deregistered -> {
+              // If the TLS handler stayed in the pipeline, it would end the session as the channel
+              // closes.
+              SslHandler tls = channel.pipeline().get(SslHandler.class);
+              if (tls != null) {
+                channel.pipeline().remove(tls);
+              }
+              channel.close();
+              taker.accept(new DataSocket(fd, tls == null ? null : tls.engine()));
+            });
+  }
+
+  void close() {
+    if (!proved.isDone()) {
+      proved.completeExceptionally(new ClosedChannelException());
+    }
+    channel.close();
+  }
+
+  @Override
+  public String toString() {
+    return "from " + channel.localAddress() + " to " + channel.remoteAddress();
+  }
+
+  @Override
+  protected void channelRead0(ChannelHandlerContext context, ByteBuf frame) {
+    heardNanos = System.nanoTime();
+    ControlMessage message = MessageCodec.decode(ByteBufUtil.getBytes(frame));
+    if (message instanceof ControlMessage.Ping) {
+      send(new ControlMessage.Pong());
+    } else if (!(message instanceof ControlMessage.Pong)) {
+      handler.onMessage(this, message);
+    }
+  }
+
+  @Override
+  public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+    proved.completeExceptionally(cause);
+    close();
+  }
+
+  @Override
+  public void channelInactive(ChannelHandlerContext context) {
+    if (!proved.isCompletedExceptionally()) {
+      handler.onEnd(this);
+    }
+    ended.complete(null);
+  }
+}

@@ -1,0 +1,68 @@
+package io.jccl.transports.bootstrap;
+
+import io.jccl.internal.bootstrap.Member;
+import io.jccl.internal.bootstrap.RankStatuses;
+import io.jccl.internal.failure.Fault;
+import java.util.ArrayList;
+import java.util.HashMap;
+
+/**
+ * The messages of control connections. Fields have concrete collection types, since Kryo accepts
+ * only registered classes.
+ */
+@SuppressWarnings("NonApiType")
+sealed interface ControlMessage {
+
+  /** A rank asks the rendezvous to join. */
+  record Join(
+      int rank,
+      int size,
+      RankAddress rankAddress,
+      HashMap<String, String> terms,
+      long heartbeatMillis)
+      implements ControlMessage {}
+
+  /** A rank, and the {@link Endpoint} where it listens. */
+  record RankAddress(Member member, String endpoint) {}
+
+  /** The rendezvous gives the addresses of all ranks, once all have come. */
+  record AddressTable(ArrayList<RankAddress> rankAddresses) implements ControlMessage {}
+
+  /**
+   * A rank tells the rendezvous that it has connected to the next rank. The rendezvous answers with
+   * the same message once all have.
+   */
+  record Ready() implements ControlMessage {}
+
+  /** A rank tells the rendezvous that its timeout has passed. The answer says who is missing. */
+  record GiveUp(String why) implements ControlMessage {}
+
+  /** A rank tells the rendezvous that it has waited long. The first to do so is told for whom. */
+  record Stall(String text) implements ControlMessage {}
+
+  /** A rank tells the rendezvous that it cannot connect to the next rank. */
+  record Unreachable(int peer, String why) implements ControlMessage {}
+
+  /** The communicator has failed, or will not start. */
+  record Failure(Fault fault) implements ControlMessage {}
+
+  /** Passes on what a rank knows of all ranks' statuses. */
+  record Gossip(RankStatuses statuses) implements ControlMessage {}
+
+  /** Asks for a {@link Pong}, as a sign of life. */
+  record Ping() implements ControlMessage {}
+
+  record Pong() implements ControlMessage {}
+
+  /** Opens a control connection between ranks. */
+  record Hello(int from, int to) implements ControlMessage {}
+
+  /** Opens a connection that will carry a link's data, and nothing more of this protocol. */
+  record DataHello(int from, int to, int number) implements ControlMessage {}
+
+  /** Carries the few bytes that the two ends of a link exchange, to open it or to close it. */
+  record LinkMessage(int linkId, byte[] bytes) implements ControlMessage {}
+
+  /** A rank closes its communicator, so the end of this connection is no failure. */
+  record Goodbye() implements ControlMessage {}
+}

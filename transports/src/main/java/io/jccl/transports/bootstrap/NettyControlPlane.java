@@ -1,0 +1,330 @@
+package io.jccl.transports.bootstrap;
+
+import io.jccl.internal.bootstrap.Bootstrap;
+import io.jccl.internal.bootstrap.ControlPlane;
+import io.jccl.internal.bootstrap.Member;
+import io.jccl.internal.bootstrap.RankStatuses;
+import io.jccl.internal.failure.Fault;
+import io.jccl.internal.settings.Settings;
+import io.jccl.internal.settings.SettingsTable;
+import io.jccl.presets.Posix;
+import io.jccl.spi.DataSocket;
+import io.jccl.spi.Deadline;
+import io.jccl.transports.bootstrap.ControlMessage.DataHello;
+import io.jccl.transports.bootstrap.ControlMessage.Failure;
+import io.jccl.transports.bootstrap.ControlMessage.Goodbye;
+import io.jccl.transports.bootstrap.ControlMessage.Gossip;
+import io.jccl.transports.bootstrap.ControlMessage.Hello;
+import io.jccl.transports.bootstrap.ControlMessage.LinkMessage;
+import io.jccl.transports.bootstrap.ControlMessage.RankAddress;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** A rank's listener and its control connections, which open as peers are needed. */
+final class NettyControlPlane implements ControlPlane, ControlConnection.Handler {
+  /** How long closing waits for the peers to read the goodbye and hang up. */
+  private static final long GOODBYE_MILLIS = 1_000;
+
+  /** Statuses that change several times within this delay are sent only once. */
+  private static final long GOSSIP_MILLIS = 1;
+
+  private final int rank;
+  private final Duration heartbeatTimeout;
+  private final Secret secret;
+  private final Bootstrap.Listener listener;
+  private final Supplier<Deadline> deadlines;
+  private final ControlNetwork.ServerSockets sockets;
+  private final Endpoint endpoint;
+  private final PendingDataSockets dataSockets = new PendingDataSockets();
+
+  /** A pair has two connections if both ends dialled at once. */
+  private final Map<ControlConnection, Integer> peerOf = new ConcurrentHashMap<>();
+
+  /**
+   * The one connection that this rank sends on, per peer, so that its messages keep their order.
+   */
+  private final Map<Integer, ControlConnection> routes = new ConcurrentHashMap<>();
+
+  private final Map<RankStatuses.Key, RankStatuses> unsentStatuses = new HashMap<>();
+  private final Map<ControlConnection, Heartbeat> heartbeats = new HashMap<>();
+  private final Set<Integer> saidGoodbye = ConcurrentHashMap.newKeySet();
+  private final AtomicReference<@Nullable Failure> failure = new AtomicReference<>();
+  private final CompletableFuture<Void> joined = new CompletableFuture<>();
+  private volatile List<RankAddress> rankAddresses = List.of();
+  private volatile boolean closed;
+  private volatile @Nullable RankStatuses failureStatuses;
+
+  NettyControlPlane(
+      int rank,
+      Secret secret,
+      Settings settings,
+      Bootstrap.Listener listener,
+      Supplier<Deadline> deadlines) {
+    this.rank = rank;
+    this.heartbeatTimeout = settings.get(SettingsTable.HEARTBEAT_TIMEOUT);
+    this.secret = secret;
+    this.listener = listener;
+    this.deadlines = deadlines;
+    this.sockets = ControlNetwork.listen(settings, secret, this);
+    AcceptFailureHandler.watch(sockets, "rank " + rank, listener::onFailure);
+    this.endpoint = sockets.endpoint();
+    listener.onEvent("listening on " + endpoint);
+  }
+
+  Endpoint endpoint() {
+    return endpoint;
+  }
+
+  void setRankAddresses(List<RankAddress> table) {
+    rankAddresses = List.copyOf(table);
+  }
+
+  /**
+   * Ends joining. From here on, a peer that does not answer a dial counts as lost, like any other
+   * silent one.
+   */
+  void markJoined() {
+    joined.complete(null);
+  }
+
+  @Override
+  public String communicatorId() {
+    return secret.fingerprint();
+  }
+
+  @Override
+  public List<Member> members() {
+    return rankAddresses.stream().map(RankAddress::member).toList();
+  }
+
+  /** Returns the connection to send on. */
+  ControlConnection connectTo(int peer) throws IOException {
+    ControlConnection route = routes.get(peer);
+    if (route != null) {
+      return route;
+    }
+    ControlConnection connection = dial(peer, 0, null);
+    // The network thread sends the greeting, so that no answer can arrive before the connection is
+    // registered to its peer.
+    return deadlines
+        .get()
+        .await(
+            ControlNetwork.THREAD.submit(
+                () -> {
+                  connection.send(new Hello(rank, peer));
+                  return register(connection, peer);
+                }));
+  }
+
+  private ControlConnection dial(int peer, int peerNic, @Nullable InetAddress source)
+      throws IOException {
+    Endpoint wanted = Endpoint.parse(rankAddresses.get(peer).endpoint()).startingAt(peerNic);
+    Endpoint target = wanted.apartFrom(endpoint);
+    boolean asWanted = target.addresses().get(0).equals(wanted.addresses().get(0));
+    AtomicBoolean over = new AtomicBoolean(!joined.isDone());
+    new Heartbeat(
+            heartbeatTimeout,
+            () -> over.get() ? Heartbeat.OVER : Long.MAX_VALUE,
+            () -> lose(peer, PeerFaults.unreachable(rank, peer, target, heartbeatTimeout)))
+        .start();
+    try {
+      ControlConnection connection =
+          ControlNetwork.dial(target, asWanted ? source : null, secret, this, deadlines.get());
+      listener.onEvent("connected to rank " + peer + ", " + connection);
+      return connection;
+    } finally {
+      over.set(true);
+    }
+  }
+
+  @Override
+  public List<String> interfaces() {
+    return sockets.interfaces();
+  }
+
+  @Override
+  public void send(int peer, int linkId, byte[] bytes) throws IOException {
+    connectTo(peer).send(new LinkMessage(linkId, bytes));
+  }
+
+  @Override
+  public DataSocket openSocket(int peer, int number, int nic, int peerNic) throws IOException {
+    if (rank > peer) {
+      List<InetSocketAddress> own = endpoint.addresses();
+      dial(peer, peerNic, own.size() == 1 ? null : own.get(nic).getAddress())
+          .sendAndDetach(
+              new DataHello(rank, peer, number), socket -> dataSockets.put(peer, number, socket));
+    }
+    DataSocket socket = dataSockets.take(peer, number, deadlines.get());
+    watchDataSocket(socket.fd(), peer);
+    return socket;
+  }
+
+  /**
+   * Watches the kernel's unacknowledged data, since a data socket may take another path than the
+   * control connection, whose heartbeat would not notice a cut.
+   */
+  private void watchDataSocket(int fd, int peer) {
+    long cookie = Posix.socketCookie(fd);
+    LongSupplier probe =
+        () -> {
+          long millis = closed ? -1 : Posix.unacknowledgedMillis(fd, cookie);
+          return millis < 0 ? Heartbeat.OVER : TimeUnit.MILLISECONDS.toNanos(millis);
+        };
+    new Heartbeat(
+            heartbeatTimeout, probe, () -> lose(peer, PeerFaults.cut(rank, peer, heartbeatTimeout)))
+        .start();
+  }
+
+  @Override
+  public Bootstrap.Rendezvous openChildRendezvous(String label, Settings settings) {
+    return new RendezvousServer(settings, secret.derive(label));
+  }
+
+  @Override
+  public String childId(String label, String address) {
+    return new RendezvousId(secret.derive(label), Endpoint.parse(address)).encode();
+  }
+
+  @Override
+  public void onMessage(ControlConnection from, ControlMessage message) {
+    Integer peer = peerOf.get(from);
+    if (message instanceof Hello hello && hello.to() == rank) {
+      register(from, hello.from());
+    } else if (message instanceof DataHello hello && hello.to() == rank) {
+      from.detach(socket -> dataSockets.put(hello.from(), hello.number(), socket));
+    } else if (message instanceof Failure failed) {
+      listener.onFailure(failed.fault());
+    } else if (message instanceof Gossip gossip) {
+      listener.onStatuses(gossip.statuses());
+    } else if (peer != null && message instanceof LinkMessage parcel) {
+      listener.onMessage(peer, parcel.linkId(), parcel.bytes());
+    } else {
+      if (peer != null && message instanceof Goodbye) {
+        saidGoodbye.add(peer);
+      }
+      from.close();
+    }
+  }
+
+  private ControlConnection register(ControlConnection connection, int peer) {
+    peerOf.put(connection, peer);
+    heartbeats.put(
+        connection,
+        connection.watch(
+            heartbeatTimeout, () -> lose(peer, PeerFaults.silent(rank, peer, heartbeatTimeout))));
+    Failure known = failure.get();
+    if (known != null) {
+      connection.send(known);
+    }
+    RankStatuses answers = failureStatuses;
+    if (answers != null) {
+      connection.send(new Gossip(answers));
+    }
+    if (closed) {
+      connection.send(new Goodbye());
+    }
+    if (connection.whenEnded().isDone()) {
+      onEnd(connection);
+    }
+    return routes.computeIfAbsent(peer, key -> connection);
+  }
+
+  @Override
+  public void onEnd(ControlConnection connection) {
+    Integer peer = peerOf.remove(connection);
+    if (peer == null) {
+      return;
+    }
+    // All heartbeats are asked, since that of a connection that was still opening has not seen the
+    // pause.
+    long pause = heartbeats.values().stream().mapToLong(Heartbeat::ownPauseNanos).max().orElse(0);
+    heartbeats.remove(connection);
+    lose(peer, pause > 0 ? PeerFaults.wasPaused(rank, pause) : PeerFaults.died(rank, peer));
+    // A peer is gone only when its last connection ends, since its last statuses may come over
+    // another connection than its first goodbye.
+    if (hasLeft(peer)) {
+      listener.onGone(peer);
+    }
+  }
+
+  /**
+   * Reports a lost peer, but not before joining has ended. Until then only the rendezvous reports
+   * losses, since it knows which rank left first.
+   */
+  @SuppressWarnings("FutureReturnValueIgnored") // The listener throws nothing.
+  private void lose(int peer, Fault fault) {
+    joined.thenRun(
+        () -> {
+          if (!closed && !saidGoodbye.contains(peer)) {
+            listener.onFailure(fault);
+            listener.onGone(peer);
+          }
+        });
+  }
+
+  @Override
+  public boolean hasLeft(int peer) {
+    return saidGoodbye.contains(peer) && !peerOf.containsValue(peer);
+  }
+
+  @Override
+  public synchronized void spread(Fault fault) {
+    Failure first = new Failure(fault);
+    if (failure.compareAndSet(null, first)) {
+      peerOf.keySet().forEach(connection -> connection.send(first));
+    }
+  }
+
+  @Override
+  @SuppressWarnings("FutureReturnValueIgnored") // Sending throws nothing.
+  public synchronized void gossip(RankStatuses statuses) {
+    if (unsentStatuses.isEmpty()) {
+      ControlNetwork.THREAD.schedule(this::sendStatuses, GOSSIP_MILLIS, TimeUnit.MILLISECONDS);
+    }
+    unsentStatuses.put(statuses.key(), statuses);
+    if (statuses.topic() == RankStatuses.Topic.FAILURE) {
+      failureStatuses = statuses;
+    }
+  }
+
+  private synchronized void sendStatuses() {
+    for (RankStatuses statuses : unsentStatuses.values()) {
+      byte[] encoded = MessageCodec.encode(new Gossip(statuses));
+      routes.values().forEach(connection -> connection.send(encoded));
+    }
+    unsentStatuses.clear();
+  }
+
+  @Override
+  public void close() {
+    sendStatuses();
+    closed = true;
+    sockets.close();
+    dataSockets.close();
+    List<ControlConnection> connections = List.copyOf(peerOf.keySet());
+    connections.forEach(connection -> connection.send(new Goodbye()));
+    CompletableFuture.allOf(
+            connections.stream()
+                .map(ControlConnection::whenEnded)
+                .toArray(CompletableFuture<?>[]::new))
+        .completeOnTimeout(null, GOODBYE_MILLIS, TimeUnit.MILLISECONDS)
+        .join();
+    peerOf.keySet().forEach(ControlConnection::close);
+    sockets.hangUpAfter(Duration.ZERO);
+  }
+}

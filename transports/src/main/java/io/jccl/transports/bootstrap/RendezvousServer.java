@@ -1,0 +1,173 @@
+package io.jccl.transports.bootstrap;
+
+import io.jccl.JcclException.Reason;
+import io.jccl.internal.bootstrap.Bootstrap;
+import io.jccl.internal.failure.Fault;
+import io.jccl.internal.failure.RankList;
+import io.jccl.internal.settings.Settings;
+import io.jccl.internal.settings.SettingsTable;
+import io.jccl.transports.bootstrap.ControlMessage.AddressTable;
+import io.jccl.transports.bootstrap.ControlMessage.Failure;
+import io.jccl.transports.bootstrap.ControlMessage.GiveUp;
+import io.jccl.transports.bootstrap.ControlMessage.Join;
+import io.jccl.transports.bootstrap.ControlMessage.Ready;
+import io.jccl.transports.bootstrap.ControlMessage.Stall;
+import io.jccl.transports.bootstrap.ControlMessage.Unreachable;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The server side of the rendezvous, which error messages call the meeting point. It collects every
+ * rank's address, checks that the ranks agree, and sends all addresses to each rank. Its state
+ * belongs to the network thread.
+ */
+final class RendezvousServer implements Bootstrap.Rendezvous, ControlConnection.Handler {
+
+  private final ControlNetwork.ServerSockets listener;
+  private final String id;
+  private final Duration connectTimeout;
+  private final Map<ControlConnection, Join> joinByConnection = new HashMap<>();
+  private final TreeMap<Integer, Join> byRank = new TreeMap<>();
+  private final BitSet ready = new BitSet();
+  private boolean allJoined;
+  private boolean stallReported;
+
+  /**
+   * The failure is kept for ranks that come late, which would otherwise find only a closed port.
+   */
+  private @Nullable Failure failure;
+
+  RendezvousServer(Settings settings, Secret secret) {
+    listener = ControlNetwork.listen(settings, secret, this);
+    AcceptFailureHandler.watch(listener, "the meeting point", this::fail);
+    connectTimeout = settings.get(SettingsTable.CONNECT_TIMEOUT);
+    id = new RendezvousId(secret, listener.endpoint()).encode();
+  }
+
+  @Override
+  public String id() {
+    return id;
+  }
+
+  @Override
+  public String address() {
+    return listener.endpoint().toString();
+  }
+
+  @Override
+  public void onMessage(ControlConnection from, ControlMessage message) {
+    Join sender = joinByConnection.get(from);
+    if (failure != null) {
+      from.send(failure);
+    } else if (message instanceof Join join) {
+      admit(from, join);
+    } else if (sender != null && message instanceof Ready) {
+      ready.set(sender.rank());
+      if (ready.cardinality() == sender.size()) {
+        allJoined = true;
+        sendToAll(new Ready());
+        listener.close();
+      }
+    } else if (sender != null && message instanceof Unreachable other) {
+      fail("rank %s cannot reach rank %s: %s".formatted(sender.rank(), other.peer(), other.why()));
+    } else if (sender != null && message instanceof Failure leaving) {
+      fail(leaving.fault());
+    } else if (sender != null && message instanceof GiveUp giveUp) {
+      String text = "rank %s gave up on %s: %s";
+      fail(Fault.of(Reason.TIMEOUT, text.formatted(sender.rank(), missing(sender), giveUp.why())));
+    } else if (sender != null && message instanceof Stall stall && !allJoined && !stallReported) {
+      stallReported = true;
+      String text = "joining is stalled: rank %s has waited %s for %s";
+      from.send(new Stall(text.formatted(sender.rank(), stall.text(), missing(sender))));
+    }
+  }
+
+  private void admit(ControlConnection from, Join join) {
+    joinByConnection.put(from, join);
+    Duration heartbeatTimeout = Duration.ofMillis(join.heartbeatMillis());
+    String silent =
+        "rank " + join.rank() + ", while joining," + PeerFaults.silentFor(heartbeatTimeout);
+    from.watch(heartbeatTimeout, () -> fail(Fault.of(Reason.LOST, join.rank(), silent)));
+    String conflict = byRank.isEmpty() ? null : conflict(byRank.firstEntry().getValue(), join);
+    if (conflict != null) {
+      fail(conflict);
+      return;
+    }
+    byRank.put(join.rank(), join);
+    if (byRank.size() == join.size()) {
+      sendToAll(
+          new AddressTable(
+              new ArrayList<>(byRank.values().stream().map(Join::rankAddress).toList())));
+    }
+  }
+
+  private @Nullable String conflict(Join earlier, Join later) {
+    if (byRank.containsKey(later.rank())) {
+      return "two processes or threads joined as rank " + later.rank();
+    }
+    String form = "the ranks disagree on %s: rank %s has %s, but rank %s has %s";
+    if (earlier.size() != later.size()) {
+      return form.formatted("the size", earlier.rank(), earlier.size(), later.rank(), later.size());
+    }
+    for (String term : new TreeSet<>(earlier.terms().keySet()).descendingSet()) {
+      String first = earlier.terms().get(term);
+      String second = later.terms().get(term);
+      if (!Objects.equals(first, second)) {
+        return form.formatted(term, earlier.rank(), first, later.rank(), second);
+      }
+    }
+    return null;
+  }
+
+  private String missing(Join asker) {
+    BitSet came = new BitSet();
+    byRank.keySet().forEach(came::set);
+    boolean allCame = came.cardinality() == asker.size();
+    return RankList.of(RankList.others(allCame ? ready : came, asker.size()))
+        + (allCame ? ", which did not reach the next rank" : ", which did not join");
+  }
+
+  @Override
+  public void onEnd(ControlConnection connection) {
+    Join sender = joinByConnection.remove(connection);
+    if (sender != null) {
+      String text = "rank " + sender.rank() + " went away while the ranks were joining";
+      fail(Fault.of(Reason.LOST, sender.rank(), text));
+    }
+  }
+
+  private void fail(String text) {
+    fail(Fault.of(Reason.OTHER, text));
+  }
+
+  private void fail(Fault fault) {
+    if (!allJoined && failure == null) {
+      failure = new Failure(fault);
+      sendToAll(failure);
+    }
+  }
+
+  /**
+   * Leaves the connections open, since each rank hangs up by itself once it has read the outcome.
+   */
+  private void sendToAll(ControlMessage message) {
+    byte[] encoded = MessageCodec.encode(message);
+    List.copyOf(joinByConnection.keySet()).forEach(sender -> sender.send(encoded));
+  }
+
+  @Override
+  public void close() {
+    ControlNetwork.THREAD.execute(
+        () -> fail("the unique id was closed before all ranks had joined"));
+    listener.close();
+    listener.hangUpAfter(connectTimeout);
+  }
+}

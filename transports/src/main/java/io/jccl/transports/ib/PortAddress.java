@@ -1,0 +1,67 @@
+package io.jccl.transports.ib;
+
+import io.jccl.internal.topology.Port;
+import io.jccl.internal.topology.Port.Gid;
+import io.jccl.spi.TransportContext;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.Optional;
+
+/**
+ * How a port is reached: on InfiniBand by its LID, and on RoCE by its GID.
+ *
+ * @param mtu as verbs codes it: 1 is 256 bytes, 5 is 4096
+ * @param global whether its packets always need a global route header, as on RoCE
+ */
+record PortAddress(boolean roce, boolean global, int lid, int mtu, byte[] gid) {
+  static final int BYTES = 4 * Integer.BYTES + 16;
+
+  private static final int SUBNET_BYTES = 8;
+  private static final int AUTOMATIC = -1;
+
+  /** Chooses the GID, the entry of the port's address table, that its packets are sent from. */
+  static Gid gidOf(Port port, TransportContext context) throws IOException {
+    int index =
+        port.isRoce() ? context.setting("MCCL_IB_GID_INDEX", Integer.class).orElseThrow() : 0;
+    boolean prefersIpv4 =
+        context
+            .setting("MCCL_SOCKET_FAMILY", Object.class)
+            .filter(family -> family.toString().equals("AF_INET6"))
+            .isEmpty();
+    Optional<Gid> chosen =
+        index != AUTOMATIC
+            ? port.gid(index)
+            : port.gids().stream()
+                .min(
+                    Comparator.comparing((Gid gid) -> !gid.isRoutable())
+                        .thenComparing(gid -> gid.isIpv4() != prefersIpv4));
+    return chosen.orElseThrow(
+        () ->
+            new IOException(
+                "%s has no GID under %s. %s"
+                    .formatted(port, context.describe("MCCL_IB_GID_INDEX"), gidAdvice(port))));
+  }
+
+  static String gidAdvice(Port port) {
+    return "Set MCCL_IB_GID_INDEX to the entry with the address that the other hosts reach, or to -1 to let JCCL choose; %s has %s"
+        .formatted(port, port.gids());
+  }
+
+  /** Whether packets to the peer need a global route header: a LID is good in one subnet only. */
+  boolean routesGloballyTo(PortAddress peer) {
+    return global || peer.global || !Arrays.equals(gid, 0, SUBNET_BYTES, peer.gid, 0, SUBNET_BYTES);
+  }
+
+  void writeTo(ByteBuffer out) {
+    out.putInt(roce ? 1 : 0).putInt(global ? 1 : 0).putInt(lid).putInt(mtu).put(gid);
+  }
+
+  static PortAddress readFrom(ByteBuffer in) {
+    PortAddress address =
+        new PortAddress(in.getInt() != 0, in.getInt() != 0, in.getInt(), in.getInt(), new byte[16]);
+    in.get(address.gid);
+    return address;
+  }
+}

@@ -1,0 +1,314 @@
+package io.jccl.transports.ib;
+
+import io.jccl.presets.HostKernels;
+import io.jccl.spi.HostMemory;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+
+/**
+ * Moves numbered <em>frames</em> to a peer, and the peer's frames here, by RDMA writes. Frame n has
+ * slot n mod 16 at both ends, and is announced by an immediate that holds its kind, slot and
+ * length, so frames may overtake each other on different queue pairs. The receiver answers on the
+ * first pair with <em>credits</em> for the slots that it has emptied, and <em>grants</em> for
+ * offered bytes.
+ */
+final class RdmaConnection implements QueuePairs.Listener, AutoCloseable {
+  static final int SLOTS = 16;
+
+  /** A frame whose bytes are in its slot. */
+  static final int IN_SLOT = 0;
+
+  /** A frame whose bytes are where a grant asked for them. */
+  static final int PLACED = 1;
+
+  /** A frame with no bytes, which says that the next so many wait for a grant. */
+  static final int OFFER = 2;
+
+  private static final int GRANT = 3;
+  private static final int CREDIT = 4;
+
+  private static final int LENGTH_BITS = 24;
+  private static final int KIND_SHIFT = 28;
+  private static final int ANSWER_ID = SLOTS;
+  private static final int MOST_ANSWERS = 2 * SLOTS;
+
+  /**
+   * A queue has room for two requests for each frame, and for the answers. The peer's frames and
+   * answers use up fewer receives than that.
+   */
+  private static final int DEPTH = 2 * SLOTS + MOST_ANSWERS;
+
+  /** Pieces of a split frame are multiples of this, as in NCCL. */
+  private static final int PIECE_UNIT_BYTES = 128;
+
+  // The memory begins with a grant from the peer and one for it, each an address and a key.
+  private static final int GRANT_IN = 0;
+  private static final int SPARE_BYTE = 32;
+  private static final int GRANT_OUT = 64;
+  private static final int GRANT_BYTES = Long.BYTES + Integer.BYTES;
+  private static final int FIRST_SLOT = 128;
+
+  final ProtectionDomain domain;
+  final QueuePairs pairs;
+  final MemoryRegion region;
+  final ByteBuffer words;
+
+  private final HostMemory memory;
+  private final boolean splits;
+  private final long ownMessageAboveBytes;
+  private final int[] unacknowledged = new int[SLOTS];
+  private final int[] arrivals = new int[SLOTS];
+  private final int[] immediates = new int[SLOTS];
+
+  private int slotBytes;
+  private long peerMemory;
+  private int peerKey;
+  private int arrivalsPerFrame;
+  private int answersInFlight;
+  private long credited;
+  private int grantedBytes;
+
+  RdmaConnection(ProtectionDomain domain, int peer, int bufferBytes) throws IOException {
+    this.domain = domain;
+    splits = domain.context.isOn("MCCL_IB_SPLIT_DATA_ON_QPS");
+    ownMessageAboveBytes = domain.context.setting("MCCL_IB_AR_THRESHOLD", Long.class).orElseThrow();
+    slotBytes = Math.min(bufferBytes / SLOTS, IbLink.CHUNK_BYTES) & -64;
+    pairs = new QueuePairs(domain, peer, domain.number("MCCL_IB_QPS_PER_CONNECTION"), DEPTH);
+    memory = domain.context.allocate(FIRST_SLOT + 2L * SLOTS * slotBytes);
+    words =
+        HostKernels.bufferAt(memory.address(), (int) memory.bytes()).order(ByteOrder.LITTLE_ENDIAN);
+    try {
+      region = domain.register(memory.address(), memory.bytes());
+    } catch (IOException e) {
+      pairs.close();
+      memory.close();
+      throw e;
+    }
+  }
+
+  /** Returns the addresses, keys and sizes that the peer needs for {@link #connect}. */
+  byte[] connectInfo() {
+    ByteBuffer out =
+        ByteBuffer.allocate(PortAddress.BYTES + Long.BYTES + (3 + pairs.count()) * Integer.BYTES);
+    domain.address.writeTo(out);
+    out.putLong(memory.address()).putInt(region.remoteKey()).putInt(slotBytes);
+    out.putInt(piecesPerFrame()).asIntBuffer().put(pairs.numbers());
+    return out.array();
+  }
+
+  void connect(byte[] connectInfo) throws IOException {
+    ByteBuffer in = ByteBuffer.wrap(connectInfo);
+    PortAddress address = PortAddress.readFrom(in);
+    if (address.roce() != domain.address.roce()) {
+      throw new IOException(
+          "%s is on %s and the peer's port is not. Choose ports of one kind with MCCL_IB_HCA"
+              .formatted(domain.port, domain.port.linkLayer()));
+    }
+    peerMemory = in.getLong();
+    peerKey = in.getInt();
+    slotBytes = Math.min(slotBytes, in.getInt());
+    arrivalsPerFrame = in.getInt();
+    int[] numbers = new int[pairs.count()];
+    in.asIntBuffer().get(numbers);
+    pairs.connect(address, numbers);
+  }
+
+  /** Sends an empty message on each queue pair, to learn whether packets get through. */
+  void probe() {
+    for (int pair = 0; pair < pairs.count(); pair++) {
+      answer(pair, CREDIT, 0, 0);
+    }
+  }
+
+  boolean isAnswering() {
+    return answersInFlight > 0;
+  }
+
+  void poll() {
+    pairs.poll(this);
+  }
+
+  @Override
+  public void onArrival(int immediate) {
+    int kind = kindOf(immediate);
+    if (kind == CREDIT) {
+      credited += lengthOf(immediate);
+    } else if (kind == GRANT) {
+      grantedBytes = lengthOf(immediate);
+    } else {
+      int slot = slotOf(immediate >>> LENGTH_BITS);
+      arrivals[slot]++;
+      immediates[slot] = immediate;
+    }
+  }
+
+  @Override
+  public void onCompletion(int id) {
+    if (id == ANSWER_ID) {
+      answersInFlight--;
+    } else {
+      unacknowledged[id]--;
+    }
+  }
+
+  static int slotOf(long frame) {
+    return (int) frame & (SLOTS - 1);
+  }
+
+  static int kindOf(int immediate) {
+    return immediate >>> KIND_SHIFT;
+  }
+
+  static int lengthOf(int immediate) {
+    return immediate & ((1 << LENGTH_BITS) - 1);
+  }
+
+  int slotBytes() {
+    return slotBytes;
+  }
+
+  long incomingSlot(long frame) {
+    return memory.address() + FIRST_SLOT + (long) slotOf(frame) * slotBytes;
+  }
+
+  /** Where a frame's bytes wait if the adapter cannot read their source. */
+  long outgoingSlot(long frame) {
+    return incomingSlot(frame) + (long) SLOTS * slotBytes;
+  }
+
+  /** The address of a registered byte that nobody reads, as a target for {@link GpuFlush}. */
+  long spareByte() {
+    return memory.address() + SPARE_BYTE;
+  }
+
+  /** The position of an address in {@link #words}. */
+  int indexOf(long address) {
+    return (int) (address - memory.address());
+  }
+
+  void sendToSlot(long frame, long source, int sourceKey, int bytes) {
+    send(
+        frame,
+        IN_SLOT,
+        bytes,
+        source,
+        sourceKey,
+        peerMemory + indexOf(incomingSlot(frame)),
+        peerKey);
+  }
+
+  void sendOffer(long frame, int bytes) {
+    send(frame, OFFER, bytes, 0, 0, peerMemory, peerKey);
+  }
+
+  /** Writes a frame on the pair whose turn it is, or in even pieces on all. */
+  void send(
+      long frame, int kind, int length, long source, int sourceKey, long target, int targetKey) {
+    int slot = slotOf(frame);
+    int immediate = kind << KIND_SHIFT | slot << LENGTH_BITS | length;
+    int bytes = kind == OFFER ? 0 : length;
+    int pieces = piecesPerFrame();
+    int pieceBytes = ((bytes + pieces - 1) / pieces + PIECE_UNIT_BYTES - 1) & -PIECE_UNIT_BYTES;
+    unacknowledged[slot] = pieces;
+    for (int piece = 0; piece < pieces; piece++) {
+      int pair = splits ? piece : (int) (frame % pairs.count());
+      int start = Math.min(bytes, piece * pieceBytes);
+      int left = Math.min(pieceBytes, bytes - start);
+      // A switch may route the packets of a plain write adaptively, but not of one that signals.
+      if (bytes > ownMessageAboveBytes && left > 0) {
+        pairs.post(
+            pair, Verbs.WRITE, slot, source + start, sourceKey, left, target + start, targetKey, 0);
+        left = 0;
+      }
+      pairs.post(
+          pair,
+          Verbs.WRITE_WITH_IMMEDIATE,
+          slot,
+          source + start,
+          sourceKey,
+          left,
+          target + start,
+          targetKey,
+          immediate);
+    }
+  }
+
+  private int piecesPerFrame() {
+    return splits ? pairs.count() : 1;
+  }
+
+  /** Whether the peer's adapter has all of a frame that was sent. */
+  boolean isAcknowledged(long frame) {
+    return unacknowledged[slotOf(frame)] == 0;
+  }
+
+  /** How many of the frames sent the peer has said that it is done with. */
+  long credited() {
+    return credited;
+  }
+
+  /** Returns the length of a grant that has come and has not yet been taken, and otherwise 0. */
+  int takeGrant() {
+    int bytes = grantedBytes;
+    grantedBytes = 0;
+    return bytes;
+  }
+
+  /** The address at which the last grant wants its bytes, or 0 if it wants them in the slots. */
+  long grantAddress() {
+    return words.getLong(GRANT_IN);
+  }
+
+  int grantKey() {
+    return words.getInt(GRANT_IN + Long.BYTES);
+  }
+
+  boolean hasArrived(long frame) {
+    return arrivals[slotOf(frame)] == arrivalsPerFrame;
+  }
+
+  /** Returns the immediate of a frame that has arrived, and readies its slot for the next. */
+  int take(long frame) {
+    arrivals[slotOf(frame)] = 0;
+    return immediates[slotOf(frame)];
+  }
+
+  /** Whether there is room for a credit or a grant. */
+  boolean canAnswer() {
+    return answersInFlight < MOST_ANSWERS;
+  }
+
+  void credit(int frames) {
+    answer(0, CREDIT, frames, 0);
+  }
+
+  /**
+   * Tells the peer where to write offered bytes. All bytes of the previous grant must have come.
+   */
+  void grant(long address, int key, int bytes) {
+    words.putLong(GRANT_OUT, address).putInt(GRANT_OUT + Long.BYTES, key);
+    answer(0, GRANT, bytes, GRANT_BYTES);
+  }
+
+  private void answer(int pair, int kind, int length, int bytes) {
+    answersInFlight++;
+    pairs.post(
+        pair,
+        Verbs.WRITE_WITH_IMMEDIATE,
+        ANSWER_ID,
+        memory.address() + GRANT_OUT,
+        region.localKey(),
+        bytes,
+        peerMemory + GRANT_IN,
+        peerKey,
+        kind << KIND_SHIFT | length);
+  }
+
+  @Override
+  public void close() {
+    pairs.close();
+    domain.deregister(region);
+    memory.close();
+  }
+}

@@ -1,0 +1,174 @@
+package io.jccl.transports.ib;
+
+import io.jccl.spi.Span;
+import io.jccl.transports.common.CloseNotice;
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The receiving end of an {@link IbLink}. It answers an offer when its caller comes for the bytes:
+ * with the caller's own memory if that is registered, and otherwise by asking for them in the
+ * slots.
+ */
+final class RdmaReceiver {
+  /**
+   * Credits go in batches of this size, so a sender whose frames have all been consumed still has
+   * most of the slots.
+   */
+  private static final int FRAMES_PER_CREDIT = RdmaConnection.SLOTS / 4;
+
+  private final RdmaConnection connection;
+  private final RegistrationCache registrations;
+  private final CloseNotice closeNotice;
+
+  /** The number of the frame being read, which is also how many have been consumed. */
+  private long frame;
+
+  private @Nullable GpuFlush gpu;
+  private long credited;
+  private boolean placed;
+  private long address;
+  private int leftBytes;
+
+  /** The bytes that the peer has offered, and that this end has not yet granted. */
+  private int offeredBytes;
+
+  /** The bytes that this end has granted, and that have not yet come in a frame. */
+  private int grantedBytes;
+
+  private long placeAddress;
+  private long placedTotal;
+
+  RdmaReceiver(
+      RdmaConnection connection, RegistrationCache registrations, CloseNotice closeNotice) {
+    this.connection = connection;
+    this.registrations = registrations;
+    this.closeNotice = closeNotice;
+  }
+
+  /** Declares that every later target lies in a GPU's memory, which the CPU cannot write. */
+  void receiveIntoGpu(GpuFlush gpuFlush) {
+    gpu = gpuFlush;
+  }
+
+  boolean receiveHeader(long[] header) throws IOException {
+    if (!hasBytes(null)) {
+      return false;
+    }
+    for (int i = 0; i < header.length; i++) {
+      header[i] = connection.words.getLong(connection.indexOf(address) + i * Long.BYTES);
+    }
+    release((long) header.length * Long.BYTES);
+    return true;
+  }
+
+  long peek(Span into, long wantedBytes) throws IOException {
+    long length = hasBytes(null) ? Math.min(wantedBytes, leftBytes) : 0;
+    into.pointAt(address, length);
+    return length;
+  }
+
+  long receive(Span target) throws IOException {
+    if (!hasBytes(target)) {
+      return 0;
+    }
+    if (placed && target.address() != address) {
+      throw new IllegalStateException("the target moved while the peer was writing to it");
+    }
+    int length = (int) Math.min(target.bytes(), leftBytes);
+    if (gpu != null) {
+      length = gpu.flush(address, target.address(), length);
+    } else if (!placed) {
+      target.copyFrom(address, length);
+    }
+    release(length);
+    return length;
+  }
+
+  void release(long bytes) {
+    address += bytes;
+    leftBytes -= (int) bytes;
+    if (leftBytes == 0) {
+      frame++;
+      credit();
+    }
+  }
+
+  private void credit() {
+    if (frame - credited >= FRAMES_PER_CREDIT && connection.canAnswer()) {
+      connection.credit((int) (frame - credited));
+      credited = frame;
+    }
+  }
+
+  /**
+   * Whether bytes are ready to be read. If not, this grants an open offer, into the target if there
+   * is one.
+   */
+  private boolean hasBytes(@Nullable Span target) throws IOException {
+    while (leftBytes == 0 && hasArrived()) {
+      open(connection.take(frame));
+    }
+    if (leftBytes > 0) {
+      return true;
+    }
+    if (closeNotice.precedes(frame)) {
+      throw CloseNotice.closedByPeer();
+    }
+    connection.pairs.throwIfFailed();
+    if (offeredBytes > 0 && grantedBytes == 0 && connection.canAnswer()) {
+      grant(target);
+    }
+    credit();
+    return false;
+  }
+
+  private boolean hasArrived() {
+    if (!connection.hasArrived(frame)) {
+      connection.poll();
+    }
+    return connection.hasArrived(frame);
+  }
+
+  private void open(int immediate) {
+    int length = RdmaConnection.lengthOf(immediate);
+    if (RdmaConnection.kindOf(immediate) == RdmaConnection.OFFER) {
+      offeredBytes = length;
+      frame++;
+      return;
+    }
+    leftBytes = length;
+    grantedBytes = Math.max(0, grantedBytes - length);
+    placed = RdmaConnection.kindOf(immediate) == RdmaConnection.PLACED;
+    address = placed ? placeAddress : connection.incomingSlot(frame);
+    if (placed) {
+      placeAddress += length;
+      placedTotal += length;
+    }
+  }
+
+  private void grant(@Nullable Span target) {
+    MemoryRegion region =
+        target == null || target.bytes() < Math.min(offeredBytes, IbLink.LEAST_DIRECT_BYTES)
+            ? null
+            : gpu != null ? gpu.region : registrations.regionOf(target);
+    if (target == null || region == null) {
+      grantedBytes = offeredBytes;
+      connection.grant(0, 0, grantedBytes);
+    } else {
+      grantedBytes = (int) Math.min(offeredBytes, target.bytes());
+      placeAddress = target.address();
+      connection.grant(placeAddress, region.remoteKey(), grantedBytes);
+    }
+    offeredBytes -= grantedBytes;
+  }
+
+  long consumed() {
+    return frame;
+  }
+
+  /** How many bytes have been written straight into callers' memory. */
+  long placedTotal() {
+    return placedTotal;
+  }
+}

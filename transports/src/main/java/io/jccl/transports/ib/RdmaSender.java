@@ -1,0 +1,245 @@
+package io.jccl.transports.ib;
+
+import static io.jccl.transports.ib.RdmaConnection.SLOTS;
+
+import io.jccl.spi.Span;
+import io.jccl.transports.common.CloseNotice;
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The sending end of an {@link IbLink}. Small parts gather in a slot. Large ones leave from where
+ * they lie if that is registered, and count as taken once the peer's adapter has them. If zero-copy
+ * is allowed, they are first offered, and then written where the receiver's grant says.
+ */
+final class RdmaSender {
+  /** A frame is small enough that the receiver can pass one on while the next one travels. */
+  private static final int PLACED_FRAME_BYTES = IbLink.CHUNK_BYTES / SLOTS;
+
+  private final RdmaConnection connection;
+  private final RegistrationCache registrations;
+  private final CloseNotice closeNotice;
+  private final int slotBytes;
+
+  /** For each slot, this is how many bytes its frame reads from the caller's memory. */
+  private final int[] zeroCopyBytes = new int[SLOTS];
+
+  private @Nullable MemoryRegion gpuRegion;
+  private boolean zeroCopy;
+  private long sent;
+  private long delivered;
+  private int gatheredBytes;
+
+  /**
+   * The bytes at the front of the caller's span that are delivered, but not yet reported as taken.
+   */
+  private int deliveredBytes;
+
+  /** The bytes after those, which are sent but not yet delivered. */
+  private int inFlightBytes;
+
+  /** The bytes that are offered and not yet sent. */
+  private int offeredBytes;
+
+  /** The part of the offered bytes that the receiver has granted. */
+  private int grantedBytes;
+
+  private long grantAddress;
+
+  /**
+   * This is read before each poll, so that the frames that the peer confirmed on leaving have been
+   * counted when it is true.
+   */
+  private boolean peerHasLeft;
+
+  RdmaSender(RdmaConnection connection, RegistrationCache registrations, CloseNotice closeNotice) {
+    this.connection = connection;
+    this.registrations = registrations;
+    this.closeNotice = closeNotice;
+    this.slotBytes = connection.slotBytes();
+  }
+
+  /** Declares that every later source lies in this region of a GPU, which the CPU cannot read. */
+  void sendFromGpu(MemoryRegion region) {
+    gpuRegion = region;
+  }
+
+  boolean sendHeader(long[] header) throws IOException {
+    if (slotBytes - gatheredBytes < header.length * Long.BYTES) {
+      sendGathered();
+    }
+    if (!findSlot()) {
+      return false;
+    }
+    for (long word : header) {
+      connection.words.putLong(
+          connection.indexOf(connection.outgoingSlot(sent)) + gatheredBytes, word);
+      gatheredBytes += Long.BYTES;
+    }
+    return true;
+  }
+
+  long send(Span source, boolean allowsZeroCopy) throws IOException {
+    boolean fresh = offeredBytes == 0 && inFlightBytes == 0 && deliveredBytes == 0;
+    boolean large = source.bytes() >= IbLink.LEAST_DIRECT_BYTES;
+    if (fresh && !large && gpuRegion == null) {
+      return gather(source);
+    }
+    sendGathered();
+    catchUp();
+    int length = (int) Math.min(source.bytes(), IbLink.CHUNK_BYTES);
+    zeroCopy = fresh ? allowsZeroCopy && large : zeroCopy;
+    if (fresh && zeroCopy && hasSlot()) {
+      offeredBytes = length;
+      connection.sendOffer(next(0), length);
+    }
+    MemoryRegion region = gpuRegion != null ? gpuRegion : registrations.regionOf(source);
+    if (region != null) {
+      sendInPlace(source.address(), region, length);
+    } else if (inFlightBytes == 0 && deliveredBytes == 0) {
+      sendCopy(source, length);
+    }
+    int taken = deliveredBytes;
+    deliveredBytes = 0;
+    if (taken == 0) {
+      throwIfBroken();
+    }
+    return taken;
+  }
+
+  private long gather(Span source) throws IOException {
+    if (slotBytes - gatheredBytes < Long.BYTES) {
+      sendGathered();
+    }
+    if (!findSlot()) {
+      return 0;
+    }
+    int length = (int) Math.min(source.bytes(), (slotBytes - gatheredBytes) & -Long.BYTES);
+    source.copyTo(connection.outgoingSlot(sent) + gatheredBytes, length);
+    gatheredBytes += length;
+    return length;
+  }
+
+  private void sendGathered() {
+    if (gatheredBytes > 0) {
+      long slot = connection.outgoingSlot(sent);
+      connection.sendToSlot(next(0), slot, connection.region.localKey(), gatheredBytes);
+      gatheredBytes = 0;
+    }
+  }
+
+  private void sendInPlace(long address, MemoryRegion region, int length) {
+    while (true) {
+      int start = deliveredBytes + inFlightBytes;
+      int bytes = frameBytes(length - start, Math.max(slotBytes, PLACED_FRAME_BYTES));
+      if (bytes == 0) {
+        return;
+      }
+      inFlightBytes += bytes;
+      sendFrame(next(bytes), address + start, region, bytes);
+    }
+  }
+
+  private void sendCopy(Span source, int length) {
+    int bytes = frameBytes(length, slotBytes);
+    if (bytes > 0) {
+      long slot = connection.outgoingSlot(sent);
+      source.copyTo(slot, bytes);
+      sendFrame(next(0), slot, connection.region, bytes);
+      deliveredBytes = bytes;
+    }
+  }
+
+  /** How many bytes may go in a frame now. Bytes that were offered go only under a grant. */
+  private int frameBytes(int leftBytes, int mostIfPlaced) {
+    if (grantedBytes == 0 && (grantedBytes = connection.takeGrant()) > 0) {
+      grantAddress = connection.grantAddress();
+    }
+    int allowed = zeroCopy ? Math.min(leftBytes, grantedBytes) : leftBytes;
+    return hasSlot() ? Math.min(allowed, isPlacing() ? mostIfPlaced : slotBytes) : 0;
+  }
+
+  private boolean isPlacing() {
+    return grantedBytes > 0 && grantAddress != 0;
+  }
+
+  private void sendFrame(long frame, long address, MemoryRegion region, int bytes) {
+    if (isPlacing()) {
+      connection.send(
+          frame,
+          RdmaConnection.PLACED,
+          bytes,
+          address,
+          region.localKey(),
+          grantAddress,
+          connection.grantKey());
+      grantAddress += bytes;
+    } else {
+      connection.sendToSlot(frame, address, region.localKey(), bytes);
+    }
+    if (grantedBytes > 0) {
+      grantedBytes -= bytes;
+      offeredBytes -= bytes;
+    }
+  }
+
+  /** Takes the number of the next frame. */
+  private long next(int bytesOfCaller) {
+    zeroCopyBytes[RdmaConnection.slotOf(sent)] = bytesOfCaller;
+    return sent++;
+  }
+
+  /**
+   * Returns true only once all frames are acknowledged. A rank that went on earlier might never
+   * poll this link again, and so never learn that a frame was lost.
+   */
+  boolean flush() throws IOException {
+    sendGathered();
+    catchUp();
+    if (delivered < sent) {
+      throwIfBroken();
+    }
+    return delivered == sent;
+  }
+
+  private boolean hasSlot() {
+    return sent - Math.min(delivered, connection.credited()) < SLOTS;
+  }
+
+  /** Whether a slot is free. This polls the adapter only if none is known to be. */
+  private boolean findSlot() throws IOException {
+    if (!hasSlot()) {
+      catchUp();
+    }
+    if (!hasSlot()) {
+      throwIfBroken();
+    }
+    return hasSlot();
+  }
+
+  private void catchUp() {
+    peerHasLeft = closeNotice.hasCome();
+    connection.poll();
+    while (delivered < sent
+        && (connection.isAcknowledged(delivered) || closeNotice.confirms(delivered))) {
+      int bytes = zeroCopyBytes[RdmaConnection.slotOf(delivered++)];
+      inFlightBytes -= bytes;
+      deliveredBytes += bytes;
+    }
+  }
+
+  /**
+   * Throws if the link can make no more progress. It is called after {@link #catchUp} has found
+   * none.
+   */
+  private void throwIfBroken() throws IOException {
+    if (peerHasLeft) {
+      throw CloseNotice.closedByPeer();
+    }
+    connection.pairs.throwIfFailed();
+  }
+
+  long delivered() {
+    return delivered;
+  }
+}

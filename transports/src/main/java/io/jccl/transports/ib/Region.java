@@ -1,4 +1,0 @@
-package io.jccl.transports.ib;
-
-/** Registered memory, with the keys by which this adapter and a peer's may use it. */
-record Region(long handle, int localKey, int remoteKey) {}

@@ -1,0 +1,85 @@
+package io.jccl.transports.plugin;
+
+import io.jccl.presets.NetPlugin;
+import io.jccl.spi.TransportContext;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+
+/**
+ * Shows settings to plugins, which read them with {@code getenv}. Only one thread at a time may use
+ * it.
+ */
+final class PluginEnvironment {
+  /**
+   * These settings are also shown as {@code NCCL_*}, which plugins written for NCCL read. Any
+   * others would only steer a real NCCL in the process.
+   */
+  private static final Pattern ALSO_FOR_NCCL =
+      Pattern.compile("MCCL_((SOCKET|NSOCKS|IB|NET_GDR|COLLNET|CROSS|DMABUF)_\\w+)");
+
+  /** The value that each changed variable had before. */
+  private final Map<String, Optional<String>> originals = new HashMap<>();
+
+  private Map<String, String> shown = Map.of();
+
+  /**
+   * Returns the settings that some source gave. Those named {@code JCCL_*} are left out, since they
+   * may hold secrets.
+   */
+  static Map<String, String> variablesOf(TransportContext context) {
+
+    Map<String, String> variables = new TreeMap<>();
+    for (String name : context.givenSettings()) {
+      if (name.startsWith("JCCL_")) {
+        continue;
+      }
+      String value = asPluginsReadIt(context, name);
+      variables.put(name, value);
+      var network = ALSO_FOR_NCCL.matcher(name);
+      if (network.matches()) {
+        String alias = "NCCL_" + network.group(1);
+        String users = System.getenv(alias);
+        if (users == null) {
+          variables.put(alias, value);
+        } else if (!users.equals(value)) {
+          context.warn(
+              "a plugin made for NCCL reads %s=%s from the environment, and not %s"
+                  .formatted(alias, TransportContext.quote(users), context.describe(name)));
+        }
+      }
+    }
+    return variables;
+  }
+
+  /**
+   * Writes switches and sizes as plain numbers, since plugins use {@code strtoll}, which takes
+   * {@code true} for 0 and {@code 4M} for 4.
+   */
+  private static String asPluginsReadIt(TransportContext context, String name) {
+    Object value = context.setting(name, Object.class).orElse("");
+    if (value instanceof Boolean on) {
+      return on ? "1" : "0";
+    }
+    return value instanceof Number ? value.toString() : context.setting(name);
+  }
+
+  /** Shows these variables in place of those shown before. */
+  void show(Map<String, String> variables) {
+    for (String name : shown.keySet()) {
+      if (!variables.containsKey(name)) {
+        NetPlugin.writeVariable(name, originals.remove(name).orElse(null));
+      }
+    }
+    variables.forEach(
+        (name, value) -> {
+          originals.computeIfAbsent(name, key -> Optional.ofNullable(NetPlugin.readVariable(key)));
+          if (!value.equals(shown.get(name))) {
+            NetPlugin.writeVariable(name, value);
+          }
+        });
+    shown = variables;
+  }
+}

@@ -1,0 +1,181 @@
+package io.jccl.transports.plugin;
+
+import static io.jccl.presets.NetPlugin.HANDLE_BYTES;
+import static io.jccl.presets.NetPlugin.MOST_REQUESTS;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.jccl.presets.HostKernels;
+import io.jccl.presets.NetPlugin;
+import io.jccl.spi.HostMemory;
+import io.jccl.spi.Link;
+import io.jccl.spi.Pairing;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.Arrays;
+import java.util.Deque;
+import org.jspecify.annotations.Nullable;
+
+/** One rank's half of opening a plugin's link: each end listens, and connects to the other. */
+final class PluginHandshake {
+  private static final int MOST_SLOT_BYTES = 512 << 10;
+
+  /**
+   * A posted receive owns its buffer, so under {@code MCCL_NET_SHARED_BUFFERS} peers cannot share
+   * one. They get small ones instead.
+   */
+  private static final int MOST_SHARED_SLOT_BYTES = 32 << 10;
+
+  /**
+   * An offer holds the size of a slot and a handle. A rank that cannot listen sends this size, and
+   * its reason.
+   */
+  private static final int REFUSAL = 0;
+
+  private final FunctionTable table;
+  private final Pairing pairing;
+  private final FunctionTable.PluginDevice device;
+
+  /**
+   * These undo the steps taken so far, the last first. Once the link is open, closing it runs them.
+   */
+  private final Deque<Runnable> cleanups = new ArrayDeque<>();
+
+  private long sendComm;
+  private long receiveComm;
+
+  private PluginHandshake(FunctionTable table, Pairing pairing) {
+    this.table = table;
+    this.pairing = pairing;
+    // Both ends compute the same index, so they choose devices on the same network.
+    this.device = table.deviceInTurn(Math.min(pairing.rank(), pairing.peer()) + pairing.channel());
+  }
+
+  /** Returns null if either end cannot listen. */
+  static @Nullable Link open(FunctionTable table, Pairing pairing) throws IOException {
+    PluginHandshake connecting = new PluginHandshake(table, pairing);
+    Link link = null;
+    try {
+      link = connecting.open();
+      return link;
+    } finally {
+      if (link == null) {
+        connecting.cleanUp();
+      }
+    }
+  }
+
+  private @Nullable Link open() throws IOException {
+    // A plugin may keep its state in the two handles for as long as the comms live.
+    long handles = allocate(2L * HANDLE_BYTES);
+    ByteBuffer handleBytes = HostKernels.bufferAt(handles, 2 * HANDLE_BYTES);
+    long listenComm;
+    try {
+      listenComm = listen(handles);
+    } catch (IOException e) {
+      byte[] reason = String.valueOf(e.getMessage()).getBytes(UTF_8);
+      pairing.exchange(
+          ByteBuffer.allocate(Integer.BYTES + reason.length).putInt(REFUSAL).put(reason).array());
+      return refused(pairing.rank(), reason);
+    }
+    int slotBytes = slotBytes();
+    try {
+      ByteBuffer offer = ByteBuffer.allocate(Integer.BYTES + HANDLE_BYTES);
+      offer.putInt(slotBytes).put(handleBytes.slice(0, HANDLE_BYTES));
+      byte[] answer = pairing.exchange(offer.array());
+      int theirSlotBytes = ByteBuffer.wrap(answer).getInt();
+      byte[] rest = Arrays.copyOfRange(answer, Integer.BYTES, answer.length);
+      if (theirSlotBytes == REFUSAL) {
+        return refused(pairing.peer(), rest);
+      }
+      slotBytes = Math.min(slotBytes, theirSlotBytes);
+      handleBytes.put(HANDLE_BYTES, rest);
+      long memory = allocate(2L * MOST_REQUESTS * slotBytes);
+      connect(handles + HANDLE_BYTES, listenComm);
+      return link(memory, slotBytes);
+    } finally {
+      NetPlugin.closeListen(table.address, listenComm);
+    }
+  }
+
+  private @Nullable Link refused(int rank, byte[] reason) throws IOException {
+    String text = "on rank %s, %s".formatted(rank, new String(reason, UTF_8));
+    if (!pairing.context().setting("MCCL_NET").isEmpty()) {
+      throw new IOException(text);
+    }
+    pairing.warn(text + ", so a link is left to the next network");
+    return null;
+  }
+
+  private long listen(long handle) throws IOException {
+    if (!device.links().tryAcquire()) {
+      throw new IOException(
+          "%s allows no more connections on %s".formatted(table.name(), device.name()));
+    }
+    cleanups.push(device.links()::release);
+    return table.check(NetPlugin.startListening(table.address, device.index(), handle), "listen");
+  }
+
+  private int slotBytes() {
+    boolean shares = pairing.carriesMessages() && pairing.context().isOn("MCCL_NET_SHARED_BUFFERS");
+    int most = shares ? MOST_SHARED_SLOT_BYTES : MOST_SLOT_BYTES;
+    return Math.min(most, pairing.bufferBytes() / MOST_REQUESTS) & -64;
+  }
+
+  /** Calls connect and accept by turns, since either may need the peer to have called the other. */
+  private void connect(long peersHandle, long listenComm) throws IOException {
+    while (true) {
+      if (sendComm == 0) {
+        long comm = NetPlugin.tryConnect(table.address, device.index(), peersHandle);
+        sendComm = table.check(comm, "connect");
+        if (sendComm != 0) {
+          cleanups.push(() -> NetPlugin.closeSend(table.address, sendComm));
+        }
+      }
+      if (receiveComm == 0) {
+        receiveComm = table.check(NetPlugin.tryAccept(table.address, listenComm), "accept");
+        if (receiveComm != 0) {
+          cleanups.push(() -> NetPlugin.closeReceive(table.address, receiveComm));
+        }
+      }
+      if (sendComm != 0 && receiveComm != 0) {
+        return;
+      }
+      pairing.deadline().pause();
+    }
+  }
+
+  private Link link(long memory, int slotBytes) throws IOException {
+    PluginSender sender = new PluginSender(register(sendComm, memory, slotBytes));
+    PluginReceiver receiver =
+        new PluginReceiver(
+            register(receiveComm, memory + (long) MOST_REQUESTS * slotBytes, slotBytes));
+    pairing
+        .context()
+        .info(
+            "rank %s is reached through %s of %s, in messages of up to %s bytes"
+                .formatted(pairing.peer(), device.name(), table.name(), slotBytes));
+    return new PluginLink(sender, receiver, pairing, this::cleanUp);
+  }
+
+  private RequestSlots register(long comm, long address, int slotBytes) throws IOException {
+    int bytes = MOST_REQUESTS * slotBytes;
+    long key =
+        table.check(
+            NetPlugin.registerMemory(table.address, comm, address, bytes, NetPlugin.HOST), "regMr");
+    cleanups.push(() -> NetPlugin.deregisterMemory(table.address, comm, key));
+    return new RequestSlots(table, comm, key, address, slotBytes);
+  }
+
+  private long allocate(long bytes) {
+    HostMemory allocation = pairing.context().allocate(bytes);
+    cleanups.push(allocation::close);
+    return allocation.address();
+  }
+
+  private void cleanUp() {
+    while (!cleanups.isEmpty()) {
+      cleanups.pop().run();
+    }
+  }
+}

@@ -1,0 +1,71 @@
+package io.jccl.transports.plugin;
+
+import static io.jccl.presets.NetPlugin.MOST_REQUESTS;
+
+import io.jccl.presets.NetPlugin;
+import java.io.IOException;
+
+/**
+ * The receiving half of a plugin's link. Every free slot has a receive posted, of the slot's whole
+ * size, so that the peer can send before this rank has reached its call.
+ */
+final class PluginReceiver {
+  private final RequestSlots slots;
+
+  // These two count messages. The last message that arrived is being read for as long as bytes are
+  // left.
+  private long posted;
+  private long arrived;
+  private long front;
+  private long left;
+
+  PluginReceiver(RequestSlots slots) throws IOException {
+    this.slots = slots;
+    postReceives();
+  }
+
+  long arrivedMessages() {
+    return arrived;
+  }
+
+  /** How many bytes lie at {@link #front}. */
+  long available() throws IOException {
+    if (left > 0) {
+      return left;
+    }
+    postReceives();
+    long bytes = arrived < posted ? slots.test(arrived) : NetPlugin.UNFINISHED;
+    if (bytes != NetPlugin.UNFINISHED) {
+      if (bytes == 0 || bytes > slots.slotBytes) {
+        throw new IOException(
+            "%s reports %s bytes for a receive of 1 to %s"
+                .formatted(slots.table.name(), bytes, slots.slotBytes));
+      }
+      front = slots.addressOf(arrived++);
+      left = bytes;
+    }
+    return left;
+  }
+
+  private void postReceives() throws IOException {
+    try {
+      while (posted - arrived < MOST_REQUESTS && slots.postReceive(posted)) {
+        posted++;
+      }
+    } catch (IOException e) {
+      // The peer may have sent all and hung up, and what it sent is still good.
+      if (posted == arrived) {
+        throw e;
+      }
+    }
+  }
+
+  long front() {
+    return front;
+  }
+
+  void consume(long bytes) {
+    front += bytes;
+    left -= bytes;
+  }
+}

@@ -1,0 +1,81 @@
+package io.jccl.transports.plugin;
+
+import static io.jccl.presets.NetPlugin.MOST_REQUESTS;
+
+import io.jccl.presets.NetPlugin;
+import io.jccl.spi.Span;
+import java.io.IOException;
+
+/**
+ * The sending half of a plugin's link. Bytes gather in a message, which is then sealed, posted when
+ * the plugin takes it, and finished. No element and no header lies across two messages.
+ */
+final class PluginSender {
+  private final RequestSlots slots;
+  private final int[] sizes = new int[MOST_REQUESTS];
+  private int filled;
+
+  // These count messages, and finished <= posted <= sealed.
+  private long sealed;
+  private long posted;
+  private long finished;
+
+  PluginSender(RequestSlots slots) {
+    this.slots = slots;
+  }
+
+  int slotBytes() {
+    return slots.slotBytes;
+  }
+
+  long sealedMessages() {
+    return sealed;
+  }
+
+  long finishedMessages() {
+    return finished;
+  }
+
+  /** Takes the front of {@code source}, if there is room for {@code leastBytes} in one message. */
+  long put(Span source, int leastBytes) throws IOException {
+    if (slots.slotBytes - filled < leastBytes) {
+      seal();
+    }
+    if (finished < sealed) {
+      advance();
+    }
+    if (sealed - finished == MOST_REQUESTS) {
+      return 0;
+    }
+    long length = Math.min(source.bytes(), (slots.slotBytes - filled) & -Long.BYTES);
+    source.copyTo(slots.addressOf(sealed) + filled, length);
+    filled += (int) length;
+    return length;
+  }
+
+  /**
+   * Returns true only once all messages are finished, since a plugin may move data only while it is
+   * being tested.
+   */
+  boolean flush() throws IOException {
+    if (filled > 0) {
+      seal();
+    }
+    advance();
+    return finished == sealed;
+  }
+
+  private void seal() {
+    sizes[RequestSlots.indexOf(sealed++)] = filled;
+    filled = 0;
+  }
+
+  private void advance() throws IOException {
+    while (posted < sealed && slots.postSend(posted, sizes[RequestSlots.indexOf(posted)])) {
+      posted++;
+    }
+    while (finished < posted && slots.test(finished) != NetPlugin.UNFINISHED) {
+      finished++;
+    }
+  }
+}
