@@ -10,6 +10,7 @@ import io.jccl.internal.failure.Fault;
 import io.jccl.internal.failure.Health;
 import io.jccl.internal.log.Log;
 import io.jccl.internal.settings.DebugLevel;
+import io.jccl.spi.CommunicatorListener;
 import io.jccl.spi.Launcher;
 import java.util.BitSet;
 import java.util.List;
@@ -35,6 +36,7 @@ public final class Diagnosis implements StatusGossip.Witness, HostEngine.StallLi
 
   private final int rank;
   private final Launcher launcher;
+  private final @Nullable CommunicatorListener listener;
   private final CallHistory history;
   private final Log log;
   private final CompletableFuture<Fault> firstFault = new CompletableFuture<>();
@@ -50,7 +52,13 @@ public final class Diagnosis implements StatusGossip.Witness, HostEngine.StallLi
     this.log = log;
     this.rolls = new StatusGossip(rank, ranks, this);
     this.health = new Health(rank, launcher, this::onFirstFailure, this::details);
-    Optional.ofNullable(launcher.listener()).ifPresent(listener -> listener.onStart(health));
+    this.listener = GuardedListener.of(launcher, log);
+    listener().ifPresent(one -> one.onStart(health));
+  }
+
+  /** Returns the launcher's listener, wrapped so that it throws no exception. */
+  public Optional<CommunicatorListener> listener() {
+    return Optional.ofNullable(listener);
   }
 
   @SuppressWarnings("FutureReturnValueIgnored") // Spreading a failure throws nothing.
@@ -153,7 +161,7 @@ public final class Diagnosis implements StatusGossip.Witness, HostEngine.StallLi
 
   void reportStall(String report) {
     log.advise(report);
-    Optional.ofNullable(launcher.listener()).ifPresent(listener -> listener.onStall(report));
+    listener().ifPresent(one -> one.onStall(report));
   }
 
   /**

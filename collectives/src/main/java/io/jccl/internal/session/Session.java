@@ -104,7 +104,7 @@ public final class Session implements Joining.Parent {
       membership = joining.join(id);
       links.start(membership, joining.diagnosis());
       session = new Session(membership, links, joining.diagnosis(), history, parent);
-      session.start(history, collNetLinks, launcher);
+      session.start(history, collNetLinks);
       return session;
     } catch (RuntimeException | Error e) {
       if (session != null) {
@@ -121,7 +121,7 @@ public final class Session implements Joining.Parent {
     }
   }
 
-  private void start(CallHistory history, CollNetLinks collNetLinks, Launcher launcher) {
+  private void start(CallHistory history, CollNetLinks collNetLinks) {
     if (parent != null) {
       parent.children.add(this);
       // A parent that ends from now on sees this child.
@@ -148,7 +148,7 @@ public final class Session implements Joining.Parent {
     gpu.learn(figures, collNet);
     history.restartNumbering();
     limitWaitsBy(SettingsTable.EXEC_TIMEOUT);
-    CommunicatorListener listener = launcher.listener();
+    CommunicatorListener listener = diagnosis.listener().orElse(null);
     if (listener != null) {
       dispatcher.trace().shareWith(listener);
       CallTimer timer = new CallTimer(listener, membership.controlPlane().members());
