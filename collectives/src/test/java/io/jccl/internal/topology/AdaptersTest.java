@@ -85,21 +85,6 @@ class AdaptersTest {
   }
 
   @Test
-  void listsTheGidsInUse() throws IOException {
-    String folder = port("roce0:1", "4: ACTIVE", "Ethernet");
-    linux.write(folder + "/gids/0", "fe80:0000:0000:0000:0202:c9ff:feb6:7c70");
-    linux.write(folder + "/gids/1", "fe80:0000:0000:0000:0000:0000:0000:0000");
-    linux.write(folder + "/gids/2", "0000:0000:0000:0000:0000:0000:0000:0000");
-    linux.write(folder + "/gids/10", "0000:0000:0000:0000:0000:ffff:c0a8:0146");
-    linux.write(folder + "/gid_attrs/types/10", "RoCE v2");
-    linux.write(folder + "/gid_attrs/ndevs/10", "eth1");
-    assertThat(usable("MCCL_IB_HCA=roce").get(0).gids())
-        .map(Port.Gid::toString)
-        .containsExactly(
-            "0 (fe80:0000:0000:0000:0202:c9ff:feb6:7c70)", "10 (192.168.1.70, RoCE v2, eth1)");
-  }
-
-  @Test
   void adaptersJoinTheTopologyAndARanksLocation() throws IOException {
     linux.link(
         "sys/class/infiniband/mlx5_1/device",

@@ -7,6 +7,7 @@ import io.jccl.internal.topology.Adapters;
 import io.jccl.internal.topology.Machine;
 import io.jccl.internal.topology.Port;
 import io.jccl.transports.ib.IbTransport;
+import io.jccl.transports.ib.RdmaPort;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
@@ -28,7 +29,7 @@ final class RdmaChecks {
                   port.state(),
                   port.megabits() / 1e3,
                   usable.contains(port) ? "" : ", not used"));
-      port.gids().forEach(gid -> findings.fact("  GID " + gid));
+      new RdmaPort(port.folder()).gids().forEach(gid -> findings.fact("  GID " + gid));
       if (usable.contains(port)) {
         tryOut(port, settings, forced, findings);
       }
@@ -45,7 +46,7 @@ final class RdmaChecks {
 
   private static void tryOut(Port port, Settings settings, boolean forced, Findings findings) {
     try {
-      findings.fact("  " + IbTransport.tryOut(port, new RankTransportContext(settings)));
+      findings.fact("  " + IbTransport.tryOut(port.folder(), new RankTransportContext(settings)));
     } catch (IOException e) {
       if (forced) {
         findings.problem(String.valueOf(e.getMessage()));

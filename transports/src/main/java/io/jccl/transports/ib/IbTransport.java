@@ -1,6 +1,5 @@
 package io.jccl.transports.ib;
 
-import io.jccl.internal.topology.Port;
 import io.jccl.spi.HostMemory;
 import io.jccl.spi.Link;
 import io.jccl.spi.Pairing;
@@ -8,6 +7,7 @@ import io.jccl.spi.Transport;
 import io.jccl.spi.TransportContext;
 import io.jccl.transports.ib.RdmaHandshake.RefusedException;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -22,8 +22,8 @@ public final class IbTransport implements Transport {
   private static final int TRIAL_BYTES = 32 << 20;
 
   private final FailableSupplier<Verbs, IOException> library;
-  private final Map<Port, OpenPort> opened = new HashMap<>();
-  private List<Port> ports = List.of();
+  private final Map<RdmaPort, OpenPort> opened = new HashMap<>();
+  private List<RdmaPort> ports = List.of();
   private @Nullable TransportContext context;
 
   public IbTransport() {
@@ -39,8 +39,9 @@ public final class IbTransport implements Transport {
    * Opens a port and pins as much as a few links would. It returns what it did, for {@code jccl
    * doctor}.
    */
-  public static String tryOut(Port port, TransportContext context) throws IOException {
-    try (ProtectionDomain domain = new ProtectionDomain(SystemVerbs.load(), port, context);
+  public static String tryOut(Path port, TransportContext context) throws IOException {
+    try (ProtectionDomain domain =
+            new ProtectionDomain(SystemVerbs.load(), new RdmaPort(port), context);
         HostMemory memory = context.allocate(TRIAL_BYTES)) {
       domain.deregister(domain.register(memory.address(), memory.bytes()));
       return "opened with GID %s, and registered %s MiB; dma-buf is %s"
@@ -64,14 +65,14 @@ public final class IbTransport implements Transport {
   @Override
   public void start(TransportContext context) throws IOException {
     this.context = context;
-    ports = context.rdmaPorts().stream().map(Port::read).toList();
+    ports = context.rdmaPorts().stream().map(RdmaPort::new).toList();
     context.info("the RDMA ports are " + ports);
   }
 
   @Override
   public @Nullable Link connect(Pairing pairing) throws IOException {
 
-    Port port = ports.get(pairing.rdmaPort() % ports.size());
+    RdmaPort port = ports.get(pairing.rdmaPort() % ports.size());
     try {
       RdmaConnection connection = new RdmaHandshake(pairing).open(() -> open(port).domain());
       return new IbLink(pairing, connection, open(port).registrations());
@@ -86,7 +87,7 @@ public final class IbTransport implements Transport {
     }
   }
 
-  private synchronized OpenPort open(Port port) throws IOException {
+  private synchronized OpenPort open(RdmaPort port) throws IOException {
     OpenPort known = opened.get(port);
     if (known == null) {
       ProtectionDomain domain =

@@ -1,8 +1,7 @@
 package io.jccl.transports.ib;
 
-import io.jccl.internal.topology.Port;
-import io.jccl.internal.topology.Port.Gid;
 import io.jccl.spi.TransportContext;
+import io.jccl.transports.ib.RdmaPort.Gid;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -22,7 +21,7 @@ record PortAddress(boolean roce, boolean global, int lid, int mtu, byte[] gid) {
   private static final int AUTOMATIC = -1;
 
   /** Chooses the GID, the entry of the port's address table, that its packets are sent from. */
-  static Gid gidOf(Port port, TransportContext context) throws IOException {
+  static Gid gidOf(RdmaPort port, TransportContext context) throws IOException {
     int index =
         port.isRoce() ? context.setting("MCCL_IB_GID_INDEX", Integer.class).orElseThrow() : 0;
     boolean prefersIpv4 =
@@ -44,7 +43,7 @@ record PortAddress(boolean roce, boolean global, int lid, int mtu, byte[] gid) {
                     .formatted(port, context.describe("MCCL_IB_GID_INDEX"), gidAdvice(port))));
   }
 
-  static String gidAdvice(Port port) {
+  static String gidAdvice(RdmaPort port) {
     return "Set MCCL_IB_GID_INDEX to the entry with the address that the other hosts reach, or to -1 to let JCCL choose; %s has %s"
         .formatted(port, port.gids());
   }

@@ -1,9 +1,8 @@
 package io.jccl.transports.ib;
 
-import io.jccl.internal.topology.Port;
-import io.jccl.internal.topology.Port.Gid;
 import io.jccl.presets.Posix;
 import io.jccl.spi.TransportContext;
+import io.jccl.transports.ib.RdmaPort.Gid;
 import java.io.IOException;
 
 /** A port that one communicator has opened, with its protection domain. It is thread-safe. */
@@ -14,13 +13,13 @@ final class ProtectionDomain implements AutoCloseable {
   private static final int LONGEST_TIMEOUT = 31;
 
   final Verbs verbs;
-  final Port port;
+  final RdmaPort port;
   final TransportContext context;
   final long handle;
   final Gid gid;
   final PortAddress address;
 
-  ProtectionDomain(Verbs verbs, Port port, TransportContext context) throws IOException {
+  ProtectionDomain(Verbs verbs, RdmaPort port, TransportContext context) throws IOException {
     this.verbs = verbs;
     this.port = port;
     this.context = context;

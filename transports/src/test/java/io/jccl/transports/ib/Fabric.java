@@ -4,9 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.jccl.internal.membership.RankTransportContext;
 import io.jccl.internal.settings.Settings;
-import io.jccl.internal.topology.Adapters;
 import io.jccl.internal.topology.Machine;
-import io.jccl.internal.topology.Port;
 import io.jccl.spi.Launcher;
 import io.jccl.spi.Link;
 import io.jccl.spi.Pairing;
@@ -110,9 +108,7 @@ public final class Fabric implements AutoCloseable {
   }
 
   public int gidIndexOf(String adapter, Map<String, String> options) throws IOException {
-    Port port =
-        new Adapters(root)
-            .all().stream().filter(one -> one.adapter().equals(adapter)).findAny().orElseThrow();
+    RdmaPort port = new RdmaPort(root.resolve("sys/class/infiniband/" + adapter + "/ports/1"));
     return PortAddress.gidOf(port, new RankTransportContext(Settings.of(options, Launcher.NONE)))
         .index();
   }
