@@ -1,7 +1,7 @@
 package io.jccl;
 
 import io.jccl.ObjectFailures.Failure;
-import io.jccl.internal.bootstrap.ObjectCodec;
+import io.jccl.internal.codec.ObjectCodec;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;

@@ -1,6 +1,6 @@
 package io.jccl;
 
-import io.jccl.internal.bootstrap.ObjectCodec;
+import io.jccl.internal.codec.ObjectCodec;
 import java.io.InputStream;
 import java.util.Objects;
 

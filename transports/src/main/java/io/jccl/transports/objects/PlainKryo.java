@@ -6,7 +6,7 @@ import com.esotericsoftware.kryo.Serializer;
 import com.esotericsoftware.kryo.io.Input;
 import com.esotericsoftware.kryo.io.Output;
 import com.esotericsoftware.kryo.util.DefaultInstantiatorStrategy;
-import io.jccl.internal.bootstrap.ObjectCodec;
+import io.jccl.internal.codec.ObjectCodec;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.Serializable;

@@ -1,6 +1,6 @@
 package io.jccl.transports.objects;
 
-import io.jccl.internal.bootstrap.ObjectCodec;
+import io.jccl.internal.codec.ObjectCodec;
 import io.jccl.transports.objects.FieldOrder.Slot;
 import java.io.IOException;
 import java.io.InputStream;

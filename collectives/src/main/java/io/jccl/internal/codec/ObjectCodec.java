@@ -1,4 +1,4 @@
-package io.jccl.internal.bootstrap;
+package io.jccl.internal.codec;
 
 import java.io.IOException;
 import java.io.InputStream;

@@ -15,7 +15,7 @@ import com.tngtech.archunit.core.importer.ImportOption;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-class ArchitectureTest {
+class CollectivesArchitectureTest {
   private static final JavaClasses CLASSES =
       new ClassFileImporter()
           .withImportOption(new ImportOption.DoNotIncludeTests())
@@ -37,6 +37,7 @@ class ArchitectureTest {
           "io.jccl.internal.protocol",
           "io.jccl.internal.failure",
           "io.jccl.internal.bootstrap",
+          "io.jccl.internal.codec",
           "io.jccl.internal.engine",
           "io.jccl.internal.trace",
           "io.jccl.internal.membership",
