@@ -6,12 +6,12 @@ import io.jccl.Communicator;
 import io.jccl.JcclException;
 import io.jccl.JcclException.Reason;
 import io.jccl.UniqueId;
-import io.jccl.spi.Launcher;
-import java.util.ArrayList;
-import java.util.Collections;
+import io.jccl.internal.launch.Driver;
+import io.jccl.internal.launch.ThreadCluster;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
@@ -38,34 +38,25 @@ public final class Ranks {
 
   /** Fails with what the first rank to fail threw. */
   public static void run(int size, IntFunction<Map<String, String>> optionsOfRank, Body body) {
-    List<Throwable> failures = Collections.synchronizedList(new ArrayList<>());
-    // A rank that fails on purpose must not fail the joining of a slower one.
-    CountDownLatch joined = new CountDownLatch(size);
-    Joiner joiner =
-        (id, rank) -> {
+    IntFunction<Map<String, String>> withTimeout =
+        rank -> {
           Map<String, String> options = new HashMap<>(optionsOfRank.apply(rank));
           options.putIfAbsent("HCCL_EXEC_TIMEOUT", "60");
-          try (Communicator comm = Communicator.join(id, rank, size, options)) {
-            try {
-              joined.countDown();
-              joined.await();
-              body.run(comm);
-            } catch (Throwable e) {
-              failures.add(e);
-              comm.abort(e);
-            }
-          } catch (Throwable e) {
-            failures.add(e);
-            joined.countDown();
-          }
+          return options;
         };
     Map<String, String> tls =
         Map.of("JCCL_TLS", optionsOfRank.apply(0).getOrDefault("JCCL_TLS", ""));
-    try (UniqueId id = UniqueId.create(tls, Launcher.NONE)) {
-      threads(id, size, joiner);
-    }
-    if (!failures.isEmpty()) {
-      throw new AssertionError(failures.get(0).getMessage(), failures.get(0));
+    try {
+      new ThreadCluster<>(ThreadCluster.noInputs(size), tls, withTimeout)
+          .run(
+              (rank, none) -> {
+                body.run(rank.communicator());
+                return null;
+              },
+              Driver.NONE);
+    } catch (JcclException failure) {
+      Throwable first = Objects.requireNonNullElse(failure.getCause(), failure);
+      throw new AssertionError(first.getMessage(), first);
     }
   }
 
@@ -88,14 +79,14 @@ public final class Ranks {
         });
   }
 
-  /** Returns what each thread threw, or null. */
+  /** Returns what each thread threw, or null. It is for tests that join or close by themselves. */
   public static Throwable[] threads(int count, Joiner joiner) {
     try (UniqueId id = UniqueId.create()) {
       return threads(id, count, joiner);
     }
   }
 
-  /** For what another thread completes a moment later. */
+  /** Waits for something that another thread completes a moment later. */
   public static void eventually(BooleanSupplier condition) {
     for (int i = 0; !condition.getAsBoolean(); i++) {
       assertThat(i).as("rounds of waiting").isLessThan(2000);

@@ -2,8 +2,7 @@ package io.jccl.spark;
 
 import io.jccl.Communicator;
 import io.jccl.spark.internal.executor.TaskRank;
-import io.jccl.spark.internal.job.BarrierJob;
-import io.jccl.spark.internal.job.Input;
+import io.jccl.spark.internal.job.SparkCluster;
 import java.util.Map;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.sql.Dataset;
@@ -14,12 +13,12 @@ public final class Jccl {
 
   /** Prepares to run a function on ranks that each hold a part of the data. */
   public static <T> Runner<T> on(Dataset<T> data) {
-    return new Runner<>(new BarrierJob<>(Input.of(data)));
+    return new Runner<>(SparkCluster.on(data));
   }
 
   /** Prepares to run a function on ranks that each hold a part of the data. */
   public static <T> Runner<T> on(JavaRDD<T> data) {
-    return new Runner<>(new BarrierJob<>(Input.of(data)));
+    return new Runner<>(SparkCluster.on(data));
   }
 
   /**

@@ -1,7 +1,7 @@
 package io.jccl.spark;
 
-import io.jccl.spark.internal.driver.DriverHalf;
-import io.jccl.spark.internal.executor.ExecutorHalf;
+import io.jccl.spark.internal.driver.JcclDriverPlugin;
+import io.jccl.spark.internal.executor.JcclExecutorPlugin;
 import org.apache.spark.api.plugin.DriverPlugin;
 import org.apache.spark.api.plugin.ExecutorPlugin;
 import org.apache.spark.api.plugin.SparkPlugin;
@@ -13,11 +13,11 @@ public final class JcclPlugin implements SparkPlugin {
 
   @Override
   public DriverPlugin driverPlugin() {
-    return new DriverHalf();
+    return new JcclDriverPlugin();
   }
 
   @Override
   public ExecutorPlugin executorPlugin() {
-    return new ExecutorHalf();
+    return new JcclExecutorPlugin();
   }
 }

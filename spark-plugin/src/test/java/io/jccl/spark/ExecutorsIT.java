@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import io.jccl.Communicator;
 import io.jccl.JcclException;
 import io.jccl.ReduceOp;
-import io.jccl.spark.internal.driver.DriverHalf;
+import io.jccl.spark.internal.driver.JcclDriverPlugin;
 import java.io.IOException;
 import java.io.Serializable;
 import java.nio.file.Files;
@@ -63,7 +63,7 @@ class ExecutorsIT {
   @AfterEach
   void leavesNothingOnTheDriver() throws Exception {
     List.of(SHM_DISABLE, P2P_DISABLE, ALGO, HOST_ID).forEach(spark.conf()::unset);
-    await(() -> DriverHalf.loaded().openEntries() == 0);
+    await(() -> JcclDriverPlugin.loaded().openEntries() == 0);
   }
 
   private static void assertAllSlotsAreFree() {

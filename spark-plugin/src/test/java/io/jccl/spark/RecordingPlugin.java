@@ -1,7 +1,7 @@
 package io.jccl.spark;
 
-import io.jccl.spark.internal.driver.DriverHalf;
-import io.jccl.spark.internal.executor.ExecutorHalf;
+import io.jccl.spark.internal.driver.JcclDriverPlugin;
+import io.jccl.spark.internal.executor.JcclExecutorPlugin;
 import io.jccl.spark.internal.wire.Request;
 import java.util.Map;
 import org.apache.spark.SparkContext;
@@ -20,7 +20,7 @@ public final class RecordingPlugin implements SparkPlugin {
 
   @Override
   public DriverPlugin driverPlugin() {
-    var real = new DriverHalf();
+    var real = new JcclDriverPlugin();
     return new DriverPlugin() {
       @Override
       public Map<String, String> init(SparkContext spark, PluginContext context) {
@@ -44,6 +44,6 @@ public final class RecordingPlugin implements SparkPlugin {
 
   @Override
   public ExecutorPlugin executorPlugin() {
-    return new ExecutorHalf();
+    return new JcclExecutorPlugin();
   }
 }

@@ -16,4 +16,14 @@ public interface Cluster<T> {
    * @throws JcclException if a rank fails; what the first rank to fail threw is its cause
    */
   <R> List<R> run(RankBody<T, R> body, Driver driver);
+
+  /** Sets the thread's interrupt again, and returns what an interrupted {@link #run} throws. */
+  static JcclException cancelledBy(InterruptedException interrupt) {
+    Thread.currentThread().interrupt();
+    return new JcclException(
+        JcclException.Reason.CANCELLED,
+        -1,
+        "The job was cancelled, as its thread was interrupted",
+        interrupt);
+  }
 }

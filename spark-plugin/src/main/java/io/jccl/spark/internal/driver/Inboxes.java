@@ -1,5 +1,6 @@
 package io.jccl.spark.internal.driver;
 
+import io.jccl.internal.launch.Driver;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -10,18 +11,18 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** Hands ranks' letters from Spark's RPC thread to the thread that waits for their job. */
+/** Hands ranks' messages from Spark's RPC thread to the thread that waits for their job. */
 public final class Inboxes {
   private final Map<String, Inbox> open = new ConcurrentHashMap<>();
 
-  /** One job's letters, in the order that they came. */
+  /** One job's messages, in the order that they came. */
   public final class Inbox implements AutoCloseable {
     private final String address = UUID.randomUUID().toString();
-    private final BlockingQueue<byte[]> letters = new LinkedBlockingQueue<>();
-    private final Responder responder;
+    private final BlockingQueue<byte[]> messages = new LinkedBlockingQueue<>();
+    private final Driver driver;
 
-    private Inbox(Responder responder) {
-      this.responder = responder;
+    private Inbox(Driver driver) {
+      this.driver = driver;
     }
 
     public String address() {
@@ -29,7 +30,7 @@ public final class Inboxes {
     }
 
     public byte @Nullable [] poll(Duration timeout) throws InterruptedException {
-      return letters.poll(timeout.toNanos(), TimeUnit.NANOSECONDS);
+      return messages.poll(timeout.toNanos(), TimeUnit.NANOSECONDS);
     }
 
     @Override
@@ -38,24 +39,24 @@ public final class Inboxes {
     }
   }
 
-  public Inbox open(Responder responder) {
-    var inbox = new Inbox(responder);
+  public Inbox open(Driver driver) {
+    var inbox = new Inbox(driver);
     open.put(inbox.address, inbox);
     return inbox;
   }
 
-  /** Drops a letter for a job that has ended. */
-  void deliver(String address, byte[] letter) {
+  /** Drops a message for a job that has ended. */
+  void deliver(String address, byte[] message) {
     Inbox inbox = open.get(address);
     if (inbox != null) {
-      inbox.letters.add(letter);
+      inbox.messages.add(message);
     }
   }
 
-  /** Returns the answer of the job's responder, or null if the job has ended. */
+  /** Returns the answer of the job's driver, or null if the job has ended. */
   @Nullable Object answer(String address, List<?> question) {
     Inbox inbox = open.get(address);
-    return inbox == null ? null : inbox.responder.answer(question);
+    return inbox == null ? null : inbox.driver.answer(question);
   }
 
   int size() {

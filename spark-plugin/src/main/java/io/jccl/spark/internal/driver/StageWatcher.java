@@ -10,10 +10,10 @@ import org.apache.spark.scheduler.StageInfo;
 
 /** Tells the rendezvous which tasks and stages have ended. Spark calls it from one thread. */
 final class StageWatcher extends SparkListener {
-  private final Rendezvous rendezvous;
+  private final StageRendezvous rendezvous;
   private final Set<StageAttempt> running = new HashSet<>();
 
-  StageWatcher(Rendezvous rendezvous) {
+  StageWatcher(StageRendezvous rendezvous) {
     this.rendezvous = rendezvous;
   }
 

@@ -60,7 +60,7 @@ final class RendezvousClient {
       // The lowest rank that has arrived speaks for all that wait.
       if (!reported && poll.hasLasted(patience.stallNanos()) && missing.nextClearBit(0) == rank) {
         reported = true;
-        ExecutorHalf.reportStall(
+        JcclExecutorPlugin.reportStall(
             task,
             "ranks have waited %s s for %s %s"
                 .formatted(Timeouts.seconds(patience.stallNanos()), RankList.of(missing), awaited));
@@ -83,7 +83,7 @@ final class RendezvousClient {
   private List<?> arrive() {
     return (List<?>)
         requireNonNull(
-            ExecutorHalf.ask(
+            JcclExecutorPlugin.ask(
                 Request.ARRIVE,
                 task.stageId(),
                 task.stageAttemptNumber(),
@@ -94,7 +94,7 @@ final class RendezvousClient {
 
   /** Leaves the id of the tasks' n-th communicator on the driver, for the other ranks. */
   void publishId(int ordinal, String uniqueId) {
-    ExecutorHalf.ask(
+    JcclExecutorPlugin.ask(
         Request.PUBLISH_ID,
         task.stageId(),
         task.stageAttemptNumber(),
@@ -107,7 +107,8 @@ final class RendezvousClient {
   String fetchId(int ordinal, long limitNanos) {
     for (var poll = new TaskPoll(task); ; poll.pause()) {
       Object id =
-          ExecutorHalf.ask(Request.FETCH_ID, task.stageId(), task.stageAttemptNumber(), ordinal);
+          JcclExecutorPlugin.ask(
+              Request.FETCH_ID, task.stageId(), task.stageAttemptNumber(), ordinal);
       if (id != null) {
         return cipher.decrypt((byte[]) id);
       }

@@ -13,9 +13,10 @@ import org.jspecify.annotations.Nullable;
 final class TaskLauncher implements Launcher, CommunicatorListener {
   private final Launcher settings;
   private final TaskContext task;
-  private final Metrics metrics = new Metrics(ExecutorHalf.context().metricRegistry());
-  private final Function<Peer, Metrics.OfPeer> countersOf = metrics::of;
-  private final Map<Peer, Metrics.OfPeer> waits = new ConcurrentHashMap<>();
+  private final RankMetrics metrics =
+      new RankMetrics(JcclExecutorPlugin.context().metricRegistry());
+  private final Function<Peer, RankMetrics.OfPeer> countersOf = metrics::of;
+  private final Map<Peer, RankMetrics.OfPeer> waits = new ConcurrentHashMap<>();
   private volatile @Nullable Status status;
 
   TaskLauncher(Launcher settings, TaskContext task) {
@@ -77,6 +78,6 @@ final class TaskLauncher implements Launcher, CommunicatorListener {
 
   @Override
   public void onStall(String report) {
-    ExecutorHalf.reportStall(task, report);
+    JcclExecutorPlugin.reportStall(task, report);
   }
 }

@@ -8,9 +8,10 @@ import io.jccl.Communicator;
 import io.jccl.JcclException;
 import io.jccl.UniqueId;
 import io.jccl.internal.failure.Timeouts;
+import io.jccl.internal.launch.RankFailure;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.tuner.Reproducibility;
-import io.jccl.spark.internal.wire.Letters;
+import io.jccl.spark.internal.wire.JavaSerialization;
 import io.jccl.spark.internal.wire.Request;
 import io.jccl.spark.internal.wire.SparkSettings;
 import java.io.Serializable;
@@ -30,7 +31,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A barrier task as a rank: opens its communicators and ends them with the task. */
 public final class TaskRank {
-  private static final Duration ECHO_DELAY = Duration.ofSeconds(3);
+  private static final Duration SECONDARY_ERROR_DELAY = Duration.ofSeconds(3);
   private static final Map<Long, TaskRank> BY_TASK = new ConcurrentHashMap<>();
 
   private record Joined(Communicator communicator, TaskLauncher launcher, Settings settings) {}
@@ -43,7 +44,7 @@ public final class TaskRank {
   }
 
   private final BarrierTaskContext task;
-  private final String executorId = ExecutorHalf.context().executorID();
+  private final String executorId = JcclExecutorPlugin.context().executorID();
   private final List<Joined> joined = new ArrayList<>();
   private final RendezvousClient rendezvous;
   private int nextOrdinal;
@@ -95,18 +96,15 @@ public final class TaskRank {
     return executorId;
   }
 
-  public boolean isKilled() {
-    return task.isInterrupted();
-  }
-
   /** Returns once the message is in the inbox of the job that this rank belongs to. */
   public void tellDriver(Serializable message) {
-    ExecutorHalf.ask(Request.POST, requireNonNull(inboxAddress), Letters.seal(message));
+    JcclExecutorPlugin.ask(
+        Request.POST, requireNonNull(inboxAddress), JavaSerialization.serialize(message));
   }
 
   /** Returns the answer of the responder of this rank's job, or null if that job has ended. */
   public @Nullable Object askDriver(List<?> question) {
-    return ExecutorHalf.ask(Request.QUERY, requireNonNull(inboxAddress), question);
+    return JcclExecutorPlugin.ask(Request.QUERY, requireNonNull(inboxAddress), question);
   }
 
   /**
@@ -176,10 +174,10 @@ public final class TaskRank {
   /** A Dataset action puts its session's keys in the task's properties; an RDD action does not. */
   private SparkSettings settings() {
     if (settings == null) {
-      SparkSettings base = SparkSettings.of(ExecutorHalf.context().conf());
+      SparkSettings base = SparkSettings.of(JcclExecutorPlugin.context().conf());
       if (task.getLocalProperty("spark.sql.execution.id") == null) {
         Object reply =
-            ExecutorHalf.ask(Request.SETTINGS, task.stageId(), task.stageAttemptNumber());
+            JcclExecutorPlugin.ask(Request.SETTINGS, task.stageId(), task.stageAttemptNumber());
         base = base.overriddenBy((Map<?, ?>) requireNonNull(reply));
       }
       settings = withTasksGpu(base.overriddenBy(task.getLocalProperties()));
@@ -191,24 +189,18 @@ public final class TaskRank {
     return TaskGpu.of(task).map(others::withGpuUnlessSet).orElse(others);
   }
 
-  /** Whether the error may only be the news that another rank has failed. */
-  public boolean mayBeEcho(Throwable error) {
-    JcclException ours = ExceptionUtils.throwableOfType(error, JcclException.class);
-    return ours != null
-        && switch (ours.reason()) {
-          case ABORTED, CANCELLED -> ours.getCause() == null || ours.rank().orElse(-1) != rank();
-          // In joining, a rank that throws just goes away.
-          case LOST -> joined.size() < nextOrdinal;
-          case MISMATCH, TIMEOUT -> false;
-          case OTHER -> true;
-        };
+  /** Returns the error as a failure of this rank. */
+  public RankFailure failureOf(Throwable error) {
+    return RankFailure.of(rank(), describeFailure(), error, joined.size() < nextOrdinal);
   }
 
-  /** Such as {@code rank 2 of 4 failed on executor 1 (host)}. */
-  public String describeFailure() {
-    return "rank %d of %d failed on executor %s (%s)"
-        .formatted(
-            rank(), size(), executorId, SparkEnv.get().blockManager().blockManagerId().host());
+  private String describeFailure() {
+    return "rank %d of %d failed on executor %s (%s)".formatted(rank(), size(), executorId, host());
+  }
+
+  /** Returns Spark's name for this executor's host. */
+  public static String host() {
+    return SparkEnv.get().blockManager().blockManagerId().host();
   }
 
   /** Fails the task's communicators, and returns their ranks' last calls as lines to append. */
@@ -226,9 +218,9 @@ public final class TaskRank {
     if (ExceptionUtils.indexOfType(error, JcclException.class) < 0) {
       error.addSuppressed(new Context(describeFailure() + lastCalls));
     }
-    if (mayBeEcho(error)) {
+    if (failureOf(error).mayBeSecondary()) {
       var poll = new TaskPoll(task);
-      while (!poll.isCancelled() && !poll.hasLasted(ECHO_DELAY.toNanos())) {
+      while (!poll.isCancelled() && !poll.hasLasted(SECONDARY_ERROR_DELAY.toNanos())) {
         poll.pause();
       }
     }

@@ -39,9 +39,8 @@ public record Input<T>(
    */
   public static <T> Input<T> of(Dataset<T> data) {
     SparkSession session = data.sparkSession();
-    return new Input<>(
-        Preflight.refuseConnect(() -> session.sparkContext()),
-        Option.apply(session),
+    return of(
+        data,
         data::javaRDD,
         (rows, partitions) -> {
           JavaRDD<T> shuffled =
@@ -50,7 +49,23 @@ public record Input<T>(
           return shuffled.getNumPartitions() == partitions
               ? shuffled
               : shuffled.repartition(partitions);
-        },
-        !Profiles.mayBeSetFor(data));
+        });
+  }
+
+  /** Takes the session and the resource profile from the Dataset that the rows come from. */
+  static <T> Input<T> of(
+      Dataset<?> source,
+      Supplier<JavaRDD<T>> rows,
+      BiFunction<JavaRDD<T>, Integer, JavaRDD<T>> shuffle) {
+    return new Input<>(
+        contextOf(source),
+        Option.apply(source.sparkSession()),
+        rows,
+        shuffle,
+        !Profiles.mayBeSetFor(source));
+  }
+
+  static SparkContext contextOf(Dataset<?> data) {
+    return Preflight.refuseConnect(() -> data.sparkSession().sparkContext());
   }
 }

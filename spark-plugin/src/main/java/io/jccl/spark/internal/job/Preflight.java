@@ -1,6 +1,5 @@
 package io.jccl.spark.internal.job;
 
-import io.jccl.spark.internal.driver.DriverHalf;
 import java.util.function.Supplier;
 import org.apache.spark.SparkContext;
 
@@ -25,10 +24,7 @@ public final class Preflight {
 
   /** Refuses to train if DL4J cannot load on the driver, or on an executor that has started. */
   public static void refuseSplitClassPath() {
-    String problem = DriverHalf.loaded().layoutProblem().orElse(null);
-    if (problem != null) {
-      throw new IllegalStateException(problem);
-    }
+    SparkCluster.refuseSplitClassPath();
   }
 
   static void refuseDynamicAllocation(SparkContext spark) {

@@ -6,17 +6,22 @@ import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.jspecify.annotations.Nullable;
 import scala.collection.BufferedIterator;
 
-/** A partition's rows as a rank's function gets them, with the first one already computed. */
+/**
+ * A partition's rows as a rank's function gets them. The first is computed before the rank joins.
+ */
 final class RankRows<T> implements Iterator<T> {
   private final BufferedIterator<T> rows;
   private @Nullable Exception errorOfFirst;
+
+  RankRows(scala.collection.Iterator<T> partition) {
+    rows = partition.buffered();
+  }
 
   /**
    * Computes the first row, for which a sort or an aggregation does all its work. An error is kept
    * until the function asks for that row, since the function may catch it, or read no rows.
    */
-  RankRows(scala.collection.Iterator<T> partition) {
-    rows = partition.buffered();
+  void computeFirst() {
     try {
       rows.headOption();
     } catch (Exception e) {

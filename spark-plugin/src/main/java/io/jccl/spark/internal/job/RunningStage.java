@@ -2,14 +2,15 @@ package io.jccl.spark.internal.job;
 
 import io.jccl.JcclException;
 import io.jccl.JcclException.Reason;
+import io.jccl.internal.launch.Driver;
+import io.jccl.internal.launch.RankFailure;
 import io.jccl.spark.internal.driver.Inboxes.Inbox;
 import io.jccl.spark.internal.driver.MissingJars;
-import io.jccl.spark.internal.wire.Letters;
+import io.jccl.spark.internal.wire.JavaSerialization;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
-import java.util.function.Consumer;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaRDD;
@@ -25,15 +26,15 @@ final class RunningStage {
   private static final Duration SURVIVORS = Duration.ofMillis(1_500);
 
   private final Inbox inbox;
-  private final Consumer<Object> onReport;
+  private final Driver driver;
   private final SlotWait slots;
   private @Nullable RankFailure first;
-  private @Nullable String lostHolderOfRows;
+  private @Nullable String executorWithLostFiles;
   private long slotsCheckedAtNanos = System.nanoTime();
 
-  RunningStage(Inbox inbox, Consumer<Object> onReport, SlotWait slots) {
+  RunningStage(Inbox inbox, Driver driver, SlotWait slots) {
     this.inbox = inbox;
-    this.onReport = onReport;
+    this.driver = driver;
     this.slots = slots;
   }
 
@@ -41,10 +42,10 @@ final class RunningStage {
     try (StageEvents events = StageEvents.watch(stage.rdd())) {
       Future<List<R>> job = stage.collectAsync();
       try {
-        // A task's letters arrive before it ends, so an empty inbox after the job's end is final.
+        // A task's messages arrive before it ends, so an empty inbox after the job's end is final.
         for (boolean more = true; more; ) {
           boolean done = job.isDone();
-          more = readLetter(done ? Duration.ZERO : POLL) || !done;
+          more = readMessage(done ? Duration.ZERO : POLL) || !done;
           if (!done && !events.isLaunched()) {
             checkSlots(events);
           }
@@ -59,8 +60,8 @@ final class RunningStage {
   }
 
   /** The executor whose shuffle files were lost, if that is why the stage failed. */
-  @Nullable String lostHolderOfRows() {
-    return lostHolderOfRows;
+  @Nullable String executorWithLostFiles() {
+    return executorWithLostFiles;
   }
 
   private void checkSlots(StageEvents events) {
@@ -72,22 +73,23 @@ final class RunningStage {
     }
   }
 
-  private boolean readLetter(Duration wait) throws InterruptedException {
-    byte[] letter = inbox.poll(wait);
-    Object report = letter == null ? null : Letters.open(letter);
-    if (report instanceof RankFailure failure) {
-      first = first == null ? failure : first.orLater(failure);
+  private boolean readMessage(Duration wait) throws InterruptedException {
+    byte[] bytes = inbox.poll(wait);
+    Object report = bytes == null ? null : JavaSerialization.deserialize(bytes);
+    if (report instanceof SerializedFailure failure) {
+      first = RankFailure.firstCause(first, failure.restore());
     } else if (report != null) {
-      onReport.accept(report);
+      driver.onEvent(report);
     }
-    return letter != null;
+    return bytes != null;
   }
 
   private JcclException explain(Throwable fromSpark, StageEvents events, SparkConf conf)
       throws InterruptedException {
     boolean neverRan = fromSpark instanceof BarrierJobAllocationFailed;
-    if (!neverRan && (first == null || first.mayFollowLoss())) {
-      Loss loss = events.loss().orElse(null);
+    // Spark may know of a lost executor that explains what the ranks have reported.
+    if (!neverRan && (first == null || first.mayBeSecondary() || first.reason() == Reason.LOST)) {
+      ExecutorLoss loss = events.loss().orElse(null);
       if (loss != null) {
         return explain(loss, fromSpark);
       }
@@ -110,11 +112,12 @@ final class RunningStage {
     return lacksClass ? MissingJars.describe(conf) : "";
   }
 
-  private JcclException explain(Loss loss, Throwable fromSpark) throws InterruptedException {
-    lostHolderOfRows = loss.holderOfRows();
+  private JcclException explain(ExecutorLoss loss, Throwable fromSpark)
+      throws InterruptedException {
+    executorWithLostFiles = loss.executorWithLostFiles();
     long end = System.nanoTime() + SURVIVORS.toNanos();
     while (first == null && System.nanoTime() - end < 0) {
-      readLetter(POLL);
+      readMessage(POLL);
     }
     String witness = first == null ? "" : "\n" + first.message();
     return new JcclException(Reason.LOST, loss.rank(), loss.text() + witness, fromSpark);

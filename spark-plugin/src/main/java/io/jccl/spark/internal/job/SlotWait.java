@@ -6,8 +6,8 @@ import static io.jccl.internal.settings.SettingsTable.STALL_WARNING;
 
 import io.jccl.internal.failure.Timeouts;
 import io.jccl.internal.settings.Settings;
-import io.jccl.spark.internal.driver.Executors;
-import io.jccl.spark.internal.driver.Executors.Lost;
+import io.jccl.spark.internal.driver.ExecutorTracker;
+import io.jccl.spark.internal.driver.ExecutorTracker.Lost;
 import java.time.Duration;
 import java.util.List;
 import org.apache.commons.lang3.ObjectUtils;
@@ -37,7 +37,7 @@ final class SlotWait {
   }
 
   private final SparkContext spark;
-  private final Executors executors;
+  private final ExecutorTracker executors;
   private final Settings settings;
   private final Duration replacementTime;
   private Slots slots;
@@ -47,7 +47,7 @@ final class SlotWait {
   private boolean hasAnnouncedReplacement;
   private boolean hasAnnouncedBusySlots;
 
-  SlotWait(SparkContext spark, Executors executors, Settings settings) {
+  SlotWait(SparkContext spark, ExecutorTracker executors, Settings settings) {
     this.spark = spark;
     this.executors = executors;
     this.settings = settings;

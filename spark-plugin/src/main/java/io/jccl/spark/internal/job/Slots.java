@@ -1,7 +1,7 @@
 package io.jccl.spark.internal.job;
 
-import io.jccl.spark.internal.driver.Executors;
-import io.jccl.spark.internal.driver.Executors.Lost;
+import io.jccl.spark.internal.driver.ExecutorTracker;
+import io.jccl.spark.internal.driver.ExecutorTracker.Lost;
 import java.math.BigDecimal;
 import java.util.List;
 import java.util.Map;
@@ -18,12 +18,12 @@ final class Slots {
   private static final String CPUS = "cpus";
 
   private final SparkContext spark;
-  private final Executors executors;
+  private final ExecutorTracker executors;
   private final ResourceProfile profile;
   private final double cpusPerTask;
   private final Map<String, Double> devicesPerTask = new TreeMap<>();
 
-  Slots(SparkContext spark, Executors executors, ResourceProfile profile) {
+  Slots(SparkContext spark, ExecutorTracker executors, ResourceProfile profile) {
     this.spark = spark;
     this.executors = executors;
     this.profile = profile;

@@ -31,7 +31,7 @@ final class StageEvents extends SparkListener implements AutoCloseable {
   private volatile int ranks;
   private volatile long submittedAtNanos;
   private volatile boolean launched;
-  private volatile @Nullable Loss first;
+  private volatile @Nullable ExecutorLoss first;
 
   private StageEvents(RDD<?> stage) {
     spark = stage.context();
@@ -85,7 +85,7 @@ final class StageEvents extends SparkListener implements AutoCloseable {
     boolean isLoss =
         event.reason() instanceof ExecutorLostFailure || event.reason() instanceof FetchFailed;
     if (event.stageId() == stageId && isLoss && first == null) {
-      first = Loss.of((TaskFailedReason) event.reason(), event.taskInfo(), ranks);
+      first = ExecutorLoss.of((TaskFailedReason) event.reason(), event.taskInfo(), ranks);
     }
   }
 
@@ -97,7 +97,7 @@ final class StageEvents extends SparkListener implements AutoCloseable {
   }
 
   /** Returns the first loss, if there was one. Call it once the job has failed. */
-  Optional<Loss> loss() throws InterruptedException {
+  Optional<ExecutorLoss> loss() throws InterruptedException {
     stageEnded.await(EVENT_DELAY.toNanos(), TimeUnit.NANOSECONDS);
     return Optional.ofNullable(first);
   }

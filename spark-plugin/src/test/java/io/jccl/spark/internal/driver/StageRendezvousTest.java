@@ -6,11 +6,11 @@ import io.jccl.spark.internal.wire.SparkSettings;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
-class RendezvousTest {
+class StageRendezvousTest {
   private static final StageAttempt STAGE = new StageAttempt(3, 0);
   private static final byte[] ID = {1, 2};
 
-  private final Rendezvous rendezvous = new Rendezvous();
+  private final StageRendezvous rendezvous = new StageRendezvous();
 
   @Test
   void dropsAnIdOnceEveryRankHasIt() {

@@ -8,7 +8,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** What the tasks of each running stage attempt share: settings, barriers and unique ids. */
-final class Rendezvous {
+final class StageRendezvous {
   private static final class Stage {
     @Nullable SparkSettings settings;
     final Map<Integer, Integer> barriersByRank = new HashMap<>();

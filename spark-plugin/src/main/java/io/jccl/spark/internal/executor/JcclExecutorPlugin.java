@@ -3,7 +3,7 @@ package io.jccl.spark.internal.executor;
 import io.jccl.JcclException;
 import io.jccl.internal.log.Version;
 import io.jccl.spark.internal.wire.ClassPathLayout;
-import io.jccl.spark.internal.wire.Plugins;
+import io.jccl.spark.internal.wire.PluginChecks;
 import io.jccl.spark.internal.wire.Request;
 import java.io.IOException;
 import java.util.Map;
@@ -17,7 +17,7 @@ import org.slf4j.LoggerFactory;
 import scala.Option;
 
 /** Gives tasks the plugin's context, through which they reach the driver. */
-public final class ExecutorHalf implements ExecutorPlugin {
+public final class JcclExecutorPlugin implements ExecutorPlugin {
   /** The plugin's context and the driver's version, in types that every copy of JCCL shares. */
   private static final AtomicReference<Map.@Nullable Entry<PluginContext, String>> LOADED =
       new AtomicReference<>();
@@ -30,7 +30,7 @@ public final class ExecutorHalf implements ExecutorPlugin {
         ClassPathLayout.problem(Thread.currentThread().getContextClassLoader()).orElse("");
     Object driverVersion =
         ask(context, Request.GREET, context.executorID(), Version.TEXT, layoutProblem);
-    Metrics.register(context.metricRegistry());
+    RankMetrics.register(context.metricRegistry());
     own = Map.entry(context, String.valueOf(driverVersion));
     LOADED.set(own);
   }
@@ -57,7 +57,7 @@ public final class ExecutorHalf implements ExecutorPlugin {
       return null;
     }
     try {
-      Class<?> started = loader.get().loadClass(ExecutorHalf.class.getName());
+      Class<?> started = loader.get().loadClass(JcclExecutorPlugin.class.getName());
       return (Map.Entry<PluginContext, String>) started.getMethod("loaded").invoke(null);
     } catch (ReflectiveOperationException notThere) {
       return null;
@@ -68,8 +68,8 @@ public final class ExecutorHalf implements ExecutorPlugin {
   static PluginContext context() {
     Map.Entry<PluginContext, String> here = loaded();
     Map.Entry<PluginContext, String> plugin =
-        Plugins.requireLoaded(here == null ? loadedInDefaultLoader() : here);
-    Plugins.requireSameVersion(plugin.getValue(), plugin.getKey().executorID(), Version.TEXT);
+        PluginChecks.requireLoaded(here == null ? loadedInDefaultLoader() : here);
+    PluginChecks.requireSameVersion(plugin.getValue(), plugin.getKey().executorID(), Version.TEXT);
     return plugin.getKey();
   }
 

@@ -3,8 +3,8 @@ package io.jccl.spark.internal.wire;
 import org.jspecify.annotations.Nullable;
 
 /** The errors for a plugin that is missing or of another version, which both halves can meet. */
-public final class Plugins {
-  private Plugins() {}
+public final class PluginChecks {
+  private PluginChecks() {}
 
   public static <T> T requireLoaded(@Nullable T half) {
     if (half == null) {

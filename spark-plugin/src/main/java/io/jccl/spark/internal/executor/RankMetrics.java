@@ -8,7 +8,7 @@ import java.util.Objects;
 import java.util.stream.Collectors;
 
 /** The totals of all ranks of an executor, in the plugin's registry. Counting allocates nothing. */
-final class Metrics {
+final class RankMetrics {
   private record OfOperator(Counter calls, Counter bytes, Counter nanos) {}
 
   /** The counters that a wait for one peer adds to. */
@@ -23,7 +23,7 @@ final class Metrics {
   private final Map<String, OfOperator> operators;
 
   /** All instances on one registry count with the same counters. */
-  Metrics(MetricRegistry registry) {
+  RankMetrics(MetricRegistry registry) {
     this.registry = registry;
     operators =
         CommunicatorListener.OPERATORS.stream()

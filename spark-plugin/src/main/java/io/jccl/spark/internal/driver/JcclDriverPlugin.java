@@ -2,7 +2,7 @@ package io.jccl.spark.internal.driver;
 
 import io.jccl.internal.log.Version;
 import io.jccl.spark.internal.wire.ClassPathLayout;
-import io.jccl.spark.internal.wire.Plugins;
+import io.jccl.spark.internal.wire.PluginChecks;
 import io.jccl.spark.internal.wire.Request;
 import io.jccl.spark.internal.wire.SparkSettings;
 import java.util.List;
@@ -17,21 +17,21 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /** Answers the executors. One thread serves all plugins' requests, so no answer may wait. */
-public final class DriverHalf implements DriverPlugin {
-  private static final AtomicReference<@Nullable DriverHalf> LOADED = new AtomicReference<>();
+public final class JcclDriverPlugin implements DriverPlugin {
+  private static final AtomicReference<@Nullable JcclDriverPlugin> LOADED = new AtomicReference<>();
 
-  private final Rendezvous rendezvous = new Rendezvous();
+  private final StageRendezvous rendezvous = new StageRendezvous();
   private final Inboxes inboxes = new Inboxes();
-  private final Executors executors = new Executors();
+  private final ExecutorTracker executors = new ExecutorTracker();
   private final AtomicReference<@Nullable String> layoutProblem = new AtomicReference<>();
   private volatile SparkSettings startSettings = new SparkSettings(Map.of());
 
   /** The half of this JVM's running SparkContext. */
-  public static DriverHalf loaded() {
-    return Plugins.requireLoaded(LOADED.get());
+  public static JcclDriverPlugin loaded() {
+    return PluginChecks.requireLoaded(LOADED.get());
   }
 
-  public Executors executors() {
+  public ExecutorTracker executors() {
     return executors;
   }
 
@@ -84,7 +84,7 @@ public final class DriverHalf implements DriverPlugin {
         yield Version.TEXT;
       }
       case ARRIVE -> {
-        Rendezvous.Absent absent =
+        StageRendezvous.Absent absent =
             rendezvous.arrive(
                 stageOf(arguments),
                 (Integer) arguments.get(2),

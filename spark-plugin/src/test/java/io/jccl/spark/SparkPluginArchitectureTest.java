@@ -6,7 +6,7 @@ import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
 import org.junit.jupiter.api.Test;
 
-class ArchitectureTest {
+class SparkPluginArchitectureTest {
   @Test
   void theTwoHalvesMeetOnlyOnTheWire() {
     layeredArchitecture()

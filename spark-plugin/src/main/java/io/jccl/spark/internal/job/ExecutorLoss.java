@@ -9,20 +9,21 @@ import org.jspecify.annotations.Nullable;
  * Spark's word that a rank's executor is lost, or the shuffle files that a rank reads.
  *
  * @param rank the lost rank, or negative if shuffle files were lost
- * @param holderOfRows the executor that wrote the lost shuffle files, or null if a rank was lost
+ * @param executorWithLostFiles the executor that wrote the lost shuffle files, or null if a rank
+ *     was lost
  */
-record Loss(int rank, String text, @Nullable String holderOfRows) {
-  static Loss of(TaskFailedReason reason, TaskInfo task, int ranks) {
+record ExecutorLoss(int rank, String text, @Nullable String executorWithLostFiles) {
+  static ExecutorLoss of(TaskFailedReason reason, TaskInfo task, int ranks) {
     String why = reason.toErrorString().lines().findFirst().orElse("");
     if (reason instanceof FetchFailed fetch) {
       String text =
           "rank %d of %d cannot fetch its rows, as the executor that held them is lost: %s";
       // Spark gives no address for files that it already knew to be lost.
       String holder = fetch.bmAddress() == null ? "unknown" : fetch.bmAddress().executorId();
-      return new Loss(-1, text.formatted(task.index(), ranks, why), holder);
+      return new ExecutorLoss(-1, text.formatted(task.index(), ranks, why), holder);
     }
     String text = "rank %d of %d was lost on executor %s (%s): %s";
-    return new Loss(
+    return new ExecutorLoss(
         task.index(),
         text.formatted(task.index(), ranks, task.executorId(), task.host(), why),
         null);

@@ -1,7 +1,7 @@
 package io.jccl.spark.internal.driver;
 
 import io.jccl.internal.log.Version;
-import io.jccl.spark.internal.wire.Plugins;
+import io.jccl.spark.internal.wire.PluginChecks;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -28,7 +28,7 @@ import org.slf4j.LoggerFactory;
  * that have yet to load the plugin, and those that Spark has excluded and gives no task. It does
  * not say whether a missing executor is being replaced.
  */
-public final class Executors extends SparkListener {
+public final class ExecutorTracker extends SparkListener {
   /** An executor that ran the plugin and then ended, and whose place no other has taken. */
   public record Lost(String id, ExecutorInfo info, String reason, long atNanos) {}
 
@@ -40,7 +40,7 @@ public final class Executors extends SparkListener {
   private @Nullable String failedStart;
   private String missingJars = "";
 
-  Executors() {}
+  ExecutorTracker() {}
 
   /** Takes what {@link MissingJars} says, for the message about a missing plugin. */
   synchronized void setMissingJars(String description) {
@@ -149,6 +149,6 @@ public final class Executors extends SparkListener {
   }
 
   public synchronized void requireSameVersion() {
-    versions.forEach((id, version) -> Plugins.requireSameVersion(Version.TEXT, id, version));
+    versions.forEach((id, version) -> PluginChecks.requireSameVersion(Version.TEXT, id, version));
   }
 }

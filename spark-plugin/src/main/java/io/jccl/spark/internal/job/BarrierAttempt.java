@@ -1,0 +1,94 @@
+package io.jccl.spark.internal.job;
+
+import io.jccl.JcclException;
+import io.jccl.internal.launch.Driver;
+import io.jccl.internal.launch.RankBody;
+import io.jccl.spark.internal.driver.Inboxes.Inbox;
+import io.jccl.spark.internal.driver.JcclDriverPlugin;
+import io.jccl.spark.internal.wire.SparkSettings;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalInt;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.JavaSparkContext$;
+import org.apache.spark.scheduler.BarrierJobUnsupportedRDDChainException;
+import org.jspecify.annotations.Nullable;
+import scala.reflect.ClassTag;
+
+/**
+ * One start of a job's ranks. It checks the cluster, shapes the data into one partition per rank,
+ * and runs the barrier stage. Each attempt has its own inbox, so it hears nothing from the ranks of
+ * an earlier one.
+ */
+final class BarrierAttempt<T, R> {
+  private final Input<T> input;
+  private final OptionalInt ranks;
+  private final Map<String, String> options;
+  private final boolean reproducible;
+  private final RankBody<T, R> body;
+  private final Driver driver;
+  private @Nullable String executorWithLostFiles;
+
+  BarrierAttempt(
+      Input<T> input,
+      OptionalInt ranks,
+      Map<String, String> options,
+      boolean reproducible,
+      RankBody<T, R> body,
+      Driver driver) {
+    this.input = input;
+    this.ranks = ranks;
+    this.options = options;
+    this.reproducible = reproducible;
+    this.body = body;
+    this.driver = driver;
+  }
+
+  /** Returns the executor whose shuffle files were lost, if that is why the attempt failed. */
+  @Nullable String executorWithLostFiles() {
+    return executorWithLostFiles;
+  }
+
+  List<R> run() throws InterruptedException {
+    JcclDriverPlugin plugin = JcclDriverPlugin.loaded();
+    Preflight.refuseDynamicAllocation(input.spark());
+    SparkSettings settings =
+        SparkSettings.of(input.spark().getConf()).overriddenBy(input.session());
+    var slots = new SlotWait(input.spark(), plugin.executors(), settings.checkOnDriver(options));
+    if (ranks.isPresent() && input.hasDefaultProfile()) {
+      slots.await(ranks.getAsInt(), Profiles.defaultOf(input.spark()));
+    } else {
+      slots.awaitAnyExecutor();
+    }
+    JavaRDD<T> rows = input.rows().get();
+    int size = ranks.orElseGet(() -> Math.max(1, rows.getNumPartitions()));
+    try (Inbox inbox = plugin.inboxes().open(driver)) {
+      var task = new RankTask<>(body, options, reproducible, settings, inbox.address());
+      if (rows.getNumPartitions() == size) {
+        try {
+          return runStage(rows, task, slots, inbox);
+        } catch (JcclException e) {
+          // Spark refuses coalesce, union and the like, before any task. A shuffle hides them.
+          if (!(e.getCause() instanceof BarrierJobUnsupportedRDDChainException)) {
+            throw e;
+          }
+        }
+      }
+      slots.await(size, Profiles.of(rows.rdd()));
+      return runStage(Profiles.keep(rows, input.shuffle().apply(rows, size)), task, slots, inbox);
+    }
+  }
+
+  /** Executors may have gone while the query's shuffles ran, so the slots are checked again. */
+  private List<R> runStage(JavaRDD<T> rows, RankTask<T, R> task, SlotWait slots, Inbox inbox)
+      throws InterruptedException {
+    slots.await(rows.getNumPartitions(), Profiles.of(rows.rdd()));
+    ClassTag<R> anyClass = JavaSparkContext$.MODULE$.fakeClassTag();
+    var stage = new RunningStage(inbox, driver, slots);
+    try {
+      return stage.run(rows.rdd().barrier().mapPartitions(task, false, anyClass).toJavaRDD());
+    } finally {
+      executorWithLostFiles = stage.executorWithLostFiles();
+    }
+  }
+}

@@ -1,0 +1,95 @@
+package io.jccl.spark.internal.job;
+
+import io.jccl.Communicator;
+import io.jccl.JcclException;
+import io.jccl.JcclException.Reason;
+import io.jccl.internal.launch.LaunchedRank;
+import io.jccl.internal.launch.RankFailure;
+import io.jccl.spark.internal.executor.TaskRank;
+import java.io.Serializable;
+import java.util.List;
+import java.util.Map;
+import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.spark.TaskContext;
+import org.apache.spark.shuffle.FetchFailedException;
+import org.apache.spark.util.ShutdownHookManager;
+import org.jspecify.annotations.Nullable;
+
+/** A rank of a {@link SparkCluster}, in its barrier task. */
+final class JobRank extends LaunchedRank {
+  private final TaskContext task = TaskContext.get();
+  private final TaskRank rank;
+  private final RankRows<?> rows;
+  private final Map<String, String> options;
+  private final boolean reproducible;
+
+  JobRank(TaskRank rank, RankRows<?> rows, Map<String, String> options, boolean reproducible) {
+    this.rank = rank;
+    this.rows = rows;
+    this.options = options;
+    this.reproducible = reproducible;
+  }
+
+  @Override
+  protected Communicator join() {
+    rows.computeFirst();
+    return rank.joinOnceAllHaveInput(options, reproducible);
+  }
+
+  /**
+   * An error of JCCL's already lists all ranks' last calls. Any other error is reported twice: at
+   * once, and again with those calls, which only an abort collects.
+   */
+  @Override
+  protected void report(Throwable error) {
+    JcclException ours = ExceptionUtils.throwableOfType(error, JcclException.class);
+    // What a task throws because Spark has killed it explains nothing.
+    if (task.isInterrupted() && (ours == null || ours.reason() == Reason.CANCELLED)) {
+      return;
+    }
+    try {
+      RankFailure failure = rank.failureOf(error);
+      // A shuffle file that cannot be fetched was lost with its executor.
+      boolean isLoss =
+          ShutdownHookManager.inShutdown()
+              || ExceptionUtils.indexOfType(error, FetchFailedException.class) >= 0;
+      Reason reason = isLoss ? Reason.LOST : failure.reason();
+      post(SerializedFailure.of(failure.with(reason, "")));
+      if (ours == null) {
+        post(SerializedFailure.of(failure.with(reason, rank.abort(error))));
+      }
+    } catch (RuntimeException unreported) {
+      error.addSuppressed(unreported);
+    }
+  }
+
+  @Override
+  public String host() {
+    return TaskRank.host();
+  }
+
+  @Override
+  public String executorId() {
+    return rank.executorId();
+  }
+
+  @Override
+  public int cores() {
+    return task.cpus();
+  }
+
+  @Override
+  public void post(Serializable event) {
+    rank.tellDriver(event);
+  }
+
+  @Override
+  public @Nullable Object ask(List<?> question) {
+    return rank.askDriver(question);
+  }
+
+  @Override
+  public void awaitOtherRanksInput() {
+    rank.awaitOtherRanksInput();
+  }
+}
