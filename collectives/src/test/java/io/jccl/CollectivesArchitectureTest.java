@@ -61,6 +61,8 @@ class CollectivesArchitectureTest {
       noClasses()
           .that()
           .resideInAPackage(LAYERS.get(i))
+          // ThreadRanks is the public face of the last layer.
+          .and(DescribedPredicate.not(belongToAnyOf(ThreadRanks.class)))
           .should()
           .dependOnClassesThat(resideInAnyPackage(above).and(DescribedPredicate.not(VOCABULARY)))
           .allowEmptyShould(true)
