@@ -11,7 +11,7 @@
 
 enum { CONNECT_SECONDS = 60 };
 
-// Zero for the 16-bit floats, which are left to JCCL's other algorithms.
+// The width is zero for the 16-bit floats, which are left to JCCL's other algorithms.
 static const int kWidths[] = {1, 1, 4, 4, 8, 8, 0, 4, 8};
 
 typedef struct Group Group;
@@ -21,7 +21,7 @@ typedef struct {
   const void* input;
   void* output;
   int count, type, op;
-  int step;  // One message each: the switch has two for each peer, and the others have two.
+  int step;  // A step is one message. Member 0 has two for each peer, and the others have two.
   Message* message;
   bool inUse;
 } Reduction;

@@ -15,7 +15,7 @@ static int newComm(int fd, bool sends, void** comm) {
 }
 
 static int netConnect(int device, void* handle, void** sendComm) {
-  (void)device;  // The routing table picks it.
+  (void)device;  // The routing table picks the device.
   int fd;
   TRY(streamDial(handle, 0, &fd));
   return newComm(fd, true, sendComm);

@@ -15,7 +15,7 @@ enum { MOST_DEVICES = 16 };
 
 typedef struct {
   struct sockaddr_in address;
-  uint64_t token;  // Known only to those who were given the handle.
+  uint64_t token;  // Only those who were given the handle know the token.
   bool dialling;   // The dialler keeps its state here, since it gets the same memory again.
   int fd;
 } Handle;
@@ -58,7 +58,7 @@ static bool isChosen(const char* name, const char* filter) {
   return excludes;
 }
 
-// Runs once for each table. JCCL has put its settings in the environment by now.
+// This runs once for each table. JCCL has put its settings in the environment by now.
 int exampleInit(JcclNetLogger logger) {
   exampleLogger = logger;
   if (deviceCount > 0) return JCCL_NET_SUCCESS;
@@ -118,7 +118,7 @@ int exampleListen(int device, void* handleMemory, void** listenComm) {
   socklen_t length = sizeof handle->address;
   int fd = newSocket();
   Listener* listener;
-  // Deferred, a connection is accepted only with its greeting, so `accept` has nothing to wait for.
+  // The kernel holds a connection back until its greeting has come, so `accept` never has to wait.
   if (fd < 0 || setsockopt(fd, IPPROTO_TCP, TCP_DEFER_ACCEPT, &(int){600}, sizeof(int)) != 0 ||
       bind(fd, address, length) != 0 || listen(fd, SOMAXCONN) != 0 ||
       getsockname(fd, address, &length) != 0 ||

@@ -18,7 +18,7 @@ extern JcclNetLogger exampleLogger;
     if (tried != JCCL_NET_SUCCESS) return tried; \
   } while (0)
 
-// What this process's plugin has done, in bytes. Exported, so that a test can look.
+// These count the bytes that the plugin has moved. They are exported, so that a test can read them.
 typedef struct {
   _Atomic int64_t sent, received, reduced;
 } Counters;
@@ -30,9 +30,9 @@ typedef struct Stream Stream;
 typedef struct {
   Stream* stream;
   char* data;
-  int32_t bytes;  // Goes first on the wire.
+  int32_t bytes;  // The length goes first on the wire.
   int32_t capacity;
-  size_t moved;  // Of the length and the data together.
+  size_t moved;  // This counts the length and the data together.
   bool inUse, done;
 } Message;
 
@@ -44,7 +44,7 @@ struct Stream {
   unsigned posted, finished;
 };
 
-// Slots 1 to 4, 7, 9 and the last, of either table.
+// These functions are the same in the network table and in the CollNet table.
 int exampleInit(JcclNetLogger logger);
 int exampleDevices(int* count);
 int exampleProperties(int device, JcclNetProperties* properties);
@@ -57,6 +57,6 @@ int exampleCloseListen(void* listenComm);
 int streamDial(void* handle, int32_t name, int* fd);
 int streamAnswer(void* listenComm, int32_t* name, int* fd);
 
-// Null if the stream has no room.
+// Returns the request, or null if the stream has no room.
 Message* streamPost(Stream* stream, void* data, int bytes);
 int streamTest(Message* message, int* done, int* bytes);

@@ -94,7 +94,7 @@ final class UnixLink implements Link {
     return bytes;
   }
 
-  /** Reads the socket only if fewer bytes are left, so all that a peer sent outlives it. */
+  /** Returns how many unread bytes there are. It reads the socket only if there are too few, so that the end of the stream does not hide what a peer sent before it closed. */
   private int available(long leastBytes) throws IOException {
     if (in.remaining() < leastBytes) {
       int read = socket.read(in.compact());

@@ -25,7 +25,7 @@ public final class UnixTransport implements Transport {
     return "Unix";
   }
 
-  /** After IB, and before Socket. */
+  /** JCCL tries this transport after IB, and before Socket. */
   @Override
   public int priority() {
     return 800;
@@ -41,13 +41,13 @@ public final class UnixTransport implements Transport {
     return new UnixLink(socket, pairing.bufferBytes());
   }
 
-  /** Only its owner can enter the folder, so no other user can pose as the peer. */
+  /** Listens in a new folder that only its owner can enter, so that no other user can pose as the peer. */
   private static SocketChannel accept(Pairing pairing) throws IOException {
     Path file = Files.createTempDirectory("unix").resolve("socket");
     try (ServerSocketChannel server = ServerSocketChannel.open(StandardProtocolFamily.UNIX)) {
       server.bind(UnixDomainSocketAddress.of(file));
       pairing.exchange(file.toString().getBytes(UTF_8));
-      // An exchange ends if the peer dies, and accept would not.
+      // This waits until the peer has connected. It ends if the peer dies, and accept would not.
       pairing.exchange(NOTHING);
       return server.accept();
     } finally {

@@ -10,8 +10,10 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
 /**
- * Bounds the blocking waits of joining and of opening links. A wait throws an {@link IOException}
- * once the time is up, and ends early if the communicator fails.
+ * Bounds the blocking waits of joining and of opening a link; a transport gets one from {@link
+ * Pairing#deadline}. All waits share one limit. A wait throws a {@link SocketTimeoutException} once
+ * the time is up, and a {@link io.jccl.JcclException} as soon as the communicator fails. It is
+ * thread-safe.
  */
 public final class Deadline {
   private static final long POLL_MILLIS = 20;
@@ -27,11 +29,12 @@ public final class Deadline {
     this.checkAlive = checkAlive;
   }
 
+  /** Returns the whole time allowed, and not what is left of it. */
   public Duration limit() {
     return limit;
   }
 
-  /** Waits for the future's result. */
+  /** Waits for the future's result, and throws its failure as an {@link IOException}. */
   public <T> T await(Future<T> future) throws IOException {
     while (true) {
       try {

@@ -12,6 +12,9 @@ public interface GpuLink extends Link {
    * The memory stays until the link is closed. If the link accepts it by returning true, the bytes
    * of all that direction's messages lie there: the CPU must not touch them, and {@link #receive}
    * counts them only once the GPU can see them.
+   *
+   * @param sends whether the memory is for the outgoing direction, or else for the incoming one
+   * @return false to have JCCL stage the data in host memory
    */
   boolean register(GpuMemory memory, boolean sends) throws IOException;
 }

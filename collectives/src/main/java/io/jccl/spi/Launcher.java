@@ -14,26 +14,32 @@ public interface Launcher {
   }
 
   /**
-   * Settings that rank below a communicator's options and above the environment. A key is a
-   * setting's name or its Spark key.
+   * Returns settings that override the environment, and that a communicator's options override. A
+   * key is a setting's name or its Spark key.
    */
   default Map<String, String> settings() {
     return Map.of();
   }
 
-  /** The launcher's name for this process: the value of {@code %e} in a setting. */
+  /**
+   * Returns the launcher's name for this process, which is the value of {@code %e} in a setting.
+   */
   default String executorId() {
     return Long.toString(ProcessHandle.current().pid());
   }
 
   /**
-   * Whether the rank should stop. Every call and wait polls this, from any thread: keep it cheap.
+   * Returns whether the rank should stop. Every call and wait polls this, from any thread: keep it
+   * cheap.
    */
   default boolean isCancelled() {
     return false;
   }
 
-  /** Returns the same listener each time. With none, calls are not even timed. */
+  /**
+   * Returns the listener for the rank's metrics, trace and stall reports. JCCL asks once for each
+   * communicator, splits included. With null, calls are not even timed.
+   */
   default @Nullable CommunicatorListener listener() {
     return null;
   }

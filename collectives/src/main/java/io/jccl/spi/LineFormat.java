@@ -6,8 +6,8 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
 /**
- * The protocols LL and LL128 send data in lines, each of which carries a flag beside its payload,
- * so that the reader needs no separate signal. Lines lie at multiples of 8 bytes.
+ * The low-latency protocols, LL and LL128, send data in lines, each of which carries a flag beside
+ * its payload, so that the reader needs no separate signal. Lines lie at multiples of 8 bytes.
  */
 public enum LineFormat {
   /**
@@ -57,7 +57,10 @@ public enum LineFormat {
   private static final VarHandle WORDS =
       MethodHandles.byteBufferViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
 
+  /** The size of a line on the wire. */
   public final int lineBytes;
+
+  /** The bytes of data that a line carries. */
   public final int payloadBytes;
 
   LineFormat(int lineBytes, int payloadBytes) {
@@ -65,7 +68,7 @@ public enum LineFormat {
     this.payloadBytes = payloadBytes;
   }
 
-  /** Writes one line, with the given flag. */
+  /** Writes one line with the given flag. {@code from} and {@code to} are offsets in bytes. */
   public abstract void pack(ByteBuffer payload, int from, ByteBuffer wire, int to, long flag);
 
   /**

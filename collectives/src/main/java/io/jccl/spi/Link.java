@@ -5,15 +5,16 @@ import java.io.IOException;
 /**
  * An ordered, two-way connection between two ranks. Each direction carries messages: a header of
  * {@link #HEADER_WORDS} words, then bytes. Both ends know a message's length, and may cut it
- * differently. No method blocks. One thread at a time uses a link, but not always the same one.
+ * differently. No method blocks. One thread at a time uses a link, but not always the same one. An
+ * {@link IOException} means that the link is broken, and fails the communicator.
  */
 public interface Link {
   /** The number of {@code long}s in the header of a message. */
   int HEADER_WORDS = 3;
 
   /**
-   * The size of a chunk, which is what the link moves at a time. It is a multiple of 8, and large
-   * enough to hide the cost of a call.
+   * Returns the size of a chunk, which is what the link moves at a time. It is a multiple of 8, and
+   * large enough to hide the cost of a call.
    */
   int chunkBytes();
 

@@ -4,36 +4,50 @@ import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Two ranks that want a link, as one of them sees it. JCCL implements every method, so the defaults
- * matter only to a stand-in in a transport's own tests.
+ * Two ranks that want a link, as one of them sees it. It tells a transport which link this is, and
+ * gives it a way to talk to the peer while it opens the link. A link may keep it.
+ *
+ * <p>JCCL implements every method, so the defaults matter only to a fake in a transport's own
+ * tests.
  */
 public interface Pairing {
+  /** Returns this end's rank in the communicator. */
   int rank();
 
+  /** Returns the other end's rank in the communicator. */
   int peer();
 
-  /** Tells apart the links of one pair of ranks. Both ends see the same number. */
+  /**
+   * Returns the link id, which tells apart the links of one pair of ranks. Both ends see the same
+   * number.
+   */
   int lane();
 
-  /** Which of the parallel paths of a call the link serves, counted from 0. */
+  /**
+   * Returns the channel that the link serves, counted from 0. Channels are the parallel paths of a
+   * call, so a transport with several devices should spread the channels over them.
+   */
   default int channel() {
     return 0;
   }
 
-  /** Whether the link serves sends and receives, and not collectives. */
+  /** Returns whether the link serves sends and receives, and not collectives. */
   default boolean carriesMessages() {
     return false;
   }
 
-  /** Whether both ranks count as on one host, which {@code JCCL_HOST_ID} can override. */
+  /** Returns whether both ranks count as on one host, which {@code JCCL_HOST_ID} can override. */
   boolean sameHost();
 
-  /** Whether both ranks are on one host and share JCCL's classes, and so their static fields. */
+  /**
+   * Returns whether both ranks are on one host and share JCCL's classes, and so their static
+   * fields.
+   */
   boolean sameProcess();
 
   /**
-   * The size that each direction's staging buffer should have. Ranks of one host see the same
-   * value.
+   * Returns the size that each direction's staging buffer should have. Ranks of one host see the
+   * same value.
    */
   int bufferBytes();
 
@@ -42,17 +56,23 @@ public interface Pairing {
     throw new UnsupportedOperationException();
   }
 
-  /** The communicator's settings, log and memory, as {@link Transport#start} got them. */
+  /** Returns the communicator's settings, log and memory, as {@link Transport#start} got them. */
   default TransportContext context() {
     throw new UnsupportedOperationException();
   }
 
-  /** Bounds every wait in opening the link, and ends it early if the communicator fails. */
+  /**
+   * Returns the deadline for opening the link, which {@code HCCL_CONNECT_TIMEOUT} sets. A transport
+   * should make each of its waits through it, so that the wait also ends if the communicator fails.
+   */
   default Deadline deadline() {
     throw new UnsupportedOperationException();
   }
 
-  /** Returns a daemon thread, not yet started, that will run on the communicator's cores. */
+  /**
+   * Returns a daemon thread, not yet started, that will run on the communicator's cores. Its name
+   * gets the prefix {@code jccl-}. The transport must end it when it closes.
+   */
   default Thread newThread(String name, Runnable work) {
     throw new UnsupportedOperationException();
   }
@@ -73,14 +93,18 @@ public interface Pairing {
     throw new UnsupportedOperationException();
   }
 
-  /** The name of the network interface that the topology gives this link, such as {@code eth0}. */
+  /**
+   * Returns the name of the network interface that the topology gives this link, such as {@code
+   * eth0}.
+   */
   default String networkInterface() {
     throw new UnsupportedOperationException();
   }
 
   /**
-   * Which of the {@link TransportContext#rdmaPorts} the topology gives this link. Take it modulo
-   * their number, since a port may have gone down since the ranks compared their lists.
+   * Returns the index of the one of the {@link TransportContext#rdmaPorts} that the topology gives
+   * this link. Take it modulo their number, since a port may have gone down since the ranks
+   * compared their lists.
    */
   default int rdmaPort() {
     return 0;
@@ -98,8 +122,8 @@ public interface Pairing {
   }
 
   /**
-   * The lines in which the link's protocol travels, or null for the protocol Simple. A transport
-   * may ignore this, and JCCL then sends the lines as bytes over its link.
+   * Returns the format of the lines in which the link's protocol travels, or null for the protocol
+   * Simple. A transport may ignore this, and JCCL then sends the lines as bytes over its link.
    */
   default @Nullable LineFormat lineFormat() {
     return null;
@@ -110,11 +134,6 @@ public interface Pairing {
     throw new UnsupportedOperationException();
   }
 
-  /** Logs something that the user should know, such as why a transport was passed over. */
+  /** Logs why a transport was passed over, or the like, as {@link TransportContext#warn} does. */
   void warn(String message);
-
-  /** Logs a problem with its remedy. If the process is out of file descriptors, JCCL says that. */
-  default void warn(String problem, String remedy) {
-    warn(problem + "; " + remedy);
-  }
 }

@@ -8,6 +8,7 @@ import org.jspecify.annotations.Nullable;
  * for each chunk, so that moving data allocates nothing, and it checks no bounds.
  */
 public final class Span {
+  // The kinds of array are numbered as in the native code: byte, short, int, long, float, double.
   private static final int[] WIDTH_SHIFT_BY_KIND = {0, 1, 2, 3, 2, 3};
 
   private @Nullable Object array;
@@ -41,15 +42,20 @@ public final class Span {
     return this;
   }
 
+  /** Returns the length of the span. */
   public long bytes() {
     return bytes;
   }
 
-  /** Whether the span has an {@link #address}. An array has none, for the collector moves it. */
+  /**
+   * Returns whether the span has an {@link #address}. An array has none, since the garbage
+   * collector moves it.
+   */
   public boolean isNative() {
     return array == null;
   }
 
+  /** Returns where the span starts, or throws if it is not {@linkplain #isNative native}. */
   public long address() {
     if (array != null) {
       throw new IllegalStateException("a heap array has no address");
@@ -63,7 +69,7 @@ public final class Span {
     return count >> shift << shift;
   }
 
-  /** Whether both spans begin at the same byte of memory. */
+  /** Returns whether both spans begin at the same byte of memory. */
   public boolean startsAt(Span other) {
     return array == other.array && position == other.position;
   }

@@ -7,9 +7,12 @@ import org.jspecify.annotations.Nullable;
 /**
  * A way to link ranks, found by {@link java.util.ServiceLoader}. Each communicator makes its own
  * instance. For each pair of ranks, the transports that both have are tried in order of priority.
+ *
+ * <p>A provider needs a public constructor without arguments. JCCL looks for providers in its own
+ * class loader, and in the context class loader of the thread that joins.
  */
 public interface Transport {
-  /** The name in logs and reports, such as {@code SHM}. It may change in {@link #start}. */
+  /** Returns the name in logs and reports, such as {@code SHM}. It may change in {@link #start}. */
   String name();
 
   /**
@@ -20,16 +23,17 @@ public interface Transport {
   int priority();
 
   /**
-   * Whether its links keep their data secret and whole on the network. While {@code JCCL_TLS} is
-   * on, a network that does not is never asked to {@link #connect}.
+   * Returns whether its links keep their data secret and whole on the network. While {@code
+   * JCCL_TLS} is on, a network that does not is never asked to {@link #connect}.
    */
   default boolean encrypts() {
     return false;
   }
 
   /**
-   * The names of the transport's own settings, which start with {@code JCCL_TRANSPORT_}. Users give
-   * them as they give any setting, and get a warning for such a name that no transport has.
+   * Returns the names of the transport's own settings, which start with {@code JCCL_TRANSPORT_}.
+   * Users give them as they give any setting, such as {@code spark.jccl.transport.x} for {@code
+   * JCCL_TRANSPORT_X}, and get a warning for such a name that no transport has.
    */
   default Set<String> ownSettings() {
     return Set.of();

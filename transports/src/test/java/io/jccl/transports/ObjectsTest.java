@@ -29,7 +29,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class ObjectsTest {
-  /** This many bytes travel in pieces. */
+  /** This many bytes travel in segments. */
   private static final int LARGE = 9 << 20;
 
   record Vocabulary(String language, Map<String, Integer> counts, double[] weights) {}
@@ -125,7 +125,7 @@ class ObjectsTest {
           Node copy = comm.broadcastObject(plain, 1);
           assertThat(Stream.iterate(copy, Objects::nonNull, node -> node.next).count())
               .isEqualTo(5000);
-          // The second chain is so large that its pieces leave from deep in the recursion.
+          // The second chain is so large that its segments leave from deep in the recursion.
           for (int bytesEach : new int[] {0, 2000}) {
             Link link = comm.allGatherObjects(Link.chain(5000, bytesEach)).get(1 - comm.rank());
             assertThat(Stream.iterate(link, Objects::nonNull, Link::next).count()).isEqualTo(5000);
@@ -155,7 +155,7 @@ class ObjectsTest {
             switch (rank) {
               case 0 -> new Random(1).longs(600_000).toArray();
               case 1 -> "small";
-              // The plain object comes after the first pieces have left.
+              // The plain object comes after the first segments have left.
               case 2 -> List.of(new Random(2).ints(900_000).toArray(), new Node("last"));
               default -> "größe \uD83D".repeat(500_000);
             };

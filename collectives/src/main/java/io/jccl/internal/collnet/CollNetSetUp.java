@@ -17,7 +17,7 @@ import io.jccl.internal.tuner.CollNetRules;
 import io.jccl.internal.tuner.LinkFigures;
 import io.jccl.internal.tuner.Tuner;
 import io.jccl.spi.ReducingNetwork;
-import io.jccl.spi.ReducingNetwork.Invitation;
+import io.jccl.spi.ReducingNetwork.PendingGroup;
 import io.jccl.spi.Transport;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -48,7 +48,7 @@ public final class CollNetSetUp {
   private final long pieceBytes;
   private final int lanes;
   private final int groups;
-  private final Map<Integer, Invitation> invitations = new TreeMap<>();
+  private final Map<Integer, PendingGroup> invitations = new TreeMap<>();
 
   /** Why this rank cannot go on. */
   private volatile @Nullable String trouble;
@@ -93,7 +93,7 @@ public final class CollNetSetUp {
           ? Optional.of(new CollNetOffer(refusals, measure()))
           : Optional.empty();
     } finally {
-      invitations.values().forEach(Invitation::close);
+      invitations.values().forEach(PendingGroup::close);
     }
   }
 
@@ -123,7 +123,7 @@ public final class CollNetSetUp {
       for (int lane = 0; lane < groups; lane++) {
         int member = headsOf(lane).self();
         if (member >= 0) {
-          Invitation invitation = network.listen(lane % lanes);
+          PendingGroup invitation = network.listen(lane % lanes);
           invitations.put(lane, invitation);
           System.arraycopy(invitation.handle(), 0, handles, handleAt(lane, member), HANDLE_BYTES);
         }
@@ -143,7 +143,7 @@ public final class CollNetSetUp {
    */
   @SuppressWarnings("FutureReturnValueIgnored") // Closing throws nothing.
   private boolean connect(byte[] handles) {
-    Map<Integer, Invitation> taken = new TreeMap<>(invitations);
+    Map<Integer, PendingGroup> taken = new TreeMap<>(invitations);
     invitations.clear();
     CompletableFuture<Map<Integer, CollNetLink>> opening =
         CompletableFuture.supplyAsync(
@@ -180,10 +180,10 @@ public final class CollNetSetUp {
   }
 
   /** All heads take their lanes in rising order, so none waits for another in a circle. */
-  private Map<Integer, CollNetLink> open(Map<Integer, Invitation> taken, byte[] handles) {
+  private Map<Integer, CollNetLink> open(Map<Integer, PendingGroup> taken, byte[] handles) {
     Map<Integer, CollNetLink> opened = new TreeMap<>();
     try {
-      for (Map.Entry<Integer, Invitation> entry : taken.entrySet()) {
+      for (Map.Entry<Integer, PendingGroup> entry : taken.entrySet()) {
         int lane = entry.getKey();
         CollNetLink.Heads heads = headsOf(lane);
         byte[] ofLane = Arrays.copyOfRange(handles, handleAt(lane, 0), handleAt(lane + 1, 0));
@@ -198,7 +198,7 @@ public final class CollNetSetUp {
     } catch (IOException | OutOfMemoryError e) {
       trouble = e.getMessage();
     } finally {
-      taken.values().forEach(Invitation::close);
+      taken.values().forEach(PendingGroup::close);
     }
     return opened;
   }

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.jccl.JcclException;
 import io.jccl.internal.engine.LinkIds;
-import io.jccl.internal.log.Descriptors;
 import io.jccl.internal.protocol.LineLink;
 import io.jccl.internal.protocol.StreamCarrier;
 import io.jccl.internal.settings.BadSettingException;
@@ -29,6 +28,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One rank's half of opening a link: the pair tries the transports that both have, in order. */
 final class LinkNegotiation implements Pairing {
+  /** An open link, with the name of its transport. */
   record Opened(String transport, Link link) {}
 
   private final Membership membership;
@@ -36,6 +36,7 @@ final class LinkNegotiation implements Pairing {
   private final int linkId;
   private final BlockingQueue<byte[]> inbox;
   private final Deadline deadline;
+  private final TransportContext context;
 
   LinkNegotiation(Membership membership, int peer, int linkId, BlockingQueue<byte[]> inbox) {
     this.membership = membership;
@@ -43,10 +44,11 @@ final class LinkNegotiation implements Pairing {
     this.linkId = linkId;
     this.inbox = inbox;
     this.deadline = new Deadline(settings().get(SettingsTable.CONNECT_TIMEOUT), this::checkAlive);
+    this.context = new RankTransportContext(settings(), membership.log(), Machine.local());
   }
 
   Opened open(List<Transport> started) throws IOException {
-    List<Transport> transports = safeAmong(started);
+    List<Transport> transports = allowedAmong(started);
     List<String> mine = transports.stream().map(Transport::name).toList();
     byte[] answer = exchange(String.join("\n", mine).getBytes(UTF_8));
     List<String> theirs = new String(answer, UTF_8).lines().toList();
@@ -64,8 +66,11 @@ final class LinkNegotiation implements Pairing {
     throw new IOException("none of the transports " + mine + " links them");
   }
 
-  /** Hosts may share a name, so under TLS even a pair of one host takes no plain network. */
-  private List<Transport> safeAmong(List<Transport> transports) {
+  /**
+   * Under TLS, leaves out the networks that do not encrypt. That holds even for a pair that counts
+   * as on one host, since two hosts may share a name.
+   */
+  private List<Transport> allowedAmong(List<Transport> transports) {
     if (!settings().get(SettingsTable.TLS)) {
       return transports;
     }
@@ -82,6 +87,9 @@ final class LinkNegotiation implements Pairing {
     return safe;
   }
 
+  /**
+   * Wraps a plain link if its protocol sends lines, and the transport did not take care of that.
+   */
   private Link inProtocol(Link link) {
     LineFormat format = lineFormat();
     return format == null || link instanceof LineLink
@@ -154,12 +162,7 @@ final class LinkNegotiation implements Pairing {
 
   @Override
   public void warn(String message) {
-    membership.log().advise(message);
-  }
-
-  @Override
-  public void warn(String problem, String remedy) {
-    warn(Descriptors.explain(problem) ? Descriptors.withRemedy(problem) : problem + "; " + remedy);
+    context.warn(message);
   }
 
   @Override
@@ -197,7 +200,7 @@ final class LinkNegotiation implements Pairing {
 
   @Override
   public int rdmaPort() {
-    return membership.roster().adapterRails().nicOf(rank(), peer, LinkIds.channel(linkId));
+    return membership.roster().adapterRails().nicOf(rank(), peer, channel());
   }
 
   @Override
@@ -211,7 +214,7 @@ final class LinkNegotiation implements Pairing {
 
   @Override
   public TransportContext context() {
-    return new RankTransportContext(settings(), membership.log(), Machine.local());
+    return context;
   }
 
   @Override

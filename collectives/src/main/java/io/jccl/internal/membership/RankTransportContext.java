@@ -1,5 +1,6 @@
 package io.jccl.internal.membership;
 
+import io.jccl.internal.log.Descriptors;
 import io.jccl.internal.log.Log;
 import io.jccl.internal.memory.Allocation;
 import io.jccl.internal.settings.DebugLevel;
@@ -18,6 +19,7 @@ import io.jccl.spi.Launcher;
 import io.jccl.spi.TransportContext;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -28,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 public record RankTransportContext(Settings settings, Log log, Machine machine)
     implements TransportContext {
 
-  /** For trying a transport outside any communicator. It opens no log file. */
+  /** Makes a context for trying a transport outside any communicator. It opens no log file. */
   public RankTransportContext(Settings settings) {
     this(settings, new Log(Settings.of(Map.of(), Launcher.NONE), "", 0), Machine.local());
   }
@@ -46,7 +48,16 @@ public record RankTransportContext(Settings settings, Log log, Machine machine)
   @Override
   public <T> Optional<T> setting(String name, Class<T> type) {
     Object value = settings.get(named(name));
-    return (value instanceof Optional<?> optional ? optional : Optional.of(value)).map(type::cast);
+    return (value instanceof Optional<?> optional ? optional : Optional.of(value))
+        .map(RankTransportContext::inPublicType)
+        .map(type::cast);
+  }
+
+  /** Keeps the classes into which JCCL parses its other settings out of the API. */
+  private static Object inPublicType(Object value) {
+    return value instanceof Boolean || value instanceof Number || value instanceof Duration
+        ? value
+        : value.toString();
   }
 
   @Override
@@ -66,7 +77,7 @@ public record RankTransportContext(Settings settings, Log log, Machine machine)
 
   @Override
   public void warn(String message) {
-    log.advise(message);
+    log.advise(Descriptors.explain(message) ? Descriptors.withRemedy(message) : message);
   }
 
   @Override

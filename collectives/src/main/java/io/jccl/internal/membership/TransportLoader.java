@@ -9,12 +9,18 @@ import io.jccl.spi.ReducingNetwork;
 import io.jccl.spi.Transport;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.ServiceLoader;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Finds the transports on the class path, and starts those that a communicator may use. */
 public final class TransportLoader {
+  /** Transports up to this priority work within a host, and those above it are networks. */
   private static final int LAST_LOCAL_PRIORITY = 200;
 
   private final RankTransportContext context;
@@ -26,11 +32,12 @@ public final class TransportLoader {
   }
 
   /**
-   * New instances, best first. {@code MCCL_NET} leaves one network, with nothing to fall back on.
+   * Starts new instances, and returns them best first. {@code MCCL_NET} leaves only the network
+   * that it names, with nothing to fall back on.
    */
   static List<Transport> start(Settings settings, Log log) {
     List<Transport> all =
-        ServiceLoader.load(Transport.class, Transport.class.getClassLoader()).stream()
+        providers().stream()
             .map(ServiceLoader.Provider::get)
             .sorted(Comparator.comparingInt(Transport::priority).thenComparing(Transport::name))
             .toList();
@@ -52,6 +59,29 @@ public final class TransportLoader {
     return List.copyOf(transports.started);
   }
 
+  /**
+   * Asks JCCL's own class loader, and then the thread's context loader, where Spark puts {@code
+   * --jars} while JCCL may lie in a parent. A context loader with a second copy of JCCL is left
+   * out, since its providers implement that copy's interface.
+   */
+  private static Collection<ServiceLoader.Provider<Transport>> providers() {
+    Map<Class<?>, ServiceLoader.Provider<Transport>> byClass = new LinkedHashMap<>();
+    Stream.of(Transport.class.getClassLoader(), Thread.currentThread().getContextClassLoader())
+        .distinct()
+        .filter(TransportLoader::seesThisJccl)
+        .flatMap(loader -> ServiceLoader.load(Transport.class, loader).stream())
+        .forEach(provider -> byClass.putIfAbsent(provider.type(), provider));
+    return byClass.values();
+  }
+
+  private static boolean seesThisJccl(@Nullable ClassLoader loader) {
+    try {
+      return Class.forName(Transport.class.getName(), false, loader) == Transport.class;
+    } catch (ClassNotFoundException e) {
+      return false;
+    }
+  }
+
   private static void warnOfUnclaimedSettings(List<Transport> all, Settings settings, Log log) {
     List<String> known = all.stream().flatMap(one -> one.ownSettings().stream()).sorted().toList();
     for (String name : settings.givenNames()) {
@@ -63,7 +93,7 @@ public final class TransportLoader {
     }
   }
 
-  /** What the first of the started networks can reduce, as the one that links take. */
+  /** Asks the first of the started networks, which is the one that links prefer, for CollNet. */
   public static ReducingNetwork reducingNetwork(List<Transport> started) throws IOException {
     return started.stream()
         .filter(TransportLoader::isNetwork)
@@ -76,7 +106,10 @@ public final class TransportLoader {
     return transport.priority() > LAST_LOCAL_PRIORITY;
   }
 
-  /** A plugin has its name only once it has started, so an unknown name has each tried in turn. */
+  /**
+   * Starts the network with this name. A plugin learns its name only when it starts, so if no
+   * network has the name yet, each is started in turn.
+   */
   private void startOnly(String forced, List<Transport> networks) {
     List<Transport> named =
         networks.stream().filter(one -> one.name().equalsIgnoreCase(forced)).toList();

@@ -8,8 +8,8 @@ import io.netty.channel.ChannelInboundHandlerAdapter;
 import java.util.function.Consumer;
 
 /**
- * Reports a listener that has no descriptor for a connection. Netty would only log that and try
- * again, and the connecting rank would take this one for frozen.
+ * Reports that a server socket cannot accept a connection for lack of file descriptors. Netty would
+ * only log that and try again, and the connecting rank would take this one for frozen.
  */
 final class AcceptFailureHandler extends ChannelInboundHandlerAdapter {
   private final String owner;
@@ -20,10 +20,12 @@ final class AcceptFailureHandler extends ChannelInboundHandlerAdapter {
     this.onFailure = onFailure;
   }
 
-  /** Watches the sockets. The network thread calls {@code onFailure}. */
-  static void watch(
-      ControlNetwork.ServerSockets listener, String owner, Consumer<Fault> onFailure) {
-    listener
+  /**
+   * Watches the sockets. The network thread calls {@code onFailure}, with a fault that names the
+   * owner.
+   */
+  static void watch(ControlNetwork.ServerSockets sockets, String owner, Consumer<Fault> onFailure) {
+    sockets
         .channels()
         .forEach(channel -> channel.pipeline().addLast(new AcceptFailureHandler(owner, onFailure)));
   }

@@ -22,9 +22,10 @@ import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Races an endpoint's addresses, and keeps the first that proves the secret. Each has a head start
- * on the next, so the preferred one wins if it works at all. Its state belongs to the network
- * thread.
+ * Connects to an endpoint's addresses in parallel, as Happy Eyeballs does, and keeps the first
+ * connection whose server proves the communicator's secret. Each has a head start on the next, so
+ * the preferred one wins if it works at all. Its state belongs to the {@linkplain
+ * ControlNetwork#THREAD network thread}.
  */
 @SuppressWarnings("FutureReturnValueIgnored") // Nothing waits for a callback or for a close.
 final class AddressRace {
@@ -161,7 +162,7 @@ final class AddressRace {
       } else if (cause instanceof ProtocolException) {
         lose(String.valueOf(cause.getMessage()));
       } else if (!winner.isDone()) {
-        // A listener drops a connection that is slow to prove the secret, and this process may have
+        // A server drops a connection that is slow to prove the secret, and this process may have
         // paused, so it dials again.
         state = "it hangs up";
         later(REDIAL_MILLIS, this::connect);

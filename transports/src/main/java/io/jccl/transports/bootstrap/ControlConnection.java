@@ -18,7 +18,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
 /**
- * A TCP connection that carries {@link ControlMessage}s once its other end has proved the secret.
+ * A TCP connection that carries {@link ControlMessage}s once its other end has proved the
+ * communicator's secret. The end that dials is the client, and the end that accepts is the server.
  */
 @SuppressWarnings("FutureReturnValueIgnored") // A failed write closes the channel.
 final class ControlConnection extends SimpleChannelInboundHandler<ByteBuf> {
@@ -34,29 +35,29 @@ final class ControlConnection extends SimpleChannelInboundHandler<ByteBuf> {
   }
 
   /**
-   * The largest message that a listener accepts. A dialer accepts more, since it gets the addresses
+   * The largest message that a server accepts. A client accepts more, since it gets the addresses
    * of all ranks.
    */
-  static final int MOST_BYTES_TO_LISTENER = 8 << 20;
+  static final int MOST_BYTES_TO_SERVER = 8 << 20;
 
   private final Channel channel;
   private final Handler handler;
   private final CompletableFuture<?> proved = new CompletableFuture<>();
   private final CompletableFuture<?> ended = new CompletableFuture<>();
 
-  private long heardNanos = System.nanoTime();
+  private long lastReceivedNanos = System.nanoTime();
 
-  ControlConnection(Channel channel, Secret secret, boolean dialer, Handler handler) {
+  ControlConnection(Channel channel, Secret secret, boolean client, Handler handler) {
     this.channel = channel;
     this.handler = handler;
     if (secret.needsTls()) {
-      channel.pipeline().addLast(Tls.ofProcess().newHandler(channel, dialer));
+      channel.pipeline().addLast(Tls.ofProcess().newHandler(channel, client));
     }
-    int mostBytes = dialer ? MessageCodec.MOST_BYTES : MOST_BYTES_TO_LISTENER;
+    int mostBytes = client ? MessageCodec.MOST_BYTES : MOST_BYTES_TO_SERVER;
     channel
         .pipeline()
         .addLast(
-            new SecretHandshake(secret, dialer, proved),
+            new SecretHandshake(secret, client, proved),
             new LengthFieldBasedFrameDecoder(mostBytes, 0, 4, 0, 4),
             new LengthFieldPrepender(4),
             this);
@@ -80,7 +81,7 @@ final class ControlConnection extends SimpleChannelInboundHandler<ByteBuf> {
 
   private long ping() {
     send(new ControlMessage.Ping());
-    return channel.isOpen() ? System.nanoTime() - heardNanos : Heartbeat.OVER;
+    return channel.isOpen() ? System.nanoTime() - lastReceivedNanos : Heartbeat.OVER;
   }
 
   void send(ControlMessage message) {
@@ -93,17 +94,17 @@ final class ControlConnection extends SimpleChannelInboundHandler<ByteBuf> {
   }
 
   /** Sends a last message, then hands over the socket as {@link #detach} does. */
-  void sendAndDetach(ControlMessage message, Consumer<DataSocket> taker) {
+  void sendAndDetach(ControlMessage message, Consumer<DataSocket> receiver) {
     channel
         .writeAndFlush(Unpooled.wrappedBuffer(MessageCodec.encode(message)))
-        .addListener(written -> detach(taker));
+        .addListener(written -> detach(receiver));
   }
 
   /**
-   * Takes the socket from Netty, and gives it to the taker. If that fails, the descriptor is minus
-   * errno.
+   * Takes the socket from Netty, and gives it to the receiver. If that fails, the descriptor is
+   * minus errno.
    */
-  void detach(Consumer<DataSocket> taker) {
+  void detach(Consumer<DataSocket> receiver) {
     int fd = Posix.duplicate(channel.isOpen() ? ((UnixChannel) channel).fd().intValue() : -1);
     // Epoll follows the socket and not its descriptor, so closing alone would leave it watching.
     channel
@@ -117,7 +118,7 @@ final class ControlConnection extends SimpleChannelInboundHandler<ByteBuf> {
                 channel.pipeline().remove(tls);
               }
               channel.close();
-              taker.accept(new DataSocket(fd, tls == null ? null : tls.engine()));
+              receiver.accept(new DataSocket(fd, tls == null ? null : tls.engine()));
             });
   }
 
@@ -135,7 +136,7 @@ final class ControlConnection extends SimpleChannelInboundHandler<ByteBuf> {
 
   @Override
   protected void channelRead0(ChannelHandlerContext context, ByteBuf frame) {
-    heardNanos = System.nanoTime();
+    lastReceivedNanos = System.nanoTime();
     ControlMessage message = MessageCodec.decode(ByteBufUtil.getBytes(frame));
     if (message instanceof ControlMessage.Ping) {
       send(new ControlMessage.Pong());

@@ -13,7 +13,10 @@ import java.util.HashMap;
 @SuppressWarnings("NonApiType")
 sealed interface ControlMessage {
 
-  /** A rank asks the rendezvous to join. */
+  /**
+   * A rank asks the rendezvous to join. The terms are what all ranks must agree on, such as their
+   * shared settings.
+   */
   record Join(
       int rank,
       int size,
@@ -35,9 +38,12 @@ sealed interface ControlMessage {
   record Ready() implements ControlMessage {}
 
   /** A rank tells the rendezvous that its timeout has passed. The answer says who is missing. */
-  record GiveUp(String why) implements ControlMessage {}
+  record TimedOut(String why) implements ControlMessage {}
 
-  /** A rank tells the rendezvous that it has waited long. The first to do so is told for whom. */
+  /**
+   * A rank tells the rendezvous that it has waited long. The first to do so gets this message back,
+   * with a report that names the missing ranks.
+   */
   record Stall(String text) implements ControlMessage {}
 
   /** A rank tells the rendezvous that it cannot connect to the next rank. */
@@ -52,6 +58,7 @@ sealed interface ControlMessage {
   /** Asks for a {@link Pong}, as a sign of life. */
   record Ping() implements ControlMessage {}
 
+  /** Answers a {@link Ping}. */
   record Pong() implements ControlMessage {}
 
   /** Opens a control connection between ranks. */

@@ -88,13 +88,13 @@ final class ControlNetwork {
                       accepted.add(channel);
                     }));
     List<Nic> nics = InterfaceSelector.select(settings);
-    ServerSockets listener =
+    ServerSockets sockets =
         new ServerSockets(nics.stream().map(Nic::name).toList(), new ArrayList<>(), accepted);
     try {
-      nics.forEach(nic -> listener.channels().add(bind(bootstrap, nic, settings)));
-      return listener;
+      nics.forEach(nic -> sockets.channels().add(bind(bootstrap, nic, settings)));
+      return sockets;
     } catch (JcclException e) {
-      listener.close();
+      sockets.close();
       throw e;
     }
   }

@@ -39,7 +39,7 @@ record Endpoint(List<InetSocketAddress> addresses) {
 
   /**
    * Leaves out the addresses that {@code own} has too, unless that is all of them. Such an address,
-   * of loopback or a bridge, would lead back to the dialer's host and not to the peer's.
+   * of loopback or a bridge, would lead back to the client's host and not to the peer's.
    */
   Endpoint apartFrom(Endpoint own) {
     List<InetAddress> local = own.addresses.stream().map(InetSocketAddress::getAddress).toList();

@@ -6,9 +6,10 @@ import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Bounds a listener's connections that have yet to prove the secret, in number and in time. The
- * oldest is dropped first, so silent strangers cannot keep a rank out; a rank that is dropped dials
- * again. It belongs to the network thread.
+ * Bounds a server's connections that have yet to prove the communicator's secret, in number and in
+ * time. The oldest is dropped first, so idle connections from outside the job cannot keep a rank
+ * out; a rank that is dropped dials again. It belongs to the {@linkplain ControlNetwork#THREAD
+ * network thread}.
  */
 final class HandshakeLimiter {
   static final int MOST_WAITING = 256;

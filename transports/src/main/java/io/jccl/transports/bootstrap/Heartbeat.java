@@ -5,9 +5,10 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
 
 /**
- * Notices that the other end of a connection has fallen silent. Silence is counted in this
- * process's own beats and not by the clock, so a process that was itself paused blames no peer when
- * it resumes. Its state belongs to the network thread.
+ * Notices that the other end of a connection has fallen silent. A <em>beat</em> is one periodic
+ * check. Silence is counted in this process's own beats and not by the clock, so a process that was
+ * itself paused blames no peer when it resumes. Its state belongs to the {@linkplain
+ * ControlNetwork#THREAD network thread}.
  */
 final class Heartbeat {
   /** A probe returns this when there is nothing more to watch. */
@@ -18,8 +19,8 @@ final class Heartbeat {
   private static final long LONGEST_BEAT_NANOS = TimeUnit.SECONDS.toNanos(1);
 
   /**
-   * How long after a pause a lost connection is blamed on that pause. The peers' hang-ups arrive as
-   * soon as the process resumes.
+   * How long after a pause a lost connection is blamed on that pause. The ends of the connections
+   * that its peers closed arrive as soon as the process resumes.
    */
   private static final long RESUMING_NANOS = TimeUnit.SECONDS.toNanos(2);
 
@@ -35,7 +36,7 @@ final class Heartbeat {
   /**
    * Makes a heartbeat, which {@link #start} starts.
    *
-   * @param limit how long a heartbeatTimeout may last, or zero to watch nothing
+   * @param limit how long a silence may last, or zero to watch nothing
    * @param probe gives, at each beat, the nanoseconds since a sign of life, or {@link #OVER}
    */
   Heartbeat(Duration limit, LongSupplier probe, Runnable onSilence) {
@@ -76,7 +77,8 @@ final class Heartbeat {
   }
 
   /**
-   * How long this process has just been paused, if that was longer than the limit, and otherwise 0.
+   * Returns how long this process has just been paused, if that was longer than the limit, and
+   * otherwise 0.
    */
   long ownPauseNanos() {
     noteOwnPause();

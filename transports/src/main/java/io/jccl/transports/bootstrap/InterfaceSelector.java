@@ -33,6 +33,7 @@ final class InterfaceSelector {
           nic -> nic.name().startsWith("docker"),
           nic -> nic.name().startsWith("lo"));
 
+  /** One address of a network interface. */
   record Nic(String name, InetAddress address) {
     AddressFamily family() {
       return address instanceof Inet6Address ? AddressFamily.AF_INET6 : AddressFamily.AF_INET;

@@ -23,7 +23,7 @@ final class MessageCodec {
           ControlMessage.RankAddress.class,
           ControlMessage.AddressTable.class,
           ControlMessage.Ready.class,
-          ControlMessage.GiveUp.class,
+          ControlMessage.TimedOut.class,
           ControlMessage.Unreachable.class,
           ControlMessage.Hello.class,
           ControlMessage.DataHello.class,

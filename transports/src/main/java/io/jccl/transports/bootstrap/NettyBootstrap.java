@@ -20,9 +20,9 @@ import java.util.List;
 import java.util.function.Supplier;
 
 /**
- * Joins in two rounds: first the ranks exchange their addresses at the rendezvous, and then each
- * connects to the next. That ring carries the news of a failure to everyone, with no rank that must
- * outlive the others.
+ * Makes a rank join its communicator over TCP, in two rounds: first the ranks exchange their
+ * addresses at the rendezvous, and then each connects to the next. That ring carries the news of a
+ * failure to everyone, with no rank that must outlive the others.
  */
 public final class NettyBootstrap implements Bootstrap {
 
@@ -51,8 +51,8 @@ public final class NettyBootstrap implements Bootstrap {
     NettyControlPlane controlPlane =
         new NettyControlPlane(self.rank(), rendezvousId.secret(), settings, listener, deadlines);
 
-    try (RendezvousClient rendezvous =
-        new RendezvousClient(rendezvousId, settings, listener, deadlines.get())) {
+    try (RendezvousConnection rendezvous =
+        new RendezvousConnection(rendezvousId, settings, listener, deadlines.get())) {
       RankAddress rankAddress = new RankAddress(self.member(), controlPlane.endpoint().toString());
       Join join =
           new Join(
@@ -75,7 +75,7 @@ public final class NettyBootstrap implements Bootstrap {
     } catch (IOException e) {
       controlPlane.close();
       throw new JcclException(
-          "rank %s cannot reach the meeting point (on Spark, that is rank 0): %s"
+          "rank %s cannot reach the rendezvous (on Spark, that is rank 0): %s"
               .formatted(self.rank(), e.getMessage()),
           e);
     } catch (RuntimeException | Error e) {
@@ -85,7 +85,8 @@ public final class NettyBootstrap implements Bootstrap {
   }
 
   private static void joinRing(
-      Join join, RendezvousClient rendezvous, NettyControlPlane controlPlane) throws IOException {
+      Join join, RendezvousConnection rendezvous, NettyControlPlane controlPlane)
+      throws IOException {
     controlPlane.setRankAddresses(rendezvous.ask(join, AddressTable.class).rankAddresses());
     int next = (join.rank() + 1) % join.size();
     if (next != join.rank()) {
@@ -99,7 +100,8 @@ public final class NettyBootstrap implements Bootstrap {
    * included.
    */
   private static void connectOrGiveUp(
-      NettyControlPlane controlPlane, int next, RendezvousClient rendezvous) throws IOException {
+      NettyControlPlane controlPlane, int next, RendezvousConnection rendezvous)
+      throws IOException {
     try {
       controlPlane.connectTo(next);
     } catch (IOException e) {

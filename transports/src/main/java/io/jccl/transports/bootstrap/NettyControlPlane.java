@@ -34,9 +34,12 @@ import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** A rank's listener and its control connections, which open as peers are needed. */
+/**
+ * A rank's server sockets and its control connections, which open as peers are needed. They carry
+ * failures, heartbeats, status gossip and the messages that open links, and no data of a call.
+ */
 final class NettyControlPlane implements ControlPlane, ControlConnection.Handler {
-  /** How long closing waits for the peers to read the goodbye and hang up. */
+  /** How long closing waits for the peers to read the {@link Goodbye} and disconnect. */
   private static final long GOODBYE_MILLIS = 1_000;
 
   /** Statuses that change several times within this delay are sent only once. */
@@ -57,7 +60,7 @@ final class NettyControlPlane implements ControlPlane, ControlConnection.Handler
   /**
    * The one connection that this rank sends on, per peer, so that its messages keep their order.
    */
-  private final Map<Integer, ControlConnection> routes = new ConcurrentHashMap<>();
+  private final Map<Integer, ControlConnection> sendConnections = new ConcurrentHashMap<>();
 
   private final Map<RankStatuses.Key, RankStatuses> unsentStatuses = new HashMap<>();
   private final Map<ControlConnection, Heartbeat> heartbeats = new HashMap<>();
@@ -66,6 +69,8 @@ final class NettyControlPlane implements ControlPlane, ControlConnection.Handler
   private final CompletableFuture<Void> joined = new CompletableFuture<>();
   private volatile List<RankAddress> rankAddresses = List.of();
   private volatile boolean closed;
+
+  /** The statuses that go with the failure are kept for peers that connect after it. */
   private volatile @Nullable RankStatuses failureStatuses;
 
   NettyControlPlane(
@@ -113,9 +118,9 @@ final class NettyControlPlane implements ControlPlane, ControlConnection.Handler
 
   /** Returns the connection to send on. */
   ControlConnection connectTo(int peer) throws IOException {
-    ControlConnection route = routes.get(peer);
-    if (route != null) {
-      return route;
+    ControlConnection known = sendConnections.get(peer);
+    if (known != null) {
+      return known;
     }
     ControlConnection connection = dial(peer, 0, null);
     // The network thread sends the greeting, so that no answer can arrive before the connection is
@@ -134,16 +139,17 @@ final class NettyControlPlane implements ControlPlane, ControlConnection.Handler
       throws IOException {
     Endpoint wanted = Endpoint.parse(rankAddresses.get(peer).endpoint()).startingAt(peerNic);
     Endpoint target = wanted.apartFrom(endpoint);
-    boolean asWanted = target.addresses().get(0).equals(wanted.addresses().get(0));
+    boolean keptFirstAddress = target.addresses().get(0).equals(wanted.addresses().get(0));
     AtomicBoolean over = new AtomicBoolean(!joined.isDone());
     new Heartbeat(
             heartbeatTimeout,
             () -> over.get() ? Heartbeat.OVER : Long.MAX_VALUE,
-            () -> lose(peer, PeerFaults.unreachable(rank, peer, target, heartbeatTimeout)))
+            () -> reportLost(peer, PeerFaults.unreachable(rank, peer, target, heartbeatTimeout)))
         .start();
     try {
       ControlConnection connection =
-          ControlNetwork.dial(target, asWanted ? source : null, secret, this, deadlines.get());
+          ControlNetwork.dial(
+              target, keptFirstAddress ? source : null, secret, this, deadlines.get());
       listener.onEvent("connected to rank " + peer + ", " + connection);
       return connection;
     } finally {
@@ -186,7 +192,9 @@ final class NettyControlPlane implements ControlPlane, ControlConnection.Handler
           return millis < 0 ? Heartbeat.OVER : TimeUnit.MILLISECONDS.toNanos(millis);
         };
     new Heartbeat(
-            heartbeatTimeout, probe, () -> lose(peer, PeerFaults.cut(rank, peer, heartbeatTimeout)))
+            heartbeatTimeout,
+            probe,
+            () -> reportLost(peer, PeerFaults.cut(rank, peer, heartbeatTimeout)))
         .start();
   }
 
@@ -211,8 +219,8 @@ final class NettyControlPlane implements ControlPlane, ControlConnection.Handler
       listener.onFailure(failed.fault());
     } else if (message instanceof Gossip gossip) {
       listener.onStatuses(gossip.statuses());
-    } else if (peer != null && message instanceof LinkMessage parcel) {
-      listener.onMessage(peer, parcel.linkId(), parcel.bytes());
+    } else if (peer != null && message instanceof LinkMessage linkMessage) {
+      listener.onMessage(peer, linkMessage.linkId(), linkMessage.bytes());
     } else {
       if (peer != null && message instanceof Goodbye) {
         saidGoodbye.add(peer);
@@ -226,14 +234,15 @@ final class NettyControlPlane implements ControlPlane, ControlConnection.Handler
     heartbeats.put(
         connection,
         connection.watch(
-            heartbeatTimeout, () -> lose(peer, PeerFaults.silent(rank, peer, heartbeatTimeout))));
+            heartbeatTimeout,
+            () -> reportLost(peer, PeerFaults.silent(rank, peer, heartbeatTimeout))));
     Failure known = failure.get();
     if (known != null) {
       connection.send(known);
     }
-    RankStatuses answers = failureStatuses;
-    if (answers != null) {
-      connection.send(new Gossip(answers));
+    RankStatuses statuses = failureStatuses;
+    if (statuses != null) {
+      connection.send(new Gossip(statuses));
     }
     if (closed) {
       connection.send(new Goodbye());
@@ -241,7 +250,7 @@ final class NettyControlPlane implements ControlPlane, ControlConnection.Handler
     if (connection.whenEnded().isDone()) {
       onEnd(connection);
     }
-    return routes.computeIfAbsent(peer, key -> connection);
+    return sendConnections.computeIfAbsent(peer, key -> connection);
   }
 
   @Override
@@ -254,7 +263,7 @@ final class NettyControlPlane implements ControlPlane, ControlConnection.Handler
     // pause.
     long pause = heartbeats.values().stream().mapToLong(Heartbeat::ownPauseNanos).max().orElse(0);
     heartbeats.remove(connection);
-    lose(peer, pause > 0 ? PeerFaults.wasPaused(rank, pause) : PeerFaults.died(rank, peer));
+    reportLost(peer, pause > 0 ? PeerFaults.wasPaused(rank, pause) : PeerFaults.died(rank, peer));
     // A peer is gone only when its last connection ends, since its last statuses may come over
     // another connection than its first goodbye.
     if (hasLeft(peer)) {
@@ -267,7 +276,7 @@ final class NettyControlPlane implements ControlPlane, ControlConnection.Handler
    * losses, since it knows which rank left first.
    */
   @SuppressWarnings("FutureReturnValueIgnored") // The listener throws nothing.
-  private void lose(int peer, Fault fault) {
+  private void reportLost(int peer, Fault fault) {
     joined.thenRun(
         () -> {
           if (!closed && !saidGoodbye.contains(peer)) {
@@ -305,7 +314,7 @@ final class NettyControlPlane implements ControlPlane, ControlConnection.Handler
   private synchronized void sendStatuses() {
     for (RankStatuses statuses : unsentStatuses.values()) {
       byte[] encoded = MessageCodec.encode(new Gossip(statuses));
-      routes.values().forEach(connection -> connection.send(encoded));
+      sendConnections.values().forEach(connection -> connection.send(encoded));
     }
     unsentStatuses.clear();
   }

@@ -10,8 +10,8 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 
 /**
- * Holds the data sockets that the network thread has detached, until the threads that open links
- * take them.
+ * Holds the data sockets that the {@linkplain ControlNetwork#THREAD network thread} has detached,
+ * until the threads that open links take them.
  */
 final class PendingDataSockets {
   private record Key(int peer, int number) {}

@@ -8,10 +8,10 @@ import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.transports.bootstrap.ControlMessage.AddressTable;
 import io.jccl.transports.bootstrap.ControlMessage.Failure;
-import io.jccl.transports.bootstrap.ControlMessage.GiveUp;
 import io.jccl.transports.bootstrap.ControlMessage.Join;
 import io.jccl.transports.bootstrap.ControlMessage.Ready;
 import io.jccl.transports.bootstrap.ControlMessage.Stall;
+import io.jccl.transports.bootstrap.ControlMessage.TimedOut;
 import io.jccl.transports.bootstrap.ControlMessage.Unreachable;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -25,13 +25,13 @@ import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The server side of the rendezvous, which error messages call the meeting point. It collects every
- * rank's address, checks that the ranks agree, and sends all addresses to each rank. Its state
- * belongs to the network thread.
+ * The server at which the ranks of a new communicator find each other. It collects every rank's
+ * address, checks that the ranks agree, and sends all addresses to each rank. Its state belongs to
+ * the {@linkplain ControlNetwork#THREAD network thread}.
  */
 final class RendezvousServer implements Bootstrap.Rendezvous, ControlConnection.Handler {
 
-  private final ControlNetwork.ServerSockets listener;
+  private final ControlNetwork.ServerSockets sockets;
   private final String id;
   private final Duration connectTimeout;
   private final Map<ControlConnection, Join> joinByConnection = new HashMap<>();
@@ -46,10 +46,10 @@ final class RendezvousServer implements Bootstrap.Rendezvous, ControlConnection.
   private @Nullable Failure failure;
 
   RendezvousServer(Settings settings, Secret secret) {
-    listener = ControlNetwork.listen(settings, secret, this);
-    AcceptFailureHandler.watch(listener, "the meeting point", this::fail);
+    sockets = ControlNetwork.listen(settings, secret, this);
+    AcceptFailureHandler.watch(sockets, "the rendezvous", this::fail);
     connectTimeout = settings.get(SettingsTable.CONNECT_TIMEOUT);
-    id = new RendezvousId(secret, listener.endpoint()).encode();
+    id = new RendezvousId(secret, sockets.endpoint()).encode();
   }
 
   @Override
@@ -59,7 +59,7 @@ final class RendezvousServer implements Bootstrap.Rendezvous, ControlConnection.
 
   @Override
   public String address() {
-    return listener.endpoint().toString();
+    return sockets.endpoint().toString();
   }
 
   @Override
@@ -74,15 +74,16 @@ final class RendezvousServer implements Bootstrap.Rendezvous, ControlConnection.
       if (ready.cardinality() == sender.size()) {
         allJoined = true;
         sendToAll(new Ready());
-        listener.close();
+        sockets.close();
       }
     } else if (sender != null && message instanceof Unreachable other) {
       fail("rank %s cannot reach rank %s: %s".formatted(sender.rank(), other.peer(), other.why()));
     } else if (sender != null && message instanceof Failure leaving) {
       fail(leaving.fault());
-    } else if (sender != null && message instanceof GiveUp giveUp) {
+    } else if (sender != null && message instanceof TimedOut timedOut) {
       String text = "rank %s gave up on %s: %s";
-      fail(Fault.of(Reason.TIMEOUT, text.formatted(sender.rank(), missing(sender), giveUp.why())));
+      fail(
+          Fault.of(Reason.TIMEOUT, text.formatted(sender.rank(), missing(sender), timedOut.why())));
     } else if (sender != null && message instanceof Stall stall && !allJoined && !stallReported) {
       stallReported = true;
       String text = "joining is stalled: rank %s has waited %s for %s";
@@ -167,7 +168,7 @@ final class RendezvousServer implements Bootstrap.Rendezvous, ControlConnection.
   public void close() {
     ControlNetwork.THREAD.execute(
         () -> fail("the unique id was closed before all ranks had joined"));
-    listener.close();
-    listener.hangUpAfter(connectTimeout);
+    sockets.close();
+    sockets.hangUpAfter(connectTimeout);
   }
 }

@@ -9,9 +9,9 @@ import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 
 /**
- * What the ranks of one communicator know and strangers do not, and whether they prove it inside
- * TLS. The two travel together, so no stranger can talk a rank out of TLS. It has no {@code
- * toString}, so that it cannot slip into a log.
+ * The random key that only the ranks of one communicator know, and whether they prove it inside
+ * TLS. The unique id carries both, so nobody on the network can downgrade a rank to plain TCP. It
+ * has no {@code toString}, so that it cannot slip into a log.
  */
 final class Secret {
   static final int BYTES = 32;
@@ -19,8 +19,9 @@ final class Secret {
   private static final String ALGORITHM = "HmacSHA256";
   private static final SecureRandom RANDOM = new SecureRandom();
 
-  private static final byte LISTENER = 0;
-  private static final byte DIALER = 1;
+  // Each use of the HMAC begins with its own byte, so that no result can serve another purpose.
+  private static final byte SERVER = 0;
+  private static final byte CLIENT = 1;
   private static final byte CHILD = 2;
   private static final byte FINGERPRINT = 3;
 
@@ -55,15 +56,20 @@ final class Secret {
     return Base64.getUrlEncoder().withoutPadding().encodeToString(key);
   }
 
-  /** The role is part of the proof, so that one cannot be sent back to whoever made it. */
-  byte[] proof(boolean ofDialer, byte[] verifierNonce, byte[] proverNonce, byte[] certificate) {
-    return hmac(ofDialer ? DIALER : LISTENER, verifierNonce, proverNonce, certificate);
+  /**
+   * Computes one end's proof that it knows the key. The role, client or server, is part of it, so
+   * that a proof cannot be reflected to the end that made it.
+   */
+  byte[] proof(boolean ofClient, byte[] verifierNonce, byte[] proverNonce, byte[] certificate) {
+    return hmac(ofClient ? CLIENT : SERVER, verifierNonce, proverNonce, certificate);
   }
 
+  /** Returns a short name for logs, which reveals nothing of the key. */
   String fingerprint() {
     return HexFormat.of().formatHex(hmac(FINGERPRINT), 0, 6);
   }
 
+  /** Returns the secret of a split's child. Each rank computes it, so it never travels. */
   Secret derive(String label) {
     return new Secret(hmac(CHILD, label.getBytes(StandardCharsets.UTF_8)), needsTls);
   }

@@ -12,17 +12,18 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Has both ends prove the secret before anything else is parsed. Each sends a random nonce, and
- * then an HMAC of both nonces: the secret does not travel, and a recording is of no use. Under TLS
- * the HMAC also covers the listener's certificate, so nobody can relay the connection and read it.
+ * Makes both ends of a connection prove that they know the communicator's {@link Secret}, before
+ * anything else is parsed. Each sends a random nonce, and then an HMAC of both nonces: the secret
+ * does not travel, and a recording is of no use. Under TLS the HMAC also covers the server's
+ * certificate, so nobody can relay the connection and read it.
  *
- * <p>The listener proves last. A stranger thus gets no proof, and a dialer that has one knows that
- * it was let in.
+ * <p>The server proves last. A client without the secret thus gets no proof, and a client that gets
+ * one knows that it was accepted.
  */
 @SuppressWarnings("FutureReturnValueIgnored") // A failed write closes the channel.
 final class SecretHandshake extends ByteToMessageDecoder {
   private final Secret secret;
-  private final boolean dialer;
+  private final boolean client;
   private final CompletableFuture<?> proved;
   private final byte[] nonce = Secret.randomBytes();
   private byte @Nullable [] theirNonce;
@@ -31,9 +32,9 @@ final class SecretHandshake extends ByteToMessageDecoder {
    * {@code proved} is completed on the network thread, before any later byte is passed on. A wrong
    * secret fails it with a {@link ProtocolException}.
    */
-  SecretHandshake(Secret secret, boolean dialer, CompletableFuture<?> proved) {
+  SecretHandshake(Secret secret, boolean client, CompletableFuture<?> proved) {
     this.secret = secret;
-    this.dialer = dialer;
+    this.client = client;
     this.proved = proved;
   }
 
@@ -55,18 +56,18 @@ final class SecretHandshake extends ByteToMessageDecoder {
     byte[] received = new byte[Secret.BYTES];
     in.readBytes(received);
     byte[] certificate =
-        secret.needsTls() ? Tls.listenerCertificate(context.pipeline(), dialer) : new byte[0];
+        secret.needsTls() ? Tls.serverCertificate(context.pipeline(), client) : new byte[0];
     if (theirNonce == null) {
       theirNonce = received;
-      if (dialer) {
+      if (client) {
         send(context, secret.proof(true, received, nonce, certificate));
       }
       return;
     }
     boolean right =
-        MessageDigest.isEqual(received, secret.proof(!dialer, nonce, theirNonce, certificate));
-    if (!dialer) {
-      // Zeros tell a dialer of the wrong job that trying again is of no use.
+        MessageDigest.isEqual(received, secret.proof(!client, nonce, theirNonce, certificate));
+    if (!client) {
+      // Zeros tell a client of the wrong job that trying again is of no use.
       byte[] zeros = new byte[Secret.BYTES];
       send(context, right ? secret.proof(false, theirNonce, nonce, certificate) : zeros);
     }

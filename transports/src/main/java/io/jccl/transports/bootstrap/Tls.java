@@ -18,21 +18,21 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The JDK's TLS 1.3, with a key pair that lives and ends in this process's memory. Any certificate
- * passes here, for the {@link SecretHandshake} then proves that it is that of a rank.
+ * passes here, since the {@link SecretHandshake} then proves that it is that of a rank.
  */
 final class Tls {
   private static @Nullable Tls ofProcess;
 
-  private final SslContext listening;
-  private final SslContext dialing;
+  private final SslContext serverContext;
+  private final SslContext clientContext;
 
   private Tls() throws GeneralSecurityException, SSLException {
     KeyPairGenerator generator = KeyPairGenerator.getInstance("EC");
     generator.initialize(256);
     KeyPair keys = generator.generateKeyPair();
-    listening =
+    serverContext =
         build(SslContextBuilder.forServer(keys.getPrivate(), MinimalCertificate.certificate(keys)));
-    dialing =
+    clientContext =
         build(
             SslContextBuilder.forClient()
                 .trustManager(InsecureTrustManagerFactory.INSTANCE)
@@ -59,22 +59,22 @@ final class Tls {
     return ofProcess;
   }
 
-  SslHandler newHandler(Channel channel, boolean dialer) {
-    SslHandler handler = (dialer ? dialing : listening).newHandler(channel.alloc());
-    // The handshake needs no timeout of its own: HandshakeLimiter bounds a listener's wait, and the
-    // deadline a dialer's.
+  SslHandler newHandler(Channel channel, boolean client) {
+    SslHandler handler = (client ? clientContext : serverContext).newHandler(channel.alloc());
+    // The handshake needs no timeout of its own: HandshakeLimiter bounds a server's wait, and the
+    // deadline a client's.
     handler.setHandshakeTimeoutMillis(0);
     return handler;
   }
 
   /**
-   * Returns the listener's certificate as this end saw it. TLS has proved that the listener holds
-   * its private key.
+   * Returns the server's certificate as this end saw it. TLS has proved that the server holds its
+   * private key.
    */
-  static byte[] listenerCertificate(ChannelPipeline pipeline, boolean dialer)
+  static byte[] serverCertificate(ChannelPipeline pipeline, boolean client)
       throws GeneralSecurityException, SSLException {
     SSLSession session = pipeline.get(SslHandler.class).engine().getSession();
-    return (dialer ? session.getPeerCertificates() : session.getLocalCertificates())
+    return (client ? session.getPeerCertificates() : session.getLocalCertificates())
         [0].getEncoded();
   }
 }

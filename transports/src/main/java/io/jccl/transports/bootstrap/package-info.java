@@ -1,4 +1,7 @@
-/** Internal: how ranks meet and stay in touch, on Netty. */
+/**
+ * Internal: the rendezvous, at which ranks find each other, and the control connections between
+ * them, on Netty.
+ */
 @NullMarked
 package io.jccl.transports.bootstrap;
 

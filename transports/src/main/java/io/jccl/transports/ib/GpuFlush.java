@@ -11,34 +11,35 @@ final class GpuFlush implements QueuePairs.Listener, AutoCloseable {
   final MemoryRegion region;
 
   private final RdmaConnection connection;
-  private final QueuePairs loop;
+  private final QueuePairs loopback;
   private int flushingBytes;
   private boolean flushed;
 
   GpuFlush(int rank, RdmaConnection connection, MemoryRegion region) throws IOException {
     this.connection = connection;
     this.region = region;
-    loop = new QueuePairs(connection.domain, rank, 1, 2);
+    loopback = new QueuePairs(connection.domain, rank, 1, 2);
     try {
-      loop.connect(connection.domain.address, loop.numbers());
+      loopback.connect(connection.domain.address, loopback.numbers());
     } catch (IOException e) {
-      loop.close();
+      loopback.close();
       throw e;
     }
   }
 
   /**
    * Returns how many bytes at {@code target} the GPU can see, or 0 if the caller has to ask again.
-   * Bytes that came in a slot are at another {@code source}, and the adapter moves them first.
+   * If {@code source} differs, the bytes came to a slot in host memory, and the adapter first
+   * copies them to the GPU.
    */
   int flush(long source, long target, int bytes) throws IOException {
     if (flushingBytes == 0) {
       flushingBytes = bytes;
       int hostKey = connection.region.localKey();
       if (source != target) {
-        loop.post(0, Verbs.WRITE, 0, source, hostKey, bytes, target, region.remoteKey(), 0);
+        loopback.post(0, Verbs.WRITE, 0, source, hostKey, bytes, target, region.remoteKey(), 0);
       }
-      loop.post(
+      loopback.post(
           0,
           Verbs.READ,
           0,
@@ -49,8 +50,8 @@ final class GpuFlush implements QueuePairs.Listener, AutoCloseable {
           region.remoteKey(),
           0);
     }
-    loop.poll(this);
-    loop.throwIfFailed();
+    loopback.poll(this);
+    loopback.throwIfFailed();
     if (!flushed) {
       return 0;
     }
@@ -67,6 +68,6 @@ final class GpuFlush implements QueuePairs.Listener, AutoCloseable {
 
   @Override
   public void close() {
-    loop.close();
+    loopback.close();
   }
 }

@@ -10,7 +10,10 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** A link over RDMA writes. Headers and bytes are one stream, cut into frames. */
+/**
+ * A link over RDMA writes. Headers and bytes are one stream, cut into the frames of an {@link
+ * RdmaConnection}, which also defines offers and grants.
+ */
 final class IbLink implements GpuLink {
   /**
    * The most bytes that one zero-copy offer covers. It is large because each offer costs a round

@@ -3,7 +3,8 @@ package io.jccl.transports.ib;
 /**
  * The attributes by which a queue pair reaches its peer.
  *
- * @param gidIndex {@link #LOCAL} for no global route header, and so no traffic class
+ * @param gidIndex the index of the address (GID) to send from, or {@link #LOCAL} if packets go by
+ *     the peer's local id (LID) alone, with no global route header and so no traffic class
  */
 record PathAttributes(
     int port,

@@ -9,7 +9,7 @@ import java.util.Comparator;
 import java.util.Optional;
 
 /**
- * How a port is reached: on InfiniBand by its LID, and on RoCE by its GID.
+ * How a port is reached: on InfiniBand by its local id (LID), and on RoCE by its global id (GID).
  *
  * @param mtu as verbs codes it: 1 is 256 bytes, 5 is 4096
  * @param global whether its packets always need a global route header, as on RoCE
@@ -25,10 +25,7 @@ record PortAddress(boolean roce, boolean global, int lid, int mtu, byte[] gid) {
     int index =
         port.isRoce() ? context.setting("MCCL_IB_GID_INDEX", Integer.class).orElseThrow() : 0;
     boolean prefersIpv4 =
-        context
-            .setting("MCCL_SOCKET_FAMILY", Object.class)
-            .filter(family -> family.toString().equals("AF_INET6"))
-            .isEmpty();
+        context.setting("MCCL_SOCKET_FAMILY", String.class).filter("AF_INET6"::equals).isEmpty();
     Optional<Gid> chosen =
         index != AUTOMATIC
             ? port.gid(index)

@@ -5,7 +5,10 @@ import io.jccl.spi.TransportContext;
 import io.jccl.transports.ib.RdmaPort.Gid;
 import java.io.IOException;
 
-/** A port that one communicator has opened, with its protection domain. It is thread-safe. */
+/**
+ * A port that one communicator has opened, with its protection domain, the verbs object in which
+ * memory is registered and queue pairs are made. It is thread-safe.
+ */
 final class ProtectionDomain implements AutoCloseable {
   private static final int EPERM = 1;
   private static final int EBADF = 9;
@@ -41,23 +44,23 @@ final class ProtectionDomain implements AutoCloseable {
             port.isRoce(), port.isRoce() || values[2] != 0, values[0], values[1], gid.bytes());
   }
 
-  /** The value of a setting that is a count and has a default. */
-  int number(String setting) {
+  /** Returns the value of a setting that is a count and has a default. */
+  int intSetting(String setting) {
     return context.setting(setting, Integer.class).orElseThrow();
   }
 
   PathAttributes pathTo(PortAddress peer) {
-    int timeout = number("MCCL_IB_TIMEOUT");
+    int timeout = intSetting("MCCL_IB_TIMEOUT");
     boolean global = address.routesGloballyTo(peer);
     return new PathAttributes(
         port.number(),
         Math.min(address.mtu(), peer.mtu()),
         peer.lid(),
         global ? gid.index() : PathAttributes.LOCAL,
-        number("MCCL_IB_SL"),
-        global ? number("MCCL_IB_TC") : 0,
+        intSetting("MCCL_IB_SL"),
+        global ? intSetting("MCCL_IB_TC") : 0,
         timeout > LONGEST_TIMEOUT ? 0 : timeout,
-        number("MCCL_IB_RETRY_CNT"));
+        intSetting("MCCL_IB_RETRY_CNT"));
   }
 
   /** Returns advice for the error message about a peer that cannot be reached. */
@@ -71,7 +74,10 @@ final class ProtectionDomain implements AutoCloseable {
     return regionOf(verbs.registerMemory(handle, start, bytes), bytes);
   }
 
-  /** Only a kernel and a driver that know dma-buf get as far as to refuse a bad descriptor. */
+  /**
+   * Tries to register an invalid descriptor. Only a kernel and a driver that support dma-buf get
+   * far enough to refuse it with EBADF.
+   */
   boolean supportsDmaBuf() {
     return verbs.registerDmaBuf(handle, -1, 0, 0) == -EBADF;
   }

@@ -9,20 +9,27 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The queue pairs to one peer, and their completion queue. Only one thread at a time may use them.
+ * The queue pairs, or RDMA connections, to one peer, and the completion queue on which the adapter
+ * reports their finished requests. A receive's id is the complement of its pair's index, and so
+ * negative. Only one thread at a time may use them.
  */
 final class QueuePairs implements AutoCloseable {
   /** Hears of the completions that a poll finds. */
   interface Listener {
-    /** A write with this immediate has landed here, after all earlier ones of its queue pair. */
+    /**
+     * A write that carries this immediate value has landed here, after all earlier ones of its
+     * queue pair.
+     */
     default void onArrival(int immediate) {}
 
     /** The request with this id is done, as are all earlier ones of its queue pair. */
     void onCompletion(int id);
   }
 
+  // These two are values of ibv_wc_status.
   private static final int FLUSHED = 5;
   private static final int RETRIES_EXCEEDED = 12;
+
   private static final int BATCH = 16;
   private static final int COMPLETION_BYTES = 4 * Integer.BYTES;
 

@@ -8,10 +8,13 @@ import java.nio.ByteOrder;
 
 /**
  * Moves numbered <em>frames</em> to a peer, and the peer's frames here, by RDMA writes. Frame n has
- * slot n mod 16 at both ends, and is announced by an immediate that holds its kind, slot and
- * length, so frames may overtake each other on different queue pairs. The receiver answers on the
- * first pair with <em>credits</em> for the slots that it has emptied, and <em>grants</em> for
- * offered bytes.
+ * slot n mod 16 at both ends, and is announced by an <em>immediate</em>, the 32 bits that a write
+ * can deliver to the peer's completion queue. That holds the frame's kind, slot and length, so
+ * frames may overtake each other on different queue pairs.
+ *
+ * <p>A sender with many bytes first sends an <em>offer</em>, a request to send them. The receiver
+ * sends two kinds of <em>answer</em>, on the first queue pair: a <em>grant</em> says where to write
+ * offered bytes, and a <em>credit</em> returns the slots that it has emptied.
  */
 final class RdmaConnection implements QueuePairs.Listener, AutoCloseable {
   static final int SLOTS = 16;
@@ -39,8 +42,8 @@ final class RdmaConnection implements QueuePairs.Listener, AutoCloseable {
    */
   private static final int DEPTH = 2 * SLOTS + MOST_ANSWERS;
 
-  /** Pieces of a split frame are multiples of this, as in NCCL. */
-  private static final int PIECE_UNIT_BYTES = 128;
+  /** The parts of a split frame are multiples of this, as in NCCL. */
+  private static final int PART_UNIT_BYTES = 128;
 
   // The memory begins with a grant from the peer and one for it, each an address and a key.
   private static final int GRANT_IN = 0;
@@ -56,7 +59,10 @@ final class RdmaConnection implements QueuePairs.Listener, AutoCloseable {
 
   private final HostMemory memory;
   private final boolean splits;
-  private final long ownMessageAboveBytes;
+  private final long adaptiveRoutingBytes;
+
+  // For each slot, these hold how many parts of the outgoing frame are unacknowledged, how many
+  // parts of the incoming frame have arrived, and that frame's immediate.
   private final int[] unacknowledged = new int[SLOTS];
   private final int[] arrivals = new int[SLOTS];
   private final int[] immediates = new int[SLOTS];
@@ -72,9 +78,9 @@ final class RdmaConnection implements QueuePairs.Listener, AutoCloseable {
   RdmaConnection(ProtectionDomain domain, int peer, int bufferBytes) throws IOException {
     this.domain = domain;
     splits = domain.context.isOn("MCCL_IB_SPLIT_DATA_ON_QPS");
-    ownMessageAboveBytes = domain.context.setting("MCCL_IB_AR_THRESHOLD", Long.class).orElseThrow();
+    adaptiveRoutingBytes = domain.context.setting("MCCL_IB_AR_THRESHOLD", Long.class).orElseThrow();
     slotBytes = Math.min(bufferBytes / SLOTS, IbLink.CHUNK_BYTES) & -64;
-    pairs = new QueuePairs(domain, peer, domain.number("MCCL_IB_QPS_PER_CONNECTION"), DEPTH);
+    pairs = new QueuePairs(domain, peer, domain.intSetting("MCCL_IB_QPS_PER_CONNECTION"), DEPTH);
     memory = domain.context.allocate(FIRST_SLOT + 2L * SLOTS * slotBytes);
     words =
         HostKernels.bufferAt(memory.address(), (int) memory.bytes()).order(ByteOrder.LITTLE_ENDIAN);
@@ -93,7 +99,7 @@ final class RdmaConnection implements QueuePairs.Listener, AutoCloseable {
         ByteBuffer.allocate(PortAddress.BYTES + Long.BYTES + (3 + pairs.count()) * Integer.BYTES);
     domain.address.writeTo(out);
     out.putLong(memory.address()).putInt(region.remoteKey()).putInt(slotBytes);
-    out.putInt(piecesPerFrame()).asIntBuffer().put(pairs.numbers());
+    out.putInt(partsPerFrame()).asIntBuffer().put(pairs.numbers());
     return out.array();
   }
 
@@ -202,21 +208,21 @@ final class RdmaConnection implements QueuePairs.Listener, AutoCloseable {
     send(frame, OFFER, bytes, 0, 0, peerMemory, peerKey);
   }
 
-  /** Writes a frame on the pair whose turn it is, or in even pieces on all. */
+  /** Writes a frame on the pair whose turn it is, or in even parts on all. */
   void send(
       long frame, int kind, int length, long source, int sourceKey, long target, int targetKey) {
     int slot = slotOf(frame);
     int immediate = kind << KIND_SHIFT | slot << LENGTH_BITS | length;
     int bytes = kind == OFFER ? 0 : length;
-    int pieces = piecesPerFrame();
-    int pieceBytes = ((bytes + pieces - 1) / pieces + PIECE_UNIT_BYTES - 1) & -PIECE_UNIT_BYTES;
-    unacknowledged[slot] = pieces;
-    for (int piece = 0; piece < pieces; piece++) {
-      int pair = splits ? piece : (int) (frame % pairs.count());
-      int start = Math.min(bytes, piece * pieceBytes);
-      int left = Math.min(pieceBytes, bytes - start);
+    int parts = partsPerFrame();
+    int partBytes = ((bytes + parts - 1) / parts + PART_UNIT_BYTES - 1) & -PART_UNIT_BYTES;
+    unacknowledged[slot] = parts;
+    for (int part = 0; part < parts; part++) {
+      int pair = splits ? part : (int) (frame % pairs.count());
+      int start = Math.min(bytes, part * partBytes);
+      int left = Math.min(partBytes, bytes - start);
       // A switch may route the packets of a plain write adaptively, but not of one that signals.
-      if (bytes > ownMessageAboveBytes && left > 0) {
+      if (bytes > adaptiveRoutingBytes && left > 0) {
         pairs.post(
             pair, Verbs.WRITE, slot, source + start, sourceKey, left, target + start, targetKey, 0);
         left = 0;
@@ -234,16 +240,16 @@ final class RdmaConnection implements QueuePairs.Listener, AutoCloseable {
     }
   }
 
-  private int piecesPerFrame() {
+  private int partsPerFrame() {
     return splits ? pairs.count() : 1;
   }
 
-  /** Whether the peer's adapter has all of a frame that was sent. */
+  /** Returns whether the peer's adapter has all of a frame that was sent. */
   boolean isAcknowledged(long frame) {
     return unacknowledged[slotOf(frame)] == 0;
   }
 
-  /** How many of the frames sent the peer has said that it is done with. */
+  /** Returns how many frames the peer has consumed, as far as its credits say. */
   long credited() {
     return credited;
   }

@@ -16,7 +16,10 @@ import org.jspecify.annotations.Nullable;
  * together.
  */
 final class RdmaHandshake {
-  /** Says why the two ranks cannot use RDMA, which both of them know. */
+  /**
+   * Says why the two ranks cannot use RDMA. Both ends throw it, so both can go on to the next
+   * network.
+   */
   static final class RefusedException extends IOException {
     RefusedException(String message) {
       super(message);

@@ -6,9 +6,9 @@ import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The receiving end of an {@link IbLink}. It answers an offer when its caller comes for the bytes:
- * with the caller's own memory if that is registered, and otherwise by asking for them in the
- * slots.
+ * The receiving end of an {@link IbLink}. When its caller asks for bytes that the peer has offered,
+ * it grants them: straight into the caller's memory if that is registered, and otherwise into the
+ * slots. {@link RdmaConnection} defines these terms.
  */
 final class RdmaReceiver {
   /**
@@ -26,7 +26,10 @@ final class RdmaReceiver {
 
   private @Nullable GpuFlush gpu;
   private long credited;
+
+  /** Whether the frame being read was written to the caller's memory, and not to a slot. */
   private boolean placed;
+
   private long address;
   private int leftBytes;
 
@@ -102,8 +105,8 @@ final class RdmaReceiver {
   }
 
   /**
-   * Whether bytes are ready to be read. If not, this grants an open offer, into the target if there
-   * is one.
+   * Returns whether bytes are ready to be read. If not, this grants an open offer, into the target
+   * if there is one.
    */
   private boolean hasBytes(@Nullable Span target) throws IOException {
     while (leftBytes == 0 && hasArrived()) {
@@ -167,7 +170,7 @@ final class RdmaReceiver {
     return frame;
   }
 
-  /** How many bytes have been written straight into callers' memory. */
+  /** Returns how many bytes have been written straight into callers' memory. */
   long placedTotal() {
     return placedTotal;
   }

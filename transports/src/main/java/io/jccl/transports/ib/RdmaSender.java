@@ -10,7 +10,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * The sending end of an {@link IbLink}. Small parts gather in a slot. Large ones leave from where
  * they lie if that is registered, and count as taken once the peer's adapter has them. If zero-copy
- * is allowed, they are first offered, and then written where the receiver's grant says.
+ * is allowed, they are first offered, and then written where the receiver's grant says. {@link
+ * RdmaConnection} defines these terms.
  */
 final class RdmaSender {
   /** A frame is small enough that the receiver can pass one on while the next one travels. */
@@ -26,8 +27,11 @@ final class RdmaSender {
 
   private @Nullable MemoryRegion gpuRegion;
   private boolean zeroCopy;
+
+  // These two count frames. A frame is delivered once the peer's adapter has it.
   private long sent;
   private long delivered;
+
   private int gatheredBytes;
 
   /**
@@ -47,8 +51,8 @@ final class RdmaSender {
   private long grantAddress;
 
   /**
-   * This is read before each poll, so that the frames that the peer confirmed on leaving have been
-   * counted when it is true.
+   * Whether the peer's close notice had come before the last poll. If so, all frames that the
+   * notice confirms have been counted as delivered.
    */
   private boolean peerHasLeft;
 
@@ -86,7 +90,7 @@ final class RdmaSender {
       return gather(source);
     }
     sendGathered();
-    catchUp();
+    pollProgress();
     int length = (int) Math.min(source.bytes(), IbLink.CHUNK_BYTES);
     zeroCopy = fresh ? allowsZeroCopy && large : zeroCopy;
     if (fresh && zeroCopy && hasSlot()) {
@@ -150,7 +154,9 @@ final class RdmaSender {
     }
   }
 
-  /** How many bytes may go in a frame now. Bytes that were offered go only under a grant. */
+  /**
+   * Returns how many bytes may go in a frame now. Bytes that were offered go only under a grant.
+   */
   private int frameBytes(int leftBytes, int mostIfPlaced) {
     if (grantedBytes == 0 && (grantedBytes = connection.takeGrant()) > 0) {
       grantAddress = connection.grantAddress();
@@ -195,7 +201,7 @@ final class RdmaSender {
    */
   boolean flush() throws IOException {
     sendGathered();
-    catchUp();
+    pollProgress();
     if (delivered < sent) {
       throwIfBroken();
     }
@@ -206,10 +212,10 @@ final class RdmaSender {
     return sent - Math.min(delivered, connection.credited()) < SLOTS;
   }
 
-  /** Whether a slot is free. This polls the adapter only if none is known to be. */
+  /** Returns whether a slot is free. This polls the adapter only if none is known to be. */
   private boolean findSlot() throws IOException {
     if (!hasSlot()) {
-      catchUp();
+      pollProgress();
     }
     if (!hasSlot()) {
       throwIfBroken();
@@ -217,7 +223,7 @@ final class RdmaSender {
     return hasSlot();
   }
 
-  private void catchUp() {
+  private void pollProgress() {
     peerHasLeft = closeNotice.hasCome();
     connection.poll();
     while (delivered < sent
@@ -229,8 +235,8 @@ final class RdmaSender {
   }
 
   /**
-   * Throws if the link can make no more progress. It is called after {@link #catchUp} has found
-   * none.
+   * Throws if the link can make no more progress. It is called after {@link #pollProgress} has
+   * found none.
    */
   private void throwIfBroken() throws IOException {
     if (peerHasLeft) {

@@ -13,7 +13,10 @@ import org.jspecify.annotations.Nullable;
  * be mapped anew unseen, which would leave the adapter with the old pages. It is thread-safe.
  */
 final class RegistrationCache implements AutoCloseable {
-  /** A huge buffer is pinned only where it is used. Windows overlap, so that any chunk fits one. */
+  /**
+   * An allocation is registered in windows of this size, so that a huge one is pinned only where it
+   * is used. Each window reaches a chunk into the next, so that any chunk fits one.
+   */
   static final long WINDOW_BYTES = 64 << 20;
 
   private static final MemoryRegion REFUSED = new MemoryRegion(0, 0, 0);
@@ -29,7 +32,9 @@ final class RegistrationCache implements AutoCloseable {
     this.domain = domain;
   }
 
-  /** The region that holds the first chunk of a span, or null if its bytes must be staged. */
+  /**
+   * Returns the region that holds the first chunk of a span, or null if its bytes must be staged.
+   */
   synchronized @Nullable MemoryRegion regionOf(Span span) {
     HostMemory allocation =
         span.isNative() ? domain.context.memoryAround(span.address(), span.bytes()) : null;

@@ -3,8 +3,8 @@ package io.jccl.transports.ib;
 import io.jccl.presets.IbVerbs;
 
 /**
- * The calls of {@link IbVerbs}, which describes them, behind an interface so that tests can watch
- * them. A failure is returned as minus errno.
+ * The calls of {@link IbVerbs}, which describes them, behind an interface, so that the transport
+ * can run on a model of an adapter. A failure is returned as minus errno.
  */
 interface Verbs {
   int WRITE = 0;

@@ -4,16 +4,17 @@ import io.jccl.presets.HostKernels;
 import io.jccl.spi.Span;
 
 /**
- * Copies frames into a ring, through the cache or past it.
+ * Copies frames into a ring, with ordinary stores or with streaming ones, which bypass the cache.
  *
  * <p>When the two ranks' cores share a cache, ordinary stores are about twice as fast. When they do
- * not, each such store must first take its line from the reader, and streaming stores win by as
- * much. Schedulers move threads, so the writer keeps timing both ways.
+ * not, each such store must first fetch its cache line from the reader's core, and streaming stores
+ * win by as much. Schedulers move threads, so the writer keeps timing both ways.
  */
 final class FrameCopier {
   /** Below this size, reading the clock would cost more than the choice can gain. */
   private static final int LEAST_TIMED_BYTES = 16 << 10;
 
+  /** One frame in so many is copied the slower way, to keep its timing up to date. */
   private static final int FRAMES_PER_TRIAL = 16;
 
   /** Streaming also costs the reader a trip to memory, which the writer's clock does not see. */
@@ -41,7 +42,10 @@ final class FrameCopier {
     }
   }
 
-  /** A sample counts as twice the mean at most, since the thread may have lost its core. */
+  /**
+   * Updates a moving mean. A sample counts as twice the mean at most, since the thread may have
+   * lost its core.
+   */
   private static double updated(double mean, long startNanos, int bytes) {
     double sample = (double) (System.nanoTime() - startNanos) / bytes;
     return mean == 0 ? sample : mean + (Math.min(sample, 2 * mean) - mean) / 4;

@@ -7,20 +7,22 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 
 /**
- * Carries lines through the data areas of two {@link RingMemory}s. The reader polls the lines
- * themselves.
+ * Carries the lines of the protocols LL and LL128 through the data areas of two {@link
+ * RingMemory}s. The reader polls the lines themselves.
  *
- * <p>A line's flag is the number of its lap. Every lap writes every line, so a stale flag is always
- * one lap old and cannot pass for a fresh one, even when a 32-bit flag wraps around.
+ * <p>A line's flag is the number of its lap, which counts the writer's trips around the ring. Every
+ * lap writes every line, so a stale flag is always one lap old and cannot pass for a fresh one,
+ * even when a 32-bit flag wraps around.
  */
 final class LineRings implements LineCarrier {
   private final LineFormat format;
   private final Runnable unmap;
-  private final End out;
-  private final End in;
+  private final Cursor out;
+  private final Cursor in;
   private long knownConsumed;
 
-  private final class End {
+  /** This rank's position in one of the two rings. */
+  private final class Cursor {
     final RingMemory ring;
     final ByteBuffer lines;
     final int capacity;
@@ -28,7 +30,7 @@ final class LineRings implements LineCarrier {
     long lap;
     private int line;
 
-    End(RingMemory ring, long firstLap) {
+    Cursor(RingMemory ring, long firstLap) {
       this.ring = ring;
       this.lines = HostKernels.bufferAt(ring.dataAddress, ring.dataBytes);
       this.capacity = ring.dataBytes / format.lineBytes;
@@ -53,8 +55,8 @@ final class LineRings implements LineCarrier {
       LineFormat format, RingMemory outgoing, RingMemory incoming, long firstLap, Runnable unmap) {
     this.format = format;
     this.unmap = unmap;
-    this.out = new End(outgoing, firstLap);
-    this.in = new End(incoming, firstLap);
+    this.out = new Cursor(outgoing, firstLap);
+    this.in = new Cursor(incoming, firstLap);
   }
 
   @Override

@@ -15,10 +15,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Links ranks of one JVM. They read each other's buffers in place, and copy only small parts. */
 public final class P2pTransport implements Transport {
-  /** The two ends and the offer itself each hold the rings, and the last to let go frees them. */
-  private record Offer(HostMemory rings, ThreadZeroCopy zeroCopyOfLower, AtomicInteger holds) {
+  /**
+   * The rings that the lower rank allocates for both. Each end of the link and the offer itself
+   * hold a reference, and the last release frees the memory.
+   */
+  private record Offer(HostMemory rings, ThreadZeroCopy zeroCopyOfLower, AtomicInteger references) {
     void release() {
-      if (holds.decrementAndGet() == 0) {
+      if (references.decrementAndGet() == 0) {
         rings.close();
       }
     }
@@ -58,7 +61,7 @@ public final class P2pTransport implements Transport {
     try {
       OFFERS.put(name, offer);
       pairing.exchange(name.getBytes(UTF_8));
-      // The peer answers this once it holds the rings.
+      // The peer answers this once it references the rings.
       pairing.exchange(new byte[0]);
       return linkOver(offer, pairing);
     } finally {
@@ -79,7 +82,7 @@ public final class P2pTransport implements Transport {
   }
 
   private static Link linkOver(@Nullable Offer offer, Pairing pairing) throws IOException {
-    if (offer == null || offer.holds().getAndUpdate(held -> held == 0 ? 0 : held + 1) == 0) {
+    if (offer == null || offer.references().getAndUpdate(held -> held == 0 ? 0 : held + 1) == 0) {
       throw new IOException("the peer has withdrawn its offer");
     }
     ZeroCopy zeroCopy =

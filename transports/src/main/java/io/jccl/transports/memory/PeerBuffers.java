@@ -7,8 +7,9 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * The mappings of another process's shared buffers. A buffer is mapped when a reference to it first
- * comes through the ring.
+ * The mappings of another process's shared buffers. A <em>reference</em> is a few words that name a
+ * buffer's file and an offset in it, and a buffer is mapped when the first reference to it comes
+ * through the ring.
  */
 final class PeerBuffers {
   /**

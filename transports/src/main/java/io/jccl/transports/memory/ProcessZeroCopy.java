@@ -13,7 +13,8 @@ import org.apache.commons.lang3.ArrayUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Zero-copy between processes, which can reach only each other's shared buffers.
+ * Zero-copy between processes, which can reach only each other's shared buffers. {@link ZeroCopy}
+ * defines the terms.
  *
  * <p>A rank that has just read a range holds its cache lines. So when its next send is to replace
  * those very bytes, as in an AllReduce in place, their owner makes a <em>write request</em>: it
@@ -21,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A peer may die or freeze at any point, so {@link #recall} cannot wait for it. Instead a reader
  * checks afterwards that the range was not withdrawn, and the pages under a writer that does not
- * finish are unshared.
+ * finish are detached from the shared file, so that its late writes are harmless.
  */
 final class ProcessZeroCopy implements ZeroCopy {
   /** Below this size, copying is quicker than waiting for the peer to read. */
@@ -36,7 +37,7 @@ final class ProcessZeroCopy implements ZeroCopy {
   private static final long WRITTEN = 3;
 
   private final TransportContext context;
-  private final boolean inReach;
+  private final boolean canMapPeer;
   private final RingMemory outgoing;
   private final RingMemory incoming;
   private final PeerBuffers peerBuffers;
@@ -45,8 +46,8 @@ final class ProcessZeroCopy implements ZeroCopy {
   private final Span requested = new Span();
 
   /**
-   * The addresses of the latest exposed ranges. Each pass exposes two, and the peer may be a pass
-   * behind.
+   * The addresses of the latest exposed ranges. Each pass of a schedule exposes two, and the peer
+   * may be a pass behind.
    */
   private final long[] recentRanges = new long[4];
 
@@ -59,7 +60,7 @@ final class ProcessZeroCopy implements ZeroCopy {
   ProcessZeroCopy(
       RingMemory outgoing, RingMemory incoming, OptionalLong peerPid, TransportContext context) {
     this.context = context;
-    this.inReach = peerPid.isPresent();
+    this.canMapPeer = peerPid.isPresent();
     this.outgoing = outgoing;
     this.incoming = incoming;
     this.peerBuffers = new PeerBuffers(peerPid.orElse(0));
@@ -68,7 +69,7 @@ final class ProcessZeroCopy implements ZeroCopy {
   @Override
   public boolean expose(Span source, long frame) {
     HostMemory shared =
-        inReach && source.bytes() >= LEAST_BYTES ? describe(source, source.bytes()) : null;
+        canMapPeer && source.bytes() >= LEAST_BYTES ? describe(source, source.bytes()) : null;
     if (shared == null) {
       return false;
     }
@@ -129,7 +130,7 @@ final class ProcessZeroCopy implements ZeroCopy {
 
   @Override
   public boolean requestsWrite(Span target, int bytes) {
-    if (requestedInto == null && target.bytes() >= bytes && wasJustExposed(target)) {
+    if (requestedInto == null && target.bytes() >= bytes && wasRecentlyExposed(target)) {
       requestedInto = describe(target, bytes);
       if (requestedInto != null) {
         requested.pointAt(target.address(), bytes);
@@ -140,7 +141,7 @@ final class ProcessZeroCopy implements ZeroCopy {
     return requestedInto != null;
   }
 
-  private boolean wasJustExposed(Span target) {
+  private boolean wasRecentlyExposed(Span target) {
     return target.isNative() && ArrayUtils.contains(recentRanges, target.address());
   }
 

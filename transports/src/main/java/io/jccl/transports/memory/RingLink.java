@@ -4,7 +4,10 @@ import io.jccl.spi.Link;
 import io.jccl.spi.Span;
 import java.io.IOException;
 
-/** A link in the protocol Simple, over one ring for each direction. */
+/**
+ * A link over one {@link RingMemory} for each direction. It serves the protocol Simple, which sends
+ * plain bytes, where {@link LineRings} serves the low-latency protocols.
+ */
 final class RingLink implements Link {
 
   private final RingWriter writer;

@@ -10,10 +10,11 @@ import java.nio.ByteOrder;
 /**
  * The memory of one direction of a link, with one writer and one reader.
  *
- * <p>Bytes travel in <em>frames</em>. Each frame has a <em>cell</em> of one cache line: a stamp,
- * the message's header, and the bytes themselves if they are few. A tiny message thus costs the
- * reader a single cache miss. Other frames lie in the data area, one after another, each from the
- * start of a line and never across the area's end.
+ * <p>Bytes travel in <em>frames</em>. Each frame has a <em>cell</em> of one cache line: a
+ * <em>stamp</em>, which is a word with the frame's number and length, then the message's header,
+ * and the bytes themselves if they are few. A tiny message thus costs the reader a single cache
+ * miss. Other frames lie in the data area, one after another, each from the start of a line and
+ * never across the area's end.
  */
 final class RingMemory {
   static final int LINE_BYTES = 64;
@@ -63,7 +64,7 @@ final class RingMemory {
     return DATA_AT + (long) (bufferBytes & -LINE_BYTES);
   }
 
-  /** The room that a frame takes in the data area. */
+  /** Returns the room that a frame takes in the data area. */
   static int padded(int frameBytes) {
     return (frameBytes + LINE_BYTES - 1) & -LINE_BYTES;
   }
@@ -86,13 +87,19 @@ final class RingMemory {
     LONGS.setRelease(words, cellAt(frame), stamp);
   }
 
-  /** The frame's length and flags as an unsigned int, or -1 if its cell holds an older frame. */
+  /**
+   * Returns the frame's length and flags as an unsigned int, or -1 if its cell holds an older
+   * frame.
+   */
   long published(long frame) {
     long stamp = (long) LONGS.getAcquire(words, cellAt(frame));
     return (int) (stamp >>> 32) == (int) (frame + 1) ? stamp & 0xffff_ffffL : -1;
   }
 
-  /** Takes a free cell's line from the reader now, so that publishing need not wait for it. */
+  /**
+   * Writes to a free cell, which moves its cache line to this core now, so that publishing need not
+   * wait for that.
+   */
   void prepareCell(long frame) {
     LONGS.set(words, cellAt(frame) + Long.BYTES, 0L);
   }

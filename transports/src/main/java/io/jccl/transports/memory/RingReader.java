@@ -3,7 +3,7 @@ package io.jccl.transports.memory;
 import io.jccl.spi.Span;
 import java.io.IOException;
 
-/** The receiving end of a {@link RingMemory}. */
+/** The receiving end of a {@link RingMemory}, which defines frames and stamps. */
 final class RingReader {
   private final RingMemory ring;
   private final Span peeked = new Span();

@@ -6,7 +6,7 @@ import io.jccl.spi.Span;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 
-/** The sending end of a {@link RingMemory}. */
+/** The sending end of a {@link RingMemory}, which defines frames and cells. */
 final class RingWriter {
   /** A frame is small enough that the reader works on one while the next is written. */
   private static final int FRAME_BYTES = 64 << 10;
@@ -14,6 +14,7 @@ final class RingWriter {
   /** A zero-copy chunk is larger, since each costs a round trip and takes no room in the cache. */
   private static final int ZERO_COPY_CHUNK_BYTES = 1 << 20;
 
+  /** Up to this size, the cache lines of the next frame are fetched ahead. */
   private static final int MOST_PREPARED_BYTES = 4 << 10;
 
   private final RingMemory ring;
@@ -27,7 +28,7 @@ final class RingWriter {
 
   /**
    * A native call ends in a fence. Between the stores to a cell, that would let the polling reader
-   * take the line back, so a cell's bytes are gathered here first.
+   * pull the cell's cache line back to its core, so a cell's bytes are gathered here first.
    */
   private final ByteBuffer inline =
       ByteBuffer.allocateDirect(RingMemory.INLINE_BYTES + Long.BYTES).alignedSlice(Long.BYTES);
@@ -94,7 +95,8 @@ final class RingWriter {
     }
     publish(length, room);
     if (room > 0 && room <= MOST_PREPARED_BYTES) {
-      // The next frame is likely as large, and its lines can come while this one travels.
+      // The next frame is likely as large, and its cache lines can be fetched while this one
+      // travels.
       HostKernels.prepareToWrite(
           ring.dataAddress + dataOffset,
           Math.min(room, Math.min(freeBytes, ring.dataBytes - dataOffset)));
@@ -104,7 +106,7 @@ final class RingWriter {
 
   private long pollExposed() throws IOException {
     zeroCopy.serve();
-    catchUp();
+    reclaimConsumed();
     if (knownConsumed < written) {
       return 0;
     }
@@ -124,12 +126,12 @@ final class RingWriter {
 
   private boolean hasRoom(int room) throws IOException {
     if (written - knownConsumed == RingMemory.CELLS || freeBytes < room) {
-      catchUp();
+      reclaimConsumed();
     }
     return written - knownConsumed < RingMemory.CELLS && freeBytes >= room;
   }
 
-  private void catchUp() throws IOException {
+  private void reclaimConsumed() throws IOException {
     long consumed = ring.consumedOf(written);
     for (; knownConsumed < consumed; knownConsumed++) {
       freeBytes += roomOfFrame[(int) knownConsumed & (RingMemory.CELLS - 1)];

@@ -26,7 +26,7 @@ final class SharedFile implements AutoCloseable {
   private int fd = NONE;
 
   /** Why this end has no file. It is empty if this end has one, or if the peer is the cause. */
-  private String obstacle = "";
+  private String problem = "";
 
   SharedFile(Path folder, Pairing pairing) {
     this.folder = folder;
@@ -43,22 +43,22 @@ final class SharedFile implements AutoCloseable {
     return fd;
   }
 
-  String obstacle() {
-    return obstacle;
+  String problem() {
+    return problem;
   }
 
   /**
    * Returns the peer's process id if each rank can open the other's descriptors, which it tries on
    * the open file.
    */
-  OptionalLong pidOfPeerIfInReach() throws IOException {
+  OptionalLong pidOfPeerIfMappable() throws IOException {
     ByteBuffer mine =
         ByteBuffer.allocate(2 * Long.BYTES).putLong(ProcessHandle.current().pid()).putLong(fd);
     ByteBuffer theirs = ByteBuffer.wrap(pairing.exchange(mine.array()));
     long pid = theirs.getLong();
     long identity = Posix.identityOf(pathOf(pid, theirs.getLong()));
-    boolean inReach = identity >= 0 && identity == Posix.identityOf("/proc/self/fd/" + fd);
-    return bothAgree(pairing, inReach) ? OptionalLong.of(pid) : OptionalLong.empty();
+    boolean canMapPeer = identity >= 0 && identity == Posix.identityOf("/proc/self/fd/" + fd);
+    return bothAgree(pairing, canMapPeer) ? OptionalLong.of(pid) : OptionalLong.empty();
   }
 
   static String pathOf(long pid, long descriptor) {
@@ -84,7 +84,7 @@ final class SharedFile implements AutoCloseable {
 
   private boolean offer(int made, String path) throws IOException {
     fd = made;
-    obstacle = made < 0 ? "cannot make a file in %s (%s)".formatted(folder, errorOf(made)) : "";
+    problem = made < 0 ? "cannot make a file in %s (%s)".formatted(folder, errorOf(made)) : "";
     String offer = made < 0 ? "" : identityOf(Path.of("/proc/self/fd/" + made)) + "\n" + path;
     pairing.exchange(offer.getBytes(UTF_8));
     return agree();
@@ -92,7 +92,7 @@ final class SharedFile implements AutoCloseable {
 
   private boolean take() throws IOException {
     String offer = new String(pairing.exchange(new byte[0]), UTF_8);
-    obstacle = "";
+    problem = "";
     if (!offer.isEmpty()) {
       Path path = Path.of(StringUtils.substringAfter(offer, '\n'));
       try {
@@ -102,7 +102,7 @@ final class SharedFile implements AutoCloseable {
           Files.deleteIfExists(folder.resolve(path));
         }
       } catch (IOException e) {
-        obstacle = "cannot open a file that its peer made (%s)".formatted(e);
+        problem = "cannot open a file that its peer made (%s)".formatted(e);
       }
     }
     return agree();

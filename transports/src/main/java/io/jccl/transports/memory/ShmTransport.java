@@ -15,6 +15,8 @@ import org.jspecify.annotations.Nullable;
  * takes the next transport.
  */
 public final class ShmTransport implements Transport {
+  private static final int EMFILE = 24;
+
   /**
    * The id of the communicator that warned last, so that it warns once in this process, and not for
    * each rank and link.
@@ -41,10 +43,10 @@ public final class ShmTransport implements Transport {
       if (file.open()) {
         return map(file, folder, pairing);
       }
-      if (!file.obstacle().isEmpty()) {
+      if (!file.problem().isEmpty()) {
         warn(
             pairing,
-            "this process " + file.obstacle(),
+            "this process " + file.problem(),
             "run them as one user, with one tmpfs at JCCL_SHM_DIR");
       }
       return null;
@@ -56,7 +58,7 @@ public final class ShmTransport implements Transport {
    */
   private static @Nullable Link map(SharedFile file, Path folder, Pairing pairing)
       throws IOException {
-    OptionalLong peerPid = file.pidOfPeerIfInReach();
+    OptionalLong peerPid = file.pidOfPeerIfMappable();
     boolean lower = pairing.rank() < pairing.peer();
     if (!lower && !SharedFile.bothAgree(pairing, true)) {
       return null;
@@ -97,7 +99,10 @@ public final class ShmTransport implements Transport {
   private static void warn(Pairing pairing, String cause, String fix) {
     String communicator = pairing.communicatorId();
     if (!WARNED.getAndSet(communicator).equals(communicator)) {
-      pairing.warn(cause + ", so ranks of this host use the network", fix);
+      // The fix does not help a process that has run out of descriptors, and JCCL adds one that
+      // does.
+      String advice = cause.contains(Posix.errorText(EMFILE)) ? "" : "; " + fix;
+      pairing.warn(cause + ", so ranks of this host use the network" + advice);
     }
   }
 }

@@ -4,7 +4,10 @@ import io.jccl.spi.Span;
 import java.io.IOException;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/** Zero-copy between ranks of one JVM, which can read any of each other's memory. */
+/**
+ * Zero-copy between ranks of one JVM, which can read any of each other's memory. {@link ZeroCopy}
+ * defines the terms.
+ */
 record ThreadZeroCopy(ExposedRange mine, ExposedRange theirs) implements ZeroCopy {
   /** Below this size, copying is quicker than waiting for the peer to read. */
   private static final int LEAST_BYTES = 16 << 10;

@@ -1,4 +1,4 @@
-/** Internal: the P2P and SHM transports, which share one ring. */
+/** Internal: the P2P and SHM transports, which both link ranks through rings in memory. */
 @NullMarked
 package io.jccl.transports.memory;
 

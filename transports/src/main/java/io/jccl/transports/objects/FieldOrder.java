@@ -13,7 +13,9 @@ import org.apache.commons.lang3.ClassUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The reference fields of a graph's plain objects, in the order in which a reader is to set them.
+ * The reference fields of a graph's plain objects, in the order in which a reader is to set them. A
+ * <em>plain</em> object is one that is not {@code Serializable}, and an <em>owner</em> is a plain
+ * object that has reference fields.
  *
  * <p>The order matters because a map or set hashes its keys while it is read, so their fields must
  * be set by then. First come the fields whose values hold no such key. The others follow depth
@@ -25,20 +27,23 @@ record FieldOrder(Set<Object> owners, List<Slot> slots) {
   /** One field of one object. The index counts the owner's reference fields. */
   record Slot(Object owner, int index, @Nullable Object value) {}
 
-  /** Only a class's {@code writeObject} knows what it refers to, so this writes to nowhere. */
-  static FieldOrder of(@Nullable Object root, StandIns standIns) throws IOException {
-    Search search = new Search(standIns);
+  /**
+   * Finds the order by serializing the graph into a null stream, since only a class's {@code
+   * writeObject} knows what it refers to.
+   */
+  static FieldOrder of(@Nullable Object root, Surrogates surrogates) throws IOException {
+    Search search = new Search(surrogates);
     search.writeObject(root);
     List<Slot> first = new ArrayList<>();
     List<Slot> rest = new ArrayList<>();
-    OwnerProbe probe = new OwnerProbe(standIns, new IdentityHashMap<>());
+    OwnerProbe probe = new OwnerProbe(surrogates, new IdentityHashMap<>());
     for (Slot slot : search.slots) {
       Object value = slot.value();
-      boolean holdsNoKey = value == null || standIns.isOwner(value) || !probe.mayHoldOwner(value);
+      boolean holdsNoKey = value == null || surrogates.isOwner(value) || !probe.mayHoldOwner(value);
       (holdsNoKey ? first : rest).add(slot);
       if (!holdsNoKey) {
         // A stream skips what it has written before, and so would overlook this owner next time.
-        probe = new OwnerProbe(standIns, probe.verdicts);
+        probe = new OwnerProbe(surrogates, probe.heldOwner);
       }
     }
     first.addAll(rest);
@@ -50,8 +55,8 @@ record FieldOrder(Set<Object> owners, List<Slot> slots) {
     private final Set<Object> owners = Collections.newSetFromMap(new IdentityHashMap<>());
     private final List<Slot> slots = new ArrayList<>();
 
-    Search(StandIns standIns) throws IOException {
-      super(OutputStream.nullOutputStream(), standIns);
+    Search(Surrogates surrogates) throws IOException {
+      super(OutputStream.nullOutputStream(), surrogates);
     }
 
     @Override
@@ -61,7 +66,7 @@ record FieldOrder(Set<Object> owners, List<Slot> slots) {
     }
 
     void visit(Object owner) throws IOException {
-      PlainFields fields = standIns.fieldsOf(owner.getClass());
+      PlainFields fields = surrogates.fieldsOf(owner.getClass());
       for (int index = 0; index < fields.referenceCount(); index++) {
         Object value = fields.reference(owner, index);
         writeObject(value);
@@ -90,14 +95,15 @@ record FieldOrder(Set<Object> owners, List<Slot> slots) {
   /** Finds out whether values hold an owner, and looks into each object only once. */
   private static final class OwnerProbe extends GraphOutput {
     /** For each object that was met, whether the value in which it was met held an owner. */
-    private final IdentityHashMap<Object, Boolean> verdicts;
+    private final IdentityHashMap<Object, Boolean> heldOwner;
 
     private final List<Object> met = new ArrayList<>();
     private boolean found;
 
-    OwnerProbe(StandIns standIns, IdentityHashMap<Object, Boolean> verdicts) throws IOException {
-      super(OutputStream.nullOutputStream(), standIns);
-      this.verdicts = verdicts;
+    OwnerProbe(Surrogates surrogates, IdentityHashMap<Object, Boolean> heldOwner)
+        throws IOException {
+      super(OutputStream.nullOutputStream(), surrogates);
+      this.heldOwner = heldOwner;
     }
 
     boolean mayHoldOwner(Object value) throws IOException {
@@ -105,7 +111,7 @@ record FieldOrder(Set<Object> owners, List<Slot> slots) {
         return false;
       }
       writeObject(value);
-      met.forEach(object -> verdicts.put(object, found));
+      met.forEach(object -> heldOwner.put(object, found));
       met.clear();
       return found;
     }
@@ -121,8 +127,8 @@ record FieldOrder(Set<Object> owners, List<Slot> slots) {
       if (object == null || isLeaf(object)) {
         return null;
       }
-      if (verdicts.containsKey(object)) {
-        found |= verdicts.get(object);
+      if (heldOwner.containsKey(object)) {
+        found |= heldOwner.get(object);
         return null;
       }
       met.add(object);

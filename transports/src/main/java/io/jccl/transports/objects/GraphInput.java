@@ -8,29 +8,29 @@ import java.lang.reflect.Proxy;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Java deserialization that turns stand-ins back into objects. It looks for classes in the thread's
- * context class loader first, which is where Spark puts an application's.
+ * Java deserialization that turns {@link Surrogate}s back into objects. It looks for classes in the
+ * thread's context class loader first, which is where Spark puts an application's.
  */
 final class GraphInput extends ObjectInputStream {
-  private final StandIns standIns;
+  private final Surrogates surrogates;
   private final @Nullable ClassLoader loader = Thread.currentThread().getContextClassLoader();
 
-  GraphInput(InputStream in, StandIns standIns) throws IOException {
+  GraphInput(InputStream in, Surrogates surrogates) throws IOException {
     super(in);
-    this.standIns = standIns;
+    this.surrogates = surrogates;
     enableResolveObject(true);
   }
 
   @Override
   protected @Nullable Object resolveObject(@Nullable Object object) throws IOException {
-    return object instanceof StandIn standIn ? standIn.restore(standIns) : object;
+    return object instanceof Surrogate surrogate ? surrogate.restore(surrogates) : object;
   }
 
   @Override
   protected Class<?> resolveClass(ObjectStreamClass description)
       throws IOException, ClassNotFoundException {
-    // The context loader may hold a second copy of JCCL, whose stand-ins this one would not know.
-    if (description.getName().startsWith(StandIn.class.getName())) {
+    // The context loader may hold a second copy of JCCL, whose surrogates this one would not know.
+    if (description.getName().startsWith(Surrogate.class.getName())) {
       return Class.forName(description.getName());
     }
     try {

@@ -5,13 +5,13 @@ import java.io.ObjectOutputStream;
 import java.io.OutputStream;
 import org.jspecify.annotations.Nullable;
 
-/** Java serialization that writes a stand-in for each object that it would refuse. */
+/** Java serialization that writes a {@link Surrogate} for each object that it would refuse. */
 abstract class GraphOutput extends ObjectOutputStream {
-  final StandIns standIns;
+  final Surrogates surrogates;
 
-  GraphOutput(OutputStream out, StandIns standIns) throws IOException {
+  GraphOutput(OutputStream out, Surrogates surrogates) throws IOException {
     super(out);
-    this.standIns = standIns;
+    this.surrogates = surrogates;
     enableReplaceObject(true);
   }
 
@@ -20,9 +20,12 @@ abstract class GraphOutput extends ObjectOutputStream {
     if (object == null) {
       return null;
     }
-    return standIns.isOwner(object) ? replaceOwner(object) : standIns.of(object);
+    return surrogates.isOwner(object) ? replaceOwner(object) : surrogates.of(object);
   }
 
-  /** What to write for an owner: a plain object whose reference fields are sent apart from it. */
+  /**
+   * Returns what to write for an owner, which is an object that is not {@code Serializable} and
+   * whose reference fields are sent apart from it.
+   */
   abstract @Nullable Object replaceOwner(Object owner) throws IOException;
 }

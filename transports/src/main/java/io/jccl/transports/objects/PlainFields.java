@@ -12,7 +12,10 @@ import java.util.List;
 import org.apache.commons.lang3.reflect.FieldUtils;
 import org.jspecify.annotations.Nullable;
 
-/** The fields that a copy of a plain object gets: all that are neither static nor transient. */
+/**
+ * The fields that a copy of a plain object, one that is not {@code Serializable}, gets: all that
+ * are neither static nor transient.
+ */
 final class PlainFields {
   private final Class<?> type;
   private final PlainKryo kryo;

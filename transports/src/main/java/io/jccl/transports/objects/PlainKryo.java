@@ -14,9 +14,10 @@ import org.jspecify.annotations.Nullable;
 import org.objenesis.strategy.StdInstantiatorStrategy;
 
 /**
- * Kryo, confined to the plain classes that it has a serializer for: some of the JDK's, and users'
- * that are {@code KryoSerializable}. Any other object that such a serializer writes goes back to
- * the {@link SerializationCodec}, because Kryo would ignore its serialization methods.
+ * Kryo, confined to classes that are not {@code Serializable} and that it has a serializer for:
+ * some of the JDK's, and users' that are {@code KryoSerializable}. Any other object that such a
+ * serializer writes goes back to the {@link SerializationCodec}, because Kryo would ignore its
+ * serialization methods.
  */
 final class PlainKryo extends Kryo {
   PlainKryo() {
@@ -30,7 +31,7 @@ final class PlainKryo extends Kryo {
   }
 
   boolean hasSerializerFor(Class<?> type) {
-    return !(getDefaultSerializer(type) instanceof ThroughCodec);
+    return !(getDefaultSerializer(type) instanceof CodecSerializer);
   }
 
   byte[] toBytes(Object object) {
@@ -46,16 +47,16 @@ final class PlainKryo extends Kryo {
   @Override
   public Serializer<?> getDefaultSerializer(@SuppressWarnings("rawtypes") Class type) {
     return Serializable.class.isAssignableFrom(type)
-        ? new ThroughCodec()
+        ? new CodecSerializer()
         : super.getDefaultSerializer(type);
   }
 
   @Override
   protected Serializer<?> newDefaultSerializer(@SuppressWarnings("rawtypes") Class type) {
-    return new ThroughCodec();
+    return new CodecSerializer();
   }
 
-  private static final class ThroughCodec extends Serializer<Object> {
+  private static final class CodecSerializer extends Serializer<Object> {
     @Override
     public void write(Kryo kryo, Output output, Object object) {
       Output nested = new Output(256, -1);

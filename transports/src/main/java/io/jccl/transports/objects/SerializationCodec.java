@@ -15,18 +15,21 @@ import org.jspecify.annotations.Nullable;
  * survive whatever kinds of object they pass through. It takes any class, since its bytes come only
  * from ranks that have proved the secret.
  *
- * <p>Java serialization can swap a plain object for a stand-in, but a cycle through a stand-in
- * would arrive broken. So the stand-in of a plain object holds only its primitive fields. The
- * stream begins with the values of all other fields of plain objects, and ends with the object
- * itself.
+ * <p>Java serialization can swap a <em>plain</em> object, one that is not {@code Serializable}, for
+ * a {@link Surrogate}, but a cycle through a surrogate would arrive broken. So the surrogate of a
+ * plain object holds only its primitive fields. The stream begins with the values of all other
+ * fields of plain objects, and ends with the object itself.
  */
 public final class SerializationCodec implements ObjectCodec {
 
-  /** Most graphs hold no plain object with fields, so the first attempt spares the search. */
+  /**
+   * Most graphs hold no plain object with fields, so this first tries without the search for a
+   * {@link FieldOrder}.
+   */
   @Override
   public void encode(@Nullable Object value, Sink out) throws IOException {
-    StandIns standIns = new StandIns();
-    Attempt first = new Attempt(out, standIns, Set.of());
+    Surrogates surrogates = new Surrogates();
+    Attempt first = new Attempt(out, surrogates, Set.of());
     try {
       first.write(List.of(), value);
     } catch (IOException | RuntimeException e) {
@@ -36,18 +39,18 @@ public final class SerializationCodec implements ObjectCodec {
     }
     if (first.metUnknownOwner) {
       out.restart();
-      FieldOrder order = FieldOrder.of(value, standIns);
-      new Attempt(out, standIns, order.owners()).write(order.slots(), value);
+      FieldOrder order = FieldOrder.of(value, surrogates);
+      new Attempt(out, surrogates, order.owners()).write(order.slots(), value);
     }
   }
 
   @Override
   public @Nullable Object decode(InputStream bytes) throws IOException, ClassNotFoundException {
-    StandIns standIns = new StandIns();
-    GraphInput in = new GraphInput(bytes, standIns);
+    Surrogates surrogates = new Surrogates();
+    GraphInput in = new GraphInput(bytes, surrogates);
     for (int slots = in.readInt(); slots > 0; slots--) {
       Object owner = in.readObject();
-      standIns.fieldsOf(owner.getClass()).setReference(owner, in.readInt(), in.readObject());
+      surrogates.fieldsOf(owner.getClass()).setReference(owner, in.readInt(), in.readObject());
     }
     return in.readObject();
   }
@@ -57,8 +60,8 @@ public final class SerializationCodec implements ObjectCodec {
     private final Set<Object> knownOwners;
     private boolean metUnknownOwner;
 
-    Attempt(OutputStream out, StandIns standIns, Set<Object> knownOwners) throws IOException {
-      super(out, standIns);
+    Attempt(OutputStream out, Surrogates surrogates, Set<Object> knownOwners) throws IOException {
+      super(out, surrogates);
       this.knownOwners = knownOwners;
     }
 
@@ -81,7 +84,7 @@ public final class SerializationCodec implements ObjectCodec {
         throw new NotSerializableException(
             owner.getClass().getName() + ", of which a new one appeared during serialization");
       }
-      return standIns.of(owner);
+      return surrogates.of(owner);
     }
   }
 }

@@ -78,7 +78,10 @@ final class FunctionTable {
     return table;
   }
 
-  /** Links carry equal parts, so a device at half the speed or less would hold the others up. */
+  /**
+   * Returns the devices that are more than half as fast as the fastest. Links carry equal parts of
+   * a call, so a slower device would hold the others up.
+   */
   private List<PluginDevice> fastestDevices() throws IOException {
     long count = check(NetPlugin.countDevices(address), "devices");
     List<PluginDevice> usable = new ArrayList<>();

@@ -9,7 +9,10 @@ import io.jccl.spi.ReducingNetwork;
 import io.jccl.spi.TransportContext;
 import java.io.IOException;
 
-/** A plugin's CollNet table. The ordinals of types and reductions are the ABI's codes. */
+/**
+ * Reduces in the network, through a plugin's CollNet functions. The ordinals of {@link ElementType}
+ * and {@link ReduceOp} are the ABI's codes.
+ */
 record PluginCollNet(FunctionTable table, TransportContext context) implements ReducingNetwork {
 
   @Override
@@ -19,8 +22,8 @@ record PluginCollNet(FunctionTable table, TransportContext context) implements R
   }
 
   @Override
-  public Invitation listen(int lane) throws IOException {
-    FunctionTable.PluginDevice device = table.deviceInTurn(lane);
+  public PendingGroup listen(int index) throws IOException {
+    FunctionTable.PluginDevice device = table.deviceInTurn(index);
     try (HostMemory memory = context.allocate(HANDLE_BYTES)) {
       long comm = NetPlugin.startListening(table.address, device.index(), memory.address());
       byte[] handle = new byte[HANDLE_BYTES];
@@ -30,7 +33,7 @@ record PluginCollNet(FunctionTable table, TransportContext context) implements R
   }
 
   private record Listening(FunctionTable table, TransportContext context, long comm, byte[] handle)
-      implements Invitation {
+      implements PendingGroup {
     @Override
     public Group connect(byte[] handles, int member) throws IOException {
       try (HostMemory memory = context.allocate(handles.length)) {

@@ -16,7 +16,11 @@ import java.util.Arrays;
 import java.util.Deque;
 import org.jspecify.annotations.Nullable;
 
-/** One rank's half of opening a plugin's link: each end listens, and connects to the other. */
+/**
+ * One rank's half of opening a plugin's link: each end listens, and connects to the other. As in
+ * NCCL's ABI, a <em>comm</em> is one direction of a connection, and a <em>handle</em> is the bytes
+ * by which a peer finds a listener.
+ */
 final class PluginHandshake {
   private static final int MOST_SLOT_BYTES = 512 << 10;
 
@@ -27,8 +31,8 @@ final class PluginHandshake {
   private static final int MOST_SHARED_SLOT_BYTES = 32 << 10;
 
   /**
-   * An offer holds the size of a slot and a handle. A rank that cannot listen sends this size, and
-   * its reason.
+   * Each end sends its slot size and then its handle. An end that cannot listen sends this in place
+   * of the size, and then its reason.
    */
   private static final int REFUSAL = 0;
 
@@ -53,14 +57,14 @@ final class PluginHandshake {
 
   /** Returns null if either end cannot listen. */
   static @Nullable Link open(FunctionTable table, Pairing pairing) throws IOException {
-    PluginHandshake connecting = new PluginHandshake(table, pairing);
+    PluginHandshake handshake = new PluginHandshake(table, pairing);
     Link link = null;
     try {
-      link = connecting.open();
+      link = handshake.open();
       return link;
     } finally {
       if (link == null) {
-        connecting.cleanUp();
+        handshake.cleanUp();
       }
     }
   }

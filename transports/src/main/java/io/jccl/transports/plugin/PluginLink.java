@@ -58,7 +58,7 @@ final class PluginLink implements Link {
   /** Whether the peer has closed. This throws if it closed before it had all that was sent. */
   private boolean hasPeerLeft() throws IOException {
     boolean left = closeNotice.hasCome();
-    if (left && !closeNotice.confirms(sender.sealedMessages() - 1)) {
+    if (left && !closeNotice.confirms(sender.queuedMessages() - 1)) {
       throw CloseNotice.closedByPeer();
     }
     return left;

@@ -6,8 +6,9 @@ import io.jccl.presets.NetPlugin;
 import java.io.IOException;
 
 /**
- * The receiving half of a plugin's link. Every free slot has a receive posted, of the slot's whole
- * size, so that the peer can send before this rank has reached its call.
+ * The receiving half of a plugin's link. A <em>message</em> here is what one receive request of the
+ * plugin delivers. Each free one of the {@link RequestSlots} has a receive posted, of the slot's
+ * whole size, so that the peer can send before this rank has reached its call.
  */
 final class PluginReceiver {
   private final RequestSlots slots;
@@ -28,7 +29,7 @@ final class PluginReceiver {
     return arrived;
   }
 
-  /** How many bytes lie at {@link #front}. */
+  /** Returns how many bytes lie at {@link #front}. */
   long available() throws IOException {
     if (left > 0) {
       return left;

@@ -9,8 +9,9 @@ import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * A communicator's use of what the ABI has only one of in a process: the environment and the
- * logger. Both follow the newest communicator that is open.
+ * Connects a communicator to the environment variables that plugins read, and to the logger that
+ * they write to. A process has only one of each, so both follow the newest communicator that is
+ * open.
  */
 final class PluginScope implements AutoCloseable {
   private static final long RELAY_NANOS = 50_000_000;

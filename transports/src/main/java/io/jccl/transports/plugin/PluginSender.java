@@ -7,16 +7,17 @@ import io.jccl.spi.Span;
 import java.io.IOException;
 
 /**
- * The sending half of a plugin's link. Bytes gather in a message, which is then sealed, posted when
- * the plugin takes it, and finished. No element and no header lies across two messages.
+ * The sending half of a plugin's link. Bytes gather in a <em>message</em>, which here is one send
+ * request of the plugin. A full or flushed message is queued, posted when the plugin takes it, and
+ * finished. No element and no header lies across two messages.
  */
 final class PluginSender {
   private final RequestSlots slots;
   private final int[] sizes = new int[MOST_REQUESTS];
   private int filled;
 
-  // These count messages, and finished <= posted <= sealed.
-  private long sealed;
+  // These count messages, and finished <= posted <= queued.
+  private long queued;
   private long posted;
   private long finished;
 
@@ -28,8 +29,8 @@ final class PluginSender {
     return slots.slotBytes;
   }
 
-  long sealedMessages() {
-    return sealed;
+  long queuedMessages() {
+    return queued;
   }
 
   long finishedMessages() {
@@ -39,16 +40,16 @@ final class PluginSender {
   /** Takes the front of {@code source}, if there is room for {@code leastBytes} in one message. */
   long put(Span source, int leastBytes) throws IOException {
     if (slots.slotBytes - filled < leastBytes) {
-      seal();
+      enqueue();
     }
-    if (finished < sealed) {
+    if (finished < queued) {
       advance();
     }
-    if (sealed - finished == MOST_REQUESTS) {
+    if (queued - finished == MOST_REQUESTS) {
       return 0;
     }
     long length = Math.min(source.bytes(), (slots.slotBytes - filled) & -Long.BYTES);
-    source.copyTo(slots.addressOf(sealed) + filled, length);
+    source.copyTo(slots.addressOf(queued) + filled, length);
     filled += (int) length;
     return length;
   }
@@ -59,19 +60,19 @@ final class PluginSender {
    */
   boolean flush() throws IOException {
     if (filled > 0) {
-      seal();
+      enqueue();
     }
     advance();
-    return finished == sealed;
+    return finished == queued;
   }
 
-  private void seal() {
-    sizes[RequestSlots.indexOf(sealed++)] = filled;
+  private void enqueue() {
+    sizes[RequestSlots.indexOf(queued++)] = filled;
     filled = 0;
   }
 
   private void advance() throws IOException {
-    while (posted < sealed && slots.postSend(posted, sizes[RequestSlots.indexOf(posted)])) {
+    while (posted < queued && slots.postSend(posted, sizes[RequestSlots.indexOf(posted)])) {
       posted++;
     }
     while (finished < posted && slots.test(finished) != NetPlugin.UNFINISHED) {

@@ -68,7 +68,7 @@ public final class PluginTransport implements Transport {
 
   private static Started load(String file, TransportContext context) throws IOException {
     NetPlugin.requireLoaded();
-    // Before the library loads, since its constructors may read the environment.
+    // The scope opens before the library loads, since its constructors may read the environment.
     PluginScope scope = PluginScope.open(context);
     try {
       long library = NetPlugin.openLibrary(file);

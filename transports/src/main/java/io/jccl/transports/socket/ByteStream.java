@@ -15,6 +15,7 @@ interface ByteStream {
     return socket.tls() == null ? plain : TlsStream.over(plain, socket.tls(), context);
   }
 
+  /** Returns the socket's file descriptor, to poll it. */
   int fd();
 
   /** Takes bytes from the front of two ranges in turn, and returns how many. */
@@ -23,7 +24,7 @@ interface ByteStream {
   /** Returns whether the kernel has all that was taken. */
   boolean flush() throws IOException;
 
-  /** Returns how many bytes it gave, which may be 0. The end of the stream is an exception. */
+  /** Returns how many bytes it gave, which may be 0. It throws at the end of the stream. */
   long receive(long address, long bytes) throws IOException;
 
   /** Whether {@link #receive} may give more even if the socket is not readable. */

@@ -13,7 +13,8 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Links any two ranks over TCP. Netty makes the connections, and then leaves them to the engine.
+ * Links any two ranks over TCP. JCCL opens the sockets, and the link then makes the system calls on
+ * the caller's thread, since a hand-off to another thread costs more than a small message.
  */
 public final class SocketTransport implements Transport {
   private static final int LEAST_QUEUE_BYTES = 1 << 10;
@@ -89,8 +90,9 @@ public final class SocketTransport implements Transport {
 
   private static Link striped(
       SocketLink main, List<ByteStream> streams, int threads, Pairing pairing) throws IOException {
-    int share = pairing.bufferBytes() / streams.size();
-    int queueBytes = Math.max(LEAST_QUEUE_BYTES, Math.min(MOST_QUEUE_BYTES, share)) & -Long.BYTES;
+    int bytesPerStripe = pairing.bufferBytes() / streams.size();
+    int queueBytes =
+        Math.max(LEAST_QUEUE_BYTES, Math.min(MOST_QUEUE_BYTES, bytesPerStripe)) & -Long.BYTES;
     List<Stripe> stripes =
         streams.stream().map(stream -> new Stripe(stream, queueBytes, pairing.context())).toList();
     List<StripeWorker> workers = new ArrayList<>();

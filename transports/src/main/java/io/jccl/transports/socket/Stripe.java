@@ -30,7 +30,8 @@ final class Stripe {
     }
 
     /**
-     * How many bytes can be added in one range, which ends at the end of the buffer at the latest.
+     * Returns how many bytes can be added in one range, which ends at the end of the buffer at the
+     * latest.
      */
     long room() {
       return Math.min(capacity - (written - read), capacity - written % capacity);
@@ -46,8 +47,8 @@ final class Stripe {
     }
 
     /**
-     * How many bytes can be removed in one range, which ends at the end of the buffer at the
-     * latest.
+     * Returns how many bytes can be removed in one range, which ends at the end of the buffer at
+     * the latest.
      */
     long size() {
       return Math.min(written - read, capacity - read % capacity);

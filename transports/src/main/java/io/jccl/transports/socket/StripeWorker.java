@@ -6,7 +6,10 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadFactory;
 
-/** A thread that makes the system calls for some stripes, and sleeps in the kernel between them. */
+/**
+ * A thread that makes the system calls for some of a link's parallel sockets, its {@link Stripe}s,
+ * and sleeps in the kernel between them.
+ */
 final class StripeWorker {
   private final Stripe[] stripes;
   private final int eventFd;

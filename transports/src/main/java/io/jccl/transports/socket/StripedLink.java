@@ -6,9 +6,9 @@ import java.io.IOException;
 import java.util.List;
 
 /**
- * Spreads large frames over several sockets in turn, which worker threads serve. The main socket
- * carries the headers and each frame's length. It carries small frames too, so that they do not
- * wait for another thread.
+ * Spreads large frames over several sockets, the stripes, in turn. Worker threads serve those. A
+ * frame is the bytes of one {@link #send}. The main socket carries the headers and each frame's
+ * length. It carries small frames too, so that they do not wait for another thread.
  */
 final class StripedLink implements Link {
   private static final int LEAST_STRIPED_BYTES = 8 << 10;

@@ -6,7 +6,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.function.Consumer;
 
-/** How many helper threads a link has, and how many sockets each of them. */
+/** How many helper threads a {@link StripedLink} has, and how many sockets each of them serves. */
 record Striping(int threads, int socketsPerThread) {
   static final Striping NONE = new Striping(0, 1);
 

@@ -87,8 +87,8 @@ final class TlsStream implements ByteStream {
   }
 
   /**
-   * A view is cut at more bytes than one call can take, so the second range is never reached while
-   * the first has bytes beyond its cut.
+   * Wraps the front of a range. The view is limited to more bytes than one {@link #send} can take,
+   * so a send never reaches the second range while the first has bytes beyond its view.
    */
   private ByteBuffer view(long address, long bytes) {
     long most = (RECORDS + 1L) * recordBytes;

@@ -144,7 +144,7 @@ class ControlConnectionTest implements ControlConnection.Handler {
     out.write(nonce);
     out.write(secret.proof(true, socket.getInputStream().readNBytes(32), nonce, new byte[0]));
     assertThat(socket.getInputStream().readNBytes(32)).isNotEqualTo(new byte[32]);
-    out.writeInt(ControlConnection.MOST_BYTES_TO_LISTENER + 1);
+    out.writeInt(ControlConnection.MOST_BYTES_TO_SERVER + 1);
     assertThat(socket.getInputStream().read()).isEqualTo(-1);
   }
 

@@ -15,15 +15,15 @@ import org.apache.commons.lang3.reflect.FieldUtils;
 import org.jspecify.annotations.Nullable;
 
 /** What travels in the place of an object that Java serialization cannot write, or not well. */
-interface StandIn extends Serializable {
-  Object restore(StandIns standIns) throws IOException;
+interface Surrogate extends Serializable {
+  Object restore(Surrogates surrogates) throws IOException;
 
   /** A Scala {@code object}. Its constructor would replace the singleton for the whole JVM. */
-  record OfScalaObject(Class<?> type) implements StandIn {
+  record OfScalaObject(Class<?> type) implements Surrogate {
     static final String INSTANCE_FIELD = "MODULE$";
 
     @Override
-    public Object restore(StandIns standIns) throws IOException {
+    public Object restore(Surrogates surrogates) throws IOException {
       try {
         return FieldUtils.readDeclaredStaticField(type, INSTANCE_FIELD, true);
       } catch (IllegalAccessException e) {
@@ -33,15 +33,15 @@ interface StandIn extends Serializable {
   }
 
   /** An {@link Optional}, whose field is closed to reflection. */
-  record OfOptional(@Nullable Object value) implements StandIn {
+  record OfOptional(@Nullable Object value) implements Surrogate {
     @Override
-    public Object restore(StandIns standIns) {
+    public Object restore(Surrogates surrogates) {
       return Optional.ofNullable(value);
     }
   }
 
   /** A plain record, which only its constructor can fill. */
-  record OfRecord(Class<?> type, @Nullable Object[] components) implements StandIn {
+  record OfRecord(Class<?> type, @Nullable Object[] components) implements Surrogate {
     static OfRecord of(Object record) throws IOException {
       List<@Nullable Object> components = new ArrayList<>();
       for (RecordComponent component : record.getClass().getRecordComponents()) {
@@ -55,7 +55,7 @@ interface StandIn extends Serializable {
     }
 
     @Override
-    public Object restore(StandIns standIns) throws IOException {
+    public Object restore(Surrogates surrogates) throws IOException {
       try {
         Constructor<?> canonical =
             type.getDeclaredConstructor(
@@ -71,29 +71,29 @@ interface StandIn extends Serializable {
   }
 
   /** A plain object with the values of its primitive fields. */
-  record OfFields(Class<?> type, byte[] primitives) implements StandIn {
+  record OfFields(Class<?> type, byte[] primitives) implements Surrogate {
     @Override
-    public Object restore(StandIns standIns) throws IOException {
-      return standIns.fieldsOf(type).newInstance(primitives);
+    public Object restore(Surrogates surrogates) throws IOException {
+      return surrogates.fieldsOf(type).newInstance(primitives);
     }
   }
 
   /** An object for whose class Kryo has a serializer, such as a {@code Charset}. */
-  record OfKryo(Class<?> type, byte[] bytes) implements StandIn {
+  record OfKryo(Class<?> type, byte[] bytes) implements Surrogate {
     @Override
-    public Object restore(StandIns standIns) {
-      return standIns.kryo().fromBytes(bytes, type);
+    public Object restore(Surrogates surrogates) {
+      return surrogates.kryo().fromBytes(bytes, type);
     }
   }
 
   /** Java would read a long string into a doubling buffer, at up to four times its size. */
-  final class OfLongString implements StandIn {
+  final class OfLongString implements Surrogate {
     static final int LEAST_CHARS = 1 << 20;
 
     private static final long serialVersionUID = 1;
 
     /** At three bytes a character, this many fit the 64 KiB that {@code writeUTF} takes. */
-    private static final int PIECE_CHARS = 1 << 14;
+    private static final int SEGMENT_CHARS = 1 << 14;
 
     private transient String text;
 
@@ -104,24 +104,24 @@ interface StandIn extends Serializable {
     private void writeObject(ObjectOutputStream out) throws IOException {
       out.defaultWriteObject();
       for (int at = 0; at < text.length(); ) {
-        String piece = text.substring(at, at + Math.min(PIECE_CHARS, text.length() - at));
-        out.writeUTF(piece);
-        at += piece.length();
+        String segment = text.substring(at, at + Math.min(SEGMENT_CHARS, text.length() - at));
+        out.writeUTF(segment);
+        at += segment.length();
       }
       out.writeUTF("");
     }
 
     private void readObject(ObjectInputStream in) throws IOException, ClassNotFoundException {
       in.defaultReadObject();
-      List<String> pieces = new ArrayList<>();
-      for (String piece = in.readUTF(); !piece.isEmpty(); piece = in.readUTF()) {
-        pieces.add(piece);
+      List<String> segments = new ArrayList<>();
+      for (String segment = in.readUTF(); !segment.isEmpty(); segment = in.readUTF()) {
+        segments.add(segment);
       }
-      text = String.join("", pieces);
+      text = String.join("", segments);
     }
 
     @Override
-    public Object restore(StandIns standIns) {
+    public Object restore(Surrogates surrogates) {
       return text;
     }
   }

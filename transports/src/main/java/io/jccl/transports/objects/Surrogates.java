@@ -25,8 +25,11 @@ import java.util.TreeSet;
 import org.apache.commons.lang3.reflect.FieldUtils;
 import org.jspecify.annotations.Nullable;
 
-/** Decides how each class of one object graph is copied, and makes the {@link StandIn}s. */
-final class StandIns {
+/**
+ * Decides how each class of one object graph is copied, and makes the {@link Surrogate}s. A
+ * <em>plain</em> object is one that Java serialization cannot copy.
+ */
+final class Surrogates {
   private enum Kind {
     SERIALIZABLE,
     SCALA_OBJECT,
@@ -42,26 +45,28 @@ final class StandIns {
   private final Map<Class<?>, PlainFields> fields = new HashMap<>();
   private @Nullable PlainKryo kryo;
 
-  /** Whether the object is plain and has reference fields, which its stand-in leaves out. */
+  /**
+   * Returns whether the object is plain and has reference fields, which its surrogate leaves out.
+   */
   boolean isOwner(Object object) throws NotSerializableException {
     Class<?> type = object.getClass();
     return kindOf(type) == Kind.FIELDS && fieldsOf(type).referenceCount() > 0;
   }
 
-  /** What Java serialization is to write for the object, which may be the object itself. */
+  /** Returns what Java serialization is to write for the object, which may be the object itself. */
   Object of(Object object) throws IOException {
-    if (object instanceof String text && text.length() >= StandIn.OfLongString.LEAST_CHARS) {
-      return new StandIn.OfLongString(text);
+    if (object instanceof String text && text.length() >= Surrogate.OfLongString.LEAST_CHARS) {
+      return new Surrogate.OfLongString(text);
     }
     Class<?> type = object.getClass();
     return switch (kindOf(type)) {
       case SERIALIZABLE -> object;
-      case SCALA_OBJECT -> new StandIn.OfScalaObject(type);
-      case OPTIONAL -> new StandIn.OfOptional(((Optional<?>) object).orElse(null));
-      case RECORD -> StandIn.OfRecord.of(object);
+      case SCALA_OBJECT -> new Surrogate.OfScalaObject(type);
+      case OPTIONAL -> new Surrogate.OfOptional(((Optional<?>) object).orElse(null));
+      case RECORD -> Surrogate.OfRecord.of(object);
       case VIEW -> contentsOf(object);
-      case KRYO -> new StandIn.OfKryo(type, kryo().toBytes(object));
-      case FIELDS -> new StandIn.OfFields(type, fieldsOf(type).primitivesOf(object));
+      case KRYO -> new Surrogate.OfKryo(type, kryo().toBytes(object));
+      case FIELDS -> new Surrogate.OfFields(type, fieldsOf(type).primitivesOf(object));
     };
   }
 
@@ -137,12 +142,12 @@ final class StandIns {
   private static boolean isScalaObject(Class<?> type) {
     Field instance =
         type.getName().endsWith("$")
-            ? FieldUtils.getDeclaredField(type, StandIn.OfScalaObject.INSTANCE_FIELD, true)
+            ? FieldUtils.getDeclaredField(type, Surrogate.OfScalaObject.INSTANCE_FIELD, true)
             : null;
     return instance != null && Modifier.isStatic(instance.getModifiers());
   }
 
-  /** A collection of its own with the view's elements, in the view's order. */
+  /** Returns a new collection with the view's elements, in the view's order. */
   private static Object contentsOf(Object view) {
     if (view instanceof Map.Entry<?, ?> entry) {
       return new AbstractMap.SimpleEntry<>(entry);

@@ -8,9 +8,9 @@ import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.spi.Deadline;
 import io.jccl.transports.bootstrap.ControlMessage.Failure;
-import io.jccl.transports.bootstrap.ControlMessage.GiveUp;
 import io.jccl.transports.bootstrap.ControlMessage.Ready;
 import io.jccl.transports.bootstrap.ControlMessage.Stall;
+import io.jccl.transports.bootstrap.ControlMessage.TimedOut;
 import java.io.IOException;
 import java.net.SocketTimeoutException;
 import java.time.Duration;
@@ -22,7 +22,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A rank's connection to the {@link RendezvousServer}, for as long as it is joining. */
-final class RendezvousClient implements AutoCloseable {
+final class RendezvousConnection implements AutoCloseable {
   private static final Duration LAST_ANSWER_TIMEOUT = Duration.ofSeconds(2);
 
   private final BlockingQueue<ControlMessage> answers = new LinkedBlockingQueue<>();
@@ -30,22 +30,23 @@ final class RendezvousClient implements AutoCloseable {
   private final Deadline deadline;
   private final @Nullable Future<?> stallTimer;
 
-  private volatile boolean over;
+  private volatile boolean finished;
 
-  RendezvousClient(
+  RendezvousConnection(
       RendezvousId rendezvousId, Settings settings, Bootstrap.Listener listener, Deadline deadline)
       throws IOException {
     this.deadline = deadline;
-    // The listener is told too, since that ends this rank's other waits, such as a dial to its
+    // The bootstrap's listener hears of a failure too, since that ends this rank's other waits,
+    // such as a dial to its
     // neighbour.
     Consumer<Fault> fail =
         fault -> {
-          if (!over) {
+          if (!finished) {
             listener.onFailure(fault);
             answers.add(new Failure(fault));
           }
         };
-    String maker = "the process that made the unique id, at " + rendezvousId.rendezvous();
+    String serverName = "the process that made the unique id, at " + rendezvousId.rendezvous();
     ControlConnection.Handler handler =
         new ControlConnection.Handler() {
           @Override
@@ -55,14 +56,14 @@ final class RendezvousClient implements AutoCloseable {
             } else if (message instanceof Stall stall) {
               listener.onStall(stall.text());
             } else {
-              over |= message instanceof Ready;
+              finished |= message instanceof Ready;
               answers.add(message);
             }
           }
 
           @Override
           public void onEnd(ControlConnection ended) {
-            fail.accept(Fault.of(Reason.LOST, maker + ", has gone"));
+            fail.accept(Fault.of(Reason.LOST, serverName + ", has gone"));
           }
         };
     this.connection =
@@ -73,7 +74,7 @@ final class RendezvousClient implements AutoCloseable {
         heartbeatTimeout,
         () ->
             fail.accept(
-                Fault.of(Reason.LOST, maker + "," + PeerFaults.silentFor(heartbeatTimeout))));
+                Fault.of(Reason.LOST, serverName + "," + PeerFaults.silentFor(heartbeatTimeout))));
     long stallNanos = Timeouts.of(settings, SettingsTable.CONNECT_TIMEOUT).stallNanos();
     Runnable reportStall = () -> connection.send(new Stall(Timeouts.seconds(stallNanos) + " s"));
     stallTimer =
@@ -86,12 +87,12 @@ final class RendezvousClient implements AutoCloseable {
       throws IOException {
     connection.send(question);
     try {
-      return answerType.cast(unlessFailure(deadline.take(answers)));
+      return answerType.cast(throwIfFailure(deadline.take(answers)));
     } catch (SocketTimeoutException e) {
       // Only the rendezvous knows who is missing.
-      connection.send(new GiveUp(String.valueOf(e.getMessage())));
+      connection.send(new TimedOut(String.valueOf(e.getMessage())));
       return answerType.cast(
-          unlessFailure(new Deadline(LAST_ANSWER_TIMEOUT, () -> {}).take(answers)));
+          throwIfFailure(new Deadline(LAST_ANSWER_TIMEOUT, () -> {}).take(answers)));
     }
   }
 
@@ -100,7 +101,7 @@ final class RendezvousClient implements AutoCloseable {
     connection.send(new Failure(fault));
   }
 
-  private static ControlMessage unlessFailure(ControlMessage answer) {
+  private static ControlMessage throwIfFailure(ControlMessage answer) {
     if (answer instanceof Failure failure) {
       throw failure.fault().toException("", null);
     }
@@ -109,7 +110,7 @@ final class RendezvousClient implements AutoCloseable {
 
   @Override
   public void close() {
-    over = true;
+    finished = true;
     if (stallTimer != null) {
       stallTimer.cancel(false);
     }
