@@ -18,6 +18,7 @@
     <module>dl4j</module>
     <module>tools</module>
     <module>examples</module>
+    <module>demo</module>
   </modules>
 
   <properties>

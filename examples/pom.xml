@@ -11,7 +11,7 @@
 
   <artifactId>jccl-examples</artifactId>
   <name>JCCL examples</name>
-  <description>Short programs to copy, with the jars that `jccl demo` runs them on</description>
+  <description>Short programs to copy, with the jars to run them on</description>
 
   <properties>
     <!-- What an application brings with it. All else counts as Spark's. -->
@@ -36,19 +36,6 @@
       <groupId>io.jccl</groupId>
       <artifactId>jccl-dl4j</artifactId>
       <version>${project.version}</version>
-    </dependency>
-    <!-- DemoIT runs bin/jccl, which would start a build of its own if this jar came later. -->
-    <dependency>
-      <groupId>io.jccl</groupId>
-      <artifactId>jccl-tools</artifactId>
-      <version>${project.version}</version>
-      <scope>test</scope>
-      <exclusions>
-        <exclusion>
-          <groupId>*</groupId>
-          <artifactId>*</artifactId>
-        </exclusion>
-      </exclusions>
     </dependency>
   </dependencies>
 
@@ -113,39 +100,4 @@
       </plugin>
     </plugins>
   </build>
-
-  <profiles>
-    <profile>
-      <id>release</id>
-      <activation>
-        <property>
-          <name>!quick</name>
-        </property>
-      </activation>
-      <build>
-        <plugins>
-          <!-- The archive is made here, as this module is the last and has all the jars. -->
-          <plugin>
-            <artifactId>maven-assembly-plugin</artifactId>
-            <executions>
-              <execution>
-                <phase>package</phase>
-                <goals>
-                  <goal>single</goal>
-                </goals>
-                <configuration>
-                  <descriptors>src/assembly/archive.xml</descriptors>
-                  <outputDirectory>${project.basedir}/../target</outputDirectory>
-                  <finalName>jccl-${project.version}</finalName>
-                  <appendAssemblyId>false</appendAssemblyId>
-                  <attach>false</attach>
-                  <recompressZippedFiles>false</recompressZippedFiles>
-                </configuration>
-              </execution>
-            </executions>
-          </plugin>
-        </plugins>
-      </build>
-    </profile>
-  </profiles>
 </project>

@@ -15,8 +15,9 @@ import org.nd4j.linalg.activations.Activation;
 import org.nd4j.linalg.learning.config.Adam;
 
 /**
- * Trains a classifier of handwritten digits on two ranks. Its arguments are digits.csv.gz and the
- * report to write.
+ * Trains a classifier of handwritten digits on two ranks. Its arguments are the path of {@code
+ * digits.csv.gz} and the HTML report to write. A line of that file holds 64 pixels from 0 to 16,
+ * and then the digit.
  */
 public final class Digits {
   private Digits() {}

@@ -68,7 +68,7 @@ public final class FashionMnist {
         .build();
   }
 
-  /** Each image's pixels, and after them its class. */
+  /** Reads the part "train" or "t10k". Each array holds an image's pixels, and then its class. */
   public static List<byte[]> read(Path folder, String part) throws IOException {
     try (DataInputStream pixels = open(folder.resolve(part + "-images-idx3-ubyte.gz"));
         DataInputStream labels = open(folder.resolve(part + "-labels-idx1-ubyte.gz"))) {

@@ -46,10 +46,11 @@ public final class KMeans {
   private static Clustering onRank(Communicator comm, Iterator<double[]> rows, int k) {
     List<double[]> points = new ArrayList<>();
     rows.forEachRemaining(points::add);
-    double[][] centres = farApart(comm, points, k);
+    double[][] centres = initialCentres(comm, points, k);
     int width = centres[0].length;
     for (int round = 1; ; round++) {
-      // For each centre its points' sum and their number, and last of all the cost.
+      // For each centre, the array holds the sum of its points and then their count. The last
+      // element is the cost.
       double[] totals = new double[k * (width + 1) + 1];
       for (double[] point : points) {
         int nearest = nearest(centres, k, point);
@@ -77,8 +78,11 @@ public final class KMeans {
     }
   }
 
-  /** Each first centre is the point, of any rank, that is farthest from the centres before it. */
-  private static double[][] farApart(Communicator comm, List<double[]> points, int k) {
+  /**
+   * Picks the initial centres by farthest-first traversal: each is the point, on any rank, that is
+   * farthest from the centres picked before it.
+   */
+  private static double[][] initialCentres(Communicator comm, List<double[]> points, int k) {
     int[] width = {points.isEmpty() ? 0 : points.get(0).length};
     comm.allReduce(width, ReduceOp.MAX);
     if (width[0] == 0 || points.stream().anyMatch(point -> point.length != width[0])) {
@@ -94,18 +98,20 @@ public final class KMeans {
           centres[next] = point.clone();
         }
       }
-      double[] offers = new double[comm.size()];
-      comm.allGather(Buffer.of(new double[] {farthest}), Buffer.of(offers));
+      double[] distances = new double[comm.size()];
+      comm.allGather(Buffer.of(new double[] {farthest}), Buffer.of(distances));
       int winner = 0;
-      for (int rank = 1; rank < offers.length; rank++) {
-        winner = offers[rank] > offers[winner] ? rank : winner;
+      for (int rank = 1; rank < distances.length; rank++) {
+        winner = distances[rank] > distances[winner] ? rank : winner;
       }
       comm.broadcast(Buffer.of(centres[next]), winner);
     }
     return centres;
   }
 
-  /** Among the first {@code count} centres. */
+  /**
+   * Returns the index of the centre that is nearest to the point, among the first {@code count}.
+   */
   private static int nearest(double[][] centres, int count, double[] point) {
     int nearest = 0;
     double least = Double.POSITIVE_INFINITY;

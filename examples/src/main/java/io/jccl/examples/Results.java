@@ -9,7 +9,10 @@ import java.util.Locale;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 
-/** How the examples that classify end: with a report, and the score on rows not trained on. */
+/**
+ * Ends an example that trains a classifier: it writes the training report, and prints the accuracy
+ * on the rows that were held out of training.
+ */
 public final class Results {
   private Results() {}
 

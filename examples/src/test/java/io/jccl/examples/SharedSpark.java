@@ -3,10 +3,10 @@ package io.jccl.examples;
 import org.apache.spark.sql.SparkSession;
 
 /** One session for all tests of this JVM. */
-public final class SharedSpark {
+final class SharedSpark {
   private SharedSpark() {}
 
-  public static SparkSession get() {
+  static SparkSession get() {
     return SparkSession.builder()
         .master("local[3]")
         .config("spark.ui.enabled", false)

@@ -82,17 +82,17 @@ public final class DemoCommand implements Callable<Integer> {
     checkFiles();
     Settings settings = checkedSettings();
     settings.warnings().forEach(text -> err.println("warning: " + text));
-    // Executors run in folders of their own.
+    // Executors have working directories of their own, so the path must be absolute.
     settings
         .get(SettingsTable.CONF_FILE)
         .map(file -> Path.of(file).toAbsolutePath().toString())
         .ifPresent(file -> conf.put(SettingsTable.CONF_FILE.sparkKey(), file));
 
     DemoFiles files = DemoFiles.in(Path.of(System.getProperty("jccl.home", ".")));
-    if (!Files.exists(files.examplesJar())) {
+    if (!Files.exists(files.demoJar())) {
       throw new IOException(
           "%s is missing. Run bin/jccl demo, or mvn package, where the checkout is writable."
-              .formatted(files.examplesJar()));
+              .formatted(files.demoJar()));
     }
     SparkHome home = SparkHome.create(files);
     err.println("Starting Spark with 2 executors on this machine...");
@@ -118,10 +118,10 @@ public final class DemoCommand implements Callable<Integer> {
       return home.submit("io.jccl.examples.Digits", List.of(digits, REPORT), conf);
     }
     return home.submit(
-        "io.jccl.examples.table.TableDemo", List.of(home.link(own.file), REPORT, own.label), conf);
+        "io.jccl.demo.TableDemo", List.of(home.link(own.file), REPORT, own.label), conf);
   }
 
-  /** Before training, so that no run is lost to a mistyped path. */
+  /** Checks the paths before training, so that no run is lost to a mistyped one. */
   private void checkFiles() throws IOException {
     if (own != null && !Files.isReadable(own.file)) {
       throw badFile(
@@ -152,7 +152,7 @@ public final class DemoCommand implements Callable<Integer> {
         spec.commandLine(), "%s %s %s".formatted(option, Settings.quote(file.toString()), fault));
   }
 
-  /** The executors will have this environment, so all their settings can be checked here. */
+  /** The executors inherit this process's environment, so their settings can be checked here. */
   private Settings checkedSettings() {
     for (String key : conf.keySet()) {
       if (!key.startsWith("spark.")) {

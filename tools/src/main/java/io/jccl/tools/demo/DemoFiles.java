@@ -3,8 +3,9 @@ package io.jccl.tools.demo;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
-/** Where the demo's jars and data are: as Maven leaves them, or as the archive holds them. */
-record DemoFiles(Path sparkJars, Path applicationJars, Path examplesJar, Path digits) {
+/** The paths of the demo's jars and data, in a built checkout or in the unpacked archive. */
+record DemoFiles(
+    Path sparkJars, Path applicationJars, Path examplesJar, Path demoJar, Path digits) {
   static DemoFiles in(Path home) {
     boolean isCheckout = Files.exists(home.resolve("pom.xml"));
     Path built = home.resolve(isCheckout ? "examples/target" : "examples");
@@ -12,6 +13,7 @@ record DemoFiles(Path sparkJars, Path applicationJars, Path examplesJar, Path di
         built.resolve("spark-jars"),
         isCheckout ? built.resolve("application-jars") : home.resolve("jars"),
         built.resolve("jccl-examples.jar"),
+        home.resolve(isCheckout ? "demo/target" : "demo").resolve("jccl-demo.jar"),
         home.resolve("examples/data/digits.csv.gz"));
   }
 }

@@ -9,12 +9,12 @@ import java.util.concurrent.locks.LockSupport;
 
 /** Runs a process so that neither it nor its children outlive a time limit, or this JVM. */
 final class ProcessTree {
-  private static final Duration SLICE = Duration.ofMillis(100);
+  private static final Duration POLL_INTERVAL = Duration.ofMillis(100);
   private static final Duration KILL_LIMIT = Duration.ofSeconds(10);
 
   private final Process process;
 
-  /** All that were ever seen, since a process that has exited has no descendants. */
+  /** Descendants are recorded while the process runs, since one that has exited reports none. */
   private final Set<ProcessHandle> descendants = ConcurrentHashMap.newKeySet();
 
   private ProcessTree(Process process) {
@@ -44,7 +44,7 @@ final class ProcessTree {
       return tree.process.exitValue();
     } finally {
       tree.kill();
-      withdraw(onShutdown);
+      removeHook(onShutdown);
     }
   }
 
@@ -52,7 +52,7 @@ final class ProcessTree {
     long deadline = System.nanoTime() + limit.toNanos();
     do {
       noteDescendants();
-      if (process.waitFor(SLICE.toMillis(), TimeUnit.MILLISECONDS)) {
+      if (process.waitFor(POLL_INTERVAL.toMillis(), TimeUnit.MILLISECONDS)) {
         return true;
       }
     } while (System.nanoTime() - deadline < 0);
@@ -65,23 +65,24 @@ final class ProcessTree {
     }
   }
 
-  /** The parent goes first, or it would replace its children. */
+  /** Kills the parent first, since it would start new children in the place of killed ones. */
   private void kill() {
     noteDescendants();
     process.destroyForcibly().onExit().join();
     descendants.forEach(ProcessHandle::destroyForcibly);
     long deadline = System.nanoTime() + KILL_LIMIT.toNanos();
-    while (descendants.stream().anyMatch(ProcessTree::runs) && System.nanoTime() - deadline < 0) {
-      LockSupport.parkNanos(SLICE.toNanos());
+    while (descendants.stream().anyMatch(ProcessTree::isRunning)
+        && System.nanoTime() - deadline < 0) {
+      LockSupport.parkNanos(POLL_INTERVAL.toNanos());
     }
   }
 
-  /** A dead orphan counts as alive until it is collected, which a container may never do. */
-  private static boolean runs(ProcessHandle handle) {
+  /** A zombie process counts as alive until it is reaped, which a container may never do. */
+  private static boolean isRunning(ProcessHandle handle) {
     return handle.isAlive() && handle.info().command().isPresent();
   }
 
-  private static void withdraw(Thread hook) throws InterruptedException {
+  private static void removeHook(Thread hook) throws InterruptedException {
     try {
       Runtime.getRuntime().removeShutdownHook(hook);
     } catch (IllegalStateException shuttingDown) {

@@ -32,6 +32,7 @@ record SparkHome(Path folder) {
     Files.createSymbolicLink(folder.resolve("jars"), files.sparkJars().toRealPath());
     Files.createSymbolicLink(folder.resolve("application"), files.applicationJars().toRealPath());
     Files.createSymbolicLink(folder.resolve("examples.jar"), files.examplesJar().toRealPath());
+    Files.createSymbolicLink(folder.resolve("demo.jar"), files.demoJar().toRealPath());
     Files.createDirectory(folder.resolve("tmp"));
     Path conf = Files.createDirectory(folder.resolve("conf"));
     for (String name : List.of("spark-defaults.conf", "log4j2.properties")) {
@@ -43,8 +44,9 @@ record SparkHome(Path folder) {
   }
 
   /**
-   * Links to the data and returns the link's name. Spark would misread a name with wildcards, and
-   * pass over one that starts with _; but it needs the ending, which tells it the compression.
+   * Makes a symbolic link to the data and returns the link's name. Spark would expand wildcards in
+   * the file's own name, and skip a name that starts with an underscore. The link keeps the
+   * extension, which tells Spark the compression.
    */
   String link(Path data) throws IOException {
     String ending = FilenameUtils.getExtension(data.toString()).toLowerCase(Locale.ROOT);
@@ -53,7 +55,10 @@ record SparkHome(Path folder) {
     return name;
   }
 
-  /** Spark's {@code local-cluster}: a master and two workers in the driver, and executor JVMs. */
+  /**
+   * Builds the spark-submit command for a {@code local-cluster}, which has a master and two workers
+   * in the driver's JVM, and a JVM for each executor.
+   */
   ProcessBuilder submit(String mainClass, List<String> arguments, Map<String, String> conf)
       throws IOException {
     List<String> command = new ArrayList<>();
@@ -65,7 +70,7 @@ record SparkHome(Path folder) {
     command.add("org.apache.spark.deploy.SparkSubmit");
     command.addAll(List.of("--master", "local-cluster[2,1,4096]", "--jars", applicationJars()));
     conf.forEach((key, value) -> command.addAll(List.of("--conf", key + "=" + value)));
-    command.addAll(List.of("--class", mainClass, uriOf("examples.jar")));
+    command.addAll(List.of("--class", mainClass, folder.resolve("demo.jar").toUri().toString()));
     command.addAll(arguments);
 
     ProcessBuilder builder = new ProcessBuilder(command).directory(folder.toFile()).inheritIO();
@@ -81,12 +86,11 @@ record SparkHome(Path folder) {
 
   private String applicationJars() throws IOException {
     try (Stream<Path> jars = Files.list(folder.resolve("application"))) {
-      return jars.map(jar -> jar.toUri().toString()).sorted().collect(Collectors.joining(","));
+      return Stream.concat(jars, Stream.of(folder.resolve("examples.jar")))
+          .map(jar -> jar.toUri().toString())
+          .sorted()
+          .collect(Collectors.joining(","));
     }
-  }
-
-  private String uriOf(String name) {
-    return folder.resolve(name).toUri().toString();
   }
 
   /** Deletes scratch files and the executors' copies of the jars, and says where the logs are. */

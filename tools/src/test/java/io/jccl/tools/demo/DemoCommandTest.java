@@ -13,7 +13,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** The runs that train are tests of the examples module, which holds Spark's jars. */
+/** The runs that train are tests of the demo module, which is built after Spark's jars. */
 class DemoCommandTest {
   @ParameterizedTest
   @CsvSource(
@@ -24,7 +24,7 @@ class DemoCommandTest {
         "spark.mccl.shm.disable         | 2 | KEY=VALUE",
         "spark.mccl.conf.file=/no/such  | 2 | /no/such",
         "spark.mccl.shm.disabel=1       | 1 | nearest known one is spark.mccl.shm.disable",
-        "spark.mccl.socket.ifname==lo   | 1 | jccl-examples.jar is missing"
+        "spark.mccl.socket.ifname==lo   | 1 | jccl-demo.jar is missing"
       })
   void explainsWhatIsWrongBeforeItStartsSpark(String conf, int status, String message) {
     var err = new StringWriter();

@@ -19,6 +19,7 @@ class SparkHomeTest {
                 "examples/target/application-jars/b.jar",
                 "examples/target/jccl-examples.jar",
                 "data/_digits [1].csv.GZ",
+                "demo/target/jccl-demo.jar",
                 "pom.xml")
             .stream()
             .map(checkout::resolve)

@@ -1,4 +1,4 @@
-package io.jccl.examples;
+package io.jccl.demo;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -1,6 +1,6 @@
-package io.jccl.examples.table;
+package io.jccl.demo;
 
-/** The user's file cannot be learnt from. The message gives the cause and the fix. */
+/** The demo cannot learn from the user's file. The message gives the cause and the remedy. */
 final class BadTableException extends RuntimeException {
   private static final long serialVersionUID = 1;
 

@@ -1,4 +1,4 @@
-package io.jccl.examples.table;
+package io.jccl.demo;
 
 import java.util.Arrays;
 import java.util.Comparator;
@@ -18,8 +18,9 @@ import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
 
 /**
- * Reads a CSV file. The label's name shows what a file does not declare: the header is the first
- * row that holds it, and the separator is the one that sets it apart.
+ * Reads a CSV file through Spark's reader, which must be told the separator and where the header
+ * is. The label's name shows both: the header is the first row that holds the name, and the
+ * separator is the one that makes the name a cell of its own.
  */
 final class CsvTable {
   private static final int HEADER_WITHIN_ROWS = 50;
@@ -30,7 +31,8 @@ final class CsvTable {
   static Table read(SparkSession spark, String path, String label, Consumer<String> notes) {
     List<String> start =
         spark.read().option("lineSep", "\n").textFile(path).takeAsList(HEADER_WITHIN_ROWS);
-    // Spark would hold all lines to the first one's end. A CR before an LF goes as white space.
+    // Left to itself, Spark expects every line to end as the first one does. With LF as the line
+    // end, the CR of a CRLF is trimmed as white space, so mixed line ends work too.
     String lineEnd = start.size() == 1 && start.get(0).strip().contains("\r") ? "\r" : "\n";
     List<String> lines = start.stream().flatMap(String::lines).limit(HEADER_WITHIN_ROWS).toList();
     if (lines.stream().allMatch(line -> Table.clean(line).isEmpty())) {
@@ -68,7 +70,7 @@ final class CsvTable {
     throw Table.noSuchColumn(likeliestHeader, label);
   }
 
-  /** Those that occur, the commonest first. */
+  /** Returns the possible separators that occur in the lines, the most frequent first. */
   private static List<Character> separatorsIn(List<String> lines) {
     String text = String.join("\n", lines);
     return Stream.of(',', ';', '\t', '|')
@@ -84,7 +86,10 @@ final class CsvTable {
         .orElse(0);
   }
 
-  /** Spark cuts rows to the width, so it must leave room for a row that is too long to show. */
+  /**
+   * Reads the rows that are not blank. Spark drops the cells beyond {@code width} without a word,
+   * so the width must include a spare column, in which a row that is too long shows up.
+   */
   private static JavaRDD<String[]> records(
       DataFrameReader reader, String path, char separator, int width) {
     if (width > MAX_COLUMNS) {
@@ -114,7 +119,10 @@ final class CsvTable {
         .toArray(String[]::new);
   }
 
-  /** The header comes again in each part of a folder, and where files were joined. */
+  /**
+   * Returns the rows below the header. It drops copies of the header, which each part of a folder
+   * has, and so do files that were concatenated.
+   */
   private static JavaRDD<String[]> below(JavaRDD<String[]> records, int row, String[] header) {
     return records.mapPartitions(
         (Iterator<String[]> all) ->
@@ -125,6 +133,7 @@ final class CsvTable {
                 .iterator());
   }
 
+  /** Spark decodes the file as UTF-8, and puts U+FFFD in the place of bytes that are not. */
   private static void requireUtf8(String decoded) {
     if (decoded.indexOf('\ufffd') >= 0) {
       throw new BadTableException(

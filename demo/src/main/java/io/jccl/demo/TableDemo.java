@@ -1,4 +1,4 @@
-package io.jccl.examples.table;
+package io.jccl.demo;
 
 import io.jccl.dl4j.Dl4jClassificationModel;
 import io.jccl.dl4j.Dl4jClassifier;
@@ -16,7 +16,10 @@ import org.deeplearning4j.nn.conf.layers.OutputLayer;
 import org.nd4j.linalg.activations.Activation;
 import org.nd4j.linalg.learning.config.Adam;
 
-/** Its arguments are the data, the report to write, and the label's name. */
+/**
+ * The Spark job that {@code jccl demo --data} submits: it trains a small classifier on a user's
+ * table. Its arguments are the data file, the report to write, and the name of the label's column.
+ */
 public final class TableDemo {
   private static final int BAD_INPUT = 2;
   private static final int RANKS = 2;
@@ -27,13 +30,14 @@ public final class TableDemo {
 
   public static void main(String[] args) throws IOException {
     try (SparkSession spark = SparkSession.builder().appName("table").getOrCreate()) {
-      Examples examples =
-          Examples.read(
+      TrainingRows table =
+          TrainingRows.read(
               spark, Path.of(args[0]), args[2], note -> System.err.println("note: " + note));
       // The report shows the name of the label's column, so it gets the user's if that is free.
       String label = OUR_COLUMNS.stream().anyMatch(args[2]::equalsIgnoreCase) ? "label" : args[2];
-      Dataset<Row> rows = examples.rows().withColumnRenamed("label", label).cache();
-      Dl4jClassificationModel model = classifierFor(examples).setLabelCol(label).fit(rows);
+      Dataset<Row> rows = table.rows().withColumnRenamed("label", label).cache();
+      Dl4jClassificationModel model =
+          classifierFor(table, rows.where("not heldOut").count()).setLabelCol(label).fit(rows);
       Results.print(model, rows.where("heldOut"), Path.of(args[1]));
     } catch (BadTableException e) {
       System.err.println("jccl: " + e.getMessage());
@@ -42,8 +46,8 @@ public final class TableDemo {
   }
 
   /** Small tables get many epochs, and large ones large batches: about a thousand steps or more. */
-  private static Dl4jClassifier classifierFor(Examples examples) {
-    long rowsPerRank = examples.trainingRows() / RANKS;
+  private static Dl4jClassifier classifierFor(TrainingRows table, long trainingRows) {
+    long rowsPerRank = trainingRows / RANKS;
     long batchSize = Math.max(16, Math.min(256, rowsPerRank / 200));
     long epochs = Math.max(5, Math.min(50, 1000 * batchSize / rowsPerRank));
     return new Dl4jClassifier()
@@ -54,8 +58,8 @@ public final class TableDemo {
                 .l2(1e-4)
                 .list(
                     new DenseLayer.Builder().nOut(64).activation(Activation.RELU).build(),
-                    new OutputLayer.Builder().nOut(examples.classes().size()).build())
-                .setInputType(InputType.feedForward(examples.inputs().size()))
+                    new OutputLayer.Builder().nOut(table.classes().size()).build())
+                .setInputType(InputType.feedForward(table.inputs().size()))
                 .build())
         .setValidationIndicatorCol("heldOut")
         .setRanks(RANKS)

@@ -1,10 +1,10 @@
-package io.jccl.examples.table;
+package io.jccl.demo;
 
 import java.text.Normalizer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The two ways in which people write numbers. A file keeps to one. */
+/** The two ways in which people write numbers. All the numbers of a file must use the same one. */
 enum Notation {
   /** As in 1,234.5 */
   POINT('.', ','),
@@ -21,7 +21,7 @@ enum Notation {
                 .formatted(whole, decimalMark));
   }
 
-  /** NaN if the text is no number in this notation, or one too large to learn from. */
+  /** Returns NaN if the text is no number in this notation, or if it does not fit a float. */
   double parse(String text) {
     Matcher parts = number.matcher(Normalizer.normalize(text, Normalizer.Form.NFKC));
     if (!parts.matches()) {

@@ -1,4 +1,4 @@
-package io.jccl.examples.table;
+package io.jccl.demo;
 
 import io.jccl.internal.settings.Settings;
 import java.io.IOException;
@@ -27,7 +27,7 @@ import org.apache.spark.sql.types.StructField;
 final class ParquetTable {
   private static final byte[] MAGIC = "PAR1".getBytes(StandardCharsets.US_ASCII);
 
-  /** What pandas calls the row numbers that it saves. */
+  /** pandas saves a frame's row numbers under this name. */
   private static final String PANDAS_INDEX = "__index_level_0__";
 
   private ParquetTable() {}

@@ -1,4 +1,4 @@
-package io.jccl.examples.table;
+package io.jccl.demo;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -17,11 +17,11 @@ class CellsTest {
   private final List<String> notes = new ArrayList<>();
 
   /** Twenty rows, which repeat those given. Cells are set apart by semicolons. */
-  private Interpretation interpret(String header, String... rows) {
+  private TableSchema interpret(String header, String... rows) {
     List<String> names = List.of(cellsOf(header));
     var table = IntStream.range(0, 20).mapToObj(i -> cellsOf(rows[i % rows.length]));
-    return new Interpretation(
-        names, new Survey(names.size(), table.iterator()), "kind", true, notes::add);
+    return new TableSchema(
+        names, new TableStats(names.size(), table.iterator()), "kind", true, notes::add);
   }
 
   private static String[] cellsOf(String row) {
@@ -48,8 +48,8 @@ class CellsTest {
         "12.0 | 12"
       })
   void readsNumbersAsPeopleWriteThem(String cell, double value) {
-    Encoding column = interpret("x;kind", cell + ";a", cell + ";b").features.get(0);
-    assertThat(((Encoding.Scaled) column).mean()).isEqualTo(value);
+    TableSchema schema = interpret("x;kind", cell + ";a", cell + ";b");
+    assertThat(schema.numbersOf(cellsOf(cell + ";a"))).containsExactly(value);
   }
 
   @ParameterizedTest
@@ -103,10 +103,10 @@ class CellsTest {
 
   @Test
   void aClassIsOneHoweverItIsSpelled() {
-    assertThat(interpret("x;kind", "1;10", "1;9", "1;9.0").classOfCell)
-        .containsEntry("9", 0)
-        .containsEntry("9.0", 0)
-        .containsEntry("10", 1);
+    TableSchema numbered = interpret("x;kind", "1;10", "1;9", "1;9.0");
+    assertThat(List.of("1;9", "1;9.0", "1;10"))
+        .map(row -> numbered.classOf(cellsOf(row)))
+        .containsExactly(0.0, 0.0, 1.0);
     assertThat(interpret("x;KIND ", "1;ros\u00e9", "1; rose\u0301\0", "1;red").classes)
         .containsExactly("red", "ros\u00e9");
     assertThat(interpret("x;kind", "1;a b", "1;a\u00a0b", "1;c").classes)
@@ -116,10 +116,8 @@ class CellsTest {
 
   @Test
   void tellsOfWhatItLeavesOutAndOfLikelySlips() {
-    Interpretation meaning = interpret(";z;empty;colour;kind;", "0;1;;red;a;", "1;3;;Red.;b;");
-    assertThat(meaning.features)
-        .flatMap(Encoding::inputs)
-        .containsExactly("colour = Red.", "colour = red", "z");
+    TableSchema schema = interpret(";z;empty;colour;kind;", "0;1;;red;a;", "1;3;;Red.;b;");
+    assertThat(schema.inputs()).containsExactly("z", "colour = Red.", "colour = red");
     assertThat(notes)
         .containsExactly(
             "column 1 has no name, like a saved index, and is left out",
@@ -137,7 +135,7 @@ class CellsTest {
 
   @Test
   void holdsOutAFifthAndSomeOfEachClassThatTakesTurns() {
-    long[] heldOut = LongStream.range(0, 500).filter(Survey::isHeldOut).toArray();
+    long[] heldOut = LongStream.range(0, 500).filter(TrainingRows::isHeldOut).toArray();
     assertThat(heldOut).hasSize(100);
     assertThat(LongStream.of(heldOut).map(row -> row % 10).distinct()).hasSize(10);
   }

@@ -1,5 +1,5 @@
 /** Internal: the program behind {@code jccl demo --data}, which learns from a user's own table. */
 @NullMarked
-package io.jccl.examples.table;
+package io.jccl.demo;
 
 import org.jspecify.annotations.NullMarked;

@@ -12,6 +12,7 @@
       <outputDirectory>jars</outputDirectory>
       <useProjectArtifact>false</useProjectArtifact>
       <excludes>
+        <exclude>io.jccl:jccl-examples</exclude>
         <!-- The plugin's jar holds these. -->
         <exclude>io.jccl:jccl-collectives</exclude>
         <exclude>io.jccl:jccl-javacpp-presets</exclude>
@@ -24,6 +25,10 @@
       <source>${project.basedir}/../bin/jccl</source>
       <outputDirectory>bin</outputDirectory>
       <fileMode>0755</fileMode>
+    </file>
+    <file>
+      <source>${project.build.directory}/jccl-demo.jar</source>
+      <outputDirectory>demo</outputDirectory>
     </file>
   </files>
 
@@ -49,7 +54,7 @@
       </includes>
     </fileSet>
     <fileSet>
-      <directory>${project.build.directory}</directory>
+      <directory>${project.basedir}/../examples/target</directory>
       <outputDirectory>examples</outputDirectory>
       <includes>
         <include>jccl-examples.jar</include>

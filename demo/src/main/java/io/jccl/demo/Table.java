@@ -1,4 +1,4 @@
-package io.jccl.examples.table;
+package io.jccl.demo;
 
 import io.jccl.internal.settings.Settings;
 import java.text.Normalizer;
@@ -15,10 +15,12 @@ import org.jspecify.annotations.Nullable;
  * @param commaMayBeDecimal whether {@code 1,234} could be a fraction in a file of this kind
  */
 record Table(List<String> names, JavaRDD<String[]> rows, boolean commaMayBeDecimal) {
-  /** White space, with the no-break kinds, the byte-order mark and the NUL that pads exports. */
+  /** The characters to trim: white space, no-break spaces, a byte-order mark, and NUL padding. */
   private static final String PADDING = " \t\r\n\0\u00a0\u202f\u3000\ufeff";
 
-  /** The text without padding, and with each accent and space spelled one way. */
+  /**
+   * Trims a cell, and spells each accent and space in one way, so that equal text compares equal.
+   */
   static String clean(@Nullable String cell) {
     return cell == null
         ? ""
@@ -26,7 +28,9 @@ record Table(List<String> names, JavaRDD<String[]> rows, boolean commaMayBeDecim
             .replace('\u00a0', ' ');
   }
 
-  /** The columns of exactly this name, or failing that, of this name in another letter case. */
+  /**
+   * Finds the columns of exactly this name or, if there is none, of this name in any letter case.
+   */
   static int[] columnsNamed(List<String> names, String name) {
     String wanted = clean(name);
     boolean exact = names.contains(wanted);

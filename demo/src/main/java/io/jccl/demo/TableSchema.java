@@ -1,54 +1,80 @@
-package io.jccl.examples.table;
+package io.jccl.demo;
 
-import static io.jccl.examples.table.ColumnSurvey.MAX_VALUES;
+import static io.jccl.demo.ColumnStats.MAX_VALUES;
 import static io.jccl.internal.settings.Settings.quote;
 
-import io.jccl.examples.table.ColumnSurvey.Reading;
+import java.io.Serializable;
 import java.text.Normalizer;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Consumer;
 import org.apache.commons.lang3.StringUtils;
 
-/** Decides from a survey what each column means, and refuses where it would have to guess. */
-final class Interpretation {
+/**
+ * Decides from a table's statistics which columns hold numbers, which hold text, and what the
+ * classes are. Where it would have to guess, it throws a {@link BadTableException} that names the
+ * cell.
+ */
+final class TableSchema implements Serializable {
+  private static final long serialVersionUID = 1;
   private static final int MIN_ROWS = 10;
 
   private final List<String> names;
-  private final Survey survey;
-  private final Consumer<String> notes;
+  private final transient TableStats stats;
+  private final transient Consumer<String> notes;
   private final Notation notation;
+  private final int label;
 
-  final int label;
+  /** The columns of numbers are sorted by name, so that their order in the file changes nothing. */
+  final List<Integer> numberColumns = new ArrayList<>();
 
-  /** By name, so that the order of the file's columns changes nothing. */
-  final List<Encoding> features = new ArrayList<>();
+  /** The columns of text are sorted by name too, and each comes with its sorted values. */
+  final Map<Integer, String[]> textColumns = new LinkedHashMap<>();
 
   final List<String> classes = new ArrayList<>();
-  final Map<String, Integer> classOfCell = new HashMap<>();
+  private final Map<String, Integer> classOfCell = new HashMap<>();
 
-  Interpretation(
+  TableSchema(
       List<String> names,
-      Survey survey,
+      TableStats stats,
       String labelName,
       boolean commaMayBeDecimal,
       Consumer<String> notes) {
     this.names = names;
-    this.survey = survey;
+    this.stats = stats;
     this.notes = notes;
     label = labelColumn(labelName);
-    if (survey.rows < MIN_ROWS) {
+    if (stats.rows < MIN_ROWS) {
       throw new BadTableException(
-          "the file has %d data rows, and the demo needs at least %d", survey.rows, MIN_ROWS);
+          "the file has %d data rows, and the demo needs at least %d", stats.rows, MIN_ROWS);
     }
     List<Integer> used = featureColumns();
     notation = notationOf(used, commaMayBeDecimal);
-    used.forEach(column -> features.add(encodingOf(column)));
+    used.forEach(this::addFeature);
     findClasses();
+  }
+
+  /** Names the network's inputs: the numbers, and then each value of each text column. */
+  List<String> inputs() {
+    List<String> inputs = new ArrayList<>(numberColumns.stream().map(names::get).toList());
+    textColumns.forEach(
+        (column, values) ->
+            List.of(values).forEach(value -> inputs.add(names.get(column) + " = " + value)));
+    return inputs;
+  }
+
+  double[] numbersOf(String[] row) {
+    return numberColumns.stream().mapToDouble(column -> notation.parse(row[column])).toArray();
+  }
+
+  double classOf(String[] row) {
+    return Objects.requireNonNull(classOfCell.get(row[label]));
   }
 
   private int labelColumn(String name) {
@@ -67,7 +93,7 @@ final class Interpretation {
     List<Integer> used = new ArrayList<>();
     for (int column = 0; column < names.size(); column++) {
       boolean named = !names.get(column).isEmpty();
-      ColumnSurvey found = survey.columns.get(column);
+      ColumnStats found = stats.columns.get(column);
       if (column == label || (found.firstFilled == null && !named)) {
         continue;
       }
@@ -90,48 +116,43 @@ final class Interpretation {
     return used;
   }
 
-  /** The notation that reads more of the numbers. */
+  /** Picks the notation in which more of the cells are numbers. */
   private Notation notationOf(List<Integer> used, boolean commaMayBeDecimal) {
-    long leadOfComma = 0;
+    long votesForComma = used.stream().mapToLong(i -> stats.columns.get(i).votesForComma).sum();
     for (int column : used) {
-      ColumnSurvey found = survey.columns.get(column);
-      leadOfComma += found.as(Notation.POINT).unread - found.as(Notation.COMMA).unread;
-    }
-    for (int column : used) {
-      ColumnSurvey found = survey.columns.get(column);
-      if (leadOfComma == 0 && commaMayBeDecimal && found.firstAmbiguous != null) {
+      ColumnStats found = stats.columns.get(column);
+      if (votesForComma == 0 && commaMayBeDecimal && found.firstAmbiguous != null) {
         throw new BadTableException(
             "%s has %s, which may be a fraction or thousands. Save the file with commas between the columns, and decimal points.",
             describe(column), found.firstAmbiguous);
       }
     }
-    return leadOfComma > 0 ? Notation.COMMA : Notation.POINT;
+    return votesForComma > 0 ? Notation.COMMA : Notation.POINT;
   }
 
-  private Encoding encodingOf(int column) {
-    ColumnSurvey found = filled(column);
+  private void addFeature(int column) {
+    ColumnStats found = filled(column);
+    ColumnStats.Cell wrong = found.firstNonNumber.get(notation);
     if (!found.numeric) {
       requireFewValues(column, "It looks like an id or free text: remove it.");
-      noteNearTwins(column);
-      return new Encoding.OneHot(column, names.get(column), List.copyOf(found.values.keySet()));
-    }
-    Reading reading = found.as(notation);
-    if (reading.firstUnread != null) {
+      noteSimilarValues(column);
+      textColumns.put(column, found.values.keySet().toArray(String[]::new));
+    } else if (wrong == null) {
+      numberColumns.add(column);
+    } else {
       throw new BadTableException(
           "%s has %s, where a plain number such as %s is expected. Correct it, or remove the row or the column.",
-          describe(column), reading.firstUnread, notation == Notation.POINT ? "-12.5" : "-12,5");
+          describe(column), wrong, notation == Notation.POINT ? "-12.5" : "-12,5");
     }
-    return new Encoding.Scaled(
-        column, names.get(column), notation, reading.numbers.mean(), reading.numbers.stdev());
   }
 
-  /** Labels that are all numbers go by their value, so 1 and 1.0 are one class. */
+  /** Labels that are all numbers are compared by value, so 1 and 1.0 are one class. */
   private void findClasses() {
-    ColumnSurvey found = filled(label);
+    ColumnStats found = filled(label);
     requireFewValues(label, "A classifier needs a label with few values: give --label another.");
-    boolean numbers = found.as(notation).firstUnread == null;
+    boolean numbers = !found.firstNonNumber.containsKey(notation);
     if (!numbers) {
-      noteNearTwins(label);
+      noteSimilarValues(label);
       found.values.entrySet().stream()
           .filter(value -> value.getValue() == 1)
           .limit(3)
@@ -154,8 +175,8 @@ final class Interpretation {
     }
   }
 
-  private ColumnSurvey filled(int column) {
-    ColumnSurvey found = survey.columns.get(column);
+  private ColumnStats filled(int column) {
+    ColumnStats found = stats.columns.get(column);
     if (found.firstBlank != null) {
       throw new BadTableException(
           "%s has %s. Fill it in, or remove the row.", describe(column), found.firstBlank);
@@ -164,24 +185,24 @@ final class Interpretation {
   }
 
   private void requireFewValues(int column, String advice) {
-    long limit = Math.min(MAX_VALUES, survey.rows / 2);
-    if (survey.columns.get(column).values.size() > limit) {
+    long limit = Math.min(MAX_VALUES, stats.rows / 2);
+    if (stats.columns.get(column).values.size() > limit) {
       throw new BadTableException(
           "%s has more than %d different values in %d rows. %s",
-          describe(column), limit, survey.rows, advice);
+          describe(column), limit, stats.rows, advice);
     }
   }
 
-  /** They stay apart, as "a" and "A" may well be two classes. */
-  private void noteNearTwins(int column) {
+  /** Values that differ only in case or a last dot get a note, but may well be meant to differ. */
+  private void noteSimilarValues(int column) {
     Map<String, String> byLetters = new HashMap<>();
-    for (String value : survey.columns.get(column).values.keySet()) {
+    for (String value : stats.columns.get(column).values.keySet()) {
       String folded = Normalizer.normalize(value, Normalizer.Form.NFKC).toLowerCase(Locale.ROOT);
-      String twin = byLetters.putIfAbsent(StringUtils.stripEnd(folded, "."), value);
-      if (twin != null) {
+      String similar = byLetters.putIfAbsent(StringUtils.stripEnd(folded, "."), value);
+      if (similar != null) {
         notes.accept(
             "%s has both %s and %s, which count as different values"
-                .formatted(describe(column), quote(twin), quote(value)));
+                .formatted(describe(column), quote(similar), quote(value)));
         return;
       }
     }

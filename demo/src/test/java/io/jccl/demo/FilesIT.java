@@ -1,4 +1,4 @@
-package io.jccl.examples.table;
+package io.jccl.demo;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_16;
@@ -9,7 +9,6 @@ import static org.assertj.core.api.Assertions.within;
 import static org.junit.jupiter.api.Named.named;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
-import io.jccl.examples.SharedSpark;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -17,6 +16,7 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.Named;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -53,15 +53,18 @@ class FilesIT {
   void sameTable(String text) throws IOException {
     Table table = csv(text);
     assertThat(table.names()).startsWith("petal length", "petal.width", "kind");
-    assertThat(table.rows().collect())
-        .map(cells -> String.join("|", cells).replaceAll("\\|+$", ""))
+    assertThat(table.rows().map(cells -> String.join("|", cells)).collect())
+        .map(row -> row.replaceAll("\\|+$", ""))
         .containsExactly("1.5|7|ros\u00e9", "3.5|7|wild iris");
   }
 
   @Test
   void quotesKeepSeparatorsLineBreaksAndQuotesInAValue() throws IOException {
-    assertThat(csv(HEADER + "1,2,\"a, \"\"b\"\"\nc\\\"\n#3,4,d\n").rows().collect())
-        .map(cells -> cells[2])
+    assertThat(
+            csv(HEADER + "1,2,\"a, \"\"b\"\"\nc\\\"\n#3,4,d\n")
+                .rows()
+                .map(cells -> cells[2])
+                .collect())
         .containsExactly("a, \"b\"\nc\\", "d");
   }
 
@@ -89,7 +92,7 @@ class FilesIT {
   void parquetWithAnArrayGivesWhatItsCsvGives() throws IOException {
     Path csv = Files.writeString(folder.resolve("a.csv"), CLEAN + ROWS.repeat(9));
     Path parquet = folder.resolve("parquet");
-    SharedSpark.get()
+    spark()
         .range(0, 20, 1, 1)
         .selectExpr(
             "if(id % 2 = 0, 'ros\u00e9', 'wild iris') as kind",
@@ -97,7 +100,7 @@ class FilesIT {
         .write()
         .parquet(parquet.toString());
 
-    Examples examples = read(parquet);
+    TrainingRows examples = read(parquet);
     assertThat(examples.inputs()).containsExactly("petal.size in cm[0]", "petal.size in cm[1]");
     assertThat(examples.classes()).containsExactly("ros\u00e9", "wild iris");
     List<Row> rows = examples.rows().collectAsList();
@@ -108,15 +111,36 @@ class FilesIT {
                 .filter(row -> !row.getBoolean(2))
                 .mapToDouble(row -> Math.pow(row.<Vector>getAs(0).apply(0), 2))
                 .sum())
-        .isCloseTo(examples.trainingRows(), within(1e-9));
+        .as("the squares of 16 training rows that have a sample deviation of 1")
+        .isCloseTo(16 - 1, within(1e-9));
+  }
+
+  @Test
+  void textBecomesAnInputForEachValue() throws IOException {
+    String text = "the.colour,site,kind\n" + "red,x,a\nblue,x,b\n".repeat(5);
+    TrainingRows table = read(Files.writeString(folder.resolve("a.csv"), text));
+    assertThat(table.inputs()).containsExactly("site = x", "the.colour = blue", "the.colour = red");
+    assertThat(table.rows().takeAsList(2))
+        .map(row -> row.<Vector>getAs(0).toArray())
+        .containsExactly(new double[] {1, 0, 1}, new double[] {1, 1, 0});
+  }
+
+  /** Strict Kryo is the hardest setting that a user can pass to the demo. */
+  private static SparkSession spark() {
+    return SparkSession.builder()
+        .master("local[1]")
+        .config("spark.ui.enabled", false)
+        .config("spark.serializer", "org.apache.spark.serializer.KryoSerializer")
+        .config("spark.kryo.registrationRequired", true)
+        .getOrCreate();
   }
 
   private Table csv(String text) throws IOException {
     Path file = Files.writeString(folder.resolve("data.csv"), text);
-    return CsvTable.read(SharedSpark.get(), file.toString(), "kind", note -> {});
+    return CsvTable.read(spark(), file.toString(), "kind", note -> {});
   }
 
-  private static Examples read(Path file) throws IOException {
-    return Examples.read(SharedSpark.get(), file, "kind", note -> {});
+  private static TrainingRows read(Path file) throws IOException {
+    return TrainingRows.read(spark(), file, "kind", note -> {});
   }
 }
