@@ -1,7 +1,7 @@
 package io.jccl.internal.algorithm;
 
+import io.jccl.internal.schedule.BlockBounds;
 import io.jccl.internal.schedule.BlockSet;
-import io.jccl.internal.schedule.Cuts;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.schedule.Partition;
 import java.util.Collections;
@@ -11,48 +11,50 @@ import java.util.stream.IntStream;
 import org.apache.commons.lang3.math.Fraction;
 
 /**
- * Asymmetric hierarchical concatenate. Member j of a team of g answers for the fraction from j / g
- * to (j + 1) / g of the data, and a lane lies between two neighbouring bounds of any teams. So
- * every member of a team carries the same load, whatever the other teams' sizes.
+ * AHC, HCCL's asymmetric hierarchical concatenate. Member j of a team of g is responsible for the
+ * data from the fraction j / g to (j + 1) / g. A column covers the data between two neighbouring
+ * fractions of any of the teams. So all members of a team carry the same load, whatever the sizes
+ * of the other teams. {@link AbstractAhc} defines teams and columns, and gives the cost.
  */
-final class Ahc extends TeamsAndLanes {
-  private final Cuts lanes;
+final class Ahc extends AbstractAhc {
+  private final BlockBounds columns;
 
   Ahc(List<Integer> sizes) {
     super(sizes);
     TreeSet<Fraction> bounds = new TreeSet<>();
-    sizes.stream().distinct().forEach(size -> bounds.addAll(Cuts.even(size).bounds()));
-    lanes = new Cuts(List.copyOf(bounds));
+    sizes.stream().distinct().forEach(size -> bounds.addAll(BlockBounds.even(size).bounds()));
+    columns = new BlockBounds(List.copyOf(bounds));
   }
 
   @Override
-  int staff(int lane, int teamSize) {
-    return (int) Partition.elementAt(lanes.bounds().get(lane), teamSize);
+  int memberInColumn(int column, int teamSize) {
+    return (int) Partition.elementAt(columns.bounds().get(column), teamSize);
   }
 
   @Override
-  public Cuts vectorCuts(Operator operator, int members) {
-    return lanes.eachCutBy(Cuts.even(sizes.size()));
+  public BlockBounds vectorBounds(Operator operator, int members) {
+    return columns.subdividedBy(BlockBounds.even(sizes.size()));
   }
 
-  /** A slice is cut where the lanes of its member meet. */
+  /** A member's share is divided wherever two of the member's columns meet. */
   @Override
-  public Cuts sliceCuts(int member) {
+  public BlockBounds shareBounds(int member) {
     int size = sizes.get(teamOf(member));
     int index = indexInTeam(member);
-    return lanes.part(laneAt(index, size), laneAt(index + 1, size));
+    return columns.part(columnAt(index, size), columnAt(index + 1, size));
   }
 
-  private int laneAt(int index, int teamSize) {
-    return Collections.binarySearch(lanes.bounds(), Fraction.getFraction(index, teamSize));
+  private int columnAt(int index, int teamSize) {
+    return Collections.binarySearch(columns.bounds(), Fraction.getFraction(index, teamSize));
   }
 
-  /** A team's slices together have one block for each lane. */
+  /** The shares of one team, taken together, have one block for each column. */
   @Override
-  List<List<BlockSet>> deal(List<BlockSet> slices) {
-    List<BlockSet> regions = BlockSet.concat(slices).split(sizes.size());
-    return IntStream.range(0, lanes.blocks())
-        .mapToObj(lane -> regions.stream().map(region -> region.part(lane, lane + 1)).toList())
+  List<List<BlockSet>> blocksByColumn(List<BlockSet> owned) {
+    List<BlockSet> regions = BlockSet.concat(owned).split(sizes.size());
+    return IntStream.range(0, columns.blocks())
+        .mapToObj(
+            column -> regions.stream().map(region -> region.part(column, column + 1)).toList())
         .toList();
   }
 }

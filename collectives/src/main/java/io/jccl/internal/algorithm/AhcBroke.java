@@ -1,42 +1,44 @@
 package io.jccl.internal.algorithm;
 
+import io.jccl.internal.schedule.BlockBounds;
 import io.jccl.internal.schedule.BlockSet;
-import io.jccl.internal.schedule.Cuts;
 import io.jccl.internal.schedule.Operator;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 
 /**
- * AHC with whole slices for lanes: lane i is member i of every team, counted round a small team
- * again. It moves fewer blocks than AHC, but loads the members of a team unequally.
+ * AHC_BROKE, HCCL's variant of AHC that does not divide shares. Column i has member i of every
+ * team, and the count wraps around in a smaller team. It moves fewer blocks than {@link Ahc}, but
+ * loads the members of a team unequally. {@link AbstractAhc} defines teams and columns, and gives
+ * the cost.
  */
-final class AhcBroke extends TeamsAndLanes {
+final class AhcBroke extends AbstractAhc {
   AhcBroke(List<Integer> sizes) {
     super(sizes);
   }
 
   @Override
-  int staff(int lane, int teamSize) {
-    return lane % teamSize;
+  int memberInColumn(int column, int teamSize) {
+    return column % teamSize;
   }
 
-  /** An AllReduce has as many lanes as the smallest team has members. */
+  /** An AllReduce has as many columns as the smallest team has members. */
   @Override
-  public Cuts vectorCuts(Operator operator, int members) {
-    return Cuts.even(Collections.min(sizes) * sizes.size());
+  public BlockBounds vectorBounds(Operator operator, int members) {
+    return BlockBounds.even(Collections.min(sizes) * sizes.size());
   }
 
   @Override
-  List<List<BlockSet>> deal(List<BlockSet> slices) {
-    List<List<BlockSet>> lanes = new ArrayList<>();
-    for (int lane = 0; lane < largest; lane++) {
-      List<BlockSet> dues = new ArrayList<>();
+  List<List<BlockSet>> blocksByColumn(List<BlockSet> owned) {
+    List<List<BlockSet>> columns = new ArrayList<>();
+    for (int column = 0; column < largest; column++) {
+      List<BlockSet> parts = new ArrayList<>();
       for (int team = 0; team < sizes.size(); team++) {
-        dues.add(lane < sizes.get(team) ? slices.get(memberOf(team, lane)) : BlockSet.EMPTY);
+        parts.add(column < sizes.get(team) ? owned.get(memberOf(team, column)) : BlockSet.EMPTY);
       }
-      lanes.add(dues);
+      columns.add(parts);
     }
-    return lanes;
+    return columns;
   }
 }

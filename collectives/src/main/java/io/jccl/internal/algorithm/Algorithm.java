@@ -1,64 +1,74 @@
 package io.jccl.internal.algorithm;
 
+import io.jccl.internal.schedule.BlockBounds;
 import io.jccl.internal.schedule.BlockSet;
-import io.jccl.internal.schedule.Cuts;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.schedule.Schedule;
 import io.jccl.internal.schedule.Steps;
 import java.util.List;
 
 /**
- * Says what moves where in one group. Most operators derive from the reduce-scatter and the
- * scatter. An algorithm need only have what the operators in its {@link Catalogue} line use. Roots
- * are members, and all members get equally many steps.
+ * A collective algorithm: a pure function that gives the {@link Steps} of one member of a {@link
+ * RankGroup}. All members must get equally many steps, and a root is given as a member.
+ *
+ * <p>In a parameter named {@code owned}, element j is the set of blocks that member j owns: the
+ * blocks that it is left with after a reduce-scatter or a scatter, or that it brings to an
+ * all-gather. A {@code vector} is the set of all blocks of the data.
+ *
+ * <p>Most operators have a default that is built from the reduce-scatter and the scatter. An
+ * algorithm need only implement what the operators that {@link NamedAlgorithm} lists for it use.
+ * The costs in the implementations are for p members and a vector of n bytes.
  */
 public interface Algorithm {
 
-  /** Leaves slice j, reduced over all members, on member j. */
-  default Steps reduceScatter(RankGroup group, List<BlockSet> slices) {
+  /** Leaves each member with the blocks that it owns, reduced over all members. */
+  default Steps reduceScatter(RankGroup group, List<BlockSet> owned) {
     throw lacks(Operator.REDUCE_SCATTER);
   }
 
-  /** Brings slice j from the root to member j. Mirrored, it gathers. */
-  default Steps scatter(RankGroup group, List<BlockSet> slices, int root) {
+  /** Sends each member the blocks that it owns, from the root. Its mirror is a gather. */
+  default Steps scatter(RankGroup group, List<BlockSet> owned, int root) {
     throw lacks(Operator.SCATTER);
   }
 
-  /** Brings each member's block for another to it. The group is the whole communicator. */
+  /** Delivers the block that each member has for each other. The group must be all ranks. */
   default Steps allToAll(RankGroup group) {
     throw lacks(Operator.ALL_TO_ALL);
   }
 
-  /** Brings slice j from member j to all members. */
-  default Steps allGather(RankGroup group, List<BlockSet> slices) {
-    return reduceScatter(group, slices).mirrored();
+  /** Copies the blocks that each member owns to all members. */
+  default Steps allGather(RankGroup group, List<BlockSet> owned) {
+    return reduceScatter(group, owned).mirrored();
   }
 
   default Steps allReduce(RankGroup group, BlockSet vector) {
-    List<BlockSet> slices = vector.split(group.size());
-    return reduceScatter(group, slices).then(allGather(group, slices));
+    List<BlockSet> owned = vector.split(group.size());
+    return reduceScatter(group, owned).then(allGather(group, owned));
   }
 
   default Steps broadcast(RankGroup group, BlockSet vector, int root) {
-    List<BlockSet> slices = vector.split(group.size());
-    return scatter(group, slices, root)
-        .then(allGather(group, slices))
-        .sparing(group.rankOf(root), group.ownRank());
+    List<BlockSet> owned = vector.split(group.size());
+    return scatter(group, owned, root)
+        .then(allGather(group, owned))
+        .withoutSendsTo(group.rankOf(root), group.ownRank());
   }
 
   default Steps reduce(RankGroup group, BlockSet vector, int root) {
-    List<BlockSet> slices = vector.split(group.size());
-    return reduceScatter(group, slices).then(scatter(group, slices, root).mirrored());
+    List<BlockSet> owned = vector.split(group.size());
+    return reduceScatter(group, owned).then(scatter(group, owned, root).mirrored());
   }
 
-  /** The blocks that the vector of an AllReduce, a Broadcast or a Reduce must come in. */
-  default Cuts vectorCuts(Operator operator, int members) {
-    return Cuts.even(members);
+  /** Says how the vector of an AllReduce, a Broadcast or a Reduce must be divided into blocks. */
+  default BlockBounds vectorBounds(Operator operator, int members) {
+    return BlockBounds.even(members);
   }
 
-  /** The blocks that a member's slice must come in. An algorithm that cuts it cannot be nested. */
-  default Cuts sliceCuts(int member) {
-    return Cuts.WHOLE;
+  /**
+   * Says how a member's share must be divided into blocks. An algorithm that divides shares cannot
+   * be the inner one of a {@link Nested}.
+   */
+  default BlockBounds shareBounds(int member) {
+    return BlockBounds.WHOLE;
   }
 
   /** Whether an AlltoAll's blocks pass through third ranks. */

@@ -1,13 +1,14 @@
 package io.jccl.internal.algorithm;
 
+import io.jccl.internal.schedule.BlockBounds;
 import io.jccl.internal.schedule.BlockSet;
-import io.jccl.internal.schedule.Cuts;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.schedule.Steps;
 
 /**
- * Moves the whole vector down or up one tree, in ceil(log2 p) steps. It is NHR's form for small
- * messages, and H-D_R's Broadcast.
+ * The binomial tree, which moves the whole vector down or up in ceil(log2 p) steps of n bytes each.
+ * An AllReduce goes up and then down. This is NHR's form for small messages, and the Broadcast of
+ * H-D_R.
  */
 final class BinomialTree implements Algorithm {
 
@@ -37,7 +38,7 @@ final class BinomialTree implements Algorithm {
   }
 
   @Override
-  public Cuts vectorCuts(Operator operator, int members) {
-    return Cuts.WHOLE;
+  public BlockBounds vectorBounds(Operator operator, int members) {
+    return BlockBounds.WHOLE;
   }
 }

@@ -1,7 +1,7 @@
 package io.jccl.internal.algorithm;
 
+import io.jccl.internal.schedule.BlockBounds;
 import io.jccl.internal.schedule.BlockSet;
-import io.jccl.internal.schedule.Cuts;
 import io.jccl.internal.schedule.Operand.Wire;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.schedule.Steps;
@@ -12,12 +12,15 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /**
- * Lets the network reduce. The vector has a block for each lane, and each server a <em>head</em>
- * for each lane. A head reduces its server's block, trades it with the network for the result, and
- * gives that to its mates. Members come server by server, and servers may have any sizes.
+ * NCCL's CollNet: an AllReduce in which the network's switches reduce across the servers.
+ *
+ * <p>The vector has a block for each lane to the network, and each server has a <em>head</em> rank
+ * for each lane. A head reduces its block over its server, sends it to the network, receives the
+ * result, and gives that to the server's other ranks. That takes 4 steps, and each server sends n
+ * bytes. The members must be ordered by server, and servers may have any sizes.
  */
 public final class CollNet implements Algorithm {
-  /** Each lane is a group in the network, and a switch has few of those. */
+  /** Each lane takes a reduction group in the network, and a switch has few of those. */
   public static final int MOST_LANES = 4;
 
   private final Algorithm inside = new Fullmesh();
@@ -30,12 +33,12 @@ public final class CollNet implements Algorithm {
   }
 
   /** The form for small messages has one lane. */
-  static List<Catalogue.Form> forms(List<Integer> serverSizes) {
+  static List<NamedAlgorithm.Form> forms(List<Integer> serverSizes) {
     int lanes = lanes(serverSizes);
-    Catalogue.Form main = new Catalogue.Form(new CollNet(serverSizes, lanes), "");
+    NamedAlgorithm.Form main = new NamedAlgorithm.Form(new CollNet(serverSizes, lanes), "");
     return lanes == 1
         ? List.of(main)
-        : List.of(main, new Catalogue.Form(new CollNet(serverSizes, 1), "one head"));
+        : List.of(main, new NamedAlgorithm.Form(new CollNet(serverSizes, 1), "one head"));
   }
 
   public static int lanes(List<Integer> serverSizes) {
@@ -48,14 +51,14 @@ public final class CollNet implements Algorithm {
   }
 
   @Override
-  public Cuts vectorCuts(Operator operator, int members) {
-    return Cuts.even(lanes);
+  public BlockBounds vectorBounds(Operator operator, int members) {
+    return BlockBounds.even(lanes);
   }
 
   @Override
   public Steps allReduce(RankGroup group, BlockSet vector) {
     RankGroup server = serverOf(group);
-    List<BlockSet> dues =
+    List<BlockSet> parts =
         IntStream.range(0, server.size())
             .mapToObj(
                 member ->
@@ -64,8 +67,8 @@ public final class CollNet implements Algorithm {
                             .mapToObj(lane -> vector.part(lane, lane + 1))
                             .toList()))
             .toList();
-    boolean hasMates = group.size() > serverSizes.size();
-    Steps steps = hasMates ? inside.reduceScatter(server, dues) : new Steps();
+    boolean hasLocalPeers = group.size() > serverSizes.size();
+    Steps steps = hasLocalPeers ? inside.reduceScatter(server, parts) : new Steps();
     for (Kind kind : List.of(Kind.SEND, Kind.RECEIVE)) {
       Steps.Step step = steps.step();
       lanesOf(server.self(), server)
@@ -73,7 +76,7 @@ public final class CollNet implements Algorithm {
               lane ->
                   step.add(new Transfer(kind, Wire.NETWORK, lane, vector.part(lane, lane + 1))));
     }
-    return hasMates ? steps.then(inside.allGather(server, dues)) : steps;
+    return hasLocalPeers ? steps.then(inside.allGather(server, parts)) : steps;
   }
 
   private IntStream lanesOf(int member, RankGroup server) {
@@ -86,6 +89,6 @@ public final class CollNet implements Algorithm {
     while (first + serverSizes.get(server) <= group.self()) {
       first += serverSizes.get(server++);
     }
-    return group.run(first, serverSizes.get(server));
+    return group.range(first, serverSizes.get(server));
   }
 }

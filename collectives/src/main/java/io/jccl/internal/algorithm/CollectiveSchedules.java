@@ -9,7 +9,7 @@ import io.jccl.internal.schedule.Steps;
 import java.util.Arrays;
 import java.util.List;
 
-/** An operator, run by one algorithm over all ranks of a communicator. Immutable. */
+/** Makes each rank's schedule for an operator that one algorithm runs on all ranks. Immutable. */
 public final class CollectiveSchedules {
   private final Operator operator;
   private final Algorithm algorithm;
@@ -18,8 +18,8 @@ public final class CollectiveSchedules {
   private final int[] memberOfRank;
   private final Partition partition;
 
-  /** The operator's shares in the order of the members; none for an AlltoAll. */
-  private final List<BlockSet> slices;
+  /** Holds the blocks of each share, in the order of the members. It is empty for an AlltoAll. */
+  private final List<BlockSet> shareBlocks;
 
   /**
    * @param members every rank once, in the order in which the algorithm is to see them
@@ -35,14 +35,15 @@ public final class CollectiveSchedules {
       memberOfRank[members.get(member)] = member;
     }
     if (operator.hasOneShare()) {
-      partition = Partition.of(List.of(algorithm.vectorCuts(operator, members.size())));
-      slices = List.of(partition.blocksOf(0));
+      partition = Partition.of(List.of(algorithm.vectorBounds(operator, members.size())));
+      shareBlocks = List.of(partition.blocksOf(0));
     } else if (operator.plain() == Operator.ALL_TO_ALL) {
       partition = Partition.even(operator.shareCount(members.size()), 1);
-      slices = List.of();
+      shareBlocks = List.of();
     } else {
-      partition = Partition.of(Arrays.stream(memberOfRank).mapToObj(algorithm::sliceCuts).toList());
-      slices = members.stream().map(partition::blocksOf).toList();
+      partition =
+          Partition.of(Arrays.stream(memberOfRank).mapToObj(algorithm::shareBounds).toList());
+      shareBlocks = members.stream().map(partition::blocksOf).toList();
     }
   }
 
@@ -59,12 +60,12 @@ public final class CollectiveSchedules {
     return operator.plain() == Operator.ALL_TO_ALL && algorithm.relays();
   }
 
-  /** What one rank moves: its schedule, before the blocks are given places in memory. */
   /** See {@link Schedule#takesTurns}. */
   public boolean takesTurns() {
     return algorithm.takesTurns();
   }
 
+  /** Returns what one rank moves, before the blocks are given places in memory. */
   public Steps steps(int rank, int root) {
     if (members.size() == 1) {
       return new Steps();
@@ -72,21 +73,21 @@ public final class CollectiveSchedules {
     RankGroup group = new RankGroup(members, memberOfRank[rank]);
     int rootMember = memberOfRank[root];
     return switch (operator) {
-      case ALL_REDUCE -> algorithm.allReduce(group, slices.get(0));
-      case BROADCAST -> algorithm.broadcast(group, slices.get(0), rootMember);
-      case REDUCE -> algorithm.reduce(group, slices.get(0), rootMember);
-      case REDUCE_SCATTER, REDUCE_SCATTER_V -> algorithm.reduceScatter(group, slices);
-      case ALL_GATHER, ALL_GATHER_V -> algorithm.allGather(group, slices);
-      case SCATTER -> algorithm.scatter(group, slices, rootMember);
-      case GATHER -> algorithm.scatter(group, slices, rootMember).mirrored();
+      case ALL_REDUCE -> algorithm.allReduce(group, shareBlocks.get(0));
+      case BROADCAST -> algorithm.broadcast(group, shareBlocks.get(0), rootMember);
+      case REDUCE -> algorithm.reduce(group, shareBlocks.get(0), rootMember);
+      case REDUCE_SCATTER, REDUCE_SCATTER_V -> algorithm.reduceScatter(group, shareBlocks);
+      case ALL_GATHER, ALL_GATHER_V -> algorithm.allGather(group, shareBlocks);
+      case SCATTER -> algorithm.scatter(group, shareBlocks, rootMember);
+      case GATHER -> algorithm.scatter(group, shareBlocks, rootMember).mirrored();
       case ALL_TO_ALL, ALL_TO_ALL_V, ALL_TO_ALL_VC -> algorithm.allToAll(group);
     };
   }
 
   public Schedule schedule(int rank, int root) {
-    Schedule frame =
+    Schedule empty =
         new Schedule(
             operator, rank, members.size(), root, partition, List.of(), algorithm.takesTurns());
-    return Lowering.lower(frame, steps(rank, root), fold);
+    return Lowering.lower(empty, steps(rank, root), fold);
   }
 }

@@ -1,16 +1,19 @@
 package io.jccl.internal.algorithm;
 
+import io.jccl.internal.schedule.BlockBounds;
 import io.jccl.internal.schedule.BlockSet;
-import io.jccl.internal.schedule.Cuts;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.schedule.Steps;
 import java.util.List;
 import java.util.function.IntUnaryOperator;
 
 /**
- * The two trees of Sanders, Speck and Träff. Each carries half of the vector, and at most one
- * member has children in both, so no member sends much more than the vector in either direction.
- * Each tree has its own lane: one's way up may be the other's way down, and would hold it back.
+ * The double binary tree of Sanders, Speck and Träff, which NCCL calls Tree. An AllReduce takes 2
+ * ceil(log2 p) steps, in which a member sends about 2n bytes.
+ *
+ * <p>Each tree carries half of the vector, and at most one member has children in both. Each tree
+ * has its own lane, since a link may lead up in one tree and down in the other, and a shared stream
+ * would make one wait for the other.
  */
 final class DoubleBinaryTree implements Algorithm {
 
@@ -23,7 +26,7 @@ final class DoubleBinaryTree implements Algorithm {
     return down.mirroredReducing().then(down);
   }
 
-  /** The first tree grows from the root, which also hands the second tree's root its half. */
+  /** The root is the top of the first tree, and sends the other half to the top of the second. */
   @Override
   public Steps broadcast(RankGroup group, BlockSet vector, int root) {
     int size = group.size();
@@ -39,7 +42,7 @@ final class DoubleBinaryTree implements Algorithm {
             .then(down(group, halves.get(1), second));
     return down(group, halves.get(0), node -> (node + root) % size)
         .alongside(secondHalf, 1)
-        .sparing(group.rankOf(root), group.ownRank());
+        .withoutSendsTo(group.rankOf(root), group.ownRank());
   }
 
   @Override
@@ -48,11 +51,14 @@ final class DoubleBinaryTree implements Algorithm {
   }
 
   @Override
-  public Cuts vectorCuts(Operator operator, int members) {
-    return Cuts.even(2);
+  public BlockBounds vectorBounds(Operator operator, int members) {
+    return BlockBounds.even(2);
   }
 
-  /** A node's lowest set bit is lower than its parent's, so it gives the step. */
+  /**
+   * Sends half of the vector down one tree. A node's lowest set bit is lower than its parent's, so
+   * the position of that bit gives the step in which the node receives.
+   */
   private static Steps down(RankGroup group, BlockSet half, IntUnaryOperator memberAt) {
     Steps steps = Steps.idle(group.doublings());
     for (int node = 1; node < group.size(); node++) {

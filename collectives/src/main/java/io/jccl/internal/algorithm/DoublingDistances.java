@@ -6,8 +6,9 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * What NHR and NB share: ceil(log2 p) steps and the bytes of a ring, for any p. Step k sends over a
- * distance of 2^k, so a slice's distance from its owner loses one bit at a time, lowest first.
+ * The common part of NHR and NB: a reduce-scatter and a scatter in ceil(log2 p) steps for any p, in
+ * which a member sends no more than in a ring. Step k sends over a distance of 2^k, so the distance
+ * of a block from its owner loses one bit at a time, lowest first.
  */
 abstract class DoublingDistances implements Algorithm {
   private final int direction;
@@ -20,14 +21,14 @@ abstract class DoublingDistances implements Algorithm {
   }
 
   @Override
-  public final Steps reduceScatter(RankGroup group, List<BlockSet> slices) {
+  public final Steps reduceScatter(RankGroup group, List<BlockSet> owned) {
     Steps steps = new Steps();
     for (int d = 1; d < group.size(); d *= 2) {
       List<BlockSet> sent = new ArrayList<>();
       List<BlockSet> received = new ArrayList<>();
       for (int away = d; away < group.size(); away += 2 * d) {
-        sent.add(slices.get(group.ahead(direction * away)));
-        received.add(slices.get(group.ahead(direction * (away - d))));
+        sent.add(owned.get(group.ahead(direction * away)));
+        received.add(owned.get(group.ahead(direction * (away - d))));
       }
       steps
           .step()
@@ -37,21 +38,21 @@ abstract class DoublingDistances implements Algorithm {
     return steps;
   }
 
-  /** The reduce-scatter's transfers, as far as they lie on a slice's way from the root. */
+  /** Keeps those transfers of the reduce-scatter that lie on a block's path from the root. */
   @Override
-  public final Steps scatter(RankGroup group, List<BlockSet> slices, int root) {
+  public final Steps scatter(RankGroup group, List<BlockSet> owned, int root) {
     Steps steps = new Steps();
     for (int d = 1; d < group.size(); d *= 2) {
       List<BlockSet> sent = new ArrayList<>();
       List<BlockSet> received = new ArrayList<>();
       for (int away = d; away < group.size(); away += 2 * d) {
         int outgoing = group.ahead(direction * away);
-        if (wayLeft(group, root, outgoing, d) == away) {
-          sent.add(slices.get(outgoing));
+        if (remainingDistance(group, root, outgoing, d) == away) {
+          sent.add(owned.get(outgoing));
         }
         int incoming = group.ahead(direction * (away - d));
-        if (wayLeft(group, root, incoming, d) == away) {
-          received.add(slices.get(incoming));
+        if (remainingDistance(group, root, incoming, d) == away) {
+          received.add(owned.get(incoming));
         }
       }
       steps
@@ -62,8 +63,8 @@ abstract class DoublingDistances implements Algorithm {
     return steps;
   }
 
-  /** How far the root's slice for an owner has yet to go, before the step of distance d. */
-  private int wayLeft(RankGroup group, int root, int owner, int d) {
+  /** Returns how far the root's blocks are from their owner before the step of distance d. */
+  private int remainingDistance(RankGroup group, int root, int owner, int d) {
     return Math.floorMod(direction * (owner - root), group.size()) & -d;
   }
 }

@@ -1,36 +1,39 @@
 package io.jccl.internal.algorithm;
 
+import io.jccl.internal.schedule.BlockBounds;
 import io.jccl.internal.schedule.BlockSet;
-import io.jccl.internal.schedule.Cuts;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.schedule.Steps;
 import java.util.Collections;
 import java.util.List;
 
-/** Talks to all peers at once: one step a phase, over p - 1 links. */
+/**
+ * The direct algorithm, which HCCL calls fullmesh: each member exchanges data with all p - 1 others
+ * at once. An AllReduce takes 2 steps, in which a member sends 2n (p - 1) / p bytes.
+ */
 class Fullmesh implements Algorithm {
 
   @Override
-  public Steps reduceScatter(RankGroup mesh, List<BlockSet> slices) {
+  public Steps reduceScatter(RankGroup mesh, List<BlockSet> owned) {
     Steps steps = new Steps();
     Steps.Step step = steps.step();
     for (int distance = 1; distance < mesh.size(); distance++) {
-      step.send(mesh.rankAhead(distance), slices.get(mesh.ahead(distance)))
-          .receiveReduce(mesh.rankAhead(distance), slices.get(mesh.self()));
+      step.send(mesh.rankAhead(distance), owned.get(mesh.ahead(distance)))
+          .receiveReduce(mesh.rankAhead(distance), owned.get(mesh.self()));
     }
     return steps;
   }
 
   @Override
-  public Steps scatter(RankGroup mesh, List<BlockSet> slices, int root) {
+  public Steps scatter(RankGroup mesh, List<BlockSet> owned, int root) {
     Steps steps = new Steps();
     Steps.Step step = steps.step();
     if (mesh.self() != root) {
-      step.receive(mesh.rankOf(root), slices.get(mesh.self()));
+      step.receive(mesh.rankOf(root), owned.get(mesh.self()));
       return steps;
     }
     for (int distance = 1; distance < mesh.size(); distance++) {
-      step.send(mesh.rankAhead(distance), slices.get(mesh.ahead(distance)));
+      step.send(mesh.rankAhead(distance), owned.get(mesh.ahead(distance)));
     }
     return steps;
   }
@@ -48,13 +51,13 @@ class Fullmesh implements Algorithm {
   }
 
   /**
-   * The form for small messages, where every member's slice is the whole vector: a single step, for
-   * p / 2 times the bytes.
+   * The form for small messages, also known as one-shot, in which every member owns the whole
+   * vector. An AllReduce takes a single step, in which a member sends (p - 1) n bytes.
    */
   static final class OneRound extends Fullmesh {
     @Override
-    public Cuts vectorCuts(Operator operator, int members) {
-      return Cuts.WHOLE;
+    public BlockBounds vectorBounds(Operator operator, int members) {
+      return BlockBounds.WHOLE;
     }
 
     @Override

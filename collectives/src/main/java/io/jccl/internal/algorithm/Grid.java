@@ -1,20 +1,23 @@
 package io.jccl.internal.algorithm;
 
 /**
- * The grid of {@link NhrV1}, filled row by row. Each of the first rows may end in an <em>extra</em>
- * member, which is in no column.
+ * The grid in which {@link NhrV1} arranges its members, row by row. Each of the first {@code
+ * extras} rows ends in an <em>extra</em> member, which is in no column.
  */
 record Grid(int rows, int width, int extras) {
-  private static final int LEAST_RAGGED_GAP = 5;
+  private static final int MIN_FACTOR_GAP_FOR_EXTRAS = 5;
 
-  /** As near a square as the size's factors allow, and ragged where they are far apart. */
+  /**
+   * Returns the most nearly square grid that the factors of the size allow. If they are far apart,
+   * it returns a square-like grid with extra members instead.
+   */
   static Grid of(int size) {
     int side = (int) Math.sqrt(size);
     int rows = side;
     while (size % rows != 0) {
       rows--;
     }
-    return size / rows - rows < LEAST_RAGGED_GAP
+    return size / rows - rows < MIN_FACTOR_GAP_FOR_EXTRAS
         ? new Grid(rows, size / rows, 0)
         : new Grid(size / side, side, size % side);
   }
@@ -27,7 +30,7 @@ record Grid(int rows, int width, int extras) {
     return member < extras * (width + 1) ? member / (width + 1) : (member - extras) / width;
   }
 
-  /** For an extra member, the width. */
+  /** Returns the width for an extra member. */
   int columnOf(int member) {
     return member - memberAt(rowOf(member), 0);
   }
@@ -36,12 +39,12 @@ record Grid(int rows, int width, int extras) {
     return columnOf(member) == width;
   }
 
-  /** With the extra member. */
+  /** Counts a row's members, including its extra one. */
   int rowSize(int row) {
     return row < extras ? width + 1 : width;
   }
 
-  /** What the extra members add to the steps of the phases that they join. */
+  /** Returns how many steps the extra members add to each phase that they take part in. */
   int extraSteps() {
     return extras > 0 ? 1 : 0;
   }

@@ -1,7 +1,7 @@
 package io.jccl.internal.algorithm;
 
+import io.jccl.internal.schedule.BlockBounds;
 import io.jccl.internal.schedule.BlockSet;
-import io.jccl.internal.schedule.Cuts;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.schedule.Steps;
 import java.util.ArrayList;
@@ -9,41 +9,45 @@ import java.util.Collections;
 import java.util.List;
 
 /**
- * H-D_R: Rabenseifner's recursive halving and doubling. It needs a power of two, so the first
- * members fold in pairs until that many <em>survivors</em> are left.
+ * Rabenseifner's recursive halving and doubling, which HCCL calls H-D_R. If p is a power of two, an
+ * AllReduce takes 2 log2 p steps, in which a member sends 2n (p - 1) / p bytes.
+ *
+ * <p>Otherwise the first members form pairs, and one of each pair hands its data to the other, so
+ * that a power of two of <em>survivors</em> is left. That costs two more steps of n bytes each.
  */
 final class HalvingDoubling implements Algorithm {
 
   @Override
-  public Steps reduceScatter(RankGroup group, List<BlockSet> slices) {
+  public Steps reduceScatter(RankGroup group, List<BlockSet> owned) {
     Survivors survivors = new Survivors(group, 0);
     return survivors
-        .fold(BlockSet.concat(slices))
-        .then(survivors.halve(survivors.merge(slices)))
-        .then(survivors.unfold(slices));
+        .reducePairs(BlockSet.concat(owned))
+        .then(survivors.halve(survivors.merge(owned)))
+        .then(survivors.sendToPartners(owned));
   }
 
   @Override
-  public Steps scatter(RankGroup group, List<BlockSet> slices, int root) {
+  public Steps scatter(RankGroup group, List<BlockSet> owned, int root) {
     Survivors survivors = new Survivors(group, root);
-    return survivors.spread(survivors.merge(slices)).then(survivors.unfold(slices));
+    return survivors.scatter(survivors.merge(owned)).then(survivors.sendToPartners(owned));
   }
 
   @Override
   public Steps allReduce(RankGroup group, BlockSet vector) {
     Survivors survivors = new Survivors(group, 0);
-    Steps reduction = survivors.fold(vector).then(survivors.halve(vector.split(survivors.count)));
+    Steps reduction =
+        survivors.reducePairs(vector).then(survivors.halve(vector.split(survivors.count)));
     return reduction.then(reduction.mirrored());
   }
 
   @Override
   public Steps reduce(RankGroup group, BlockSet vector, int root) {
     Survivors survivors = new Survivors(group, root);
-    List<BlockSet> slices = vector.split(survivors.count);
+    List<BlockSet> owned = vector.split(survivors.count);
     return survivors
-        .fold(vector)
-        .then(survivors.halve(slices))
-        .then(survivors.spread(slices).mirrored());
+        .reducePairs(vector)
+        .then(survivors.halve(owned))
+        .then(survivors.scatter(owned).mirrored());
   }
 
   @Override
@@ -52,11 +56,15 @@ final class HalvingDoubling implements Algorithm {
   }
 
   @Override
-  public Cuts vectorCuts(Operator operator, int members) {
-    return operator == Operator.BROADCAST ? Cuts.WHOLE : Cuts.even(Integer.highestOneBit(members));
+  public BlockBounds vectorBounds(Operator operator, int members) {
+    return operator == Operator.BROADCAST
+        ? BlockBounds.WHOLE
+        : BlockBounds.even(Integer.highestOneBit(members));
   }
 
-  /** Of a pair, the even member survives, unless the odd one is the root. */
+  /**
+   * The power-of-two subgroup. Of a pair, the even member survives, unless the odd one is the root.
+   */
   private static final class Survivors {
     final int count;
     private final RankGroup group;
@@ -85,60 +93,62 @@ final class HalvingDoubling implements Algorithm {
       return root == 2 * survivor + 1 ? root : 2 * survivor;
     }
 
-    /** Each survivor's slice: its own and its partner's. */
-    List<BlockSet> merge(List<BlockSet> slices) {
+    /**
+     * Returns the blocks that each survivor owns: its own, and those of its partner if it has one.
+     */
+    List<BlockSet> merge(List<BlockSet> owned) {
       List<BlockSet> merged = new ArrayList<>();
       for (int pair = 0; pair < pairs; pair++) {
-        merged.add(BlockSet.concat(slices.subList(2 * pair, 2 * pair + 2)));
+        merged.add(BlockSet.concat(owned.subList(2 * pair, 2 * pair + 2)));
       }
-      merged.addAll(slices.subList(2 * pairs, slices.size()));
+      merged.addAll(owned.subList(2 * pairs, owned.size()));
       return merged;
     }
 
-    Steps fold(BlockSet vector) {
-      return unfold(Collections.nCopies(group.size(), vector)).mirroredReducing();
+    Steps reducePairs(BlockSet vector) {
+      return sendToPartners(Collections.nCopies(group.size(), vector)).mirroredReducing();
     }
 
-    /** Each survivor of a pair hands its partner the partner's slice. */
-    Steps unfold(List<BlockSet> slices) {
+    /** The survivor of each pair sends its partner the blocks that the partner owns. */
+    Steps sendToPartners(List<BlockSet> owned) {
       if (own >= pairs) {
         return Steps.idle(pairs > 0 ? 1 : 0);
       }
       int partner = memberOf(own) ^ 1;
       return new Steps()
-          .hop(group.ownRank(), rankOf(own), group.rankOf(partner), slices.get(partner));
+          .hop(group.ownRank(), rankOf(own), group.rankOf(partner), owned.get(partner));
     }
 
-    /** A reduce-scatter among the survivors. */
-    Steps halve(List<BlockSet> slices) {
+    /** Runs a reduce-scatter among the survivors, by recursive halving. */
+    Steps halve(List<BlockSet> owned) {
       Steps steps = new Steps();
       for (int d = count / 2; d >= 1; d /= 2) {
         Steps.Step step = steps.step();
         if (survives) {
-          step.send(rankOf(own ^ d), half(slices, own ^ d, d))
-              .receiveReduce(rankOf(own ^ d), half(slices, own, d));
+          step.send(rankOf(own ^ d), half(owned, own ^ d, d))
+              .receiveReduce(rankOf(own ^ d), half(owned, own, d));
         }
       }
       return steps;
     }
 
-    /** A scatter among the survivors. */
-    Steps spread(List<BlockSet> slices) {
+    /** Runs a scatter among the survivors, down a binomial tree. */
+    Steps scatter(List<BlockSet> owned) {
       Steps steps = new Steps();
       for (int d = count / 2; d >= 1; d /= 2) {
         Steps.Step step = steps.step();
         int fromRoot = (own ^ survivorOf(root)) % (2 * d);
         if (survives && fromRoot == 0) {
-          step.send(rankOf(own ^ d), half(slices, own ^ d, d));
+          step.send(rankOf(own ^ d), half(owned, own ^ d, d));
         } else if (survives && fromRoot == d) {
-          step.receive(rankOf(own ^ d), half(slices, own, d));
+          step.receive(rankOf(own ^ d), half(owned, own, d));
         }
       }
       return steps;
     }
 
-    private static BlockSet half(List<BlockSet> slices, int survivor, int d) {
-      return BlockSet.concat(slices.subList(survivor / d * d, survivor / d * d + d));
+    private static BlockSet half(List<BlockSet> owned, int survivor, int d) {
+      return BlockSet.concat(owned.subList(survivor / d * d, survivor / d * d + d));
     }
 
     private int rankOf(int survivor) {

@@ -1,7 +1,7 @@
 package io.jccl.internal.algorithm;
 
+import io.jccl.internal.schedule.BlockBounds;
 import io.jccl.internal.schedule.BlockSet;
-import io.jccl.internal.schedule.Cuts;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.schedule.Steps;
 import java.util.Arrays;
@@ -11,39 +11,45 @@ import java.util.Map;
 import java.util.stream.IntStream;
 
 /**
- * Two levels as one algorithm, which can be nested again for a third. The members form rows of one
- * width, such as the ranks of each server. The inner algorithm splits the data along each row, so
- * that the outer one, down each column, carries only that column's part over the slower links.
+ * A hierarchical algorithm, made of one algorithm for each of two levels. It can be nested again
+ * for a third.
+ *
+ * <p>The members form rows of equal width, such as the ranks of each server. The inner algorithm
+ * scatters the data along each row, so that the outer one, which runs down each column, carries
+ * only 1 / width of it over the slower links. The steps of the two levels add up.
  */
 public record Nested(Algorithm inner, int width, Algorithm outer) implements Algorithm {
 
   @Override
-  public Steps reduceScatter(RankGroup group, List<BlockSet> slices) {
+  public Steps reduceScatter(RankGroup group, List<BlockSet> owned) {
     return inner
-        .reduceScatter(row(group), joinedByColumn(slices))
-        .then(outer.reduceScatter(column(group), ofColumn(slices, group.self() % width)));
+        .reduceScatter(row(group), joinedByColumn(owned))
+        .then(outer.reduceScatter(column(group), ofColumn(owned, group.self() % width)));
   }
 
   @Override
-  public Steps allGather(RankGroup group, List<BlockSet> slices) {
+  public Steps allGather(RankGroup group, List<BlockSet> owned) {
     return outer
-        .allGather(column(group), ofColumn(slices, group.self() % width))
-        .then(inner.allGather(row(group), joinedByColumn(slices)));
+        .allGather(column(group), ofColumn(owned, group.self() % width))
+        .then(inner.allGather(row(group), joinedByColumn(owned)));
   }
 
   @Override
-  public Steps scatter(RankGroup group, List<BlockSet> slices, int root) {
+  public Steps scatter(RankGroup group, List<BlockSet> owned, int root) {
     List<BlockSet> byRow =
         IntStream.range(0, group.size() / width)
-            .mapToObj(row -> BlockSet.concat(slices.subList(row * width, (row + 1) * width)))
+            .mapToObj(row -> BlockSet.concat(owned.subList(row * width, (row + 1) * width)))
             .toList();
     Steps down = outer.scatter(column(group), byRow, root / width);
     int first = group.self() / width * width;
     return (group.self() % width == root % width ? down : Steps.idle(down.count()))
-        .then(inner.scatter(row(group), slices.subList(first, first + width), root % width));
+        .then(inner.scatter(row(group), owned.subList(first, first + width), root % width));
   }
 
-  /** No rank is sent the part that it has finished, which an average relies on. */
+  /**
+   * The all-gather does not send a rank the part that the rank reduced itself. Averaging relies on
+   * that, to divide each block exactly once.
+   */
   @Override
   public Steps allReduce(RankGroup group, BlockSet vector) {
     List<BlockSet> parts = vector.split(width);
@@ -55,7 +61,7 @@ public record Nested(Algorithm inner, int width, Algorithm outer) implements Alg
     return inner
         .reduceScatter(row, parts)
         .then(outer.allReduce(column(group), parts.get(group.self() % width)))
-        .then(inner.allGather(row, parts).sparing(finished, group.ownRank()));
+        .then(inner.allGather(row, parts).withoutHeldBlocks(finished, group.ownRank()));
   }
 
   @Override
@@ -64,7 +70,7 @@ public record Nested(Algorithm inner, int width, Algorithm outer) implements Alg
     return scatterInRootRow(group, parts, root)
         .then(outer.broadcast(column(group), parts.get(group.self() % width), root / width))
         .then(inner.allGather(row(group), parts))
-        .sparing(group.rankOf(root), group.ownRank());
+        .withoutSendsTo(group.rankOf(root), group.ownRank());
   }
 
   @Override
@@ -77,13 +83,13 @@ public record Nested(Algorithm inner, int width, Algorithm outer) implements Alg
   }
 
   @Override
-  public Cuts vectorCuts(Operator operator, int members) {
-    return Cuts.even(width).eachCutBy(outer.vectorCuts(operator, members / width));
+  public BlockBounds vectorBounds(Operator operator, int members) {
+    return BlockBounds.even(width).subdividedBy(outer.vectorBounds(operator, members / width));
   }
 
   @Override
-  public Cuts sliceCuts(int member) {
-    return outer.sliceCuts(member / width);
+  public BlockBounds shareBounds(int member) {
+    return outer.shareBounds(member / width);
   }
 
   private Steps scatterInRootRow(RankGroup group, List<BlockSet> parts, int root) {
@@ -92,7 +98,7 @@ public record Nested(Algorithm inner, int width, Algorithm outer) implements Alg
   }
 
   private RankGroup row(RankGroup group) {
-    return group.run(group.self() / width * width, width);
+    return group.range(group.self() / width * width, width);
   }
 
   private RankGroup column(RankGroup group) {
@@ -100,15 +106,15 @@ public record Nested(Algorithm inner, int width, Algorithm outer) implements Alg
     return group.pick(group.size() / width, row -> row * width + column, group.self() / width);
   }
 
-  private List<BlockSet> ofColumn(List<BlockSet> slices, int column) {
-    BlockSet[] picked = new BlockSet[slices.size() / width];
-    Arrays.setAll(picked, row -> slices.get(row * width + column));
+  private List<BlockSet> ofColumn(List<BlockSet> owned, int column) {
+    BlockSet[] picked = new BlockSet[owned.size() / width];
+    Arrays.setAll(picked, row -> owned.get(row * width + column));
     return List.of(picked);
   }
 
-  private List<BlockSet> joinedByColumn(List<BlockSet> slices) {
+  private List<BlockSet> joinedByColumn(List<BlockSet> owned) {
     return IntStream.range(0, width)
-        .mapToObj(column -> BlockSet.concat(ofColumn(slices, column)))
+        .mapToObj(column -> BlockSet.concat(ofColumn(owned, column)))
         .toList();
   }
 }

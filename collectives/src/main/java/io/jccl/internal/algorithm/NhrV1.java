@@ -1,71 +1,74 @@
 package io.jccl.internal.algorithm;
 
+import io.jccl.internal.schedule.BlockBounds;
 import io.jccl.internal.schedule.BlockSet;
-import io.jccl.internal.schedule.Cuts;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.schedule.Steps;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiFunction;
 
-/** NHR_V1: rings along the rows and columns of a {@link Grid}, in about 2 sqrt(p) steps a phase. */
+/**
+ * NHR_V1, HCCL's first version of NHR, which runs rings along the rows and the columns of a {@link
+ * Grid}. An AllReduce takes about 4 sqrt(p) steps, in which a member sends about 2n bytes.
+ */
 final class NhrV1 implements Algorithm {
   private final Ring ring = new Ring();
 
   @Override
-  public Steps reduceScatter(RankGroup group, List<BlockSet> slices) {
-    return columnsThenRows(group, slices, ring::reduceScatter, ring::reduceScatter);
+  public Steps reduceScatter(RankGroup group, List<BlockSet> owned) {
+    return columnsThenRows(group, owned, ring::reduceScatter, ring::reduceScatter);
   }
 
-  /** Down the root's column alone, and from there along every row. */
+  /** Scatters down the root's column, and from there along every row. */
   @Override
-  public Steps scatter(RankGroup group, List<BlockSet> slices, int root) {
+  public Steps scatter(RankGroup group, List<BlockSet> owned, int root) {
     Grid grid = Grid.of(group.size());
     int rootColumn = joinedColumn(grid, root);
     return columnsThenRows(
         group,
-        slices,
-        (column, dues) ->
+        owned,
+        (column, parts) ->
             joinedColumn(grid, group.self()) == rootColumn
-                ? ring.scatter(column, dues, placeInColumn(grid, root))
+                ? ring.scatter(column, parts, placeInColumn(grid, root))
                 : new Steps(),
-        (row, dues) -> ring.scatter(row, dues, rootColumn));
+        (row, parts) -> ring.scatter(row, parts, rootColumn));
   }
 
   private static Steps columnsThenRows(
       RankGroup group,
-      List<BlockSet> slices,
+      List<BlockSet> owned,
       BiFunction<RankGroup, List<BlockSet>, Steps> inColumn,
       BiFunction<RankGroup, List<BlockSet>, Steps> inRow) {
     Grid grid = Grid.of(group.size());
     int self = group.self();
     int h = joinedColumn(grid, self);
-    List<BlockSet> rowDues = new ArrayList<>();
+    List<BlockSet> rowParts = new ArrayList<>();
     for (int v = 0; v < grid.rows(); v++) {
-      rowDues.add(BlockSet.concat(slices.subList(grid.memberAt(v, 0), grid.memberAt(v + 1, 0))));
+      rowParts.add(BlockSet.concat(owned.subList(grid.memberAt(v, 0), grid.memberAt(v + 1, 0))));
     }
     if (h < grid.extras()) {
-      rowDues.add(BlockSet.EMPTY);
+      rowParts.add(BlockSet.EMPTY);
     }
     RankGroup column =
         group.pick(
-            rowDues.size(),
+            rowParts.size(),
             v -> v < grid.rows() ? grid.memberAt(v, h) : grid.memberAt(h, grid.width()),
             placeInColumn(grid, self));
-    Steps steps = inColumn.apply(column, rowDues).paddedTo(grid.rows() - 1 + grid.extraSteps());
+    Steps steps = inColumn.apply(column, rowParts).paddedTo(grid.rows() - 1 + grid.extraSteps());
 
     int v = grid.rowOf(self);
     int first = grid.memberAt(v, 0);
     int last = first + grid.width() - 1;
-    List<BlockSet> dues = new ArrayList<>(slices.subList(first, last));
-    dues.add(BlockSet.concat(slices.subList(last, first + grid.rowSize(v))));
+    List<BlockSet> parts = new ArrayList<>(owned.subList(first, last));
+    parts.add(BlockSet.concat(owned.subList(last, first + grid.rowSize(v))));
     steps.then(
         grid.isExtra(self)
             ? Steps.idle(grid.width() - 1)
-            : inRow.apply(group.run(first, grid.width()), dues));
+            : inRow.apply(group.range(first, grid.width()), parts));
     return v < grid.extras()
         ? steps.hop(
-            group.ownRank(), group.rankOf(last), group.rankOf(last + 1), slices.get(last + 1))
+            group.ownRank(), group.rankOf(last), group.rankOf(last + 1), owned.get(last + 1))
         : steps.then(Steps.idle(grid.extraSteps()));
   }
 
@@ -89,12 +92,12 @@ final class NhrV1 implements Algorithm {
     return rowsAroundColumns(
             group,
             vector,
-            (row, dues) ->
+            (row, parts) ->
                 grid.rowOf(group.self()) == grid.rowOf(root)
-                    ? ring.scatter(row, dues, grid.columnOf(root))
+                    ? ring.scatter(row, parts, grid.columnOf(root))
                     : new Steps(),
-            (column, slice) -> ring.broadcast(column, slice, grid.rowOf(root)))
-        .sparing(group.rankOf(root), group.ownRank());
+            (column, part) -> ring.broadcast(column, part, grid.rowOf(root)))
+        .withoutSendsTo(group.rankOf(root), group.ownRank());
   }
 
   /** Splits the vector along the rows, treats each part in its column, and joins it again. */
@@ -105,24 +108,24 @@ final class NhrV1 implements Algorithm {
       BiFunction<RankGroup, BlockSet, Steps> inColumn) {
     Grid grid = Grid.of(group.size());
     int v = grid.rowOf(group.self());
-    RankGroup row = group.run(grid.memberAt(v, 0), grid.rowSize(v));
-    List<BlockSet> dues = new ArrayList<>(vector.split(grid.width()));
+    RankGroup row = group.range(grid.memberAt(v, 0), grid.rowSize(v));
+    List<BlockSet> parts = new ArrayList<>(vector.split(grid.width()));
     if (v < grid.extras()) {
-      dues.add(BlockSet.EMPTY);
+      parts.add(BlockSet.EMPTY);
     }
     int rowSteps = grid.width() - 1 + grid.extraSteps();
-    // An extra member goes through some column's steps with its empty slice, and so stays idle.
+    // An extra member goes through some column's steps with no blocks, and so stays idle.
     RankGroup column = group.pick(grid.rows(), i -> grid.memberAt(i, row.self() % grid.width()), v);
     return inRow
-        .apply(row, dues)
+        .apply(row, parts)
         .paddedTo(rowSteps)
-        .then(inColumn.apply(column, dues.get(row.self())))
-        .then(ring.allGather(row, dues).paddedTo(rowSteps));
+        .then(inColumn.apply(column, parts.get(row.self())))
+        .then(ring.allGather(row, parts).paddedTo(rowSteps));
   }
 
   @Override
-  public Cuts vectorCuts(Operator operator, int members) {
+  public BlockBounds vectorBounds(Operator operator, int members) {
     Grid grid = Grid.of(members);
-    return Cuts.even(grid.width()).eachCutBy(ring.vectorCuts(operator, grid.rows()));
+    return BlockBounds.even(grid.width()).subdividedBy(ring.vectorBounds(operator, grid.rows()));
   }
 }

@@ -2,7 +2,10 @@ package io.jccl.internal.algorithm;
 
 import io.jccl.internal.schedule.Steps;
 
-/** An AlltoAll in p - 1 steps, in which nobody has two targets or two sources at once. */
+/**
+ * Pairwise exchange: an AlltoAll in p - 1 steps of one block each. In step k a member sends to the
+ * member k places ahead, so no member has two targets or two sources at once.
+ */
 final class Pairwise implements Algorithm {
 
   @Override
@@ -17,7 +20,7 @@ final class Pairwise implements Algorithm {
     return steps;
   }
 
-  /** No step needs another's data, so without turns the engine would run them all at once. */
+  /** No step needs another's data, so the engine would otherwise run them all at once. */
   @Override
   public boolean takesTurns() {
     return true;

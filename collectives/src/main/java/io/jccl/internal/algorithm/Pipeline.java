@@ -6,8 +6,10 @@ import java.util.Arrays;
 import java.util.List;
 
 /**
- * A ring between servers and a mesh inside each, both busy in every step: while one block travels
- * the ring, the one before it is shared with the mates. Members come server by server.
+ * HCCL's pipeline algorithm: a ring between the servers and a mesh inside each, which are both busy
+ * in every step. While one share travels the ring, the one that arrived before it goes to the
+ * server's other ranks. On S servers an AllReduce takes 2S steps, in which a member sends 2n (p -
+ * 1) / p bytes. The members must be ordered by server.
  */
 final class Pipeline implements Algorithm {
   private final int width;
@@ -18,27 +20,27 @@ final class Pipeline implements Algorithm {
   }
 
   @Override
-  public Steps allGather(RankGroup group, List<BlockSet> slices) {
+  public Steps allGather(RankGroup group, List<BlockSet> owned) {
     int servers = group.size() / width;
     Steps steps = new Steps();
     for (int k = 0; k < servers; k++) {
       Steps.Step step = steps.step();
-      BlockSet held = slices.get(group.ahead(-k * width));
+      BlockSet held = owned.get(group.ahead(-k * width));
       if (k < servers - 1) {
         step.send(group.rankAhead(width), held)
-            .receive(group.rankAhead(-width), slices.get(group.ahead(-(k + 1) * width)));
+            .receive(group.rankAhead(-width), owned.get(group.ahead(-(k + 1) * width)));
       }
-      for (int mate : distancesToMates(group)) {
-        step.send(group.rankAhead(mate), held)
-            .receive(group.rankAhead(mate), slices.get(group.ahead(mate - k * width)));
+      for (int offset : distancesToLocalPeers(group)) {
+        step.send(group.rankAhead(offset), held)
+            .receive(group.rankAhead(offset), owned.get(group.ahead(offset - k * width)));
       }
     }
     return steps;
   }
 
   @Override
-  public Steps reduceScatter(RankGroup group, List<BlockSet> slices) {
-    return allGather(group, slices).mirroredReducing();
+  public Steps reduceScatter(RankGroup group, List<BlockSet> owned) {
+    return allGather(group, owned).mirroredReducing();
   }
 
   /** A member sends all its blocks for a server to its counterpart there, which delivers them. */
@@ -55,10 +57,11 @@ final class Pipeline implements Algorithm {
         step.send(group.rankOf(to), blocksForServer(group, self, to))
             .receive(group.rankOf(from), blocksForServer(group, from, self));
       }
-      for (int mate : distancesToMates(group)) {
-        step.send(group.rankAhead(mate), group.blockBetween(group.ahead(-k * width), self + mate))
+      for (int offset : distancesToLocalPeers(group)) {
+        step.send(
+                group.rankAhead(offset), group.blockBetween(group.ahead(-k * width), self + offset))
             .receive(
-                group.rankAhead(mate), group.blockBetween(group.ahead(mate - k * width), self));
+                group.rankAhead(offset), group.blockBetween(group.ahead(offset - k * width), self));
       }
     }
     return steps;
@@ -73,7 +76,7 @@ final class Pipeline implements Algorithm {
     return BlockSet.concat(width, i -> group.blockBetween(from, memberThere / width * width + i));
   }
 
-  private int[] distancesToMates(RankGroup group) {
+  private int[] distancesToLocalPeers(RankGroup group) {
     int[] distances = new int[width - 1];
     int local = group.self() % width;
     Arrays.setAll(distances, i -> (local + i + 1) % width - local);

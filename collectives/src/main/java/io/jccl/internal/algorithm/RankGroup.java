@@ -6,8 +6,10 @@ import java.util.List;
 import java.util.function.IntUnaryOperator;
 
 /**
- * The ranks that run an algorithm together, as one of them sees it. Algorithms count in
- * <em>members</em>, the positions in this list, modulo its size.
+ * The ranks that run an algorithm together, as one of them sees the group. A <em>member</em> is a
+ * position in this list. Algorithms compute with members, modulo the group's size.
+ *
+ * @param self the member whose steps are being made
  */
 public record RankGroup(List<Integer> ranks, int self) {
 
@@ -41,12 +43,14 @@ public record RankGroup(List<Integer> ranks, int self) {
     return Integer.SIZE - Integer.numberOfLeadingZeros(size - 1);
   }
 
-  /** A run of the members, which holds this one. */
-  RankGroup run(int first, int count) {
+  /**
+   * Returns the subgroup of consecutive members from {@code first} on, which must include this one.
+   */
+  RankGroup range(int first, int count) {
     return new RankGroup(ranks.subList(first, first + count), self - first);
   }
 
-  /** Some of the members, in an order of their own, among which this one is {@code position}. */
+  /** Returns the subgroup of the given members, in which this one is at {@code position}. */
   RankGroup pick(int count, IntUnaryOperator memberAt, int position) {
     Integer[] picked = new Integer[count];
     Arrays.setAll(picked, i -> ranks.get(memberAt.applyAsInt(i)));

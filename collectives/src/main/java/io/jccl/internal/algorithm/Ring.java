@@ -1,50 +1,54 @@
 package io.jccl.internal.algorithm;
 
+import io.jccl.internal.schedule.BlockBounds;
 import io.jccl.internal.schedule.BlockSet;
-import io.jccl.internal.schedule.Cuts;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.schedule.Steps;
 import java.util.List;
 
-/** Always sends to the next member. The fewest bytes and links, but p - 1 steps a phase. */
+/**
+ * The ring algorithm, in which a member only ever sends to the next one. An AllReduce takes 2 (p -
+ * 1) steps, in which a member sends 2n (p - 1) / p bytes, the least possible. A Broadcast and a
+ * Reduce pass the vector along a chain.
+ */
 final class Ring implements Algorithm {
 
   @Override
-  public Steps reduceScatter(RankGroup ring, List<BlockSet> slices) {
+  public Steps reduceScatter(RankGroup ring, List<BlockSet> owned) {
     Steps steps = new Steps();
     for (int k = 0; k < ring.size() - 1; k++) {
       steps
           .step()
-          .send(ring.rankAhead(1), slices.get(ring.ahead(-k - 1)))
-          .receiveReduce(ring.rankAhead(-1), slices.get(ring.ahead(-k - 2)));
+          .send(ring.rankAhead(1), owned.get(ring.ahead(-k - 1)))
+          .receiveReduce(ring.rankAhead(-1), owned.get(ring.ahead(-k - 2)));
     }
     return steps;
   }
 
   @Override
-  public Steps allGather(RankGroup ring, List<BlockSet> slices) {
+  public Steps allGather(RankGroup ring, List<BlockSet> owned) {
     Steps steps = new Steps();
     for (int k = 0; k < ring.size() - 1; k++) {
       steps
           .step()
-          .send(ring.rankAhead(1), slices.get(ring.ahead(-k)))
-          .receive(ring.rankAhead(-1), slices.get(ring.ahead(-k - 1)));
+          .send(ring.rankAhead(1), owned.get(ring.ahead(-k)))
+          .receive(ring.rankAhead(-1), owned.get(ring.ahead(-k - 1)));
     }
     return steps;
   }
 
-  /** The farthest slice leaves first, so that all arrive in the last step. */
+  /** The blocks of the farthest member leave first, so that all arrive in the last step. */
   @Override
-  public Steps scatter(RankGroup ring, List<BlockSet> slices, int root) {
+  public Steps scatter(RankGroup ring, List<BlockSet> owned, int root) {
     int hops = ring.ahead(-root);
     Steps steps = new Steps();
     for (int k = 0; k < ring.size() - 1; k++) {
       Steps.Step step = steps.step();
       if (k >= hops) {
-        step.send(ring.rankAhead(1), slices.get(ring.ahead(-k - 1)));
+        step.send(ring.rankAhead(1), owned.get(ring.ahead(-k - 1)));
       }
       if (hops > 0 && k >= hops - 1) {
-        step.receive(ring.rankAhead(-1), slices.get(ring.ahead(-k - 2)));
+        step.receive(ring.rankAhead(-1), owned.get(ring.ahead(-k - 2)));
       }
     }
     return steps;
@@ -61,8 +65,8 @@ final class Ring implements Algorithm {
   }
 
   @Override
-  public Cuts vectorCuts(Operator operator, int members) {
-    return operator == Operator.ALL_REDUCE ? Cuts.even(members) : Cuts.WHOLE;
+  public BlockBounds vectorBounds(Operator operator, int members) {
+    return operator == Operator.ALL_REDUCE ? BlockBounds.even(members) : BlockBounds.WHOLE;
   }
 
   /** Passes the whole vector on, hop by hop. The engine's chunks make the hops overlap. */

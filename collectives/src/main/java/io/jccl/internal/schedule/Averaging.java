@@ -8,10 +8,12 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /**
- * Makes a schedule that sums float32 or float64 into one that averages. Its links carry <em>partial
- * sums</em>: numbers of the type's width that cannot overflow, which {@code elements.inc} defines.
- * An op that computes turns a source in the input into partial sums as it reads it, and an op that
- * {@link Op#divides} turns the complete sum into the mean.
+ * Turns a schedule that sums float32 or float64 values into one that averages them.
+ *
+ * <p>The links of such a schedule carry <em>partial sums</em>, a number format of the type's width
+ * that cannot overflow, which {@code elements.inc} defines. An op that reduces converts the
+ * caller's input to partial sums as it reads it. An op that {@link Op#divides} turns the complete
+ * sum into the mean.
  */
 public final class Averaging {
   private Averaging() {}
@@ -32,16 +34,16 @@ public final class Averaging {
           if (last.sources().size() > 1) {
             ops.set(index, new Op(last.step(), block, User.OUTPUT, last.sources(), true));
           } else if (sum.operator() != Operator.ALL_REDUCE) {
-            // In an AllReduce the rank that made the last fold has divided, since the block is in
-            // its output too and no algorithm sends it back there. In the other operators it is
-            // not.
+            // The block arrived here as a complete sum, so it still needs dividing. An AllReduce is
+            // the exception: there the rank that reduced last has the block in its own output too,
+            // and has divided it before sending it on.
             ops.add(new Op(endStep, block, User.OUTPUT, List.of(User.OUTPUT), true));
           }
         });
     return sum.withOps(ops);
   }
 
-  /** A send computes nothing, so an op before it converts the block of the input. */
+  /** A send cannot convert, so each input block that is sent gets a converting copy before it. */
   private static List<Op> convertingSentInputs(Schedule sum) {
     List<Op> ops = new ArrayList<>();
     Map<Integer, Operand> converted = new HashMap<>();

@@ -6,7 +6,7 @@ import java.util.List;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 
-/** An ordered set of blocks. Immutable. */
+/** An ordered set of the numbers of blocks, as a {@link Partition} defines them. Immutable. */
 public final class BlockSet {
   public static final BlockSet EMPTY = new BlockSet(new int[0]);
 
@@ -24,25 +24,25 @@ public final class BlockSet {
     return new BlockSet(blocks);
   }
 
-  public static BlockSet concat(List<BlockSet> slices) {
+  public static BlockSet concat(List<BlockSet> sets) {
     int size = 0;
-    for (BlockSet slice : slices) {
-      size += slice.size();
+    for (BlockSet set : sets) {
+      size += set.size();
     }
     int[] blocks = new int[size];
     int filled = 0;
-    for (BlockSet slice : slices) {
-      System.arraycopy(slice.blocks, 0, blocks, filled, slice.size());
-      filled += slice.size();
+    for (BlockSet set : sets) {
+      System.arraycopy(set.blocks, 0, blocks, filled, set.size());
+      filled += set.size();
     }
     return new BlockSet(blocks);
   }
 
-  /** Joins {@code count} slices, given by their position. */
-  public static BlockSet concat(int count, IntFunction<BlockSet> sliceAt) {
-    BlockSet[] slices = new BlockSet[count];
-    Arrays.setAll(slices, sliceAt);
-    return concat(Arrays.asList(slices));
+  /** Concatenates {@code count} sets, which the function gives by their position. */
+  public static BlockSet concat(int count, IntFunction<BlockSet> setAt) {
+    BlockSet[] sets = new BlockSet[count];
+    Arrays.setAll(sets, setAt);
+    return concat(Arrays.asList(sets));
   }
 
   public int size() {
@@ -53,22 +53,22 @@ public final class BlockSet {
     return blocks[index];
   }
 
-  /** The blocks from one position up to but not including another. */
+  /** Returns the blocks from one position up to but not including another. */
   public BlockSet part(int from, int to) {
     return new BlockSet(Arrays.copyOfRange(blocks, from, to));
   }
 
   public BlockSet without(BlockSet other) {
     BitSet dropped = new BitSet();
-    other.blocks().forEach(dropped::set);
-    return new BlockSet(blocks().filter(block -> !dropped.get(block)).toArray());
+    other.stream().forEach(dropped::set);
+    return new BlockSet(stream().filter(block -> !dropped.get(block)).toArray());
   }
 
-  public IntStream blocks() {
+  public IntStream stream() {
     return Arrays.stream(blocks);
   }
 
-  /** Cuts the slice into runs with equally many blocks. */
+  /** Splits this set into consecutive parts with equally many blocks. */
   public List<BlockSet> split(int parts) {
     if (blocks.length % parts != 0) {
       throw new IllegalArgumentException(blocks.length + " blocks do not split in " + parts);

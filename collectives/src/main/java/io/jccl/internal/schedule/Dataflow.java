@@ -14,35 +14,38 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The rules by which a schedule's ops may overlap, shared by the engine and the verifier. Ops are
- * named by their index in the schedule.
+ * The rules by which the ops of a schedule may overlap, which the engines and the verifier share.
+ * An op is named by its index in the schedule.
  *
- * <p>A call runs in <em>passes</em>, each over the next piece of every block. An op may work on a
- * byte of its block once:
+ * <p>A call runs in <em>passes</em>. Each pass goes through the schedule once, over the next
+ * <em>piece</em> of every block. An op may work on a byte of its block once all of this holds:
  *
  * <ol>
- *   <li>it heads each {@link Queue} that it is in: a queue goes through its ops in order, pass by
- *       pass, whatever pass the other queues are in;
- *   <li>each of its {@link #predecessors} is past that byte;
- *   <li>each of its {@link #scratchUsers} has finished the pass before the last, for a scratch slot
- *       holds two pieces;
- *   <li>the op that it {@link #takesTurnAfter}, if any, has finished all passes.
+ *   <li>The op is first in each {@link Queue} that it is in. A queue runs its ops in order, pass by
+ *       pass, whatever pass the other queues are in.
+ *   <li>Each of its {@link #predecessors} is past that byte.
+ *   <li>Each of its {@link #scratchUsers} has finished the pass before the previous one, since a
+ *       scratch slot holds two pieces.
+ *   <li>The op that it {@link #takesTurnAfter}, if any, has finished all passes.
  * </ol>
  */
 public final class Dataflow {
   private static final int[] NONE = {};
 
-  /** A rank needs up to a scratch slot per rank, of two pieces each. */
+  /** A rank may need a scratch slot for each rank, so pieces shrink as the rank count grows. */
   private static final long PIECE_BUDGET_BYTES = 4 << 20;
 
-  private static final long LEAST_PIECE_BYTES = 16 << 10;
-  private static final long MOST_PIECE_BYTES = 1 << 20;
+  private static final long MIN_PIECE_BYTES = 16 << 10;
+  private static final long MAX_PIECE_BYTES = 1 << 20;
 
-  /** The ops that send on one link, those that receive on one, or (no wire) all the others. */
+  /** The ops that send on one link, or that receive on one. A null wire marks the local ops. */
   public record Queue(@Nullable Wire wire, boolean sends, int[] ops) {}
 
-  /** Who touched a block's memory last. The input and the output count as one, as in place. */
-  private static final class Cell {
+  /**
+   * The last op that wrote a block's memory, and the ops that have read it since. The input and the
+   * output count as the same memory, since they are in a call that runs in place.
+   */
+  private static final class LastAccess {
     int writer = -1;
     final List<Integer> readers = new ArrayList<>();
   }
@@ -66,10 +69,10 @@ public final class Dataflow {
     findTurns(schedule.takesTurns());
   }
 
-  /** How much of each block one pass covers. A power of two. */
+  /** Returns how many bytes of each block one pass covers, which is a power of two. */
   public static long pieceBytes(int ranks) {
-    long share = Long.highestOneBit(PIECE_BUDGET_BYTES / ranks);
-    return Math.max(LEAST_PIECE_BYTES, Math.min(MOST_PIECE_BYTES, share));
+    long perRank = Long.highestOneBit(PIECE_BUDGET_BYTES / ranks);
+    return Math.max(MIN_PIECE_BYTES, Math.min(MAX_PIECE_BYTES, perRank));
   }
 
   /** Sends come first, so that peers can start while this rank does its own work. */
@@ -88,14 +91,17 @@ public final class Dataflow {
   }
 
   /**
-   * Whether a send may wait for the peer to read its source in place. It may not if the same step
-   * overwrites the source: two ranks would each wait for the other to read first.
+   * Whether a send may be zero-copy, and so wait until the peer has read its source. It may not if
+   * the same step overwrites the source, since two ranks would each wait for the other to read.
    */
   public boolean mayLend(int op) {
     return mayLend[op];
   }
 
-  /** In a schedule that takes turns, the send before a send or the receive before one; else -1. */
+  /**
+   * In a schedule that takes turns, returns the previous send of a send, or the previous receive of
+   * a receive. Otherwise it returns -1.
+   */
   public int takesTurnAfter(int op) {
     return takesTurnAfter[op];
   }
@@ -116,27 +122,29 @@ public final class Dataflow {
   }
 
   private void findPredecessors() {
-    Map<Integer, Cell> cells = new HashMap<>();
+    Map<Integer, LastAccess> accesses = new HashMap<>();
     for (int index = 0; index < ops.size(); index++) {
       Op op = ops.get(index);
       Set<Integer> before = new LinkedHashSet<>();
       for (Operand source : op.sources()) {
         if (!(source instanceof Wire)) {
-          Cell cell = cells.computeIfAbsent(cellOf(op, source), key -> new Cell());
-          before.add(cell.writer);
-          cell.readers.add(index);
+          LastAccess access =
+              accesses.computeIfAbsent(memoryOf(op, source), key -> new LastAccess());
+          before.add(access.writer);
+          access.readers.add(index);
         }
       }
       mayLend[index] = op.target() instanceof Wire wire && !wire.isNetwork();
       if (!op.sends()) {
-        Cell cell = cells.computeIfAbsent(cellOf(op, op.target()), key -> new Cell());
-        before.add(cell.writer);
-        for (int reader : cell.readers) {
+        LastAccess access =
+            accesses.computeIfAbsent(memoryOf(op, op.target()), key -> new LastAccess());
+        before.add(access.writer);
+        for (int reader : access.readers) {
           before.add(reader);
           mayLend[reader] &= ops.get(reader).step() != op.step();
         }
-        cell.writer = index;
-        cell.readers.clear();
+        access.writer = index;
+        access.readers.clear();
       }
       before.remove(-1);
       before.remove(index);
@@ -144,7 +152,7 @@ public final class Dataflow {
     }
   }
 
-  private static int cellOf(Op op, Operand place) {
+  private static int memoryOf(Op op, Operand place) {
     return place instanceof Scratch scratch ? -1 - scratch.slot() : op.block();
   }
 

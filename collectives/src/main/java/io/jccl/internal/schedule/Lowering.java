@@ -11,38 +11,41 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /**
- * Turns steps into a schedule, by following where each block's newest value is. The input is never
- * written: a block changes in the output if it belongs there, and in scratch if not.
+ * Turns {@link Steps} into a {@link Schedule}, by tracking where the newest value of each block is.
+ * The caller's input is never written: a block that changes goes to the output if it belongs there,
+ * and otherwise to a scratch slot.
  */
 public final class Lowering {
-  /** The order in which the values that meet in one step are reduced. */
+  /**
+   * The order in which the values that several peers send for one block in one step are reduced.
+   */
   public enum Fold {
-    /** From the lowest rank to the highest. */
+    /** The values are reduced from the lowest rank to the highest. */
     BY_RANK,
-    /** The upper half into the lower, again and again, cut at the largest power of two. */
+    /** The upper values are reduced into the lower ones repeatedly, halving at powers of two. */
     BY_HALVES
   }
 
-  private final Schedule frame;
+  private final Schedule empty;
   private final Fold fold;
   private final List<Op> ops = new ArrayList<>();
   private final Map<Integer, Operand> written = new HashMap<>();
   private int scratchSlots;
 
-  private Lowering(Schedule frame, Fold fold) {
-    this.frame = frame;
+  private Lowering(Schedule empty, Fold fold) {
+    this.empty = empty;
     this.fold = fold;
   }
 
   /** Fills a schedule that has no ops yet. */
-  public static Schedule lower(Schedule frame, Steps steps, Fold fold) {
-    Lowering lowering = new Lowering(frame, fold);
+  public static Schedule lower(Schedule empty, Steps steps, Fold fold) {
+    Lowering lowering = new Lowering(empty, fold);
     List<Steps.Step> list = steps.list();
     for (int step = 0; step < list.size(); step++) {
       lowering.addStep(step, list.get(step).transfers());
     }
     lowering.copyUntouchedOutputs(list.size());
-    return lowering.frame.withOps(lowering.ops);
+    return lowering.empty.withOps(lowering.ops);
   }
 
   /** Both ends of a link take a step's blocks in rising order, so they agree on what comes next. */
@@ -51,9 +54,7 @@ public final class Lowering {
     Map<Integer, List<Transfer>> incoming = new TreeMap<>();
     for (Transfer transfer : transfers) {
       var byBlock = transfer.kind() == Kind.SEND ? outgoing : incoming;
-      transfer
-          .slice()
-          .blocks()
+      transfer.blocks().stream()
           .forEach(block -> byBlock.computeIfAbsent(block, b -> new ArrayList<>()).add(transfer));
     }
     outgoing.forEach(
@@ -67,8 +68,9 @@ public final class Lowering {
     receives.sort(Comparator.comparingInt(Transfer::peer));
     List<Operand> sources = new ArrayList<>(receives.stream().map(Lowering::wireOf).toList());
     if (receives.stream().allMatch(receive -> receive.kind() == Kind.RECEIVE_REDUCE)) {
-      // By rank, this rank included: ranks that reduce the same values then get the same bits.
-      int lowerPeers = (int) receives.stream().filter(from -> from.peer() < frame.rank()).count();
+      // The sources are ordered by rank, with this rank among them, so that ranks which reduce the
+      // same values get the same bits.
+      int lowerPeers = (int) receives.stream().filter(from -> from.peer() < empty.rank()).count();
       sources.add(lowerPeers, newest(block));
     } else if (receives.size() > 1) {
       throw new IllegalArgumentException("step %d writes block %d twice".formatted(step, block));
@@ -79,8 +81,9 @@ public final class Lowering {
   }
 
   /**
-   * What to fold, left to right, for the value at an index once the halves down to {@code
-   * leastHalf} are in it. A half that is itself a fold is made first, in scratch.
+   * Returns the operands, in order, that make the value at {@code index} after all halvings down to
+   * the distance {@code leastHalf}. An operand that is itself a reduction gets an op of its own
+   * first, which writes to scratch.
    */
   private List<Operand> halves(
       int step, int block, List<Operand> values, int index, int leastHalf) {
@@ -101,18 +104,15 @@ public final class Lowering {
   }
 
   private Operand firstTarget(int block) {
-    return frame.output().contains(frame.partition().shareOf(block))
+    return empty.output().contains(empty.partition().shareOf(block))
         ? User.OUTPUT
         : new Operand.Scratch(scratchSlots++);
   }
 
   private void copyUntouchedOutputs(int step) {
-    Shares output = frame.output();
+    Shares output = empty.output();
     for (int i = 0; i < output.count(); i++) {
-      frame
-          .partition()
-          .blocksOf(output.get(i))
-          .blocks()
+      empty.partition().blocksOf(output.get(i)).stream()
           .filter(block -> !written.containsKey(block))
           .forEach(block -> ops.add(new Op(step, block, User.OUTPUT, List.of(newest(block)))));
     }
@@ -120,9 +120,9 @@ public final class Lowering {
 
   private Operand newest(int block) {
     Operand place = written.get(block);
-    if (place == null && !frame.input().contains(frame.partition().shareOf(block))) {
+    if (place == null && !empty.input().contains(empty.partition().shareOf(block))) {
       throw new IllegalArgumentException(
-          "rank %d uses block %d before it has it".formatted(frame.rank(), block));
+          "rank %d uses block %d before it has it".formatted(empty.rank(), block));
     }
     return place == null ? User.INPUT : place;
   }

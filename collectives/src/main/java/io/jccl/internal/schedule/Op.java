@@ -3,9 +3,10 @@ package io.jccl.internal.schedule;
 import java.util.List;
 
 /**
- * The one instruction of a schedule: for one block, fold the sources from left to right and put the
- * result in the target. With one source that is a copy, a receive (from a wire) or a send (to one).
- * An op that sends has one source, which is not a wire.
+ * The only kind of instruction in a schedule. For one block, it <em>folds</em> the sources, which
+ * is to reduce them from left to right, and puts the result in the target. With one source that is
+ * a copy, a receive (from a wire) or a send (to a wire). An op that sends has one source, which is
+ * not a wire.
  *
  * @param divides whether the result is divided by the rank count; see {@link Averaging}
  */

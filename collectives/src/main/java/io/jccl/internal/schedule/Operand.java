@@ -3,20 +3,20 @@ package io.jccl.internal.schedule;
 /** Where an {@link Op} reads or writes its block. */
 public sealed interface Operand {
 
-  /** The block's range of a buffer that the caller gave. In place, the two are the same memory. */
+  /** The block's range in a buffer of the caller. In a call that runs in place, both are one. */
   enum User implements Operand {
     INPUT,
     OUTPUT
   }
 
-  /** Staging memory for one block, numbered from 0 within a schedule. */
+  /** Temporary memory for one block. A schedule numbers its slots from 0. */
   record Scratch(int slot) implements Operand {}
 
-  /** The link to or from a peer. */
+  /** The stream to or from a peer. Lanes are parallel streams between the same pair of ranks. */
   record Wire(int peer, int lane) implements Operand {
     /**
-     * The peer that stands for a network that reduces. The ranks that use one of its lanes all send
-     * the same blocks, and each then receives those blocks reduced over them all.
+     * This peer stands for a network that reduces (CollNet). The ranks that use one of its lanes
+     * all send the same blocks, and each then receives those blocks reduced over them all.
      */
     public static final int NETWORK = -1;
 

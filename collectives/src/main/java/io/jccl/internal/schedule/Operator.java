@@ -26,7 +26,7 @@ public enum Operator {
     this.title = title;
   }
 
-  /** For a V form, the operator with shares of one size; otherwise this one. */
+  /** Returns the operator with equal shares that a V form generalises, or else this operator. */
   public Operator plain() {
     return switch (this) {
       case REDUCE_SCATTER_V -> REDUCE_SCATTER;

@@ -4,9 +4,9 @@ import java.util.List;
 import org.apache.commons.lang3.math.Fraction;
 
 /**
- * Cuts an operator's shares into numbered <em>blocks</em>, the units that a schedule moves. A block
- * is a fraction of one share, so it has a size only once a call gives the counts, and may then be
- * empty. All ranks of a call use the same partition.
+ * Divides an {@link Operator}'s shares into numbered <em>blocks</em>, the units that a schedule
+ * moves. A block is a fraction of one share, so it has a size only once a call gives the counts,
+ * and may then be empty. All ranks of a call use the same partition.
  */
 public interface Partition {
   int blockCount();
@@ -20,15 +20,15 @@ public interface Partition {
 
   BlockSet blocksOf(int share);
 
-  /** The part of its share that a block is. */
+  /** Returns the block's size as a fraction of its share. */
   double weight(int block);
 
-  /** Cuts each share in its own way. */
-  static Partition of(List<Cuts> shares) {
+  /** Divides each share at bounds of its own. */
+  static Partition of(List<BlockBounds> shares) {
     return new UnevenPartition(shares);
   }
 
-  /** Cuts each share into the same number of equal blocks. */
+  /** Divides each share into the same number of equal blocks. */
   static Partition even(int shareCount, int blocksPerShare) {
     return new Even(shareCount, blocksPerShare);
   }

@@ -1,6 +1,6 @@
 package io.jccl.internal.schedule;
 
-/** The shares that a buffer holds: {@code count} of them, from {@code first}, evenly spaced. */
+/** The numbers of the {@link Operator} shares that a buffer holds, as an arithmetic sequence. */
 public record Shares(int first, int stride, int count) {
   public static final Shares NONE = new Shares(0, 1, 0);
 

@@ -7,9 +7,10 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * What an algorithm has one rank do. The transfers of a step all read the state from before it.
- * Both ends of a transfer put it in the step of the same number, so a rank that sits a step out
- * still has that step, empty. Steps say nothing of buffers: {@link Lowering} adds those.
+ * The transfers that an algorithm gives one rank, as a sequence of steps. All transfers of a step
+ * read the data as it was before that step. Both ends of a transfer have it in the step of the same
+ * number, so a rank that is idle in a step has an empty one. Steps name no buffers: {@link
+ * Lowering} adds those.
  */
 public final class Steps {
   private final List<Step> steps = new ArrayList<>();
@@ -33,27 +34,30 @@ public final class Steps {
   }
 
   /**
-   * Last step first, and every transfer turned around as a copy: an AllGather, of a ReduceScatter.
+   * Reverses the order of the steps and the direction of each transfer, with receivers that copy.
+   * This turns a ReduceScatter into an AllGather.
    */
   public Steps mirrored() {
     return reversed(Kind.RECEIVE);
   }
 
-  /** Like {@link #mirrored}, but receivers reduce: a Reduce, of a Broadcast. */
+  /**
+   * Is like {@link #mirrored}, with receivers that reduce. This turns a Broadcast into a Reduce.
+   */
   public Steps mirroredReducing() {
     return reversed(Kind.RECEIVE_REDUCE);
   }
 
-  private Steps reversed(Kind receipt) {
+  private Steps reversed(Kind receiveKind) {
     Steps mirror = new Steps();
     for (int i = steps.size() - 1; i >= 0; i--) {
       Step step = mirror.step();
-      steps.get(i).transfers.forEach(transfer -> step.add(transfer.reversed(receipt)));
+      steps.get(i).transfers.forEach(transfer -> step.add(transfer.reversed(receiveKind)));
     }
     return mirror;
   }
 
-  /** Appends empty steps, to keep in line with a group that needs more of them. */
+  /** Appends empty steps up to a count, to stay aligned with ranks that need more steps. */
   public Steps paddedTo(int count) {
     while (steps.size() < count) {
       step();
@@ -61,19 +65,19 @@ public final class Steps {
     return this;
   }
 
-  /** Merges in the steps of something that runs at the same time, on a lane of its own. */
+  /** Merges in the steps of a phase that runs at the same time as these, on the given lane. */
   public Steps alongside(Steps others, int lane) {
     paddedTo(others.count());
     for (int i = 0; i < others.count(); i++) {
       for (Transfer other : others.steps.get(i).transfers) {
-        steps.get(i).add(new Transfer(other.kind(), other.peer(), lane, other.slice()));
+        steps.get(i).add(new Transfer(other.kind(), other.peer(), lane, other.blocks()));
       }
     }
     return this;
   }
 
-  /** Drops what would be sent to a rank that has everything already. */
-  public Steps sparing(int holder, int self) {
+  /** Drops the transfers to a rank that has all the data already, such as a Broadcast's root. */
+  public Steps withoutSendsTo(int holder, int self) {
     for (Step step : steps) {
       step.transfers.removeIf(
           transfer -> (transfer.kind() == Kind.SEND ? transfer.peer() : self) == holder);
@@ -81,27 +85,27 @@ public final class Steps {
     return this;
   }
 
-  /** Drops from each transfer the blocks that its receiver has already, which are given by rank. */
-  public Steps sparing(Map<Integer, BlockSet> held, int self) {
-    Steps spared = new Steps();
+  /** Drops from each transfer the blocks that its receiver holds. The map's keys are ranks. */
+  public Steps withoutHeldBlocks(Map<Integer, BlockSet> held, int self) {
+    Steps remaining = new Steps();
     for (Step step : steps) {
-      Step lean = spared.step();
+      Step kept = remaining.step();
       for (Transfer transfer : step.transfers) {
         int receiver = transfer.kind() == Kind.SEND ? transfer.peer() : self;
-        BlockSet needed = transfer.slice().without(held.getOrDefault(receiver, BlockSet.EMPTY));
-        lean.add(new Transfer(transfer.kind(), transfer.peer(), transfer.lane(), needed));
+        BlockSet needed = transfer.blocks().without(held.getOrDefault(receiver, BlockSet.EMPTY));
+        kept.add(new Transfer(transfer.kind(), transfer.peer(), transfer.lane(), needed));
       }
     }
-    return spared;
+    return remaining;
   }
 
-  /** Appends a step in which one rank sends a slice to another, and the rest do nothing. */
-  public Steps hop(int self, int from, int to, BlockSet slice) {
+  /** Appends a step in which one rank sends blocks to another, and the rest do nothing. */
+  public Steps hop(int self, int from, int to, BlockSet blocks) {
     Step step = step();
     if (self == from) {
-      step.send(to, slice);
+      step.send(to, blocks);
     } else if (self == to) {
-      step.receive(from, slice);
+      step.receive(from, blocks);
     }
     return this;
   }
@@ -114,26 +118,28 @@ public final class Steps {
     return Collections.unmodifiableList(steps);
   }
 
-  /** Transfers that may all go on at once. What several peers reduce into a block folds by rank. */
+  /**
+   * Transfers that may all run at once. {@link Lowering.Fold} orders the reductions into one block.
+   */
   public static final class Step {
     private final List<Transfer> transfers = new ArrayList<>(2);
 
     private Step() {}
 
-    public Step send(int peer, BlockSet slice) {
-      return add(new Transfer(Kind.SEND, peer, 0, slice));
+    public Step send(int peer, BlockSet blocks) {
+      return add(new Transfer(Kind.SEND, peer, 0, blocks));
     }
 
-    public Step receive(int peer, BlockSet slice) {
-      return add(new Transfer(Kind.RECEIVE, peer, 0, slice));
+    public Step receive(int peer, BlockSet blocks) {
+      return add(new Transfer(Kind.RECEIVE, peer, 0, blocks));
     }
 
-    public Step receiveReduce(int peer, BlockSet slice) {
-      return add(new Transfer(Kind.RECEIVE_REDUCE, peer, 0, slice));
+    public Step receiveReduce(int peer, BlockSet blocks) {
+      return add(new Transfer(Kind.RECEIVE_REDUCE, peer, 0, blocks));
     }
 
     public Step add(Transfer transfer) {
-      if (transfer.slice().size() > 0) {
+      if (transfer.blocks().size() > 0) {
         transfers.add(transfer);
       }
       return this;

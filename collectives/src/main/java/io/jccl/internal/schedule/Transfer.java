@@ -1,12 +1,12 @@
 package io.jccl.internal.schedule;
 
 /**
- * One rank's end of moving a slice between two ranks.
+ * One rank's end of moving blocks between two ranks.
  *
  * @param peer the other end's rank in the communicator
- * @param lane which of the pair's links carries it; a link keeps its order, lanes are independent
+ * @param lane which of the pair's parallel streams carries it. Each lane keeps its own order.
  */
-public record Transfer(Kind kind, int peer, int lane, BlockSet slice) {
+public record Transfer(Kind kind, int peer, int lane, BlockSet blocks) {
 
   /** What this end does. */
   public enum Kind {
@@ -17,7 +17,7 @@ public record Transfer(Kind kind, int peer, int lane, BlockSet slice) {
     RECEIVE_REDUCE
   }
 
-  Transfer reversed(Kind receipt) {
-    return new Transfer(kind == Kind.SEND ? receipt : Kind.SEND, peer, lane, slice);
+  Transfer reversed(Kind receiveKind) {
+    return new Transfer(kind == Kind.SEND ? receiveKind : Kind.SEND, peer, lane, blocks);
   }
 }

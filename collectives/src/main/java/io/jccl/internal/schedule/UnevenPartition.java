@@ -4,16 +4,16 @@ import java.util.Arrays;
 import java.util.List;
 import org.apache.commons.lang3.math.Fraction;
 
-/** See {@link Partition#of}. Blocks are numbered share by share. */
+/** A partition in which each share has bounds of its own. Blocks are numbered share by share. */
 final class UnevenPartition implements Partition {
-  private final List<Cuts> shares;
+  private final List<BlockBounds> shares;
   private final int[] firstBlock;
   private final int[] shareOfBlock;
 
-  /** Worked out once, since the cost model asks for each of them many times. */
+  /** The weights are computed once, since the cost model asks for each of them many times. */
   private final double[] weights;
 
-  UnevenPartition(List<Cuts> shares) {
+  UnevenPartition(List<BlockBounds> shares) {
     this.shares = List.copyOf(shares);
     firstBlock = new int[shares.size() + 1];
     for (int share = 0; share < shares.size(); share++) {

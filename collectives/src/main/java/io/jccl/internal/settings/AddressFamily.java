@@ -9,7 +9,7 @@ public enum AddressFamily {
 
   static final ValueType<AddressFamily> TYPE =
       ValueType.oneOf(List.of(values()))
-          .spelling("AF_INET", "AF_INET4", "INET", "INET4", "IPv4")
-          .spelling("AF_INET6", "INET6", "IPv6")
-          .spelling("", "AF_UNSPEC");
+          .alias("AF_INET", "AF_INET4", "INET", "INET4", "IPv4")
+          .alias("AF_INET6", "INET6", "IPv6")
+          .alias("", "AF_UNSPEC");
 }

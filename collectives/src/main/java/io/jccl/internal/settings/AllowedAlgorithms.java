@@ -1,6 +1,6 @@
 package io.jccl.internal.settings;
 
-import io.jccl.internal.algorithm.Catalogue;
+import io.jccl.internal.algorithm.NamedAlgorithm;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -8,9 +8,9 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
 /** The value of {@code MCCL_ALGO}: what the tuner may pick at the levels that are not forced. */
-public record AllowedAlgorithms(List<Catalogue> algorithms) {
+public record AllowedAlgorithms(List<NamedAlgorithm> algorithms) {
   private static final List<String> NAMES =
-      Arrays.stream(Catalogue.values()).map(Catalogue::toString).toList();
+      Arrays.stream(NamedAlgorithm.values()).map(NamedAlgorithm::toString).toList();
 
   private static final Map<String, String> OF_NCCL =
       Map.of(
@@ -27,21 +27,23 @@ public record AllowedAlgorithms(List<Catalogue> algorithms) {
 
   static final ValueType<AllowedAlgorithms> TYPE =
       new ValueType<>(NameList.accepted(NAMES), AllowedAlgorithms::parse)
-          .substituting(text -> NameList.fromNccl(text, "algorithm", NAMES, OF_NCCL));
+          .correcting(text -> NameList.fromNccl(text, "algorithm", NAMES, OF_NCCL));
 
   private static AllowedAlgorithms parse(String text) {
     Predicate<String> allowed = NameList.allowed(text, "algorithm", NAMES);
     return new AllowedAlgorithms(
-        Arrays.stream(Catalogue.values()).filter(entry -> allowed.test(entry.toString())).toList());
+        Arrays.stream(NamedAlgorithm.values())
+            .filter(entry -> allowed.test(entry.toString()))
+            .toList());
   }
 
   @Override
   public String toString() {
-    if (algorithms.size() == Catalogue.values().length) {
+    if (algorithms.size() == NamedAlgorithm.values().length) {
       return "all";
     }
     return algorithms.isEmpty()
         ? "none"
-        : algorithms.stream().map(Catalogue::toString).collect(Collectors.joining(","));
+        : algorithms.stream().map(NamedAlgorithm::toString).collect(Collectors.joining(","));
   }
 }

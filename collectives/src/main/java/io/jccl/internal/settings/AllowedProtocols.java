@@ -17,7 +17,7 @@ public record AllowedProtocols(List<Protocol> protocols) {
 
   static final ValueType<AllowedProtocols> TYPE =
       new ValueType<>(NameList.accepted(NAMES), AllowedProtocols::parse)
-          .substituting(text -> NameList.fromNccl(text, "protocol", NAMES, Map.of()));
+          .correcting(text -> NameList.fromNccl(text, "protocol", NAMES, Map.of()));
 
   private static AllowedProtocols parse(String text) {
     Predicate<String> allowed = NameList.allowed(text, "protocol", NAMES);

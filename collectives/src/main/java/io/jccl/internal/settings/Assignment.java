@@ -7,7 +7,7 @@ import java.util.TreeMap;
 import org.apache.commons.lang3.Strings;
 
 /**
- * A value as a source gave it, not yet parsed.
+ * A setting's value as one source gave it, before it is parsed.
  *
  * @param key a setting's name or its Spark key, as the user wrote it
  */
@@ -30,7 +30,7 @@ record Assignment(String key, String text, String origin) {
     return Strings.CS.startsWithAny(name(), "MCCL_", "HCCL_", "JCCL_");
   }
 
-  /** The origin, with the key where it is not simply the setting's name. */
+  /** Returns the origin for a message, with the key if that differs from the setting's name. */
   String place() {
     return key.equals(name()) ? origin : origin + " " + key;
   }

@@ -8,12 +8,12 @@ package io.jccl.internal.settings;
 public final class BufferBudget {
   private BufferBudget() {}
 
-  /** The usual size of a link's buffer, or less if one for each peer would exceed the budget. */
+  /** Returns the usual size of a link's buffer, or less if one per peer would exceed the budget. */
   public static long limit(long usualBytes, int ranks, Settings settings) {
     return settings
         .get(SettingsTable.HCCL_BUFFSIZE)
         .map(mebibytes -> Long.highestOneBit(((long) mebibytes << 20) / Math.max(1, ranks - 1)))
-        .filter(share -> share < usualBytes)
+        .filter(perPeer -> perPeer < usualBytes)
         .orElse(usualBytes);
   }
 }

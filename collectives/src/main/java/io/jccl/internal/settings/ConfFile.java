@@ -13,7 +13,7 @@ import org.apache.commons.lang3.Strings;
 
 /** Reads a file of {@code NAME=value} lines, as people write them for a shell or for NCCL. */
 final class ConfFile {
-  private static final int MOST_BYTES = 1 << 20;
+  private static final int MAX_BYTES = 1 << 20;
 
   private ConfFile() {}
 
@@ -42,11 +42,11 @@ final class ConfFile {
   private static String textOf(String file) {
     byte[] bytes;
     try (InputStream in = Files.newInputStream(Path.of(file))) {
-      bytes = in.readNBytes(MOST_BYTES + 1);
+      bytes = in.readNBytes(MAX_BYTES + 1);
     } catch (IOException | InvalidPathException e) {
       throw new BadSettingException("Cannot read the conf file %s: %s".formatted(file, e));
     }
-    if (bytes.length > MOST_BYTES) {
+    if (bytes.length > MAX_BYTES) {
       throw new BadSettingException("The conf file %s is over the limit of 1 MiB".formatted(file));
     }
     return new String(bytes, UTF_8);

@@ -26,7 +26,7 @@ final class ConfLine {
           "(?<=\\h)#.*|(?<![\\h;&,])[\\h;&]++(?:#.*|$|(?=" + EXPORT + "|" + VARIABLE + "=))",
           Pattern.DOTALL);
 
-  /** Commands that job scripts keep beside their variables, and that set none of ours. */
+  /** Matches the shell commands that job scripts have beside their variables, which are skipped. */
   private static final Pattern OTHER_COMMAND =
       Pattern.compile(
           "(?:"
@@ -39,7 +39,7 @@ final class ConfLine {
 
   private ConfLine() {}
 
-  /** {@code line} has no white space at its ends, and is no comment. */
+  /** The line must be trimmed, and must not be a comment. */
   static List<Assignment> parse(String line, String origin) {
     List<Assignment> assignments = new ArrayList<>();
     Matcher name = NAME.matcher(line);
@@ -60,7 +60,7 @@ final class ConfLine {
       String value = line.substring(name.end(), endsEarly ? end.start() : line.length());
       Assignment written = new Assignment(keyOf(name.group(1)), value, origin);
       if (written.hasOurPrefix()) {
-        assignments.add(new Assignment(written.key(), meaningOf(written, name.group(1)), origin));
+        assignments.add(new Assignment(written.key(), evaluate(written, name.group(1)), origin));
       }
       at = endsEarly ? end.end() : line.length();
     }
@@ -73,7 +73,7 @@ final class ConfLine {
         : name.toUpperCase(Locale.ROOT).replaceFirst("^NCCL_", "MCCL_");
   }
 
-  private static String meaningOf(Assignment assignment, String nameAsWritten) {
+  private static String evaluate(Assignment assignment, String nameAsWritten) {
     String value = unquote(assignment.text().strip(), assignment.origin());
     // The environment beats a file anyway, so NAME=${NAME:-default} means just NAME=default.
     Matcher fallback = DEFAULT_OF_VARIABLE.matcher(value);

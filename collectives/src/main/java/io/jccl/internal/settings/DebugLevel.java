@@ -11,9 +11,9 @@ public enum DebugLevel {
 
   static final ValueType<DebugLevel> TYPE =
       ValueType.oneOf(List.of(values()))
-          .spelling("", "NONE", "OFF", "NO", "FALSE", "0")
-          .spelling("WARN", "WARNING")
-          .nearest("WARN", "is no level here", "ERROR")
-          .nearest(
+          .alias("", "NONE", "OFF", "NO", "FALSE", "0")
+          .alias("WARN", "WARNING")
+          .approximateAlias("WARN", "is no level here", "ERROR")
+          .approximateAlias(
               "INFO", "is no level here", "ABORT", "DEBUG", "VERBOSE", "ON", "YES", "TRUE", "1");
 }

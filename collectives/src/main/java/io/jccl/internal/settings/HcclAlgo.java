@@ -1,6 +1,6 @@
 package io.jccl.internal.settings;
 
-import io.jccl.internal.algorithm.Catalogue;
+import io.jccl.internal.algorithm.NamedAlgorithm;
 import io.jccl.internal.schedule.Operator;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -13,10 +13,10 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * The value of {@code HCCL_ALGO}: what it forces for each operator.
+ * The value of {@code HCCL_ALGO}, which forces the algorithms of operators.
  *
- * @param entries for the operators that it names, without their V forms
- * @param warnings for the pieces that are valid but have no effect
+ * @param entries the algorithms of each operator that it names. An entry covers the V forms too.
+ * @param warnings a text for each part of the value that is valid but has no effect
  */
 public record HcclAlgo(Map<Operator, Levels> entries, List<String> warnings) {
   static final List<Operator> OPERATORS =
@@ -33,7 +33,8 @@ public record HcclAlgo(Map<Operator, Levels> entries, List<String> warnings) {
    *
    * @param flat whether {@code level0:null} has the level1 algorithm run over all ranks
    */
-  public record Levels(boolean flat, Optional<Catalogue> level1, Optional<Catalogue> level2) {
+  public record Levels(
+      boolean flat, Optional<NamedAlgorithm> level1, Optional<NamedAlgorithm> level2) {
     static final Levels AUTOMATIC = new Levels(false, Optional.empty(), Optional.empty());
 
     @Override
@@ -57,7 +58,9 @@ public record HcclAlgo(Map<Operator, Levels> entries, List<String> warnings) {
     return entries.size() == OPERATORS.size();
   }
 
-  /** This value's entries, and a lower source's for the operators that this one does not name. */
+  /**
+   * Returns these entries, and those of a lower source for the operators that are not named here.
+   */
   HcclAlgo over(HcclAlgo lower) {
     Map<Operator, Levels> merged = new HashMap<>(lower.entries);
     merged.putAll(entries);
@@ -70,7 +73,7 @@ public record HcclAlgo(Map<Operator, Levels> entries, List<String> warnings) {
     return operator.toString().toLowerCase(Locale.ROOT);
   }
 
-  /** The same text for all values that have the same effect; empty if nothing is forced. */
+  /** Gives one text for all values that have the same effect. It is empty if nothing is forced. */
   @Override
   public String toString() {
     if (OPERATORS.stream().map(this::levelsFor).distinct().count() == 1) {

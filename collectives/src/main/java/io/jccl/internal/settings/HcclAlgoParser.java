@@ -2,7 +2,7 @@ package io.jccl.internal.settings;
 
 import static io.jccl.internal.settings.Settings.quote;
 
-import io.jccl.internal.algorithm.Catalogue;
+import io.jccl.internal.algorithm.NamedAlgorithm;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.settings.HcclAlgo.Levels;
 import java.util.ArrayList;
@@ -13,15 +13,16 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** Reads {@code HCCL_ALGO} as strictly as HCCL does: spaces vanish, and names are exact. */
+/** Reads {@code HCCL_ALGO} as strictly as HCCL does: spaces are dropped, and names are exact. */
 final class HcclAlgoParser {
   private static final List<String> LEVELS = List.of("level0", "level1", "level2", "level3");
 
-  private static final List<Catalogue> FORCEABLE =
-      Arrays.stream(Catalogue.values()).filter(Catalogue::isHccls).toList();
+  private static final List<NamedAlgorithm> FORCEABLE =
+      Arrays.stream(NamedAlgorithm.values()).filter(NamedAlgorithm::isInHcclAlgo).toList();
 
   private static final List<String> ALGORITHMS =
-      Stream.concat(FORCEABLE.stream().map(Catalogue::toString), Stream.of("NA", "null")).toList();
+      Stream.concat(FORCEABLE.stream().map(NamedAlgorithm::toString), Stream.of("NA", "null"))
+          .toList();
 
   private static final List<String> OPERATORS =
       Stream.concat(
@@ -43,12 +44,12 @@ final class HcclAlgoParser {
     return new HcclAlgo(Map.copyOf(parser.entries), parser.warnings.stream().distinct().toList());
   }
 
-  private void readEntries(List<String> pieces) {
-    List<String> globals = pieces.stream().filter(piece -> !piece.contains("=")).toList();
+  private void readEntries(List<String> parts) {
+    List<String> globals = parts.stream().filter(part -> !part.contains("=")).toList();
     if (globals.isEmpty()) {
-      pieces.forEach(this::readOperatorEntry);
-    } else if (pieces.size() == 1) {
-      Levels levels = readLevels(pieces.get(0));
+      parts.forEach(this::readOperatorEntry);
+    } else if (parts.size() == 1) {
+      Levels levels = readLevels(parts.get(0));
       HcclAlgo.OPERATORS.forEach(operator -> entries.put(operator, levels));
     } else if (globals.size() > 1) {
       throw bad("%s is a second entry for all operators", quote(globals.get(1)));
@@ -80,8 +81,8 @@ final class HcclAlgoParser {
       }
       List<String> sides = split(item, ":", 2);
       String level = known("level", sides.get(0), LEVELS);
-      for (Catalogue entry : Catalogue.values()) {
-        if (!entry.isHccls() && sides.get(1).equalsIgnoreCase(entry.toString())) {
+      for (NamedAlgorithm entry : NamedAlgorithm.values()) {
+        if (!entry.isInHcclAlgo() && sides.get(1).equalsIgnoreCase(entry.toString())) {
           throw bad(
               "unknown algorithm %s; it is chosen with MCCL_ALGO=%s", quote(sides.get(1)), entry);
         }
@@ -92,15 +93,15 @@ final class HcclAlgoParser {
     }
     algorithmAt(names, "level0")
         .ifPresent(entry -> ignore("level0:" + entry, "level0 takes only NA or null"));
-    Optional<Catalogue> level1 = algorithmAt(names, "level1");
+    Optional<NamedAlgorithm> level1 = algorithmAt(names, "level1");
     return new Levels(
         "null".equals(names.get("level0")),
         level1,
         algorithmAt(names, "level2").filter(level2 -> actsAtLevel2(level2, level1)));
   }
 
-  private boolean actsAtLevel2(Catalogue level2, Optional<Catalogue> level1) {
-    if (level1.filter(Catalogue::isAhc).isPresent()) {
+  private boolean actsAtLevel2(NamedAlgorithm level2, Optional<NamedAlgorithm> level1) {
+    if (level1.filter(NamedAlgorithm::isAhc).isPresent()) {
       ignore("level2:" + level2, "level1:" + level1.get() + " covers level2 as well");
       return false;
     }
@@ -111,22 +112,22 @@ final class HcclAlgoParser {
     return true;
   }
 
-  private static Optional<Catalogue> algorithmAt(Map<String, String> names, String level) {
+  private static Optional<NamedAlgorithm> algorithmAt(Map<String, String> names, String level) {
     return FORCEABLE.stream().filter(entry -> entry.toString().equals(names.get(level))).findAny();
   }
 
-  private void ignore(String piece, String reason) {
-    warnings.add("HCCL_ALGO: %s is ignored, since %s".formatted(piece, reason));
+  private void ignore(String part, String reason) {
+    warnings.add("HCCL_ALGO: %s is ignored, since %s".formatted(part, reason));
   }
 
   private static List<String> split(String text, String separator, int most) {
-    List<String> pieces = List.of(text.split(separator, most));
-    int empty = pieces.indexOf("");
+    List<String> parts = List.of(text.split(separator, most));
+    int empty = parts.indexOf("");
     if (empty >= 0) {
-      String where = empty == 0 ? "before" : empty == pieces.size() - 1 ? "after" : "between two";
+      String where = empty == 0 ? "before" : empty == parts.size() - 1 ? "after" : "between two";
       throw bad("nothing stands %s \"%s\" in %s", where, separator, quote(text));
     }
-    return pieces;
+    return parts;
   }
 
   private static String known(String kind, String name, List<String> names) {

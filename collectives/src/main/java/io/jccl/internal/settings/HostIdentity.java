@@ -9,7 +9,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Where a process says it is.
+ * The host and the superpod that a process counts as in, which settings can override.
  *
  * @param superpod empty if no setting names one
  */
@@ -31,7 +31,7 @@ public record HostIdentity(String host, String superpod) {
     return new HostIdentity(host, superpod);
   }
 
-  /** The kernel's name for the machine, which needs no name server. */
+  /** Returns the kernel's name for the machine, which needs no DNS lookup. */
   public static String machineName() {
     try {
       return Files.readString(Path.of("/proc/sys/kernel/hostname")).strip();

@@ -8,8 +8,9 @@ import org.apache.commons.lang3.StringUtils;
 import org.apache.commons.lang3.Strings;
 
 /**
- * A list filter: an optional {@code ^} (keep what does not match), an optional {@code =} (whole
- * names, not prefixes), then items separated by commas. Both marks govern the whole list.
+ * NCCL's filter for names of interfaces and adapters: an optional {@code ^} (keep what does not
+ * match), an optional {@code =} (match whole names, not prefixes), and then items separated by
+ * commas. Both marks apply to the whole list.
  */
 public record NameFilter(boolean excludes, boolean exact, List<String> items) {
   private static final String MARKS = "after ^ to exclude them and = for whole names";

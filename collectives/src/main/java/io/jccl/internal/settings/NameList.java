@@ -11,9 +11,9 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.Strings;
 
-/** Lists of known names in any letter case, separated by commas, semicolons or spaces. */
+/** Parses lists of known names in any letter case, separated by commas, semicolons or spaces. */
 final class NameList {
-  /** What NCCL's lists may have entries for, as in {@code Ring;allreduce:Tree}. */
+  /** NCCL's lists may have an entry for each of these, as in {@code Ring;allreduce:Tree}. */
   private static final List<String> NCCL_OPERATORS =
       List.of("Broadcast", "Reduce", "AllGather", "ReduceScatter", "AllReduce");
 
@@ -45,7 +45,7 @@ final class NameList {
    *
    * @param ofNccl NCCL's own names, each with the name that it has here, or an empty one if none
    */
-  static Optional<Substitute> fromNccl(
+  static Optional<Correction> fromNccl(
       String text, String kind, List<String> names, Map<String, String> ofNccl) {
     List<String> all = Stream.concat(names.stream(), ofNccl.keySet().stream().sorted()).toList();
     List<String> reasons = new ArrayList<>();
@@ -76,12 +76,14 @@ final class NameList {
     String mark = list.startsWith("^") && !kept.isEmpty() ? "^" : "";
     return reasons.isEmpty()
         ? Optional.empty()
-        : Substitute.because(
+        : Correction.withWarning(
             reasons.stream().distinct().collect(Collectors.joining(", and ")),
             mark + kept.stream().distinct().collect(Collectors.joining(",")));
   }
 
-  /** The items that are not blank, of which there must be one. A {@code ^} joins what follows. */
+  /**
+   * Returns the items that are not blank, and demands one. Spaces after a {@code ^} are dropped.
+   */
   static List<String> items(String list) {
     List<String> items =
         Arrays.stream(list.replaceAll("\\^ +", "^").split("[,;\\h]"))
@@ -93,7 +95,9 @@ final class NameList {
     return items;
   }
 
-  /** The item as {@code names} spells it. */
+  /**
+   * Returns the item as {@code names} spells it, or throws an error that suggests the nearest name.
+   */
   static String known(String item, String kind, List<String> names) {
     return names.stream()
         .filter(item::equalsIgnoreCase)

@@ -15,7 +15,7 @@ final class NumberTypes {
 
   private NumberTypes() {}
 
-  /** A number outside the range counts as the nearest end, unless it is below {@code lowest}. */
+  /** A number outside the range is clamped to it, but one below {@code lowest} is an error. */
   static ValueType<Integer> clamped(long lowest, int least, int most) {
     return lenient(
         ValueType.integer(least, most),
@@ -25,45 +25,44 @@ final class NumberTypes {
   static ValueType<Long> clampedBytes(long least, long most) {
     ValueType<Long> anySize = ValueType.bytes(0, Long.MAX_VALUE);
     return lenient(ValueType.bytes(least, most), number -> Optional.empty())
-        .substituting(
+        .correcting(
             text ->
                 text.isEmpty()
                     ? Optional.empty()
                     : clamp(anySize.parser().apply(text), least, most));
   }
 
-  private static Optional<Substitute> clamp(long number, long least, long most) {
+  private static Optional<Correction> clamp(long number, long least, long most) {
     long used = Math.max(least, Math.min(most, number));
     return used == number
         ? Optional.empty()
-        : Substitute.because("is outside %d to %d".formatted(least, most), used);
+        : Correction.withWarning("is outside %d to %d".formatted(least, most), used);
   }
 
-  /** A field of InfiniBand's headers. Its values are labels, so the nearest one means nothing. */
+  /** A field of InfiniBand's headers has labels as values, so it is masked and not clamped. */
   static ValueType<Integer> bitField(int bits) {
     int most = (1 << bits) - 1;
     return lenient(
         ValueType.integer(0, most),
         number -> {
           if (number == -1) {
-            return Substitute.spelled("");
+            return Correction.silent("");
           }
           return number > most
-              ? Substitute.because(
+              ? Correction.withWarning(
                   "does not fit the field's %d bits".formatted(bits), number & most)
               : Optional.empty();
         });
   }
 
-  /** An index into a port's table, for which NCCL takes every negative number as automatic. */
+  /** This type is an index into a port's GID table. NCCL takes any negative one as automatic. */
   static ValueType<Integer> gidIndex() {
     return ValueType.integer(-1, 255)
-        .substituting(NumberTypes::inDecimal)
-        .substituting(
-            text -> text.matches("-[1-9]\\d*") ? Substitute.spelled(-1) : Optional.empty());
+        .correcting(NumberTypes::inDecimal)
+        .correcting(text -> text.matches("-[1-9]\\d*") ? Correction.silent(-1) : Optional.empty());
   }
 
-  /** Threads per GPU block, of which NCCL takes any multiple of 32. */
+  /** This type is the threads per GPU block, for which NCCL takes any multiple of 32. */
   static ValueType<Integer> blockThreads() {
     return lenient(
         ValueType.oneOf(List.of(64, 128, 256, 512)),
@@ -71,7 +70,7 @@ final class NumberTypes {
           long used = Long.highestOneBit(Math.max(64, Math.min(512, number)));
           return number == used || number < 0
               ? Optional.empty()
-              : Substitute.because("is not 64, 128, 256 or 512", used);
+              : Correction.withWarning("is not 64, 128, 256 or 512", used);
         });
   }
 
@@ -90,34 +89,34 @@ final class NumberTypes {
         ValueType.toggle(),
         number ->
             number == 0 || number == 1
-                ? Substitute.spelled(number)
-                : Substitute.because("is neither 0 nor 1, and " + reading, used));
+                ? Correction.silent(number)
+                : Correction.withWarning("is neither 0 nor 1, and " + reading, used));
   }
 
   /** Reads a number as NCCL does, and then lets {@code replace} pick another. */
   private static <T> ValueType<T> lenient(
-      ValueType<T> type, LongFunction<Optional<Substitute>> replace) {
-    return type.substituting(NumberTypes::inDecimal)
-        .substituting(
+      ValueType<T> type, LongFunction<Optional<Correction>> replace) {
+    return type.correcting(NumberTypes::inDecimal)
+        .correcting(
             text -> {
               if (!ValueType.isInteger(text)) {
                 return Optional.empty();
               }
               long number = Long.decode(text);
-              return number == NCCL_UNSET ? Substitute.spelled("") : replace.apply(number);
+              return number == NCCL_UNSET ? Correction.silent("") : replace.apply(number);
             });
   }
 
-  private static Optional<Substitute> inDecimal(String text) {
+  private static Optional<Correction> inDecimal(String text) {
     if (text.matches("0+[0-7]")) {
-      return Substitute.spelled(Long.parseLong(text));
+      return Correction.silent(Long.parseLong(text));
     }
     if (text.matches("0[0-7]{2,18}")) {
-      return Substitute.because("is octal to NCCL", Long.parseLong(text, 8));
+      return Correction.withWarning("is octal to NCCL", Long.parseLong(text, 8));
     }
     // Templates and YAML write whole numbers as 22.0.
     return text.matches("-?\\d+\\.0+")
-        ? Substitute.spelled(text.substring(0, text.indexOf('.')))
+        ? Correction.silent(text.substring(0, text.indexOf('.')))
         : Optional.empty();
   }
 }

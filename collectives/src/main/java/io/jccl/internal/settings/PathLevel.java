@@ -3,33 +3,36 @@ package io.jccl.internal.settings;
 import java.util.List;
 
 /**
- * The greatest distance between two devices at which a path is used. Each includes those before.
+ * NCCL's types of path between two devices, nearest first. As a setting's value, one is the
+ * greatest distance at which direct access is used, and so includes those before it.
  */
 public enum PathLevel {
-  /** Never. */
+  /** The path stays within one device. As a limit, this allows no direct access. */
   LOC,
-  /** Joined by NVLink. */
+  /** The devices are joined by NVLink. */
   NVL,
-  /** Joined through chip-to-chip links between a GPU and its CPU, as on Grace Hopper. */
+  /** The path uses a chip-to-chip link between a GPU and its CPU, as on Grace Hopper. */
   C2C,
-  /** On one PCI switch. */
+  /** The devices are on one PCI switch. */
   PIX,
-  /** Joined through PCI switches. */
+  /** The path crosses several PCI switches. */
   PXB,
-  /** On one NUMA node. */
+  /** The path crosses the PCI host bridge of one NUMA node. */
   PHB,
-  /** Always. */
+  /** The path crosses between NUMA nodes. As a limit, this allows every path. */
   SYS;
 
-  /** By their integers, which are older than NVL and so are not the ordinals. */
+  /**
+   * Lists the levels by NCCL's integers for them, which predate NVL and so are not the ordinals.
+   */
   private static final List<PathLevel> NUMBERED = List.of(LOC, PIX, PXB, PHB, SYS);
 
   private static final String ONLY_IN_NCCL = "is a type of path that only NCCL has";
 
   static final ValueType<PathLevel> BETWEEN_GPUS =
-      among(List.of(values())).nearest("NVL", ONLY_IN_NCCL, "NVB");
+      among(List.of(values())).approximateAlias("NVL", ONLY_IN_NCCL, "NVB");
   static final ValueType<PathLevel> TO_A_NIC =
-      among(NUMBERED).nearest("LOC", "is closer than any NIC", "NVL", "NVB", "C2C");
+      among(NUMBERED).approximateAlias("LOC", "is closer than any NIC", "NVL", "NVB", "C2C");
 
   private static ValueType<PathLevel> among(List<PathLevel> levels) {
     ValueType<PathLevel> named = ValueType.oneOf(levels);
@@ -39,9 +42,9 @@ public enum PathLevel {
                 text.matches("\\d{1,9}")
                     ? NUMBERED.get(Math.min(Integer.parseInt(text), NUMBERED.size() - 1))
                     : named.parser().apply(text))
-        .nearest("PXB", ONLY_IN_NCCL, "PXN", "P2C")
+        .approximateAlias("PXB", ONLY_IN_NCCL, "PXN", "P2C")
         // These two are the words of nvidia-smi.
-        .spelling("PHB", "NODE")
-        .spelling("SYS", "SOC");
+        .alias("PHB", "NODE")
+        .alias("SYS", "SOC");
   }
 }

@@ -1,12 +1,12 @@
 package io.jccl.internal.settings;
 
-/** How data is laid out on a link, and how its arrival is made known. */
+/** NCCL's protocols, which say how data is laid out on a link and how its arrival is signalled. */
 public enum Protocol {
-  /** Plain data, announced after it is written. It has the most bandwidth. */
+  /** The data is plain, and is signalled after it is written. This has the most bandwidth. */
   SIMPLE("Simple"),
-  /** A flag in every 8 bytes, so that data announces itself. */
+  /** Low latency: every 8 bytes hold a flag, so the data signals its own arrival. */
   LL("LL"),
-  /** A flag in every 128 bytes. */
+  /** Every 128 bytes hold a flag, which wastes less bandwidth than LL. */
   LL128("LL128");
 
   private final String label;

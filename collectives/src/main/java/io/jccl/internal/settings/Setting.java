@@ -10,19 +10,19 @@ import java.util.Set;
  * @param defaultText the value when no source gives one, as a user would write it; may be empty
  */
 public record Setting<T>(
-    String name, ValueType<T> type, String defaultText, String help, Set<Trait> traits) {
+    String name, ValueType<T> type, String defaultText, String help, Set<SettingFlag> flags) {
 
   public boolean shared() {
-    return traits.contains(Trait.SHARED);
+    return flags.contains(SettingFlag.SHARED);
   }
 
   public boolean forDebugging() {
-    return traits.contains(Trait.DEBUGGING);
+    return flags.contains(SettingFlag.DEBUGGING);
   }
 
-  /** Why the setting changes nothing in a run, if it is only checked. */
+  /** Says why the setting has no effect, if it is one that is only checked. */
   public Optional<String> inertBecause() {
-    return traits.stream().flatMap(trait -> trait.inertBecause().stream()).findAny();
+    return flags.stream().flatMap(flag -> flag.inertBecause().stream()).findAny();
   }
 
   public boolean acts() {

@@ -23,7 +23,7 @@ public final class Settings {
   /** Begins the name of a transport's own setting, which no table lists. */
   public static final String TRANSPORT_PREFIX = "JCCL_TRANSPORT_";
 
-  private static final int MOST_UNKNOWN_NAMES = 20;
+  private static final int MAX_UNKNOWN_NAMES = 20;
   private static final String OPTION_ORIGIN = "option";
   private static final Path SYSTEM_FILE = Path.of("/etc/mccl.conf");
   private static final Map<String, Setting<?>> BY_NAME =
@@ -39,7 +39,10 @@ public final class Settings {
   private final Map<String, Value> values = new HashMap<>();
   private final List<String> warnings = new ArrayList<>();
 
-  /** Whether HCCL_ALGO is so far an option that leaves some operators to the next source. */
+  /**
+   * Whether HCCL_ALGO was given as an option that names only some operators, so that the next
+   * source which has it supplies the others.
+   */
   private boolean algoFallsThrough;
 
   private int unknownNames;
@@ -47,8 +50,8 @@ public final class Settings {
   private Settings() {}
 
   /**
-   * Reads all sources. Highest first: options, the launcher's, the environment, {@code
-   * MCCL_CONF_FILE}, {@code /etc/mccl.conf}, defaults.
+   * Reads all sources. In falling precedence they are: options, the launcher's, the environment,
+   * {@code MCCL_CONF_FILE}, {@code /etc/mccl.conf}, defaults.
    *
    * @throws BadSettingException if a value in force or a conf file is bad
    */
@@ -155,7 +158,7 @@ public final class Settings {
     addSource(assignments);
   }
 
-  /** Sources come highest first, so a name that has a value keeps it. */
+  /** Sources are added in falling precedence, so a name that already has a value keeps it. */
   private void addSource(List<Assignment> source) {
     Map<String, Assignment> seen = new HashMap<>();
     for (Assignment assignment : source) {
@@ -190,8 +193,8 @@ public final class Settings {
 
   /** Finding the nearest name is slow, and a wrong file may have thousands of them. */
   private void warnUnknown(Assignment assignment) {
-    if (++unknownNames > MOST_UNKNOWN_NAMES) {
-      if (unknownNames == MOST_UNKNOWN_NAMES + 1) {
+    if (++unknownNames > MAX_UNKNOWN_NAMES) {
+      if (unknownNames == MAX_UNKNOWN_NAMES + 1) {
         warnings.add(
             "Further unknown settings are ignored, from %s on".formatted(assignment.origin()));
       }
@@ -215,11 +218,11 @@ public final class Settings {
     // Docker's files of variables leave a value's quotes in the environment.
     given = StringUtils.unwrap(StringUtils.unwrap(given, '"'), '\'');
     try {
-      Optional<Substitute> substitute =
-          given.isEmpty() ? Optional.empty() : setting.type().substitute().apply(given);
+      Optional<Correction> correction =
+          given.isEmpty() ? Optional.empty() : setting.type().correction().apply(given);
       String written = describe(setting, given, assignment.place());
-      substitute.flatMap(Substitute::remark).ifPresent(why -> warnings.add(written + " " + why));
-      String text = substitute.map(Substitute::text).orElse(given);
+      correction.flatMap(Correction::remark).ifPresent(why -> warnings.add(written + " " + why));
+      String text = correction.map(Correction::text).orElse(given);
       text = text.isEmpty() ? setting.defaultText() : text;
       return new Value(setting.type().parser().apply(text), text, assignment.place());
     } catch (IllegalArgumentException e) {
@@ -241,7 +244,7 @@ public final class Settings {
     return (T) valueOf(setting).parsed();
   }
 
-  /** The value as written, or its substitute. It is empty for an unset value with no default. */
+  /** Returns the value as written or as corrected. It is empty if unset with no default. */
   public String text(Setting<?> setting) {
     return valueOf(setting).text();
   }
@@ -250,7 +253,9 @@ public final class Settings {
     return valueOf(setting).origin();
   }
 
-  /** Unknown names, duplicates and values that have no effect, for the caller to log. */
+  /**
+   * Returns warnings of unknown names, duplicates and values without effect, for the caller to log.
+   */
   public List<String> warnings() {
     return List.copyOf(warnings);
   }

@@ -1,9 +1,9 @@
 package io.jccl.internal.settings;
 
-import static io.jccl.internal.settings.Trait.DEBUGGING;
-import static io.jccl.internal.settings.Trait.NEEDS_NPU;
-import static io.jccl.internal.settings.Trait.NEVER_ON_HARDWARE;
-import static io.jccl.internal.settings.Trait.SHARED;
+import static io.jccl.internal.settings.SettingFlag.DEBUGGING;
+import static io.jccl.internal.settings.SettingFlag.NEEDS_NPU;
+import static io.jccl.internal.settings.SettingFlag.NEVER_ON_HARDWARE;
+import static io.jccl.internal.settings.SettingFlag.SHARED;
 
 import java.net.InetAddress;
 import java.time.Duration;
@@ -546,7 +546,7 @@ public final class SettingsTable {
           "MCCL_IB_SPLIT_DATA_ON_QPS",
           NumberTypes.onUnlessZero(),
           "0",
-          "Cuts each message over all queue pairs, instead of using them in turn.",
+          "BlockBounds each message over all queue pairs, instead of using them in turn.",
           DEBUGGING,
           NEVER_ON_HARDWARE);
 
@@ -557,8 +557,8 @@ public final class SettingsTable {
   }
 
   private static <T> Setting<T> row(
-      String name, ValueType<T> type, String defaultText, String help, Trait... traits) {
-    Setting<T> setting = new Setting<>(name, type, defaultText, help, Set.of(traits));
+      String name, ValueType<T> type, String defaultText, String help, SettingFlag... flags) {
+    Setting<T> setting = new Setting<>(name, type, defaultText, help, Set.of(flags));
     ROWS.add(setting);
     return setting;
   }

@@ -12,7 +12,10 @@ import org.apache.commons.text.similarity.LevenshteinDistance;
 public final class Spelling {
   private Spelling() {}
 
-  /** Case and punctuation do not count, and the same letters in another order beat any edit. */
+  /**
+   * Returns the name that is nearest to the typed one by edit distance. Case and punctuation are
+   * ignored, and a name with the same letters in another order is nearest of all.
+   */
   public static String to(String typed, Collection<String> names) {
     String letters = lettersOf(StringUtils.left(typed, 100));
     LevenshteinDistance distance = LevenshteinDistance.getDefaultInstance();

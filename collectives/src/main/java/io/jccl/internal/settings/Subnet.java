@@ -8,12 +8,13 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.commons.lang3.StringUtils;
 
-/** The addresses that share their first bits with one, as in {@code 10.1.0.0/16}. */
+/** An IP subnet in CIDR notation, such as {@code 10.1.0.0/16}. */
 record Subnet(InetAddress base, int prefixBits) {
   private static final Pattern FORM = Pattern.compile("([\\p{XDigit}:.]+)/(\\d{1,3})");
 
   /**
-   * One address. A scope such as {@code %eth0} is dropped, since the address tells the interface.
+   * Parses one address. It drops a scope such as {@code %eth0}, since the address identifies the
+   * interface.
    */
   static final ValueType<InetAddress> ADDRESS =
       new ValueType<>(

@@ -32,7 +32,7 @@ public enum Subsystem {
 
   static final ValueType<Set<Subsystem>> TYPE =
       new ValueType<>(NameList.accepted(NAMES), Subsystem::parse, Subsystem::caution)
-          .spelling("^ALL", "NONE");
+          .alias("^ALL", "NONE");
 
   /** A {@code ^} at the start excludes the whole list, and a later one just its own name. */
   private static Set<Subsystem> parse(String text) {

@@ -13,23 +13,24 @@ import org.apache.commons.lang3.StringUtils;
 import org.apache.commons.lang3.Strings;
 
 /**
- * What a setting accepts.
+ * The type of a setting's value: what it accepts, and how it is parsed.
  *
  * @param accepted completes the sentence "Expected ..."
  * @param parser throws {@link IllegalArgumentException}, with a message if it can add a detail
- * @param caution for a valid text that will not do what it seems to, completes "NAME=text ..."
- * @param substitute gives the parser a valid text in place of one that has a clear meaning. It may
- *     throw as the parser does.
+ * @param caution completes the warning "NAME=text ..." for a valid text that will not do what it
+ *     seems to
+ * @param correction rewrites a text that is invalid, but has a clear meaning, before the parser
+ *     sees it. It may throw as the parser does.
  */
 public record ValueType<T>(
     String accepted,
     Function<String, T> parser,
     Function<String, Optional<String>> caution,
-    Function<String, Optional<Substitute>> substitute) {
+    Function<String, Optional<Correction>> correction) {
   private static final Pattern INTEGER =
       Pattern.compile("[-+]?(?:0[xX]\\p{XDigit}{1,15}|0|[1-9]\\d{0,17})");
 
-  /** What a shell or a template engine was meant to replace. */
+  /** Matches a placeholder that a shell or a template engine was meant to expand. */
   private static final Pattern UNEXPANDED =
       Pattern.compile("^~|`[^`]*`|\\$\\w+|\\$[({][^)}]*[)}]|\\{\\{[^}]*}}");
 
@@ -48,37 +49,39 @@ public record ValueType<T>(
     this(accepted, parser, caution, text -> Optional.empty());
   }
 
-  /** The same type with a further substitution, which sees the result of the earlier ones. */
-  ValueType<T> substituting(Function<String, Optional<Substitute>> next) {
+  /** Adds a correction, which sees the result of the earlier ones. */
+  ValueType<T> correcting(Function<String, Optional<Correction>> next) {
     return new ValueType<>(
         accepted,
         parser,
         caution,
         text ->
-            substitute
+            correction
                 .apply(text)
                 .map(first -> next.apply(first.text()).map(first::then).orElse(first))
                 .or(() -> next.apply(text)));
   }
 
-  /** Takes each of the other words, in any letter case, for the given text. */
-  ValueType<T> spelling(String text, String... others) {
-    return substituting(
-        given -> Strings.CI.equalsAny(given, others) ? Substitute.spelled(text) : Optional.empty());
+  /** Accepts each of the other words, in any letter case, as an alias of the given text. */
+  ValueType<T> alias(String text, String... others) {
+    return correcting(
+        given -> Strings.CI.equalsAny(given, others) ? Correction.silent(text) : Optional.empty());
   }
 
-  /** Like {@link #spelling}, but with a warning, for words that mean only nearly the same. */
-  ValueType<T> nearest(String text, String reason, String... others) {
-    return substituting(
+  /** Like {@link #alias}, but with a warning, for words that mean only nearly the same. */
+  ValueType<T> approximateAlias(String text, String reason, String... others) {
+    return correcting(
         given ->
             Strings.CI.equalsAny(given, others)
-                ? Substitute.because(reason, text)
+                ? Correction.withWarning(reason, text)
                 : Optional.empty());
   }
 
-  /** For a text in which {@code %h} is the host's name: a shell's words for that name mean it. */
+  /**
+   * Rewrites a shell's expressions for the host's name, such as {@code $HOSTNAME}, to {@code %h}.
+   */
   ValueType<T> withHostName() {
-    return substituting(text -> Substitute.spelled(HOST_NAME.matcher(text).replaceAll("%h")));
+    return correcting(text -> Correction.silent(HOST_NAME.matcher(text).replaceAll("%h")));
   }
 
   static ValueType<Integer> integer(int least, int most) {
@@ -116,7 +119,7 @@ public record ValueType<T>(
             });
   }
 
-  /** Sizes in powers of 1024. A leading zero is refused, since it might mean octal. */
+  /** Parses sizes in powers of 1024. A leading zero is refused, since it might mean octal. */
   public static ValueType<Long> bytes(long least, long most) {
     return new ValueType<>(
         "a size from %d to %d bytes, with K, M or G if you like".formatted(least, most),
@@ -154,7 +157,7 @@ public record ValueType<T>(
         });
   }
 
-  /** One of the choices, as it prints but in any letter case. */
+  /** Accepts one of the choices, spelled as its {@code toString} but in any letter case. */
   static <E> ValueType<E> oneOf(List<E> choices) {
     return new ValueType<>(
         "one of " + StringUtils.join(choices, ", "),
@@ -165,7 +168,9 @@ public record ValueType<T>(
                 .orElseThrow(IllegalArgumentException::new));
   }
 
-  /** A name that means nothing else here, so that one not in the list need only be warned of. */
+  /**
+   * Accepts any name, and warns of one that is not listed. It suits a setting that has no effect.
+   */
   static ValueType<String> preferablyOneOf(List<String> names) {
     return new ValueType<>(
         oneOf(names).accepted(),
@@ -200,16 +205,16 @@ public record ValueType<T>(
   }
 
   <R> ValueType<R> map(Function<T, R> convert) {
-    return new ValueType<>(accepted, parser.andThen(convert), caution, substitute);
+    return new ValueType<>(accepted, parser.andThen(convert), caution, correction);
   }
 
-  /** The same type for a setting that has no default. */
+  /** Makes the type optional, for a setting that has no default. */
   ValueType<Optional<T>> optional() {
     return new ValueType<>(
         accepted,
         text -> text.isEmpty() ? Optional.empty() : Optional.of(parser.apply(text)),
         caution,
-        substitute);
+        correction);
   }
 
   static void require(boolean condition) {

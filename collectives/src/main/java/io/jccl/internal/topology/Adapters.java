@@ -27,7 +27,7 @@ public final class Adapters {
         Sysfs.list(folder, "").stream()
             .flatMap(adapter -> Sysfs.list(adapter.resolve("ports"), "").stream())
             .map(Port::read)
-            // The shorter name first, so that mlx5_10 follows mlx5_9.
+            // Shorter names sort first, so that mlx5_10 follows mlx5_9.
             .sorted(
                 Comparator.<Port>comparingInt(port -> port.adapter().length())
                     .thenComparing(Port::adapter)
@@ -39,7 +39,9 @@ public final class Adapters {
     return ports;
   }
 
-  /** Those that a rank may use: the first 32 that are active and pass {@code MCCL_IB_HCA}. */
+  /**
+   * Returns the ports that a rank may use: the first 32 active ones that pass {@code MCCL_IB_HCA}.
+   */
   public List<Port> usable(Settings settings) {
     return isTurnedOff(settings)
         ? List.of()
@@ -61,7 +63,7 @@ public final class Adapters {
         .orElse(true);
   }
 
-  /** For when none is usable: what was looked for, and what was found. */
+  /** Explains why no port is usable, by saying what was looked for and what was found. */
   public String whyNone(Settings settings) {
     if (isTurnedOff(settings)) {
       boolean disabled = settings.get(SettingsTable.IB_DISABLE);

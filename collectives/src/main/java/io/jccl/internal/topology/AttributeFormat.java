@@ -5,7 +5,7 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** What the value of an attribute may look like. */
+/** The formats that the value of an attribute in a topology file can have. */
 enum AttributeFormat {
   VERSION("[12](\\.0)?", "1, or RCCL's 2"),
   INTEGER("-?[0-9]{1,9}", "a whole number"),
@@ -24,7 +24,9 @@ enum AttributeFormat {
     this.expected = expected;
   }
 
-  /** The value as sysfs would spell it, so that equal values are equal texts. Empty if bad. */
+  /**
+   * Spells a value as sysfs would, so that equal values compare equal. It is empty for a bad value.
+   */
   Optional<String> normal(String value) {
     Matcher matcher = pattern.matcher(value);
     if (!matcher.matches()) {

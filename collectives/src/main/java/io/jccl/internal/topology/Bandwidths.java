@@ -5,7 +5,10 @@ import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The GB/s of each kind of link. These are NCCL's figures, so a file means the same to both. */
+/**
+ * The bandwidth in GB/s of each kind of link inside a machine. The values are NCCL's, so that a
+ * topology file means the same to both libraries.
+ */
 final class Bandwidths {
   private static final Pattern GIGATRANSFERS =
       Pattern.compile("([0-9]+(?:\\.[0-9]+)?) *GT/s", Pattern.CASE_INSENSITIVE);
@@ -24,7 +27,7 @@ final class Bandwidths {
 
   private Bandwidths() {}
 
-  /** From a PCI device to what is above it. */
+  /** Returns the bandwidth between a PCI device and the switch or CPU above it. */
   static double ofPci(XmlElement pci) {
     int lanes = pci.number("link_width", 0);
     double lane =
@@ -32,7 +35,7 @@ final class Bandwidths {
     return (lanes == 0 ? UNKNOWN_LANES : lanes) * lane;
   }
 
-  /** 0 if the text names no speed. */
+  /** Reads the GT/s of a PCI link's speed, or returns 0 if the text names none. */
   static double gigatransfers(String linkSpeed) {
     Matcher matcher = GIGATRANSFERS.matcher(linkSpeed);
     return matcher.lookingAt() ? Double.parseDouble(matcher.group(1)) : 0;
@@ -62,7 +65,7 @@ final class Bandwidths {
     return c2c.number("count", 1) * (c2c.number("bw", 0) / 1000.0);
   }
 
-  /** From a NUMA node to any other. */
+  /** Returns the bandwidth between a NUMA node and any other. */
   static double ofCpu(XmlElement cpu) {
     if (cpu.text("arch").startsWith("ppc64")) {
       return 32;

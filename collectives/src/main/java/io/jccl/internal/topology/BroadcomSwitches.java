@@ -10,7 +10,9 @@ import java.util.stream.Stream;
  * their ports at full speed. NCCL counts the two levels as one switch, and so does JCCL.
  */
 final class BroadcomSwitches {
-  /** How the vendor, device, subsystem vendor and subsystem device begin at each level. */
+  /**
+   * For each level, the prefix of its vendor, device, subsystem vendor and subsystem device ids.
+   */
   private record Model(String upper, String lower) {}
 
   private static final List<Model> MODELS =

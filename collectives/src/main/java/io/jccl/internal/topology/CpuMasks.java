@@ -7,7 +7,7 @@ import java.util.StringJoiner;
 import java.util.regex.Pattern;
 import org.apache.commons.lang3.StringUtils;
 
-/** Sets of cores, in the kernel's two notations. */
+/** Reads and writes sets of cores in Linux's two notations, the mask and the list. */
 public final class CpuMasks {
   private static final Pattern RANGE = Pattern.compile("([0-9]{1,5})(?:-([0-9]{1,5}))?");
 

@@ -32,7 +32,10 @@ public final class Device {
   private final @Nullable Device parent;
   private final List<Device> children = new ArrayList<>();
 
-  /** The {@code cpu}, {@code gpu}, {@code net} or switch's {@code pci} of it; else a blank one. */
+  /**
+   * The {@code cpu}, {@code gpu} or {@code net} element that describes this device, or the {@code
+   * pci} element of a switch. Other devices have a blank one.
+   */
   final XmlElement element;
 
   final Map<Device, Route> links = new LinkedHashMap<>();
@@ -45,7 +48,7 @@ public final class Device {
     this.parent = parent;
   }
 
-  /** Hangs a new device below this one. */
+  /** Adds a device below this one in the PCI tree, and returns it. */
   Device add(Kind childKind, String childBusId, XmlElement description) {
     Device child = new Device(childKind, childBusId, description, this);
     children.add(child);
@@ -56,7 +59,7 @@ public final class Device {
     return kind;
   }
 
-  /** Empty for a CPU, the NVSwitch and a virtual NIC. */
+  /** Returns the PCI bus id, which is empty for a CPU, the NVSwitch and a virtual NIC. */
   public String busId() {
     return busId;
   }
@@ -71,22 +74,22 @@ public final class Device {
     return CpuMasks.parse(element.text("affinity"));
   }
 
-  /** The NUMA node that it hangs from. */
+  /** Returns the NUMA node at the root of this device's PCI tree. */
   public Device cpu() {
     return parent == null ? this : parent.cpu();
   }
 
-  /** What hangs from it in the PCI tree. */
+  /** Returns the devices directly below this one in the PCI tree. */
   public List<Device> children() {
     return Collections.unmodifiableList(children);
   }
 
-  /** Its neighbours by PCI, NVLink or the links between CPUs. */
+  /** Returns the link to each neighbour, over PCI, NVLink or the interconnect between CPUs. */
   public Map<Device, Route> links() {
     return Collections.unmodifiableMap(links);
   }
 
-  /** Such as GPU0, NIC1 or CPU0. Devices of unknown NUMA node hang from CPU-1. */
+  /** Returns a name such as GPU0, NIC1 or CPU0. An unknown NUMA node is called CPU-1. */
   public String name() {
     return switch (kind) {
       case CPU, GPU, NIC -> kind.name() + number;

@@ -24,20 +24,20 @@ final class DeviceGraphBuilder {
 
   private DeviceGraphBuilder() {}
 
-  /** By kind, and within a kind by number. */
+  /** Returns the devices sorted by kind, and within a kind by number. */
   static List<Device> devicesOf(XmlElement system) {
-    DeviceGraphBuilder wiring = new DeviceGraphBuilder();
-    system.children.forEach(wiring::addCpu);
-    wiring.all(Kind.GPU).forEach(wiring::addNvLinks);
-    wiring.all(Kind.GPU).forEach(DeviceGraphBuilder::addChipToChipLink);
-    wiring.all(Kind.SWITCH).forEach(wiring::addPciLinks);
-    if (!wiring.nvSwitch.links.isEmpty()) {
-      wiring.devices.add(wiring.nvSwitch);
+    DeviceGraphBuilder builder = new DeviceGraphBuilder();
+    system.children.forEach(builder::addCpu);
+    builder.all(Kind.GPU).forEach(builder::addNvLinks);
+    builder.all(Kind.GPU).forEach(DeviceGraphBuilder::addChipToChipLink);
+    builder.all(Kind.SWITCH).forEach(builder::addPciLinks);
+    if (!builder.nvSwitch.links.isEmpty()) {
+      builder.devices.add(builder.nvSwitch);
     }
-    number(wiring.all(Kind.GPU));
-    number(wiring.all(Kind.NIC));
-    wiring.devices.sort(comparing(Device::kind).thenComparingInt(device -> device.number));
-    return List.copyOf(wiring.devices);
+    number(builder.all(Kind.GPU));
+    number(builder.all(Kind.NIC));
+    builder.devices.sort(comparing(Device::kind).thenComparingInt(device -> device.number));
+    return List.copyOf(builder.devices);
   }
 
   private List<Device> all(Kind kind) {
@@ -48,8 +48,8 @@ final class DeviceGraphBuilder {
     Device cpu = new Device(Kind.CPU, "", element, null);
     cpu.number = element.number("numaid", -1);
     for (Device other : all(Kind.CPU)) {
-      double width = Math.min(Bandwidths.ofCpu(element), Bandwidths.ofCpu(other.element));
-      join(cpu, other, new Route(PathLevel.SYS, width));
+      double bandwidth = Math.min(Bandwidths.ofCpu(element), Bandwidths.ofCpu(other.element));
+      join(cpu, other, new Route(PathLevel.SYS, bandwidth));
     }
     devices.add(cpu);
     for (XmlElement child : element.children) {
@@ -75,7 +75,8 @@ final class DeviceGraphBuilder {
         kind == Kind.SWITCH ? pci : pci.child(XmlTag.GPU).orElse(new XmlElement(XmlTag.PCI));
     Device device = add(parent, kind, pci.text("busid"), description, Bandwidths.ofPci(pci));
     addPorts(device, nets);
-    // No traffic passes through a GPU or a NIC, so what a file puts inside one stands beside it.
+    // No traffic passes through a GPU or a NIC, so a device that a file nests in one becomes its
+    // sibling.
     pci.childrenOf(XmlTag.PCI)
         .forEach(child -> addPci(kind == Kind.SWITCH ? device : parent, child));
   }
@@ -97,32 +98,34 @@ final class DeviceGraphBuilder {
         .forEach(net -> add(holder, Kind.NIC, holder.busId(), net, Bandwidths.ofNet(net)));
   }
 
-  private Device add(Device parent, Kind kind, String busId, XmlElement description, double width) {
+  private Device add(
+      Device parent, Kind kind, String busId, XmlElement description, double bandwidth) {
     Device device = parent.add(kind, busId, description);
     PathLevel inTree =
         parent.kind() == Kind.SWITCH && kind == Kind.SWITCH ? PathLevel.PXB : PathLevel.PIX;
-    join(parent, device, new Route(parent.kind() == Kind.CPU ? PathLevel.PHB : inTree, width));
+    join(parent, device, new Route(parent.kind() == Kind.CPU ? PathLevel.PHB : inTree, bandwidth));
     devices.add(device);
     return device;
   }
 
   /** A GPU's links to one device add up. Both ends may list them, and then count once. */
   private void addNvLinks(Device gpu) {
-    Map<Device, Double> widths = new LinkedHashMap<>();
+    Map<Device, Double> bandwidths = new LinkedHashMap<>();
     for (XmlElement nvlink : gpu.element.childrenOf(XmlTag.NVLINK)) {
-      double width = Bandwidths.ofNvLink(gpu.element, nvlink);
+      double bandwidth = Bandwidths.ofNvLink(gpu.element, nvlink);
       targetOf(gpu, nvlink)
-          .filter(target -> width > 0 && !target.equals(gpu))
-          .ifPresent(target -> widths.merge(target, width, Double::sum));
+          .filter(target -> bandwidth > 0 && !target.equals(gpu))
+          .ifPresent(target -> bandwidths.merge(target, bandwidth, Double::sum));
     }
-    widths.forEach((target, width) -> join(gpu, target, new Route(PathLevel.NVL, width)));
+    bandwidths.forEach(
+        (target, bandwidth) -> join(gpu, target, new Route(PathLevel.NVL, bandwidth)));
   }
 
   private static void addChipToChipLink(Device gpu) {
-    double width =
+    double bandwidth =
         gpu.element.childrenOf(XmlTag.C2C).stream().mapToDouble(Bandwidths::ofChipToChip).sum();
-    if (width > 0) {
-      join(gpu, gpu.cpu(), new Route(PathLevel.C2C, width));
+    if (bandwidth > 0) {
+      join(gpu, gpu.cpu(), new Route(PathLevel.C2C, bandwidth));
     }
   }
 
@@ -137,7 +140,7 @@ final class DeviceGraphBuilder {
     }
   }
 
-  /** Empty for a GPU that the topology does not have. */
+  /** Finds the far end of an NVLink. It is empty if that is a GPU which the topology lacks. */
   private Optional<Device> targetOf(Device gpu, XmlElement nvlink) {
     return switch (nvlink.text("tclass")) {
       case NVSWITCH_CLASS -> Optional.of(nvSwitch);
@@ -156,7 +159,10 @@ final class DeviceGraphBuilder {
     other.links.put(one, better);
   }
 
-  /** By {@code dev} if each has its own, else by bus id, with virtual devices last. */
+  /**
+   * Numbers devices by their {@code dev} attributes if those are all there and distinct. Otherwise
+   * it numbers them by bus id, with virtual devices last.
+   */
   private static void number(List<Device> ofOneKind) {
     long devs =
         ofOneKind.stream()

@@ -9,7 +9,7 @@ import java.util.Optional;
 
 /**
  * Decides where data may bypass host memory: between GPUs (P2P), and between a GPU and a NIC (GPU
- * Direct RDMA). What may not goes through the GPU's CPU.
+ * Direct RDMA). All other data goes through the GPU's CPU.
  */
 public final class DirectAccess {
   private static final int FIRST_SM_THAT_READS_WELL = 80;
@@ -44,7 +44,9 @@ public final class DirectAccess {
     return !gpu.equals(other) && topology.route(gpu, other).type().compareTo(p2pLevel()) <= 0;
   }
 
-  /** A device of which the topology says nothing is taken to support it. */
+  /**
+   * Whether the NIC may write to the GPU's memory. A device without a {@code gdr} attribute can.
+   */
   public boolean receivesByGdr(Device gpu, Device nic) {
     return gpu.element.number("gdr", 1) != 0
         && nic.element.number("gdr", 1) != 0
@@ -63,7 +65,10 @@ public final class DirectAccess {
         || gpus.stream().anyMatch(other -> topology.route(gpu, other).type() == PathLevel.NVL);
   }
 
-  /** The way that data really takes from a GPU to another, or to a NIC. */
+  /**
+   * Returns the path that data takes from a GPU to another or to a NIC: direct, or by way of the
+   * CPU.
+   */
   public Route route(Device gpu, Device to) {
     boolean direct = to.kind() == Kind.NIC ? receivesByGdr(gpu, to) : usesP2p(gpu, to);
     return direct || gpu.equals(to)
@@ -71,7 +76,10 @@ public final class DirectAccess {
         : topology.route(gpu, gpu.cpu()).then(topology.route(gpu.cpu(), to));
   }
 
-  /** The NIC with the widest path, then the best type; among k equals, the GPU's number mod k. */
+  /**
+   * Picks the NIC with the most bandwidth, and then the nearest. Among k equal NICs it takes the
+   * GPU's number modulo k, so that GPUs spread over them.
+   */
   public Optional<Device> nicOf(Device gpu) {
     List<Device> nics = topology.all(Kind.NIC);
     List<Route> routes = nics.stream().map(nic -> route(gpu, nic)).toList();

@@ -6,7 +6,9 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 
-/** Adds what only the driver knows of a GPU. What a topology file says of it stays. */
+/**
+ * Adds to a topology what only the GPU driver knows. What a topology file says takes precedence.
+ */
 final class GpuFacts {
   static final String GPU_CLASS = "0x030200";
   private static final String NVSWITCH_CLASS = "0x068000";
@@ -18,7 +20,8 @@ final class GpuFacts {
   }
 
   /**
-   * A link that leads to none of the machine's GPUs leads to a switch, which a guest cannot see.
+   * An NVLink whose far end is none of the machine's GPUs leads to an NVSwitch, which a virtual
+   * machine cannot see.
    */
   static XmlElement describe(XmlElement pci, GpuInfo card, Set<String> gpuBusIds) {
     XmlElement gpu = pci.child(XmlTag.GPU).orElseGet(() -> pci.add(XmlTag.GPU));

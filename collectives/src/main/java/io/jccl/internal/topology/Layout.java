@@ -1,5 +1,7 @@
 package io.jccl.internal.topology;
 
+import static io.jccl.internal.settings.Settings.quote;
+
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -9,16 +11,15 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.apache.commons.lang3.StringUtils;
-import org.apache.commons.text.StringEscapeUtils;
 
 /**
- * Which server and superpod each rank is in. Superpods are numbered in the order of their lowest
- * ranks, and so are the servers within one, superpod after superpod. Immutable.
+ * Says which server and superpod each rank is in. A <em>superpod</em> is HCCL's name for a group of
+ * servers that have faster links among them than to the rest. Superpods are numbered in the order
+ * of their lowest ranks, and so are the servers within one, superpod after superpod. Immutable.
  */
 public final class Layout {
   /** An AlltoAll numbers its shares with an {@code int}, and has one for each pair of ranks. */
-  public static final int MOST_RANKS = 32_768;
+  public static final int MAX_RANKS = 32_768;
 
   private static final Pattern SERVERS = Pattern.compile("(?:([0-9]{1,9})x)?([0-9]{1,9})");
 
@@ -58,14 +59,14 @@ public final class Layout {
   }
 
   /**
-   * Also orders each server's ranks by nearness, such as their NUMA node, and then by rank. A ring
-   * then enters and leaves each NUMA node once.
+   * Groups ranks likewise, and orders each server's ranks by their {@link Location#nearness} and
+   * then by rank. A ring then enters and leaves each NUMA node only once.
    */
   public static Layout of(List<String> hosts, List<String> superpods, int[] nearness) {
-    if (hosts.isEmpty() || hosts.size() > MOST_RANKS || hosts.size() != superpods.size()) {
+    if (hosts.isEmpty() || hosts.size() > MAX_RANKS || hosts.size() != superpods.size()) {
       throw new IllegalArgumentException(
           "A layout needs a host and a superpod for each of 1 to %d ranks, but got %d and %d"
-              .formatted(MOST_RANKS, hosts.size(), superpods.size()));
+              .formatted(MAX_RANKS, hosts.size(), superpods.size()));
     }
     return new Layout(hosts, superpods, nearness);
   }
@@ -89,8 +90,8 @@ public final class Layout {
         if (count == 0 || size == 0) {
           throw bad(text, quote(item) + " has no ranks");
         }
-        if (hosts.size() + (long) count * size > MOST_RANKS) {
-          throw bad(text, "it is over the limit of " + MOST_RANKS + " ranks");
+        if (hosts.size() + (long) count * size > MAX_RANKS) {
+          throw bad(text, "it is over the limit of " + MAX_RANKS + " ranks");
         }
         for (int server = 0; server < count; server++) {
           hosts.addAll(Collections.nCopies(size, String.valueOf(hosts.size())));
@@ -107,11 +108,7 @@ public final class Layout {
             .formatted(quote(text), reason, "2,3/4 or 512x8"));
   }
 
-  private static String quote(String text) {
-    return '"' + StringEscapeUtils.escapeJava(StringUtils.abbreviate(text, 80)) + '"';
-  }
-
-  /** The same servers and superpods, without regard to nearness. */
+  /** Returns the same layout with each server's ranks in rising order, whatever their nearness. */
   public Layout inRankOrder() {
     return of(
         Arrays.stream(serverOfRank).mapToObj(String::valueOf).toList(),

@@ -41,9 +41,9 @@ public final class Location {
   }
 
   /**
-   * Places the calling thread.
+   * Finds the location of the calling thread.
    *
-   * @param interfaceNames those that the rank listens on; a NIC is an index in this list
+   * @param interfaceNames the interfaces that the rank listens on; a NIC is an index in this list
    * @param dumps whether this is the rank that writes {@code MCCL_TOPO_DUMP_FILE}
    * @throws BadSettingException if the topology file is bad
    */
@@ -112,7 +112,9 @@ public final class Location {
         gpu);
   }
 
-  /** The node with more than half of the mask's cores, unless the mask has the whole machine. */
+  /**
+   * Finds the NUMA node that has over half of the mask's cores, unless the mask allows all cores.
+   */
   private static Optional<Device> homeOf(BitSet mask, List<Device> cpus) {
     BitSet all = coresOf(cpus);
     BitSet usable = CpuMasks.common(mask, all);
@@ -128,12 +130,17 @@ public final class Location {
     return cores;
   }
 
-  /** Ranks of one server with equal values are close to each other. It is the NUMA node, or -1. */
+  /**
+   * Returns the NUMA node, or -1. Ranks of one server with equal values are close to each other.
+   */
   public int nearness() {
     return nearness;
   }
 
-  /** The mask for JCCL's own threads. Empty, as after {@link #decode}, to leave them alone. */
+  /**
+   * Returns the cores to pin JCCL's own threads to. It is empty if they are not to be pinned, and
+   * in a location that {@link #decode} made.
+   */
   public BitSet cores() {
     return (BitSet) cores.clone();
   }
@@ -143,7 +150,7 @@ public final class Location {
     return nics;
   }
 
-  /** Empty unless the rank was given a GPU that is there. */
+  /** Returns the rank's GPU, if it was given one that exists. */
   public Optional<GpuInfo> gpu() {
     return gpu;
   }
@@ -152,14 +159,14 @@ public final class Location {
     return !adapters.isEmpty();
   }
 
-  /** The same place, with the usable RDMA ports as its NICs. */
+  /** Returns this location with the usable RDMA ports as its NICs. */
   public Location onAdapters() {
     return new Location(nearness, adapters, adapters, cores, gpu);
   }
 
   /**
-   * Such as {@code 1,SYS:10.0,PHB:12.5}. The paths to RDMA ports follow a semicolon, and the GPU a
-   * bar.
+   * Encodes the nearness and the path to each NIC for other ranks, as in {@code
+   * 1,SYS:10.0,PHB:12.5}. The paths to RDMA ports follow a semicolon, and the GPU follows a bar.
    */
   public String encode() {
     return nearness

@@ -34,19 +34,19 @@ public final class Machine {
     this.sysfs = new Sysfs(root);
   }
 
-  /** Detects on the first call only. */
+  /** Returns this machine, whose hardware is detected on the first call only. */
   public static Machine local() {
     return Holder.LOCAL;
   }
 
-  /** Read anew each time, since ports go up and down. */
+  /** Reads the RDMA ports anew on each call, since ports go up and down. */
   public Adapters adapters() {
     return new Adapters(root);
   }
 
   /**
-   * Its GPUs, its usable RDMA ports and these network interfaces, merged into {@code
-   * MCCL_TOPO_FILE} or the default file.
+   * Detects the machine's GPUs, its usable RDMA ports and these network interfaces, and merges them
+   * into what {@code MCCL_TOPO_FILE} or the default file says.
    *
    * @throws BadSettingException if the file can be read, but is no topology
    */
@@ -57,7 +57,7 @@ public final class Machine {
         settings, interfaceNames, hasGpu ? GpuBackend.current().cards() : List.of(), warn);
   }
 
-  /** With what the driver tells of these GPUs, in the order of their numbers. */
+  /** Also merges in what the driver says of these GPUs, which are in the order of their numbers. */
   public Topology topology(
       Settings settings, List<String> interfaceNames, List<GpuInfo> cards, Consumer<String> warn) {
     XmlElement system = new XmlElement(XmlTag.SYSTEM);
@@ -73,7 +73,7 @@ public final class Machine {
     return new Topology(system);
   }
 
-  /** Writes {@code MCCL_TOPO_DUMP_FILE}, if it is set. No job fails for want of a dump. */
+  /** Writes {@code MCCL_TOPO_DUMP_FILE}, if it is set. A failure is only a warning. */
   public void dump(Topology topology, Settings settings, Consumer<String> warn) {
     try {
       Optional<Path> dump = settings.get(SettingsTable.TOPO_DUMP_FILE).map(Path::of);

@@ -26,7 +26,7 @@ public record Port(
         folder);
   }
 
-  /** Its name in a topology. As in NCCL's files, the first port goes by the adapter's name. */
+  /** Returns the port's name in a topology. As in NCCL's files, port 1 has its adapter's name. */
   public String netName() {
     return number == 1 ? adapter : toString();
   }
@@ -39,7 +39,7 @@ public record Port(
     return state.equals("ACTIVE") && (isRoce() || linkLayer.equals("InfiniBand"));
   }
 
-  /** As {@code MCCL_IB_HCA} spells it. */
+  /** Names the port as {@code MCCL_IB_HCA} does. */
   @Override
   public String toString() {
     return adapter + ":" + number;

@@ -50,11 +50,12 @@ public final class Rails {
       return crossNic == OWN_NICS;
     }
     List<Integer> rails = sharedRails(rank, peer);
-    return width(rank, ownNics(rank), peer, ownNics(peer)) > width(rank, rails, peer, rails);
+    return bandwidth(rank, ownNics(rank), peer, ownNics(peer))
+        > bandwidth(rank, rails, peer, rails);
   }
 
-  /** The GB/s of a link's channels together, when its two ends take these NICs. */
-  private double width(int rank, List<Integer> nics, int peer, List<Integer> peerNics) {
+  /** Returns the total GB/s of a link's channels when its two ends use these NICs. */
+  private double bandwidth(int rank, List<Integer> nics, int peer, List<Integer> peerNics) {
     return IntStream.range(0, Math.min(count, Math.min(nics.size(), peerNics.size())))
         .mapToObj(channel -> route(rank, nics.get(channel), peer, peerNics.get(channel)))
         .mapToDouble(Route::gigabytesPerSecond)
@@ -65,7 +66,7 @@ public final class Rails {
     return useful(locations.get(rank).nics(), indexInServer[rank]);
   }
 
-  /** A rail is as good as its worse end. Among equals the lower rank has its way. */
+  /** Ranks the rails by their slower end. The lower rank's position in its server breaks ties. */
   private List<Integer> sharedRails(int rank, int peer) {
     int rails = Math.min(locations.get(rank).nics().size(), locations.get(peer).nics().size());
     return useful(
@@ -77,10 +78,13 @@ public final class Rails {
     return locations.get(rank).nics().get(nic).then(locations.get(peer).nics().get(peerNic));
   }
 
-  /** Channels carry equal parts, so a second path at half the width or less would gain nothing. */
-  private static List<Integer> useful(List<Route> routes, int turn) {
+  /**
+   * Returns the NICs that are worth using, best first. Channels carry equal parts of the data, so a
+   * second NIC with half the bandwidth or less would gain nothing.
+   */
+  private static List<Integer> useful(List<Route> routes, int rotation) {
     double widest = routes.stream().mapToDouble(Route::gigabytesPerSecond).max().orElse(0);
-    return Route.ranking(routes, turn).stream()
+    return Route.ranking(routes, rotation).stream()
         .filter(nic -> routes.get(nic).gigabytesPerSecond() > widest / 2)
         .toList();
   }

@@ -10,15 +10,15 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /**
- * A path between two devices, or one link of it.
+ * A path between two devices of a machine, or one link of such a path.
  *
- * @param type that of its worst step
- * @param gigabytesPerSecond that of its narrowest link
+ * @param type the type of its most distant link
+ * @param gigabytesPerSecond the bandwidth of its slowest link
  */
 public record Route(PathLevel type, double gigabytesPerSecond) {
   static final Route LOCAL = new Route(PathLevel.LOC, Double.POSITIVE_INFINITY);
 
-  /** The widest first, then the best type. */
+  /** Orders paths by falling bandwidth, and then nearest first. */
   static final Comparator<Route> BEST_FIRST =
       Comparator.comparingDouble(Route::gigabytesPerSecond).reversed().thenComparing(Route::type);
 
@@ -29,16 +29,16 @@ public record Route(PathLevel type, double gigabytesPerSecond) {
   }
 
   /**
-   * The positions of the routes, best first. Among k equals, number {@code turn} mod k leads, so
-   * that users with different turns spread over them.
+   * Returns the indices of the paths, best first. Among k equal paths, the one at {@code rotation}
+   * modulo k comes first, so that callers with different rotations spread over them.
    */
-  static List<Integer> ranking(List<Route> routes, int turn) {
+  static List<Integer> ranking(List<Route> routes, int rotation) {
     List<Integer> ranking = new ArrayList<>(IntStream.range(0, routes.size()).boxed().toList());
     ranking.sort(Comparator.comparing(routes::get, BEST_FIRST));
     int first = 0;
     while (first < ranking.size()) {
       int equals = Collections.frequency(routes, routes.get(ranking.get(first)));
-      Collections.rotate(ranking.subList(first, first + equals), -turn);
+      Collections.rotate(ranking.subList(first, first + equals), -rotation);
       first += equals;
     }
     return ranking;

@@ -24,20 +24,26 @@ import org.apache.commons.lang3.StringUtils;
 import org.apache.commons.lang3.math.NumberUtils;
 
 /**
- * What Linux tells of the hardware, each fact read once. Containers and network namespaces hide
- * much of it, so whatever cannot be read is unknown and never an error. Thread-safe.
+ * Reads the hardware from {@code /sys} and {@code /proc}, each fact once. Containers and network
+ * namespaces hide much of it, so whatever cannot be read is unknown and never an error.
+ * Thread-safe.
  */
 final class Sysfs {
-  /** NVIDIA, AMD and Moore Threads. A server's console adapter has a GPU's class too. */
+  /**
+   * The vendors are NVIDIA, AMD and Moore Threads. The PCI class alone would also match a server's
+   * console adapter.
+   */
   private static final Set<String> GPU_VENDORS = Set.of("0x10de", "0x1002", "0x1ed5");
 
-  /** A VLAN on a bridge on a bond on a port is three. */
-  private static final int MOST_STACKED_INTERFACES = 4;
+  /**
+   * Limits the search below a virtual interface. A VLAN on a bridge on a bond needs three levels.
+   */
+  private static final int MAX_STACKED_INTERFACES = 4;
 
   private static final Slot VIRTUAL = new Slot(-1, List.of());
 
   /**
-   * Where a device is.
+   * The position of a device in the PCI tree.
    *
    * @param numaId -1 if unknown
    * @param chain the attributes of its PCI device and then of each switch above; none if virtual
@@ -112,7 +118,7 @@ final class Sysfs {
           Path folder = root.resolve("sys/class/net").resolve(name);
           String speed = read(folder, "speed");
           return new Net(
-              slotUnder(folder, MOST_STACKED_INTERFACES).orElse(VIRTUAL),
+              slotUnder(folder, MAX_STACKED_INTERFACES).orElse(VIRTUAL),
               NumberUtils.toInt(speed) > 0 ? integer(speed) : "");
         });
   }
@@ -123,7 +129,7 @@ final class Sysfs {
         slotOf(device).orElse(VIRTUAL), port.megabits() > 0 ? String.valueOf(port.megabits()) : "");
   }
 
-  /** A bond or a VLAN is where the first real port below it is. */
+  /** A bond or a VLAN has the position of the first physical port below it. */
   private static Optional<Slot> slotUnder(Path net, int depth) {
     return slotOf(net.resolve("device"))
         .or(
@@ -153,7 +159,10 @@ final class Sysfs {
         .map(device -> new Slot(NumberUtils.toInt(read(device, "numa_node"), -1), chain));
   }
 
-  /** The first of the ends is the device, and the second the port that it is plugged into. */
+  /**
+   * Reads a PCI device's attributes. The list holds the device, and then the port that it is
+   * plugged into, if any. The link between them runs at the lesser of their speeds.
+   */
   private static Map<String, String> describe(List<Path> ends) {
     Path device = ends.get(0);
     Map<String, String> attributes = new LinkedHashMap<>();

@@ -27,7 +27,7 @@ public final class Topology {
   }
 
   /**
-   * What a file says by itself, with nothing detected.
+   * Reads a topology from a file alone, and detects nothing.
    *
    * @throws BadSettingException if it is no topology file
    */
@@ -40,7 +40,7 @@ public final class Topology {
     return system.text("name");
   }
 
-  /** In the order of their numbers. */
+  /** Returns the devices of one kind, in the order of their numbers. */
   public List<Device> all(Kind kind) {
     return devices.stream().filter(device -> device.kind() == kind).toList();
   }
@@ -50,7 +50,7 @@ public final class Topology {
     return Stream.of(Kind.GPU, Kind.NIC, Kind.CPU).flatMap(kind -> all(kind).stream()).toList();
   }
 
-  /** An endpoint by its name, such as GPU0 in any case, by a NIC's own name, or by bus id. */
+  /** Finds an endpoint by its name in any case, such as GPU0, by a NIC's own name, or by bus id. */
   public Optional<Device> find(String name) {
     String spelled = AttributeFormat.BUS_ID.normal(name).orElse(name);
     return Stream.<Function<Device, String>>of(Device::name, Device::netName, Device::busId)
@@ -64,7 +64,10 @@ public final class Topology {
     return all(Kind.NIC).stream().filter(nic -> nic.netName().equals(netName)).findFirst();
   }
 
-  /** Between endpoints: the fewest hops, and of those the widest, but never through a GPU. */
+  /**
+   * Returns the path between two endpoints that has the fewest hops, and of those the most
+   * bandwidth. No path leads through a GPU.
+   */
   public Route route(Device from, Device to) {
     return Objects.requireNonNull(routesFrom.computeIfAbsent(from, Topology::search).get(to));
   }
@@ -93,7 +96,7 @@ public final class Topology {
     return device.kind() != Kind.GPU || device.equals(start);
   }
 
-  /** A topology file that gives these devices and paths again. */
+  /** Returns the text of a topology file that describes these devices and paths. */
   public String toXml() {
     return TopologyWriter.write(system);
   }

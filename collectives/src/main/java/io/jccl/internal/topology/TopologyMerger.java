@@ -11,8 +11,8 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * Adds what is detected to what a file says. The file's elements keep their places and attributes,
- * but branches that lead to no detected device go.
+ * Merges the detected hardware into what a topology file says. The file's elements keep their
+ * places and attributes, but branches that lead to no detected device are removed.
  */
 final class TopologyMerger {
   private final XmlElement system;
@@ -25,23 +25,26 @@ final class TopologyMerger {
     this.sysfs = sysfs;
   }
 
-  /** Changes {@code system}. A net's {@code dev} counts through the interfaces, then the ports. */
+  /**
+   * Merges into {@code system}. The {@code dev} attribute of the {@code net} elements numbers the
+   * interfaces first, and then the RDMA ports.
+   */
   static void merge(
       XmlElement system,
       Sysfs sysfs,
       List<String> interfaceNames,
       List<Port> ports,
       List<GpuInfo> cards) {
-    TopologyMerger merging = new TopologyMerger(system, sysfs);
+    TopologyMerger merger = new TopologyMerger(system, sysfs);
     system.attributes.put("version", "1");
-    sysfs.nodes.keySet().forEach(merging::cpu);
-    sysfs.gpus.forEach(merging::addGpu);
-    merging.addCards(cards);
+    sysfs.nodes.keySet().forEach(merger::cpu);
+    sysfs.gpus.forEach(merger::addGpu);
+    merger.addCards(cards);
     // A socket cannot reach a GPU's memory.
-    interfaceNames.forEach(name -> merging.addNet(name, sysfs.net(name)).fill(Map.of("gdr", "0")));
-    ports.forEach(port -> merging.addNet(port.netName(), sysfs.net(port)));
+    interfaceNames.forEach(name -> merger.addNet(name, sysfs.net(name)).fill(Map.of("gdr", "0")));
+    ports.forEach(port -> merger.addNet(port.netName(), sysfs.net(port)));
     // A NUMA node without devices stays, since ranks may run on it.
-    system.children.forEach(merging::trim);
+    system.children.forEach(merger::trim);
   }
 
   private XmlElement cpu(int numaId) {
@@ -76,7 +79,7 @@ final class TopologyMerger {
   private XmlElement addGpu(Slot slot) {
     XmlElement pci = device(slot);
     detected.add(pci);
-    // The rank is that of the job that dumped the file.
+    // A rank attribute is left from the job that dumped the file, and means nothing here.
     pci.child(XmlTag.GPU).ifPresent(gpu -> gpu.attributes.remove("rank"));
     return pci;
   }
@@ -101,7 +104,7 @@ final class TopologyMerger {
     return pci.child(XmlTag.NIC).orElseGet(() -> pci.add(XmlTag.NIC));
   }
 
-  /** Files guess at classes, so a real device's own is taken. */
+  /** The detected PCI class replaces the file's, which is often a guess. */
   private XmlElement device(Slot slot) {
     XmlElement pci = attach(slot, 0);
     fillKnown(slot);
@@ -112,7 +115,10 @@ final class TopologyMerger {
     return pci;
   }
 
-  /** The element for one level of a slot's chain, below the first that is known already. */
+  /**
+   * Returns the element for one level of a slot's chain. If the topology lacks it, this adds it,
+   * and any missing switches above it.
+   */
   private XmlElement attach(Slot slot, int level) {
     if (level == slot.chain().size()) {
       return cpu(slot.numaId());

@@ -27,11 +27,14 @@ import org.xml.sax.SAXParseException;
 import org.xml.sax.ext.DefaultHandler2;
 import org.xml.sax.helpers.LocatorImpl;
 
-/** Reads a topology file. What it does not know it skips; what it knows must make sense. */
+/**
+ * Reads a topology file in NCCL's XML format. It skips unknown elements and attributes, and checks
+ * the known ones.
+ */
 final class TopologyReader extends DefaultHandler2 {
-  private static final int MOST_BYTES = 1 << 20;
-  private static final int MOST_DEPTH = 32;
-  private static final int MOST_ELEMENTS = 4096;
+  private static final int MAX_BYTES = 1 << 20;
+  private static final int MAX_DEPTH = 32;
+  private static final int MAX_ELEMENTS = 4096;
 
   private final Path file;
   private final XmlElement system = new XmlElement(XmlTag.SYSTEM);
@@ -52,11 +55,11 @@ final class TopologyReader extends DefaultHandler2 {
   static XmlElement read(Path file) throws IOException {
     byte[] bytes;
     try (InputStream input = Files.newInputStream(file)) {
-      bytes = input.readNBytes(MOST_BYTES + 1);
+      bytes = input.readNBytes(MAX_BYTES + 1);
     }
-    if (bytes.length > MOST_BYTES) {
+    if (bytes.length > MAX_BYTES) {
       throw new BadSettingException(
-          "Bad topology file %s: it is over the limit of %d bytes".formatted(file, MOST_BYTES));
+          "Bad topology file %s: it is over the limit of %d bytes".formatted(file, MAX_BYTES));
     }
     TopologyReader reader = new TopologyReader(file);
     if (bytes.length == 0) {
@@ -94,7 +97,7 @@ final class TopologyReader extends DefaultHandler2 {
     this.locator = locator;
   }
 
-  /** Comes before any of the declarations is read. */
+  /** The parser calls this before it reads any declaration, so no entity is ever expanded. */
   @Override
   public void startDTD(String name, @Nullable String publicId, @Nullable String systemId) {
     throw bad("a DOCTYPE is not allowed; remove it");
@@ -102,11 +105,11 @@ final class TopologyReader extends DefaultHandler2 {
 
   @Override
   public void startElement(String uri, String name, String qualifiedName, Attributes attributes) {
-    if (open.size() + openUnknown == MOST_DEPTH) {
-      throw bad("elements are nested deeper than the limit of " + MOST_DEPTH);
+    if (open.size() + openUnknown == MAX_DEPTH) {
+      throw bad("elements are nested deeper than the limit of " + MAX_DEPTH);
     }
-    if (++elements > MOST_ELEMENTS) {
-      throw bad("it has more than the limit of " + MOST_ELEMENTS + " elements");
+    if (++elements > MAX_ELEMENTS) {
+      throw bad("it has more than the limit of " + MAX_ELEMENTS + " elements");
     }
     Optional<XmlTag> tag = XmlTag.named(name);
     if (open.isEmpty() && !tag.equals(Optional.of(XmlTag.SYSTEM))) {
@@ -176,7 +179,8 @@ final class TopologyReader extends DefaultHandler2 {
   }
 
   /**
-   * Merging finds elements by these names. Made-up switches are never looked for. A net's name may
+   * NUMA ids and bus ids must be unique, since merging finds elements by them. A PCI bridge is
+   * exempt, since files invent those and merging never looks for an invented one. A net's name may
    * repeat, since NCCL lists an interface once per address and an adapter once per port.
    */
   private void checkUnique(XmlElement element) {

@@ -24,7 +24,7 @@ final class XmlElement {
     return child;
   }
 
-  /** Empty if the attribute is missing. */
+  /** Returns an attribute's value, or an empty string if it is missing. */
   String text(String name) {
     return attributes.getOrDefault(name, "");
   }
@@ -33,7 +33,7 @@ final class XmlElement {
     return text(name).isEmpty() ? missing : Integer.parseInt(text(name));
   }
 
-  /** Takes those of the attributes that it lacks. */
+  /** Sets each of the given attributes that this element lacks, unless the value is empty. */
   XmlElement fill(Map<String, String> found) {
     found.forEach(
         (name, value) -> {

@@ -26,7 +26,7 @@ enum XmlTag {
   NET;
 
   static Optional<XmlTag> named(String name) {
-    // RCCL's name for a link between AMD's GPUs.
+    // RCCL calls a link between AMD's GPUs xgmi.
     String known = name.equals("xgmi") ? "nvlink" : name;
     return Arrays.stream(values()).filter(tag -> tag.toString().equals(known)).findFirst();
   }
@@ -42,7 +42,7 @@ enum XmlTag {
     };
   }
 
-  /** The attribute that the element cannot do without. */
+  /** Returns the attribute that the element must have, if there is one. */
   Optional<String> key() {
     return switch (this) {
       case SYSTEM -> Optional.of("version");
@@ -53,7 +53,7 @@ enum XmlTag {
     };
   }
 
-  /** Empty for an attribute that this element does not have. */
+  /** Returns an attribute's format, or is empty if this element has no such attribute. */
   Optional<AttributeFormat> formOf(String attribute) {
     return Optional.ofNullable(
         switch (this + "." + attribute) {

@@ -6,9 +6,11 @@ import io.jccl.internal.topology.Layout;
 import java.util.List;
 
 /**
- * Decides which candidate runs. That is the cheapest by the measured figures, unless the choice
- * shows in the result: the algorithm of a reduction sets the order of its additions, and so its
- * bits, which must not follow the noise of a measurement. Thread-safe.
+ * Decides which candidate runs a call. Thread-safe.
+ *
+ * <p>It is the cheapest by the measured costs, unless the choice shows in the result. The algorithm
+ * of a reduction sets the order of its additions, and so the bits of the result, which must not
+ * follow the noise of a measurement. So a reduction is priced with the {@link NominalFigures}.
  */
 public final class AlgorithmSelector {
   /** Prices within this ratio of the lowest are a tie. */
@@ -18,10 +20,12 @@ public final class AlgorithmSelector {
   private final Tuner measured;
   private final Tuner nominal;
 
-  /** Its prices order the candidates of a tie, and are the same on any hardware. */
+  /** This tuner breaks ties. It has the default costs, so its order is the same on any hardware. */
   private final Tuner fixed;
 
-  /** {@code nominal} are the {@link NominalFigures} of the measured ones. */
+  /**
+   * @param nominal what {@link NominalFigures} makes of the measured costs
+   */
   public AlgorithmSelector(Layout layout, Figures measured, Figures nominal, Settings settings) {
     this.ranks = layout.ranks();
     this.measured = new Tuner(layout, measured, settings);
@@ -30,7 +34,7 @@ public final class AlgorithmSelector {
     this.fixed = differs ? new Tuner(layout, Figures.DEFAULT, settings) : this.nominal;
   }
 
-  /** The bytes are as for {@link Tuner#choose}. */
+  /** Chooses for a call. {@link Tuner#estimates} says how to count the bytes. */
   public Estimate choose(Operator operator, long bytes, FoldLimit folds) {
     // Two values have only one sum, and CollNet keeps no order of additions anyway.
     boolean orderMatters = operator.reduces() && ranks > 2;

@@ -1,7 +1,7 @@
 package io.jccl.internal.tuner;
 
 import io.jccl.internal.algorithm.Algorithm;
-import io.jccl.internal.algorithm.Catalogue;
+import io.jccl.internal.algorithm.NamedAlgorithm;
 import io.jccl.internal.algorithm.Nested;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -16,12 +16,12 @@ import java.util.List;
 record AlgorithmStack(Algorithm algorithm, List<String> names, String variant) {
   private static final int LEVELS = 3;
 
-  static AlgorithmStack of(Catalogue entry, Catalogue.Form form, int level) {
+  static AlgorithmStack of(NamedAlgorithm entry, NamedAlgorithm.Form form, int level) {
     return new AlgorithmStack(form.algorithm(), Collections.nCopies(LEVELS, ""), form.variant())
         .naming(level, entry);
   }
 
-  AlgorithmStack naming(int level, Catalogue entry) {
+  AlgorithmStack naming(int level, NamedAlgorithm entry) {
     List<String> named = new ArrayList<>(names);
     named.set(level, entry.toString());
     return new AlgorithmStack(algorithm, List.copyOf(named), variant);
@@ -38,7 +38,8 @@ record AlgorithmStack(Algorithm algorithm, List<String> names, String variant) {
   }
 
   /**
-   * @param hasLevels whether a single algorithm needs saying that it ignores the layout's levels
+   * @param hasLevels whether the layout has several levels, so that a single algorithm is described
+   *     as running "over all ranks"
    */
   String describe(boolean hasLevels) {
     List<String> parts = new ArrayList<>();

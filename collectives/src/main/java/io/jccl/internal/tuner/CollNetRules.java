@@ -1,6 +1,6 @@
 package io.jccl.internal.tuner;
 
-import io.jccl.internal.algorithm.Catalogue;
+import io.jccl.internal.algorithm.NamedAlgorithm;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.settings.Determinism;
 import io.jccl.internal.settings.Protocol;
@@ -11,11 +11,14 @@ import io.jccl.internal.topology.Layout;
 import java.util.List;
 import java.util.Optional;
 
-/** When the settings let the network reduce. They are all shared, so all ranks judge alike. */
+/**
+ * Decides whether the settings allow CollNet, in which the network's switches reduce. All ranks
+ * have the same values of these settings, so all decide alike.
+ */
 public final class CollNetRules {
   private CollNetRules() {}
 
-  /** Why CollNet is off, whatever the network can do. */
+  /** Says why CollNet is off whatever the network can do, or is empty if it is allowed. */
   public static Optional<String> obstacle(Layout layout, Settings settings) {
     if (!settings.get(SettingsTable.COLLNET_ENABLE)) {
       return Optional.of("MCCL_COLLNET_ENABLE is not 1");
@@ -33,14 +36,14 @@ public final class CollNetRules {
     if (settings.get(SettingsTable.TLS)) {
       return Optional.of(SettingsTable.TLS);
     }
-    // The order in which a network folds is its own, and may follow the packets' timing.
+    // A network reduces in an order of its own, which may follow the timing of packets.
     if (settings.get(SettingsTable.DETERMINISTIC) != Determinism.FALSE) {
       return Optional.of(SettingsTable.DETERMINISTIC);
     }
     if (!settings.get(SettingsTable.PROTO).protocols().contains(Protocol.SIMPLE)) {
       return Optional.of(SettingsTable.PROTO);
     }
-    if (!settings.get(SettingsTable.MCCL_ALGO).algorithms().contains(Catalogue.COLLNET)) {
+    if (!settings.get(SettingsTable.MCCL_ALGO).algorithms().contains(NamedAlgorithm.COLLNET)) {
       return Optional.of(SettingsTable.MCCL_ALGO);
     }
     if (settings.get(SettingsTable.HCCL_ALGO).forces(Operator.ALL_REDUCE)) {
@@ -51,6 +54,9 @@ public final class CollNetRules {
 
   /** Whether {@code MCCL_ALGO} allows nothing else, so that its absence is worth a warning. */
   public static boolean isDemanded(Settings settings) {
-    return settings.get(SettingsTable.MCCL_ALGO).algorithms().equals(List.of(Catalogue.COLLNET));
+    return settings
+        .get(SettingsTable.MCCL_ALGO)
+        .algorithms()
+        .equals(List.of(NamedAlgorithm.COLLNET));
   }
 }

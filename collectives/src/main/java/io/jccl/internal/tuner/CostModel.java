@@ -17,53 +17,56 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * Prices a collective by following the steps of a {@link RankSample} of ranks, with rank 0 as the
- * root.
+ * Predicts what a collective costs, by simulating the steps of a {@link RankSample} with rank 0 as
+ * the root. It is a latency and bandwidth model, in the manner of LogGP.
  *
- * <p>Latency is the longest path through the steps. Bytes load three kinds of resource: a rank's
- * one thread, and each direction of a server's one network link, which all its ranks share. A rank
- * that comes back to a link after other steps cannot begin the next pass on it before it has ended
- * this one, so then every pass pays the latency.
+ * <p>The latency is that of the longest path through the steps. Bytes load three kinds of resource:
+ * a rank's thread, and each direction of a server's network link, which all its ranks share.
+ *
+ * <p>A large call runs in passes, each over the next piece of every block. Passes overlap, unless a
+ * rank returns to a link after steps that do not use it. It then cannot start the next pass on that
+ * link before it has ended this one, so every pass pays the latency.
  *
  * <p>Where ranks outnumber cores, a core does the work of several, so the messages and bytes of all
  * ranks count, and not only those on the longest path.
  */
 final class CostModel {
-  /** What the engine spends on a block of any size. */
+  /** The engine spends this much time on each block, whatever its size. */
   private static final double BLOCK_NANOS = 25;
 
-  /** About what a link moves at a time. */
+  /** A link moves about this many bytes at a time. */
   private static final double CHUNK_BYTES = 64 << 10;
 
   /**
-   * What the trip from a peer's cache does not hide of a reduction. It also moves large calls on
-   * two ranks to a reduce-scatter, whose sends can be lent, however fast the kernels are.
+   * Reducing out of shared memory mostly overlaps with fetching the data from the peer's cache, and
+   * this is the cost that remains. It also makes large calls on two ranks choose a reduce-scatter,
+   * whose sends can be zero-copy, however fast the reduction kernels are.
    */
-  private static final double UNHIDDEN_NANOS_PER_BYTE = 0.0125;
+  private static final double EXPOSED_REDUCE_NANOS_PER_BYTE = 0.0125;
 
-  /** What each further connection on a server's link costs TCP of its rate, up to a limit. */
+  /** TCP loses this fraction of its rate for each further peer of a rank, up to the limit below. */
   private static final double CONTENTION_PER_PEER = 0.06;
 
-  private static final double MOST_CONTENTION = 0.25;
+  private static final double MAX_CONTENTION = 0.25;
 
   private final Layout layout;
-  private final Figures figures;
+  private final Figures costs;
   private final RankSample sample;
 
-  CostModel(Layout layout, Figures figures) {
+  CostModel(Layout layout, Figures costs) {
     this.layout = layout;
-    this.figures = figures;
+    this.costs = costs;
     this.sample = new RankSample(layout);
   }
 
   Profile profile(CollectiveSchedules collective) {
     List<List<Steps.Step>> steps =
-        sample.probes.stream().map(probe -> collective.steps(probe.rank(), 0).list()).toList();
-    Walk walk = new Walk(collective, steps);
+        sample.entries.stream().map(sampled -> collective.steps(sampled.rank(), 0).list()).toList();
+    Simulation simulation = new Simulation(collective, steps);
     for (int step = 0; step < steps.get(0).size(); step++) {
-      walk.take(steps, step);
+      simulation.take(steps, step);
     }
-    return walk.profile();
+    return simulation.profile();
   }
 
   private boolean isLocal(int rank, int peer) {
@@ -72,27 +75,27 @@ final class CostModel {
 
   private LinkFigures linkBetween(int rank, int peer) {
     if (peer == Wire.NETWORK) {
-      return figures.inNetwork().orElseThrow();
+      return costs.inNetwork().orElseThrow();
     }
     if (layout.sameServer(rank, peer)) {
-      return figures.insideServer();
+      return costs.insideServer();
     }
     return layout.superpodOf(rank) == layout.superpodOf(peer)
-        ? figures.betweenServers()
-        : figures.betweenSuperpods();
+        ? costs.betweenServers()
+        : costs.betweenSuperpods();
   }
 
   /**
-   * A link's figure is for a byte each way, so a rank pays half for either. It reduces straight out
-   * of shared memory, in place of a copy; what comes from the network has to be copied first.
+   * A link's cost is for one byte in each direction, so a send or a receive pays half of it. A rank
+   * reduces straight out of shared memory with no copy, but copies data from the network first.
    */
   private double threadNanosPerByte(Kind kind, LinkFigures link, boolean local) {
-    double copy = Math.min(link.nanosPerByte(), figures.insideServer().nanosPerByte()) / 2;
+    double copy = Math.min(link.nanosPerByte(), costs.insideServer().nanosPerByte()) / 2;
     if (kind != Kind.RECEIVE_REDUCE) {
       return copy;
     }
-    double reduce = figures.reduceNanosPerByte();
-    return local ? Math.max(copy, reduce) + UNHIDDEN_NANOS_PER_BYTE : copy + reduce;
+    double reduce = costs.reduceNanosPerByte();
+    return local ? Math.max(copy, reduce) + EXPOSED_REDUCE_NANOS_PER_BYTE : copy + reduce;
   }
 
   private static double max(double[] values) {
@@ -103,22 +106,23 @@ final class CostModel {
     return max;
   }
 
-  /** The sums so far, on the way through one collective's steps. */
-  private final class Walk {
+  /** The simulated clocks and loads, part of the way through the steps of one collective. */
+  private final class Simulation {
     private final Partition partition;
     private final double shareFraction;
-    private final int probes = sample.probes.size();
+    private final int sampleSize = sample.entries.size();
 
-    // Per resource: each probe's thread, then each server's way out and way in.
-    private final double[] stepLoads = new double[probes + 2 * sample.servers];
+    // The loads have an element for each sampled rank's thread, and then two for each server: its
+    // outgoing and its incoming network link.
+    private final double[] stepLoads = new double[sampleSize + 2 * sample.servers];
     private final double[] totalLoads = new double[stepLoads.length];
 
-    private final double[] contention = new double[probes];
-    private final double[] sentByRank = new double[probes];
+    private final double[] contention = new double[sampleSize];
+    private final double[] sentByRank = new double[sampleSize];
     private final double[] sentByServer = new double[sample.servers];
-    private final double[] clocks = new double[probes];
-    private final double[] sendsDone = new double[probes];
-    private final double[] receiveNanos = new double[probes];
+    private final double[] clocks = new double[sampleSize];
+    private final double[] sendsDone = new double[sampleSize];
+    private final double[] receiveNanos = new double[sampleSize];
     private final Map<Integer, Integer> lastStepOn = new HashMap<>();
     private final boolean countsComeFirst;
     private boolean passesOverlap = true;
@@ -129,9 +133,9 @@ final class CostModel {
     private double lastStepSerial;
     private int steps;
 
-    Walk(CollectiveSchedules collective, List<List<Steps.Step>> all) {
+    Simulation(CollectiveSchedules collective, List<List<Steps.Step>> all) {
       Arrays.setAll(
-          contention, probe -> collective.takesTurns() ? 1 : contention(probe, all.get(probe)));
+          contention, index -> collective.takesTurns() ? 1 : contention(index, all.get(index)));
       partition = collective.partition();
       shareFraction = collective.operator().hasOneShare() ? 1 : 1.0 / layout.ranks();
       countsComeFirst = collective.operator() == Operator.ALL_TO_ALL_V && collective.relays();
@@ -140,16 +144,17 @@ final class CostModel {
     void take(List<List<Steps.Step>> all, int step) {
       Arrays.fill(stepLoads, 0);
       boolean seen = false;
-      for (int probe = 0; probe < probes; probe++) {
-        List<Transfer> transfers = all.get(probe).get(step).transfers();
+      for (int index = 0; index < sampleSize; index++) {
+        List<Transfer> transfers = all.get(index).get(step).transfers();
         seen |= !transfers.isEmpty();
-        sendsDone[probe] = clocks[probe];
-        receiveNanos[probe] = 0;
+        sendsDone[index] = clocks[index];
+        receiveNanos[index] = 0;
 
         for (Transfer transfer : transfers) {
-          charge(probe, transfer);
+          charge(index, transfer);
           if (passesOverlap && transfer.kind() == Kind.SEND) {
-            int link = (transfer.lane() * probes + probe) * (layout.ranks() + 1) + transfer.peer();
+            int link =
+                (transfer.lane() * sampleSize + index) * (layout.ranks() + 1) + transfer.peer();
             Integer last = lastStepOn.put(link, step);
             passesOverlap = last == null || last >= step - 1;
           }
@@ -157,13 +162,13 @@ final class CostModel {
       }
       if (seen) {
         double reached = latency;
-        for (int probe = 0; probe < probes; probe++) {
-          reached = Math.max(reached, advance(probe, all.get(probe).get(step).transfers()));
+        for (int index = 0; index < sampleSize; index++) {
+          reached = Math.max(reached, advance(index, all.get(index).get(step).transfers()));
         }
         lastStepLatency = reached - latency;
         lastStepSerial = max(stepLoads);
       }
-      // A step that passes the sample by, as in a long chain, is taken to be like the one before.
+      // A step in which no sampled rank takes part, as in a long chain, counts as the one before.
       if (seen || !sample.isComplete) {
         latency += lastStepLatency;
         serial += lastStepSerial;
@@ -172,8 +177,8 @@ final class CostModel {
     }
 
     /** Steps overlap, so all of a rank's connections in one direction contend. */
-    private double contention(int probe, List<Steps.Step> own) {
-      int rank = sample.probes.get(probe).rank();
+    private double contention(int index, List<Steps.Step> own) {
+      int rank = sample.entries.get(index).rank();
       BitSet targets = new BitSet();
       BitSet sources = new BitSet();
       for (Steps.Step step : own) {
@@ -184,76 +189,76 @@ final class CostModel {
         }
       }
       int others = Math.max(1, Math.max(targets.cardinality(), sources.cardinality())) - 1;
-      return 1 + Math.min(MOST_CONTENTION, CONTENTION_PER_PEER * others);
+      return 1 + Math.min(MAX_CONTENTION, CONTENTION_PER_PEER * others);
     }
 
     private void charge(int index, Transfer transfer) {
-      RankSample.Probe probe = sample.probes.get(index);
-      LinkFigures link = linkBetween(probe.rank(), transfer.peer());
-      boolean local = isLocal(probe.rank(), transfer.peer());
+      RankSample.Entry sampled = sample.entries.get(index);
+      LinkFigures link = linkBetween(sampled.rank(), transfer.peer());
+      boolean local = isLocal(sampled.rank(), transfer.peer());
       boolean sends = transfer.kind() == Kind.SEND;
-      double fraction = fractionOf(transfer.slice());
+      double fraction = fractionOf(transfer.blocks());
       double threadLoad = fraction * threadNanosPerByte(transfer.kind(), link, local);
       stepLoads[index] += threadLoad;
       totalLoads[index] += threadLoad;
       if (!local) {
-        int direction = probes + 2 * probe.server() + (sends ? 0 : 1);
+        int direction = sampleSize + 2 * sampled.server() + (sends ? 0 : 1);
         double burst = Math.min(link.burstNanosPerByte(), link.nanosPerByte());
-        stepLoads[direction] += fraction * probe.weight() * burst;
+        stepLoads[direction] += fraction * sampled.weight() * burst;
         totalLoads[direction] +=
-            fraction * probe.weight() * link.nanosPerByte() * contention[index];
+            fraction * sampled.weight() * link.nanosPerByte() * contention[index];
       }
-      double overhead = link.messageNanos() + transfer.slice().size() * BLOCK_NANOS;
+      double overhead = link.messageNanos() + transfer.blocks().size() * BLOCK_NANOS;
       allOverheads += overhead;
       if (sends) {
         sendsDone[index] += overhead;
         sentByRank[index] += fraction;
-        sentByServer[probe.server()] += local ? 0 : fraction * probe.weight();
+        sentByServer[sampled.server()] += local ? 0 : fraction * sampled.weight();
       } else {
         receiveNanos[index] += overhead;
       }
     }
 
-    private double fractionOf(BlockSet slice) {
+    private double fractionOf(BlockSet blocks) {
       double shares = 0;
-      for (int i = 0; i < slice.size(); i++) {
-        shares += partition.weight(slice.get(i));
+      for (int i = 0; i < blocks.size(); i++) {
+        shares += partition.weight(blocks.get(i));
       }
       return shares * shareFraction;
     }
 
     /**
-     * Moves a probe's clock to the end of the step, and returns when its last message has landed. A
-     * sender outside the sample is taken to be as late as the latest rank.
+     * Moves a sampled rank's clock to the end of the step, and returns when its last message
+     * arrives. A sender outside the sample is taken to be as late as the latest rank.
      */
-    private double advance(int probe, List<Transfer> transfers) {
-      double clock = Math.max(sendsDone[probe], clocks[probe] + receiveNanos[probe]);
-      double landed = 0;
+    private double advance(int index, List<Transfer> transfers) {
+      double clock = Math.max(sendsDone[index], clocks[index] + receiveNanos[index]);
+      double arrived = 0;
       for (Transfer transfer : transfers) {
-        LinkFigures link = linkBetween(sample.probes.get(probe).rank(), transfer.peer());
+        LinkFigures link = linkBetween(sample.entries.get(index).rank(), transfer.peer());
         double flight = Math.max(0, link.latencyNanos() - link.messageNanos());
-        int peer = transfer.peer() == Wire.NETWORK ? -1 : sample.probeOfRank[transfer.peer()];
+        int peer = transfer.peer() == Wire.NETWORK ? -1 : sample.indexOfRank[transfer.peer()];
         if (transfer.kind() == Kind.SEND) {
-          landed = Math.max(landed, sendsDone[probe] + flight);
+          arrived = Math.max(arrived, sendsDone[index] + flight);
         } else {
-          double sent = peer >= 0 ? sendsDone[peer] : latency + receiveNanos[probe];
-          clock = Math.max(clock, Math.max(sent, clocks[probe] + receiveNanos[probe]) + flight);
+          double sent = peer >= 0 ? sendsDone[peer] : latency + receiveNanos[index];
+          clock = Math.max(clock, Math.max(sent, clocks[index] + receiveNanos[index]) + flight);
         }
       }
-      clocks[probe] = clock;
-      return Math.max(clock, landed);
+      clocks[index] = clock;
+      return Math.max(clock, arrived);
     }
 
     Profile profile() {
       int shares = partition.shareOf(partition.blockCount() - 1) + 1;
       double blockFraction = shareFraction * shares / partition.blockCount();
       double pieceBytes = (double) Dataflow.pieceBytes(layout.ranks());
-      double ranksPerCore = figures.ranksPerCore() > 1 ? figures.ranksPerCore() : 0;
-      double waiting = latency + ranksPerCore * allOverheads / probes;
-      double coreLoad = ranksPerCore * Arrays.stream(totalLoads, 0, probes).sum() / probes;
+      double ranksPerCore = costs.ranksPerCore() > 1 ? costs.ranksPerCore() : 0;
+      double waiting = latency + ranksPerCore * allOverheads / sampleSize;
+      double coreLoad = ranksPerCore * Arrays.stream(totalLoads, 0, sampleSize).sum() / sampleSize;
       return new Profile(
           steps,
-          // A relay must first learn the counts, which takes about as long as an empty call.
+          // A rank that relays must first learn the counts, which takes as long as an empty call.
           countsComeFirst ? 2 * waiting : waiting,
           Math.max(coreLoad, max(totalLoads)),
           Math.max(coreLoad, serial),

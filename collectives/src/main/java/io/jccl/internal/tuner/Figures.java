@@ -3,12 +3,12 @@ package io.jccl.internal.tuner;
 import java.util.Optional;
 
 /**
- * All that the cost model knows of the hardware. Every rank of a communicator has the same. Each
- * kind of link is described as one pair of ranks finds it while the others are idle.
+ * The parameters of the cost model: all that it knows of the hardware. All ranks of a communicator
+ * have the same ones. Each kind of link is described as one pair of ranks finds it while the others
+ * are idle.
  *
- * @param ranksPerCore on the most crowded machine; up to 1, no rank waits for a core
- * @param inNetwork the link to a network that reduces, if there is one; a reduction goes there and
- *     back
+ * @param ranksPerCore the ratio on the most crowded machine. Up to 1, no rank waits for a core.
+ * @param inNetwork the round trip to a network that reduces (CollNet), if there is one
  */
 public record Figures(
     LinkFigures insideServer,
@@ -18,11 +18,11 @@ public record Figures(
     double ranksPerCore,
     Optional<LinkFigures> inNetwork) {
 
-  /** Shared memory, 10 Gbit/s between servers, and half of that between superpods. */
+  /** The defaults are shared memory, 10 Gbit/s between servers, and 5 Gbit/s between superpods. */
   public static final Figures DEFAULT =
       new Figures(LinkFigures.MEMORY, LinkFigures.NETWORK, LinkFigures.FAR_NETWORK, 0.05);
 
-  /** With a network that does not reduce. */
+  /** Describes hardware whose network does not reduce. */
   public Figures(
       LinkFigures insideServer,
       LinkFigures betweenServers,
@@ -38,7 +38,7 @@ public record Figures(
         Optional.empty());
   }
 
-  /** With a core for each rank, too. */
+  /** Describes hardware whose network does not reduce, and that has a core for each rank. */
   public Figures(
       LinkFigures insideServer,
       LinkFigures betweenServers,

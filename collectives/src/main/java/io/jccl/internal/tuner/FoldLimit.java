@@ -5,8 +5,9 @@ import io.jccl.ReduceOp;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How many folds an input may pass through on its way to the result. Each fold rounds to the
- * element type, so a mean that is to be right in a narrow type allows only a few.
+ * Limits how many folds an input may pass through on its way to the result. A <em>fold</em> is one
+ * operation that reduces several operands. Each rounds to the element type, so an accurate mean in
+ * a narrow type allows only a few.
  */
 public enum FoldLimit {
   ANY,

@@ -5,9 +5,14 @@ import java.util.Collections;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/** A layout as the algorithms need it: its ranks in order, and the size of each level's teams. */
+/**
+ * A layout as the algorithms need it. A <em>team</em> is a group that runs an algorithm at one
+ * level: the ranks of a server (level0), the servers of a superpod (level1), or the superpods.
+ */
 final class LevelSizes {
-  /** Server by server and superpod by superpod, so that neighbours share the fastest links. */
+  /**
+   * The ranks are ordered by superpod and by server, so that neighbours share the fastest links.
+   */
   final List<Integer> members;
 
   final List<Integer> serverSizes;
@@ -15,7 +20,7 @@ final class LevelSizes {
   final boolean equalServers;
   final boolean equalSuperpods;
 
-  /** The levels whose teams have more than one member, rising. */
+  /** Holds the levels whose teams have more than one member, in rising order. */
   final List<Integer> levels;
 
   LevelSizes(Layout layout) {
@@ -27,7 +32,7 @@ final class LevelSizes {
     levels = IntStream.range(0, 3).filter(level -> teamSize(level) > 1).boxed().toList();
   }
 
-  /** The ranks of a server, the servers of a superpod, or the superpods; the most, if unequal. */
+  /** Returns the size of the teams at a level, or of the largest if they differ. */
   int teamSize(int level) {
     return level == 2
         ? superpodSizes.size()

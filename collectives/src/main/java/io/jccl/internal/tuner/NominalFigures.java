@@ -4,7 +4,7 @@ import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
 
 /**
- * Replaces measured figures by those of the hardware's class, which noise does not move.
+ * Replaces measured costs by fixed ones for the hardware's class, so that noise changes nothing.
  *
  * <p>What is measured inside a server follows where the scheduler puts two threads, and varies
  * severalfold between runs, so it is ignored. Networks really differ by orders of magnitude. They
@@ -14,17 +14,17 @@ public final class NominalFigures {
   private static final LinkFigures LOOPBACK = new LinkFigures(8_000, 4_000, 0.4);
 
   /** The classes of latency are RDMA, TCP inside a data centre, and anything farther. */
-  private static final double MOST_RDMA_NANOS = 3_500;
+  private static final double MAX_RDMA_NANOS = 3_500;
 
-  private static final double MOST_NEAR_NANOS = 200_000;
+  private static final double MAX_NEAR_NANOS = 200_000;
   private static final double RDMA_NANOS = 2_000;
   private static final double RDMA_MESSAGE_NANOS = 400;
   private static final double FAR_NANOS = 400_000;
 
   /** The classes of rate are 1, 10 and 100 Gbit/s. */
-  private static final double MOST_SLOW_GBITS = 1.5;
+  private static final double MAX_SLOW_GBITS = 1.5;
 
-  private static final double MOST_USUAL_GBITS = 70;
+  private static final double MAX_USUAL_GBITS = 70;
 
   private NominalFigures() {}
 
@@ -40,12 +40,12 @@ public final class NominalFigures {
   private static LinkFigures classOf(LinkFigures network) {
     double gbits = Byte.SIZE / network.nanosPerByte();
     double nanosPerByte =
-        Byte.SIZE / (gbits <= MOST_SLOW_GBITS ? 1.0 : gbits <= MOST_USUAL_GBITS ? 10.0 : 100.0);
-    if (network.latencyNanos() <= MOST_RDMA_NANOS) {
+        Byte.SIZE / (gbits <= MAX_SLOW_GBITS ? 1.0 : gbits <= MAX_USUAL_GBITS ? 10.0 : 100.0);
+    if (network.latencyNanos() <= MAX_RDMA_NANOS) {
       return new LinkFigures(RDMA_NANOS, RDMA_MESSAGE_NANOS, nanosPerByte);
     }
     LinkFigures tcp = LinkFigures.NETWORK;
-    double latency = network.latencyNanos() <= MOST_NEAR_NANOS ? tcp.latencyNanos() : FAR_NANOS;
+    double latency = network.latencyNanos() <= MAX_NEAR_NANOS ? tcp.latencyNanos() : FAR_NANOS;
     return new LinkFigures(latency, tcp.messageNanos(), nanosPerByte);
   }
 }

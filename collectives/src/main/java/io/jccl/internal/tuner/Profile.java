@@ -1,13 +1,13 @@
 package io.jccl.internal.tuner;
 
 /**
- * What a candidate costs, in terms that hold for any size. "Per byte" is per byte of the call, as
- * {@link Tuner#choose} counts them.
+ * What one choice of algorithms costs, in terms that hold for a call of any size. "Per byte" means
+ * per byte of the call, as {@link Tuner#estimates} counts them.
  *
- * @param latencyNanos the time for a message of no size
+ * @param latencyNanos the time for a message of no bytes
  * @param busiestNanosPerByte the work of the busiest rank or network link, which bounds the time
  * @param serialNanosPerByte the time if each step waited for the whole of the step before
- * @param overlapBytes the size of the call at which a mean block is one chunk
+ * @param overlapBytes the size of the call at which an average block is as large as a link's chunk
  * @param passBytes the size of the call that one pass covers, or infinity if passes overlap
  * @param rankFraction the most that one rank sends, per byte
  * @param networkFraction the most that one server sends, per byte
@@ -22,8 +22,8 @@ record Profile(
     double rankFraction,
     double networkFraction) {
 
-  /** What a call at the busiest resource's limit still pays of its latency: enough to end a tie. */
-  private static final double UNHIDDEN_LATENCY = 0.1;
+  /** A call that is bound by bandwidth still pays this part of its latency, which breaks ties. */
+  private static final double EXPOSED_LATENCY = 0.1;
 
   /** Only a block's first chunk goes through the steps one by one; the rest overlap. */
   Estimate estimate(Choice choice, long bytes) {
@@ -33,8 +33,8 @@ record Profile(
         passes * latencyNanos
             + serialBytes * serialNanosPerByte
             + (bytes - serialBytes) * busiestNanosPerByte;
-    // A burst can make the path faster than call after call can be.
-    double nanos = Math.max(path, bytes * busiestNanosPerByte + UNHIDDEN_LATENCY * latencyNanos);
+    // A burst can speed up one call, but a series of calls is bound by the busiest resource.
+    double nanos = Math.max(path, bytes * busiestNanosPerByte + EXPOSED_LATENCY * latencyNanos);
     return new Estimate(
         choice,
         steps,

@@ -14,54 +14,61 @@ import java.util.stream.IntStream;
  * they are a fixed number, so that planning stays linear in the rank count.
  */
 final class RankSample {
-  private static final int MOST_SERVERS = 6;
-  private static final int MOST_RANKS_OF_A_SERVER = 8;
+  private static final int MAX_SERVERS = 6;
+  private static final int MAX_RANKS_OF_A_SERVER = 8;
 
-  /** Over this many ranks each schedule is long, so fewer servers and fewer of their ranks do. */
+  /** Above this many ranks each schedule is long, so the sample has fewer servers and ranks. */
   private static final int HUGE_RANKS = 1024;
 
-  private static final int MOST_IF_HUGE = 4;
+  private static final int MAX_IF_HUGE = 4;
 
   /**
-   * @param server its position among the sample's servers
+   * One sampled rank.
+   *
+   * @param server the position of its server among the sample's servers
    * @param weight how many of the server's ranks it stands for on the server's network link
    */
-  record Probe(int rank, int server, double weight) {}
+  record Entry(int rank, int server, double weight) {}
 
-  final List<Probe> probes = new ArrayList<>();
+  final List<Entry> entries = new ArrayList<>();
   final int servers;
   final boolean isComplete;
 
-  /** For each rank, its position among the probes, or -1. */
-  final int[] probeOfRank;
+  /** Gives each rank's position in the sample, or -1. */
+  final int[] indexOfRank;
 
   RankSample(Layout layout) {
     List<List<Integer>> all = layout.servers();
     boolean huge = layout.ranks() > HUGE_RANKS;
-    SortedSet<Integer> picked = spread(all.size(), huge ? MOST_IF_HUGE : MOST_SERVERS);
+    SortedSet<Integer> picked = spread(all.size(), huge ? MAX_IF_HUGE : MAX_SERVERS);
     picked.add(all.indexOf(Collections.min(all, Comparator.comparingInt(List::size))));
     picked.add(all.indexOf(Collections.max(all, Comparator.comparingInt(List::size))));
-    probeOfRank = IntStream.generate(() -> -1).limit(layout.ranks()).toArray();
+    indexOfRank = IntStream.generate(() -> -1).limit(layout.ranks()).toArray();
     int position = 0;
     for (int server : picked) {
-      addServer(all.get(server), position++, huge ? MOST_IF_HUGE : MOST_RANKS_OF_A_SERVER);
+      addServer(all.get(server), position++, huge ? MAX_IF_HUGE : MAX_RANKS_OF_A_SERVER);
     }
     servers = picked.size();
-    isComplete = probes.size() == layout.ranks();
+    isComplete = entries.size() == layout.ranks();
   }
 
-  /** The first and the last stand for themselves: in a flat ring only they use the network. */
+  /**
+   * The first and the last rank have a weight of 1, since in a flat ring only they use the network.
+   */
   private void addServer(List<Integer> ranks, int position, int most) {
     SortedSet<Integer> picked = spread(ranks.size(), most);
     for (int index : picked) {
       boolean atAnEnd = index == 0 || index == ranks.size() - 1;
       double weight = atAnEnd ? 1 : (ranks.size() - 2.0) / (picked.size() - 2);
-      probeOfRank[ranks.get(index)] = probes.size();
-      probes.add(new Probe(ranks.get(index), position, weight));
+      indexOfRank[ranks.get(index)] = entries.size();
+      entries.add(new Entry(ranks.get(index), position, weight));
     }
   }
 
-  /** The first three, where roots and folds put unequal work, then evenly on to the last. */
+  /**
+   * Picks the first three indices, where roots and paired members have unequal work, and then
+   * evenly spaced ones up to the last.
+   */
   private static SortedSet<Integer> spread(int count, int most) {
     SortedSet<Integer> picked = new TreeSet<>();
     for (int i = 0; i < Math.min(count, most); i++) {

@@ -12,9 +12,9 @@ public final class Reproducibility {
   private Reproducibility() {}
 
   /**
-   * Adds options under which the bits depend on the inputs and the rank count alone. Where any
-   * source of settings already says how to reduce, that holds, and only the measurement of the
-   * links is kept out of the tuner's choice.
+   * Adds the options under which the bits of a reduction depend only on the inputs and the rank
+   * count. If the user has already set how to reduce, that stays, and the options only keep the
+   * measurement of links out of the tuner's choice.
    */
   public static Map<String, String> addTo(Map<String, String> options, Launcher launcher) {
     Settings settings = Settings.resolve(options, launcher);

@@ -15,35 +15,38 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * Picks the cheapest way to run a call. It never sees which rank asks, so all choose alike. An
- * operator's candidates are listed and profiled once, whatever the sizes. Thread-safe.
+ * Prices each way to run a call that the settings allow. It never sees which rank asks, so all
+ * ranks get the same answer. An operator's candidates are listed and profiled once, for all sizes.
+ * Thread-safe.
  */
 public final class Tuner {
-  private final LevelSizes shape;
+  private final LevelSizes sizes;
   private final Settings settings;
   private final CostModel costModel;
   private final Optional<String> collNetObstacle;
   private final boolean hasCollNet;
-  private final Map<Key, List<Candidate>> candidates = new ConcurrentHashMap<>();
+  private final Map<Key, List<Choice>> candidates = new ConcurrentHashMap<>();
   private final Map<Key, List<Profile>> profiles = new ConcurrentHashMap<>();
 
   private record Key(Operator operator, FoldLimit folds) {}
 
   /**
-   * @param figures ignored unless the settings {@link #usesMeasurements}
+   * @param costs ignored unless the settings {@link #usesMeasurements}
    */
-  public Tuner(Layout layout, Figures figures, Settings settings) {
-    // Nearness follows where the scheduler put each rank, which differs from run to run too.
+  public Tuner(Layout layout, Figures costs, Settings settings) {
+    // The order by NUMA node follows where the OS put each rank, which differs between runs too.
     Layout order = usesMeasurements(settings) ? layout : layout.inRankOrder();
-    this.shape = new LevelSizes(order);
+    this.sizes = new LevelSizes(order);
     this.settings = settings;
     Figures fixed = Figures.DEFAULT.reducingIn(LinkFigures.NETWORK);
-    this.costModel = new CostModel(order, usesMeasurements(settings) ? figures : fixed);
+    this.costModel = new CostModel(order, usesMeasurements(settings) ? costs : fixed);
     this.collNetObstacle = CollNetRules.obstacle(layout, settings);
-    this.hasCollNet = figures.inNetwork().isPresent() && collNetObstacle.isEmpty();
+    this.hasCollNet = costs.inNetwork().isPresent() && collNetObstacle.isEmpty();
   }
 
-  /** False if the settings ask for choices that repeat, since a measurement does not. */
+  /**
+   * Is false if the settings ask for choices that repeat from run to run, as no measurement does.
+   */
   public static boolean usesMeasurements(Settings settings) {
     return settings.get(SettingsTable.MEASURE_LINKS)
         && settings.get(SettingsTable.DETERMINISTIC) == Determinism.FALSE;
@@ -55,29 +58,23 @@ public final class Tuner {
 
   /** All ways to run an operator that the settings allow. There is at least one. */
   public List<Choice> candidates(Operator operator) {
-    return List.copyOf(candidatesOf(new Key(operator, FoldLimit.ANY)));
+    return candidatesOf(new Key(operator, FoldLimit.ANY));
   }
 
   /**
-   * The cheapest candidate.
+   * Prices every candidate, and returns the cheapest first.
    *
    * @param bytes the larger of a rank's two buffers: the root's for Scatter and Gather, and for the
-   *     AlltoAll family what one rank sends on average. The same on all ranks.
+   *     AlltoAll family what one rank sends on average. It must be the same on all ranks.
    */
-  public Choice choose(Operator operator, long bytes) {
-    List<Candidate> all = candidatesOf(new Key(operator, FoldLimit.ANY));
-    return all.size() == 1 ? all.get(0) : estimates(operator, bytes).get(0).choice();
-  }
-
-  /** The price of every candidate, cheapest first. See {@link #choose} for the bytes. */
   public List<Estimate> estimates(Operator operator, long bytes) {
     return estimates(operator, bytes, FoldLimit.ANY);
   }
 
-  /** The same for the candidates that keep to a limit on folds. */
+  /** Prices the candidates that keep to a limit on folds. */
   public List<Estimate> estimates(Operator operator, long bytes, FoldLimit folds) {
     Key call = new Key(operator, folds);
-    List<Candidate> all = candidatesOf(call);
+    List<Choice> all = candidatesOf(call);
     List<Profile> profiled =
         profiles.computeIfAbsent(
             call, key -> all.stream().map(one -> costModel.profile(one.collective())).toList());
@@ -90,7 +87,7 @@ public final class Tuner {
     return estimates;
   }
 
-  /** The settings that another overrides, for the caller to log once. */
+  /** Returns a warning for each setting that another one overrides, for the caller to log once. */
   public List<String> warnings() {
     if (settings.get(SettingsTable.DETERMINISTIC) != Determinism.STRICT) {
       return collNetObstacle
@@ -117,12 +114,12 @@ public final class Tuner {
     return forcing;
   }
 
-  private List<Candidate> candidatesOf(Key call) {
+  private List<Choice> candidatesOf(Key call) {
     return candidates.computeIfAbsent(
         call,
         key ->
             key.folds() == FoldLimit.ANY
-                ? Candidates.of(shape, settings, key.operator(), hasCollNet)
-                : Candidates.meshes(shape, settings, key.operator(), key.folds()));
+                ? Candidates.of(sizes, settings, key.operator(), hasCollNet)
+                : Candidates.meshes(sizes, settings, key.operator(), key.folds()));
   }
 }

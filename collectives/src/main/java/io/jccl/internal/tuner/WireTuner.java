@@ -7,20 +7,18 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/**
- * Picks the protocol and the channels for an algorithm's estimate, among those that are allowed.
- */
+/** Picks the protocol (Simple, LL or LL128) and the number of channels for a chosen algorithm. */
 public final class WireTuner {
-  private final Figures figures;
+  private final Figures costs;
   private final int rails;
   private final List<WireOptions> candidates;
 
   /** {@code rails} is how many NICs a rank can use at once. */
-  public WireTuner(Figures figures, int rails, Settings settings) {
+  public WireTuner(Figures costs, int rails, Settings settings) {
     int most = settings.get(SettingsTable.MAX_NCHANNELS).orElse(SettingsTable.MOST_CHANNELS);
     int least = Math.min(most, Math.max(1, settings.get(SettingsTable.MIN_NCHANNELS).orElse(1)));
     int useful = Math.max(least, Math.min(most, rails));
-    this.figures = figures;
+    this.costs = costs;
     this.rails = rails;
     this.candidates =
         settings.get(SettingsTable.PROTO).protocols().stream()
@@ -32,23 +30,28 @@ public final class WireTuner {
             .toList();
   }
 
-  /** The protocol of sends and receives, whose sizes no tuner sees. */
+  /**
+   * Returns the allowed protocol with the least overhead per byte. Sends and receives use it, since
+   * the tuner does not see their sizes.
+   */
   public static Protocol bulkProtocol(Settings settings) {
     return settings.get(SettingsTable.PROTO).protocols().stream()
         .min(Comparator.comparingDouble(protocol -> Cost.of(protocol).wireBytesPerByte()))
         .orElseThrow();
   }
 
-  /** The figures to price algorithms with: a server's links count as one, with all rails in use. */
+  /**
+   * Returns the costs to price algorithms with, in which a server's NICs count as one wider link.
+   */
   public Figures withAllRails() {
     int used = Math.min(rails, candidates.get(candidates.size() - 1).channels());
     return new Figures(
-        figures.insideServer(),
-        widened(figures.betweenServers(), used),
-        widened(figures.betweenSuperpods(), used),
-        figures.reduceNanosPerByte(),
-        figures.ranksPerCore(),
-        figures.inNetwork());
+        costs.insideServer(),
+        widened(costs.betweenServers(), used),
+        widened(costs.betweenSuperpods(), used),
+        costs.reduceNanosPerByte(),
+        costs.ranksPerCore(),
+        costs.inNetwork());
   }
 
   private static LinkFigures widened(LinkFigures link, int rails) {
@@ -61,27 +64,27 @@ public final class WireTuner {
 
   public WireOptions choose(Estimate estimate) {
     if (estimate.choice().usesCollNet()) {
-      // Its lanes are its channels, and a network reduces plain elements, not lines with flags.
+      // CollNet has lanes in the place of channels, and a network can reduce only plain elements,
+      // not the flagged lines of LL and LL128.
       return new WireOptions(Protocol.SIMPLE, 1);
     }
     return candidates.stream()
-        .min(Comparator.comparingDouble(wiring -> nanos(estimate, wiring)))
+        .min(Comparator.comparingDouble(options -> nanos(estimate, options)))
         .orElseThrow();
   }
 
-  /** Only the part of the time that depends on the wiring. */
-  private double nanos(Estimate estimate, WireOptions wiring) {
-    Cost cost = Cost.of(wiring.protocol());
-    LinkFigures link =
-        estimate.networkBytes() > 0 ? figures.betweenServers() : figures.insideServer();
-    double messages = (double) estimate.steps() * wiring.channels();
+  /** Returns only the part of a call's time that depends on the protocol and the channels. */
+  private double nanos(Estimate estimate, WireOptions options) {
+    Cost cost = Cost.of(options.protocol());
+    LinkFigures link = estimate.networkBytes() > 0 ? costs.betweenServers() : costs.insideServer();
+    double messages = (double) estimate.steps() * options.channels();
     double networkBytes = estimate.networkBytes() * cost.wireBytesPerByte();
     return messages * (link.messageNanos() + cost.messageNanos())
         + estimate.rankBytes() * cost.packingNanosPerByte()
-        + networkBytes * link.nanosPerByte() / Math.min(rails, wiring.channels());
+        + networkBytes * link.nanosPerByte() / Math.min(rails, options.channels());
   }
 
-  /** What a protocol adds to Simple; docs/performance.md has the measurements behind these. */
+  /** The measured costs that a protocol adds to those of Simple. */
   private record Cost(double messageNanos, double packingNanosPerByte, double wireBytesPerByte) {
     static Cost of(Protocol protocol) {
       return switch (protocol) {

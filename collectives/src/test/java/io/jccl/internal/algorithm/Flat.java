@@ -12,11 +12,11 @@ import java.util.stream.IntStream;
 /** The main form of one algorithm over ranks in their own order, for tests to look into. */
 record Flat(CollectiveSchedules collective, int ranks) {
 
-  static Flat of(Catalogue entry, Operator operator, int ranks) {
+  static Flat of(NamedAlgorithm entry, Operator operator, int ranks) {
     return of(entry, operator, List.of(ranks));
   }
 
-  static Flat of(Catalogue entry, Operator operator, List<Integer> teams) {
+  static Flat of(NamedAlgorithm entry, Operator operator, List<Integer> teams) {
     int ranks = teams.stream().mapToInt(Integer::intValue).sum();
     return of(entry.forms(operator, teams).get(0).algorithm(), operator, ranks);
   }
@@ -44,7 +44,7 @@ record Flat(CollectiveSchedules collective, int ranks) {
             .flatMap(step -> step.transfers().stream())
             .filter(
                 transfer -> transfer.kind() == Transfer.Kind.SEND && peers.test(transfer.peer()))
-            .flatMapToInt(transfer -> transfer.slice().blocks())
+            .flatMapToInt(transfer -> transfer.blocks().stream())
             .mapToDouble(collective.partition()::weight)
             .sum();
     return collective.operator().hasOneShare() ? shares : shares / ranks;
@@ -65,7 +65,7 @@ record Flat(CollectiveSchedules collective, int ranks) {
     String sends =
         step.transfers().stream()
             .filter(transfer -> transfer.kind() == Transfer.Kind.SEND)
-            .map(transfer -> transfer.slice() + " to " + transfer.peer())
+            .map(transfer -> transfer.blocks() + " to " + transfer.peer())
             .collect(Collectors.joining(" and "));
     return sends.isEmpty() ? "-" : sends;
   }

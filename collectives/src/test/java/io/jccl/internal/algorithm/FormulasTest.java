@@ -32,8 +32,8 @@ class FormulasTest {
     return (int) Math.ceil(Math.log(p) / Math.log(2) - 1e-9);
   }
 
-  /** Each phase takes these steps, and every rank sends all of the vector but its own slice. */
-  private static void assertLeastBytesIn(int steps, Catalogue entry, int p) {
+  /** Each phase takes these steps, and every rank sends all of the vector but its own share. */
+  private static void assertLeastBytesIn(int steps, NamedAlgorithm entry, int p) {
     for (Operator operator : List.of(REDUCE_SCATTER, ALL_GATHER, ALL_REDUCE)) {
       int phases = operator == ALL_REDUCE ? 2 : 1;
       Flat flat = Flat.of(entry, operator, p);
@@ -47,10 +47,10 @@ class FormulasTest {
   @ParameterizedTest
   @MethodSource("groupSizes")
   void ringNhrNbAndFullmeshSendTheLeastBytes(int p) {
-    assertLeastBytesIn(p - 1, Catalogue.RING, p);
-    assertLeastBytesIn(ceilLog2(p), Catalogue.NHR, p);
-    assertLeastBytesIn(ceilLog2(p), Catalogue.NB, p);
-    assertLeastBytesIn(1, Catalogue.FULLMESH, p);
+    assertLeastBytesIn(p - 1, NamedAlgorithm.RING, p);
+    assertLeastBytesIn(ceilLog2(p), NamedAlgorithm.NHR, p);
+    assertLeastBytesIn(ceilLog2(p), NamedAlgorithm.NB, p);
+    assertLeastBytesIn(1, NamedAlgorithm.FULLMESH, p);
   }
 
   @ParameterizedTest
@@ -58,15 +58,17 @@ class FormulasTest {
   void halvingDoublingPaysForItsFoldOnlyOffAPowerOfTwo(int p) {
     int q = Integer.highestOneBit(p);
     int log = ceilLog2(q);
-    assertThat(Flat.of(Catalogue.HALVING_DOUBLING, BROADCAST, p).steps()).isEqualTo(ceilLog2(p));
-    assertThat(Flat.of(Catalogue.HALVING_DOUBLING, REDUCE, p).steps())
+    assertThat(Flat.of(NamedAlgorithm.HALVING_DOUBLING, BROADCAST, p).steps())
+        .isEqualTo(ceilLog2(p));
+    assertThat(Flat.of(NamedAlgorithm.HALVING_DOUBLING, REDUCE, p).steps())
         .isEqualTo(2 * log + (p > q ? 1 : 0));
     if (p == q) {
-      assertLeastBytesIn(log, Catalogue.HALVING_DOUBLING, p);
+      assertLeastBytesIn(log, NamedAlgorithm.HALVING_DOUBLING, p);
       return;
     }
-    assertThat(Flat.of(Catalogue.HALVING_DOUBLING, REDUCE_SCATTER, p).steps()).isEqualTo(log + 2);
-    Flat allReduce = Flat.of(Catalogue.HALVING_DOUBLING, ALL_REDUCE, p);
+    assertThat(Flat.of(NamedAlgorithm.HALVING_DOUBLING, REDUCE_SCATTER, p).steps())
+        .isEqualTo(log + 2);
+    Flat allReduce = Flat.of(NamedAlgorithm.HALVING_DOUBLING, ALL_REDUCE, p);
     assertThat(allReduce.steps()).isEqualTo(2 * log + 2);
     assertThat(allReduce.sent(1)).isCloseTo(1, ROUNDING);
     assertThat(allReduce.sent(0)).isCloseTo(2 * (q - 1.0) / q + 1, ROUNDING);
@@ -78,18 +80,18 @@ class FormulasTest {
     Grid grid = Grid.of(p);
     int sides = grid.rows() + grid.width();
     if (grid.extras() == 0) {
-      assertLeastBytesIn(sides - 2, Catalogue.NHR_V1, p);
+      assertLeastBytesIn(sides - 2, NamedAlgorithm.NHR_V1, p);
     } else {
-      assertThat(Flat.of(Catalogue.NHR_V1, REDUCE_SCATTER, p).steps()).isEqualTo(sides);
-      assertThat(Flat.of(Catalogue.NHR_V1, ALL_REDUCE, p).steps()).isEqualTo(2 * (sides - 1));
+      assertThat(Flat.of(NamedAlgorithm.NHR_V1, REDUCE_SCATTER, p).steps()).isEqualTo(sides);
+      assertThat(Flat.of(NamedAlgorithm.NHR_V1, ALL_REDUCE, p).steps()).isEqualTo(2 * (sides - 1));
     }
   }
 
   @ParameterizedTest
   @MethodSource("groupSizes")
   void theFormsThatMoveTheWholeVectorTakeTheirSteps(int p) {
-    assertThat(Flat.of(Catalogue.RING, BROADCAST, p).steps()).isEqualTo(p - 1);
-    assertThat(Flat.of(Catalogue.RING, REDUCE, p).sent(1)).isCloseTo(1, ROUNDING);
+    assertThat(Flat.of(NamedAlgorithm.RING, BROADCAST, p).steps()).isEqualTo(p - 1);
+    assertThat(Flat.of(NamedAlgorithm.RING, REDUCE, p).sent(1)).isCloseTo(1, ROUNDING);
     assertThat(Flat.of(new BinomialTree(), ALL_REDUCE, p).steps()).isEqualTo(2 * ceilLog2(p));
     Flat oneRound = Flat.of(new Fullmesh.OneRound(), ALL_REDUCE, p);
     assertThat(oneRound.steps()).isEqualTo(1);
@@ -99,7 +101,7 @@ class FormulasTest {
   @ParameterizedTest
   @MethodSource("groupSizes")
   void theDoubleTreeSendsTwiceTheVectorAndOneRankAtMostMore(int p) {
-    Flat tree = Flat.of(Catalogue.TREE, ALL_REDUCE, p);
+    Flat tree = Flat.of(NamedAlgorithm.TREE, ALL_REDUCE, p);
     assertThat(tree.steps()).isEqualTo(2 * ceilLog2(p));
     assertThat(IntStream.range(0, p).filter(rank -> tree.sent(rank) > 2 + 1e-9))
         .hasSizeLessThanOrEqualTo(1);
@@ -108,7 +110,7 @@ class FormulasTest {
   @ParameterizedTest
   @MethodSource("groupSizes")
   void pairwiseTakesAStepForEachPeer(int p) {
-    Flat pairwise = Flat.of(Catalogue.PAIRWISE, ALL_TO_ALL, p);
+    Flat pairwise = Flat.of(NamedAlgorithm.PAIRWISE, ALL_TO_ALL, p);
     assertThat(pairwise.steps()).isEqualTo(p - 1);
     assertThat(pairwise.sent(1)).isCloseTo((p - 1.0) / p, ROUNDING);
   }
@@ -119,7 +121,7 @@ class FormulasTest {
     int p = servers * width;
     for (Operator operator : List.of(REDUCE_SCATTER, ALL_GATHER, ALL_REDUCE)) {
       double phases = operator == ALL_REDUCE ? 2 : 1;
-      Flat flat = Flat.of(Catalogue.PIPELINE, operator, Collections.nCopies(servers, width));
+      Flat flat = Flat.of(NamedAlgorithm.PIPELINE, operator, Collections.nCopies(servers, width));
       assertThat(flat.steps()).isEqualTo((int) phases * servers);
       assertThat(flat.sent(1, peer -> peer >= width))
           .isCloseTo(phases * (servers - 1) / p, ROUNDING);
@@ -143,13 +145,13 @@ class FormulasTest {
     int count = teams.size();
     int smallest = Collections.min(teams);
     int phaseSteps = ceilLog2(Collections.max(teams)) + (count <= 3 ? count - 1 : ceilLog2(count));
-    for (Catalogue entry : List.of(Catalogue.AHC, Catalogue.AHC_BROKE)) {
+    for (NamedAlgorithm entry : List.of(NamedAlgorithm.AHC, NamedAlgorithm.AHC_BROKE)) {
       assertThat(Flat.of(entry, ALL_REDUCE, teams).steps()).isEqualTo(2 * phaseSteps);
       assertThat(Flat.of(entry, REDUCE_SCATTER, teams).steps()).isEqualTo(phaseSteps);
       assertThat(Flat.of(entry, ALL_GATHER, teams).steps()).isEqualTo(phaseSteps);
     }
-    Flat ahc = Flat.of(Catalogue.AHC, ALL_REDUCE, teams);
-    Flat broke = Flat.of(Catalogue.AHC_BROKE, ALL_REDUCE, teams);
+    Flat ahc = Flat.of(NamedAlgorithm.AHC, ALL_REDUCE, teams);
+    Flat broke = Flat.of(NamedAlgorithm.AHC_BROKE, ALL_REDUCE, teams);
     double between = 2 * (count - 1.0) / count;
     int next = 0;
     for (int g : teams) {

@@ -44,7 +44,7 @@ class WorkedExamplesTest {
           PAIRWISE         | ALL_TO_ALL     | 3 | 1 | 0 | [5] to 2; [3] to 0
           """)
   void aRankSendsTheseBlocksToThesePeers(
-      Catalogue entry, Operator operator, int ranks, int rank, int root, String sends) {
+      NamedAlgorithm entry, Operator operator, int ranks, int rank, int root, String sends) {
     assertThat(Flat.of(entry, operator, ranks).sends(rank, root)).isEqualTo(sends);
   }
 
@@ -63,7 +63,7 @@ class WorkedExamplesTest {
 
   /** A parent is where a half goes on its way up, in the first half of the steps. */
   private static List<Integer> parents(int ranks, int tree) {
-    Flat flat = Flat.of(Catalogue.TREE, ALL_REDUCE, ranks);
+    Flat flat = Flat.of(NamedAlgorithm.TREE, ALL_REDUCE, ranks);
     return IntStream.range(0, ranks)
         .mapToObj(
             rank ->
@@ -76,8 +76,8 @@ class WorkedExamplesTest {
   }
 
   @Test
-  void ahcStaffsFourLanesForTeamsOfTwoAndThree() {
-    CollectiveSchedules ahc = Flat.of(Catalogue.AHC, ALL_REDUCE, List.of(2, 3)).collective();
+  void ahcFormsFourColumnsForTeamsOfTwoAndThree() {
+    CollectiveSchedules ahc = Flat.of(NamedAlgorithm.AHC, ALL_REDUCE, List.of(2, 3)).collective();
     Partition partition = ahc.partition();
     List<String> lanes =
         IntStream.range(0, 2)
@@ -107,16 +107,16 @@ class WorkedExamplesTest {
 
   @Test
   void pipelineUsesBothKindsOfLinkInEveryStepButTheLast() {
-    assertThat(Flat.of(Catalogue.PIPELINE, ALL_GATHER, List.of(2, 2, 2)).sends(2, 0))
+    assertThat(Flat.of(NamedAlgorithm.PIPELINE, ALL_GATHER, List.of(2, 2, 2)).sends(2, 0))
         .isEqualTo("[2] to 4 and [2] to 3; [0] to 4 and [0] to 3; [4] to 3");
-    assertThat(Flat.of(Catalogue.PIPELINE, ALL_TO_ALL, List.of(2, 2)).sends(0, 0))
+    assertThat(Flat.of(NamedAlgorithm.PIPELINE, ALL_TO_ALL, List.of(2, 2)).sends(0, 0))
         .isEqualTo("[2, 3] to 2 and [1] to 1; [9] to 1");
   }
 
   @Test
   void noSendOfAPipelineWaitsForAnother() {
     Schedule schedule =
-        Flat.of(Catalogue.PIPELINE, ALL_GATHER, List.of(3, 3, 3)).collective().schedule(4, 0);
+        Flat.of(NamedAlgorithm.PIPELINE, ALL_GATHER, List.of(3, 3, 3)).collective().schedule(4, 0);
     Dataflow dataflow = new Dataflow(schedule);
     List<Op> ops = schedule.ops();
     assertThat(
@@ -131,11 +131,11 @@ class WorkedExamplesTest {
   @Test
   void pairwiseTakesItsPeersInTurnAndFullmeshAllAtOnce() {
     // The ops are a send and a receive for each of three steps, and then the own block's copy.
-    assertThat(turns(Catalogue.PAIRWISE)).containsExactly(-1, -1, 0, 1, 2, 3, -1);
-    assertThat(turns(Catalogue.FULLMESH)).containsOnly(-1);
+    assertThat(turns(NamedAlgorithm.PAIRWISE)).containsExactly(-1, -1, 0, 1, 2, 3, -1);
+    assertThat(turns(NamedAlgorithm.FULLMESH)).containsOnly(-1);
   }
 
-  private static IntStream turns(Catalogue entry) {
+  private static IntStream turns(NamedAlgorithm entry) {
     Schedule schedule = Flat.of(entry, ALL_TO_ALL, 4).collective().schedule(1, 0);
     return IntStream.range(0, schedule.ops().size()).map(new Dataflow(schedule)::takesTurnAfter);
   }

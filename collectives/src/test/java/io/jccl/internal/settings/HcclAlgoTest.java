@@ -4,7 +4,7 @@ import static io.jccl.internal.tuner.Planning.settings;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.jccl.internal.algorithm.Catalogue;
+import io.jccl.internal.algorithm.NamedAlgorithm;
 import io.jccl.internal.schedule.Operator;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -94,8 +94,8 @@ class HcclAlgoTest {
     HcclAlgo algo =
         settings("HCCL_ALGO=alltoall=level1:pipeline/reducescatter=level1:NB")
             .get(SettingsTable.HCCL_ALGO);
-    assertThat(algo.levelsFor(Operator.ALL_TO_ALL_VC).level1()).contains(Catalogue.PIPELINE);
-    assertThat(algo.levelsFor(Operator.REDUCE_SCATTER_V).level1()).contains(Catalogue.NB);
+    assertThat(algo.levelsFor(Operator.ALL_TO_ALL_VC).level1()).contains(NamedAlgorithm.PIPELINE);
+    assertThat(algo.levelsFor(Operator.REDUCE_SCATTER_V).level1()).contains(NamedAlgorithm.NB);
     assertThat(algo.forces(Operator.ALL_GATHER_V)).isFalse();
   }
 }

@@ -76,7 +76,7 @@ class SettingsDocsTest {
             setting.shared() ? "yes" : "no",
             setting.help().replace("*", "\\*"),
             setting.inertBecause().map(reason -> " **No effect:** " + reason + ".").orElse(""),
-            setting.traits().contains(Trait.NEVER_ON_HARDWARE)
+            setting.flags().contains(SettingFlag.NEVER_ON_HARDWARE)
                 ? " **Never run on real hardware.**"
                 : "",
             setting.type().accepted().replace("*", "\\*"));

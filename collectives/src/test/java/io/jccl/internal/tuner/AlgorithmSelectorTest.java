@@ -67,7 +67,8 @@ class AlgorithmSelectorTest {
       Tuner tuner = new Tuner(Layout.parse(layout), measured, settings());
       cheapest.add(
           IntStream.range(3, 28)
-              .mapToObj(shift -> tuner.choose(ALL_REDUCE, 1L << shift).describe())
+              .mapToObj(
+                  shift -> tuner.estimates(ALL_REDUCE, 1L << shift).get(0).choice().describe())
               .toList());
     }
     assertThat(cheapest).as("choices by the noisy figures").hasSizeGreaterThan(1);
@@ -75,7 +76,7 @@ class AlgorithmSelectorTest {
   }
 
   @Test
-  void aNearTieGoesByTheDefaultFigures() {
+  void aNearTieGoesByTheDefaultCosts() {
     Layout layout = Layout.parse("4x2");
     Figures nominal = NominalFigures.of(on(SLOW), settings());
     Tuner priced = new Tuner(layout, nominal, settings());

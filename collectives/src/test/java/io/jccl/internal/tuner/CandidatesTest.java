@@ -132,7 +132,10 @@ class CandidatesTest {
   @Test
   void mcclAlgoDoesNotLimitAForcedLevel() {
     Choice choice =
-        tuner("2x2", "MCCL_ALGO=Tree", "HCCL_ALGO=level1:NB").choose(Operator.ALL_REDUCE, 1);
+        tuner("2x2", "MCCL_ALGO=Tree", "HCCL_ALGO=level1:NB")
+            .estimates(Operator.ALL_REDUCE, 1)
+            .get(0)
+            .choice();
     assertThat(choice.algorithms()).containsExactly("ring", "NB", "");
     assertThat(choice.notes())
         .containsExactly("AllReduce: MCCL_ALGO allows nothing for level0, so it takes ring");

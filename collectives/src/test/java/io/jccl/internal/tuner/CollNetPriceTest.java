@@ -26,8 +26,8 @@ class CollNetPriceTest {
     assertThat(best.networkBytes()).isEqualTo(LARGE);
     assertThat(best.steps()).isEqualTo(4);
     Tuner slow = tuner("16x4", new LinkFigures(500_000, 5_000, 4), ON);
-    assertThat(slow.choose(ALL_REDUCE, LARGE).usesCollNet()).isFalse();
-    assertThat(slow.choose(ALL_REDUCE, 8).usesCollNet()).isFalse();
+    assertThat(slow.estimates(ALL_REDUCE, LARGE).get(0).choice().usesCollNet()).isFalse();
+    assertThat(slow.estimates(ALL_REDUCE, 8).get(0).choice().usesCollNet()).isFalse();
     assertThat(slow.candidates(ALL_REDUCE)).anyMatch(Choice::usesCollNet);
     assertThat(slow.candidates(ALL_GATHER)).noneMatch(Choice::usesCollNet);
   }

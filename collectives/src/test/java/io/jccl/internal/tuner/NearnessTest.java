@@ -26,7 +26,9 @@ class NearnessTest {
   void aRingVisitsEachNumaNodeOnce() {
     Choice ring =
         tuner(ALTERNATING, "HCCL_ALGO=level0:null;level1:ring")
-            .choose(Operator.ALL_GATHER, 1 << 20);
+            .estimates(Operator.ALL_GATHER, 1 << 20)
+            .get(0)
+            .choice();
     List<Integer> order = IntStream.iterate(0, rank -> next(ring, rank)).limit(9).boxed().toList();
     assertThat(order).containsExactly(0, 2, 1, 3, 5, 7, 4, 6, 0);
   }
@@ -67,7 +69,8 @@ class NearnessTest {
   }
 
   private static List<?> ops(Layout layout, String assignment) {
-    Choice choice = tuner(layout, assignment).choose(Operator.ALL_REDUCE, 1 << 24);
+    Choice choice =
+        tuner(layout, assignment).estimates(Operator.ALL_REDUCE, 1 << 24).get(0).choice();
     return schedules(choice, 8, 0).stream().map(schedule -> schedule.ops()).toList();
   }
 }

@@ -34,12 +34,12 @@ class TunerTest {
 
   private static List<String> choices(Tuner tuner) {
     return IntStream.range(0, 34)
-        .mapToObj(shift -> tuner.choose(ALL_REDUCE, 1L << shift).describe())
+        .mapToObj(shift -> tuner.estimates(ALL_REDUCE, 1L << shift).get(0).choice().describe())
         .toList();
   }
 
   @Test
-  void twoRanksOfOneServerTakeOneRoundUntilSendsAreWorthLending() {
+  void twoRanksOfOneServerTakeOneRoundUntilZeroCopyPays() {
     assertThat(choices(tuner("2")).subList(0, 17)).containsOnly("fullmesh (one round)");
     assertThat(choices(tuner("2")).subList(19, 34)).containsOnly("fullmesh");
   }
@@ -52,7 +52,7 @@ class TunerTest {
   }
 
   @Test
-  void theSizeAtWhichTheChoiceChangesFollowsTheFigures() {
+  void theSizeAtWhichTheChoiceChangesFollowsTheLinkCosts() {
     List<String> fast = choices(tuner("4x1"));
     List<String> slow = choices(new Tuner(Layout.parse("4x1"), SLOW, settings()));
     assertThat(slow.lastIndexOf("fullmesh (one round)"))
@@ -107,17 +107,29 @@ class TunerTest {
     LinkFigures cold = new LinkFigures(2_700, 700, 0.2, 0.2);
     Tuner tuner =
         new Tuner(Layout.parse("2"), new Figures(cold, GIGABIT, GIGABIT, 0.01), settings());
-    assertThat(tuner.choose(ALL_REDUCE, 1 << 20).describe()).isEqualTo("fullmesh");
-    assertThat(tuner.choose(ALL_REDUCE, 64 << 10).describe()).isEqualTo("fullmesh (one round)");
+    assertThat(tuner.estimates(ALL_REDUCE, 1 << 20).get(0).choice().describe())
+        .isEqualTo("fullmesh");
+    assertThat(tuner.estimates(ALL_REDUCE, 64 << 10).get(0).choice().describe())
+        .isEqualTo("fullmesh (one round)");
   }
 
   @Test
   void ranksThatShareCoresTakeTheFewestMessages() {
     Layout layout = Layout.parse("4x1");
     Figures crowded = new Figures(LinkFigures.MEMORY, GIGABIT, GIGABIT, 0.05, 4);
-    assertThat(new Tuner(layout, SLOW, settings()).choose(ALL_REDUCE, 64).describe())
+    assertThat(
+            new Tuner(layout, SLOW, settings())
+                .estimates(ALL_REDUCE, 64)
+                .get(0)
+                .choice()
+                .describe())
         .isEqualTo("fullmesh (one round)");
-    assertThat(new Tuner(layout, crowded, settings()).choose(ALL_REDUCE, 64).describe())
+    assertThat(
+            new Tuner(layout, crowded, settings())
+                .estimates(ALL_REDUCE, 64)
+                .get(0)
+                .choice()
+                .describe())
         .isEqualTo("NHR (one tree)");
   }
 
@@ -164,12 +176,14 @@ class TunerTest {
   @Test
   void theSameChoiceComesBackEqual() {
     Tuner tuner = tuner("3,2");
-    assertThat(tuner.choose(ALL_REDUCE, 64 * MIB))
-        .isEqualTo(tuner.choose(ALL_REDUCE, 64 * MIB + 1))
+    assertThat(tuner.estimates(ALL_REDUCE, 64 * MIB).get(0).choice())
+        .isEqualTo(tuner.estimates(ALL_REDUCE, 64 * MIB + 1).get(0).choice())
         .isIn(tuner.candidates(ALL_REDUCE));
   }
 
-  /** Planning is nearly all making slices and transfers, so what it allocates counts its work. */
+  /**
+   * Planning is nearly all making block sets and transfers, so what it allocates counts its work.
+   */
   @ParameterizedTest
   @EnumSource(names = {"ALL_REDUCE", "ALL_GATHER", "SCATTER", "ALL_TO_ALL"})
   void planningGrowsAboutLinearlyWithTheRanks(Operator operator) {

@@ -33,12 +33,12 @@ class WireTunerTest {
           2   | 1 | 8        | MCCL_PROTO         | LL      | LL on 1 channel
           2   | 1 | 65536    | MCCL_PROTO         | ^Simple | LL128 on 1 channel
           """)
-  void takesTheCheapestWiringThatIsAllowed(
+  void takesTheCheapestOptionsThatAreAllowed(
       String layout, int rails, long bytes, String name, String value, String wiring) {
     Settings settings = Settings.of(Map.of(name, value), Launcher.NONE);
-    WireTuner wiringTuner = new WireTuner(Figures.DEFAULT, rails, settings);
-    Tuner tuner = new Tuner(Layout.parse(layout), wiringTuner.withAllRails(), settings);
-    assertThat(wiringTuner.choose(tuner.estimates(Operator.ALL_REDUCE, bytes).get(0)))
+    WireTuner wireTuner = new WireTuner(Figures.DEFAULT, rails, settings);
+    Tuner tuner = new Tuner(Layout.parse(layout), wireTuner.withAllRails(), settings);
+    assertThat(wireTuner.choose(tuner.estimates(Operator.ALL_REDUCE, bytes).get(0)))
         .hasToString(wiring);
   }
 }

@@ -14,7 +14,7 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
-/** One op of one rank, tied to what it waits for on its own rank and across its links. */
+/** One op of one rank, with the ops that it waits for on its own rank and on its peers. */
 final class Node {
   /** Numbers the nodes of all ranks from 0. */
   final int id;
@@ -29,13 +29,13 @@ final class Node {
   /** For a send, the ops that read it; otherwise the sends that this op reads. */
   final List<Node> partners = new ArrayList<>(1);
 
-  /** For each queue that this op is in, the op after it. The first follows the last, a pass on. */
+  /** The next op in each of this op's queues. After the last comes the first, in the next pass. */
   final List<Node> nextInQueues = new ArrayList<>(1);
 
-  /** In how many of its queues another op comes first. */
+  /** Counts the queues in which another op is ahead of this one. */
   int queuesBehind;
 
-  private record Link(int from, int to, int lane) {
+  private record Direction(int from, int to, int lane) {
     @Override
     public String toString() {
       return "from %s to %s on lane %d".formatted(nameOf(from), nameOf(to), lane);
@@ -55,10 +55,12 @@ final class Node {
     this.mayLend = mayLend;
   }
 
-  /** The ops of all ranks, once each message is known to be read as the block that was sent. */
+  /**
+   * Makes the nodes of all ranks, and checks that each message is read as the block that was sent.
+   */
   static List<Node> allOf(List<Schedule> schedules) {
     List<Node> all = new ArrayList<>();
-    Map<Link, Ends> links = new LinkedHashMap<>();
+    Map<Direction, Ends> links = new LinkedHashMap<>();
     schedules.forEach(schedule -> addRank(schedule, all, links));
     links.forEach(
         (link, ends) -> {
@@ -71,9 +73,9 @@ final class Node {
   }
 
   /** Each rank that uses a lane of the network reads what each of them sends on it. */
-  private static void pairThroughNetwork(Map<Link, Ends> links) {
+  private static void pairThroughNetwork(Map<Direction, Ends> links) {
     Map<Integer, Set<Integer>> usersOfLane = new TreeMap<>();
-    for (Link link : links.keySet()) {
+    for (Direction link : links.keySet()) {
       if (link.from() == Wire.NETWORK || link.to() == Wire.NETWORK) {
         usersOfLane
             .computeIfAbsent(link.lane(), lane -> new TreeSet<>())
@@ -84,16 +86,16 @@ final class Node {
     usersOfLane.forEach(
         (lane, users) -> {
           for (int from : users) {
-            Link up = new Link(from, Wire.NETWORK, lane);
+            Direction up = new Direction(from, Wire.NETWORK, lane);
             for (int to : users) {
-              Ends down = links.getOrDefault(new Link(Wire.NETWORK, to, lane), none);
+              Ends down = links.getOrDefault(new Direction(Wire.NETWORK, to, lane), none);
               pair(up, new Ends(links.getOrDefault(up, none).sends(), down.receives()));
             }
           }
         });
   }
 
-  private static void addRank(Schedule schedule, List<Node> all, Map<Link, Ends> links) {
+  private static void addRank(Schedule schedule, List<Node> all, Map<Direction, Ends> links) {
     Dataflow dataflow = new Dataflow(schedule);
     int rank = schedule.rank();
     Node[] own = new Node[schedule.ops().size()];
@@ -114,10 +116,10 @@ final class Node {
       }
       Wire wire = queue.wire();
       if (wire != null) {
-        Link link =
+        Direction link =
             queue.sends()
-                ? new Link(rank, wire.peer(), wire.lane())
-                : new Link(wire.peer(), rank, wire.lane());
+                ? new Direction(rank, wire.peer(), wire.lane())
+                : new Direction(wire.peer(), rank, wire.lane());
         Ends ends =
             links.computeIfAbsent(link, key -> new Ends(new ArrayList<>(), new ArrayList<>()));
         (queue.sends() ? ends.sends() : ends.receives()).addAll(queued);
@@ -132,7 +134,7 @@ final class Node {
   }
 
   /** A link is a stream of bytes, so the n-th receive gets the n-th send, whatever it expects. */
-  private static void pair(Link link, Ends ends) {
+  private static void pair(Direction link, Ends ends) {
     int sent = ends.sends().size();
     int received = ends.receives().size();
     for (int i = 0; i < Math.min(sent, received); i++) {
@@ -155,7 +157,7 @@ final class Node {
     }
   }
 
-  /** The sends that this op reads from one of its sources: one, or all that the network folds. */
+  /** Returns the sends that feed one of this op's sources: one, or all that the network reduces. */
   List<Node> sendersOn(Wire wire) {
     List<Node> senders = new ArrayList<>(1);
     for (Node send : partners) {

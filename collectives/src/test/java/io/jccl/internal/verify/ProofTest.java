@@ -5,7 +5,7 @@ import static io.jccl.internal.tuner.Planning.schedules;
 import static io.jccl.internal.tuner.Planning.tuner;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.jccl.internal.algorithm.Catalogue;
+import io.jccl.internal.algorithm.NamedAlgorithm;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.topology.Layout;
 import io.jccl.internal.tuner.Choice;
@@ -32,13 +32,13 @@ class ProofTest {
   private static final int MOST_RANKS_FOR_EVERY_ROOT = 11;
 
   private static final List<String> FORCEABLE =
-      Arrays.stream(Catalogue.values())
-          .filter(Catalogue::isHccls)
-          .map(Catalogue::toString)
+      Arrays.stream(NamedAlgorithm.values())
+          .filter(NamedAlgorithm::isInHcclAlgo)
+          .map(NamedAlgorithm::toString)
           .toList();
 
   static Stream<Arguments> oneLevelAlgorithmsAndTheirOperators() {
-    return Arrays.stream(Catalogue.values())
+    return Arrays.stream(NamedAlgorithm.values())
         .flatMap(
             entry ->
                 Arrays.stream(Operator.values())
@@ -48,7 +48,7 @@ class ProofTest {
 
   @ParameterizedTest
   @MethodSource("oneLevelAlgorithmsAndTheirOperators")
-  void provesEveryGroupSize(Catalogue entry, Operator operator) {
+  void provesEveryGroupSize(NamedAlgorithm entry, Operator operator) {
     for (int ranks = 1; ranks <= MOST_RANKS; ranks++) {
       for (Choice choice : tuner("" + ranks, "MCCL_ALGO=" + entry).candidates(operator)) {
         assertThat(choice.algorithms()).containsExactly(entry.toString(), "", "");
@@ -67,8 +67,9 @@ class ProofTest {
 
   /** A proof holds for blocks of any sizes, so it carries over to a V form with the same ops. */
   private static void assertSameOpsAsPlainForm(
-      Catalogue entry, Operator operator, Choice choice, int ranks) {
-    Choice plain = tuner("" + ranks, "MCCL_ALGO=" + entry).choose(operator.plain(), 1);
+      NamedAlgorithm entry, Operator operator, Choice choice, int ranks) {
+    Choice plain =
+        tuner("" + ranks, "MCCL_ALGO=" + entry).estimates(operator.plain(), 1).get(0).choice();
     for (int rank = 0; rank < ranks; rank++) {
       assertThat(choice.schedule(rank, 0).ops()).isEqualTo(plain.schedule(rank, 0).ops());
     }

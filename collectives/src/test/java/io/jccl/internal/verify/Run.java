@@ -11,22 +11,22 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs all ranks' ops by the rules of {@link io.jccl.internal.schedule.Dataflow}, on links that
- * hold one chunk, with blocks of any number of chunks.
+ * Runs all ranks' ops symbolically, by the rules of {@link io.jccl.internal.schedule.Dataflow}, on
+ * links that hold one chunk and with blocks of any number of chunks.
  *
- * <p>On such links an op cannot get through a long block unless its partners and its unfinished
- * predecessors move along with it. Those, and theirs, form a <em>wave</em>. A wave can finish if
- * all its ops head their queues and one chunk can get through it: every later chunk then goes the
- * same way. So one term stands for a whole piece, and the verdict holds for all sizes. Larger links
- * and empty blocks only take waits away.
+ * <p>On such links an op cannot get through a long block unless the ops at the other end of its
+ * links, and its unfinished predecessors, advance with it. The closure of those ops is called a
+ * <em>wave</em>. A wave can finish if all its ops are first in their queues and one chunk can get
+ * through it, since every later chunk then goes the same way. So one term stands for a whole piece,
+ * and the verdict holds for all sizes. Larger links and empty blocks only remove waits.
  */
 final class Run {
-  /** Enough for a scratch slot to be used again. */
+  /** Three passes are enough for a scratch slot to be reused. */
   static final int PASSES = 3;
 
   private final List<Node> nodes;
-  private final List<Memory> memories;
-  private final boolean lending;
+  private final List<SymbolicMemory> memories;
+  private final boolean zeroCopy;
   private final int[] passesDone;
   private final int[] queuesBehind;
   private final int[] lastWave;
@@ -36,12 +36,13 @@ final class Run {
   private int waves;
 
   /**
-   * @param lending whether sends that may lend do so: they then hold nothing, and are read in place
+   * @param zeroCopy whether the sends that may be zero-copy are so. They then buffer nothing, and
+   *     the receiver reads their source in place.
    */
-  Run(List<Node> nodes, List<Memory> memories, boolean lending) {
+  Run(List<Node> nodes, List<SymbolicMemory> memories, boolean zeroCopy) {
     this.nodes = nodes;
     this.memories = memories;
-    this.lending = lending;
+    this.zeroCopy = zeroCopy;
     passesDone = new int[nodes.size()];
     queuesBehind = new int[nodes.size()];
     lastWave = new int[nodes.size()];
@@ -131,7 +132,7 @@ final class Run {
     Collections.reverse(left);
     while (!left.isEmpty()) {
       for (Node node : left) {
-        if (passesDone[node.id] == pass && !lends(node) && canRun(node, pass)) {
+        if (passesDone[node.id] == pass && !isZeroCopy(node) && canRun(node, pass)) {
           execute(node, pass);
         }
       }
@@ -141,8 +142,8 @@ final class Run {
     }
   }
 
-  private boolean lends(Node node) {
-    return lending && node.mayLend;
+  private boolean isZeroCopy(Node node) {
+    return zeroCopy && node.mayLend;
   }
 
   private boolean canRun(Node node, int pass) {
@@ -153,7 +154,7 @@ final class Run {
     }
     if (!node.op.sends()) {
       for (Node send : node.partners) {
-        if (lends(send) ? !canRun(send, pass) : passesDone[send.id] <= pass) {
+        if (isZeroCopy(send) ? !canRun(send, pass) : passesDone[send.id] <= pass) {
           return false;
         }
       }
@@ -186,11 +187,11 @@ final class Run {
     return sum.scaled();
   }
 
-  /** The order in which a network folds is its own, and is taken to be the same for all ranks. */
+  /** A network reduces in an order of its own, which is taken to be the same for all ranks. */
   private Term receive(List<Node> sends, int pass) {
     Term result = null;
     for (Node send : sends) {
-      if (lends(send)) {
+      if (isZeroCopy(send)) {
         execute(send, pass);
       }
       result = result == null ? inFlight[send.id] : result.fold(inFlight[send.id]);

@@ -11,7 +11,9 @@ import org.jspecify.annotations.Nullable;
  * #input} terms, two expressions of the same form are the same object.
  */
 final class Term {
-  /** The ranks whose input is in the term, and those whose input is in it more than once. */
+  /**
+   * The first set has the ranks whose input is in the term, the second those that are in it twice.
+   */
   final BitSet ranks = new BitSet();
 
   final BitSet repeated = new BitSet();

@@ -17,7 +17,7 @@ import java.util.stream.IntStream;
  * Proves that the schedules of all ranks together do what their operator promises, for any counts:
  * each input reaches each output exactly once, no input is written out of place, every message is
  * read as the block that it is, nothing deadlocks, and all ranks reduce a block in the same order.
- * It does so in place and out of place, with and without lending, and as an average.
+ * It does so in place and out of place, with and without zero-copy sends, and as an average.
  */
 public final class Verifier {
   private final List<Schedule> schedules;
@@ -31,7 +31,9 @@ public final class Verifier {
     this.inputs = IntStream.range(0, schedules.size()).mapToObj(Term::input).toList();
   }
 
-  /** The first thing wrong with the schedules, which come in rank order. Empty is the proof. */
+  /**
+   * Returns the first fault in the schedules, which are in rank order, or empty if they are right.
+   */
   public static Optional<String> violation(List<Schedule> schedules) {
     try {
       new Verifier(schedules, 0).prove();
@@ -44,7 +46,7 @@ public final class Verifier {
     }
   }
 
-  /** What each block of right schedules ends as, such as {@code ((x1 + x2) + x0)}. */
+  /** Returns the expression that each block ends as, such as {@code ((x1 + x2) + x0)}. */
   public static Map<Integer, String> results(List<Schedule> schedules) {
     Verifier verifier = new Verifier(schedules, 0);
     verifier.prove();
@@ -72,33 +74,35 @@ public final class Verifier {
   private void prove() {
     WellFormed.check(schedules);
     List<Node> nodes = Node.allOf(schedules);
-    // Lending only adds waits, so an average, which has the sum's sends, need not run without it.
-    for (boolean lending : scalings == 0 ? List.of(false, true) : List.of(true)) {
-      run(nodes, false, lending);
+    // Zero-copy only adds waits, and an average has its sum's sends, so it need not run without.
+    for (boolean zeroCopy : scalings == 0 ? List.of(false, true) : List.of(true)) {
+      run(nodes, false, zeroCopy);
       if (schedules.get(0).operator().runsInPlace()) {
-        run(nodes, true, lending);
+        run(nodes, true, zeroCopy);
       }
     }
   }
 
-  private void run(List<Node> nodes, boolean inPlace, boolean lending) {
-    List<Memory> memories =
-        schedules.stream().map(own -> new Memory(own, inPlace, inputs.get(own.rank()))).toList();
+  private void run(List<Node> nodes, boolean inPlace, boolean zeroCopy) {
+    List<SymbolicMemory> memories =
+        schedules.stream()
+            .map(own -> new SymbolicMemory(own, inPlace, inputs.get(own.rank())))
+            .toList();
     try {
-      new Run(nodes, memories, lending).complete();
+      new Run(nodes, memories, zeroCopy).complete();
       schedules.forEach(schedule -> checkOutput(schedule, memories.get(schedule.rank())));
     } catch (Violation violation) {
       throw new Violation(
-          "%s (%s place, %s lending)",
+          "%s (%s place, %s zero-copy)",
           String.valueOf(violation.getMessage()),
           inPlace ? "in" : "out of",
-          lending ? "with" : "without");
+          zeroCopy ? "with" : "without");
     }
   }
 
-  private void checkOutput(Schedule schedule, Memory memory) {
+  private void checkOutput(Schedule schedule, SymbolicMemory memory) {
     for (int i = 0; i < schedule.output().count(); i++) {
-      for (int block : schedule.partition().blocksOf(schedule.output().get(i)).blocks().toArray()) {
+      for (int block : schedule.partition().blocksOf(schedule.output().get(i)).stream().toArray()) {
         for (int pass = 0; pass < Run.PASSES; pass++) {
           checkResult(schedule, block, memory.read(block, User.OUTPUT, pass));
         }

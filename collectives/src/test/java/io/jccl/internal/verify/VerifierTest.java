@@ -79,11 +79,11 @@ class VerifierTest {
   }
 
   @Test
-  void rejectsADeadlockThatOnlyLendingShows() {
+  void rejectsADeadlockThatOnlyZeroCopyShows() {
     // A step later than the send, the write waits until the peer has read, and so does the peer's.
     assertThat(violation(1, (rank, peer) -> List.of(op(0, 0, peer, INPUT), sum(1, 0, rank, peer))))
         .startsWith("deadlock")
-        .endsWith("with lending)");
+        .endsWith("with zero-copy)");
   }
 
   @Test
@@ -130,7 +130,8 @@ class VerifierTest {
   @Test
   void rejectsARingWithAnyOneOpRemoved() {
     List<Schedule> ring =
-        schedules(tuner("4", "MCCL_ALGO=ring").choose(Operator.ALL_REDUCE, 1), 4, 0);
+        schedules(
+            tuner("4", "MCCL_ALGO=ring").estimates(Operator.ALL_REDUCE, 1).get(0).choice(), 4, 0);
     for (int index = 0; index < ring.get(2).ops().size(); index++) {
       List<Op> ops = new ArrayList<>(ring.get(2).ops());
       ops.remove(index);

@@ -13,7 +13,7 @@ import java.util.Map;
 import java.util.Set;
 import org.apache.commons.lang3.math.Fraction;
 
-/** The rules that can be checked without running anything. */
+/** Checks the rules for schedules that need no simulation, such as that every operand exists. */
 final class WellFormed {
   private WellFormed() {}
 
@@ -38,7 +38,7 @@ final class WellFormed {
 
   private static void checkCover(Partition partition, int share) {
     Fraction reached = Fraction.ZERO;
-    for (int block : partition.blocksOf(share).blocks().toArray()) {
+    for (int block : partition.blocksOf(share).stream().toArray()) {
       if (partition.shareOf(block) != share
           || partition.start(block).compareTo(reached) != 0
           || partition.end(block).compareTo(reached) < 0) {

@@ -5,13 +5,16 @@ import java.util.List;
 import java.util.function.Function;
 
 /**
- * Every algorithm, by name, with the support table. A line's marks are for AllReduce,
- * ReduceScatter, AllGather, ReduceScatterV, AllGatherV, Broadcast, Reduce, Scatter and Gather, and
- * the AlltoAll family: {@code 1} serves up to level1, {@code 2} at level2 as well, {@code -} not at
- * all. Between equal prices the earlier line wins.
+ * The algorithms that settings can name, and the operators that each of them serves.
+ *
+ * <p>A support string has one character for each of AllReduce, ReduceScatter, AllGather,
+ * ReduceScatterV, AllGatherV, Broadcast, Reduce, Scatter with Gather, and the AlltoAll family. A
+ * {@code 1} means level0 (inside a server) and level1 (between servers), a {@code 2} adds level2
+ * (between superpods), and a {@code -} means none. Of two algorithms with equal costs, the tuner
+ * picks the one that is declared first.
  */
 @SuppressWarnings("ImmutableEnumChecker") // Algorithms have no state.
-public enum Catalogue {
+public enum NamedAlgorithm {
   FULLMESH("fullmesh", "222222221", new Fullmesh(), "one round", new Fullmesh.OneRound()),
   RING("ring", "22222222-", new Ring()),
   NHR("NHR", "22222212-", new Nhr(), "one tree", new BinomialTree()),
@@ -37,21 +40,23 @@ public enum Catalogue {
   private final boolean spansTwoLevels;
   private final Function<List<Integer>, List<Form>> forms;
 
-  Catalogue(String title, String support, Algorithm algorithm) {
+  NamedAlgorithm(String title, String support, Algorithm algorithm) {
     this(title, support, false, teams -> List.of(new Form(algorithm, "")));
   }
 
-  /** With a second form for small messages, which moves the vector whole. */
-  Catalogue(String title, String support, Algorithm main, String variant, Algorithm small) {
+  /**
+   * Declares an algorithm with a second form for small messages, which does not divide the data.
+   */
+  NamedAlgorithm(String title, String support, Algorithm main, String variant, Algorithm small) {
     this(title, support, false, teams -> List.of(new Form(main, ""), new Form(small, variant)));
   }
 
-  /** For an algorithm that is made for the sizes of the servers or superpods that it spans. */
-  Catalogue(String title, String support, Function<List<Integer>, Algorithm> forTeams) {
+  /** Declares an algorithm that spans two levels, and is built for the sizes of their groups. */
+  NamedAlgorithm(String title, String support, Function<List<Integer>, Algorithm> forTeams) {
     this(title, support, true, teams -> List.of(new Form(forTeams.apply(teams), "")));
   }
 
-  Catalogue(
+  NamedAlgorithm(
       String title,
       String support,
       boolean spansTwoLevels,
@@ -62,7 +67,10 @@ public enum Catalogue {
     this.forms = forms;
   }
 
-  /** Whether the table has the operator at a level. Level0 has what level1 has, in one level. */
+  /**
+   * Whether the algorithm can run the operator at a level. Level0 allows what level1 does, except
+   * for the algorithms that span two levels.
+   */
   public boolean serves(Operator operator, int level) {
     int column =
         switch (operator) {
@@ -84,17 +92,17 @@ public enum Catalogue {
     return spansTwoLevels;
   }
 
-  /** Whether this is AHC in either variant, which takes teams of any sizes and covers level2. */
+  /** Whether this is AHC or AHC_BROKE, which take groups of any sizes and also cover level2. */
   public boolean isAhc() {
     return this == AHC || this == AHC_BROKE;
   }
 
-  /** Whether {@code HCCL_ALGO} knows it. The others are MCCL's, for {@code MCCL_ALGO} alone. */
-  public boolean isHccls() {
+  /** Whether {@code HCCL_ALGO} can name it. Only {@code MCCL_ALGO} can name the others. */
+  public boolean isInHcclAlgo() {
     return this != TREE && this != COLLNET;
   }
 
-  /** Whether the main form can be the inner algorithm of a {@link Nested}, which splits data. */
+  /** Whether the main form can be the inner algorithm of a {@link Nested}. */
   public boolean nests() {
     return serves(Operator.REDUCE_SCATTER, 1) && !isAhc();
   }

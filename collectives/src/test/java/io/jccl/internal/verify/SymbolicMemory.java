@@ -9,15 +9,15 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
 
-/** One rank's buffers and scratch slots, with a term for each pass's piece of a block. */
-final class Memory {
+/** One rank's buffers and scratch slots, which hold a {@link Term} for each piece of each block. */
+final class SymbolicMemory {
   private final Schedule schedule;
   private final boolean inPlace;
   private final Term input;
   private final Map<Integer, Term[]> output = new HashMap<>();
   private final Term[][] scratch;
 
-  Memory(Schedule schedule, boolean inPlace, Term input) {
+  SymbolicMemory(Schedule schedule, boolean inPlace, Term input) {
     this.schedule = schedule;
     this.inPlace = inPlace;
     this.input = input;
@@ -40,7 +40,7 @@ final class Memory {
 
   void write(Op op, int pass, Term term) {
     if (op.target() instanceof Scratch slot) {
-      // A slot has room for two pieces, so this one takes the place of every second pass's.
+      // A slot holds two pieces, so this piece overwrites the one from two passes before.
       for (int other = pass % 2; other < Run.PASSES; other += 2) {
         scratch[slot.slot()][other] = other == pass ? term : null;
       }

@@ -15,7 +15,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
-class CatalogueTest {
+class NamedAlgorithmTest {
   private static final List<Operator> COLUMNS =
       List.of(
           Operator.ALL_REDUCE,
@@ -32,7 +32,7 @@ class CatalogueTest {
   void theManualHasTheSupportTable() throws IOException {
     List<String> manual = Files.readAllLines(Path.of("../docs/algorithms.md"));
     assertThat(manual).contains("| | " + cells(Operator::toString));
-    for (Catalogue entry : Catalogue.values()) {
+    for (NamedAlgorithm entry : NamedAlgorithm.values()) {
       assertThat(manual)
           .contains(
               "| %s | %s"
@@ -50,7 +50,7 @@ class CatalogueTest {
   @EnumSource(names = {"ALL_REDUCE", "ALL_TO_ALL"})
   void noAlgorithmIsAnotherUnderANewName(Operator operator) {
     assertThat(
-            Arrays.stream(Catalogue.values())
+            Arrays.stream(NamedAlgorithm.values())
                 .filter(entry -> entry.serves(operator, 1))
                 .map(
                     entry ->

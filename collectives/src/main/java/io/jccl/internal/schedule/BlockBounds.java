@@ -5,27 +5,27 @@ import java.util.List;
 import org.apache.commons.lang3.math.Fraction;
 
 /**
- * How one share is cut into blocks.
+ * Says how one share of an operator's data is divided into blocks; see {@link Partition}.
  *
  * @param bounds exact fractions that rise from 0 to 1; block i lies between bounds i and i + 1
  */
-public record Cuts(List<Fraction> bounds) {
-  public static final Cuts WHOLE = new Cuts(List.of(Fraction.ZERO, Fraction.ONE));
+public record BlockBounds(List<Fraction> bounds) {
+  public static final BlockBounds WHOLE = new BlockBounds(List.of(Fraction.ZERO, Fraction.ONE));
 
-  public static Cuts even(int blocks) {
+  public static BlockBounds even(int blocks) {
     List<Fraction> bounds = new ArrayList<>();
     for (int i = 0; i <= blocks; i++) {
       bounds.add(Fraction.getReducedFraction(i, blocks));
     }
-    return new Cuts(List.copyOf(bounds));
+    return new BlockBounds(List.copyOf(bounds));
   }
 
   public int blocks() {
     return bounds.size() - 1;
   }
 
-  /** Cuts each of the blocks again, as {@code inner} cuts a share. */
-  public Cuts eachCutBy(Cuts inner) {
+  /** Divides each of the blocks again, in the proportions of {@code inner}. */
+  public BlockBounds subdividedBy(BlockBounds inner) {
     List<Fraction> finer = new ArrayList<>();
     for (int i = 0; i < blocks(); i++) {
       for (Fraction bound : inner.bounds.subList(0, inner.blocks())) {
@@ -33,10 +33,13 @@ public record Cuts(List<Fraction> bounds) {
       }
     }
     finer.add(Fraction.ONE);
-    return new Cuts(List.copyOf(finer));
+    return new BlockBounds(List.copyOf(finer));
   }
 
-  /** In longs, since {@link Fraction#add} goes through BigInteger, and this runs for each block. */
+  /**
+   * Returns {@code from + (to - from) * part}. It computes in longs, since it runs for each block
+   * and {@link Fraction#add} goes through BigInteger.
+   */
   private static Fraction between(Fraction from, Fraction to, Fraction part) {
     long start = (long) from.getNumerator() * to.getDenominator();
     long end = (long) to.getNumerator() * from.getDenominator();
@@ -52,11 +55,11 @@ public record Cuts(List<Fraction> bounds) {
     return other == 0 ? one : greatestCommonDivisor(other, one % other);
   }
 
-  /** A run of the blocks, stretched to make a share of its own. */
-  public Cuts part(int from, int to) {
+  /** Returns the bounds of some consecutive blocks, scaled so that they make a whole share. */
+  public BlockBounds part(int from, int to) {
     Fraction start = bounds.get(from);
     Fraction length = bounds.get(to).subtract(start);
-    return new Cuts(
+    return new BlockBounds(
         bounds.subList(from, to + 1).stream()
             .map(bound -> bound.subtract(start).divideBy(length))
             .toList());

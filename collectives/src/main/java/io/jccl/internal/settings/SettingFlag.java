@@ -2,14 +2,15 @@ package io.jccl.internal.settings;
 
 import java.util.Optional;
 
-/** What sets a row of the {@link SettingsTable} apart. */
-public enum Trait {
+/** The properties that a row of the {@link SettingsTable} can have. */
+public enum SettingFlag {
   /** All ranks of a communicator must have the same value. */
   SHARED,
-  /** It defeats the automatic choices, and so is unfit for production. */
+  /** The setting overrides an automatic choice, and so is unfit for production. */
   DEBUGGING,
-  /** It acts, but has met only emulated or stand-in devices. */
+  /** The setting takes effect, but has been tested only on emulated devices. */
   NEVER_ON_HARDWARE,
+  /** The setting is checked, but has a meaning only on Ascend NPUs. */
   NEEDS_NPU;
 
   Optional<String> inertBecause() {
