@@ -9,11 +9,11 @@ import io.jccl.internal.topology.Layout;
 import io.jccl.internal.tuner.AlgorithmSelector;
 import io.jccl.internal.tuner.Choice;
 import io.jccl.internal.tuner.CollNetRules;
+import io.jccl.internal.tuner.CostParameters;
 import io.jccl.internal.tuner.Estimate;
-import io.jccl.internal.tuner.Figures;
 import io.jccl.internal.tuner.FoldLimit;
-import io.jccl.internal.tuner.LinkFigures;
-import io.jccl.internal.tuner.NominalFigures;
+import io.jccl.internal.tuner.LinkCost;
+import io.jccl.internal.tuner.NominalCosts;
 import io.jccl.internal.tuner.Tuner;
 import io.jccl.spi.Launcher;
 import io.jccl.tools.perf.RanksOption;
@@ -93,18 +93,18 @@ final class ExplainCommand implements Runnable {
     Operator operator = operator();
     long bytes = bytes();
     Layout layout = ranks.layout(spec);
-    Figures given =
-        new Figures(
-            link("--level0", level0, Figures.DEFAULT.insideServer()),
-            link("--level1", level1, Figures.DEFAULT.betweenServers()),
-            link("--level2", level2, Figures.DEFAULT.betweenSuperpods()),
-            Figures.DEFAULT.reduceNanosPerByte());
+    CostParameters given =
+        new CostParameters(
+            link("--level0", level0, CostParameters.DEFAULT.insideServer()),
+            link("--level1", level1, CostParameters.DEFAULT.betweenServers()),
+            link("--level2", level2, CostParameters.DEFAULT.betweenSuperpods()),
+            CostParameters.DEFAULT.reduceNanosPerByte());
     Settings settings = Settings.resolve(options, Launcher.NONE);
-    Figures figures = Tuner.usesMeasurements(settings) ? given : Figures.DEFAULT;
-    LinkFigures network = link("--collnet", collNet, figures.betweenServers());
+    CostParameters figures = Tuner.usesMeasurements(settings) ? given : CostParameters.DEFAULT;
+    LinkCost network = link("--collnet", collNet, figures.betweenServers());
     Tuner tuner = new Tuner(layout, figures.reducingIn(network), settings);
     List<Estimate> estimates = tuner.estimates(operator, bytes);
-    Figures nominal = NominalFigures.of(figures, settings);
+    CostParameters nominal = NominalCosts.of(figures, settings);
     Choice choice =
         new AlgorithmSelector(layout, figures.reducingIn(network), nominal, settings)
             .choose(operator, bytes, FoldLimit.ANY)
@@ -146,7 +146,7 @@ final class ExplainCommand implements Runnable {
     out.flush();
   }
 
-  private static void printLinks(PrintWriter out, Layout layout, Figures figures) {
+  private static void printLinks(PrintWriter out, Layout layout, CostParameters figures) {
     if (layout.ranks() > layout.serverCount()) {
       out.println("Links inside a server: " + describe(figures.insideServer()));
     }
@@ -158,7 +158,7 @@ final class ExplainCommand implements Runnable {
     }
   }
 
-  private static String describe(LinkFigures link) {
+  private static String describe(LinkCost link) {
     return "%s us, %s Gbit/s"
         .formatted(shortly(link.latencyNanos() / 1000), shortly(Byte.SIZE / link.nanosPerByte()));
   }
@@ -206,7 +206,7 @@ final class ExplainCommand implements Runnable {
     }
   }
 
-  private LinkFigures link(String option, @Nullable String text, LinkFigures unset) {
+  private LinkCost link(String option, @Nullable String text, LinkCost unset) {
     if (text == null) {
       return unset;
     }
@@ -217,7 +217,7 @@ final class ExplainCommand implements Runnable {
           Settings.quote(text), option);
     }
     double latencyNanos = 1000 * Double.parseDouble(numbers[0]);
-    return new LinkFigures(
+    return new LinkCost(
         latencyNanos,
         Math.min(latencyNanos, unset.messageNanos()),
         Byte.SIZE / Double.parseDouble(numbers[1]));

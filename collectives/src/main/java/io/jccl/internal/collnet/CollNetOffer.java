@@ -4,14 +4,14 @@ import io.jccl.ElementType;
 import io.jccl.ReduceOp;
 import io.jccl.internal.engine.CollectiveCall;
 import io.jccl.internal.schedule.Operator;
-import io.jccl.internal.tuner.LinkFigures;
+import io.jccl.internal.tuner.LinkCost;
 
 /**
  * What the network reduces, and at what price. Equal on all ranks.
  *
  * @param refusals by {@link #kindOf}: not 0 if the network of any rank refuses that kind
  */
-public record CollNetOffer(byte[] refusals, LinkFigures figures) {
+public record CollNetOffer(byte[] refusals, LinkCost figures) {
   private static final int OPS = ReduceOp.values().length;
   static final int KINDS = ElementType.values().length * OPS;
 

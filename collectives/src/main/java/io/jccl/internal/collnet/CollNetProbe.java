@@ -12,7 +12,7 @@ import io.jccl.internal.failure.Signature;
 import io.jccl.internal.failure.Timeouts;
 import io.jccl.internal.memory.Allocation;
 import io.jccl.internal.schedule.Operator;
-import io.jccl.internal.tuner.LinkFigures;
+import io.jccl.internal.tuner.LinkCost;
 import io.jccl.spi.Span;
 
 /** Times a network's reductions. All heads of a lane run it, and so the rounds are fixed. */
@@ -35,14 +35,14 @@ public final class CollNetProbe {
   }
 
   /** The latency is that of the way to the network or back: half of a small reduction. */
-  public LinkFigures measure() {
+  public LinkCost measure() {
     long bulkBytes = (long) MOST_REQUESTS * link.chunkBytes();
     try (Allocation zeros = Allocation.of(bulkBytes)) {
       double small = leastNanos(SMALL_ROUNDS, zeros.address(), Float.BYTES);
       double bulk = leastNanos(BULK_ROUNDS, zeros.address(), bulkBytes);
-      return new LinkFigures(
+      return new LinkCost(
           small / 2,
-          Math.min(small / 2, LinkFigures.NETWORK.messageNanos()),
+          Math.min(small / 2, LinkCost.NETWORK.messageNanos()),
           Math.max(bulk - small, bulk / 10) / (double) bulkBytes);
     }
   }

@@ -14,7 +14,7 @@ import io.jccl.internal.settings.SettingsTable;
 import io.jccl.internal.settings.Subsystem;
 import io.jccl.internal.topology.Layout;
 import io.jccl.internal.tuner.CollNetRules;
-import io.jccl.internal.tuner.LinkFigures;
+import io.jccl.internal.tuner.LinkCost;
 import io.jccl.internal.tuner.Tuner;
 import io.jccl.spi.ReducingNetwork;
 import io.jccl.spi.ReducingNetwork.PendingGroup;
@@ -238,14 +238,14 @@ public final class CollNetSetUp {
     return Verdict.FAILED;
   }
 
-  private LinkFigures measure() {
+  private LinkCost measure() {
     if (!Tuner.usesMeasurements(membership.settings())) {
       membership.log().info(Subsystem.INIT, "CollNet is on, in %s lanes".formatted(lanes));
-      return LinkFigures.NETWORK;
+      return LinkCost.NETWORK;
     }
     double[] words = new double[3];
     if (headsOf(0).self() >= 0) {
-      LinkFigures own = new CollNetProbe(links.get(0), membership.health(), timeouts).measure();
+      LinkCost own = new CollNetProbe(links.get(0), membership.health(), timeouts).measure();
       words = new double[] {own.latencyNanos(), own.messageNanos(), own.nanosPerByte()};
     }
     reducer.allReduceArray(words, ElementType.FLOAT64, words.length, ReduceOp.MAX);
@@ -259,6 +259,6 @@ public final class CollNetSetUp {
                 lanes,
                 2 * words[0] / 1e3,
                 1 / words[2]));
-    return new LinkFigures(words[0], words[1], words[2]);
+    return new LinkCost(words[0], words[1], words[2]);
   }
 }

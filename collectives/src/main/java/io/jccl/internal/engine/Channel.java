@@ -31,7 +31,7 @@ final class Channel {
     for (int i = 0; i < tasks.length; i++) {
       Op op = schedule.ops().get(i);
       Span[] sourceSpans = Arrays.copyOf(spans, op.sources().size());
-      tasks[i] = new OpTask(context, schedule, op, index, dataflow.mayLend(i), sourceSpans);
+      tasks[i] = new OpTask(context, schedule, op, index, dataflow.allowsZeroCopy(i), sourceSpans);
     }
     for (Dataflow.Queue queue : dataflow.queues()) {
       queues.add(newQueue(context, queue, index, protocol));

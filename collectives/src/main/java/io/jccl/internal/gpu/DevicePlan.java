@@ -40,7 +40,7 @@ final class DevicePlan {
     sendQueues = new int[tasks.length];
     Arrays.fill(sendQueues, -1);
     for (int op = 0; op < tasks.length; op++) {
-      tasks[op] = new BoundOp(schedule, schedule.ops().get(op), dataflow.mayLend(op));
+      tasks[op] = new BoundOp(schedule, schedule.ops().get(op), dataflow.allowsZeroCopy(op));
       sourceQueues[op] = new int[tasks[op].sources.length];
       Arrays.fill(sourceQueues[op], -1);
     }

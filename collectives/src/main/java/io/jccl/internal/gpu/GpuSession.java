@@ -23,9 +23,9 @@ import io.jccl.internal.memory.Region;
 import io.jccl.internal.planning.PlanCache;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.internal.settings.Subsystem;
-import io.jccl.internal.tuner.Figures;
-import io.jccl.internal.tuner.LinkFigures;
-import io.jccl.internal.tuner.NominalFigures;
+import io.jccl.internal.tuner.CostParameters;
+import io.jccl.internal.tuner.LinkCost;
+import io.jccl.internal.tuner.NominalCosts;
 import io.jccl.spi.Link;
 import io.jccl.spi.Pairing;
 import java.io.IOException;
@@ -38,14 +38,14 @@ import org.jspecify.annotations.Nullable;
 /** The GPU that a rank was given, if any. It is left alone until this rank or a peer needs it. */
 public final class GpuSession {
   /** Stated, not measured: a flag's round trip between kernels, and NVLink's bandwidth. */
-  private static final LinkFigures BETWEEN_GPUS = new LinkFigures(3_000, 100, 1 / 200.0);
+  private static final LinkCost BETWEEN_GPUS = new LinkCost(3_000, 100, 1 / 200.0);
 
   private final Membership membership;
   private final HostServices rank;
   private final Workspace workspace;
   private final Optional<Integer> index;
   private final boolean checksPointers;
-  private Figures hostFigures = Figures.DEFAULT;
+  private CostParameters hostFigures = CostParameters.DEFAULT;
   private Optional<CollNetOffer> collNet = Optional.empty();
   private @Nullable PlanCache plans;
   private volatile @Nullable GpuEngine engine;
@@ -172,7 +172,7 @@ public final class GpuSession {
     rank.reports().setTimer(timer);
   }
 
-  public void learn(Figures measured, Optional<CollNetOffer> offer) {
+  public void learn(CostParameters measured, Optional<CollNetOffer> offer) {
     hostFigures = measured;
     collNet = offer;
   }
@@ -180,14 +180,14 @@ public final class GpuSession {
   /** The tuner is the host's, with a GPU's figures inside a server. */
   private PlanCache plans() {
     if (plans == null) {
-      Figures nominal = NominalFigures.of(hostFigures, membership.settings());
+      CostParameters nominal = NominalCosts.of(hostFigures, membership.settings());
       plans = new PlanCache(membership, forGpus(hostFigures), forGpus(nominal), collNet, workspace);
     }
     return plans;
   }
 
-  private static Figures forGpus(Figures host) {
-    return new Figures(
+  private static CostParameters forGpus(CostParameters host) {
+    return new CostParameters(
         BETWEEN_GPUS, host.betweenServers(), host.betweenSuperpods(), BETWEEN_GPUS.nanosPerByte());
   }
 

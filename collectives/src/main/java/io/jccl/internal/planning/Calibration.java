@@ -10,8 +10,8 @@ import io.jccl.internal.memory.Arithmetic;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.internal.settings.Subsystem;
 import io.jccl.internal.topology.Layout;
-import io.jccl.internal.tuner.Figures;
-import io.jccl.internal.tuner.LinkFigures;
+import io.jccl.internal.tuner.CostParameters;
+import io.jccl.internal.tuner.LinkCost;
 import io.jccl.internal.tuner.WireTuner;
 import java.util.Comparator;
 import java.util.List;
@@ -29,7 +29,7 @@ import java.util.stream.Stream;
  */
 public final class Calibration {
   /** By the hosts of the pair and the settings that shape their link. */
-  private static final Map<List<Object>, LinkFigures> REMEMBERED = new ConcurrentHashMap<>();
+  private static final Map<List<Object>, LinkCost> REMEMBERED = new ConcurrentHashMap<>();
 
   private static final int WORDS_PER_LINK = 4;
 
@@ -55,7 +55,7 @@ public final class Calibration {
             .toList();
   }
 
-  public Figures run() {
+  public CostParameters run() {
     List<Optional<Pair>> pairs = List.of(insideServer(), betweenServers(), betweenSuperpods());
     // Zero stands for unknown, so the maximum over the ranks spreads whatever any of them knows.
     double[] words = new double[pairs.size() * WORDS_PER_LINK + 2];
@@ -70,14 +70,14 @@ public final class Calibration {
       pairs.get(kind).map(this::keyOf).map(REMEMBERED::get).ifPresent(link -> put(link, words, at));
     }
     share(words);
-    LinkFigures inside = figuresOf("inside a server", pairs.get(0), words, 0, LinkFigures.MEMORY);
-    LinkFigures servers = figuresOf("between servers", pairs.get(1), words, 1, LinkFigures.NETWORK);
-    LinkFigures superpods = figuresOf("between superpods", pairs.get(2), words, 2, servers);
-    return new Figures(inside, servers, superpods, words[reduceAt], words[crowdAt]);
+    LinkCost inside = figuresOf("inside a server", pairs.get(0), words, 0, LinkCost.MEMORY);
+    LinkCost servers = figuresOf("between servers", pairs.get(1), words, 1, LinkCost.NETWORK);
+    LinkCost superpods = figuresOf("between superpods", pairs.get(2), words, 2, servers);
+    return new CostParameters(inside, servers, superpods, words[reduceAt], words[crowdAt]);
   }
 
-  private LinkFigures figuresOf(
-      String name, Optional<Pair> found, double[] words, int kind, LinkFigures ifNoPair) {
+  private LinkCost figuresOf(
+      String name, Optional<Pair> found, double[] words, int kind, LinkCost ifNoPair) {
     if (found.isEmpty()) {
       return ifNoPair;
     }
@@ -93,7 +93,7 @@ public final class Calibration {
                 rank,
                 pair.lower() + pair.higher() - rank,
                 WireTuner.bulkProtocol(membership.settings()))) {
-          LinkFigures measured = probe.measure();
+          LinkCost measured = probe.measure();
           if (rank == pair.lower()) {
             put(measured, words, at);
           }
@@ -101,7 +101,7 @@ public final class Calibration {
       }
       share(words);
     }
-    LinkFigures link = new LinkFigures(words[at], words[at + 1], words[at + 2], words[at + 3]);
+    LinkCost link = new LinkCost(words[at], words[at + 1], words[at + 2], words[at + 3]);
     REMEMBERED.put(keyOf(pair), link);
 
     membership
@@ -119,7 +119,7 @@ public final class Calibration {
     return link;
   }
 
-  private static void put(LinkFigures link, double[] words, int at) {
+  private static void put(LinkCost link, double[] words, int at) {
     words[at] = link.latencyNanos();
     words[at + 1] = link.messageNanos();
     words[at + 2] = link.nanosPerByte();

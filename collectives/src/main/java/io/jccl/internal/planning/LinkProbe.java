@@ -7,7 +7,7 @@ import io.jccl.internal.engine.LinkIds;
 import io.jccl.internal.engine.PointToPointCall;
 import io.jccl.internal.memory.Allocation;
 import io.jccl.internal.settings.Protocol;
-import io.jccl.internal.tuner.LinkFigures;
+import io.jccl.internal.tuner.LinkCost;
 import io.jccl.presets.HostKernels;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -49,7 +49,7 @@ final class LinkProbe implements AutoCloseable {
   }
 
   /** Only the lower rank's result means anything. */
-  LinkFigures measure() {
+  LinkCost measure() {
     // The first exchange waits for the link to open.
     move(true, true, 1);
     // The best ping passes over the cold start and the time slices of other threads.
@@ -68,7 +68,7 @@ final class LinkProbe implements AutoCloseable {
     double latency = Math.max(1, tripNanos / 2.0);
     double burst = perByte(burstNanos(), latency, BURST_BYTES);
     double bulk = perByte(bulkNanos(), latency, BULK_BYTES);
-    return new LinkFigures(latency, Math.min(latency, (double) sendNanos), bulk, burst);
+    return new LinkCost(latency, Math.min(latency, (double) sendNanos), bulk, burst);
   }
 
   private double burstNanos() {

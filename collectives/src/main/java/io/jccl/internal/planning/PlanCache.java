@@ -14,8 +14,8 @@ import io.jccl.internal.settings.Subsystem;
 import io.jccl.internal.topology.Layout;
 import io.jccl.internal.tuner.AlgorithmSelector;
 import io.jccl.internal.tuner.Choice;
+import io.jccl.internal.tuner.CostParameters;
 import io.jccl.internal.tuner.Estimate;
-import io.jccl.internal.tuner.Figures;
 import io.jccl.internal.tuner.FoldLimit;
 import io.jccl.internal.tuner.WireOptions;
 import io.jccl.internal.tuner.WireTuner;
@@ -58,8 +58,8 @@ public final class PlanCache {
   /** The two sets of figures are as for {@link AlgorithmSelector}. */
   public PlanCache(
       Membership membership,
-      Figures measured,
-      Figures nominal,
+      CostParameters measured,
+      CostParameters nominal,
       Optional<CollNetOffer> collNet,
       Workspace workspace) {
     this(membership, measured, nominal, collNet, workspace, true);
@@ -67,13 +67,19 @@ public final class PlanCache {
 
   /** For the calls of start-up, whose choices are nothing that a user needs to hear of. */
   public PlanCache(Membership membership, Workspace workspace) {
-    this(membership, Figures.DEFAULT, Figures.DEFAULT, Optional.empty(), workspace, false);
+    this(
+        membership,
+        CostParameters.DEFAULT,
+        CostParameters.DEFAULT,
+        Optional.empty(),
+        workspace,
+        false);
   }
 
   private PlanCache(
       Membership membership,
-      Figures measured,
-      Figures nominal,
+      CostParameters measured,
+      CostParameters nominal,
       Optional<CollNetOffer> collNet,
       Workspace workspace,
       boolean advises) {
@@ -83,8 +89,8 @@ public final class PlanCache {
     int rails = layout.serverCount() == 1 ? 1 : membership.roster().railCount();
     Settings settings = membership.settings();
     this.wireTuner = new WireTuner(measured, rails, settings);
-    Figures widened = wireTuner.withAllRails();
-    Figures widenedNominal = new WireTuner(nominal, rails, settings).withAllRails();
+    CostParameters widened = wireTuner.withAllRails();
+    CostParameters widenedNominal = new WireTuner(nominal, rails, settings).withAllRails();
     this.selector = new AlgorithmSelector(layout, widened, widenedNominal, settings);
     this.collNet = collNet.orElse(null);
     this.collNetSelector =

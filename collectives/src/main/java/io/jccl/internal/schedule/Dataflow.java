@@ -53,7 +53,7 @@ public final class Dataflow {
   private final List<Op> ops;
   private final int[][] predecessors;
   private final int[][] scratchUsers;
-  private final boolean[] mayLend;
+  private final boolean[] allowsZeroCopy;
   private final int[] takesTurnAfter;
   private final List<Queue> queues = new ArrayList<>();
 
@@ -61,7 +61,7 @@ public final class Dataflow {
     ops = schedule.ops();
     predecessors = new int[ops.size()][];
     scratchUsers = new int[ops.size()][];
-    mayLend = new boolean[ops.size()];
+    allowsZeroCopy = new boolean[ops.size()];
     takesTurnAfter = new int[ops.size()];
     findPredecessors();
     findScratchUsers();
@@ -94,8 +94,8 @@ public final class Dataflow {
    * Whether a send may be zero-copy, and so wait until the peer has read its source. It may not if
    * the same step overwrites the source, since two ranks would each wait for the other to read.
    */
-  public boolean mayLend(int op) {
-    return mayLend[op];
+  public boolean allowsZeroCopy(int op) {
+    return allowsZeroCopy[op];
   }
 
   /**
@@ -134,14 +134,14 @@ public final class Dataflow {
           access.readers.add(index);
         }
       }
-      mayLend[index] = op.target() instanceof Wire wire && !wire.isNetwork();
+      allowsZeroCopy[index] = op.target() instanceof Wire wire && !wire.isNetwork();
       if (!op.sends()) {
         LastAccess access =
             accesses.computeIfAbsent(memoryOf(op, op.target()), key -> new LastAccess());
         before.add(access.writer);
         for (int reader : access.readers) {
           before.add(reader);
-          mayLend[reader] &= ops.get(reader).step() != op.step();
+          allowsZeroCopy[reader] &= ops.get(reader).step() != op.step();
         }
         access.writer = index;
         access.readers.clear();

@@ -25,8 +25,8 @@ import io.jccl.internal.settings.Setting;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.internal.topology.Layout;
-import io.jccl.internal.tuner.Figures;
-import io.jccl.internal.tuner.NominalFigures;
+import io.jccl.internal.tuner.CostParameters;
+import io.jccl.internal.tuner.NominalCosts;
 import io.jccl.internal.tuner.Tuner;
 import io.jccl.presets.HostKernels;
 import io.jccl.presets.Posix;
@@ -129,9 +129,9 @@ public final class Session implements Joining.Parent {
     }
     limitWaitsBy(SettingsTable.CONNECT_TIMEOUT);
     boolean alone = membership.roster().size() == 1;
-    Figures figures =
+    CostParameters figures =
         alone || !Tuner.usesMeasurements(membership.settings())
-            ? Figures.DEFAULT
+            ? CostParameters.DEFAULT
             : new Calibration(membership, engine, dispatcher).run();
     Optional<CollNetOffer> collNet =
         alone
@@ -143,7 +143,7 @@ public final class Session implements Joining.Parent {
                     dispatcher,
                     workspace.pieceBytes())
                 .run();
-    Figures nominal = NominalFigures.of(figures, membership.settings());
+    CostParameters nominal = NominalCosts.of(figures, membership.settings());
     dispatcher.replacePlans(new PlanCache(membership, figures, nominal, collNet, workspace));
     gpu.learn(figures, collNet);
     history.restartNumbering();

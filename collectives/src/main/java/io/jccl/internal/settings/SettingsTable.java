@@ -546,7 +546,7 @@ public final class SettingsTable {
           "MCCL_IB_SPLIT_DATA_ON_QPS",
           NumberTypes.onUnlessZero(),
           "0",
-          "BlockBounds each message over all queue pairs, instead of using them in turn.",
+          "Cuts each message over all queue pairs, instead of using them in turn.",
           DEBUGGING,
           NEVER_ON_HARDWARE);
 

@@ -38,7 +38,7 @@ public final class Device {
    */
   final XmlElement element;
 
-  final Map<Device, Route> links = new LinkedHashMap<>();
+  final Map<Device, DevicePath> links = new LinkedHashMap<>();
   int number;
 
   Device(Kind kind, String busId, XmlElement element, @Nullable Device parent) {
@@ -85,7 +85,7 @@ public final class Device {
   }
 
   /** Returns the link to each neighbour, over PCI, NVLink or the interconnect between CPUs. */
-  public Map<Device, Route> links() {
+  public Map<Device, DevicePath> links() {
     return Collections.unmodifiableMap(links);
   }
 

@@ -49,7 +49,7 @@ final class DeviceGraphBuilder {
     cpu.number = element.number("numaid", -1);
     for (Device other : all(Kind.CPU)) {
       double bandwidth = Math.min(Bandwidths.ofCpu(element), Bandwidths.ofCpu(other.element));
-      join(cpu, other, new Route(PathLevel.SYS, bandwidth));
+      join(cpu, other, new DevicePath(PathLevel.SYS, bandwidth));
     }
     devices.add(cpu);
     for (XmlElement child : element.children) {
@@ -103,7 +103,10 @@ final class DeviceGraphBuilder {
     Device device = parent.add(kind, busId, description);
     PathLevel inTree =
         parent.kind() == Kind.SWITCH && kind == Kind.SWITCH ? PathLevel.PXB : PathLevel.PIX;
-    join(parent, device, new Route(parent.kind() == Kind.CPU ? PathLevel.PHB : inTree, bandwidth));
+    join(
+        parent,
+        device,
+        new DevicePath(parent.kind() == Kind.CPU ? PathLevel.PHB : inTree, bandwidth));
     devices.add(device);
     return device;
   }
@@ -118,14 +121,14 @@ final class DeviceGraphBuilder {
           .ifPresent(target -> bandwidths.merge(target, bandwidth, Double::sum));
     }
     bandwidths.forEach(
-        (target, bandwidth) -> join(gpu, target, new Route(PathLevel.NVL, bandwidth)));
+        (target, bandwidth) -> join(gpu, target, new DevicePath(PathLevel.NVL, bandwidth)));
   }
 
   private static void addChipToChipLink(Device gpu) {
     double bandwidth =
         gpu.element.childrenOf(XmlTag.C2C).stream().mapToDouble(Bandwidths::ofChipToChip).sum();
     if (bandwidth > 0) {
-      join(gpu, gpu.cpu(), new Route(PathLevel.C2C, bandwidth));
+      join(gpu, gpu.cpu(), new DevicePath(PathLevel.C2C, bandwidth));
     }
   }
 
@@ -136,7 +139,8 @@ final class DeviceGraphBuilder {
           .filter(other -> other.busId().equals(link.text("target")) && !other.equals(pciSwitch))
           .findFirst()
           .ifPresent(
-              other -> join(pciSwitch, other, new Route(PathLevel.PXB, Double.POSITIVE_INFINITY)));
+              other ->
+                  join(pciSwitch, other, new DevicePath(PathLevel.PXB, Double.POSITIVE_INFINITY)));
     }
   }
 
@@ -152,9 +156,9 @@ final class DeviceGraphBuilder {
     };
   }
 
-  private static void join(Device one, Device other, Route link) {
-    Route known = one.links.getOrDefault(other, link);
-    Route better = Route.BEST_FIRST.compare(known, link) < 0 ? known : link;
+  private static void join(Device one, Device other, DevicePath link) {
+    DevicePath known = one.links.getOrDefault(other, link);
+    DevicePath better = DevicePath.BEST_FIRST.compare(known, link) < 0 ? known : link;
     one.links.put(other, better);
     other.links.put(one, better);
   }

@@ -69,7 +69,7 @@ public final class DirectAccess {
    * Returns the path that data takes from a GPU to another or to a NIC: direct, or by way of the
    * CPU.
    */
-  public Route route(Device gpu, Device to) {
+  public DevicePath route(Device gpu, Device to) {
     boolean direct = to.kind() == Kind.NIC ? receivesByGdr(gpu, to) : usesP2p(gpu, to);
     return direct || gpu.equals(to)
         ? topology.route(gpu, to)
@@ -82,7 +82,7 @@ public final class DirectAccess {
    */
   public Optional<Device> nicOf(Device gpu) {
     List<Device> nics = topology.all(Kind.NIC);
-    List<Route> routes = nics.stream().map(nic -> route(gpu, nic)).toList();
-    return Route.ranking(routes, gpu.number).stream().findFirst().map(nics::get);
+    List<DevicePath> routes = nics.stream().map(nic -> route(gpu, nic)).toList();
+    return DevicePath.ranking(routes, gpu.number).stream().findFirst().map(nics::get);
   }
 }

@@ -25,14 +25,18 @@ public final class Location {
   private static final int NO_HOME = -1;
 
   private final int nearness;
-  private final List<Route> nics;
-  private final List<Route> adapters;
+  private final List<DevicePath> nics;
+  private final List<DevicePath> adapters;
   private final BitSet cores;
 
   private final Optional<GpuInfo> gpu;
 
   private Location(
-      int nearness, List<Route> nics, List<Route> adapters, BitSet cores, Optional<GpuInfo> gpu) {
+      int nearness,
+      List<DevicePath> nics,
+      List<DevicePath> adapters,
+      BitSet cores,
+      Optional<GpuInfo> gpu) {
     this.gpu = gpu;
     this.nearness = nearness;
     this.nics = List.copyOf(nics);
@@ -90,15 +94,15 @@ public final class Location {
                 CpuMasks.formatList(mask),
                 home.map(Device::name).orElse("no single node"),
                 cores.isEmpty() ? "keep their mask" : "take cores " + CpuMasks.formatList(cores)));
-    List<Route> nics = new ArrayList<>();
+    List<DevicePath> nics = new ArrayList<>();
     List<String> names = new ArrayList<>(interfaceNames);
     machine.adapters().usable(settings).forEach(port -> names.add(port.netName()));
     for (String name : names) {
       Device nic = topology.nic(name).orElseThrow();
-      Route route =
+      DevicePath route =
           starts.stream()
               .map(start -> topology.route(start, nic))
-              .min(Route.BEST_FIRST)
+              .min(DevicePath.BEST_FIRST)
               .orElseThrow();
       graphLog.accept("NIC%d is %s on %s: %s".formatted(nics.size(), name, nic.cpu(), route));
       nics.add(route);
@@ -146,7 +150,7 @@ public final class Location {
   }
 
   /** The path from its home to each NIC. */
-  List<Route> nics() {
+  List<DevicePath> nics() {
     return nics;
   }
 
@@ -175,7 +179,7 @@ public final class Location {
         + gpu.map(card -> "|" + card.encode()).orElse("");
   }
 
-  private static String encode(String lead, List<Route> routes) {
+  private static String encode(String lead, List<DevicePath> routes) {
     StringJoiner text = new StringJoiner(",", lead, "").setEmptyValue("");
     routes.forEach(route -> text.add(route.type().name() + ":" + route.gigabytesPerSecond()));
     return text.toString();
@@ -193,11 +197,11 @@ public final class Location {
         gpu.isEmpty() ? Optional.empty() : Optional.of(GpuInfo.decode(gpu)));
   }
 
-  private static List<Route> routesOf(String text) {
+  private static List<DevicePath> routesOf(String text) {
     String[] fields = StringUtils.split(text, ",:");
-    List<Route> routes = new ArrayList<>();
+    List<DevicePath> routes = new ArrayList<>();
     for (int i = 0; i < fields.length; i += 2) {
-      routes.add(new Route(PathLevel.valueOf(fields[i]), Double.parseDouble(fields[i + 1])));
+      routes.add(new DevicePath(PathLevel.valueOf(fields[i]), Double.parseDouble(fields[i + 1])));
     }
     return routes;
   }

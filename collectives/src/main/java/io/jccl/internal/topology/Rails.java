@@ -58,7 +58,7 @@ public final class Rails {
   private double bandwidth(int rank, List<Integer> nics, int peer, List<Integer> peerNics) {
     return IntStream.range(0, Math.min(count, Math.min(nics.size(), peerNics.size())))
         .mapToObj(channel -> route(rank, nics.get(channel), peer, peerNics.get(channel)))
-        .mapToDouble(Route::gigabytesPerSecond)
+        .mapToDouble(DevicePath::gigabytesPerSecond)
         .sum();
   }
 
@@ -74,7 +74,7 @@ public final class Rails {
         indexInServer[Math.min(rank, peer)]);
   }
 
-  private Route route(int rank, int nic, int peer, int peerNic) {
+  private DevicePath route(int rank, int nic, int peer, int peerNic) {
     return locations.get(rank).nics().get(nic).then(locations.get(peer).nics().get(peerNic));
   }
 
@@ -82,9 +82,9 @@ public final class Rails {
    * Returns the NICs that are worth using, best first. Channels carry equal parts of the data, so a
    * second NIC with half the bandwidth or less would gain nothing.
    */
-  private static List<Integer> useful(List<Route> routes, int rotation) {
-    double widest = routes.stream().mapToDouble(Route::gigabytesPerSecond).max().orElse(0);
-    return Route.ranking(routes, rotation).stream()
+  private static List<Integer> useful(List<DevicePath> routes, int rotation) {
+    double widest = routes.stream().mapToDouble(DevicePath::gigabytesPerSecond).max().orElse(0);
+    return DevicePath.ranking(routes, rotation).stream()
         .filter(nic -> routes.get(nic).gigabytesPerSecond() > widest / 2)
         .toList();
   }

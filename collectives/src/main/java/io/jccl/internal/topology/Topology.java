@@ -19,7 +19,7 @@ import java.util.stream.Stream;
 public final class Topology {
   private final XmlElement system;
   private final List<Device> devices;
-  private final Map<Device, Map<Device, Route>> routesFrom = new ConcurrentHashMap<>();
+  private final Map<Device, Map<Device, DevicePath>> routesFrom = new ConcurrentHashMap<>();
 
   Topology(XmlElement system) {
     this.system = system;
@@ -68,23 +68,23 @@ public final class Topology {
    * Returns the path between two endpoints that has the fewest hops, and of those the most
    * bandwidth. No path leads through a GPU.
    */
-  public Route route(Device from, Device to) {
+  public DevicePath route(Device from, Device to) {
     return Objects.requireNonNull(routesFrom.computeIfAbsent(from, Topology::search).get(to));
   }
 
-  private static Map<Device, Route> search(Device start) {
-    Map<Device, Route> reached = new HashMap<>();
-    Map<Device, Route> frontier = Map.of(start, Route.LOCAL);
+  private static Map<Device, DevicePath> search(Device start) {
+    Map<Device, DevicePath> reached = new HashMap<>();
+    Map<Device, DevicePath> frontier = Map.of(start, DevicePath.LOCAL);
     while (!frontier.isEmpty()) {
       reached.putAll(frontier);
-      Map<Device, Route> next = new LinkedHashMap<>();
+      Map<Device, DevicePath> next = new LinkedHashMap<>();
       frontier.forEach(
           (device, route) ->
               device.links.forEach(
                   (neighbour, link) -> {
                     if (!reached.containsKey(neighbour) && relays(device, start)) {
                       next.merge(
-                          neighbour, route.then(link), BinaryOperator.minBy(Route.BEST_FIRST));
+                          neighbour, route.then(link), BinaryOperator.minBy(DevicePath.BEST_FIRST));
                     }
                   }));
       frontier = next;

@@ -10,7 +10,7 @@ import java.util.List;
  *
  * <p>It is the cheapest by the measured costs, unless the choice shows in the result. The algorithm
  * of a reduction sets the order of its additions, and so the bits of the result, which must not
- * follow the noise of a measurement. So a reduction is priced with the {@link NominalFigures}.
+ * follow the noise of a measurement. So a reduction is priced with the {@link NominalCosts}.
  */
 public final class AlgorithmSelector {
   /** Prices within this ratio of the lowest are a tie. */
@@ -24,14 +24,15 @@ public final class AlgorithmSelector {
   private final Tuner fixed;
 
   /**
-   * @param nominal what {@link NominalFigures} makes of the measured costs
+   * @param nominal what {@link NominalCosts} makes of the measured costs
    */
-  public AlgorithmSelector(Layout layout, Figures measured, Figures nominal, Settings settings) {
+  public AlgorithmSelector(
+      Layout layout, CostParameters measured, CostParameters nominal, Settings settings) {
     this.ranks = layout.ranks();
     this.measured = new Tuner(layout, measured, settings);
     this.nominal = new Tuner(layout, nominal, settings);
-    boolean differs = Tuner.usesMeasurements(settings) && !nominal.equals(Figures.DEFAULT);
-    this.fixed = differs ? new Tuner(layout, Figures.DEFAULT, settings) : this.nominal;
+    boolean differs = Tuner.usesMeasurements(settings) && !nominal.equals(CostParameters.DEFAULT);
+    this.fixed = differs ? new Tuner(layout, CostParameters.DEFAULT, settings) : this.nominal;
   }
 
   /** Chooses for a call. {@link Tuner#estimates} says how to count the bytes. */

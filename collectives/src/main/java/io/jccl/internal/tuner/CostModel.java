@@ -50,10 +50,10 @@ final class CostModel {
   private static final double MAX_CONTENTION = 0.25;
 
   private final Layout layout;
-  private final Figures costs;
+  private final CostParameters costs;
   private final RankSample sample;
 
-  CostModel(Layout layout, Figures costs) {
+  CostModel(Layout layout, CostParameters costs) {
     this.layout = layout;
     this.costs = costs;
     this.sample = new RankSample(layout);
@@ -73,7 +73,7 @@ final class CostModel {
     return peer != Wire.NETWORK && layout.sameServer(rank, peer);
   }
 
-  private LinkFigures linkBetween(int rank, int peer) {
+  private LinkCost linkBetween(int rank, int peer) {
     if (peer == Wire.NETWORK) {
       return costs.inNetwork().orElseThrow();
     }
@@ -89,7 +89,7 @@ final class CostModel {
    * A link's cost is for one byte in each direction, so a send or a receive pays half of it. A rank
    * reduces straight out of shared memory with no copy, but copies data from the network first.
    */
-  private double threadNanosPerByte(Kind kind, LinkFigures link, boolean local) {
+  private double threadNanosPerByte(Kind kind, LinkCost link, boolean local) {
     double copy = Math.min(link.nanosPerByte(), costs.insideServer().nanosPerByte()) / 2;
     if (kind != Kind.RECEIVE_REDUCE) {
       return copy;
@@ -194,7 +194,7 @@ final class CostModel {
 
     private void charge(int index, Transfer transfer) {
       RankSample.Entry sampled = sample.entries.get(index);
-      LinkFigures link = linkBetween(sampled.rank(), transfer.peer());
+      LinkCost link = linkBetween(sampled.rank(), transfer.peer());
       boolean local = isLocal(sampled.rank(), transfer.peer());
       boolean sends = transfer.kind() == Kind.SEND;
       double fraction = fractionOf(transfer.blocks());
@@ -235,7 +235,7 @@ final class CostModel {
       double clock = Math.max(sendsDone[index], clocks[index] + receiveNanos[index]);
       double arrived = 0;
       for (Transfer transfer : transfers) {
-        LinkFigures link = linkBetween(sample.entries.get(index).rank(), transfer.peer());
+        LinkCost link = linkBetween(sample.entries.get(index).rank(), transfer.peer());
         double flight = Math.max(0, link.latencyNanos() - link.messageNanos());
         int peer = transfer.peer() == Wire.NETWORK ? -1 : sample.indexOfRank[transfer.peer()];
         if (transfer.kind() == Kind.SEND) {

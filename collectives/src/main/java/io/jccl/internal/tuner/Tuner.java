@@ -33,12 +33,12 @@ public final class Tuner {
   /**
    * @param costs ignored unless the settings {@link #usesMeasurements}
    */
-  public Tuner(Layout layout, Figures costs, Settings settings) {
+  public Tuner(Layout layout, CostParameters costs, Settings settings) {
     // The order by NUMA node follows where the OS put each rank, which differs between runs too.
     Layout order = usesMeasurements(settings) ? layout : layout.inRankOrder();
     this.sizes = new LevelSizes(order);
     this.settings = settings;
-    Figures fixed = Figures.DEFAULT.reducingIn(LinkFigures.NETWORK);
+    CostParameters fixed = CostParameters.DEFAULT.reducingIn(LinkCost.NETWORK);
     this.costModel = new CostModel(order, usesMeasurements(settings) ? costs : fixed);
     this.collNetObstacle = CollNetRules.obstacle(layout, settings);
     this.hasCollNet = costs.inNetwork().isPresent() && collNetObstacle.isEmpty();

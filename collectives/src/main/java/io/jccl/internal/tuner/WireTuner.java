@@ -9,12 +9,12 @@ import java.util.stream.IntStream;
 
 /** Picks the protocol (Simple, LL or LL128) and the number of channels for a chosen algorithm. */
 public final class WireTuner {
-  private final Figures costs;
+  private final CostParameters costs;
   private final int rails;
   private final List<WireOptions> candidates;
 
   /** {@code rails} is how many NICs a rank can use at once. */
-  public WireTuner(Figures costs, int rails, Settings settings) {
+  public WireTuner(CostParameters costs, int rails, Settings settings) {
     int most = settings.get(SettingsTable.MAX_NCHANNELS).orElse(SettingsTable.MOST_CHANNELS);
     int least = Math.min(most, Math.max(1, settings.get(SettingsTable.MIN_NCHANNELS).orElse(1)));
     int useful = Math.max(least, Math.min(most, rails));
@@ -43,9 +43,9 @@ public final class WireTuner {
   /**
    * Returns the costs to price algorithms with, in which a server's NICs count as one wider link.
    */
-  public Figures withAllRails() {
+  public CostParameters withAllRails() {
     int used = Math.min(rails, candidates.get(candidates.size() - 1).channels());
-    return new Figures(
+    return new CostParameters(
         costs.insideServer(),
         widened(costs.betweenServers(), used),
         widened(costs.betweenSuperpods(), used),
@@ -54,8 +54,8 @@ public final class WireTuner {
         costs.inNetwork());
   }
 
-  private static LinkFigures widened(LinkFigures link, int rails) {
-    return new LinkFigures(
+  private static LinkCost widened(LinkCost link, int rails) {
+    return new LinkCost(
         link.latencyNanos(),
         link.messageNanos(),
         link.nanosPerByte() / rails,
@@ -76,7 +76,7 @@ public final class WireTuner {
   /** Returns only the part of a call's time that depends on the protocol and the channels. */
   private double nanos(Estimate estimate, WireOptions options) {
     Cost cost = Cost.of(options.protocol());
-    LinkFigures link = estimate.networkBytes() > 0 ? costs.betweenServers() : costs.insideServer();
+    LinkCost link = estimate.networkBytes() > 0 ? costs.betweenServers() : costs.insideServer();
     double messages = (double) estimate.steps() * options.channels();
     double networkBytes = estimate.networkBytes() * cost.wireBytesPerByte();
     return messages * (link.messageNanos() + cost.messageNanos())

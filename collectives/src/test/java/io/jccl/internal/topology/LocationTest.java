@@ -60,7 +60,7 @@ class LocationTest {
     List<String> log = new ArrayList<>();
     Location location =
         Location.find(Planning.settings(), List.of("lo"), false, log::add, log::add);
-    assertThat(location.nics()).map(Route::bandwidthText).containsExactly("1.25");
+    assertThat(location.nics()).map(DevicePath::bandwidthText).containsExactly("1.25");
     assertThat(log.get(0)).containsPattern("This thread has cores [0-9]");
   }
 }

@@ -21,14 +21,14 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class AlgorithmSelectorTest {
-  private static final LinkFigures SLOW = new LinkFigures(30_000, 5_000, 8.5);
-  private static final LinkFigures RDMA = new LinkFigures(1_500, 300, 0.04);
+  private static final LinkCost SLOW = new LinkCost(30_000, 5_000, 8.5);
+  private static final LinkCost RDMA = new LinkCost(1_500, 300, 0.04);
 
   private static AlgorithmSelector selection(
-      String layout, Figures measured, String... assignments) {
+      String layout, CostParameters measured, String... assignments) {
     Settings settings = settings(assignments);
     return new AlgorithmSelector(
-        Layout.parse(layout), measured, NominalFigures.of(measured, settings), settings);
+        Layout.parse(layout), measured, NominalCosts.of(measured, settings), settings);
   }
 
   private static List<String> choices(AlgorithmSelector selection) {
@@ -38,13 +38,13 @@ class AlgorithmSelectorTest {
         .toList();
   }
 
-  private static Figures on(LinkFigures network) {
-    return new Figures(LinkFigures.MEMORY, network, network, 0.05);
+  private static CostParameters on(LinkCost network) {
+    return new CostParameters(LinkCost.MEMORY, network, network, 0.05);
   }
 
-  private static LinkFigures noisy(LinkFigures link, double factor, Random random) {
+  private static LinkCost noisy(LinkCost link, double factor, Random random) {
     double[] by = random.doubles(4, -1, 1).map(power -> Math.pow(factor, power)).toArray();
-    return new LinkFigures(
+    return new LinkCost(
         link.latencyNanos() * by[0],
         link.messageNanos() * by[1],
         link.nanosPerByte() * by[2],
@@ -55,14 +55,14 @@ class AlgorithmSelectorTest {
   @CsvSource({"4,1.6,25000", "5,1.6,25000", "4x1,0.8,25000", "3x2,8.5,60000", "2x4,0.04,1500"})
   void noiseMovesNoReduction(String layout, double nanosPerByte, double latencyNanos) {
     Random random = new Random(8);
-    LinkFigures network = new LinkFigures(latencyNanos, latencyNanos / 5, nanosPerByte);
+    LinkCost network = new LinkCost(latencyNanos, latencyNanos / 5, nanosPerByte);
     Set<List<String>> selected = new HashSet<>();
     Set<List<String>> cheapest = new HashSet<>();
     for (int run = 0; run < 20; run++) {
-      LinkFigures between = noisy(network, 1.5, random);
-      Figures measured =
-          new Figures(
-              noisy(LinkFigures.MEMORY, 5, random), between, between, random.nextDouble(0.01, 0.2));
+      LinkCost between = noisy(network, 1.5, random);
+      CostParameters measured =
+          new CostParameters(
+              noisy(LinkCost.MEMORY, 5, random), between, between, random.nextDouble(0.01, 0.2));
       selected.add(choices(selection(layout, measured)));
       Tuner tuner = new Tuner(Layout.parse(layout), measured, settings());
       cheapest.add(
@@ -78,7 +78,7 @@ class AlgorithmSelectorTest {
   @Test
   void aNearTieGoesByTheDefaultCosts() {
     Layout layout = Layout.parse("4x2");
-    Figures nominal = NominalFigures.of(on(SLOW), settings());
+    CostParameters nominal = NominalCosts.of(on(SLOW), settings());
     Tuner priced = new Tuner(layout, nominal, settings());
     AlgorithmSelector selection = selection("4x2", on(SLOW));
     int ties = 0;
@@ -108,7 +108,7 @@ class AlgorithmSelectorTest {
   @ParameterizedTest
   @CsvSource({"HCCL_ALGO=level1:pipeline,pipeline", "MCCL_ALGO=CollNet,CollNet"})
   void unmeasuredLinksOverrideNoForcedAlgorithm(String forcing, String algorithm) {
-    Figures figures = Figures.DEFAULT.reducingIn(RDMA);
+    CostParameters figures = CostParameters.DEFAULT.reducingIn(RDMA);
     assertThat(
             choices(
                 selection(

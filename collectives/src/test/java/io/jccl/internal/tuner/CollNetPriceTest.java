@@ -14,18 +14,18 @@ class CollNetPriceTest {
   private static final String ON = "MCCL_COLLNET_ENABLE=1";
   private static final long LARGE = 64 << 20;
 
-  private static Tuner tuner(String layout, LinkFigures network, String... assignments) {
+  private static Tuner tuner(String layout, LinkCost network, String... assignments) {
     return new Tuner(
-        Layout.parse(layout), Figures.DEFAULT.reducingIn(network), settings(assignments));
+        Layout.parse(layout), CostParameters.DEFAULT.reducingIn(network), settings(assignments));
   }
 
   @Test
   void winsOnAnEqualNetworkBySendingTheVectorOnceAndLosesOnASlowOne() {
-    Estimate best = tuner("16x4", LinkFigures.NETWORK, ON).estimates(ALL_REDUCE, LARGE).get(0);
+    Estimate best = tuner("16x4", LinkCost.NETWORK, ON).estimates(ALL_REDUCE, LARGE).get(0);
     assertThat(best.choice().algorithms()).containsExactly("fullmesh", "CollNet", "");
     assertThat(best.networkBytes()).isEqualTo(LARGE);
     assertThat(best.steps()).isEqualTo(4);
-    Tuner slow = tuner("16x4", new LinkFigures(500_000, 5_000, 4), ON);
+    Tuner slow = tuner("16x4", new LinkCost(500_000, 5_000, 4), ON);
     assertThat(slow.estimates(ALL_REDUCE, LARGE).get(0).choice().usesCollNet()).isFalse();
     assertThat(slow.estimates(ALL_REDUCE, 8).get(0).choice().usesCollNet()).isFalse();
     assertThat(slow.candidates(ALL_REDUCE)).anyMatch(Choice::usesCollNet);
@@ -34,8 +34,8 @@ class CollNetPriceTest {
 
   @Test
   void aSmallReductionCostsTheWayThereAndBack() {
-    Tuner tuner = tuner("64x1", LinkFigures.NETWORK, ON, "MCCL_ALGO=CollNet");
-    double there = LinkFigures.NETWORK.latencyNanos();
+    Tuner tuner = tuner("64x1", LinkCost.NETWORK, ON, "MCCL_ALGO=CollNet");
+    double there = LinkCost.NETWORK.latencyNanos();
     assertThat(tuner.estimates(ALL_REDUCE, 8).get(0).nanos()).isBetween(2 * there, 2.1 * there);
   }
 
@@ -49,9 +49,9 @@ class CollNetPriceTest {
         "JCCL_TLS=1"
       })
   void aSettingThatRulesItOutIsNamedIfNothingElseIsAllowed(String setting) {
-    Tuner demanded = tuner("3x2", LinkFigures.NETWORK, ON, setting, "MCCL_ALGO=CollNet");
+    Tuner demanded = tuner("3x2", LinkCost.NETWORK, ON, setting, "MCCL_ALGO=CollNet");
     assertThat(demanded.candidates(ALL_REDUCE)).isNotEmpty().noneMatch(Choice::usesCollNet);
     assertThat(demanded.warnings()).singleElement().asString().contains(setting.split("=")[0]);
-    assertThat(tuner("3x2", LinkFigures.NETWORK, ON, setting).warnings()).isEmpty();
+    assertThat(tuner("3x2", LinkCost.NETWORK, ON, setting).warnings()).isEmpty();
   }
 }

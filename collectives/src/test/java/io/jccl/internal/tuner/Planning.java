@@ -31,7 +31,7 @@ public final class Planning {
   }
 
   public static Tuner tuner(Layout layout, String... assignments) {
-    return new Tuner(layout, Figures.DEFAULT, settings(assignments));
+    return new Tuner(layout, CostParameters.DEFAULT, settings(assignments));
   }
 
   public static List<Schedule> schedules(Choice choice, int ranks, int root) {

@@ -22,8 +22,9 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 class TunerTest {
   private static final long MIB = 1 << 20;
-  private static final LinkFigures GIGABIT = new LinkFigures(20_000, 5_000, 8);
-  private static final Figures SLOW = new Figures(LinkFigures.MEMORY, GIGABIT, GIGABIT, 0.05);
+  private static final LinkCost GIGABIT = new LinkCost(20_000, 5_000, 8);
+  private static final CostParameters SLOW =
+      new CostParameters(LinkCost.MEMORY, GIGABIT, GIGABIT, 0.05);
 
   private static Estimate estimate(Tuner tuner, Operator operator, long bytes, String candidate) {
     return tuner.estimates(operator, bytes).stream()
@@ -95,8 +96,9 @@ class TunerTest {
 
   @Test
   void aScheduleThatComesBackToALinkPaysItsLatencyInEveryPass() {
-    LinkFigures far = new LinkFigures(1e9, 5_000, 0.8);
-    Tuner tuner = new Tuner(Layout.parse("4x1"), new Figures(far, far, far, 0.05), settings());
+    LinkCost far = new LinkCost(1e9, 5_000, 0.8);
+    Tuner tuner =
+        new Tuner(Layout.parse("4x1"), new CostParameters(far, far, far, 0.05), settings());
     // Blocks of 16 MiB take 16 passes. H-D_R's first partner is also its last.
     assertThat(estimate(tuner, ALL_REDUCE, 64 * MIB, "H-D_R").nanos())
         .isCloseTo(16 * estimate(tuner, ALL_REDUCE, 64 * MIB, "NHR").nanos(), withinPercentage(5));
@@ -104,9 +106,9 @@ class TunerTest {
 
   @Test
   void twoRanksSplitALargeSumEvenWithFastKernelsAndAColdProbe() {
-    LinkFigures cold = new LinkFigures(2_700, 700, 0.2, 0.2);
+    LinkCost cold = new LinkCost(2_700, 700, 0.2, 0.2);
     Tuner tuner =
-        new Tuner(Layout.parse("2"), new Figures(cold, GIGABIT, GIGABIT, 0.01), settings());
+        new Tuner(Layout.parse("2"), new CostParameters(cold, GIGABIT, GIGABIT, 0.01), settings());
     assertThat(tuner.estimates(ALL_REDUCE, 1 << 20).get(0).choice().describe())
         .isEqualTo("fullmesh");
     assertThat(tuner.estimates(ALL_REDUCE, 64 << 10).get(0).choice().describe())
@@ -116,7 +118,7 @@ class TunerTest {
   @Test
   void ranksThatShareCoresTakeTheFewestMessages() {
     Layout layout = Layout.parse("4x1");
-    Figures crowded = new Figures(LinkFigures.MEMORY, GIGABIT, GIGABIT, 0.05, 4);
+    CostParameters crowded = new CostParameters(LinkCost.MEMORY, GIGABIT, GIGABIT, 0.05, 4);
     assertThat(
             new Tuner(layout, SLOW, settings())
                 .estimates(ALL_REDUCE, 64)
@@ -135,10 +137,12 @@ class TunerTest {
 
   @Test
   void aBurstHidesBytesBehindTheLatencyButNeverBeatsTheLinksRate() {
-    LinkFigures shaped = new LinkFigures(20_000, 5_000, 8, 0.5);
+    LinkCost shaped = new LinkCost(20_000, 5_000, 8, 0.5);
     Tuner tuner =
         new Tuner(
-            Layout.parse("2x1"), new Figures(LinkFigures.MEMORY, shaped, shaped, 0.05), settings());
+            Layout.parse("2x1"),
+            new CostParameters(LinkCost.MEMORY, shaped, shaped, 0.05),
+            settings());
     assertThat(tuner.estimates(ALL_REDUCE, 1024).get(0).nanos())
         .isCloseTo(20_000 + 1024 * 0.5, withinPercentage(1));
     assertThat(tuner.estimates(ALL_REDUCE, 65_536).get(0).nanos())
@@ -169,7 +173,7 @@ class TunerTest {
     Layout layout = Layout.parse("4x1");
     assertThat(Tuner.usesMeasurements(settings)).isEqualTo(measures);
     List<String> slow = choices(new Tuner(layout, SLOW, settings));
-    assertThat(slow.equals(choices(new Tuner(layout, Figures.DEFAULT, settings))))
+    assertThat(slow.equals(choices(new Tuner(layout, CostParameters.DEFAULT, settings))))
         .isEqualTo(!measures);
   }
 

@@ -14,8 +14,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 class WireTunerTest {
   @Test
   void oneRailChangesNoFigure() {
-    LinkFigures link = new LinkFigures(9, 8, 7, 6);
-    Figures figures = new Figures(link, link, link, 5, 4);
+    LinkCost link = new LinkCost(9, 8, 7, 6);
+    CostParameters figures = new CostParameters(link, link, link, 5, 4);
     assertThat(new WireTuner(figures, 1, Settings.of(Map.of(), Launcher.NONE)).withAllRails())
         .isEqualTo(figures);
   }
@@ -36,7 +36,7 @@ class WireTunerTest {
   void takesTheCheapestOptionsThatAreAllowed(
       String layout, int rails, long bytes, String name, String value, String wiring) {
     Settings settings = Settings.of(Map.of(name, value), Launcher.NONE);
-    WireTuner wireTuner = new WireTuner(Figures.DEFAULT, rails, settings);
+    WireTuner wireTuner = new WireTuner(CostParameters.DEFAULT, rails, settings);
     Tuner tuner = new Tuner(Layout.parse(layout), wireTuner.withAllRails(), settings);
     assertThat(wireTuner.choose(tuner.estimates(Operator.ALL_REDUCE, bytes).get(0)))
         .hasToString(wiring);

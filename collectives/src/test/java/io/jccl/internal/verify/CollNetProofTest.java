@@ -11,8 +11,8 @@ import io.jccl.internal.schedule.Operand.Wire;
 import io.jccl.internal.schedule.Schedule;
 import io.jccl.internal.topology.Layout;
 import io.jccl.internal.tuner.Choice;
-import io.jccl.internal.tuner.Figures;
-import io.jccl.internal.tuner.LinkFigures;
+import io.jccl.internal.tuner.CostParameters;
+import io.jccl.internal.tuner.LinkCost;
 import io.jccl.internal.tuner.Tuner;
 import java.util.ArrayList;
 import java.util.List;
@@ -26,7 +26,7 @@ class CollNetProofTest {
   private static List<Choice> formsOn(Layout layout) {
     return new Tuner(
             layout,
-            Figures.DEFAULT.reducingIn(LinkFigures.NETWORK),
+            CostParameters.DEFAULT.reducingIn(LinkCost.NETWORK),
             settings("MCCL_COLLNET_ENABLE=1", "MCCL_ALGO=CollNet", "MCCL_COLLNET_NODE_THRESHOLD=1"))
         .candidates(ALL_REDUCE);
   }

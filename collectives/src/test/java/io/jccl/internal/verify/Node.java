@@ -21,7 +21,7 @@ final class Node {
 
   final int rank;
   final Op op;
-  final boolean mayLend;
+  final boolean allowsZeroCopy;
   List<Node> predecessors = List.of();
   List<Node> scratchUsers = List.of();
   @Nullable Node takesTurnAfter;
@@ -48,11 +48,11 @@ final class Node {
 
   private record Ends(List<Node> sends, List<Node> receives) {}
 
-  private Node(int id, int rank, Op op, boolean mayLend) {
+  private Node(int id, int rank, Op op, boolean allowsZeroCopy) {
     this.id = id;
     this.rank = rank;
     this.op = op;
-    this.mayLend = mayLend;
+    this.allowsZeroCopy = allowsZeroCopy;
   }
 
   /**
@@ -100,7 +100,8 @@ final class Node {
     int rank = schedule.rank();
     Node[] own = new Node[schedule.ops().size()];
     Arrays.setAll(
-        own, i -> new Node(all.size() + i, rank, schedule.ops().get(i), dataflow.mayLend(i)));
+        own,
+        i -> new Node(all.size() + i, rank, schedule.ops().get(i), dataflow.allowsZeroCopy(i)));
     for (int i = 0; i < own.length; i++) {
       own[i].predecessors = pick(own, dataflow.predecessors(i));
       own[i].scratchUsers = pick(own, dataflow.scratchUsers(i));

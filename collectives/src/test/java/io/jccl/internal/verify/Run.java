@@ -143,7 +143,7 @@ final class Run {
   }
 
   private boolean isZeroCopy(Node node) {
-    return zeroCopy && node.mayLend;
+    return zeroCopy && node.allowsZeroCopy;
   }
 
   private boolean canRun(Node node, int pass) {

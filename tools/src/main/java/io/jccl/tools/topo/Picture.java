@@ -3,7 +3,7 @@ package io.jccl.tools.topo;
 import io.jccl.internal.topology.CpuMasks;
 import io.jccl.internal.topology.Device;
 import io.jccl.internal.topology.Device.Kind;
-import io.jccl.internal.topology.Route;
+import io.jccl.internal.topology.DevicePath;
 import io.jccl.internal.topology.Topology;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -122,7 +122,7 @@ final class Picture {
     Spot spot = new Spot(LEFT + (isEnd ? leafColumn : depth) * COLUMN, y);
     for (int i = 0; i < children.size(); i++) {
       Spot end = below.get(i);
-      Route link = link(device, children.get(i));
+      DevicePath link = link(device, children.get(i));
       line(link, "M%d %dh18V%dH%d", spot.right(), spot.y(), end.y(), end.x());
       width(link, end.x() - 24, end.y() - 4);
     }
@@ -135,13 +135,13 @@ final class Picture {
   private void joinCpus(Device upper, Device lower) {
     int from = spot(upper).y() + 8;
     int to = spot(lower).y() - 8;
-    Route link = link(upper, lower);
+    DevicePath link = link(upper, lower);
     line(link, "M%d %dh-30V%dh30", LEFT, from, to);
     width(link, LEFT - 46, (from + to) / 2 + 4);
   }
 
   private void joinGpus(Device gpu, Device other) {
-    Route link = gpu.links().get(other);
+    DevicePath link = gpu.links().get(other);
     if (link == null) {
       return;
     }
@@ -205,11 +205,11 @@ final class Picture {
     text(centre, middle + 12, "detail", detail, MOST_LABEL_CHARS);
   }
 
-  private void line(Route link, String path, Object... coordinates) {
+  private void line(DevicePath link, String path, Object... coordinates) {
     lines.append(format("<path class=\"%s\" d=\"%s\"/>\n", link.type(), format(path, coordinates)));
   }
 
-  private void width(Route link, int x, int y) {
+  private void width(DevicePath link, int x, int y) {
     text(x, y, "width " + link.type(), link.bandwidthText(), MOST_LABEL_CHARS);
   }
 
@@ -223,7 +223,7 @@ final class Picture {
     return Objects.requireNonNull(spots.get(device));
   }
 
-  private static Route link(Device one, Device other) {
+  private static DevicePath link(Device one, Device other) {
     return Objects.requireNonNull(one.links().get(other));
   }
 

@@ -6,8 +6,8 @@ import io.jccl.internal.settings.Settings;
 import io.jccl.internal.topology.CpuMasks;
 import io.jccl.internal.topology.Device;
 import io.jccl.internal.topology.Device.Kind;
+import io.jccl.internal.topology.DevicePath;
 import io.jccl.internal.topology.DirectAccess;
-import io.jccl.internal.topology.Route;
 import io.jccl.internal.topology.Topology;
 import java.util.ArrayList;
 import java.util.List;
@@ -33,7 +33,7 @@ final class Tables {
     this.access = new DirectAccess(topology, settings);
   }
 
-  String text(Function<Route, String> cell) {
+  String text(Function<DevicePath, String> cell) {
     if (topology.endpoints().isEmpty()) {
       return "The topology has no NUMA node, GPU or NIC.\n";
     }
@@ -44,7 +44,7 @@ final class Tables {
     return String.join("\n", parts);
   }
 
-  private String matrix(Function<Route, String> cell) {
+  private String matrix(Function<DevicePath, String> cell) {
     List<Device> all = topology.endpoints();
     List<List<String>> rows = new ArrayList<>(List.of(row("", all.stream().map(Device::name))));
     for (Device from : all) {

@@ -4,8 +4,8 @@ import io.jccl.internal.gpu.driver.GpuBackend;
 import io.jccl.internal.settings.BadSettingException;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.topology.Device;
+import io.jccl.internal.topology.DevicePath;
 import io.jccl.internal.topology.Machine;
-import io.jccl.internal.topology.Route;
 import io.jccl.internal.topology.Topology;
 import io.jccl.spi.Launcher;
 import java.io.IOException;
@@ -68,7 +68,8 @@ public final class TopoCommand implements Callable<Integer> {
     Settings settings = Settings.resolve(Map.of(), Launcher.NONE);
     settings.warnings().forEach(this::warn);
     Topology topology = file == null ? detect(settings) : read(file);
-    Function<Route, String> cell = bandwidth ? Route::bandwidthText : route -> route.type().name();
+    Function<DevicePath, String> cell =
+        bandwidth ? DevicePath::bandwidthText : route -> route.type().name();
     PrintWriter out = spec.commandLine().getOut();
     for (int i = 0; i < ends.size(); i += 2) {
       out.println(cell.apply(topology.route(device(topology, i), device(topology, i + 1))));

@@ -9,14 +9,14 @@ package io.jccl.internal.tuner;
  * @param burstNanosPerByte the same for one chunk on a link that has been idle. A traffic shaper
  *     lets that through faster than sustained traffic.
  */
-public record LinkFigures(
+public record LinkCost(
     double latencyNanos, double messageNanos, double nanosPerByte, double burstNanosPerByte) {
-  public static final LinkFigures MEMORY = new LinkFigures(400, 100, 0.1);
-  public static final LinkFigures NETWORK = new LinkFigures(25_000, 5_000, 0.8);
-  public static final LinkFigures FAR_NETWORK = new LinkFigures(50_000, 5_000, 1.6);
+  public static final LinkCost MEMORY = new LinkCost(400, 100, 0.1);
+  public static final LinkCost NETWORK = new LinkCost(25_000, 5_000, 0.8);
+  public static final LinkCost FAR_NETWORK = new LinkCost(50_000, 5_000, 1.6);
 
   /** Describes a link that is no faster in a burst. */
-  public LinkFigures(double latencyNanos, double messageNanos, double nanosPerByte) {
+  public LinkCost(double latencyNanos, double messageNanos, double nanosPerByte) {
     this(latencyNanos, messageNanos, nanosPerByte, nanosPerByte);
   }
 }

@@ -10,8 +10,8 @@ import io.jccl.internal.settings.SettingsTable;
  * severalfold between runs, so it is ignored. Networks really differ by orders of magnitude. They
  * are sorted into a few wide classes, whose bounds lie in the gaps between common hardware.
  */
-public final class NominalFigures {
-  private static final LinkFigures LOOPBACK = new LinkFigures(8_000, 4_000, 0.4);
+public final class NominalCosts {
+  private static final LinkCost LOOPBACK = new LinkCost(8_000, 4_000, 0.4);
 
   /** The classes of latency are RDMA, TCP inside a data centre, and anything farther. */
   private static final double MAX_RDMA_NANOS = 3_500;
@@ -26,26 +26,26 @@ public final class NominalFigures {
 
   private static final double MAX_USUAL_GBITS = 70;
 
-  private NominalFigures() {}
+  private NominalCosts() {}
 
-  public static Figures of(Figures measured, Settings settings) {
-    return new Figures(
-        settings.get(SettingsTable.SHM_DISABLE) ? LOOPBACK : LinkFigures.MEMORY,
+  public static CostParameters of(CostParameters measured, Settings settings) {
+    return new CostParameters(
+        settings.get(SettingsTable.SHM_DISABLE) ? LOOPBACK : LinkCost.MEMORY,
         classOf(measured.betweenServers()),
         classOf(measured.betweenSuperpods()),
-        Figures.DEFAULT.reduceNanosPerByte(),
+        CostParameters.DEFAULT.reduceNanosPerByte(),
         measured.ranksPerCore());
   }
 
-  private static LinkFigures classOf(LinkFigures network) {
+  private static LinkCost classOf(LinkCost network) {
     double gbits = Byte.SIZE / network.nanosPerByte();
     double nanosPerByte =
         Byte.SIZE / (gbits <= MAX_SLOW_GBITS ? 1.0 : gbits <= MAX_USUAL_GBITS ? 10.0 : 100.0);
     if (network.latencyNanos() <= MAX_RDMA_NANOS) {
-      return new LinkFigures(RDMA_NANOS, RDMA_MESSAGE_NANOS, nanosPerByte);
+      return new LinkCost(RDMA_NANOS, RDMA_MESSAGE_NANOS, nanosPerByte);
     }
-    LinkFigures tcp = LinkFigures.NETWORK;
+    LinkCost tcp = LinkCost.NETWORK;
     double latency = network.latencyNanos() <= MAX_NEAR_NANOS ? tcp.latencyNanos() : FAR_NANOS;
-    return new LinkFigures(latency, tcp.messageNanos(), nanosPerByte);
+    return new LinkCost(latency, tcp.messageNanos(), nanosPerByte);
   }
 }

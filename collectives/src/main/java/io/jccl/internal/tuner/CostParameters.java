@@ -10,23 +10,23 @@ import java.util.Optional;
  * @param ranksPerCore the ratio on the most crowded machine. Up to 1, no rank waits for a core.
  * @param inNetwork the round trip to a network that reduces (CollNet), if there is one
  */
-public record Figures(
-    LinkFigures insideServer,
-    LinkFigures betweenServers,
-    LinkFigures betweenSuperpods,
+public record CostParameters(
+    LinkCost insideServer,
+    LinkCost betweenServers,
+    LinkCost betweenSuperpods,
     double reduceNanosPerByte,
     double ranksPerCore,
-    Optional<LinkFigures> inNetwork) {
+    Optional<LinkCost> inNetwork) {
 
   /** The defaults are shared memory, 10 Gbit/s between servers, and 5 Gbit/s between superpods. */
-  public static final Figures DEFAULT =
-      new Figures(LinkFigures.MEMORY, LinkFigures.NETWORK, LinkFigures.FAR_NETWORK, 0.05);
+  public static final CostParameters DEFAULT =
+      new CostParameters(LinkCost.MEMORY, LinkCost.NETWORK, LinkCost.FAR_NETWORK, 0.05);
 
   /** Describes hardware whose network does not reduce. */
-  public Figures(
-      LinkFigures insideServer,
-      LinkFigures betweenServers,
-      LinkFigures betweenSuperpods,
+  public CostParameters(
+      LinkCost insideServer,
+      LinkCost betweenServers,
+      LinkCost betweenSuperpods,
       double reduceNanosPerByte,
       double ranksPerCore) {
     this(
@@ -39,16 +39,16 @@ public record Figures(
   }
 
   /** Describes hardware whose network does not reduce, and that has a core for each rank. */
-  public Figures(
-      LinkFigures insideServer,
-      LinkFigures betweenServers,
-      LinkFigures betweenSuperpods,
+  public CostParameters(
+      LinkCost insideServer,
+      LinkCost betweenServers,
+      LinkCost betweenSuperpods,
       double reduceNanosPerByte) {
     this(insideServer, betweenServers, betweenSuperpods, reduceNanosPerByte, 1);
   }
 
-  public Figures reducingIn(LinkFigures network) {
-    return new Figures(
+  public CostParameters reducingIn(LinkCost network) {
+    return new CostParameters(
         insideServer,
         betweenServers,
         betweenSuperpods,

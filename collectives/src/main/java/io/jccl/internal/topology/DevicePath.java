@@ -15,15 +15,17 @@ import java.util.stream.IntStream;
  * @param type the type of its most distant link
  * @param gigabytesPerSecond the bandwidth of its slowest link
  */
-public record Route(PathLevel type, double gigabytesPerSecond) {
-  static final Route LOCAL = new Route(PathLevel.LOC, Double.POSITIVE_INFINITY);
+public record DevicePath(PathLevel type, double gigabytesPerSecond) {
+  static final DevicePath LOCAL = new DevicePath(PathLevel.LOC, Double.POSITIVE_INFINITY);
 
   /** Orders paths by falling bandwidth, and then nearest first. */
-  static final Comparator<Route> BEST_FIRST =
-      Comparator.comparingDouble(Route::gigabytesPerSecond).reversed().thenComparing(Route::type);
+  static final Comparator<DevicePath> BEST_FIRST =
+      Comparator.comparingDouble(DevicePath::gigabytesPerSecond)
+          .reversed()
+          .thenComparing(DevicePath::type);
 
-  Route then(Route next) {
-    return new Route(
+  DevicePath then(DevicePath next) {
+    return new DevicePath(
         type.compareTo(next.type) > 0 ? type : next.type,
         Math.min(gigabytesPerSecond, next.gigabytesPerSecond));
   }
@@ -32,7 +34,7 @@ public record Route(PathLevel type, double gigabytesPerSecond) {
    * Returns the indices of the paths, best first. Among k equal paths, the one at {@code rotation}
    * modulo k comes first, so that callers with different rotations spread over them.
    */
-  static List<Integer> ranking(List<Route> routes, int rotation) {
+  static List<Integer> ranking(List<DevicePath> routes, int rotation) {
     List<Integer> ranking = new ArrayList<>(IntStream.range(0, routes.size()).boxed().toList());
     ranking.sort(Comparator.comparing(routes::get, BEST_FIRST));
     int first = 0;
