@@ -65,7 +65,7 @@
               <goal>test-jar</goal>
             </goals>
             <configuration>
-              <includes>io/jccl/testing/**</includes>
+              <includes>io/jccl/testing/**,**/DriverCalls.class</includes>
               <!-- With maven.test.skip the jar is empty, but transports must still resolve it. -->
               <skip>false</skip>
             </configuration>

@@ -1,13 +1,18 @@
 package io.jccl;
 
+import io.jccl.internal.engine.CollectiveCall;
 import io.jccl.internal.log.Log;
+import io.jccl.internal.memory.Region;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.topology.Layout;
 import java.util.Comparator;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/** Checks a call's arguments on this rank alone, before anything is sent. */
+/**
+ * Checks a call's arguments on this rank alone, before anything is sent. A bad argument is logged
+ * and thrown as an {@link IllegalArgumentException}, which leaves the communicator usable.
+ */
 final class Arguments {
   private final int rank;
   private final int size;
@@ -21,6 +26,29 @@ final class Arguments {
 
   IllegalArgumentException refusal(String message) {
     return log.refusal(new IllegalArgumentException(message));
+  }
+
+  /** Keeps a call's buffers alive until it is dropped, and refuses any that it cannot use. */
+  void hold(CollectiveCall call, Buffer input, Buffer output) {
+    if (input == output) {
+      hold(output, call.output(), false);
+      call.input().aliasOf(call.output());
+    } else {
+      hold(input, call.input(), true);
+      hold(output, call.output(), false);
+    }
+  }
+
+  void hold(Buffer buffer, Region region, boolean onlyToRead) {
+    try {
+      if (onlyToRead) {
+        buffer.holdToRead(region);
+      } else {
+        buffer.holdToWrite(region);
+      }
+    } catch (IllegalArgumentException e) {
+      throw log.refusal(e);
+    }
   }
 
   void checkSize() {
@@ -37,7 +65,7 @@ final class Arguments {
     }
   }
 
-  /** Both buffers have the same count, and are the same memory or apart. */
+  /** Checks that the buffers have one type and count, and are the same memory or do not overlap. */
   void checkAlike(Operator operator, Buffer input, Buffer output) {
     checkTypes(operator, input, output);
     if (input.count() != output.count()) {
@@ -48,7 +76,10 @@ final class Arguments {
     checkOverlap(operator, input, output, 0);
   }
 
-  /** {@code whole} has one {@code part} per rank, and this rank's may be the very same memory. */
+  /**
+   * Checks that {@code whole} holds one {@code part} for each rank. The two may overlap only if
+   * {@code part} is exactly this rank's part of {@code whole}.
+   */
   void checkPartOfWhole(Operator operator, Buffer part, Buffer whole) {
     checkTypes(operator, part, whole);
     if (whole.count() % size != 0 || whole.count() / size != part.count()) {
@@ -59,7 +90,7 @@ final class Arguments {
     checkOverlap(operator, part, whole, rank * part.count());
   }
 
-  /** Both buffers have one part per rank, and they are apart. */
+  /** Checks that both buffers of an AlltoAll have one part for each rank, and do not overlap. */
   void checkExchange(Buffer input, Buffer output) {
     checkApart(Operator.ALL_TO_ALL, input, output);
     checkAlike(Operator.ALL_TO_ALL, input, output);
@@ -69,7 +100,7 @@ final class Arguments {
     }
   }
 
-  /** As {@link #checkPartOfWhole}, with the parts that the arrays give. */
+  /** Checks as {@link #checkPartOfWhole} does, for unequal parts that the arrays list by rank. */
   void checkListedParts(
       Operator operator, Buffer part, Buffer whole, long[] counts, long[] offsets) {
     checkTypes(operator, part, whole);
@@ -95,7 +126,7 @@ final class Arguments {
     }
   }
 
-  /** Ranges nearly always come in order, and then need no sorting. */
+  /** Checks that no ranges overlap. They nearly always come in order, and then need no sorting. */
   void checkDisjoint(Operator operator, long[] counts, long[] offsets) {
     boolean inOrder = true;
     for (int i = 1; i < size; i++) {

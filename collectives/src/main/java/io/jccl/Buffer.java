@@ -1,5 +1,6 @@
 package io.jccl;
 
+import io.jccl.internal.gpu.DeviceCopy;
 import io.jccl.internal.gpu.driver.Accelerator;
 import io.jccl.internal.memory.Allocation;
 import io.jccl.internal.memory.OwnedMemory;
@@ -24,24 +25,24 @@ import org.jspecify.annotations.Nullable;
  * kept and reused.
  */
 public final class Buffer implements AutoCloseable {
-  /** Far past any machine's memory, and low enough that no byte count overflows. */
+  /** This limit is far past any machine's memory, and low enough that no byte count overflows. */
   private static final long MOST_BYTES = 1L << 47;
 
   private final ElementType type;
   private final long count;
   private final @Nullable Object array;
 
-  /** The offset into the array, or else the address. */
+  /** The first element's offset into the array in bytes, or its address if there is no array. */
   private final long position;
 
   /**
-   * What keeps native memory alive: an allocation or a direct buffer. If the user does, the GPU
-   * that it is on, or null.
+   * What the native memory belongs to: an {@link Allocation}, a direct NIO buffer or, for device
+   * memory that the user owns, its GPU. It is null for arrays and for wrapped host memory.
    */
   private final @Nullable Object owner;
 
-  /** For memory from an {@code allocate}: while any view is reachable, so is this. */
-  private final @Nullable OwnedMemory claim;
+  /** Keeps memory from an {@code allocate} from being freed while any view of it is reachable. */
+  private final @Nullable OwnedMemory owned;
 
   private final boolean isSlice;
 
@@ -56,9 +57,9 @@ public final class Buffer implements AutoCloseable {
       @Nullable Object array,
       long position,
       @Nullable Object owner,
-      @Nullable OwnedMemory claim,
+      @Nullable OwnedMemory owned,
       boolean isSlice) {
-    this.claim = claim;
+    this.owned = owned;
     this.isSlice = isSlice;
     this.type = type;
     this.count = count;
@@ -67,42 +68,44 @@ public final class Buffer implements AutoCloseable {
     this.owner = owner;
   }
 
-  /** An array as int8. */
+  /** Views an array as int8. */
   public static Buffer of(byte[] array) {
     return new Buffer(ElementType.INT8, array.length, array, 0, null);
   }
 
   /**
-   * An array that holds the bits of {@link ElementType#FLOAT16} or {@link ElementType#BFLOAT16}.
+   * Views an array that holds the bits of {@link ElementType#FLOAT16} or {@link
+   * ElementType#BFLOAT16}.
    */
   public static Buffer of(short[] array, ElementType type) {
     return new Buffer(ElementType.FLOAT16, array.length, array, 0, null).as(type);
   }
 
-  /** An array as int32. */
+  /** Views an array as int32. */
   public static Buffer of(int[] array) {
     return new Buffer(ElementType.INT32, array.length, array, 0, null);
   }
 
-  /** An array as int64. */
+  /** Views an array as int64. */
   public static Buffer of(long[] array) {
     return new Buffer(ElementType.INT64, array.length, array, 0, null);
   }
 
-  /** An array as float32. */
+  /** Views an array as float32. */
   public static Buffer of(float[] array) {
     return new Buffer(ElementType.FLOAT32, array.length, array, 0, null);
   }
 
-  /** An array as float64. */
+  /** Views an array as float64. */
   public static Buffer of(double[] array) {
     return new Buffer(ElementType.FLOAT64, array.length, array, 0, null);
   }
 
   /**
-   * What an NIO buffer, direct or not, has between its position and its limit. A {@link ByteBuffer}
-   * may hold any type; the others a type of their own width. It must be in the native byte order,
-   * which a new {@code ByteBuffer} is not. A read-only buffer must be direct, and is only an input.
+   * Views what an NIO buffer, direct or not, has between its position and its limit. A {@link
+   * ByteBuffer} may hold any type; the others a type of their own width. It must be in the native
+   * byte order, which a new {@code ByteBuffer} is not. A read-only buffer must be direct, and is
+   * only an input.
    */
   public static Buffer of(java.nio.Buffer buffer, ElementType type) {
     int width = widthOf(buffer);
@@ -152,8 +155,8 @@ public final class Buffer implements AutoCloseable {
   }
 
   /**
-   * Zeroed memory off the heap, of any length. It is freed by {@link #close}, or else once no view
-   * of it is reachable; see {@link #address}.
+   * Allocates zeroed memory off the heap, of any length. It is freed by {@link #close}, or else
+   * once no view of it is reachable; see {@link #address}.
    */
   public static Buffer allocate(ElementType type, long count) {
     return allocate(type, count, Allocation::of, new OwnedMemory.Scope());
@@ -162,14 +165,14 @@ public final class Buffer implements AutoCloseable {
   static Buffer allocate(
       ElementType type, long count, LongFunction<Allocation> allocator, OwnedMemory.Scope scope) {
     long bytes = checkCount(type, count) * type.bytes();
-    OwnedMemory claim = OwnedMemory.allocate(bytes, allocator, scope);
-    Allocation allocation = claim.allocation();
-    return new Buffer(type, count, null, allocation.address(), allocation, claim, false);
+    OwnedMemory owned = OwnedMemory.allocate(bytes, allocator, scope);
+    Allocation allocation = owned.allocation();
+    return new Buffer(type, count, null, allocation.address(), allocation, owned, false);
   }
 
   /**
-   * Native memory that someone else owns, such as an ND4J array. It cannot be checked: a wrong
-   * address or count, or freeing it during a call, crashes the JVM.
+   * Views native memory that someone else owns, such as an ND4J array. It cannot be checked: a
+   * wrong address or count, or freeing it during a call, crashes the JVM.
    */
   public static Buffer wrap(long address, ElementType type, long count) {
     if (address <= 0 && count > 0) {
@@ -190,6 +193,7 @@ public final class Buffer implements AutoCloseable {
     return count;
   }
 
+  /** The type of the elements. */
   public ElementType type() {
     return type;
   }
@@ -210,7 +214,7 @@ public final class Buffer implements AutoCloseable {
       throw new IllegalArgumentException(
           "a slice with offset %s and count %s does not fit in %s".formatted(offset, count, this));
     }
-    return new Buffer(type, count, array, position + offset * type.bytes(), owner, claim, true);
+    return new Buffer(type, count, array, position + offset * type.bytes(), owner, owned, true);
   }
 
   /** The same bits as another type of the same width, such as uint32 for an {@code int[]}. */
@@ -220,13 +224,14 @@ public final class Buffer implements AutoCloseable {
           "%s takes %s bytes, but these elements have %s"
               .formatted(other, other.bytes(), type.bytes()));
     }
-    return new Buffer(other, count, array, position, owner, claim, isSlice);
+    return new Buffer(other, count, array, position, owner, owned, isSlice);
   }
 
   /**
    * The address of the first element of a buffer that is off the heap. Memory from an {@code
    * allocate} then stays until {@link #close} even if no view is reachable, since the address may
-   * be in use. Only if the communicator that allocated it fails and is closed does it need a view.
+   * be in use. The exception is memory from a communicator that has failed and been closed, which
+   * is freed once no view is reachable.
    */
   public long address() {
     if (array != null) {
@@ -235,10 +240,50 @@ public final class Buffer implements AutoCloseable {
     if (owner instanceof Allocation allocation && allocation.isClosed()) {
       throw new IllegalStateException(this + " is closed");
     }
-    if (claim != null) {
-      claim.noteAddressHandedOut();
+    if (owned != null) {
+      owned.noteAddressHandedOut();
     }
     return position;
+  }
+
+  /**
+   * A direct NIO view of the same memory, in the machine's byte order, through which Java code
+   * reads and fills a buffer that is off the heap without a copy. Each call makes a new view, from
+   * position 0 to the last byte, so keep it for reuse.
+   *
+   * <pre>{@code
+   * FloatBuffer floats = gradient.asByteBuffer().asFloatBuffer();
+   * }</pre>
+   *
+   * <p>Memory from an {@code allocate} stays, even after {@link #close}, until neither the view nor
+   * anything made from it is reachable, so a view never touches freed memory. Memory from {@link
+   * #wrap} is still its owner's to keep. Unlike {@link #copyTo}, a view does not wait for
+   * asynchronous calls on the memory. The view of a read-only NIO buffer is read-only.
+   *
+   * @throws IllegalStateException if this buffer is on the heap, on a GPU or closed, or if it has 2
+   *     GiB or more, which NIO cannot index; take a view of each {@link #slice} of such a buffer
+   */
+  @SuppressWarnings(
+      "ReachabilityFenceUsage") // The fence only makes the cleaner refer to the owner.
+  public ByteBuffer asByteBuffer() {
+    if (array != null || isOnGpu()) {
+      throw new IllegalStateException(this + " has no direct view; use copyTo");
+    }
+    if (bytes() > Integer.MAX_VALUE) {
+      throw new IllegalStateException(
+          this + " is too long for one view; take views of slices under 2 GiB");
+    }
+    HostKernels.requireLoaded();
+    ByteBuffer view = HostKernels.bufferAt(position, (int) bytes());
+    // NIO's slices and typed views all refer to this first view, so it is the last to be collected.
+    if (owned != null && !owned.keepFor(view)) {
+      throw new IllegalStateException(this + " is closed");
+    }
+    if (owner instanceof java.nio.Buffer direct) {
+      OwnedMemory.CLEANER.register(view, () -> Reference.reachabilityFence(direct));
+      view = direct.isReadOnly() ? view.asReadOnlyBuffer() : view;
+    }
+    return view.order(ByteOrder.nativeOrder());
   }
 
   /**
@@ -261,7 +306,11 @@ public final class Buffer implements AutoCloseable {
       OpenCalls earlier = OpenCalls.ofThisThread();
       earlier.awaitTurn(from, false, null);
       earlier.awaitTurn(to, true, null);
-      from.copyTo(to);
+      if (from.isOnDevice() || to.isOnDevice()) {
+        DeviceCopy.copy(from, to);
+      } else {
+        from.span().copyTo(to.span(), bytes());
+      }
     } finally {
       from.drop();
       to.drop();
@@ -270,15 +319,17 @@ public final class Buffer implements AutoCloseable {
 
   /**
    * Frees the memory that any {@code allocate} gave, for this view and all others of it, once no
-   * call uses it. Does nothing to a {@link #slice}, or to other memory.
+   * call uses it and no {@linkplain #asByteBuffer NIO view} of it is reachable. Does nothing to a
+   * {@link #slice}, or to other memory.
    */
   @Override
   public void close() {
-    if (claim != null && !isSlice) {
-      claim.close();
+    if (owned != null && !isSlice) {
+      owned.close();
     }
   }
 
+  /** Points the region at this buffer, and keeps the memory until the region is dropped. */
   void holdToRead(Region region) {
     try {
       if (array != null) {
@@ -287,8 +338,8 @@ public final class Buffer implements AutoCloseable {
         throw new IllegalArgumentException(this + " is closed");
       }
     } finally {
-      // Until the region has its hold, the claim alone keeps the memory.
-      Reference.reachabilityFence(claim);
+      // The cleaner could otherwise free the memory before the region has retained it.
+      Reference.reachabilityFence(owned);
     }
   }
 

@@ -3,10 +3,10 @@ package io.jccl;
 import static java.util.Objects.requireNonNull;
 
 import io.jccl.internal.engine.CollectiveCall;
+import io.jccl.internal.engine.LinkIds;
 import io.jccl.internal.engine.PointToPointCall;
 import io.jccl.internal.log.Descriptors;
 import io.jccl.internal.log.Log;
-import io.jccl.internal.memory.Region;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.session.Dispatcher;
 import io.jccl.internal.session.Session;
@@ -25,6 +25,8 @@ import org.jspecify.annotations.Nullable;
  * One rank's handle on a group of ranks. All ranks make the same collective calls in the same
  * order, with the same types, counts, reductions and roots. A call returns when this rank's output
  * is complete and its input may be changed again.
+ *
+ * <p>Calls take {@link Buffer}s. {@code Buffer.of(array)} makes one of an array without a copy.
  *
  * <p>A bad argument is an {@link IllegalArgumentException}, and a call at a wrong time, such as
  * after closing, an {@link IllegalStateException}. Both are thrown before anything is sent, and
@@ -73,7 +75,7 @@ public final class Communicator implements AutoCloseable {
     return join(uniqueId, rank, size, Map.of());
   }
 
-  /** Joins with options: settings by name, which beat all other sources. */
+  /** Joins with options: settings by name, which override all other sources. */
   public static Communicator join(
       String uniqueId, int rank, int size, Map<String, String> options) {
     return join(uniqueId, rank, size, options, Launcher.NONE);
@@ -142,10 +144,11 @@ public final class Communicator implements AutoCloseable {
   }
 
   /**
-   * Zeroed memory off the heap that the other ranks of this host read and write in place, which
-   * spares large calls their copies. It is not a collective, and ranks may mix it with any other
-   * host memory. It serves any communicator, and is freed as from {@link Buffer#allocate}. Where it
-   * cannot be shared, it is ordinary memory.
+   * Allocates zeroed memory off the heap that the other ranks of this host read and write in place,
+   * which spares large calls their copies. It is not a collective, and ranks may mix it with any
+   * other host memory. It serves any communicator, and is freed as from {@link Buffer#allocate}.
+   * Where it cannot be shared, it is ordinary memory. {@link Buffer#asByteBuffer} fills it in
+   * place.
    */
   public Buffer allocate(ElementType type, long count) {
     return Buffer.allocate(type, count, session::allocate, session.bufferScope());
@@ -195,6 +198,27 @@ public final class Communicator implements AutoCloseable {
   /** All-reduces in place. */
   public void allReduce(long[] data, ReduceOp op) {
     allReduceArray(data, ElementType.INT64, data.length, op);
+  }
+
+  /**
+   * Returns the reduction of one integer from each rank. An {@code int} is reduced as a {@code
+   * long}, so a sum of counts cannot wrap around at 2<sup>31</sup>. A mean is rounded towards zero.
+   *
+   * @throws IllegalStateException inside {@link #group} or {@link #async}, which only record calls
+   */
+  public long allReduce(long value, ReduceOp op) {
+    return allReduceScalar(value, ElementType.INT64, op);
+  }
+
+  /**
+   * Returns the reduction of one number from each rank. A {@code float} is reduced as a {@code
+   * double}. All ranks must call the same overload: {@code 0} is an integer and {@code 0.0} is not.
+   *
+   * @throws IllegalStateException inside {@link #group} or {@link #async}, which only record calls
+   */
+  public double allReduce(double value, ReduceOp op) {
+    long bits = Double.doubleToRawLongBits(value);
+    return Double.longBitsToDouble(allReduceScalar(bits, ElementType.FLOAT64, op));
   }
 
   /**
@@ -378,38 +402,26 @@ public final class Communicator implements AutoCloseable {
     stayOpen();
   }
 
+  private long allReduceScalar(long bits, ElementType type, ReduceOp op) {
+    long result = dispatcher.allReduceScalar(bits, type, op);
+    stayOpen();
+    return result;
+  }
+
   private void leaveCall() {
     dispatcher.leaveCall();
     stayOpen();
   }
 
-  /** Ends each call. The collector could otherwise take this for dropped, and have it closed. */
-  @SuppressWarnings("ReachabilityFenceUsage") // A call that throws has begun, which is enough.
+  /** Keeps this object reachable to the end of a call, since an unreachable one gets closed. */
+  @SuppressWarnings("ReachabilityFenceUsage") // A call that throws needs no fence.
   private void stayOpen() {
     Reference.reachabilityFence(this);
   }
 
   private void submit(CollectiveCall call, Buffer input, Buffer output) {
-    if (input == output) {
-      hold(output, call.output(), false);
-      call.input().leanOn(call.output());
-    } else {
-      hold(input, call.input(), true);
-      hold(output, call.output(), false);
-    }
+    arguments.hold(call, input, output);
     dispatcher.submit(call);
-  }
-
-  private void hold(Buffer buffer, Region region, boolean onlyToRead) {
-    try {
-      if (onlyToRead) {
-        buffer.holdToRead(region);
-      } else {
-        buffer.holdToWrite(region);
-      }
-    } catch (IllegalArgumentException e) {
-      throw session.log().refusal(e);
-    }
   }
 
   /**
@@ -429,8 +441,8 @@ public final class Communicator implements AutoCloseable {
     arguments.checkRank("peer", peer);
     PointToPointCall message = dispatcher.enterMessage();
     try {
-      message.set(sends, peer, PointToPointCall.USER_LINK, data.type(), data.count());
-      hold(data, message.region(), sends);
+      message.set(sends, peer, LinkIds.USER_MESSAGES, data.type(), data.count());
+      arguments.hold(data, message.region(), sends);
       dispatcher.submitMessage();
     } finally {
       dispatcher.leaveMessage();
@@ -501,17 +513,18 @@ public final class Communicator implements AutoCloseable {
     return (List<T>) new ObjectCalls(this).allGather(value);
   }
 
-  /** Splits, with this communicator's options. */
+  /** Splits as {@link #split(int, int, Map)} does, with this communicator's options. */
   public @Nullable Communicator split(int color, int key) {
     return split(color, key, Map.of());
   }
 
   /**
-   * Called by every rank. Ranks of one colour form a new communicator, ordered by key and then by
-   * their rank here. Closing or aborting this communicator does the same to the new one.
+   * Makes smaller communicators, and must be called by every rank. Ranks of one colour form a new
+   * communicator, ordered by key and then by their rank here. Closing or aborting this communicator
+   * does the same to the new one.
    *
    * @param color 0 or more, or {@link #NO_COLOR} to get null
-   * @param options these go over this communicator's own
+   * @param options settings that override this communicator's own
    */
   public @Nullable Communicator split(int color, int key, Map<String, String> options) {
     if (color < NO_COLOR) {
@@ -543,7 +556,7 @@ public final class Communicator implements AutoCloseable {
     return dispatcher.lastAlgorithms();
   }
 
-  /** A line for people: the rank, the transports of its links so far, and its kernels. */
+  /** Describes, in one line, the rank, the transports of its links so far, and its kernels. */
   public String describe() {
     return session.describe();
   }

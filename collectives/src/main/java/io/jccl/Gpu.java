@@ -18,7 +18,9 @@ public final class Gpu {
   private final Dispatcher dispatcher;
   private final OwnedMemory.Scope scope;
 
-  /** A communicator that is unreachable gets closed, which one whose GPU is in use must not. */
+  /**
+   * Keeps the communicator reachable while its GPU is in use, since an unreachable one gets closed.
+   */
   private final Communicator communicator;
 
   Gpu(Communicator communicator, Session session) {
@@ -28,7 +30,7 @@ public final class Gpu {
     this.scope = session.bufferScope();
   }
 
-  /** Its number in this process, as {@code cudaSetDevice} takes it. */
+  /** The GPU's number in this process, as {@code cudaSetDevice} takes it. */
   public int index() {
     return gpu.accelerator().index();
   }
@@ -39,8 +41,8 @@ public final class Gpu {
   }
 
   /**
-   * Zeroed memory on this GPU. It is freed as from {@link Buffer#allocate}, but not before all
-   * calls on it have left their streams and graphs.
+   * Allocates zeroed memory on this GPU. It is freed as from {@link Buffer#allocate}, but not
+   * before all calls on it have left their streams and graphs.
    *
    * @throws JcclException if there is no room, which fails the communicator on every rank
    */
@@ -53,8 +55,8 @@ public final class Gpu {
   }
 
   /**
-   * Memory on this GPU that someone else owns. Each call checks that it is, unless {@code
-   * MCCL_CHECK_POINTERS} is off; it must then stay until the call has run.
+   * Views memory on this GPU that someone else owns, and must keep until the calls on it have run.
+   * Each call checks that the address is on this GPU, unless {@code MCCL_CHECK_POINTERS} is off.
    */
   public Buffer wrap(long address, ElementType type, long count) {
     if ((address <= 0 && count > 0) || address % type.bytes() != 0) {

@@ -24,19 +24,19 @@ final class HelperThread implements AutoCloseable {
   private final Thread thread;
   private volatile boolean closed;
 
-  /** A stack of 0 bytes stands for the JVM's default size. */
+  /** Starts the thread. A stack of 0 bytes stands for the JVM's default size. */
   HelperThread(Communicator comm, long stackBytes) {
     this.comm = comm;
-    this.thread = new Thread(null, this::serve, "jccl-objects", stackBytes);
+    this.thread = new Thread(null, this::runQueue, "jccl-objects", stackBytes);
     thread.setDaemon(true);
     thread.start();
   }
 
   /**
-   * The caller's stack may overflow at any point of {@link #call}. An executor would then miss its
-   * wake-up for good, so this loop takes no lock and looks at the queue now and then by itself.
+   * Runs the queued work. The caller's stack may overflow at any point of {@link #call}, and an
+   * executor could then miss its wake-up for good. So this loop takes no lock, and polls the queue.
    */
-  private void serve() {
+  private void runQueue() {
     while (!closed) {
       Runnable work = queue.poll();
       if (work == null) {
@@ -73,7 +73,10 @@ final class HelperThread implements AutoCloseable {
     }
   }
 
-  /** A synchronized collection locks itself to be serialized, and the caller may hold that lock. */
+  /**
+   * Fails the communicator if the helper waits for a lock that the caller holds. That happens with
+   * a synchronized collection, which locks itself to be serialized.
+   */
   private void failIfDeadlocked() {
     ThreadInfo state = ManagementFactory.getThreadMXBean().getThreadInfo(thread.getId());
     if (state != null && state.getLockOwnerId() == Thread.currentThread().getId()) {

@@ -15,7 +15,7 @@ public class JcclException extends RuntimeException {
 
   /** The kind of the first cause. Later versions may add kinds. */
   public enum Reason {
-    /** A rank died, froze or was cut off. Of all kinds, only this one may pass on a new attempt. */
+    /** A rank died, froze or was cut off. This is the only kind that a new attempt may cure. */
     LOST,
     /** A rank threw, aborted, or closed its communicator while it was needed. */
     ABORTED,
@@ -39,7 +39,10 @@ public class JcclException extends RuntimeException {
     this(Reason.OTHER, -1, message, cause);
   }
 
-  /** {@code rank} is the rank at fault, or negative if that is not known. */
+  /**
+   * Makes an exception in which {@code rank} is the rank at fault, or negative if that is not
+   * known.
+   */
   public JcclException(Reason reason, int rank, String message, @Nullable Throwable cause) {
     super(message, cause);
     this.reason = reason;
@@ -50,7 +53,9 @@ public class JcclException extends RuntimeException {
     return reason;
   }
 
-  /** The rank at fault, if the cause points to one. Of a cut link, it is one of the two ends. */
+  /**
+   * The rank at fault, if the cause points to one. For a broken link, it is one of the two ends.
+   */
   public OptionalInt rank() {
     return rank < 0 ? OptionalInt.empty() : OptionalInt.of(rank);
   }

@@ -22,12 +22,14 @@ final class ObjectCalls {
   /** The most bytes that a call's small objects take together. */
   private static final int SMALL_BYTES = 8 << 20;
 
-  /** Room for some 200,000 nested objects. The system commits only the pages that get used. */
+  /**
+   * This stack has room for some 200,000 nested objects. The system commits only the used pages.
+   */
   private static final long DEEP_STACK_BYTES = 256L << 20;
 
   private static final int EVERY_RANK = -1;
 
-  // These two stand in the place of an object's length.
+  // A rank sends one of these in place of a length if its object is large or cannot be serialized.
   private static final long LARGE = -1;
   private static final long REFUSED = -2;
 
@@ -53,7 +55,10 @@ final class ObjectCalls {
     return Collections.unmodifiableList(Arrays.asList(values));
   }
 
-  /** The caller's own thread goes first, since users' code may need its locks and thread-locals. */
+  /**
+   * Exchanges the objects on the caller's thread, whose locks and thread-locals users' code may
+   * need. Only if a rank's stack overflows do all ranks try again on threads with deep stacks.
+   */
   private void run(@Nullable Object value, int root) {
     Optional<Failure> failure;
     try {
@@ -137,8 +142,8 @@ final class ObjectCalls {
   }
 
   /**
-   * Where the communicator itself fails inside the codec, that passes for the object's failure at
-   * first. The next collective throws it again.
+   * Broadcasts one rank's large object. If the communicator fails inside the codec, that is noted
+   * as the object's failure at first, but the next collective throws the real one.
    */
   private void moveLarge(int sender) {
     try (ObjectStream stream = new ObjectStream(comm, sender)) {

@@ -12,7 +12,10 @@ final class ObjectFailures {
   private static final int MOST_CHARS = 2000;
   private static final long NONE = Long.MAX_VALUE;
 
-  /** The earliest kind is reported. Failures to write lead, since they make the readers fail. */
+  /**
+   * The first of these kinds is reported. A failure to write leads, since it makes the readers
+   * fail.
+   */
   private enum Kind {
     WRITE,
     WRITE_OVERFLOW,
@@ -20,7 +23,7 @@ final class ObjectFailures {
     READ_OVERFLOW
   }
 
-  /** {@code cause} is known only on the rank that failed. */
+  /** The failure that all ranks throw. Its {@code cause} is null except on the rank that failed. */
   record Failure(boolean isStackOverflow, String message, @Nullable Throwable cause) {
     IllegalArgumentException refusal() {
       return new IllegalArgumentException(message, cause);
@@ -68,7 +71,7 @@ final class ObjectFailures {
     return text.contains(root) ? text : text + ", caused by " + root;
   }
 
-  /** A collective that gives all ranks the same failure, or none. It forgets what was noted. */
+  /** Gives all ranks the same failure, or none, and forgets what was noted. It is a collective. */
   Optional<Failure> agree() {
     Noted mine = noted;
     noted = null;

@@ -9,12 +9,13 @@ import java.util.Objects;
  * ranks deserialize it. So no rank holds more than one piece beside the object itself.
  *
  * <p>Serialization recurses, and may ask for the next piece with its stack nearly full. A stack
- * overflow inside a collective would leave the ranks out of step, so a helper thread makes those.
+ * overflow inside a collective would leave the ranks out of step, so a helper thread makes the
+ * collectives.
  */
 final class ObjectStream implements AutoCloseable {
   private static final int PIECE_BYTES = 1 << 20;
 
-  // Each piece is announced by its length. These two stand in the place of a length.
+  // A piece is preceded by its length. One of these two marks may be sent in place of a length.
   private static final int END = 0;
   private static final int RESTART = -1;
 
@@ -49,7 +50,10 @@ final class ObjectStream implements AutoCloseable {
     position = 0;
   }
 
-  /** The root's end. Whether it has written the whole object or not, {@link #finish} follows. */
+  /**
+   * Returns the stream that the root writes to. The root calls {@link #finish} afterwards, even if
+   * writing has failed.
+   */
   ObjectCodec.Sink sink() {
     return new ObjectCodec.Sink() {
       @Override
@@ -85,7 +89,10 @@ final class ObjectStream implements AutoCloseable {
     move(END);
   }
 
-  /** The other ranks' end, which gives the bytes up to the next mark. {@link #drain} follows. */
+  /**
+   * Returns the stream from which another rank reads the bytes up to the next mark. The rank calls
+   * {@link #drain} afterwards.
+   */
   InputStream source() {
     move(END);
     return new InputStream() {

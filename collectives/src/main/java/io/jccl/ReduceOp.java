@@ -10,9 +10,9 @@ public enum ReduceOp {
   // The kernels take the ordinal, which is NCCL's code for the operation.
   SUM,
   PROD,
-  /** As {@link Math#max}: a NaN wins. */
+  /** The maximum, as by {@link Math#max}: it is NaN if any element is. */
   MAX,
-  /** As {@link Math#min}: a NaN wins. */
+  /** The minimum, as by {@link Math#min}: it is NaN if any element is. */
   MIN,
   /**
    * The mean, which always fits its type: no mean of finite values wraps around or is infinite.

@@ -15,14 +15,20 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One rank's part in {@link Communicator#split}. The first rank of each colour hosts its meeting.
+ * One rank's part in {@link Communicator#split}. The first rank of each colour opens the rendezvous
+ * of the new communicator, which is called the child, and the others learn its address through the
+ * parent.
  */
 final class Split {
   record Child(int rank, int size, Session session) {}
 
   private Split() {}
 
-  /** {@code number} counts the parent's splits, so that each child has a secret of its own. */
+  /**
+   * Joins this rank's child, or returns null if it wants none.
+   *
+   * @param number counts the parent's splits, so that each child has a secret of its own
+   */
   static @Nullable Child run(
       Communicator comm,
       Session session,
@@ -42,11 +48,11 @@ final class Split {
     int rank = members.indexOf(comm.rank());
     String label = number + "/" + color;
     boolean takesPart = color != Communicator.NO_COLOR;
-    try (Rendezvous meeting =
+    try (Rendezvous rendezvous =
         takesPart && rank == 0
             ? session.controlPlane().openChildRendezvous(label, settings)
             : null) {
-      List<String> addresses = gatherTexts(comm, meeting == null ? "" : meeting.address());
+      List<String> addresses = gatherTexts(comm, rendezvous == null ? "" : rendezvous.address());
       if (!takesPart) {
         return null;
       }
@@ -54,7 +60,7 @@ final class Split {
       int size = members.size();
       return new Child(rank, size, Session.join(id, rank, size, settings, launcher, session));
     } catch (IllegalArgumentException e) {
-      // It comes too late to leave the parent usable, which that exception would promise.
+      // An IllegalArgumentException promises that the parent is still usable, and by now it is not.
       comm.abort(e);
       throw new JcclException(String.valueOf(e.getMessage()), e);
     } catch (RuntimeException | Error e) {
@@ -63,7 +69,7 @@ final class Split {
     }
   }
 
-  /** Each rank's text travels padded with zeros to the length of the longest. */
+  /** All-gathers a text from each rank, padded with zeros to the length of the longest. */
   private static List<String> gatherTexts(Communicator comm, String own) {
     byte[] bytes = own.getBytes(UTF_8);
     int[] lengths = new int[comm.size()];
@@ -77,8 +83,9 @@ final class Split {
   }
 
   /**
-   * A rank that is cancelled or fails takes its part of the child down, and the others may notice
-   * that before the parent tells them why. So what the parent knows, or hears soon, is thrown.
+   * Fails the parent after the child could not join. A rank that fails or is cancelled breaks the
+   * child, and the others may notice that before the parent tells them why. So the parent's failure
+   * is thrown instead, if it has one or hears of one soon.
    */
   private static void failParent(Communicator comm, Health parent, Throwable seen) {
     parent.failIfCancelled();

@@ -6,14 +6,15 @@ import io.jccl.spi.Launcher;
 import java.util.Map;
 
 /**
- * Where the ranks of one communicator meet. One process, a rank or not, creates it and hands {@link
- * #encode} to every rank. It listens until they have all joined, or until it is closed.
+ * The address and the secret by which the ranks of one communicator find each other. One process, a
+ * rank or not, creates it and hands {@link #encode} to every rank. It listens until they have all
+ * joined, or until it is closed.
  */
 public final class UniqueId implements AutoCloseable {
-  private final Bootstrap.Rendezvous meetingPoint;
+  private final Bootstrap.Rendezvous rendezvous;
 
-  private UniqueId(Bootstrap.Rendezvous meetingPoint) {
-    this.meetingPoint = meetingPoint;
+  private UniqueId(Bootstrap.Rendezvous rendezvous) {
+    this.rendezvous = rendezvous;
   }
 
   /** Listens on the interfaces that {@code MCCL_SOCKET_IFNAME} selects. */
@@ -28,12 +29,12 @@ public final class UniqueId implements AutoCloseable {
 
   /** The string for {@link Communicator#join}. It holds the job's secret: keep it out of logs. */
   public String encode() {
-    return meetingPoint.id();
+    return rendezvous.id();
   }
 
   /** Stops listening. Ranks that are still joining fail; those that have joined are unaffected. */
   @Override
   public void close() {
-    meetingPoint.close();
+    rendezvous.close();
   }
 }

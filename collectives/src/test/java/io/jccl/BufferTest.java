@@ -4,10 +4,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
+import io.jccl.internal.memory.Allocation;
+import io.jccl.internal.memory.OwnedMemory;
 import io.jccl.internal.memory.Region;
+import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.FloatBuffer;
+import java.nio.IntBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
 import java.util.stream.IntStream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
@@ -69,6 +76,68 @@ class BufferTest {
       assertRefused(() -> parent.copyTo(Buffer.of(copy)), "closed");
     }
     assertThat(copy).containsExactly(0, 6);
+  }
+
+  @Test
+  void aViewReadsAndWritesTheBuffersOwnMemory() {
+    try (Buffer buffer = Buffer.allocate(ElementType.FLOAT32, 4)) {
+      buffer.slice(1, 2).asByteBuffer().asFloatBuffer().put(1.5f).put(2.5f);
+      float[] copy = new float[4];
+      buffer.copyTo(Buffer.of(copy));
+      assertThat(copy).containsExactly(0, 1.5f, 2.5f, 0);
+      ByteBuffer wrapped = Buffer.wrap(buffer.address(), ElementType.FLOAT32, 4).asByteBuffer();
+      assertThat(wrapped.remaining()).isEqualTo(16);
+      assertThat(wrapped.getFloat(8)).isEqualTo(2.5f);
+      assertThat(buffer.slice(4, 0).asByteBuffer().capacity()).isZero();
+    }
+  }
+
+  @Test
+  void whatIsMadeFromAViewKeepsClosedMemoryUntilItIsDropped() {
+    Buffer buffer = Buffer.allocate(ElementType.INT32, 1 << 20);
+    long address = buffer.address();
+    Allocation memory = Objects.requireNonNull(Allocation.containing(address, 1));
+    List<IntBuffer> views = new ArrayList<>();
+    views.add(buffer.asByteBuffer().slice().asIntBuffer().duplicate().put(7, 42));
+    buffer.close();
+    assertThat(OwnedMemory.freeUnreachable(memory::equals)).isFalse();
+    assertThat(Allocation.containing(address, 1)).isSameAs(memory);
+    assertThat(views.get(0).get(7)).isEqualTo(42);
+    views.clear();
+    OwnedMemory.freeUnreachable(memory::equals);
+    assertThat(Allocation.containing(address, 1)).isNotSameAs(memory);
+  }
+
+  @Test
+  void aViewKeepsTheDirectBufferBehindItAndStaysReadOnly() {
+    ByteBuffer direct = ByteBuffer.allocateDirect(8).put(3, (byte) 9).asReadOnlyBuffer();
+    WeakReference<ByteBuffer> source = new WeakReference<>(direct);
+    ByteBuffer view = Buffer.of(direct, ElementType.INT8).slice(3, 2).asByteBuffer();
+    direct = null;
+    System.gc();
+    assertThat(source.get()).isNotNull();
+    assertThat(view.get(0)).isEqualTo((byte) 9);
+    assertThat(view.isReadOnly()).isTrue();
+    assertThat(view.order()).isEqualTo(ByteOrder.nativeOrder());
+  }
+
+  @Test
+  void aViewIsRefusedOfAnArrayOfClosedMemoryAndPastTwoGibibytes() {
+    assertThatIllegalStateException()
+        .isThrownBy(Buffer.of(new byte[4])::asByteBuffer)
+        .withMessageContaining("on the heap");
+    Buffer large = Buffer.allocate(ElementType.INT8, (1L << 31) + 1);
+    assertThatIllegalStateException()
+        .isThrownBy(large.slice(1, 1L << 31)::asByteBuffer)
+        .withMessageContaining("slices under 2 GiB");
+    large.slice(2, Integer.MAX_VALUE).asByteBuffer().put(Integer.MAX_VALUE - 1, (byte) 5);
+    assertThat(large.slice(1L << 31, 1).asByteBuffer().get()).isEqualTo((byte) 5);
+    large.close();
+    assertThatIllegalStateException()
+        .isThrownBy(large.slice(0, 1)::asByteBuffer)
+        .withMessageContaining("closed");
+    // Other tests count the live bytes, so the views must not keep these until a later collection.
+    OwnedMemory.freeUnreachable(Allocation::isClosed);
   }
 
   @Test

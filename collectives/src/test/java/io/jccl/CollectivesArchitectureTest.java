@@ -21,7 +21,7 @@ class CollectivesArchitectureTest {
           .withImportOption(new ImportOption.DoNotIncludeTests())
           .importPackages("io.jccl");
 
-  /** Each may use only those before it. */
+  /** The packages from the bottom up. Each may use only those before it. */
   private static final List<String> LAYERS =
       List.of(
           "io.jccl.presets",
@@ -48,7 +48,9 @@ class CollectivesArchitectureTest {
           "io.jccl",
           "io.jccl.internal.launch");
 
-  /** The words of the public API that every layer speaks. They use nothing themselves. */
+  /**
+   * These types of the public API may be used by every layer, because they use nothing themselves.
+   */
   private static final DescribedPredicate<JavaClass> VOCABULARY =
       belongToAnyOf(ElementType.class, ReduceOp.class, JcclException.class)
           .onResultOf(JavaClass::getBaseComponentType);
@@ -72,6 +74,18 @@ class CollectivesArchitectureTest {
         .that(VOCABULARY)
         .should()
         .dependOnClassesThat(resideInAPackage("io.jccl..").and(DescribedPredicate.not(VOCABULARY)))
+        .check(CLASSES);
+  }
+
+  @Test
+  void theHostsEngineAndTheControlPlaneKnowNoGpuDriver() {
+    noClasses()
+        .that()
+        .resideInAnyPackage(
+            "..engine..", "..failure..", "..bootstrap..", "..collnet..", "..planning..")
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage("io.jccl.internal.gpu..")
         .check(CLASSES);
   }
 

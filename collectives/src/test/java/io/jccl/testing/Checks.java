@@ -25,7 +25,7 @@ public final class Checks {
 
   private static LongFunction<Buffer> anyMemory(
       Communicator comm, ElementType type, Random random) {
-    return count -> Memory.any(comm, random.nextInt(1 << 20), type, count);
+    return count -> MemoryKind.any(comm, random.nextInt(1 << 20), type, count);
   }
 
   public Checks(Communicator comm, ElementType type, LongFunction<Buffer> memory) {

@@ -10,9 +10,9 @@ import java.util.Map;
 
 /** What a test of device memory runs on. */
 public enum Gpus {
-  /** Real ones. Without any, the test is skipped. */
+  /** The machine's real GPUs. Without any, the test is skipped. */
   CARD(""),
-  /** Three of the CPU stand-in for CUDA; {@code cuda_runtime.h} says how they are linked. */
+  /** Three GPUs of the CPU stand-in for CUDA; {@code cuda_runtime.h} says how they are linked. */
   STAND_IN(
       System.getProperty(
           "jccl.test.standIn", "../javacpp-presets/target/stand-in/libjcclstandin.so"));

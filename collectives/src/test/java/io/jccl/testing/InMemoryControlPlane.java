@@ -31,7 +31,7 @@ final class InMemoryControlPlane implements ControlPlane {
   private final Map<Integer, InMemoryControlPlane> ranks;
   private volatile boolean hasLeft;
 
-  /** {@code ranks} is sorted, and shared by all of them. */
+  /** Makes one rank's end. {@code ranks} is sorted by rank, and shared by all ranks. */
   InMemoryControlPlane(
       String id,
       int rank,

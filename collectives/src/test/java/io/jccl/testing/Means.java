@@ -51,7 +51,9 @@ public record Means(Communicator comm, ElementType type) {
   }
 
   private Buffer allocate(int count) {
-    return comm.hasGpu() ? comm.gpu().allocate(type, count) : Memory.any(comm.rank(), type, count);
+    return comm.hasGpu()
+        ? comm.gpu().allocate(type, count)
+        : MemoryKind.any(comm.rank(), type, count);
   }
 
   /** The bits of an element. Those with one index have one sign, if they are floats. */

@@ -12,6 +12,7 @@ import io.jccl.Gpu;
 import io.jccl.JcclException;
 import io.jccl.JcclException.Reason;
 import io.jccl.internal.gpu.driver.Accelerator;
+import io.jccl.internal.gpu.driver.DriverCalls;
 import io.jccl.internal.gpu.driver.GpuBackend;
 import java.util.Arrays;
 import java.util.List;
@@ -37,17 +38,19 @@ public abstract class OnGpus {
 
   @BeforeEach
   void takeGpus() {
-    bytesBefore = Memory.bytesInUse();
+    bytesBefore = MemoryKind.bytesInUse();
     gpus.take();
   }
 
   @AfterEach
   void allWasFreed() {
     Gpus.release();
-    assertThat(Memory.bytesInUse()).as("bytes in use").isLessThanOrEqualTo(bytesBefore);
+    assertThat(MemoryKind.bytesInUse()).as("bytes in use").isLessThanOrEqualTo(bytesBefore);
   }
 
-  /** A card is fast enough for everything. */
+  /**
+   * Whether to run the slow tests too. A real GPU is fast enough for them, and the stand-in is not.
+   */
   public boolean isThorough() {
     return gpus == Gpus.CARD || Boolean.getBoolean("jccl.test.long");
   }
@@ -85,7 +88,7 @@ public abstract class OnGpus {
     return ranks;
   }
 
-  /** For what a program would do with CUDA itself. */
+  /** Returns the rank's GPU, for what a user's program would do with CUDA itself. */
   public static Accelerator cuda(Communicator comm) {
     return GpuBackend.current().gpu(comm.gpu().index());
   }
@@ -145,15 +148,16 @@ public abstract class OnGpus {
             comm.receive(shifted, (comm.rank() + size - 1) % size);
           };
       long graph =
-          cuda.capture(
-              stream,
-              () -> {
-                gpu.enqueue(stream, () -> comm.allReduce(input, sum, SUM));
-                gpu.enqueue(stream, shift);
-              });
+          new DriverCalls(cuda)
+              .capture(
+                  stream,
+                  () -> {
+                    gpu.enqueue(stream, () -> comm.allReduce(input, sum, SUM));
+                    gpu.enqueue(stream, shift);
+                  });
       for (int round = 1; round <= 3; round++) {
         fill(input, round * (comm.rank() + 1));
-        cuda.replay(graph, stream);
+        new DriverCalls(cuda).replay(graph, stream);
         gpu.synchronize(stream);
         assertFilled(sum, round * size * (size + 1) / 2);
         assertFilled(shifted, round * ((comm.rank() + size - 1) % size + 1));
@@ -166,8 +170,8 @@ public abstract class OnGpus {
 
   /** CUDA tells of a graph's end a moment later, on a thread of its own. */
   public static void destroy(Communicator comm, long graph) {
-    cuda(comm).destroyGraph(graph);
-    Ranks.eventually(() -> cuda(comm).graphsInUse() == 0);
+    new DriverCalls(cuda(comm)).destroyGraph(graph);
+    Ranks.eventually(() -> new DriverCalls(cuda(comm)).graphsInUse() == 0);
     comm.gpu().synchronize(cuda(comm).threadStream());
   }
 }

@@ -7,7 +7,10 @@ import io.jccl.ReduceOp;
 import java.util.Arrays;
 import java.util.stream.IntStream;
 
-/** As {@link Checks}, for the V operators. Some parts are empty; all lie backwards, with gaps. */
+/**
+ * Checks the V operators as {@link Checks} does the others. Some parts are empty, and all lie in
+ * reverse order with gaps between them.
+ */
 final class UnevenChecks {
   private final Communicator comm;
   private final ElementType type;
@@ -41,7 +44,7 @@ final class UnevenChecks {
 
   private Buffer whole(long[] counts, int turn) {
     Buffer buffer =
-        Memory.any(comm, rank + turn, type, Arrays.stream(counts).sum() + counts.length);
+        MemoryKind.any(comm, rank + turn, type, Arrays.stream(counts).sum() + counts.length);
     reference.fillInput(buffer, rank);
     return buffer;
   }
@@ -53,7 +56,7 @@ final class UnevenChecks {
         Buffer output =
             inPlace
                 ? input.slice(offsets[rank], counts[rank])
-                : Memory.any(comm, rank, type, counts[rank])) {
+                : MemoryKind.any(comm, rank, type, counts[rank])) {
       comm.reduceScatterV(input, counts, offsets, output, op);
       reference.assertReduced(output, op, offsets[rank]);
     }
@@ -66,7 +69,7 @@ final class UnevenChecks {
         Buffer input =
             inPlace
                 ? output.slice(offsets[rank], counts[rank])
-                : Memory.any(comm, rank, type, counts[rank])) {
+                : MemoryKind.any(comm, rank, type, counts[rank])) {
       reference.fillInput(input, rank);
       comm.allGatherV(input, output, counts, offsets);
       for (int from = 0; from < counts.length; from++) {

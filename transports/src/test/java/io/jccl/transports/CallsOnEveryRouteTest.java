@@ -7,7 +7,7 @@ import io.jccl.ElementType;
 import io.jccl.Handle;
 import io.jccl.ReduceOp;
 import io.jccl.testing.Checks;
-import io.jccl.testing.Memory;
+import io.jccl.testing.MemoryKind;
 import io.jccl.testing.Ranks;
 import io.jccl.testing.Reference;
 import java.util.ArrayList;
@@ -122,7 +122,7 @@ class CallsOnEveryRouteTest {
         3,
         route.options("MCCL_BUFFSIZE", "64K"),
         comm -> {
-          Buffer mine = Memory.any(comm.rank(), ElementType.FLOAT64, 500_000);
+          Buffer mine = MemoryKind.any(comm.rank(), ElementType.FLOAT64, 500_000);
           reference.fillInput(mine, comm.rank());
           List<Runnable> checks = new ArrayList<>();
           comm.group(
@@ -134,7 +134,7 @@ class CallsOnEveryRouteTest {
                 }
                 for (int peer = 0; peer < 3; peer++) {
                   for (int i = 0; i < counts.length; i++) {
-                    Buffer theirs = Memory.any(peer + i, ElementType.FLOAT64, counts[i]);
+                    Buffer theirs = MemoryKind.any(peer + i, ElementType.FLOAT64, counts[i]);
                     int from = peer;
                     long first = 10L * comm.rank() + i;
                     comm.receive(theirs, from);

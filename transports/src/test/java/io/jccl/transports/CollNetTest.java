@@ -18,7 +18,7 @@ import io.jccl.ReduceOp;
 import io.jccl.internal.topology.Layout;
 import io.jccl.testing.Checks;
 import io.jccl.testing.Means;
-import io.jccl.testing.Memory;
+import io.jccl.testing.MemoryKind;
 import io.jccl.testing.Ranks;
 import io.jccl.testing.StandardOutput;
 import io.jccl.transports.Plugins.Word;
@@ -113,7 +113,7 @@ class CollNetTest {
   @CsvSource({"'1,3,2', 8K", "'2/1', 4M"})
   @EnabledIfSystemProperty(named = "jccl.test.long", matches = "true")
   void everyTypeAndReductionIsRightOnUnevenServers(String shape, String bufferSize) {
-    long before = Memory.bytesInUse();
+    long before = MemoryKind.bytesInUse();
     STRICT.set(Word.MOST_IN_FLIGHT, 0);
     Ranks.run(
         Layout.parse(shape).ranks(),
@@ -131,7 +131,7 @@ class CollNetTest {
           Checks.assorted(comm, 1);
         });
     assertThat(STRICT.get(Word.MOST_IN_FLIGHT)).as("requests under way").isGreaterThan(1);
-    assertThat(Memory.bytesInUse()).isEqualTo(before);
+    assertThat(MemoryKind.bytesInUse()).isEqualTo(before);
   }
 
   @Test

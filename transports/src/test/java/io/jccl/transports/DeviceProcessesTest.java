@@ -11,6 +11,7 @@ import io.jccl.Communicator;
 import io.jccl.ElementType;
 import io.jccl.JcclException.Reason;
 import io.jccl.UniqueId;
+import io.jccl.internal.gpu.driver.DriverCalls;
 import io.jccl.internal.gpu.driver.GpuBackend;
 import io.jccl.testing.Checks;
 import io.jccl.testing.Gpus;
@@ -74,7 +75,7 @@ class DeviceProcessesTest extends OnGpus {
       Buffer raw = comm.gpu().wrap(buffer.address(), ElementType.INT32, LARGE);
       Runnable call = () -> comm.gpu().enqueue(stream, () -> comm.allReduce(raw, SUM));
       assertThatIllegalArgumentException()
-          .isThrownBy(() -> cuda(comm).capture(stream, call))
+          .isThrownBy(() -> new DriverCalls(cuda(comm)).capture(stream, call))
           .withMessageContainingAll("cannot be captured", "shares GPU 0 with another process");
       call.run();
       comm.gpu().synchronize(stream);

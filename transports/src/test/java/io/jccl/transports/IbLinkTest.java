@@ -12,7 +12,7 @@ import io.jccl.ElementType;
 import io.jccl.JcclException;
 import io.jccl.ReduceOp;
 import io.jccl.testing.Checks;
-import io.jccl.testing.Memory;
+import io.jccl.testing.MemoryKind;
 import io.jccl.testing.Ranks;
 import io.jccl.testing.Reference;
 import io.jccl.testing.StandardOutput;
@@ -52,7 +52,7 @@ class IbLinkTest extends OnFabric {
     }
   }
 
-  private static Ranks.Body transferOf(Memory sender, Memory receiver, int bytes) {
+  private static Ranks.Body transferOf(MemoryKind sender, MemoryKind receiver, int bytes) {
     return comm -> {
       try (Buffer buffer =
           (comm.rank() == 0 ? sender : receiver).allocate(ElementType.INT64, bytes / 8)) {
@@ -151,23 +151,23 @@ class IbLinkTest extends OnFabric {
                 "1024"),
         comm -> {
           new Checks(comm, ElementType.UINT8).reductions(1_003, ReduceOp.MAX, 0, true);
-          transferOf(Memory.OFF_HEAP, Memory.ARRAY, 65 << 10).run(comm);
+          transferOf(MemoryKind.OFF_HEAP, MemoryKind.ARRAY, 65 << 10).run(comm);
         });
   }
 
   @ParameterizedTest
   @EnumSource
-  void largeTransfersLandStraightInJcclsOwnMemoryAndInNoOther(Memory kind) {
+  void largeTransfersLandStraightInJcclsOwnMemoryAndInNoOther(MemoryKind kind) {
     int bytes = 300 << 10;
     Ranks.Body both =
         comm -> {
-          transferOf(kind, Memory.OFF_HEAP, bytes).run(comm);
-          transferOf(Memory.OFF_HEAP, kind, bytes).run(comm);
+          transferOf(kind, MemoryKind.OFF_HEAP, bytes).run(comm);
+          transferOf(MemoryKind.OFF_HEAP, kind, bytes).run(comm);
         };
     assertThat(StandardOutput.of(() -> Ranks.run(2, logging(), both)))
         .contains(
             "rank 0 wrote %s bytes straight"
-                .formatted(kind == Memory.OFF_HEAP ? 2 * bytes : bytes));
+                .formatted(kind == MemoryKind.OFF_HEAP ? 2 * bytes : bytes));
   }
 
   @Test
@@ -259,7 +259,7 @@ class IbLinkTest extends OnFabric {
     fabric.forgetCalls();
     Map<String, String> options = options(namesAndValues);
     options.put("MCCL_NET_SHARED_BUFFERS", "0");
-    Ranks.Body one = transferOf(Memory.ARRAY, Memory.ARRAY, frameBytes - 24);
+    Ranks.Body one = transferOf(MemoryKind.ARRAY, MemoryKind.ARRAY, frameBytes - 24);
     Ranks.run(
         2,
         options,

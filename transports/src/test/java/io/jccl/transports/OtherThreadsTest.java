@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.jccl.Buffer;
 import io.jccl.ElementType;
 import io.jccl.JcclException;
-import io.jccl.testing.Memory;
+import io.jccl.testing.MemoryKind;
 import io.jccl.testing.Ranks;
 import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
@@ -77,7 +77,7 @@ class OtherThreadsTest {
   void closingTheCommunicatorAndItsBufferInACallFreesAll(Route route) {
     Random random = new Random(route.ordinal());
     Ranks.run(2, route.options(), comm -> comm.barrier());
-    long before = Memory.bytesInUse();
+    long before = MemoryKind.bytesInUse();
     for (int round = 0; round < 2; round++) {
       int micros = random.nextInt(5_000);
       CyclicBarrier linked = new CyclicBarrier(2);
@@ -109,6 +109,6 @@ class OtherThreadsTest {
             closer.get();
           });
     }
-    assertThat(Memory.bytesInUse()).isLessThanOrEqualTo(before);
+    assertThat(MemoryKind.bytesInUse()).isLessThanOrEqualTo(before);
   }
 }

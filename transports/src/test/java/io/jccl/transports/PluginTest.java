@@ -12,7 +12,7 @@ import io.jccl.Communicator;
 import io.jccl.JcclException;
 import io.jccl.presets.NetPlugin;
 import io.jccl.testing.Checks;
-import io.jccl.testing.Memory;
+import io.jccl.testing.MemoryKind;
 import io.jccl.testing.Ranks;
 import io.jccl.testing.StandardOutput;
 import io.jccl.transports.Plugins.Word;
@@ -70,7 +70,7 @@ class PluginTest {
   @ParameterizedTest
   @CsvSource({"Simple, 1024", "Simple, 20000", "LL128, 4096"})
   void anAwkwardPluginWithFullLinksCarriesThemToo(String protocol, String bytes) {
-    long before = Memory.bytesInUse();
+    long before = MemoryKind.bytesInUse();
     Ranks.run(
         3,
         STRICT.options(
@@ -83,7 +83,7 @@ class PluginTest {
             "HCCL_DETERMINISTIC",
             "true"),
         comm -> Checks.assorted(comm, 0, 3, 1001));
-    assertThat(Memory.bytesInUse()).isEqualTo(before);
+    assertThat(MemoryKind.bytesInUse()).isEqualTo(before);
     assertThat(STRICT.get(Word.INITS)).isOne();
   }
 

@@ -14,7 +14,7 @@ import io.jccl.UniqueId;
 import io.jccl.internal.memory.Allocation;
 import io.jccl.spi.Launcher;
 import io.jccl.testing.Checks;
-import io.jccl.testing.Memory;
+import io.jccl.testing.MemoryKind;
 import io.jccl.testing.Ranks;
 import io.jccl.transports.ThisProcess.Socket;
 import java.io.IOException;
@@ -122,9 +122,9 @@ class SocketsTest {
   private static long bytesPerRank(int size, String shared) {
     Map<String, String> options =
         Route.SOCKET.options("MCCL_NET_SHARED_BUFFERS", shared, "HCCL_DETERMINISTIC", "true");
-    long before = Memory.bytesInUse();
+    long before = MemoryKind.bytesInUse();
     long held = after(size, options, SocketsTest::exchangeWithAll, Allocation::liveBytes) - before;
-    assertThat(Memory.bytesInUse()).as("all is freed").isEqualTo(before);
+    assertThat(MemoryKind.bytesInUse()).as("all is freed").isEqualTo(before);
     return held / size;
   }
 

@@ -14,7 +14,7 @@ import io.jccl.presets.HostKernels;
 import io.jccl.presets.Posix;
 import io.jccl.spi.Launcher;
 import io.jccl.testing.Checks;
-import io.jccl.testing.Memory;
+import io.jccl.testing.MemoryKind;
 import io.jccl.testing.Ranks;
 import java.nio.ByteBuffer;
 import java.util.Map;
@@ -34,7 +34,7 @@ class TlsTest {
   @ParameterizedTest
   @CsvSource({"'', '', Simple", "'', 1024, LL128", "2, '', Simple", "1, 1024, Simple"})
   void everyOperatorIsRight(String threads, String size, String protocol) {
-    long before = Memory.bytesInUse();
+    long before = MemoryKind.bytesInUse();
     Ranks.run(
         3,
         Route.SOCKET.options(
@@ -47,7 +47,7 @@ class TlsTest {
           Checks.assorted(comm, 0, 3, 8_195);
           new Checks(comm, ElementType.FLOAT32).allReduce(300_003, ReduceOp.SUM, true);
         });
-    assertThat(Memory.bytesInUse()).isLessThanOrEqualTo(before);
+    assertThat(MemoryKind.bytesInUse()).isLessThanOrEqualTo(before);
   }
 
   @ParameterizedTest

@@ -8,7 +8,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.ServiceLoader;
 
-/** Lets ranks find each other. The {@code transports} module provides it. */
+/**
+ * Lets the ranks of a communicator find each other, and gives each its {@link ControlPlane}. The
+ * {@code transports} module provides it as a service, so that this module opens no socket.
+ */
 public interface Bootstrap {
 
   static Bootstrap load() {
@@ -21,7 +24,7 @@ public interface Bootstrap {
   /** The names of the interfaces that a rank with these settings listens on, in order. */
   List<String> interfaces(Settings settings);
 
-  /** Listens, in this process, for the ranks of one communicator. */
+  /** Opens, in this process, the rendezvous for the ranks of one communicator. */
   Rendezvous open(Settings settings);
 
   /** Returns once all ranks have come to the rendezvous that {@code id} names. */
@@ -49,7 +52,7 @@ public interface Bootstrap {
    */
   record JoinRequest(int rank, int size, Member member, Map<String, String> terms) {}
 
-  /** Hears from the other ranks. The network thread calls it, so no method may block. */
+  /** Receives what the other ranks send. The network thread calls it, so no method may block. */
   interface Listener {
     void onMessage(int peer, int linkId, byte[] bytes);
 
@@ -63,7 +66,7 @@ public interface Bootstrap {
     /** Joining has taken long, and the report says who is missing. Only one rank hears this. */
     void onStall(String report);
 
-    /** Gives a line for the log. */
+    /** Gives a line for the log about what the bootstrap is doing. */
     void onEvent(String text);
 
     /** Throws to end a wait. Every wait of the bootstrap calls this, on the waiting thread. */

@@ -11,7 +11,7 @@ public interface ControlPlane extends AutoCloseable {
   /** Names the communicator in logs. It is equal on all ranks, and tells nothing of the secret. */
   String communicatorId();
 
-  /** Describes all ranks, in rank order. */
+  /** What each rank has told of itself, in rank order. */
   List<Member> members();
 
   /**
@@ -28,7 +28,7 @@ public interface ControlPlane extends AutoCloseable {
    *
    * @param number tells apart the sockets of one pair
    * @param nic the position in {@link #interfaces} of the interface to prefer here
-   * @param peerNic the same at the peer
+   * @param peerNic the position of the interface to prefer at the peer
    */
   DataSocket openSocket(int peer, int number, int nic, int peerNic) throws IOException;
 
@@ -50,10 +50,10 @@ public interface ControlPlane extends AutoCloseable {
    */
   void gossip(RankStatuses statuses);
 
-  /** Whether a peer has said goodbye, and all that it sent has been delivered. */
+  /** Whether a peer has closed in good order, and all that it sent has been delivered. */
   boolean hasLeft(int peer);
 
-  /** Says goodbye, so that the peers do not take the end of the connections for a death. */
+  /** Sends the peers a goodbye, so that they do not take the end of the connections for a crash. */
   @Override
   void close();
 }

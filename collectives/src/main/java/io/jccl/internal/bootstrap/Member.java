@@ -3,8 +3,8 @@ package io.jccl.internal.bootstrap;
 /**
  * What a rank tells the others of itself.
  *
- * @param host the host that it counts as on
- * @param superpod empty if no setting names one
+ * @param host the host that it counts as being on, which a setting may make up
+ * @param superpod its group of hosts, or empty if no setting names one
  * @param machine the name of the machine that it really runs on
  * @param process an id that is equal for ranks that share JCCL's static fields
  * @param location where it is in its machine, as the topology encodes it

@@ -16,7 +16,7 @@ import java.util.TreeMap;
  * @param calls after a mismatch, the calls around it, and the ranks that made each
  * @param inCall the ranks that were in a call when they answered
  * @param askers the ranks that put the question before they heard it from another
- * @param gone the ranks that a neighbour has lost, or seen close
+ * @param gone the ranks that a connected rank has lost, or seen close
  */
 public record RankStatuses(
     Topic topic,
@@ -27,6 +27,7 @@ public record RankStatuses(
     BitSet askers,
     BitSet gone) {
 
+  /** The question that the ranks answer. */
   public enum Topic {
     /** What were your last calls, when the communicator failed? */
     FAILURE,
@@ -34,7 +35,7 @@ public record RankStatuses(
     STALL,
     /** What was your call of this number? A rank answers once it has made that call. */
     AGREEMENT,
-    /** Are you there? The asker cannot reach a rank, which its neighbours may have seen close. */
+    /** Are you there? The asker cannot reach a rank, and others may have seen that rank close. */
     PRESENCE
   }
 

@@ -1,4 +1,7 @@
-/** Internal: what the core needs from the code that lets ranks find each other. */
+/**
+ * Internal: the seam to the control plane, which lets ranks find each other and carries all but the
+ * data of calls.
+ */
 @NullMarked
 package io.jccl.internal.bootstrap;
 

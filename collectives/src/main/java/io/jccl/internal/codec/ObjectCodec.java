@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 /** Turns users' objects into bytes and back. The {@code transports} module provides it. */
 public interface ObjectCodec {
 
-  /** Where an object's bytes go. */
+  /** The stream that an object's bytes are written to. */
   abstract class Sink extends OutputStream {
     /** Withdraws all bytes written so far, because the codec starts again in another format. */
     public abstract void restart() throws IOException;

@@ -22,26 +22,31 @@ import java.util.List;
 import java.util.function.LongSupplier;
 
 /**
- * A head's link to a network that reduces: what it sends comes back reduced over the lane's heads.
- * All heads must make the same requests, so a message is cut at every {@code slotBytes}, however
- * its bytes come in.
+ * A link to a network that reduces: what a rank sends comes back reduced over its group. A group
+ * has one rank of each server, which is that server's <em>head</em>. All heads must make the same
+ * requests, so a message is cut at every {@code slotBytes}, however its bytes come in.
  *
- * <p>No header crosses such a network, so the heads <em>vote</em>: each message begins with a sum
- * of its signature's bits, as floats. They agree if each sum is 0 or the number of heads. The data
- * follows without waiting, but none is given out before the vote is in.
+ * <p>No header crosses such a network, so the heads <em>vote</em> on the call's signature: each
+ * message begins with a sum of the signature's bits, as floats. The heads agree if each sum is 0 or
+ * the number of heads. The data follows without waiting, but no result is given out before the vote
+ * is counted.
  */
 public final class CollNetLink implements GroupLink {
   private static final int VOTE_BITS = 2 * Long.SIZE;
   public static final int LEAST_SLOT_BYTES = VOTE_BITS * Float.BYTES;
 
-  /** After a lost vote, the engine's inquiries have this long to find which ranks differ. */
+  /**
+   * After a failed vote the link waits this long, so that the engine's inquiries can name the ranks
+   * that differ.
+   */
   private static final long INQUIRY_NANOS = 2_000_000_000;
 
   /**
-   * A lane's heads, as one of them sees them.
+   * The heads of one group, as one of them sees them.
    *
+   * @param self this rank's index in {@code ranks}
    * @param messagesOfPrevious how many messages the head before this one took part in, once it has
-   *     closed its communicator; until then the greatest long
+   *     closed its communicator; until then {@link Long#MAX_VALUE}
    */
   public record Heads(List<Integer> ranks, int self, LongSupplier messagesOfPrevious) {
     public int rankAhead(int distance) {
@@ -62,23 +67,26 @@ public final class CollNetLink implements GroupLink {
   private final long[] requests = new long[MOST_REQUESTS];
   private final int[] sizes = new int[MOST_REQUESTS];
 
-  // Counts of requests: consumed <= finished <= started <= sealed.
-  private long sealed;
+  // These count requests, each of which has a slot: consumed <= finished <= started <= filled.
+  private long filled;
   private long started;
   private long finished;
   private long consumed;
 
   private long messages;
+
+  /** The number of the request that holds the current message's vote. */
   private long vote = -1;
-  private boolean lostVote;
-  private long lostVoteNanos;
+
+  private boolean voteFailed;
+  private long voteFailedNanos;
   private ElementType type = ElementType.FLOAT32;
   private ReduceOp op = ReduceOp.SUM;
   private long unsentBytes;
   private int filledBytes;
   private int readBytes;
 
-  /** The link owns the group once this has returned. */
+  /** Makes a link, which owns the group unless this throws. */
   public CollNetLink(ReducingNetwork.Group group, Heads heads, int slotBytes, Health health)
       throws IOException {
     this.group = group;
@@ -123,7 +131,7 @@ public final class CollNetLink implements GroupLink {
 
   @Override
   public boolean sendHeader(long[] signature) {
-    if (consumed < sealed) {
+    if (consumed < filled) {
       return false;
     }
     System.arraycopy(signature, 0, header, 0, HEADER_WORDS);
@@ -131,12 +139,12 @@ public final class CollNetLink implements GroupLink {
     op = Signature.foldOf(header);
     unsentBytes = header[2];
     messages++;
-    vote = sealed;
+    vote = filled;
     int first = offsetOf(vote) / Float.BYTES;
     for (int bit = 0; bit < VOTE_BITS; bit++) {
       floats.put(first + bit, (float) signatureBit(bit));
     }
-    seal(LEAST_SLOT_BYTES);
+    finishSlot(LEAST_SLOT_BYTES);
     advance();
     return true;
   }
@@ -147,47 +155,50 @@ public final class CollNetLink implements GroupLink {
 
   @Override
   public long send(Span source, boolean allowsZeroCopy) {
-    if (sealed - consumed == MOST_REQUESTS || lostVote) {
+    if (filled - consumed == MOST_REQUESTS || voteFailed) {
       return 0;
     }
     int length = (int) Math.min(source.bytes(), slotBytes - filledBytes);
-    source.copyTo(inputs + offsetOf(sealed) + filledBytes, length);
+    source.copyTo(inputs + offsetOf(filled) + filledBytes, length);
     filledBytes += length;
     unsentBytes -= length;
     if (filledBytes == slotBytes || unsentBytes == 0) {
-      seal(filledBytes);
+      finishSlot(filledBytes);
       filledBytes = 0;
       advance();
     }
     return length;
   }
 
-  private void seal(int bytes) {
-    sizes[indexOf(sealed++)] = bytes;
+  private void finishSlot(int bytes) {
+    sizes[indexOf(filled++)] = bytes;
   }
 
-  /** A slot that is partly filled has to wait for the rest of its message. */
+  /**
+   * Starts the requests of all full slots. A partly filled slot waits for the rest of its message.
+   */
   @Override
   public boolean flush() {
-    if (started < sealed) {
+    if (started < filled) {
       advance();
     }
-    return started == sealed;
+    return started == filled;
   }
 
   private void advance() {
     try {
-      while (started < sealed && start(started)) {
+      while (started < filled && start(started)) {
         started++;
       }
-      // Beyond a vote that has not been counted, a request may be one that the others never made.
+      // Requests after a vote that has not been counted are not tested, since the others may never
+      // have made them.
       long limit = consumed > vote ? started : Math.min(started, vote + 1);
       while (finished < limit && group.isDone(requests[indexOf(finished)])) {
         finished++;
       }
     } catch (IOException e) {
-      health.awaitExplanation(this::isDeserted);
-      throwIfDeserted();
+      health.awaitExplanation(this::hasPreviousLeft);
+      throwIfPreviousLeft();
       String text = "CollNet broke while rank %s was in %s: %s";
       throw Fault.of(Reason.LOST, text.formatted(heads.rankAhead(0), describe(), e.getMessage()))
           .toException("", e);
@@ -212,18 +223,21 @@ public final class CollNetLink implements GroupLink {
   private boolean hasResult() {
     if (consumed == finished) {
       advance();
-      throwIfDeserted();
+      throwIfPreviousLeft();
     }
     return consumed < finished;
   }
 
-  /** A switch does not show that a head has gone, so the next head looks out for that. */
-  private boolean isDeserted() {
+  /**
+   * Whether the previous head closed before this message. A switch does not show that a head has
+   * gone, so each head watches the one before it.
+   */
+  private boolean hasPreviousLeft() {
     return heads.messagesOfPrevious().getAsLong() < messages;
   }
 
-  private void throwIfDeserted() {
-    if (isDeserted()) {
+  private void throwIfPreviousLeft() {
+    if (hasPreviousLeft()) {
       int gone = heads.rankAhead(-1);
       String text = "rank %s closed its communicator while rank %s needed it in %s";
       throw Fault.of(Reason.ABORTED, gone, text.formatted(gone, heads.rankAhead(0), describe()))
@@ -233,18 +247,18 @@ public final class CollNetLink implements GroupLink {
 
   @Override
   public boolean receiveHeader(long[] signature) {
-    if (lostVote && System.nanoTime() - lostVoteNanos > INQUIRY_NANOS) {
+    if (voteFailed && System.nanoTime() - voteFailedNanos > INQUIRY_NANOS) {
       throw disagreement();
     }
-    if (lostVote || consumed != vote || !hasResult()) {
+    if (voteFailed || consumed != vote || !hasResult()) {
       return false;
     }
     int first = (MOST_REQUESTS * slotBytes + offsetOf(vote)) / Float.BYTES;
     for (int bit = 0; bit < VOTE_BITS; bit++) {
-      lostVote |= floats.get(first + bit) != (float) (signatureBit(bit) * heads.ranks().size());
+      voteFailed |= floats.get(first + bit) != (float) (signatureBit(bit) * heads.ranks().size());
     }
-    if (lostVote) {
-      lostVoteNanos = System.nanoTime();
+    if (voteFailed) {
+      voteFailedNanos = System.nanoTime();
       return false;
     }
     consumed++;

@@ -13,9 +13,11 @@ import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A rank's links to the network's reduction: one for each lane that it heads. A lane's heads also
- * form a ring of control connections, over which each asks what call the next is in, and tells it
- * when it leaves.
+ * A rank's links to CollNet. Each lane of a CollNet schedule has a group in the network, with one
+ * rank of each server, its <em>head</em>; a rank has a link for each lane that it heads.
+ *
+ * <p>A lane's heads also form a ring of control connections. Over it, each head asks the next what
+ * call it is in, and tells it when it closes.
  */
 public final class CollNetLinks implements NetworkLinks {
 
@@ -27,10 +29,13 @@ public final class CollNetLinks implements NetworkLinks {
   private Map<Integer, CollNetLink> byLane = Map.of();
   private @Nullable ControlPlane controlPlane;
 
-  /** How many lanes the host has. Those of the GPUs, which run beside its calls, follow them. */
+  /**
+   * How many lanes the host's calls have. The GPUs' lanes are numbered after them, and have groups
+   * of their own because their calls can run at the same time.
+   */
   int lanes;
 
-  /** Takes the links over, whatever happens. */
+  /** Connects the ring. This object owns the links from now on, even if that throws. */
   void start(Map<Integer, CollNetLink> links, ControlPlane plane) throws IOException {
     byLane = links;
     controlPlane = plane;
@@ -41,7 +46,7 @@ public final class CollNetLinks implements NetworkLinks {
 
   @Override
   public CollNetLink get(int linkId) {
-    int lane = LinkIds.isOnDevice(linkId) ? lanes + LinkIds.use(linkId) : linkId;
+    int lane = LinkIds.isOnDevice(linkId) ? lanes + LinkIds.lane(linkId) : linkId;
     return Objects.requireNonNull(byLane.get(lane));
   }
 
@@ -57,14 +62,15 @@ public final class CollNetLinks implements NetworkLinks {
   private void tellNext(int lane, long messages) throws IOException {
     CollNetLink.Heads heads = Objects.requireNonNull(byLane.get(lane)).heads();
     if (heads.ranks().size() > 1) {
-      byte[] news = ByteBuffer.allocate(2 * Long.BYTES).putLong(lane).putLong(messages).array();
-      Objects.requireNonNull(controlPlane).send(heads.rankAhead(1), CONTROL_ID, news);
+      byte[] message = ByteBuffer.allocate(2 * Long.BYTES).putLong(lane).putLong(messages).array();
+      Objects.requireNonNull(controlPlane)
+          .send(heads.rankAhead(1), LinkIds.COLLNET_CONTROL, message);
     }
   }
 
   @Override
-  public void onControlMessage(byte[] news) {
-    ByteBuffer words = ByteBuffer.wrap(news);
+  public void onControlMessage(byte[] message) {
+    ByteBuffer words = ByteBuffer.wrap(message);
     messagesOfPrevious.set((int) words.getLong(), words.getLong());
   }
 

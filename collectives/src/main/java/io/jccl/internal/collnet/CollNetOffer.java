@@ -7,11 +7,12 @@ import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.tuner.LinkCost;
 
 /**
- * What the network reduces, and at what price. Equal on all ranks.
+ * Which calls the network can reduce, and how fast. It is equal on all ranks.
  *
- * @param refusals by {@link #kindOf}: not 0 if the network of any rank refuses that kind
+ * @param refusals indexed by {@link #kindOf}: not 0 if any rank's network refuses that type and
+ *     operation
  */
-public record CollNetOffer(byte[] refusals, LinkCost figures) {
+public record CollNetOffer(byte[] refusals, LinkCost cost) {
   private static final int OPS = ReduceOp.values().length;
   static final int KINDS = ElementType.values().length * OPS;
 

@@ -15,7 +15,10 @@ import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.tuner.LinkCost;
 import io.jccl.spi.Span;
 
-/** Times a network's reductions. All heads of a lane run it, and so the rounds are fixed. */
+/**
+ * Times the reductions of CollNet for the tuner. All ranks of the link's group must make the same
+ * requests, so the number of rounds is fixed.
+ */
 public final class CollNetProbe {
   private static final int SMALL_ROUNDS = 24;
   private static final int BULK_ROUNDS = 3;
@@ -34,7 +37,7 @@ public final class CollNetProbe {
     this.timeouts = timeouts;
   }
 
-  /** The latency is that of the way to the network or back: half of a small reduction. */
+  /** Measures the link. The latency is that of one way, which is half of a small reduction. */
   public LinkCost measure() {
     long bulkBytes = (long) MOST_REQUESTS * link.chunkBytes();
     try (Allocation zeros = Allocation.of(bulkBytes)) {

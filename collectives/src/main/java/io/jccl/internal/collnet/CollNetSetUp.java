@@ -32,7 +32,8 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Forms CollNet's groups at start-up. After each stage the ranks learn whether it worked on all of
+ * Forms CollNet's groups at start-up. Each lane of a CollNet schedule has a group, with one rank of
+ * each server, its <em>head</em>. After each stage the ranks learn whether it worked on all of
  * them, so that CollNet is on everywhere or nowhere.
  */
 public final class CollNetSetUp {
@@ -50,8 +51,8 @@ public final class CollNetSetUp {
   private final int groups;
   private final Map<Integer, PendingGroup> invitations = new TreeMap<>();
 
-  /** Why this rank cannot go on. */
-  private volatile @Nullable String trouble;
+  /** Why this rank cannot use CollNet, or null so far. */
+  private volatile @Nullable String problem;
 
   public CollNetSetUp(
       Membership membership,
@@ -71,6 +72,7 @@ public final class CollNetSetUp {
     links.lanes = lanes;
   }
 
+  /** Returns what the network can reduce, or empty if CollNet stays off. It is a collective. */
   public Optional<CollNetOffer> run() {
     Optional<String> obstacle = CollNetRules.obstacle(layout, membership.settings());
     if (obstacle.isPresent()) {
@@ -115,7 +117,8 @@ public final class CollNetSetUp {
       }
       for (ElementType type : ElementType.values()) {
         for (ReduceOp op : ReduceOp.values()) {
-          // A network has only plain sums, which overflow, or lose tiny values if divided first.
+          // A mean stays out of the network, whose plain sum can overflow, or lose tiny values if
+          // they are divided first.
           boolean supported = op != ReduceOp.AVG && network.supports(type, op);
           refusals[CollNetOffer.kindOf(type, op)] = (byte) (supported ? 0 : 1);
         }
@@ -129,7 +132,7 @@ public final class CollNetSetUp {
         }
       }
     } catch (IOException e) {
-      trouble = e.getMessage();
+      problem = e.getMessage();
     }
   }
 
@@ -138,8 +141,9 @@ public final class CollNetSetUp {
   }
 
   /**
-   * The plugin's connect may wait for ever for a head on which it has failed. So it runs on a
-   * thread that can be left behind, while the ranks compare notes at growing intervals.
+   * Connects this rank's groups, and returns whether all ranks have. The plugin's connect may wait
+   * for ever for a head on which it has failed. So it runs on a thread that can be abandoned, while
+   * the ranks exchange their states at growing intervals.
    */
   @SuppressWarnings("FutureReturnValueIgnored") // Closing throws nothing.
   private boolean connect(byte[] handles) {
@@ -159,7 +163,7 @@ public final class CollNetSetUp {
         }
         boolean waiting = !opening.isDone();
         if (waiting && limit >= timeouts.limitNanos()) {
-          trouble = "its connect has not returned within " + timeouts.setting();
+          problem = "its connect has not returned within " + timeouts.setting();
         }
         verdict = agree(waiting);
         limit += Math.min(limit, timeouts.limitNanos() / 2);
@@ -179,7 +183,7 @@ public final class CollNetSetUp {
     return verdict == Verdict.READY;
   }
 
-  /** All heads take their lanes in rising order, so none waits for another in a circle. */
+  /** Opens the links. All heads take their lanes in rising order, so they cannot deadlock. */
   private Map<Integer, CollNetLink> open(Map<Integer, PendingGroup> taken, byte[] handles) {
     Map<Integer, CollNetLink> opened = new TreeMap<>();
     try {
@@ -196,14 +200,17 @@ public final class CollNetSetUp {
         }
       }
     } catch (IOException | OutOfMemoryError e) {
-      trouble = e.getMessage();
+      problem = e.getMessage();
     } finally {
       taken.values().forEach(PendingGroup::close);
     }
     return opened;
   }
 
-  /** A power of two within a piece, so that no pass ends in the middle of a request. */
+  /**
+   * The size of a request. It is a power of two that fits in a piece, so no pass ends inside a
+   * request.
+   */
   private int slotBytes() {
     long wanted =
         membership
@@ -221,16 +228,19 @@ public final class CollNetSetUp {
     FAILED
   }
 
+  /**
+   * All-reduces whether any rank has failed or is still connecting, and logs why if one has failed.
+   */
   private Verdict agree(boolean waiting) {
-    String reason = trouble;
-    long[] notes = {reason == null ? -1 : membership.rank(), waiting ? 1 : 0};
-    reducer.allReduceArray(notes, ElementType.INT64, notes.length, ReduceOp.MAX);
-    if (notes[0] < 0) {
-      return notes[1] == 0 ? Verdict.READY : Verdict.WAITING;
+    String reason = problem;
+    long[] report = {reason == null ? -1 : membership.rank(), waiting ? 1 : 0};
+    reducer.allReduceArray(report, ElementType.INT64, report.length, ReduceOp.MAX);
+    if (report[0] < 0) {
+      return report[1] == 0 ? Verdict.READY : Verdict.WAITING;
     }
     String text =
-        "CollNet is off: " + (reason != null ? reason : "rank " + notes[0] + " cannot use it");
-    if (notes[0] == membership.rank() && CollNetRules.isDemanded(membership.settings())) {
+        "CollNet is off: " + (reason != null ? reason : "rank " + report[0] + " cannot use it");
+    if (report[0] == membership.rank() && CollNetRules.isDemanded(membership.settings())) {
       membership.log().advise(text);
     } else {
       membership.log().info(Subsystem.INIT, text);
@@ -243,12 +253,12 @@ public final class CollNetSetUp {
       membership.log().info(Subsystem.INIT, "CollNet is on, in %s lanes".formatted(lanes));
       return LinkCost.NETWORK;
     }
-    double[] words = new double[3];
+    double[] values = new double[3];
     if (headsOf(0).self() >= 0) {
       LinkCost own = new CollNetProbe(links.get(0), membership.health(), timeouts).measure();
-      words = new double[] {own.latencyNanos(), own.messageNanos(), own.nanosPerByte()};
+      values = new double[] {own.latencyNanos(), own.messageNanos(), own.nanosPerByte()};
     }
-    reducer.allReduceArray(words, ElementType.FLOAT64, words.length, ReduceOp.MAX);
+    reducer.allReduceArray(values, ElementType.FLOAT64, values.length, ReduceOp.MAX);
     membership
         .log()
         .info(
@@ -257,8 +267,8 @@ public final class CollNetSetUp {
                 Locale.ROOT,
                 "CollNet is on, in %s lanes: a small reduction takes %.1f us, a large one %.2f GB/s",
                 lanes,
-                2 * words[0] / 1e3,
-                1 / words[2]));
-    return new LinkCost(words[0], words[1], words[2]);
+                2 * values[0] / 1e3,
+                1 / values[2]));
+    return new LinkCost(values[0], values[1], values[2]);
   }
 }

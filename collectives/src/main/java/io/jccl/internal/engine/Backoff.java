@@ -2,7 +2,10 @@ package io.jccl.internal.engine;
 
 import java.util.concurrent.locks.LockSupport;
 
-/** Waits by spinning, then yielding, then sleeping. */
+/**
+ * Paces a polling loop: it first spins, then yields, then sleeps for ever longer. One thread at a
+ * time may use an instance.
+ */
 public final class Backoff {
   private static final int SPINS = 256;
   private static final long YIELD_NANOS = 1_000_000;
@@ -12,7 +15,8 @@ public final class Backoff {
   private static final long SWITCH_NANOS = 2_000;
 
   /**
-   * While this thread shares its core, spinning may keep the very rank it waits for from running.
+   * Whether the last yield let another thread run. Spinning is then skipped, since it could keep
+   * the very rank that is awaited from running.
    */
   private boolean sharesCore;
 
@@ -41,7 +45,7 @@ public final class Backoff {
       Thread.yield();
       sharesCore = System.nanoTime() - now > SWITCH_NANOS;
     } else {
-      // Oversleeping then adds a small share to the wait, however long that is.
+      // A sleep of 1/32 of the wait so far lengthens any wait by only a small fraction.
       LockSupport.parkNanos(Math.min(waitedNanos / 32, LONGEST_SLEEP_NANOS));
     }
     return waitedNanos;

@@ -2,7 +2,7 @@ package io.jccl.internal.engine;
 
 import java.io.IOException;
 
-/** A link failed, and this is the peer at its other end. */
+/** Carries a link's failure up to the engine, together with the rank at the link's other end. */
 final class BrokenLinkException extends Exception {
   private static final long serialVersionUID = 1;
 

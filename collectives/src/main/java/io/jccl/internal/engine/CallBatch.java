@@ -4,8 +4,10 @@ import io.jccl.internal.memory.Region;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Calls that start together: one blocking call, or a group. A call is filled in where it lies, as
- * the spare, and then added.
+ * Calls that start together: one blocking call, or all calls of a group. Its <em>calls</em> are the
+ * collectives, and its <em>messages</em> the sends and receives. To allocate nothing, the caller
+ * fills in the <em>spare</em>, which is a reused object just past the end of a list, and then adds
+ * it.
  */
 public final class CallBatch {
   public final ReusingList<CollectiveCall> calls = new ReusingList<>(CollectiveCall::new);
@@ -14,7 +16,7 @@ public final class CallBatch {
   /** The copies out of staging memory that must wait for all the rest; see {@link GroupOrder}. */
   @Nullable CallBatch followUp;
 
-  /** What must run once this batch has ended, or null. */
+  /** The batch that must run once this one has ended, or null. */
   public @Nullable CallBatch followUp() {
     return followUp;
   }
@@ -23,7 +25,7 @@ public final class CallBatch {
     return calls.spare();
   }
 
-  /** A call that becomes the spare, and so runs before the one that is being filled in. */
+  /** Returns a new spare, which is added and so runs before the call that is being filled in. */
   public CollectiveCall callBeforeSpare() {
     return calls.insertSpare();
   }
@@ -64,6 +66,7 @@ public final class CallBatch {
     }
   }
 
+  /** Returns the index of the next send to the rank itself, or receive from it, or -1. */
   public int nextToSelf(int rank, boolean sends, int from) {
     for (int i = from; i < messages.size(); i++) {
       if (messages.get(i).peer() == rank && messages.get(i).sends() == sends) {
@@ -73,7 +76,10 @@ public final class CallBatch {
     return -1;
   }
 
-  /** Whether it writes any of this memory, or reads any that someone else {@code writes}. */
+  /**
+   * Whether the batch conflicts with another use of this memory: it writes the memory, or it reads
+   * the memory and the other use {@code writes}.
+   */
   public boolean conflictsWith(Region region, boolean writes) {
     for (int i = 0; i < calls.size(); i++) {
       if (writes ? calls.get(i).touches(region) : calls.get(i).writes(region)) {
@@ -89,7 +95,7 @@ public final class CallBatch {
     return false;
   }
 
-  /** How many of its calls and messages are on device memory. */
+  /** How many of the calls and messages are on device memory. */
   public int countOnDevice() {
     int count = 0;
     for (int i = 0; i < calls.size(); i++) {
@@ -105,7 +111,7 @@ public final class CallBatch {
     return calls.size() + messages.size();
   }
 
-  /** Lets go of the callers' memory, and empties the batch. */
+  /** Releases the callers' memory, and empties the batch. */
   public void drop() {
     for (int i = 0; i < calls.size(); i++) {
       calls.get(i).drop();

@@ -5,7 +5,10 @@ import io.jccl.ReduceOp;
 import io.jccl.internal.failure.Signature;
 import io.jccl.spi.Span;
 
-/** What the tasks of a plan need to know of the call that is running. */
+/**
+ * What all tasks of one {@link Plan} share: the buffers, the type and the signature of the call
+ * that is running, and the plan's own sizes.
+ */
 final class CallContext {
   final Workspace workspace;
   final int rank;
@@ -25,11 +28,15 @@ final class CallContext {
     this.rank = rank;
     this.ranks = ranks;
     this.channels = channels;
-    // Channels share the pass, so that scratch memory does not grow with them.
+    // The channels divide a piece among them, so that scratch memory does not grow with their
+    // number.
     this.pieceBytes = Long.highestOneBit(workspace.pieceBytes / channels);
   }
 
-  /** Sockets cut anywhere, but kernels and arrays take whole elements. */
+  /**
+   * Rounds down to whole elements. A socket may deliver any count of bytes, but kernels and arrays
+   * cannot take part of an element.
+   */
   long wholeElements(long bytes) {
     return bytes & -type.bytes();
   }

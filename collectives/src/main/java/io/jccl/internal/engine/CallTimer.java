@@ -28,7 +28,7 @@ public final class CallTimer {
     callStartNanos = batchStartNanos;
   }
 
-  /** The collectives of a batch follow one another. */
+  /** Reports a collective, timed from the end of the one before it in the batch. */
   public void end(CollectiveCall call) {
     long now = System.nanoTime();
     if (call.isBarrier()) {
@@ -40,7 +40,9 @@ public final class CallTimer {
     callStartNanos = now;
   }
 
-  /** The messages of a batch all start with it. */
+  /**
+   * Reports a send or a receive, timed from the start of the batch, since all of them start then.
+   */
   public void end(PointToPointCall message) {
     Span data = message.region().span();
     listener.onCall(

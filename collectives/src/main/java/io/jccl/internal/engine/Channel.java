@@ -14,7 +14,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** One copy of a schedule's tasks, for its own part of every block and over links of its own. */
+/**
+ * One parallel path of a call: a copy of the schedule's tasks that works on its own part of every
+ * block, over links of its own. This class only builds the tasks and their queues, for a {@link
+ * Plan}.
+ */
 final class Channel {
   private final OpTask[] tasks;
   private final List<TaskQueue> queues = new ArrayList<>();

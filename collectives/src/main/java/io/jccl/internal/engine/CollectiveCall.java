@@ -25,9 +25,11 @@ public final class CollectiveCall {
   @Nullable Plan plan;
 
   /**
-   * Starts afresh; the regions are held next.
+   * Sets the call up anew. The caller then points {@link #input} and {@link #output} at its
+   * buffers.
    *
-   * @param count the elements in each of the operator's shares; 0 if {@link #counts} will list them
+   * @param count the elements in each of the operator's shares, or 0 if {@link #counts} will list
+   *     them
    */
   public void set(
       Operator operator, ElementType type, long count, @Nullable ReduceOp reduction, int root) {
@@ -40,14 +42,16 @@ public final class CollectiveCall {
     this.copy = false;
   }
 
-  /** Becomes a copy of a message's data within the rank, which no peer or report hears of. */
+  /** Makes this a local copy of a message's data, which is hidden from peers and from reports. */
   void setCopy(PointToPointCall message, Plan copying) {
     set(Operator.BROADCAST, message.type(), message.count(), null, 0);
     copy = true;
     plan = copying;
   }
 
-  /** An AllReduce of one byte: no rank has the result before all have begun. */
+  /**
+   * Makes this a barrier: an AllReduce of one byte, which no rank can end before all have begun it.
+   */
   public void setBarrier() {
     set(Operator.ALL_REDUCE, ElementType.INT8, 1, ReduceOp.MAX, 0);
     barrier = true;
@@ -75,7 +79,10 @@ public final class CollectiveCall {
     return reduction;
   }
 
-  /** How its ops combine their sources. A lone rank's mean is its input, and so a plain copy. */
+  /**
+   * The operation with which the ops combine their sources. A lone rank's mean is its input, so it
+   * needs no averaging.
+   */
   public ReduceOp fold(int ranks) {
     return reduction == null || ranks == 1 ? ReduceOp.SUM : reduction;
   }
@@ -104,12 +111,12 @@ public final class CollectiveCall {
     return copy;
   }
 
-  /** Whether it reads or writes any byte of the region. */
+  /** Whether the call reads or writes any byte of the region. */
   boolean touches(Region region) {
     return inputOverlap(region) > 0 || outputOverlap(region) > 0;
   }
 
-  /** Whether it may change a byte of the region. It must have its plan. */
+  /** Whether the call may change any byte of the region. The call must have its plan already. */
   boolean writes(Region region) {
     // In place, an operator that only moves data leaves this rank's input as it is.
     boolean keepsInput = !operator.reduces() && plan().readsInput() && input.overlaps(output);
@@ -131,12 +138,12 @@ public final class CollectiveCall {
     history.recordCollective(word, counts.digest(operator), header);
   }
 
-  /** The size by which the tuner chooses. All ranks of a matching call get the same. */
+  /** The size by which the tuner chooses. It is equal on all ranks whose calls match. */
   public long tunedBytes(int ranks) {
     return counts.tunedBytes(operator, ranks, type.bytes());
   }
 
-  /** Lets go of the caller's memory. */
+  /** Releases the caller's memory. */
   public void drop() {
     input.drop();
     output.drop();

@@ -4,7 +4,12 @@ import io.jccl.JcclException;
 import io.jccl.internal.schedule.Operator;
 import org.jspecify.annotations.Nullable;
 
-/** How many elements each share of a call has, and where it lies. Reused from call to call. */
+/**
+ * How many elements each share of a call has, and where each lies in the buffers. A <em>share</em>
+ * is the part of the data that an operator treats as a unit. The shares are either <em>even</em>,
+ * with one count for all, or listed by rank, as in the V operators. An instance is reused from call
+ * to call.
+ */
 public final class Counts {
   /** The ranks of an AlltoAllV know no common size, so they all tune for this much per pair. */
   private static final long NOMINAL_PAIR_BYTES = 64 << 10;
@@ -13,11 +18,14 @@ public final class Counts {
   private final Extents output = new Extents();
   private long even;
 
-  /** Every pair's count in an AlltoAll, by share; needed for shares that a rank only relays. */
+  /**
+   * Every pair's count in an AlltoAll, row by row. A rank needs it for shares that it only relays.
+   */
   private long[] matrix = {};
 
   /**
-   * Each rank's send counts and then its receive counts, once an earlier call has gathered them.
+   * Each rank's send counts and then its receive counts, which an AllGather before the call fills
+   * in.
    */
   private long @Nullable [] gathered;
 
@@ -44,7 +52,9 @@ public final class Counts {
     return matrix;
   }
 
-  /** For AlltoAllVC. */
+  /**
+   * Takes the counts of an AlltoAllVC, in which rank i sends {@code rows[i][j]} elements to rank j.
+   */
   public void setMatrix(long[][] rows, int rank) {
     int ranks = rows.length;
     resizeMatrix(ranks);
@@ -61,7 +71,10 @@ public final class Counts {
     }
   }
 
-  /** For an AlltoAllV that relays: returns the table that an AllGather must complete in place. */
+  /**
+   * Returns a table with this rank's counts, which an AllGather must complete in place. An
+   * AlltoAllV needs it if its algorithm relays other ranks' shares.
+   */
   public long[] tableToGather(int rank, int ranks) {
     long[] table = new long[Math.multiplyExact(2 * ranks, ranks)];
     System.arraycopy(input.counts(), 0, table, 2 * rank * ranks, ranks);
@@ -70,7 +83,10 @@ public final class Counts {
     return table;
   }
 
-  /** Just before the call runs. */
+  /**
+   * Fills the matrix from the gathered table, if there is one, and checks that senders and
+   * receivers agree. The engine calls this just before the call runs.
+   */
   public void takeGathered(int ranks) {
     long[] table = gathered;
     if (table == null) {
@@ -95,7 +111,7 @@ public final class Counts {
     return !input.isListed() && !output.isListed();
   }
 
-  /** The indices are the share's places in the input and the output, or -1. */
+  /** Returns a share's count. The indices are its places in the input and the output, or -1. */
   long ofShare(int share, int inputIndex, int outputIndex) {
     if (input.isListed() && inputIndex >= 0) {
       return input.counts()[inputIndex];
@@ -114,7 +130,7 @@ public final class Counts {
     return output.offsetOf(index, even);
   }
 
-  /** The counts that all ranks of a V operator must agree on; null if there are none. */
+  /** The counts that all ranks of a V operator must agree on, or null if there are none. */
   private long @Nullable [] common(Operator operator) {
     return switch (operator) {
       case REDUCE_SCATTER_V -> input.counts();
@@ -124,7 +140,7 @@ public final class Counts {
     };
   }
 
-  /** For the signature: the even count, or a checksum of the common counts. */
+  /** Returns what the signature holds: the even count, or a checksum of the common counts. */
   long digest(Operator operator) {
     long[] common = common(operator);
     if (common == null) {
@@ -138,7 +154,7 @@ public final class Counts {
     return digest;
   }
 
-  /** The size by which the tuner chooses. All ranks of a matching call get the same. */
+  /** The size by which the tuner chooses. It is equal on all ranks whose calls match. */
   long tunedBytes(Operator operator, int ranks, int elementBytes) {
     if (operator == Operator.ALL_TO_ALL_V) {
       return NOMINAL_PAIR_BYTES * ranks;

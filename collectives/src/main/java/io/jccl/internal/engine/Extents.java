@@ -2,7 +2,10 @@ package io.jccl.internal.engine;
 
 import io.jccl.internal.memory.Region;
 
-/** Where each rank's share lies in a buffer of a V operator, in elements. Reused across calls. */
+/**
+ * The count and the offset, in elements, of each rank's share in one buffer of an operator with
+ * unequal shares, such as AllGatherV. An instance is reused from call to call.
+ */
 public final class Extents {
   private long[] counts = {};
   private long[] offsets = {};
@@ -15,7 +18,7 @@ public final class Extents {
     System.arraycopy(newOffsets, 0, offsets, 0, offsets.length);
   }
 
-  /** Takes a row or a column of a square matrix, with the shares one after another. */
+  /** Takes the counts from a row or a column of a square matrix, and lays the shares end to end. */
   void pack(long[] matrix, int first, int stride, int ranks) {
     resize(ranks);
     long offset = 0;
@@ -50,7 +53,10 @@ public final class Extents {
     return offsets;
   }
 
-  /** How many bytes of the other region lie in the shares, or anywhere if none are listed. */
+  /**
+   * How many bytes of {@code other} lie in the listed shares, or in the whole buffer if none are
+   * listed.
+   */
   long overlapBytes(Region buffer, int elementBytes, Region other) {
     long inBuffer = buffer.overlapBytes(0, buffer.span().bytes(), other);
     if (!listed || inBuffer == 0) {
@@ -63,7 +69,7 @@ public final class Extents {
     return inShares;
   }
 
-  /** {@code evenCount} is the size of every share when none are listed. */
+  /** Returns a share's offset. If no shares are listed, each has {@code evenCount} elements. */
   long offsetOf(int index, long evenCount) {
     return listed && index >= 0 ? offsets[index] : index * evenCount;
   }

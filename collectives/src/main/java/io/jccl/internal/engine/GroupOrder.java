@@ -21,8 +21,9 @@ import org.jspecify.annotations.Nullable;
  *       wait for the peer, which may be waiting for it in the same way.
  * </ul>
  *
- * <p>The methods take the spare call or message of a batch that is being recorded. They allocate
- * nothing unless it shares memory with an earlier one.
+ * <p>A <em>message</em> is a send or a receive. The methods work on the <em>spare</em> of a batch,
+ * which is the call or message that is about to be added. They allocate nothing unless it shares
+ * memory with an earlier one.
  */
 public final class GroupOrder {
   private final Workspace workspace;
@@ -88,20 +89,23 @@ public final class GroupOrder {
     }
     for (int i = 0; i < batch.calls.size(); i++) {
       if (batch.calls.get(i).writes(message.region())) {
-        message.follows = i + 1;
+        message.callsBefore = i + 1;
       }
     }
   }
 
-  /** The snapshot is taken as soon as the send could have started, so it waits for no more. */
+  /**
+   * Makes a send go out from a copy of its data. The copy is made at the point where the send could
+   * have started, so the send waits for no further collective.
+   */
   private void sendSnapshot(CallBatch batch, PointToPointCall send) {
     try (Allocation staging = stagingFor(send)) {
-      int place = send.follows;
+      int place = send.callsBefore;
       for (int i = 0; i < batch.messages.size(); i++) {
         PointToPointCall other = batch.messages.get(i);
-        other.follows += other.follows > place ? 1 : 0;
+        other.callsBefore += other.callsBefore > place ? 1 : 0;
       }
-      send.follows = place + 1;
+      send.callsBefore = place + 1;
       CollectiveCall copy = batch.calls.insert(place);
       copy.setCopy(send, copying());
       copy.input().holdLike(send.region());
@@ -110,6 +114,9 @@ public final class GroupOrder {
     }
   }
 
+  /**
+   * Redirects a receive to staging memory, which the follow-up batch copies to the caller's buffer.
+   */
   private void receiveLate(CallBatch batch, PointToPointCall receive) {
     try (Allocation staging = stagingFor(receive)) {
       if (batch.followUp == null) {
@@ -124,7 +131,10 @@ public final class GroupOrder {
     }
   }
 
-  /** The regions that hold it keep it after it is closed, until the batch is dropped. */
+  /**
+   * Allocates staging memory. The caller may close it at once, since the regions that hold it keep
+   * it until the batch is dropped.
+   */
   private Allocation stagingFor(PointToPointCall message) {
     long bytes = message.region().span().bytes();
     return message.region().isOnDevice() ? deviceMemory.apply(bytes) : Allocation.of(bytes);

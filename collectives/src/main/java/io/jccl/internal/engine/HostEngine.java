@@ -12,7 +12,11 @@ import io.jccl.internal.log.Log;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** Drives calls to their end on the thread that asks. For one thread at a time. */
+/**
+ * Runs batches of calls on host memory, on the thread that asks. It polls the links until the batch
+ * is done, and turns every way in which that can fail into the communicator's failure. One thread
+ * at a time may use it.
+ */
 public final class HostEngine {
 
   /** How often a waiting rank asks its peers whether they are in the same call. */
@@ -21,7 +25,7 @@ public final class HostEngine {
   /** Shorter waits are not worth charging to a peer. */
   private static final long LEAST_TIMED_WAIT_NANOS = TimeUnit.MICROSECONDS.toNanos(50);
 
-  /** Hears, once per wait, that it has lasted long. */
+  /** Is told, once for each wait, that the wait has outlasted the stall warning. */
   public interface StallListener {
     void onStall(long waitedNanos, String wait);
   }
@@ -44,7 +48,7 @@ public final class HostEngine {
     this.running = new RunningBatch(rank, ranks, links, history, log);
   }
 
-  /** Limits each wait without progress. */
+  /** Sets how long a call may go without progress, and who is told of a stall. */
   public void limitWaits(Timeouts newTimeouts, StallListener listener) {
     timeouts = newTimeouts;
     stallListener = listener;
@@ -54,7 +58,10 @@ public final class HostEngine {
     running.setTimer(timer);
   }
 
-  /** Any failure is the communicator's last: its links are left in the middle of a message. */
+  /**
+   * Runs a batch to its end. Any failure is final for the communicator, because it leaves links in
+   * the middle of a message.
+   */
   public void run(CallBatch batch) {
     try {
       health.throwIfFailedOrCancelled();
@@ -76,7 +83,8 @@ public final class HostEngine {
   }
 
   private JcclException fail(Fault fault, @Nullable Throwable cause) {
-    // The cause first, so that no peer blames the recall.
+    // The cause is spread first, or a peer would blame the zero-copy transfer that is cancelled
+    // next.
     health.fail(fault, cause);
     links.recallAll();
     return health.failed(fault, cause);
@@ -104,7 +112,10 @@ public final class HostEngine {
     }
   }
 
-  /** The current wait has gone on from one length to another. */
+  /**
+   * Does what falls due as the current wait grows from one length to the other: an inquiry to the
+   * peers, a stall report or a timeout.
+   */
   private void onWaited(long fromNanos, long toNanos) {
     running.waited(toNanos - fromNanos);
     if (toNanos / INQUIRY_NANOS > fromNanos / INQUIRY_NANOS) {

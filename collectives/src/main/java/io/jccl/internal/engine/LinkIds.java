@@ -2,61 +2,73 @@ package io.jccl.internal.engine;
 
 import io.jccl.internal.settings.Protocol;
 
-/** Numbers the links of a pair: one for each lane of a schedule, channel and protocol. */
+/**
+ * Makes and reads <em>link ids</em>, which tell apart the links of one pair of ranks. A pair has a
+ * link for each lane, channel and protocol that it uses. A <em>lane</em> is one of a schedule's
+ * parallel streams between the pair, and a <em>channel</em> is one parallel copy of the whole
+ * schedule. From its lowest bit, an id holds the lane (3 bits), the channel (5), the protocol (2)
+ * and, in bit 12, whether the link serves the GPUs. Negative ids are no links.
+ */
 public final class LinkIds {
-  /** How many lanes a channel has: those of schedules, and then the two below. */
-  public static final int USES = 8;
+  /** Stands for the link of users' sends and receives, whose real id depends on the settings. */
+  public static final int USER_MESSAGES = -1;
 
-  /** For a GPU's sends and receives that share no buffers, because they are in a graph. */
-  public static final int CAPTURED_MESSAGES = 6;
+  /** Marks a control message that asks whether the peer is in the same call. */
+  public static final int INQUIRY = -2;
 
-  public static final int MESSAGES = 7;
+  /** Marks a control message between the ranks that are linked to CollNet. */
+  public static final int COLLNET_CONTROL = -3;
+
+  /** How many lanes a channel has. Schedules leave the last two to sends and receives. */
+  public static final int LANES = 8;
+
+  /** The lane of a GPU's sends and receives that are in a graph, and need buffers of their own. */
+  public static final int CAPTURED_MESSAGE_LANE = 6;
+
+  /** Sends and receives have their own lane, so they need no order relative to collectives. */
+  public static final int MESSAGE_LANE = 7;
 
   private static final int ON_DEVICE = 1 << 12;
 
   private LinkIds() {}
 
-  public static int of(int scheduleLane, int channel, Protocol protocol) {
-    return protocol.ordinal() << 8 | channel << 3 | scheduleLane;
+  public static int of(int lane, int channel, Protocol protocol) {
+    return protocol.ordinal() << 8 | channel << 3 | lane;
   }
 
-  public static int ofMessages(Protocol protocol) {
-    return of(MESSAGES, 0, protocol);
+  /** The id of a link between GPUs, where one link serves all channels. */
+  public static int onDevice(int lane, Protocol protocol) {
+    return of(lane, 0, protocol) | ON_DEVICE;
   }
 
-  /** One link serves all channels of a connection between GPUs. */
-  public static int onDevice(int use, Protocol protocol) {
-    return of(use, 0, protocol) | ON_DEVICE;
+  public static boolean isOnDevice(int linkId) {
+    return (linkId & ON_DEVICE) != 0;
   }
 
-  public static boolean isOnDevice(int lane) {
-    return (lane & ON_DEVICE) != 0;
+  public static int lane(int linkId) {
+    return linkId & LANES - 1;
   }
 
-  public static int use(int lane) {
-    return lane & USES - 1;
+  public static boolean carriesMessages(int linkId) {
+    return lane(linkId) == MESSAGE_LANE;
   }
 
-  public static boolean carriesMessages(int lane) {
-    return use(lane) == MESSAGES;
+  public static int channel(int linkId) {
+    return linkId >> 3 & 31;
   }
 
-  public static int channel(int lane) {
-    return lane >> 3 & 31;
+  public static Protocol protocol(int linkId) {
+    return Protocol.values()[linkId >> 8 & 3];
   }
 
-  public static Protocol protocol(int lane) {
-    return Protocol.values()[lane >> 8 & 3];
-  }
-
-  public static String describe(int lane) {
+  public static String describe(int linkId) {
     String use =
-        switch (use(lane)) {
-          case MESSAGES -> "messages";
-          case CAPTURED_MESSAGES -> "captured messages with buffers of their own";
-          default -> "lane " + use(lane);
+        switch (lane(linkId)) {
+          case MESSAGE_LANE -> "messages";
+          case CAPTURED_MESSAGE_LANE -> "captured messages with buffers of their own";
+          default -> "lane " + lane(linkId);
         };
-    String channel = isOnDevice(lane) ? "for the GPU" : "channel " + channel(lane);
-    return "%s, %s, %s".formatted(use, channel, protocol(lane));
+    String channel = isOnDevice(linkId) ? "for the GPU" : "channel " + channel(linkId);
+    return "%s, %s, %s".formatted(use, channel, protocol(linkId));
   }
 }

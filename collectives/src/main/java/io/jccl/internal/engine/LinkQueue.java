@@ -8,7 +8,10 @@ import java.util.BitSet;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** The tasks of one direction of a link. Together they are one message, however short. */
+/**
+ * The tasks that use one direction of a link. In each call their bytes form one message, whose
+ * header is sent even if there are no bytes.
+ */
 abstract class LinkQueue extends TaskQueue {
   final int peer;
   private final int linkId;
@@ -42,7 +45,7 @@ abstract class LinkQueue extends TaskQueue {
 
   abstract boolean advance(Link open) throws IOException, BrokenLinkException;
 
-  /** Adds the rank at the other end, or those that the network waits for. */
+  /** Adds the rank at the other end or, for a link to CollNet, the other ranks of its group. */
   final void addOtherEnd(BitSet peers) {
     if (link instanceof GroupLink group) {
       group.addOtherRanks(peers);
@@ -51,7 +54,7 @@ abstract class LinkQueue extends TaskQueue {
     }
   }
 
-  /** Only once the queue is past its header. */
+  /** Returns the link, which is sure to be open only once the queue is past its header. */
   final Link openLink() {
     return Objects.requireNonNull(link);
   }

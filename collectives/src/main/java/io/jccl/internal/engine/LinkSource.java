@@ -4,7 +4,7 @@ import io.jccl.internal.failure.CallHistory;
 import io.jccl.spi.Link;
 import org.jspecify.annotations.Nullable;
 
-/** Gives the engine its links. */
+/** Gives an engine its links, and the little that it needs to know of the peers. */
 public interface LinkSource {
   /** Starts to open the link on first use, and returns null until it is open. Never blocks. */
   @Nullable Link poll(int peer, int linkId);
@@ -12,7 +12,10 @@ public interface LinkSource {
   /** Sends a {@link CallHistory#inquiry} to a peer, if it can without blocking. */
   void inquire(int peer, byte[] inquiry);
 
-  /** Takes back all memory that links have lent to peers. */
+  /**
+   * Cancels all zero-copy transfers after a failure, so that no peer uses this rank's buffers any
+   * more.
+   */
   void recallAll();
 
   /** Whether a peer has closed its communicator in good order. */

@@ -7,11 +7,15 @@ import io.jccl.internal.schedule.Schedule;
 import io.jccl.spi.Span;
 import org.jspecify.annotations.Nullable;
 
-/** An op while it runs: where its block lies in this call, and how far into it the op has got. */
+/**
+ * An op of a schedule while it runs in one channel. It knows how many bytes of its block are done,
+ * and which other tasks it must stay behind, by the rules of {@link
+ * io.jccl.internal.schedule.Dataflow}.
+ */
 final class OpTask extends BoundOp {
   private static final OpTask[] NONE = {};
 
-  /** Per source, the queue of its link, or null if it is local. */
+  /** For each source, the queue of the link that it comes from, or null if it is local. */
   final @Nullable ReceiveQueue[] sourceQueues;
 
   final Span[] sourceSpans;
@@ -59,7 +63,10 @@ final class OpTask extends BoundOp {
     return context.wholeElements(limit) - doneBytes;
   }
 
-  /** An empty block is done from the start, but must not let the next task jump the line. */
+  /**
+   * Whether the task that takes its turn after this one may start. A task with an empty block is
+   * done from the start, so the answer then depends on the task before it.
+   */
   private boolean isPastItsTurn() {
     OpTask task = this;
     while (task.bytes == 0 && task.turnBefore != null) {
@@ -68,7 +75,7 @@ final class OpTask extends BoundOp {
     return task.doneBytes == task.bytes;
   }
 
-  /** Points a span at the next bytes of the block, in a place that is not a wire. */
+  /** Points a span at the block's next bytes in the input, the output or scratch memory. */
   Span locate(Operand place, Span span, long length) {
     if (place == Operand.User.INPUT) {
       return span.pointInto(context.input, inputOffset + doneBytes, length);

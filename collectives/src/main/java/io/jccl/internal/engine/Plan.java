@@ -18,7 +18,11 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A schedule made ready to run, again and again, with all its state allocated beforehand. */
+/**
+ * A schedule compiled for the host's engine: a task for each op and channel, in a queue for each
+ * direction of a link. All its state is allocated here, so it runs again and again without
+ * allocating. One call at a time may use it.
+ */
 public final class Plan {
   private static final long UNBOUND = -1;
 
@@ -60,14 +64,17 @@ public final class Plan {
             .toArray(TaskQueue[]::new);
   }
 
-  /** The plan that copies a call's input to its output, on the host or on a GPU. */
+  /** Returns a plan that copies a call's input to its output, on the host or on a GPU. */
   static Plan copying(Workspace workspace) {
     Op copy = new Op(0, 0, Operand.User.OUTPUT, List.of(Operand.User.INPUT));
     Schedule alone = new Schedule(Operator.BROADCAST, 0, 1, 0, Partition.even(1, 1), List.of(copy));
     return new Plan(alone, new WireOptions(Protocol.SIMPLE, 1), false, workspace);
   }
 
-  /** False where only the root has an input, and this is another rank. */
+  /**
+   * Whether this rank's input is read. It is not if only the root has one, and this is another
+   * rank.
+   */
   boolean readsInput() {
     return readsInput;
   }

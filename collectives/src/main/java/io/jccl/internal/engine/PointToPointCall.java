@@ -10,11 +10,11 @@ import io.jccl.spi.Span;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
-/** A send or a receive, with its progress. Reused from call to call. */
+/**
+ * A <em>message</em>, which is a send or a receive, with its progress. It is reused from call to
+ * call.
+ */
 public final class PointToPointCall {
-  /** Messages have a link of their own, so they need no order relative to collectives. */
-  public static final int USER_LINK = -1;
-
   private final Region region = new Region();
   private final long[] header = Signature.blank();
   private final long[] theirHeader = Signature.blank();
@@ -29,16 +29,16 @@ public final class PointToPointCall {
   /** The message before this one to the same peer, or from it, in the same batch. */
   @Nullable PointToPointCall previous;
 
-  /** How many of the batch's first calls must end before this starts. */
-  public int follows;
+  /** How many of the batch's first collectives must end before this message starts. */
+  public int callsBefore;
 
-  /** For a send to the rank itself, its receive. */
+  /** The matching receive, if this is a send to the rank itself. */
   @Nullable PointToPointCall ownReceive;
 
-  /** The caller's memory, for a receive whose region is staging memory. */
+  /** The caller's buffer, if this is a receive that was redirected to staging memory. */
   @Nullable Region destination;
 
-  /** Starts afresh; the region is held next. */
+  /** Sets the message up anew. The caller then points {@link #region} at its buffer. */
   public void set(boolean sends, int peer, int linkId, ElementType type, long count) {
     this.sends = sends;
     this.peer = peer;
@@ -47,14 +47,17 @@ public final class PointToPointCall {
     pastHeader = false;
     doneBytes = 0;
     done = false;
-    follows = 0;
+    callsBefore = 0;
   }
 
   public Region region() {
     return region;
   }
 
-  /** The memory that the caller sees read or written. A send of a snapshot has none left. */
+  /**
+   * The memory against which later calls are checked for conflicts. For a send from a snapshot it
+   * is the snapshot, so the caller's buffer conflicts with nothing.
+   */
   Region visibleRegion() {
     return destination == null ? region : destination;
   }
@@ -75,9 +78,11 @@ public final class PointToPointCall {
     return header[1];
   }
 
-  /** False for the messages that measure a link. */
+  /**
+   * Whether the user made this call. The messages that measure a link at start-up are JCCL's own.
+   */
   boolean isUserCall() {
-    return linkId == USER_LINK;
+    return linkId == LinkIds.USER_MESSAGES;
   }
 
   boolean isDone() {
@@ -85,7 +90,7 @@ public final class PointToPointCall {
   }
 
   boolean mayStart(int endedCalls) {
-    return !done && endedCalls >= follows && (previous == null || previous.done);
+    return !done && endedCalls >= callsBefore && (previous == null || previous.done);
   }
 
   boolean advance(LinkSource links) throws BrokenLinkException {

@@ -10,7 +10,7 @@ import java.util.BitSet;
 final class ReceiveQueue extends LinkQueue {
   private final long[] theirHeader = Signature.blank();
 
-  /** Whether the link had too little when it was last read, for the message of a timeout. */
+  /** Whether the link had too little data when it was last read. A timeout then names its peer. */
   private boolean lacksData;
 
   ReceiveQueue(CallContext context, OpTask[] tasks, int peer, int linkId) {
@@ -53,7 +53,10 @@ final class ReceiveQueue extends LinkQueue {
     return runsHere(task) ? reduce(task, length) : 0;
   }
 
-  /** The queue of a task's first link runs it, when it is that task's turn on all its links. */
+  /**
+   * Whether this queue may run a task now. The queue of the task's first link runs it, once the
+   * task is at the head of the queues of all its links.
+   */
   private boolean runsHere(OpTask task) {
     boolean first = true;
     for (ReceiveQueue queue : task.sourceQueues) {
@@ -91,7 +94,10 @@ final class ReceiveQueue extends LinkQueue {
     return consumed;
   }
 
-  /** Of all links, even if one has broken: a peer may be waiting for the end of its loan. */
+  /**
+   * Ends the peek on every link, even if one has broken, because a peer may be waiting for the end
+   * of its zero-copy send.
+   */
   private static void release(OpTask task, int sources, long bytes) throws BrokenLinkException {
     BrokenLinkException broken = null;
     for (int i = 0; i < sources; i++) {

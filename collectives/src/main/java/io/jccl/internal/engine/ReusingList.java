@@ -4,7 +4,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Supplier;
 
-/** A list that keeps its items when cleared, and hands them out again. */
+/**
+ * A list that keeps its items when it is cleared and hands them out again, so that filling it
+ * allocates nothing. The item just past its end is the <em>spare</em>.
+ */
 public final class ReusingList<T> {
   private final List<T> items = new ArrayList<>();
   private final Supplier<T> factory;
@@ -14,7 +17,7 @@ public final class ReusingList<T> {
     this.factory = factory;
   }
 
-  /** The item past the end, which {@link #add} makes part of the list. */
+  /** Returns the spare, which {@link #add} makes part of the list. */
   T spare() {
     if (size == items.size()) {
       items.add(factory.get());
@@ -22,12 +25,12 @@ public final class ReusingList<T> {
     return items.get(size);
   }
 
-  /** Puts a new item before the spare, to be added first. */
+  /** Returns a new spare. The old one is the spare again once the new one has been added. */
   T insertSpare() {
     return put(size);
   }
 
-  /** Adds an item in the middle of the list. The spare stays the spare. */
+  /** Adds an item at the index and returns it. The spare does not change. */
   T insert(int index) {
     T item = put(index);
     size++;

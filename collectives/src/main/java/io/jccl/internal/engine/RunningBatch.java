@@ -7,8 +7,9 @@ import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The batch that is running. Its collectives go one after another, while its messages, in order per
- * peer and direction, go on beside them. A send starts after the calls that it follows.
+ * The progress of the batch that the host's engine is running. Its collectives run one after
+ * another. Its messages, which are the sends and receives, run beside them, in order for each peer
+ * and direction. A send waits for the collectives that write its data.
  */
 final class RunningBatch {
   private final int rank;
@@ -16,7 +17,7 @@ final class RunningBatch {
   private final CallHistory history;
   private final Log log;
 
-  /** By peer and direction; empty between batches. */
+  /** The latest message for each peer and direction. It is used only while a batch starts. */
   private final @Nullable PointToPointCall[] lastMessages;
 
   private final BitSet awaited = new BitSet();
@@ -142,7 +143,7 @@ final class RunningBatch {
     return advanced;
   }
 
-  /** Charges this much of a wait to the peers that it is for. */
+  /** Reports this much of a wait to the listener, against the peers that are awaited. */
   void waited(long nanos) {
     if (timer != null) {
       timer.waited(awaitedPeers(), nanos);
@@ -166,7 +167,7 @@ final class RunningBatch {
     BitSet peers = peersOfCall();
     for (int i = firstOpenMessage; i < batch.messages.size(); i++) {
       PointToPointCall message = batch.messages.get(i);
-      if (!message.isDone() && message.peer() != rank && endedCalls() >= message.follows) {
+      if (!message.isDone() && message.peer() != rank && endedCalls() >= message.callsBefore) {
         peers.set(message.peer());
       }
     }

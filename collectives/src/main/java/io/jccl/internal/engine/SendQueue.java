@@ -4,7 +4,7 @@ import io.jccl.spi.Link;
 import java.io.IOException;
 import java.util.BitSet;
 
-/** The tasks that send on one link. */
+/** The tasks that send on one link, in the order in which the peer receives their bytes. */
 final class SendQueue extends LinkQueue {
   private boolean started;
   private boolean flushed;

@@ -4,7 +4,10 @@ import io.jccl.spi.Span;
 import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
-/** Tasks that take turns, pass by pass. See {@link io.jccl.internal.schedule.Dataflow}. */
+/**
+ * Tasks that run in a fixed order, pass by pass. A <em>pass</em> takes each task through the next
+ * piece of its block. {@link io.jccl.internal.schedule.Dataflow} has the rules.
+ */
 abstract class TaskQueue {
   final CallContext context;
   final Span span = new Span();
@@ -20,7 +23,7 @@ abstract class TaskQueue {
     this.tasks = tasks;
   }
 
-  /** After the tasks have been bound to new counts. */
+  /** Recomputes the queue's sizes, once its tasks have been bound to new counts. */
   final void addUpSizes() {
     totalBytes = 0;
     longestBytes = 0;
@@ -50,10 +53,14 @@ abstract class TaskQueue {
     return null;
   }
 
-  /** Moves about one chunk at most, so that the queues interleave and data stays in the cache. */
+  /**
+   * Does what can be done without waiting, and returns whether that was anything. It moves about
+   * one chunk at most, so that the queues interleave and data stays in the cache.
+   */
   abstract boolean advance() throws BrokenLinkException;
 
   abstract boolean isDone();
 
+  /** Adds the ranks that this queue is waiting for, if any. */
   void addAwaitedPeer(BitSet peers) {}
 }

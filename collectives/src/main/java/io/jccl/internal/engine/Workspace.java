@@ -6,25 +6,31 @@ import io.jccl.internal.memory.Arithmetic;
 import io.jccl.internal.schedule.Dataflow;
 import io.jccl.internal.settings.Subsystem;
 
-/** What all plans of one communicator share, since only one of them runs at a time. */
+/**
+ * The links, the kernels and the scratch memory that all plans of one communicator share. Sharing
+ * is safe because only one plan runs at a time.
+ */
 public final class Workspace implements AutoCloseable {
 
   /**
-   * A piece and its operand then stay in the second-level cache until the result has gone out. On a
-   * network, the further waits would cost more than that saves.
+   * The largest piece within one host. A piece and its operand then stay in the second-level cache
+   * until the result has gone out. On a network, the further waits would cost more than that saves.
    */
   private static final long CACHED_PIECE_BYTES = 256 << 10;
 
   final LinkSource links;
   final Arithmetic arithmetic = new Arithmetic();
 
-  /** How much of each block one pass covers. A power of two, and the same on all ranks. */
+  /** How much of each block one pass covers. It is a power of two, and the same on all ranks. */
   final long pieceBytes;
 
   private final Log log;
   private Allocation scratch = Allocation.of(0);
 
-  /** {@code inMemory}, the same on all ranks, says that no link is meant to be a network's. */
+  /**
+   * Makes a workspace. {@code inMemory} says that no link is meant to use a network, and must be
+   * the same on all ranks.
+   */
   public Workspace(int ranks, boolean inMemory, LinkSource links, Log log) {
     this.log = log;
     this.links = links;
@@ -40,7 +46,9 @@ public final class Workspace implements AutoCloseable {
     return arithmetic.instructionSet();
   }
 
-  /** The address of at least this much scratch memory. What it held is lost. */
+  /**
+   * Returns the address of at least this much scratch memory, whose earlier contents may be lost.
+   */
   long scratch(long bytes) {
     if (scratch.bytes() < bytes) {
       Allocation larger = Allocation.of(Long.highestOneBit(bytes - 1) << 1);

@@ -14,31 +14,35 @@ import org.jspecify.annotations.Nullable;
  * thread reads.
  *
  * <p>Ranks that disagree on a call may pick different algorithms, and then wait on links that no
- * header ever crosses. So a rank that has waited for a while sends its signature to the peers it
- * waits for, over the control connections, and each compares it with its own history.
+ * header ever crosses. So a rank that has waited for a while sends an <em>inquiry</em>, which holds
+ * its {@link Signature}, to the peers it waits for, over the control connections, and each compares
+ * it with its own history.
  */
 public final class CallHistory {
   private static final int CALLS = 256;
   private static final int CALLS_SHOWN = 3;
   private static final int CALLS_COMPARED = 16;
 
-  /** After the calls' entries: the latest send or receive, and the call that it came after. */
+  /**
+   * The words after the collectives' entries hold the latest send or receive, the number of the
+   * collective before it, the number of the latest collective, and whether the rank is in a call.
+   */
   private static final int MESSAGE = 2 * CALLS;
 
   private static final int MESSAGE_AFTER = MESSAGE + 2;
   private static final int LATEST = MESSAGE + 3;
   private static final int BUSY = MESSAGE + 4;
 
-  /** An entry is words 0 and 1 of a signature. */
+  /** A ring of entries, each of which is words 0 and 1 of a call's signature. */
   private final AtomicLongArray words = new AtomicLongArray(BUSY + 1);
 
-  /** The calls of start-up count from far above the user's, which count from 1. */
+  /** The latest call's number. JCCL's own calls at start-up count from far above the user's. */
   private long sequence = Signature.START_UP;
 
   private long chain;
   private volatile boolean started;
 
-  /** Ends start-up. */
+  /** Ends start-up, so that the user's calls count from 1. */
   public void restartNumbering() {
     sequence = 0;
     chain = 0;
@@ -73,7 +77,7 @@ public final class CallHistory {
     words.setRelease(at, first);
   }
 
-  /** Null if the entry is empty, or was rewritten meanwhile. */
+  /** Returns an entry, or null if it is empty or was rewritten while it was read. */
   private long @Nullable [] get(int at) {
     long[] entry = {words.get(at), words.get(at + 1), 0};
     return entry[0] != 0 && entry[0] == words.get(at) ? entry : null;
@@ -83,7 +87,7 @@ public final class CallHistory {
     return 2 * (int) (number & CALLS - 1);
   }
 
-  /** Null if the call is yet to come, or long past. */
+  /** Returns a call's signature, or null if the call is yet to come or no longer kept. */
   public long @Nullable [] call(long number) {
     long[] entry = get(indexOf(number));
     return entry != null && Signature.distance(number, Signature.sequenceOf(entry)) == 0
@@ -102,13 +106,16 @@ public final class CallHistory {
     return last != null && Signature.hasRoot(last);
   }
 
-  /** Equal on two ranks if they agree on all calls up to this one. Null as for {@link #call}. */
+  /**
+   * Returns a text that is equal on two ranks if they agree on all calls up to this one, or null
+   * where {@link #call} does.
+   */
   public @Nullable String fingerprint(long number) {
     long[] entry = call(number);
     return entry == null ? null : Arrays.toString(entry);
   }
 
-  /** The calls that lead up to this number, as far as the rank has made them. */
+  /** Describes the calls that lead up to this number, as far as the rank has made them. */
   public List<String> callsUpTo(long number) {
     return LongStream.rangeClosed(Math.max(1, number - CALLS_COMPARED + 1), number)
         .mapToObj(this::call)
@@ -117,7 +124,7 @@ public final class CallHistory {
         .toList();
   }
 
-  /** The rank's last calls for people, newest first. */
+  /** Describes the rank's last calls for a report, newest first. */
   public String lastCalls() {
     if (!started) {
       return "starting up";
@@ -138,7 +145,7 @@ public final class CallHistory {
     return calls.isEmpty() ? "no call yet" : state + String.join("; ", calls);
   }
 
-  /** The latest call's signature, for a peer's {@link #disagreement}. */
+  /** Returns the latest call's signature as bytes, for a peer's {@link #disagreement}. */
   public byte[] inquiry() {
     int at = indexOf(sequence);
     return inquiry(new long[] {words.get(at), words.get(at + 1)});
@@ -148,7 +155,10 @@ public final class CallHistory {
     return ByteBuffer.allocate(2 * Long.BYTES).putLong(call[0]).putLong(call[1]).array();
   }
 
-  /** How a peer's call differs from this rank's of the same number; null if it is not known to. */
+  /**
+   * Returns how a peer's call differs from this rank's of the same number, or null if it does not
+   * or if that call is not kept here.
+   */
   public @Nullable Fault disagreement(int rank, int peer, byte[] inquiry) {
     ByteBuffer bytes = ByteBuffer.wrap(inquiry);
     return disagreement(rank, peer, new long[] {bytes.getLong(), bytes.getLong(), 0});
@@ -161,7 +171,10 @@ public final class CallHistory {
         : Signature.mismatch(rank, mine, peer, theirs);
   }
 
-  /** A header that an earlier call left on the link is compared with that call. */
+  /**
+   * Explains an unexpected header. If it belongs to another of this rank's calls, it is compared
+   * with that call and not with the running one.
+   */
   public Fault explain(int rank, MismatchException found) {
     Fault ofThatCall =
         Signature.isMessage(found.theirs) ? null : disagreement(rank, found.peer, found.theirs);

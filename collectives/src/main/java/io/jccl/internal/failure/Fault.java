@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param rank the rank at fault, or {@link #UNKNOWN}
  * @param call the number of the call that the ranks disagree on, or {@link #UNKNOWN}
- * @param text names the ranks that it speaks of, since all ranks will show it
+ * @param text the cause, which must name each rank that it speaks of, since all ranks will show it
  */
 public record Fault(Reason reason, int rank, long call, String text) {
   public static final int UNKNOWN = -1;
@@ -26,7 +26,9 @@ public record Fault(Reason reason, int rank, long call, String text) {
     return new Fault(Reason.MISMATCH, UNKNOWN, call, text);
   }
 
-  /** {@code details} are further lines, each after its line break. */
+  /**
+   * Makes the exception. {@code details} are further lines, each of which begins with a line break.
+   */
   public JcclException toException(String details, @Nullable Throwable cause) {
     return new JcclException(reason, rank, text + details, cause);
   }

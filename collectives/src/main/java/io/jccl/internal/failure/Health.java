@@ -15,9 +15,12 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The first failure of a communicator, wherever it happened. Every wait polls it. Thread-safe.
- * Whatever makes an exception may wait a second for the other ranks' last calls, so the network
- * thread only ever calls {@code fail}.
+ * Holds the first failure of a communicator, on whichever rank it happened. Every wait polls it. It
+ * also tracks whether the user has seen the failure, so that closing can throw one that would
+ * otherwise be lost. Thread-safe.
+ *
+ * <p>A method that makes an exception may wait a second for the other ranks' last calls, so the
+ * network thread only ever calls {@code fail}.
  */
 public final class Health implements CommunicatorListener.Status {
   private static final long EXPLANATION_NANOS = 2_000_000_000;
@@ -34,7 +37,10 @@ public final class Health implements CommunicatorListener.Status {
   private volatile boolean unattendedCallFailed;
   private volatile @Nullable Thread progressThread;
 
-  /** {@code details} gives the lines that follow a fault's own. */
+  /**
+   * Makes a healthy state. {@code details} gives the lines of a report that follow a fault's own
+   * text.
+   */
   public Health(
       int rank,
       Launcher launcher,
@@ -46,12 +52,18 @@ public final class Health implements CommunicatorListener.Status {
     this.details = details;
   }
 
-  /** What this thread throws reaches the caller only if the caller awaits it. */
+  /**
+   * Names the thread that runs asynchronous calls. A failure that is thrown there does not count as
+   * seen by the user.
+   */
   public void setProgressThread(Thread thread) {
     progressThread = thread;
   }
 
-  /** A call has failed that was left to the background or to a stream. */
+  /**
+   * Records that a call has failed in the background or on a stream, where no caller got the
+   * exception.
+   */
   public void noteUnattendedCall() {
     unattendedCallFailed = true;
   }
@@ -72,18 +84,24 @@ public final class Health implements CommunicatorListener.Status {
     }
   }
 
-  /** A link that broke for want of a descriptor has lost no peer, and a retry would not help. */
+  /**
+   * Rewrites a fault whose cause is a lack of file descriptors. It must not count as a lost peer,
+   * since a retry would not help.
+   */
   private Fault withoutDescriptors(Fault fault) {
     Reason reason = fault.reason() == Reason.LOST ? Reason.OTHER : fault.reason();
     return Fault.of(reason, rank, Descriptors.withRemedy(fault.text()));
   }
 
-  /** For a failure of no particular kind. The message names the rank, since all will show it. */
+  /**
+   * Records a failure of no particular kind. The message must name the rank, since all will show
+   * it.
+   */
   public void fail(String message, @Nullable Throwable cause) {
     fail(Fault.of(Reason.OTHER, message), cause);
   }
 
-  /** The rank's own code gives up. */
+  /** Records a failure of the user's own code, which the user therefore knows of. */
   public void abort(Throwable cause) {
     callerKnows = true;
     fail(Fault.of(Reason.ABORTED, rank, "rank %s failed: %s".formatted(rank, cause)), cause);
@@ -103,8 +121,8 @@ public final class Health implements CommunicatorListener.Status {
   }
 
   /**
-   * For a rank that has lost a peer: waits a little for the news of why, which names the guilty
-   * rank. {@code peerHasLeft} is an explanation too.
+   * Waits a little, after a connection has broken, for another rank's report of the real cause. The
+   * wait also ends when {@code peerHasLeft}, which explains the break too.
    */
   public void awaitExplanation(BooleanSupplier peerHasLeft) {
     long start = System.nanoTime();
@@ -123,7 +141,10 @@ public final class Health implements CommunicatorListener.Status {
     }
   }
 
-  /** For calls. Also fails if the launcher has cancelled the rank, or the thread is interrupted. */
+  /**
+   * Throws the failure to a call. It first fails the communicator if the launcher has cancelled the
+   * rank or the thread is interrupted.
+   */
   public void throwIfFailedOrCancelled() {
     failIfCancelled();
     Failure failure = first.get();
@@ -144,7 +165,9 @@ public final class Health implements CommunicatorListener.Status {
     return Optional.ofNullable(first.get()).map(Failure::fault);
   }
 
-  /** The lines that follow the failure's own; none if there is no failure. */
+  /**
+   * The lines of the report that follow the failure's own text, or empty if there is no failure.
+   */
   @Override
   public String details() {
     return failure().map(details).orElse("");
@@ -156,8 +179,8 @@ public final class Health implements CommunicatorListener.Status {
   }
 
   /**
-   * The failure, if it cost this rank a call and nothing has thrown it: a mismatch among calls that
-   * only sent, or any failure of a call that nobody awaited.
+   * Returns the failure if it spoiled a call of this rank and the user has not seen it. That is a
+   * mismatch among calls that only sent, or any failure of a call that nobody awaited.
    */
   public Optional<JcclException> unseenFailure() {
     boolean isMismatch = failure().filter(fault -> fault.reason() == Reason.MISMATCH).isPresent();

@@ -3,13 +3,13 @@ package io.jccl.internal.failure;
 import java.util.BitSet;
 import java.util.StringJoiner;
 
-/** Sets of ranks, for messages. */
+/** Writes sets of ranks for error messages and logs. */
 public final class RankList {
   private static final int MOST_RUNS = 20;
 
   private RankList() {}
 
-  /** Such as {@code rank 2} or {@code ranks 0, 1, 4-9}. */
+  /** Returns a text such as {@code rank 2} or {@code ranks 0, 1, 4-9}. */
   public static String of(BitSet ranks) {
     StringJoiner text = new StringJoiner(", ", ranks.cardinality() == 1 ? "rank " : "ranks ", "");
     int first = ranks.nextSetBit(0);

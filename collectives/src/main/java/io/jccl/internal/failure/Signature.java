@@ -7,8 +7,9 @@ import io.jccl.spi.Link;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The header of every message: which call its sender is in. The receiver compares it with its own
- * before it reads a byte, so a mismatch is an error and never wrong data.
+ * Writes and reads the header of every message on a link, which says what call its sender is in.
+ * The receiver compares it with its own before it reads a byte, so a mismatch is an error and never
+ * wrong data.
  *
  * <p>Word 0 holds, from the top, the call's number (28 bits), its kind (5), type (4), reduction
  * (3), whether it is on device memory (1) and root (23). Word 1 holds a digest of all calls so far
@@ -16,7 +17,9 @@ import org.jspecify.annotations.Nullable;
  * counts (40). Word 2 is the length of the message in bytes.
  */
 public final class Signature {
-  /** The number before the first of the calls that a communicator makes for itself. */
+  /**
+   * The calls that a communicator makes for itself at start-up are numbered from just above this.
+   */
   public static final long START_UP = (1 << 28) - 64;
 
   private static final int BARRIER = 31;
@@ -68,13 +71,16 @@ public final class Signature {
     return (value ^ value >>> 32) * 0x9E3779B97F4A7C15L;
   }
 
+  /** Writes the header of a send or a receive, which has no number and is equal at both ends. */
   public static void fillMessage(long[] header, ElementType type, long count) {
     header[0] = (long) MESSAGE << 31 | (long) type.ordinal() << 27;
     header[1] = count;
     header[2] = count * type.bytes();
   }
 
-  /** Word 0 of a message as one of its ends sees it. It stays in that rank's history. */
+  /**
+   * Returns word 0 of a send or a receive with its direction and peer, for the rank's own history.
+   */
   public static long ofOneEnd(long[] header, boolean sends, int peer) {
     return (long) (sends ? SEND : RECEIVE) << 31 | (header[0] & 15L << 27) | peer;
   }
@@ -92,7 +98,7 @@ public final class Signature {
     return header[1] & COUNT_BITS;
   }
 
-  /** Such as {@code 100 float32}. */
+  /** Returns a text such as {@code 100 float32}. */
   public static String elements(long[] header) {
     return countOf(header) + " " + typeOf(header);
   }
@@ -101,7 +107,7 @@ public final class Signature {
     return TYPES[(int) (header[0] >>> 27) & 15];
   }
 
-  /** Only for a call that reduces. */
+  /** Returns the reduction of a call, which must have one. */
   public static ReduceOp foldOf(long[] header) {
     return REDUCTIONS[(int) (header[0] >>> 24) & 7];
   }
@@ -126,7 +132,7 @@ public final class Signature {
     return a[0] == b[0] && a[1] == b[1] && a[2] == b[2];
   }
 
-  /** Such as {@code call 3, AllReduce(sum) of 100 float32}. */
+  /** Returns a text such as {@code call 3, AllReduce(sum) of 100 float32}. */
   public static String describe(long[] header) {
     String call =
         sequenceOf(header) > START_UP ? "start-up, " : "call " + sequenceOf(header) + ", ";

@@ -15,7 +15,9 @@ import java.time.Duration;
 public record Timeouts(long stallNanos, long limitNanos, String setting) {
   public static final long FOR_EVER = Long.MAX_VALUE;
 
-  /** A stall is reported halfway to the limit at the latest. */
+  /**
+   * Reads the timeouts from the settings. A stall is reported halfway to the limit at the latest.
+   */
   public static Timeouts of(Settings settings, Setting<Duration> limit) {
     long limitNanos = nanosOf(settings.get(limit));
     long stallNanos = nanosOf(settings.get(SettingsTable.STALL_WARNING));
@@ -29,7 +31,7 @@ public record Timeouts(long stallNanos, long limitNanos, String setting) {
     return time.isZero() ? FOR_EVER : time.toNanos();
   }
 
-  /** Such as {@code 60} or {@code 0.25}. */
+  /** Returns the time in seconds, such as {@code 60} or {@code 0.25}. */
   public static String seconds(long nanos) {
     return BigDecimal.valueOf(nanos / 1_000_000, 3).stripTrailingZeros().toPlainString();
   }

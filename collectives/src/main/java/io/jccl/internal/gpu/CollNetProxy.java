@@ -5,8 +5,9 @@ import io.jccl.spi.Link;
 import io.jccl.spi.Span;
 
 /**
- * Plays the far kernel of a head's connection to CollNet: what it takes goes to the network, and
- * what comes back it posts. All heads must reduce in one order, so it serves one channel.
+ * Connects a rank's kernel to CollNet. To the kernel it acts as the peer's kernel would: it takes
+ * the posted chunks and sends them to the network, and posts the reduced chunks that come back. All
+ * ranks of a CollNet group must reduce in one order, so it serves only one channel.
  */
 final class CollNetProxy implements ProxyTask {
   private final CollNetLink link;
@@ -23,14 +24,14 @@ final class CollNetProxy implements ProxyTask {
   private boolean owesPost;
   private long unreceivedBytes;
 
-  CollNetProxy(CollNetLink link, GpuLayout fleet, Mailboxes incoming, Mailboxes outgoing) {
+  CollNetProxy(CollNetLink link, GpuLayout layout, Mailboxes incoming, Mailboxes outgoing) {
     this.link = link;
     this.in = incoming;
     this.out = outgoing;
-    this.slotBytes = fleet.slotBytes;
+    this.slotBytes = layout.slotBytes;
   }
 
-  /** The head that this rank asks what call it is in. */
+  /** The next rank of the CollNet group, which this rank asks what call it is in. */
   @Override
   public int peer() {
     return link.heads().rankAhead(1);
@@ -70,7 +71,10 @@ final class CollNetProxy implements ProxyTask {
     return true;
   }
 
-  /** Even an empty message gets one post. */
+  /**
+   * Posts the next reduced chunk to the kernel. Even an empty message gets one post, for its
+   * signature.
+   */
   private boolean receive() {
     awaitsVote = awaitsVote && !link.receiveHeader(ofResult);
     if (awaitsVote || !owesPost || in.posts(0) - out.acks(0) == GpuLayout.SLOTS) {

@@ -6,7 +6,10 @@ import io.jccl.internal.schedule.Dataflow;
 import io.jccl.internal.schedule.Schedule;
 import java.util.Arrays;
 
-/** A schedule as a {@link DeviceProgram} needs it. The kernel cuts the blocks into channels. */
+/**
+ * A schedule's ops and queues in the form that a {@link DeviceProgram} is written from. It has no
+ * channels, because the kernel itself divides each block among them.
+ */
 final class DevicePlan {
   final Dataflow dataflow;
   final Dataflow.Queue[] queues;
@@ -14,10 +17,10 @@ final class DevicePlan {
   final int scratchSlots;
   final boolean usesCollNet;
 
-  /** Per op and source, the queue of its wire, or -1. */
+  /** For each op and source, the index of the queue that receives it, or -1 if it is local. */
   final int[][] sourceQueues;
 
-  /** Per op, the queue that it sends on, or -1. */
+  /** For each op, the index of the queue that it sends on, or -1. */
   final int[] sendQueues;
 
   /** Returns the GPU's form of a plan, which is made on first use. */

@@ -7,6 +7,7 @@ import io.jccl.ReduceOp;
 import io.jccl.internal.engine.BoundOp;
 import io.jccl.internal.engine.CallBatch;
 import io.jccl.internal.engine.CollectiveCall;
+import io.jccl.internal.engine.LinkIds;
 import io.jccl.internal.engine.PointToPointCall;
 import io.jccl.internal.failure.CallHistory;
 import io.jccl.internal.failure.Signature;
@@ -24,8 +25,11 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A batch in the form that the kernel interprets. program.h names the words. It is written afresh
- * for each batch, and allocates nothing once it has held one as long.
+ * A batch of calls as the words that the GPU's kernel interprets; program.h names them. A program
+ * has a <em>part</em> for each collective, send or receive, and then the parts' queues, tasks and
+ * operands. A <em>block</em> here is a CUDA thread block, which runs one channel.
+ *
+ * <p>The program is written afresh for each batch, and allocates only to grow.
  */
 final class DeviceProgram {
   private static final int NOTHING = -1;
@@ -36,7 +40,8 @@ final class DeviceProgram {
   private static final int SCRATCH = 1;
   private static final int WIRE = 2;
 
-  // How many words each struct has, or how many of them belong to the block or the connection.
+  // These count the words of the structs in program.h. OWN words start as 0 and belong to the
+  // kernel, and END words describe the connection.
   private static final int PROGRAM_OWN_WORDS = 9;
   private static final int PART_WORDS = 10;
   private static final int QUEUE_WORDS = 29;
@@ -45,12 +50,12 @@ final class DeviceProgram {
   private static final int TASK_WORDS = 13;
   private static final int OPERAND_WORDS = 3;
 
-  /** A smaller block is copied sooner than its loan would be acknowledged. */
-  private static final long LEAST_LOAN_BYTES = 4 << 10;
+  /** Fewer bytes than this are copied sooner than a zero-copy send would be acknowledged. */
+  private static final long LEAST_ZERO_COPY_BYTES = 4 << 10;
 
   private final int rank;
   private final int ranks;
-  private final GpuLayout fleet;
+  private final GpuLayout layout;
   private final GpuConnections connections;
   private final CallHistory history;
   private final Log log;
@@ -64,7 +69,7 @@ final class DeviceProgram {
   private final long[] signature = Signature.blank();
   private final List<Allocation> allocations = new ArrayList<>();
 
-  /** By peer and direction, the part of the latest message. */
+  /** For each peer and direction, the part of the latest send or receive. */
   private final int[] lastMessages;
 
   private int blocks;
@@ -76,10 +81,10 @@ final class DeviceProgram {
   private boolean partUsesCollNet;
 
   DeviceProgram(
-      int rank, GpuLayout fleet, GpuConnections connections, CallHistory history, Log log) {
+      int rank, GpuLayout layout, GpuConnections connections, CallHistory history, Log log) {
     this.rank = rank;
-    this.ranks = fleet.size();
-    this.fleet = fleet;
+    this.ranks = layout.size();
+    this.layout = layout;
     this.connections = connections;
     this.history = history;
     this.log = log;
@@ -97,7 +102,7 @@ final class DeviceProgram {
     }
     for (int i = 0; i < batch.messages.size(); i++) {
       int peer = batch.messages.get(i).peer();
-      open &= peer == rank || connections.poll(peer, PointToPointCall.USER_LINK) != null;
+      open &= peer == rank || connections.poll(peer, LinkIds.USER_MESSAGES) != null;
     }
     return open;
   }
@@ -113,7 +118,7 @@ final class DeviceProgram {
     staysOnDevice = true;
     int followed = batch.calls.size() - 1;
     for (int i = 0; i < batch.messages.size(); i++) {
-      followed = Math.max(followed, batch.messages.get(i).follows);
+      followed = Math.max(followed, batch.messages.get(i).callsBefore);
     }
     for (int turn = 0; turn < batch.calls.size(); turn++) {
       addCall(batch.calls.get(turn), turn, turn < followed);
@@ -147,7 +152,7 @@ final class DeviceProgram {
       task.bind(call, 0, 1);
       longestBytes = Math.max(longestBytes, task.bytes);
     }
-    // Room for a channel's uneven share, and for a block to keep its alignment.
+    // A scratch slot has extra room for a channel's uneven part, and to keep the data's alignment.
     long slotBytes = Math.min(2 * partPieceBytes, (longestBytes / partChannels + 256) & -128);
     slotBytes += 128;
     scratchBytes = Math.max(scratchBytes, plan.scratchSlots * slotBytes);
@@ -175,14 +180,16 @@ final class DeviceProgram {
     }
   }
 
-  /** Up to {@code pieceBytes}; the caller adds the rest. */
+  /**
+   * Adds a part's words up to {@code pieceBytes} and returns its index. The caller adds the rest.
+   */
   private int addPart(ElementType type, @Nullable ReduceOp op, long bytes) {
     int part = parts.size() / PART_WORDS;
     partBytes = bytes;
-    // All heads must give CollNet the same requests in one order, and its slots divide the host's
-    // piece.
-    partChannels = partUsesCollNet ? 1 : fleet.channelsFor(bytes);
-    partPieceBytes = partUsesCollNet ? Dataflow.pieceBytes(ranks) : fleet.pieceBytes;
+    // All ranks must give CollNet the same requests in one order, so it gets one channel. It gets
+    // the host's piece too, which its requests divide evenly.
+    partChannels = partUsesCollNet ? 1 : layout.channelsFor(bytes);
+    partPieceBytes = partUsesCollNet ? Dataflow.pieceBytes(ranks) : layout.pieceBytes;
     blocks = Math.max(blocks, partChannels);
     ReduceOp fold = op == null || op == ReduceOp.AVG ? ReduceOp.SUM : op;
     parts.add(signature[0]).add(signature[1]).add(type.ordinal()).add(fold.ordinal());
@@ -196,7 +203,7 @@ final class DeviceProgram {
     }
   }
 
-  /** Its tasks are the next in the lists. */
+  /** Adds a queue, whose tasks the caller must add to {@link #lists} next. */
   private void addQueue(int part, int role, int peer, int lane, int taskCount, long bytes) {
     GpuConnection end = role == LOCAL ? null : endTo(peer, lane);
     queues.add(part).add(role).add(end == null ? rank : end.peer());
@@ -229,12 +236,12 @@ final class DeviceProgram {
     tasks.add(task.inputSource + 1).add(task.op.divides() ? 1 : 0);
     addToList(predecessors, firstTask);
     addToList(scratchUsers, firstTask);
-    long shift = IpcMappings.NO_LOAN;
+    long shift = IpcMappings.NO_ZERO_COPY;
     if (task.allowsZeroCopy && task.op.target() instanceof Wire wire) {
       Operand source = task.sources[0];
       Region region = source == Operand.User.INPUT ? call.input() : call.output();
       GpuConnection end = endTo(wire.peer(), wire.lane());
-      shift = loanShift(end, source instanceof Operand.Scratch ? null : region, task.bytes);
+      shift = zeroCopyShift(end, source instanceof Operand.Scratch ? null : region, task.bytes);
     }
     endTask(shift);
     addOperand(call, task, task.op.target(), firstQueue + plan.sendQueues[op], slotBytes);
@@ -243,14 +250,14 @@ final class DeviceProgram {
     }
   }
 
-  private long loanShift(GpuConnection end, @Nullable Region region, long bytes) {
-    return bytes < LEAST_LOAN_BYTES
-        ? IpcMappings.NO_LOAN
-        : connections.loanShift(end, region, partBytes, partUsesCollNet);
+  private long zeroCopyShift(GpuConnection end, @Nullable Region region, long bytes) {
+    return bytes < LEAST_ZERO_COPY_BYTES
+        ? IpcMappings.NO_ZERO_COPY
+        : connections.zeroCopyShift(end, region, partBytes, partUsesCollNet);
   }
 
-  private void endTask(long loanShift) {
-    tasks.add(loanShift == IpcMappings.NO_LOAN ? 0 : 1).add(loanShift).add(0);
+  private void endTask(long zeroCopyShift) {
+    tasks.add(zeroCopyShift == IpcMappings.NO_ZERO_COPY ? 0 : 1).add(zeroCopyShift).add(0);
   }
 
   private void addOperand(
@@ -301,17 +308,20 @@ final class DeviceProgram {
     }
   }
 
-  /** One part, with one queue of one task. A send to this rank itself has its {@code receive}. */
+  /**
+   * Adds a send or a receive as a part with one queue of one task. A send to this rank itself
+   * copies to {@code receive}, which otherwise is the message itself.
+   */
   private void addMessage(PointToPointCall message, int role, PointToPointCall receive) {
     long bytes = message.region().span().bytes();
     Signature.fillMessage(signature, message.type(), message.count());
     logSignature(Subsystem.P2P);
     int part = addPart(message.type(), null, bytes);
     int direction = 2 * message.peer() + (message.sends() ? 1 : 0);
-    parts.add(message.follows).add(0).add(lastMessages[direction]).add(1);
+    parts.add(message.callsBefore).add(0).add(lastMessages[direction]).add(1);
     lastMessages[direction] = part;
     int queue = queues.size() / QUEUE_WORDS;
-    addQueue(part, role, message.peer(), PointToPointCall.USER_LINK, 1, bytes);
+    addQueue(part, role, message.peer(), LinkIds.USER_MESSAGES, 1, bytes);
     lists.add(nextTask());
     tasks
         .add(bytes)
@@ -322,8 +332,8 @@ final class DeviceProgram {
         .addZeros(3);
     endTask(
         role == SEND
-            ? loanShift(endTo(message.peer(), PointToPointCall.USER_LINK), message.region(), bytes)
-            : IpcMappings.NO_LOAN);
+            ? zeroCopyShift(endTo(message.peer(), LinkIds.USER_MESSAGES), message.region(), bytes)
+            : IpcMappings.NO_ZERO_COPY);
     addOperand(role == SEND ? WIRE : USER, role == SEND ? queue : addressOf(receive));
     addOperand(role == RECEIVE ? WIRE : USER, role == RECEIVE ? queue : addressOf(message));
   }
@@ -348,17 +358,17 @@ final class DeviceProgram {
     return blocks;
   }
 
-  /** For each block. */
+  /** The scratch memory that each thread block needs. */
   long scratchBytes() {
     return scratchBytes;
   }
 
-  /** Whether all its peers are kernels of this process on this GPU. */
+  /** Whether all peers of the batch are kernels of this process on this GPU. */
   boolean staysOnDevice() {
     return staysOnDevice;
   }
 
-  /** A multiple of 16. */
+  /** The program's size, rounded up to a multiple of 16. */
   int bytes() {
     int words = 1;
     for (LongList section : sections) {

@@ -9,7 +9,10 @@ import io.jccl.internal.failure.MismatchException;
 import io.jccl.internal.failure.Signature;
 import org.jspecify.annotations.Nullable;
 
-/** Does for calls that a kernel runs what the engine does for its own: names, compares, counts. */
+/**
+ * Does the host's bookkeeping for calls that a kernel runs: it times them, describes them in
+ * messages, and compares them with the peers' calls.
+ */
 final class GpuCallReporter {
   private final int rank;
   private final CallHistory history;
@@ -33,7 +36,7 @@ final class GpuCallReporter {
     }
   }
 
-  /** The batch has run, or is on its stream. */
+  /** Reports a batch that has run, or that has been put on its stream. */
   void end(CallBatch batch) {
     history.setBusy(false);
     for (int i = 0; timer != null && i < batch.calls.size(); i++) {

@@ -5,11 +5,13 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One end of the way between two ranks' kernels. A kernel writes chunks into the {@code outgoing}
- * slots and posts them there, and finds its peer's in the {@code incoming} ones.
+ * One rank's end of a connection between two ranks' kernels. A kernel writes a chunk into an {@code
+ * outgoing} slot and <em>posts</em> it, which means that it announces the chunk in a mailbox. It
+ * finds its peer's chunks in the {@code incoming} slots.
  *
- * @param protocols those that it may send in, never none
- * @param loans for a peer in another process
+ * @param protocols the protocols that this end may send in, of which there is at least one
+ * @param mappings the IPC mappings for zero-copy sends, if the peer's kernel is in another process
+ *     and is reached directly
  */
 record GpuConnection(
     int peer,
@@ -17,11 +19,12 @@ record GpuConnection(
     Side incoming,
     Side outgoing,
     List<Protocol> protocols,
-    GpuLayout fleet,
-    @Nullable IpcMappings loans) {
+    GpuLayout layout,
+    @Nullable IpcMappings mappings) {
   private static final long MOST_LL_BYTES = 16 << 10;
   private static final long MOST_LL128_BYTES = 1 << 20;
 
+  /** How the data gets from one kernel to the other. */
   enum Path {
     DIRECT("direct access"),
     PEER("peer access"),
@@ -42,34 +45,40 @@ record GpuConnection(
     }
   }
 
-  /** The addresses of one direction, for channel 0. */
+  /**
+   * The addresses of one direction, for channel 0. The slots hold chunks in the Simple protocol,
+   * and the lines hold those in LL and LL128.
+   */
   record Side(long mailboxes, long slots, long lines) {
-    /** As in program.h. */
+    /** These two sizes must match program.h. */
     static final int MAILBOX_BYTES = 512;
 
     static final int SLOT_PADDING = 128;
 
-    /** All three, one after another. */
-    static Side at(long address, GpuLayout fleet) {
-      long slots = address + mailboxesBytes(fleet);
-      return new Side(address, slots, slots + slotsBytes(fleet));
+    /** Lays the mailboxes, the slots and the lines out one after another. */
+    static Side at(long address, GpuLayout layout) {
+      long slots = address + mailboxesBytes(layout);
+      return new Side(address, slots, slots + slotsBytes(layout));
     }
 
-    static long bytes(GpuLayout fleet, boolean withLines) {
-      long lines = withLines ? fleet.lineBytes * GpuLayout.SLOTS * fleet.channels : 0;
-      return mailboxesBytes(fleet) + slotsBytes(fleet) + lines;
+    static long bytes(GpuLayout layout, boolean withLines) {
+      long lines = withLines ? layout.lineBytes * GpuLayout.SLOTS * layout.channels : 0;
+      return mailboxesBytes(layout) + slotsBytes(layout) + lines;
     }
 
-    static long mailboxesBytes(GpuLayout fleet) {
-      return (long) MAILBOX_BYTES * fleet.channels;
+    static long mailboxesBytes(GpuLayout layout) {
+      return (long) MAILBOX_BYTES * layout.channels;
     }
 
-    static long slotsBytes(GpuLayout fleet) {
-      return (fleet.slotBytes + SLOT_PADDING) * GpuLayout.SLOTS * fleet.channels;
+    static long slotsBytes(GpuLayout layout) {
+      return (layout.slotBytes + SLOT_PADDING) * GpuLayout.SLOTS * layout.channels;
     }
   }
 
-  /** Lines spare a fence, which is worth their room only while the call is small. */
+  /**
+   * Picks a call's protocol. LL and LL128 spare a fence, which is worth their flags' bandwidth only
+   * in a small call.
+   */
   Protocol protocolFor(long callBytes) {
     if (callBytes <= MOST_LL_BYTES && protocols.contains(Protocol.LL)) {
       return Protocol.LL;
@@ -84,7 +93,7 @@ record GpuConnection(
   void describe(boolean sends, long callBytes, LongList queue) {
     Side side = sends ? outgoing : incoming;
     queue.add(protocolFor(callBytes).ordinal()).add(incoming.mailboxes()).add(outgoing.mailboxes());
-    queue.add(side.slots()).add(fleet.slotBytes).add(side.lines()).add(fleet.lineBytes);
+    queue.add(side.slots()).add(layout.slotBytes).add(side.lines()).add(layout.lineBytes);
   }
 
   /** Whether the other end is a kernel of this process on this GPU. */

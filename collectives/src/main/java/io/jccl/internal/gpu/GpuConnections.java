@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.jccl.internal.collnet.CollNetLink;
 import io.jccl.internal.engine.LinkIds;
-import io.jccl.internal.engine.PointToPointCall;
 import io.jccl.internal.memory.Region;
 import io.jccl.internal.schedule.Operand.Wire;
 import io.jccl.internal.settings.Protocol;
@@ -21,81 +20,88 @@ import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** A rank's connections. Each opens with a link of its own, on that link's thread. */
+/**
+ * A rank's {@link GpuConnection}s, by peer and lane. Each begins as an ordinary link, and is made
+ * on the thread that opens that link.
+ */
 final class GpuConnections {
-  private final HostServices rank;
-  private final GpuLayout fleet;
+  private final HostServices host;
+  private final GpuLayout layout;
   private final GpuConnector connector;
   private final Protocol linkProtocol;
   private final boolean sharesBuffersInGraphs;
   private final AtomicReferenceArray<@Nullable GpuConnection> opened;
 
-  /** Whether the batch at hand goes into a graph. */
+  /** Whether the batch that is being launched goes into a CUDA graph. */
   boolean captured;
 
-  /** Where that batch may register its buffers. */
+  /** Where that batch registers its buffers with the peers, or null if it may not. */
   @Nullable GraphRegistrations registrations;
 
-  GpuConnections(HostServices rank, GpuLayout fleet, GpuConnector connector) {
-    Settings settings = rank.settings();
-    this.rank = rank;
-    this.fleet = fleet;
+  GpuConnections(HostServices host, GpuLayout layout, GpuConnector connector) {
+    Settings settings = host.settings();
+    this.host = host;
+    this.layout = layout;
     this.connector = connector;
     linkProtocol = WireTuner.bulkProtocol(settings);
     sharesBuffersInGraphs =
         settings.get(SettingsTable.NET_SHARED_BUFFERS)
             && !settings.origin(SettingsTable.NET_SHARED_BUFFERS).equals(Settings.DEFAULT_ORIGIN);
-    opened = new AtomicReferenceArray<>(indexOf(fleet.size(), 0));
+    opened = new AtomicReferenceArray<>(indexOf(layout.size(), 0));
   }
 
-  private static int indexOf(int peer, int use) {
-    return (peer - Wire.NETWORK) * LinkIds.USES + use;
+  private static int indexOf(int peer, int lane) {
+    return (peer - Wire.NETWORK) * LinkIds.LANES + lane;
   }
 
   /** Starts to open the connection on first use, and returns null until it is open. */
-  @Nullable GpuConnection poll(int peer, int lane) {
-    int use = lane;
-    if (lane == PointToPointCall.USER_LINK) {
+  @Nullable GpuConnection poll(int peer, int wanted) {
+    int lane = wanted;
+    if (wanted == LinkIds.USER_MESSAGES) {
       boolean apart =
-          captured && !sharesBuffersInGraphs && !rank.layout().sameServer(rank.number(), peer);
-      use = apart ? LinkIds.CAPTURED_MESSAGES : LinkIds.MESSAGES;
+          captured && !sharesBuffersInGraphs && !host.layout().sameServer(host.rank(), peer);
+      lane = apart ? LinkIds.CAPTURED_MESSAGE_LANE : LinkIds.MESSAGE_LANE;
     }
-    GpuConnection connection = opened.get(indexOf(peer, use));
+    GpuConnection connection = opened.get(indexOf(peer, lane));
     if (connection == null && peer == Wire.NETWORK) {
-      Link link = requireNonNull(rank.links().poll(peer, LinkIds.onDevice(use, Protocol.SIMPLE)));
-      opened.set(indexOf(peer, use), connector.connect((CollNetLink) link));
+      Link link = requireNonNull(host.links().poll(peer, LinkIds.onDevice(lane, Protocol.SIMPLE)));
+      opened.set(indexOf(peer, lane), connector.connect((CollNetLink) link));
     } else if (connection == null) {
-      rank.links().poll(peer, LinkIds.onDevice(use, linkProtocol));
+      host.links().poll(peer, LinkIds.onDevice(lane, linkProtocol));
     }
     return connection;
   }
 
   void add(Pairing pairing, Link link) throws IOException {
     GpuConnection connection = connector.connect(pairing, link);
-    rank.log()
+    host.log()
         .info(
             Subsystem.INIT,
             "GPU connection to rank %s by %s, in %s"
                 .formatted(pairing.peer(), connection.path(), connection.protocols()));
-    opened.set(indexOf(pairing.peer(), LinkIds.use(pairing.lane())), connection);
+    opened.set(indexOf(pairing.peer(), LinkIds.lane(pairing.lane())), connection);
   }
 
-  /** Unless told to, only within a GPU: between two, a write is faster than a read. */
-  long loanShift(
+  /**
+   * Returns what to add to a source's address to get its address in the peer, which then reads it
+   * in place, or {@link IpcMappings#NO_ZERO_COPY}. Unless a graph registers its buffers, that
+   * happens only within one GPU, because between two GPUs a write is faster than a read.
+   */
+  long zeroCopyShift(
       GpuConnection connection, @Nullable Region region, long callBytes, boolean usesCollNet) {
 
-    IpcMappings loans = connection.loans();
-    if (loans != null && region != null && usesCollNet && registrations != null) {
-      return registrations.shiftOf(loans, region.span().address());
+    IpcMappings mappings = connection.mappings();
+    if (mappings != null && region != null && usesCollNet && registrations != null) {
+      return registrations.shiftOf(mappings, region.span().address());
     }
     if (connection.protocolFor(callBytes) != Protocol.SIMPLE) {
-      return IpcMappings.NO_LOAN;
+      return IpcMappings.NO_ZERO_COPY;
     }
     var allocation = region == null ? null : region.allocation();
-    if (loans != null && allocation != null && fleet.sameGpu(rank.number(), connection.peer())) {
-      return loans.shiftOf(allocation);
+    if (mappings != null && allocation != null && layout.sameGpu(host.rank(), connection.peer())) {
+      return mappings.shiftOf(allocation);
     }
-    return connection.staysOnDevice() ? 0 : IpcMappings.NO_LOAN;
+    return connection.staysOnDevice() ? 0 : IpcMappings.NO_ZERO_COPY;
   }
 
   List<String> pathsInUse() {

@@ -24,30 +24,36 @@ import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One rank's half of opening connections. Each end offers memory on its GPU for the other to write
- * to; unless both can, they go through the host and the link that they have just opened.
+ * One rank's half of opening a {@link GpuConnection}. Each end offers memory on its GPU for the
+ * other to write to. Unless both can reach that, the data goes through a proxy on the host, over
+ * the link that they have just opened.
+ *
+ * @param atClose takes what must run when the engine closes
+ * @param proxies takes the tasks that the watchdog is to run
  */
 record GpuConnector(
-    HostServices rank,
-    GpuLayout fleet,
-    PeerAccess neighbours,
+    HostServices host,
+    GpuLayout layout,
+    PeerAccess peerAccess,
     Accelerator gpu,
     Consumer<Runnable> atClose,
-    Consumer<ProxyTask> pumps) {
+    Consumer<ProxyTask> proxies) {
   private static final long NO = 0;
   private static final long YES = 1;
   private static final List<Protocol> ONLY_SIMPLE = List.of(Protocol.SIMPLE);
 
-  /** By address, while a peer in this process may come for it. */
+  /**
+   * The memory that ranks of this process are offering, by address, so that the peer can retain it.
+   */
   private static final Map<Long, Allocation> OFFERED = new ConcurrentHashMap<>();
 
   GpuConnection connect(Pairing pairing, Link link) throws IOException {
-    boolean mayBeDirect = neighbours.mayBeDirect(rank.number(), pairing.peer());
-    GpuConnection direct = bothSay(pairing, mayBeDirect) ? connectDirectly(pairing) : null;
+    boolean mayBeDirect = peerAccess.mayBeDirect(host.rank(), pairing.peer());
+    GpuConnection direct = bothAgree(pairing, mayBeDirect) ? connectDirectly(pairing) : null;
     return direct != null ? direct : connectThrough(pairing, link);
   }
 
-  private static boolean bothSay(Pairing pairing, boolean yes) throws IOException {
+  private static boolean bothAgree(Pairing pairing, boolean yes) throws IOException {
     return exchange(pairing, new IpcMessage(yes ? YES : NO, 0, new long[0])).kind() == YES && yes;
   }
 
@@ -56,31 +62,32 @@ record GpuConnector(
   }
 
   private @Nullable GpuConnection connectDirectly(Pairing pairing) throws IOException {
-    boolean sameGpu = fleet.sameGpu(rank.number(), pairing.peer());
+    boolean sameGpu = layout.sameGpu(host.rank(), pairing.peer());
     Path path = !pairing.sameProcess() ? Path.IPC : sameGpu ? Path.DIRECT : Path.PEER;
-    // Which protocols a sender picks is its own affair, so there are lines if any end could.
+    // A sender picks its protocols by itself, so the receiver makes room for lines if any sender
+    // could use them.
     List<Protocol> possible = sameGpu ? protocols(pairing) : allowed();
     Memory kind = path == Path.DIRECT ? Memory.PRIVATE : Memory.SHAREABLE;
-    Allocation own = own(kind, Side.bytes(fleet, !possible.equals(ONLY_SIMPLE)));
+    Allocation own = own(kind, Side.bytes(layout, !possible.equals(ONLY_SIMPLE)));
     OFFERED.put(own.address(), own);
     try {
       long there = attach(pairing, path, exchange(pairing, offer(pairing, path, own)));
-      if (!bothSay(pairing, there != 0)) {
+      if (!bothAgree(pairing, there != 0)) {
         return null;
       }
-      IpcMappings loans = path == Path.IPC ? new IpcMappings(rank, gpu, pairing) : null;
-      if (loans != null) {
-        atClose.accept(loans::unmap);
-        pumps.accept(loans);
+      IpcMappings mappings = path == Path.IPC ? new IpcMappings(host, gpu, pairing) : null;
+      if (mappings != null) {
+        atClose.accept(mappings::unmap);
+        proxies.accept(mappings);
       }
       return new GpuConnection(
           pairing.peer(),
           path,
-          Side.at(own.address(), fleet),
-          Side.at(there, fleet),
+          Side.at(own.address(), layout),
+          Side.at(there, layout),
           protocols(pairing),
-          fleet,
-          loans);
+          layout,
+          mappings);
     } finally {
       OFFERED.remove(own.address());
     }
@@ -95,7 +102,10 @@ record GpuConnector(
     }
   }
 
-  /** Returns the address here of what the peer offers, or 0. */
+  /**
+   * Returns the address in this process of the memory that the peer offers, or 0 if it is out of
+   * reach.
+   */
   private long attach(Pairing pairing, Path path, IpcMessage offer) {
     try {
       if (offer.kind() == NO) {
@@ -107,13 +117,14 @@ record GpuConnector(
         return address;
       }
       if (path == Path.PEER) {
-        gpu.enablePeer(neighbours.gpuOf(pairing.peer()).orElseThrow());
+        gpu.enablePeer(peerAccess.gpuOf(pairing.peer()).orElseThrow());
       }
       Allocation offered = OFFERED.get(offer.number());
       if (offered == null || !offered.tryRetain()) {
         return 0;
       }
-      // This rank's last acknowledgement may come after the peer has closed.
+      // The peer's memory is retained, since this rank may write its last acknowledgement after the
+      // peer has closed.
       atClose.accept(offered::release);
       return offered.address();
     } catch (DeviceException e) {
@@ -129,18 +140,21 @@ record GpuConnector(
   }
 
   private List<Protocol> allowed() {
-    return rank.settings().get(SettingsTable.PROTO).protocols();
+    return host.settings().get(SettingsTable.PROTO).protocols();
   }
 
-  /** Within a GPU a fence is cheap, and Simple can lend. */
+  /**
+   * Returns the protocols to send in. Within a GPU that is Simple, whose fence is cheap there and
+   * which can send zero-copy. LL128 needs stores of 128 bytes to arrive whole.
+   */
   private List<Protocol> protocols(Pairing pairing) {
     int peer = pairing.peer();
-    if (fleet.sameGpu(rank.number(), peer)) {
+    if (layout.sameGpu(host.rank(), peer)) {
       return allowed().contains(Protocol.SIMPLE) ? ONLY_SIMPLE : allowed();
     }
     boolean storesStayWhole =
-        gpu.card().capability() == fleet.cardOf(peer).capability()
-            && neighbours.reach(rank.number(), peer).equals(Optional.of(Reach.NVLINK));
+        gpu.card().capability() == layout.cardOf(peer).capability()
+            && peerAccess.reach(host.rank(), peer).equals(Optional.of(Reach.NVLINK));
     List<Protocol> safe =
         allowed().stream().filter(one -> storesStayWhole || one != Protocol.LL128).toList();
     if (safe.isEmpty()) {
@@ -151,43 +165,52 @@ record GpuConnector(
     return safe.isEmpty() ? ONLY_SIMPLE : safe;
   }
 
-  /** The link speaks the allowed protocols; the kernel only has to reach the host. */
+  /**
+   * Connects through a proxy on the host. The link applies the allowed protocols, so the kernel
+   * uses Simple.
+   */
   private GpuConnection connectThrough(Pairing pairing, Link link) throws IOException {
     Mailboxes in = mailboxes(slots(link, false));
     Mailboxes out = mailboxes(slots(link, true));
-    // From here on the link is the watchdog's, and so is the pairing, which a link may poll.
-    pumps.accept(new LinkProxy(pairing.peer(), link, fleet, in, out));
+    // From here on only the watchdog's thread may use the link, and the pairing, which a link may
+    // poll.
+    proxies.accept(new LinkProxy(pairing.peer(), link, layout, in, out));
     Path path = in.slots.isShareable() || out.slots.isShareable() ? Path.NIC : Path.HOST;
-    return new GpuConnection(pairing.peer(), path, in.side(), out.side(), ONLY_SIMPLE, fleet, null);
+    return new GpuConnection(
+        pairing.peer(), path, in.side(), out.side(), ONLY_SIMPLE, layout, null);
   }
 
   GpuConnection connect(CollNetLink link) {
-    long bytes = Side.slotsBytes(fleet) / fleet.channels;
+    long bytes = Side.slotsBytes(layout) / layout.channels;
     Mailboxes in = mailboxes(own(Memory.PINNED, bytes));
     Mailboxes out = mailboxes(own(Memory.PINNED, bytes));
-    CollNetProxy reducer = new CollNetProxy(link, fleet, in, out);
-    pumps.accept(reducer);
+    CollNetProxy proxy = new CollNetProxy(link, layout, in, out);
+    proxies.accept(proxy);
     return new GpuConnection(
-        reducer.peer(), Path.COLLNET, in.side(), out.side(), ONLY_SIMPLE, fleet, null);
+        proxy.peer(), Path.COLLNET, in.side(), out.side(), ONLY_SIMPLE, layout, null);
   }
 
   private Mailboxes mailboxes(Allocation slots) {
-    return new Mailboxes(own(Memory.PINNED, Side.mailboxesBytes(fleet)), slots, fleet);
+    return new Mailboxes(own(Memory.PINNED, Side.mailboxesBytes(layout)), slots, layout);
   }
 
+  /**
+   * Allocates one direction's slots: on the GPU if the link can move such memory, or else pinned.
+   */
   private Allocation slots(Link link, boolean sends) throws IOException {
     if (link instanceof GpuLink direct) {
-      Allocation slots = own(Memory.SHAREABLE, Side.slotsBytes(fleet));
+      Allocation slots = own(Memory.SHAREABLE, Side.slotsBytes(layout));
       IntSupplier dmaBuf = () -> gpu.dmaBuf(slots.address(), slots.bytes());
       var memory =
           new GpuMemory(gpu.toString(), gpu.card().busId(), slots.address(), slots.bytes(), dmaBuf);
       if (direct.register(memory, sends)) {
         return slots;
       }
-      // Freeing waits for this GPU's kernels, which may wait for this very connection's peer.
-      rank.threads().newThread(slots::close).start();
+      // Another thread frees the memory, since that waits for this GPU's kernels, which may be
+      // waiting for this very connection.
+      host.threads().newThread(slots::close).start();
     }
-    return own(Memory.PINNED, Side.slotsBytes(fleet));
+    return own(Memory.PINNED, Side.slotsBytes(layout));
   }
 
   private Allocation own(Memory memory, long bytes) {

@@ -3,7 +3,7 @@ package io.jccl.internal.gpu;
 import io.jccl.internal.engine.Backoff;
 import io.jccl.internal.engine.CallBatch;
 import io.jccl.internal.failure.RankList;
-import io.jccl.internal.gpu.ProgramBuffers.Image;
+import io.jccl.internal.gpu.ProgramBuffers.ProgramBuffer;
 import io.jccl.internal.gpu.driver.Accelerator;
 import io.jccl.internal.gpu.driver.Accelerator.Memory;
 import io.jccl.internal.gpu.driver.DeviceException;
@@ -22,8 +22,9 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Runs batches on a rank's GPU, one launch each. For one thread at a time, but for {@link #connect}
- * and {@link #allocate}.
+ * Runs batches on a rank's GPU, one launch each. One thread at a time may use it, except for {@link
+ * #connect} and {@link #allocate}. Each launch outside a graph has a <em>ticket</em>, a rising
+ * number that the kernel reports when it has ended.
  *
  * <p>While the caller waits for a batch, its kernel leaves the GPU after a short wait and is
  * launched again. So it never holds up a peer that must first free memory, load a module or get its
@@ -33,16 +34,16 @@ public final class GpuEngine {
   private static final long CONTROL_BYTES = (16 + GpuLayout.MOST_CHANNELS) * Long.BYTES;
   private static final long SHORT_WAIT_NANOS = TimeUnit.MICROSECONDS.toNanos(200);
 
-  /** cudaStreamLegacy. Like 0, it is one stream for the whole process. */
+  /** This is cudaStreamLegacy. Like 0, it is one stream for the whole process. */
   private static final long STREAM_LEGACY = 1;
 
-  /** cudaStreamPerThread, which is another stream on each thread. */
+  /** This is cudaStreamPerThread, which stands for a different stream on each thread. */
   private static final long STREAM_PER_THREAD = 2;
 
-  /** Closed engines whose memory a graph still names. */
-  private static final List<GpuEngine> OUTLIVED = new ArrayList<>();
+  /** The closed engines whose memory cannot be freed yet, because a CUDA graph still uses it. */
+  private static final List<GpuEngine> CLOSED = new ArrayList<>();
 
-  // The Launch of program.h.
+  // These are the indices of the words of struct Launch in program.h.
   private static final int PROGRAM = 0;
   private static final int PROGRAM_BYTES = 1;
   private static final int SAVED = 2;
@@ -51,16 +52,16 @@ public final class GpuEngine {
   private static final int CONTROL = 5;
   private static final int STATUS = 6;
   private static final int TICKET = 7;
-  private static final int PATIENCE = 8;
+  private static final int LONGEST_WAIT = 8;
   private static final int TIMEOUT = 9;
   private static final int RESUMES = 10;
   private static final int STAYS_ON_DEVICE = 11;
   private static final int SPARES_CACHE = 12;
 
-  private final HostServices rank;
-  private final GpuLayout fleet;
+  private final HostServices host;
+  private final GpuLayout layout;
   private final Accelerator gpu;
-  private final boolean takesTurns;
+  private final boolean isTimeSliced;
   private final boolean sharesGpu;
   private final boolean registers;
   private final int threads;
@@ -70,61 +71,63 @@ public final class GpuEngine {
   private final GpuConnections connections;
   private final DeviceProgram program;
   private final KernelStatus status;
-  private final ProgramBuffers images;
+  private final ProgramBuffers programBuffers;
   private final Watchdog watchdog;
 
-  /** Follows the latest launch that was left to a stream. */
+  /** This CUDA event is recorded after the latest launch that was left to a stream. */
   private final long event;
 
   private long eventStream;
   private boolean eventIsPending;
   private long tickets;
   private Allocation scratch;
+
+  /** The memory in which a thread block saves its progress when it leaves the GPU early. */
   private Allocation saved;
 
-  public GpuEngine(HostServices rank, GpuLayout fleet, Accelerator gpu) {
-    this.rank = rank;
-    this.fleet = fleet;
+  public GpuEngine(HostServices host, GpuLayout layout, Accelerator gpu) {
+    this.host = host;
+    this.layout = layout;
     this.gpu = gpu;
-    takesTurns = fleet.takesTurns(rank.number());
-    threads = rank.settings().get(SettingsTable.NTHREADS);
-    sharesGpu = fleet.sharersOf(rank.number()).findAny().isPresent();
-    PeerAccess neighbours = new PeerAccess(rank, fleet);
-    registers = rank.settings().get(SettingsTable.GRAPH_REGISTER) && mayRegister(neighbours);
-    freeOutlived();
+    isTimeSliced = layout.isTimeSliced(host.rank());
+    threads = host.settings().get(SettingsTable.NTHREADS);
+    sharesGpu = layout.sharersOf(host.rank()).findAny().isPresent();
+    PeerAccess peerAccess = new PeerAccess(host, layout);
+    registers = host.settings().get(SettingsTable.GRAPH_REGISTER) && mayRegister(peerAccess);
+    freeClosedEngines();
     try {
-      gpu.loadKernel(rank.settings().get(SettingsTable.SET_STACK_SIZE));
-      status = new KernelStatus(rank, own(Memory.PINNED, KernelStatus.bytesFor(fleet.size())));
+      gpu.loadKernel(host.settings().get(SettingsTable.SET_STACK_SIZE));
+      status = new KernelStatus(host, own(Memory.PINNED, KernelStatus.bytesFor(layout.size())));
       launch[CONTROL] = own(Memory.PRIVATE, CONTROL_BYTES).address();
       scratch = own(Memory.PRIVATE, 0);
       saved = own(Memory.PRIVATE, 0);
-      images = new ProgramBuffers(gpu, status);
+      programBuffers = new ProgramBuffers(gpu, status);
       event = gpu.newEvent();
     } catch (DeviceException e) {
       atClose.forEach(Runnable::run);
       throw e;
     }
     launch[STATUS] = status.address();
-    launch[TIMEOUT] = Math.min(rank.timeouts().limitNanos(), Long.MAX_VALUE / 4);
-    launch[SPARES_CACHE] = fleet.sparesCache ? 1 : 0;
-    watchdog = new Watchdog(rank, status);
+    launch[TIMEOUT] = Math.min(host.timeouts().limitNanos(), Long.MAX_VALUE / 4);
+    launch[SPARES_CACHE] = layout.sparesCache ? 1 : 0;
+    watchdog = new Watchdog(host, status);
     connections =
         new GpuConnections(
-            rank,
-            fleet,
-            new GpuConnector(rank, fleet, neighbours, gpu, atClose::add, watchdog::add));
-    program = new DeviceProgram(rank.number(), fleet, connections, rank.history(), rank.log());
-    rank.log()
+            host,
+            layout,
+            new GpuConnector(host, layout, peerAccess, gpu, atClose::add, watchdog::add));
+    program = new DeviceProgram(host.rank(), layout, connections, host.history(), host.log());
+    host.log()
         .info(
             Subsystem.INIT,
             "uses %s with up to %s blocks of %s threads, and waits %s"
                 .formatted(
-                    gpu, fleet.channels, threads, takesTurns ? "on the host" : "in the kernel"));
+                    gpu, layout.channels, threads, isTimeSliced ? "on the host" : "in the kernel"));
   }
 
-  private boolean mayRegister(PeerAccess neighbours) {
-    Optional<String> obstacle = neighbours.obstacleToRegistering();
-    obstacle.ifPresent(why -> rank.log().info(Subsystem.INIT, "graphs register no buffer: " + why));
+  private boolean mayRegister(PeerAccess peerAccess) {
+    Optional<String> obstacle = peerAccess.obstacleToRegistering();
+    obstacle.ifPresent(why -> host.log().info(Subsystem.INIT, "graphs register no buffer: " + why));
     return obstacle.isEmpty();
   }
 
@@ -138,13 +141,16 @@ public final class GpuEngine {
     return gpu;
   }
 
-  /** A buffer for the user. Shareable memory is slow to free, so only what gets lent is. */
+  /**
+   * Allocates a user's buffer. Shareable memory is slow to free, so a buffer gets it only if
+   * another process may come to read it in place.
+   */
   public Allocation allocate(long bytes) {
-    boolean lent = (takesTurns || registers) && bytes >= Accelerator.PAGE_BYTES;
-    return Allocation.of(gpu, lent ? Memory.SHAREABLE : Memory.PRIVATE, bytes);
+    boolean isExported = (isTimeSliced || registers) && bytes >= Accelerator.PAGE_BYTES;
+    return Allocation.of(gpu, isExported ? Memory.SHAREABLE : Memory.PRIVATE, bytes);
   }
 
-  /** On the thread that has opened the link, at both ends. */
+  /** Makes a connection of a link. Both ends call this, on the thread that has opened the link. */
   public void connect(Pairing pairing, Link link) throws IOException {
     connections.add(pairing, link);
   }
@@ -155,56 +161,60 @@ public final class GpuEngine {
 
   /** Throws an {@link IllegalArgumentException} for a stream that calls cannot go on. */
   public void checkStream(long stream) {
-    if (gpu.isCapturing(stream) && takesTurns) {
+    if (gpu.isCapturing(stream) && isTimeSliced) {
       BitSet sharers = new BitSet();
-      fleet.sharersOf(rank.number()).forEach(sharers::set);
+      layout.sharersOf(host.rank()).forEach(sharers::set);
       throw new IllegalArgumentException(
           ("rank %s's calls cannot be captured into a graph: it shares %s with another process"
                   + " (%s), so they wait on the host. Give each process a GPU of its own")
-              .formatted(rank.number(), gpu, RankList.of(sharers)));
+              .formatted(host.rank(), gpu, RankList.of(sharers)));
     }
   }
 
-  /** Returns when the batch is done. */
+  /** Runs a batch, and returns when it is done. */
   public void run(CallBatch batch) {
     try {
       run(batch, gpu.threadStream(), true);
     } catch (RuntimeException | Error e) {
-      throw rank.health().failed(status.fail(e), e);
+      throw host.health().failed(status.fail(e), e);
     }
   }
 
-  /** Returns when the batch is on the stream, or if the rank has to wait on the host, done. */
+  /**
+   * Puts a batch on a stream and returns. If the kernel must not wait on the GPU, this returns only
+   * when the batch is done.
+   */
   public void enqueue(CallBatch batch, long stream) {
     try {
-      // A kernel that stayed on a shared stream would wait for a peer's that is behind it.
-      run(batch, stream, takesTurns || (sharesGpu && (stream == 0 || stream == STREAM_LEGACY)));
+      // Ranks on one GPU share the default stream, where a waiting kernel would block its peer's
+      // behind it.
+      run(batch, stream, isTimeSliced || (sharesGpu && (stream == 0 || stream == STREAM_LEGACY)));
     } catch (RuntimeException | Error e) {
-      throw rank.health().failed(status.fail(e), e);
+      throw host.health().failed(status.fail(e), e);
     }
   }
 
   private void run(CallBatch batch, long stream, boolean waits) {
-    rank.health().throwIfFailedOrCancelled();
-    rank.reports().start();
+    host.health().throwIfFailedOrCancelled();
+    host.reporter().start();
     boolean captured = !waits && gpu.isCapturing(stream);
     connections.captured = captured;
     connections.registrations = captured && registers ? new GraphRegistrations(gpu) : null;
     backoff.reset();
     while (!program.connect(batch)
-        || images.reclaimLaunches() >= ProgramBuffers.MOST_LAUNCHES_AHEAD) {
-      rank.health().throwIfFailedOrCancelled();
+        || programBuffers.reclaimLaunches() >= ProgramBuffers.MOST_LAUNCHES_AHEAD) {
+      host.health().throwIfFailedOrCancelled();
       backoff.pause();
     }
     program.write(batch);
-    Image image = prepareLaunch();
-    launch[PATIENCE] = !waits ? Long.MAX_VALUE : takesTurns ? 0 : SHORT_WAIT_NANOS;
+    ProgramBuffer buffer = prepareLaunch();
+    launch[LONGEST_WAIT] = !waits ? Long.MAX_VALUE : isTimeSliced ? 0 : SHORT_WAIT_NANOS;
     if (captured) {
-      images.reclaimGraphs();
-      images.keepWithGraph(image, gpu.watchGraph(stream), connections.registrations);
+      programBuffers.reclaimGraphs();
+      programBuffers.keepWithGraph(buffer, gpu.watchGraph(stream), connections.registrations);
       launch[TICKET] = 0;
     } else {
-      images.keepUntilEnded(image, ++tickets);
+      programBuffers.keepUntilEnded(buffer, ++tickets);
       launch[TICKET] = tickets;
       // Launches share the connections, so they keep their order across streams.
       if (eventIsPending && (stream != eventStream || stream == STREAM_PER_THREAD)) {
@@ -220,33 +230,33 @@ public final class GpuEngine {
       eventStream = stream;
       eventIsPending = true;
     }
-    rank.reports().end(batch);
+    host.reporter().end(batch);
   }
 
-  private Image prepareLaunch() {
+  private ProgramBuffer prepareLaunch() {
     scratch = atLeast(scratch, program.scratchBytes() * program.blocks());
     saved = atLeast(saved, (long) program.bytes() * program.blocks());
-    Image image = images.take(program.bytes());
-    program.copyTo(image.address);
-    image.hold(scratch);
-    image.hold(saved);
+    ProgramBuffer buffer = programBuffers.take(program.bytes());
+    program.copyTo(buffer.address);
+    buffer.hold(scratch);
+    buffer.hold(saved);
     for (int i = 0; i < program.allocations().size(); i++) {
-      image.hold(program.allocations().get(i));
+      buffer.hold(program.allocations().get(i));
     }
-    launch[PROGRAM] = image.address;
+    launch[PROGRAM] = buffer.address;
     launch[PROGRAM_BYTES] = program.bytes();
     launch[SAVED] = saved.address();
     launch[SCRATCH] = scratch.address();
     launch[SCRATCH_BYTES] = program.scratchBytes();
     launch[RESUMES] = 0;
     launch[STAYS_ON_DEVICE] = program.staysOnDevice() ? 1 : 0;
-    if (rank.log().shows(Subsystem.COLL)) {
-      rank.log()
+    if (host.log().shows(Subsystem.COLL)) {
+      host.log()
           .info(
               Subsystem.COLL,
               "launches %s blocks of %s threads".formatted(program.blocks(), threads));
     }
-    return image;
+    return buffer;
   }
 
   private Allocation atLeast(Allocation memory, long bytes) {
@@ -258,7 +268,10 @@ public final class GpuEngine {
     return larger;
   }
 
-  /** Even after a failure, for only the kernel can take its loans back. */
+  /**
+   * Launches the kernel again until it has ended. That goes on after a failure too, because only
+   * the kernel can cancel its zero-copy sends.
+   */
   private void resumeUntilEnded(long stream) {
     launch[RESUMES] = 1;
     backoff.reset();
@@ -278,21 +291,21 @@ public final class GpuEngine {
       pause();
     }
     eventIsPending = false;
-    images.reclaimLaunches();
+    programBuffers.reclaimLaunches();
     if (status.failure() != KernelStatus.Failure.NONE) {
       throwIfFailed();
     }
   }
 
   private void pause() {
-    rank.health().failIfCancelled();
-    // An interrupted thread cannot sleep, but then its kernel is about to end.
+    host.health().failIfCancelled();
+    // An interrupted thread cannot sleep and so spins here, but its kernel is about to end.
     backoff.pause();
   }
 
   private void throwIfFailed() {
     status.exchangeFailures();
-    rank.health().throwIfFailedOrCancelled();
+    host.health().throwIfFailedOrCancelled();
   }
 
   /** Waits for all that is on a stream, and throws if the communicator has failed. */
@@ -302,11 +315,11 @@ public final class GpuEngine {
       while (!gpu.isIdle(stream)) {
         pause();
       }
-      images.reclaimLaunches();
-      images.reclaimGraphs();
+      programBuffers.reclaimLaunches();
+      programBuffers.reclaimGraphs();
       throwIfFailed();
     } catch (RuntimeException | Error e) {
-      throw rank.health().failed(status.fail(e), e);
+      throw host.health().failed(status.fail(e), e);
     }
   }
 
@@ -315,7 +328,11 @@ public final class GpuEngine {
     return eventIsPending && !gpu.hasHappened(event);
   }
 
-  /** Before the links close, and after a failure if it is busy. Returns a thread to wait for. */
+  /**
+   * Waits for the last launch, and returns the watchdog's thread for the caller to join. Call this
+   * before the links close. If the engine {@link #isBusy}, fail the communicator first, so that the
+   * kernel ends.
+   */
   public Thread stop() {
     backoff.reset();
     while (isBusy()) {
@@ -323,27 +340,29 @@ public final class GpuEngine {
     }
     if (status.failure() != KernelStatus.Failure.NONE) {
       status.exchangeFailures();
-      rank.health().noteUnattendedCall();
+      host.health().noteUnattendedCall();
     }
     return watchdog.close();
   }
 
-  /** After the links have closed. */
+  /**
+   * Frees the engine's memory, or leaves that until its graphs are gone. The links must be closed.
+   */
   public void close() {
     gpu.destroyEvent(event);
-    synchronized (OUTLIVED) {
-      OUTLIVED.add(this);
+    synchronized (CLOSED) {
+      CLOSED.add(this);
     }
-    freeOutlived();
+    freeClosedEngines();
   }
 
-  private static void freeOutlived() {
+  private static void freeClosedEngines() {
     List<GpuEngine> free = new ArrayList<>();
-    synchronized (OUTLIVED) {
-      OUTLIVED.removeIf(engine -> engine.images.reclaimGraphs() && free.add(engine));
+    synchronized (CLOSED) {
+      CLOSED.removeIf(engine -> engine.programBuffers.reclaimGraphs() && free.add(engine));
     }
     for (GpuEngine engine : free) {
-      engine.images.close();
+      engine.programBuffers.close();
       engine.atClose.forEach(Runnable::run);
     }
   }

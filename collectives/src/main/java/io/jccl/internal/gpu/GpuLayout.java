@@ -12,38 +12,45 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
-/** The GPUs of all ranks, and the sizes that follow from them. Every rank works out the same. */
+/**
+ * The GPUs of all ranks, and the sizes that follow from them. Every rank works out the same values.
+ * A channel of a call is run by one CUDA thread block, here called a block.
+ */
 final class GpuLayout {
-  /** As in program.h. */
+  /** These constants must match the kernel's, in program.h and its neighbours. */
   static final int MOST_CHANNELS = 128;
 
   static final int SLOTS = 4;
   static final int PACK_BYTES = 16;
 
-  /** System properties under this prefix replace the figures below, for the benchmark to try. */
+  /** System properties under this prefix override the sizes below, for tuning on new hardware. */
   private static final String TUNING = "jccl.gpu.";
 
   /** One rank's GPU, and the process that it uses it from. */
-  record Seat(GpuInfo card, String process) {}
+  record RankGpu(GpuInfo card, String process) {}
 
-  private final List<Seat> seats;
+  private final List<RankGpu> rankGpus;
   private final int leastChannels;
   private final long channelBytes = Long.getLong(TUNING + "channelBytes", 32 << 10);
+
+  /** Whether the kernel marks data that it uses once, so that the GPU's cache keeps other data. */
   final boolean sparesCache;
+
   final int channels;
   final long pieceBytes;
   final long slotBytes;
   final long lineBytes;
 
-  GpuLayout(List<Seat> seats, Settings settings) {
-    this.seats = seats;
-    // Blocks that wait for each other must all be resident, with a little room left for others.
+  GpuLayout(List<RankGpu> rankGpus, Settings settings) {
+    this.rankGpus = rankGpus;
+    // Blocks that wait for each other must all be on the GPU at once, with a little room left for
+    // other kernels.
     int fitting =
-        seats.stream().collect(Collectors.groupingBy(GpuLayout::contextOf)).values().stream()
+        rankGpus.stream().collect(Collectors.groupingBy(GpuLayout::contextOf)).values().stream()
             .mapToInt(sharers -> usableBlocks(sharers.get(0).card()) / sharers.size())
             .min()
             .orElseThrow();
-    // A link between GPUs is filled by fewer blocks than one GPU's own memory is.
+    // It takes fewer blocks to saturate a link between GPUs than one GPU's own memory.
     int wanted =
         isOneGpu()
             ? Math.min(MOST_CHANNELS, Integer.getInteger(TUNING + "blocks", MOST_CHANNELS))
@@ -51,18 +58,19 @@ final class GpuLayout {
     channels =
         Math.max(1, Math.min(fitting, settings.get(SettingsTable.MAX_NCHANNELS).orElse(wanted)));
     leastChannels = Math.max(1, settings.get(SettingsTable.MIN_NCHANNELS).orElse(1));
-    boolean takeTurns = count(seat -> seat.card().uuid()) < count(GpuLayout::contextOf);
-    // Taking turns on a GPU is slow, so each does much. Otherwise a piece should stay in the cache.
+    boolean isAnyTimeSliced = count(rankGpu -> rankGpu.card().uuid()) < count(GpuLayout::contextOf);
+    // Switching between processes on a GPU is slow, so each time slice must move large pieces.
+    // Otherwise a piece should fit in the cache.
     long usualPieceBytes =
-        takeTurns
-            ? Math.max(64 << 10, Long.highestOneBit((2 << 20) / seats.size()))
-            : Math.min(isOneGpu() ? 32 << 10 : 128 << 10, Dataflow.pieceBytes(seats.size()));
+        isAnyTimeSliced
+            ? Math.max(64 << 10, Long.highestOneBit((2 << 20) / rankGpus.size()))
+            : Math.min(isOneGpu() ? 32 << 10 : 128 << 10, Dataflow.pieceBytes(rankGpus.size()));
     pieceBytes = Long.highestOneBit(Long.getLong(TUNING + "pieceBytes", usualPieceBytes));
-    sparesCache = isOneGpu() && !takeTurns && !Boolean.getBoolean(TUNING + "plainCache");
+    sparesCache = isOneGpu() && !isAnyTimeSliced && !Boolean.getBoolean(TUNING + "plainCache");
     long usual =
         BufferBudget.limit(
-            Math.min(takeTurns ? 64 << 20 : 16 << 20, (256 << 20) / seats.size()),
-            seats.size(),
+            Math.min(isAnyTimeSliced ? 64 << 20 : 16 << 20, (256 << 20) / rankGpus.size()),
+            rankGpus.size(),
             settings);
     slotBytes = Math.min(pieceBytes, perSlot(settings, SettingsTable.BUFFSIZE, usual));
     lineBytes =
@@ -78,12 +86,12 @@ final class GpuLayout {
     return card.residentBlocks() - card.residentBlocks() / 32;
   }
 
-  private static List<String> contextOf(Seat seat) {
-    return List.of(seat.card().uuid(), seat.process());
+  private static List<String> contextOf(RankGpu rankGpu) {
+    return List.of(rankGpu.card().uuid(), rankGpu.process());
   }
 
-  private long count(Function<Seat, Object> key) {
-    return seats.stream().map(key).distinct().count();
+  private long count(Function<RankGpu, Object> key) {
+    return rankGpus.stream().map(key).distinct().count();
   }
 
   private long perSlot(Settings settings, Setting<Optional<Long>> setting, long usual) {
@@ -91,15 +99,15 @@ final class GpuLayout {
   }
 
   private boolean isOneGpu() {
-    return count(seat -> seat.card().uuid()) == 1;
+    return count(rankGpu -> rankGpu.card().uuid()) == 1;
   }
 
   int size() {
-    return seats.size();
+    return rankGpus.size();
   }
 
   GpuInfo cardOf(int rank) {
-    return seats.get(rank).card();
+    return rankGpus.get(rank).card();
   }
 
   boolean sameGpu(int rank, int other) {
@@ -107,7 +115,7 @@ final class GpuLayout {
   }
 
   boolean sameProcess(int rank, int other) {
-    return seats.get(rank).process().equals(seats.get(other).process());
+    return rankGpus.get(rank).process().equals(rankGpus.get(other).process());
   }
 
   /** The other ranks on a rank's GPU. */
@@ -115,12 +123,18 @@ final class GpuLayout {
     return IntStream.range(0, size()).filter(other -> other != rank && sameGpu(rank, other));
   }
 
-  /** Processes take turns on a GPU, so a kernel that waited for another's would only hold it up. */
-  boolean takesTurns(int rank) {
+  /**
+   * Whether a rank shares its GPU with another process. The driver then runs one process at a time,
+   * so a kernel that waited for the other's would only hold it up.
+   */
+  boolean isTimeSliced(int rank) {
     return sharersOf(rank).anyMatch(other -> !sameProcess(rank, other));
   }
 
-  /** A small call takes fewer channels than the communicator has, unless a setting forbids it. */
+  /**
+   * Returns a call's channels. A small call takes fewer than there are, unless a setting forbids
+   * it.
+   */
   int channelsFor(long callBytes) {
     return (int) Math.min(channels, Math.max(leastChannels, callBytes / channelBytes));
   }

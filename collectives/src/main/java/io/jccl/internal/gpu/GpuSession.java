@@ -35,17 +35,24 @@ import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** The GPU that a rank was given, if any. It is left alone until this rank or a peer needs it. */
+/**
+ * All that a communicator does with its rank's GPU, if it has one. This is the session's only way
+ * into this package. The {@link GpuEngine} starts only when this rank or a peer first needs it, so
+ * a job on host memory takes nothing from the GPU.
+ */
 public final class GpuSession {
-  /** Stated, not measured: a flag's round trip between kernels, and NVLink's bandwidth. */
+  /**
+   * These costs are assumed, not measured: a flag's round trip between kernels, and NVLink's
+   * bandwidth.
+   */
   private static final LinkCost BETWEEN_GPUS = new LinkCost(3_000, 100, 1 / 200.0);
 
   private final Membership membership;
-  private final HostServices rank;
+  private final HostServices host;
   private final Workspace workspace;
   private final Optional<Integer> index;
   private final boolean checksPointers;
-  private CostParameters hostFigures = CostParameters.DEFAULT;
+  private CostParameters hostCosts = CostParameters.DEFAULT;
   private Optional<CollNetOffer> collNet = Optional.empty();
   private @Nullable PlanCache plans;
   private volatile @Nullable GpuEngine engine;
@@ -61,7 +68,7 @@ public final class GpuSession {
     this.workspace = workspace;
     index = membership.settings().get(SettingsTable.GPU);
     checksPointers = membership.settings().get(SettingsTable.CHECK_POINTERS);
-    rank =
+    host =
         new HostServices(
             membership.rank(),
             membership.roster().layout(),
@@ -96,7 +103,7 @@ public final class GpuSession {
                 .formatted(number, membership.settings().origin(SettingsTable.GPU), state));
   }
 
-  /** Whether every rank has a GPU, so that all answer alike. */
+  /** Whether every rank has a GPU. All ranks get the same answer. */
   public boolean isOnAllRanks() {
     return membership.roster().ranksWithoutGpu().isEmpty();
   }
@@ -124,13 +131,13 @@ public final class GpuSession {
           "no GPU was given to %s: set JCCL_GPU on every rank, or in Spark spark.task.resource.gpu.amount"
               .formatted(RankList.of(membership.roster().ranksWithoutGpu())));
     }
-    List<GpuLayout.Seat> seats = new ArrayList<>();
+    List<GpuLayout.RankGpu> rankGpus = new ArrayList<>();
     for (int other = 0; other < membership.roster().size(); other++) {
       String process = membership.controlPlane().members().get(other).process();
-      seats.add(new GpuLayout.Seat(membership.roster().gpuOf(other).orElseThrow(), process));
+      rankGpus.add(new GpuLayout.RankGpu(membership.roster().gpuOf(other).orElseThrow(), process));
     }
     try {
-      started = new GpuEngine(rank, new GpuLayout(seats, membership.settings()), gpu.get());
+      started = new GpuEngine(host, new GpuLayout(rankGpus, membership.settings()), gpu.get());
     } catch (DeviceException e) {
       throw failEverywhere(e);
     }
@@ -162,33 +169,40 @@ public final class GpuSession {
     try {
       engine().connect(pairing, link);
     } catch (DeviceException e) {
-      // This is a link's thread, so the caller has yet to hear of it.
+      // This is a link's thread, so the failure must not count as seen by the user.
       membership.health().fail(faultOf(e), e);
       throw e;
     }
   }
 
   public void setTimer(CallTimer timer) {
-    rank.reports().setTimer(timer);
+    host.reporter().setTimer(timer);
   }
 
-  public void learn(CostParameters measured, Optional<CollNetOffer> offer) {
-    hostFigures = measured;
+  /** Takes what start-up has found out about the links between servers and about CollNet. */
+  public void setCalibration(CostParameters measured, Optional<CollNetOffer> offer) {
+    hostCosts = measured;
     collNet = offer;
   }
 
-  /** The tuner is the host's, with a GPU's figures inside a server. */
+  /**
+   * Returns the plans for device memory. They come from the host's tuner, with a GPU's costs inside
+   * a server.
+   */
   private PlanCache plans() {
     if (plans == null) {
-      CostParameters nominal = NominalCosts.of(hostFigures, membership.settings());
-      plans = new PlanCache(membership, forGpus(hostFigures), forGpus(nominal), collNet, workspace);
+      CostParameters nominal = NominalCosts.of(hostCosts, membership.settings());
+      plans = new PlanCache(membership, forGpus(hostCosts), forGpus(nominal), collNet, workspace);
     }
     return plans;
   }
 
-  private static CostParameters forGpus(CostParameters host) {
+  private static CostParameters forGpus(CostParameters ofHost) {
     return new CostParameters(
-        BETWEEN_GPUS, host.betweenServers(), host.betweenSuperpods(), BETWEEN_GPUS.nanosPerByte());
+        BETWEEN_GPUS,
+        ofHost.betweenServers(),
+        ofHost.betweenSuperpods(),
+        BETWEEN_GPUS.nanosPerByte());
   }
 
   public PlanCache.Entry entryFor(CollectiveCall call) {
@@ -243,7 +257,7 @@ public final class GpuSession {
     return started != null && started.isBusy();
   }
 
-  /** Before the links close. */
+  /** Ends the GPU's use of the links, which must not have closed yet. */
   public void stop() {
     synchronized (this) {
       closed = true;

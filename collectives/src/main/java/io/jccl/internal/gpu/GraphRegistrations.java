@@ -1,28 +1,32 @@
 package io.jccl.internal.gpu;
 
-import io.jccl.internal.gpu.IpcMappings.Loan;
+import io.jccl.internal.gpu.IpcMappings.Mapping;
 import io.jccl.internal.gpu.driver.Accelerator;
 import java.util.HashMap;
 import java.util.Map;
 
-/** The buffers that one captured batch has registered with its peers: MCCL_GRAPH_REGISTER. */
+/**
+ * The buffers that one batch in a CUDA graph lets its peers read in place, which {@code
+ * MCCL_GRAPH_REGISTER} turns on. They stay mapped in the peers for as long as the graph exists.
+ */
 final class GraphRegistrations {
-  private record Key(IpcMappings with, long start) {}
+  private record Key(IpcMappings ofPeer, long start) {}
 
   private final Accelerator gpu;
-  private final Map<Key, Loan> loans = new HashMap<>();
+  private final Map<Key, Mapping> mappings = new HashMap<>();
 
   GraphRegistrations(Accelerator gpu) {
     this.gpu = gpu;
   }
 
-  long shiftOf(IpcMappings with, long address) {
-    Key key = new Key(with, gpu.startOf(address));
-    return loans.computeIfAbsent(key, unseen -> with.offer(key.start())).shift();
+  /** Maps the allocation around an address into a peer, once, and returns that mapping's shift. */
+  long shiftOf(IpcMappings ofPeer, long address) {
+    Key key = new Key(ofPeer, gpu.startOf(address));
+    return mappings.computeIfAbsent(key, unseen -> ofPeer.offer(key.start())).shift();
   }
 
-  /** When the graph is gone. */
+  /** Ends all mappings, once the graph is gone. */
   void retract() {
-    loans.forEach((key, loan) -> key.with().retract(loan));
+    mappings.forEach((key, mapping) -> key.ofPeer().retract(mapping));
   }
 }

@@ -10,15 +10,15 @@ import io.jccl.internal.settings.Settings;
 import io.jccl.internal.topology.Layout;
 import java.util.concurrent.ThreadFactory;
 
-/** What the GPU's side of a rank uses of the host's. */
+/** The parts of a rank's communicator that the classes of this package use. */
 record HostServices(
-    int number,
+    int rank,
     Layout layout,
     Settings settings,
     Timeouts timeouts,
     Health health,
     CallHistory history,
-    GpuCallReporter reports,
+    GpuCallReporter reporter,
     HostEngine.StallListener stalls,
     LinkSource links,
     Log log,

@@ -16,95 +16,104 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 
 /**
- * Lets another process read buffers where they lie. A mapping must end before its memory is used
- * for something else, so it is made for a buffer of JCCL's, until that is freed, or for a graph.
+ * Lets a peer in another process read this rank's device buffers in place, through CUDA IPC
+ * handles, and maps the peer's buffers here. A mapping's <em>shift</em> is what turns an address
+ * here into the peer's address of the same byte.
+ *
+ * <p>A mapping must end before its memory is reused. So one is made only for a buffer that JCCL
+ * allocated, until that is freed, or for a graph, until that is destroyed.
  */
 final class IpcMappings implements ProxyTask {
-  /** Stands in place of a shift when the peer cannot read the memory in place. */
-  static final long NO_LOAN = Long.MIN_VALUE;
+  /** This value stands in place of a shift when the peer cannot read the memory in place. */
+  static final long NO_ZERO_COPY = Long.MIN_VALUE;
 
   private static final long OFFER = 0;
   private static final long ANSWER = 1;
   private static final long RETRACT = 2;
 
-  /** The shift is {@link #NO_LOAN} if the memory could not be mapped. */
-  record Loan(long number, long shift) {}
+  /** One offer's result. The shift is {@link #NO_ZERO_COPY} if the memory could not be mapped. */
+  record Mapping(long number, long shift) {}
 
-  private final HostServices rank;
+  private final HostServices host;
   private final Accelerator gpu;
   private final Pairing pairing;
-  private final Map<HostMemory, Loan> lent = new ConcurrentHashMap<>();
+  private final Map<HostMemory, Mapping> exported = new ConcurrentHashMap<>();
   private final Consumer<HostMemory> onFree = this::onFree;
 
-  /** By the number of the offer: where the peer has mapped it, or 0 if it could not. */
+  /** For each offer's number, the address at which the peer has mapped it, or 0 if it could not. */
   private final Map<Long, Long> answers = new ConcurrentHashMap<>();
 
-  /** By the number of the peer's offer. */
-  private final Map<Long, Long> borrowed = new HashMap<>();
+  /** For the number of each of the peer's offers, the address at which it is mapped here. */
+  private final Map<Long, Long> imported = new HashMap<>();
 
   private CompletableFuture<Void> unmapping = CompletableFuture.completedFuture(null);
   private long offers;
   private volatile boolean stopped;
 
-  IpcMappings(HostServices rank, Accelerator gpu, Pairing pairing) {
-    this.rank = rank;
+  IpcMappings(HostServices host, Accelerator gpu, Pairing pairing) {
+    this.host = host;
     this.gpu = gpu;
     this.pairing = pairing;
   }
 
-  /** Offers a buffer at its first call. */
+  /**
+   * Returns a buffer's shift. The buffer is offered to the peer the first time that a call uses it.
+   */
   long shiftOf(Allocation buffer) {
     if (!buffer.isShareable()) {
-      return NO_LOAN;
+      return NO_ZERO_COPY;
     }
-    Loan loan = lent.get(buffer);
-    if (loan == null) {
-      loan = offer(buffer.address());
-      lent.put(buffer, loan);
+    Mapping mapping = exported.get(buffer);
+    if (mapping == null) {
+      mapping = offer(buffer.address());
+      exported.put(buffer, mapping);
       buffer.watch(onFree);
     }
-    return loan.shift();
+    return mapping.shift();
   }
 
-  /** On the caller's thread. The answer comes from the peer's watchdog, not from its call. */
-  Loan offer(long start) {
+  /**
+   * Offers an allocation, and waits on the caller's thread for the answer. That comes from the
+   * peer's watchdog, so the peer need not be in a call.
+   */
+  Mapping offer(long start) {
     long number = offers++;
     try {
       pairing.tell(new IpcMessage(OFFER, number, gpu.export(start)).bytes());
     } catch (DeviceException e) {
       log(e.getMessage() + ", so the buffer is copied for rank " + peer());
-      return new Loan(number, NO_LOAN);
+      return new Mapping(number, NO_ZERO_COPY);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
     Backoff backoff = new Backoff();
-    while (!answers.containsKey(number) && !rank.links().hasLeft(peer())) {
-      rank.health().throwIfFailedOrCancelled();
+    while (!answers.containsKey(number) && !host.links().hasLeft(peer())) {
+      host.health().throwIfFailedOrCancelled();
       backoff.pause();
     }
     Long there = answers.remove(number);
     if (there == null || there == 0) {
-      return new Loan(number, NO_LOAN);
+      return new Mapping(number, NO_ZERO_COPY);
     }
     log("rank %s reads the buffer at 0x%x in place".formatted(peer(), start));
-    return new Loan(number, there - start);
+    return new Mapping(number, there - start);
   }
 
   private void log(String text) {
-    rank.log().info(Subsystem.ALLOC, text);
+    host.log().info(Subsystem.ALLOC, text);
   }
 
   private void onFree(HostMemory buffer) {
-    Loan loan = lent.remove(buffer);
-    if (loan != null) {
-      retract(loan);
+    Mapping mapping = exported.remove(buffer);
+    if (mapping != null) {
+      retract(mapping);
     }
   }
 
-  void retract(Loan loan) {
+  void retract(Mapping mapping) {
     try {
-      if (!stopped && loan.shift() != NO_LOAN) {
-        pairing.tell(new IpcMessage(RETRACT, loan.number(), new long[0]).bytes());
+      if (!stopped && mapping.shift() != NO_ZERO_COPY) {
+        pairing.tell(new IpcMessage(RETRACT, mapping.number(), new long[0]).bytes());
         log("takes a buffer back from rank " + peer());
       }
     } catch (IOException e) {
@@ -123,18 +132,19 @@ final class IpcMappings implements ProxyTask {
     if (bytes == null) {
       return false;
     }
-    IpcMessage note = IpcMessage.of(bytes);
-    if (note.kind() == OFFER) {
-      long[] there = {map(note)};
-      pairing.tell(new IpcMessage(ANSWER, note.number(), there).bytes());
-    } else if (note.kind() == ANSWER) {
-      answers.put(note.number(), note.words()[0]);
-    } else if (borrowed.containsKey(note.number())) {
-      long address = borrowed.remove(note.number());
-      // Unmapping can wait for this GPU's kernels, which can wait for the watchdog.
+    IpcMessage message = IpcMessage.of(bytes);
+    if (message.kind() == OFFER) {
+      long[] there = {map(message)};
+      pairing.tell(new IpcMessage(ANSWER, message.number(), there).bytes());
+    } else if (message.kind() == ANSWER) {
+      answers.put(message.number(), message.words()[0]);
+    } else if (imported.containsKey(message.number())) {
+      long address = imported.remove(message.number());
+      // Another thread unmaps, since that can wait for this GPU's kernels, which can wait for the
+      // watchdog.
       unmapping =
           unmapping.thenRunAsync(
-              () -> gpu.closeImport(address), work -> rank.threads().newThread(work).start());
+              () -> gpu.closeImport(address), work -> host.threads().newThread(work).start());
     }
     return true;
   }
@@ -142,10 +152,10 @@ final class IpcMappings implements ProxyTask {
   private long map(IpcMessage offer) {
     try {
       long address = gpu.openImport(offer.words());
-      borrowed.put(offer.number(), address);
+      imported.put(offer.number(), address);
       return address;
     } catch (DeviceException e) {
-      rank.log().advise(e.getMessage() + ", so rank " + peer() + " copies its buffers");
+      host.log().advise(e.getMessage() + ", so rank " + peer() + " copies its buffers");
       return 0;
     }
   }
@@ -163,12 +173,12 @@ final class IpcMappings implements ProxyTask {
   @Override
   public void stop() {
     stopped = true;
-    lent.keySet().forEach(buffer -> buffer.unwatch(onFree));
+    exported.keySet().forEach(buffer -> buffer.unwatch(onFree));
   }
 
-  /** Once no kernel reads them. */
+  /** Unmaps all of the peer's buffers. No kernel may be reading them any more. */
   void unmap() {
     unmapping.join();
-    borrowed.values().forEach(gpu::closeImport);
+    imported.values().forEach(gpu::closeImport);
   }
 }

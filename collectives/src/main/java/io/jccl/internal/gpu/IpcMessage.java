@@ -3,8 +3,14 @@ package io.jccl.internal.gpu;
 import java.nio.ByteBuffer;
 import java.nio.LongBuffer;
 
-/** What the ends of a connection tell each other about memory. */
-@SuppressWarnings("ArrayRecordComponent") // Notes are never compared.
+/**
+ * A control message in which the ends of a GPU connection offer memory to each other, or answer.
+ *
+ * @param kind what the message says, in its sender's own constants
+ * @param number an address, or the number of an offer
+ * @param words an IPC handle, an address, or nothing
+ */
+@SuppressWarnings("ArrayRecordComponent") // Messages are never compared.
 record IpcMessage(long kind, long number, long[] words) {
   static IpcMessage of(byte[] bytes) {
     LongBuffer all = ByteBuffer.wrap(bytes).asLongBuffer();

@@ -8,7 +8,10 @@ import io.jccl.internal.gpu.driver.DeviceException;
 import io.jccl.internal.memory.Allocation;
 import java.util.Optional;
 
-/** What a rank and its kernels tell each other: the Status of program.h. Thread-safe. */
+/**
+ * The pinned memory through which a rank and its kernels tell each other of progress and failure.
+ * It is struct Status of program.h. Thread-safe.
+ */
 final class KernelStatus {
   private static final int ABORT = 0;
   private static final int ENDED_TICKET = 1;
@@ -30,11 +33,11 @@ final class KernelStatus {
 
   private static final Failure[] FAILURES = Failure.values();
 
-  private final HostServices rank;
+  private final HostServices host;
   private final PinnedWords words;
 
-  KernelStatus(HostServices rank, Allocation pinned) {
-    this.rank = rank;
+  KernelStatus(HostServices host, Allocation pinned) {
+    this.host = host;
     this.words = new PinnedWords(pinned);
   }
 
@@ -51,16 +54,20 @@ final class KernelStatus {
     words.set(ABORT, 1);
   }
 
+  /** Whether the launch of this number, and so every earlier one, has ended. */
   boolean hasEnded(long ticket) {
     return words.get(ENDED_TICKET) >= ticket;
   }
 
-  /** Whether a kernel that paused had done anything. */
+  /** Returns and clears whether a kernel made any progress before it left the GPU early. */
   boolean takeMoved() {
     return words.take(MOVED) != 0;
   }
 
-  /** The first word of a call that has long waited for the peer since the last look, or 0. */
+  /**
+   * Returns and clears the first word of the signature of a call that has waited long for the peer,
+   * or 0 if there is none.
+   */
   long takeAwaited(int peer) {
     return words.take(AWAITED + peer);
   }
@@ -71,25 +78,27 @@ final class KernelStatus {
 
   /** Fails the communicator for what was thrown on the host, and returns that as a fault. */
   Fault fail(Throwable cause) {
-    String who = "rank %s failed: ".formatted(rank.number());
+    String who = "rank %s failed: ".formatted(host.rank());
     Fault fault =
         cause instanceof JcclException known && !(cause instanceof DeviceException)
             ? Fault.of(known.reason(), known.rank().orElse(Fault.UNKNOWN), "" + known.getMessage())
             : Fault.of(
                 Reason.ABORTED,
-                rank.number(),
+                host.rank(),
                 who + (cause instanceof DeviceException ? cause.getMessage() : cause));
-    rank.health().fail(fault, cause);
+    host.health().fail(fault, cause);
     abort();
     return fault;
   }
 
-  /** Carries a failure either way between the communicator and its kernels. */
+  /**
+   * Fails the communicator if a kernel has failed, and aborts the kernels if the communicator has.
+   */
   void exchangeFailures() {
-    if (rank.health().failure().isEmpty()) {
-      fault().ifPresent(fault -> rank.health().fail(fault, null));
+    if (host.health().failure().isEmpty()) {
+      fault().ifPresent(fault -> host.health().fail(fault, null));
     }
-    if (rank.health().failure().isPresent()) {
+    if (host.health().failure().isPresent()) {
       abort();
     }
   }
@@ -97,14 +106,14 @@ final class KernelStatus {
   private Optional<Fault> fault() {
     Failure failure = failure();
     int peer = (int) words.get(PEER);
-    String who = "rank " + rank.number();
+    String who = "rank " + host.rank();
     return switch (failure) {
       case NONE, ABORTED -> Optional.empty();
       case MISMATCH ->
-          Optional.of(rank.reports().mismatch(signatureAt(MINE), peer, signatureAt(THEIRS)));
+          Optional.of(host.reporter().mismatch(signatureAt(MINE), peer, signatureAt(THEIRS)));
       case TIMEOUT -> Optional.of(Fault.of(Reason.TIMEOUT, who + timedOut(peer)));
       case RECALLED -> {
-        rank.health().awaitExplanation(() -> false);
+        host.health().awaitExplanation(() -> false);
         yield Optional.of(
             Fault.of(
                 Reason.ABORTED,
@@ -115,7 +124,7 @@ final class KernelStatus {
           Optional.of(
               Fault.of(
                   Reason.ABORTED,
-                  rank.number(),
+                  host.rank(),
                   who
                       + " ran two calls at once on its GPU: order each launch of a graph after the"
                       + " communicator's earlier calls, and before its later ones"));
@@ -123,11 +132,11 @@ final class KernelStatus {
   }
 
   private String timedOut(int peer) {
-    Timeouts timeouts = rank.timeouts();
+    Timeouts timeouts = host.timeouts();
     boolean forPeer = words.get(MINE) != 0;
     return " timed out in %s: it waited %s s for %s. %s sets the limit"
         .formatted(
-            forPeer ? rank.reports().describe(signatureAt(MINE)) : "a call",
+            forPeer ? host.reporter().describe(signatureAt(MINE)) : "a call",
             Timeouts.seconds(timeouts.limitNanos()),
             forPeer ? "rank " + peer : "other kernels to make room on its GPU",
             timeouts.setting());

@@ -8,21 +8,24 @@ import java.io.IOException;
 import java.util.Arrays;
 
 /**
- * Mirrors a connection over a link: posts and their chunks go one way, acknowledgements the other.
- * A kernel reuses a slot only when the far kernel has consumed it, so whatever arrives has room,
- * and one link serves all channels. It knows nothing of calls, so a graph needs nothing from it.
+ * Carries a {@link GpuConnection} over an ordinary link, for kernels that cannot reach each other's
+ * memory. It sends the chunks that this rank's kernel posts in its mailboxes, posts those that
+ * arrive, and passes acknowledgements back. A kernel reuses a slot only when the peer's kernel has
+ * consumed it, so whatever arrives has room, and one link serves all channels. The proxy knows
+ * nothing of calls, so it serves graphs too.
  *
- * <p>A frame is one message of the link. The top of its last word has its kind and channel.
+ * <p>A <em>frame</em> is one message of the link. The top bits of its header's last word hold its
+ * kind and its channel.
  */
 final class LinkProxy implements ProxyTask {
   private static final int KIND_SHIFT = 62;
   private static final int CHANNEL_SHIFT = 54;
-  private static final long UNFRAMED = (1L << CHANNEL_SHIFT) - 1;
+  private static final long PAYLOAD_BITS = (1L << CHANNEL_SHIFT) - 1;
 
-  /** The signature of the channel's chunks from now on. */
+  /** A frame of this kind gives the signature of the channel's chunks from now on. */
   private static final int SIGNATURE = 0;
 
-  /** Where in its slot a chunk starts, and how many bytes follow. */
+  /** A frame of this kind says where in its slot a chunk starts, and how many bytes follow. */
   private static final int CHUNK = 1;
 
   private static final int ACK = 2;
@@ -35,16 +38,16 @@ final class LinkProxy implements ProxyTask {
   }
 
   /** One direction, and the frame that is under way in it. */
-  private final class Flow {
+  private final class Direction {
     final Mailboxes mailboxes;
-    final long[][] signatures = new long[fleet.channels][HEADER_WORDS];
+    final long[][] signatures = new long[layout.channels][HEADER_WORDS];
     final long[] header = new long[HEADER_WORDS];
     final Span left = new Span();
     Stage stage = Stage.IDLE;
     int channel;
     boolean ended;
 
-    Flow(Mailboxes mailboxes) {
+    Direction(Mailboxes mailboxes) {
       this.mailboxes = mailboxes;
     }
 
@@ -59,21 +62,21 @@ final class LinkProxy implements ProxyTask {
 
   private final int peer;
   private final Link link;
-  private final GpuLayout fleet;
-  private final Flow in;
-  private final Flow out;
+  private final GpuLayout layout;
+  private final Direction in;
+  private final Direction out;
   private final long[] acksSent;
   private final long[] signature = new long[HEADER_WORDS];
   private boolean holdsChunk;
   private boolean flushed = true;
 
-  LinkProxy(int peer, Link link, GpuLayout fleet, Mailboxes incoming, Mailboxes outgoing) {
+  LinkProxy(int peer, Link link, GpuLayout layout, Mailboxes incoming, Mailboxes outgoing) {
     this.peer = peer;
     this.link = link;
-    this.fleet = fleet;
-    this.in = new Flow(incoming);
-    this.out = new Flow(outgoing);
-    this.acksSent = new long[fleet.channels];
+    this.layout = layout;
+    this.in = new Direction(incoming);
+    this.out = new Direction(outgoing);
+    this.acksSent = new long[layout.channels];
   }
 
   @Override
@@ -89,7 +92,7 @@ final class LinkProxy implements ProxyTask {
   @Override
   public boolean advance(boolean closing) throws IOException {
     boolean advanced = false;
-    for (int step = 0; step < 4 * fleet.channels; step++) {
+    for (int step = 0; step < 4 * layout.channels; step++) {
       boolean sent = send(closing);
       boolean received = receive();
       if (!sent && !received) {
@@ -124,10 +127,10 @@ final class LinkProxy implements ProxyTask {
     }
   }
 
-  /** The channels take turns. */
+  /** Prepares the next frame to send, if there is one. The channels are served round-robin. */
   private boolean findFrame(boolean closing) {
-    for (int i = 0; i < fleet.channels && !in.ended && !holdsChunk; i++) {
-      out.channel = (out.channel + 1) % fleet.channels;
+    for (int i = 0; i < layout.channels && !in.ended && !holdsChunk; i++) {
+      out.channel = (out.channel + 1) % layout.channels;
       long acks = out.mailboxes.acks(out.channel);
       if (acks != acksSent[out.channel]) {
         acksSent[out.channel] = acks;
@@ -136,7 +139,7 @@ final class LinkProxy implements ProxyTask {
       holdsChunk = out.mailboxes.take(out.channel, signature, out.left);
     }
     if (!holdsChunk) {
-      // Each end answers the other's end with its own, so neither closes on unread bytes.
+      // Each end answers the other's END frame with its own, so neither closes with bytes unread.
       return (closing || in.ended) && frame(END, 0, 0, 0);
     }
     if (!Arrays.equals(signature, out.signatures[out.channel])) {
@@ -178,13 +181,13 @@ final class LinkProxy implements ProxyTask {
     in.channel = (int) (header[2] >> CHANNEL_SHIFT) & 0xff;
     boolean fits =
         Long.compareUnsigned(header[0], GpuLayout.PACK_BYTES) < 0
-            && Long.compareUnsigned(header[1], fleet.slotBytes) <= 0;
-    if (in.channel >= fleet.channels || (in.kind() == CHUNK && !fits)) {
+            && Long.compareUnsigned(header[1], layout.slotBytes) <= 0;
+    if (in.channel >= layout.channels || (in.kind() == CHUNK && !fits)) {
       throw new IOException("it carried a frame that fits no slot");
     }
     switch (in.kind()) {
       case SIGNATURE -> {
-        header[2] &= UNFRAMED;
+        header[2] &= PAYLOAD_BITS;
         System.arraycopy(header, 0, in.signatures[in.channel], 0, HEADER_WORDS);
       }
       case CHUNK -> {

@@ -3,7 +3,10 @@ package io.jccl.internal.gpu;
 import io.jccl.spi.Span;
 import java.util.Arrays;
 
-/** A list of longs that keeps its room when cleared. */
+/**
+ * A list of longs that keeps its capacity when it is cleared, so that refilling it allocates
+ * nothing.
+ */
 final class LongList {
   private final Span span = new Span();
   private long[] words = new long[64];
@@ -33,7 +36,7 @@ final class LongList {
     return this;
   }
 
-  /** Returns the address after the copy. */
+  /** Copies the words to native memory, and returns the address just past them. */
   long copyTo(long address) {
     long bytes = (long) size * Long.BYTES;
     span.pointAt(words, 0, bytes).copyTo(address, bytes);

@@ -4,9 +4,15 @@ import io.jccl.internal.gpu.GpuConnection.Side;
 import io.jccl.internal.memory.Allocation;
 import io.jccl.spi.Span;
 
-/** One direction of a connection in pinned memory: the Mailbox of program.h for each channel. */
+/**
+ * The host's side of one direction of a {@link GpuConnection}, in pinned memory. Each channel has a
+ * struct Mailbox of program.h. A <em>post</em> in a mailbox announces a chunk in one of the
+ * channel's slots. Each word of a post has a <em>stamp</em> in its top byte, which changes with
+ * each use of the slot, so the words may arrive in any order.
+ */
 final class Mailboxes {
-  // The words of a Post of post.cuh. TOPS has the format, and the top bytes of the first two.
+  // These index the words of a Post of post.cuh. TOPS holds the format, and the top bytes of the
+  // first two words, which their stamps displace.
   private static final int TOPS = 3;
   private static final int START = 4;
   private static final int BYTES = 5;
@@ -19,24 +25,26 @@ final class Mailboxes {
 
   final Allocation slots;
   private final PinnedWords words;
-  private final GpuLayout fleet;
+  private final GpuLayout layout;
   private final long[] post = new long[BYTES + 1];
 
-  /** By channel, how many posts the host has taken or made. */
+  /** For each channel, how many posts the host has taken or made. */
   private final long[] posts;
 
-  Mailboxes(Allocation pinned, Allocation slots, GpuLayout fleet) {
+  Mailboxes(Allocation pinned, Allocation slots, GpuLayout layout) {
     this.words = new PinnedWords(pinned);
     this.slots = slots;
-    this.fleet = fleet;
-    this.posts = new long[fleet.channels];
+    this.layout = layout;
+    this.posts = new long[layout.channels];
   }
 
   Side side() {
     return new Side(words.address, slots.address(), 0);
   }
 
-  /** Of the other direction's posts. */
+  /**
+   * How many posts of the opposite direction have been consumed, as acknowledged in this mailbox.
+   */
   long acks(int channel) {
     return words.get(channel * MAILBOX_WORDS);
   }
@@ -49,10 +57,10 @@ final class Mailboxes {
     return posts[channel];
   }
 
-  /** The slot that goes with the channel's next post. */
+  /** The address of the slot that goes with the channel's next post. */
   long nextSlot(int channel) {
     long slot = (long) channel * GpuLayout.SLOTS + posts[channel] % GpuLayout.SLOTS;
-    return slots.address() + slot * (fleet.slotBytes + Side.SLOT_PADDING);
+    return slots.address() + slot * (layout.slotBytes + Side.SLOT_PADDING);
   }
 
   /** Reads a kernel's next post, if there is one, and points {@code chunk} at its bytes. */

@@ -12,41 +12,44 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
 
-/** Which ranks of this server may reach each other's memory, as far as this process can tell. */
+/**
+ * Decides which GPUs of this server may reach each other's memory directly, from what the driver
+ * and the topology show to this process.
+ */
 final class PeerAccess {
-  private final HostServices rank;
-  private final GpuLayout fleet;
+  private final HostServices host;
+  private final GpuLayout layout;
   private final Topology topology;
   private final DirectAccess access;
 
-  PeerAccess(HostServices rank, GpuLayout fleet) {
-    this.rank = rank;
-    this.fleet = fleet;
-    topology = Machine.local().topology(rank.settings(), List.of(), warning -> {});
-    access = new DirectAccess(topology, rank.settings());
+  PeerAccess(HostServices host, GpuLayout layout) {
+    this.host = host;
+    this.layout = layout;
+    topology = Machine.local().topology(host.settings(), List.of(), warning -> {});
+    access = new DirectAccess(topology, host.settings());
   }
 
-  /** Empty if it is hidden from this process. */
+  /** Returns a rank's GPU, or empty if that is hidden from this process. */
   Optional<Accelerator> gpuOf(int member) {
-    String uuid = fleet.cardOf(member).uuid();
+    String uuid = layout.cardOf(member).uuid();
     return GpuBackend.current().gpus().stream()
         .filter(gpu -> gpu.card().uuid().equals(uuid))
         .findFirst();
   }
 
-  /** What the driver says of two different GPUs, if it shows both. */
+  /** Returns how the driver connects two ranks' different GPUs, or empty unless it shows both. */
   Optional<Reach> reach(int from, int to) {
     return gpuOf(from).flatMap(gpu -> gpuOf(to).map(gpu::reach));
   }
 
   boolean mayBeDirect(int from, int to) {
-    if (!rank.layout().sameServer(from, to)) {
+    if (!host.layout().sameServer(from, to)) {
       return false;
     }
-    if (fleet.sameGpu(from, to) || reach(from, to).equals(Optional.of(Reach.NVLINK))) {
+    if (layout.sameGpu(from, to) || reach(from, to).equals(Optional.of(Reach.NVLINK))) {
       return access.p2pLevel() != PathLevel.LOC;
     }
-    // A GPU that this process cannot place counts as far away.
+    // A GPU that is missing from this process's topology counts as being as far away as possible.
     return !reach(from, to).equals(Optional.of(Reach.NONE))
         && deviceOf(from)
             .flatMap(gpu -> deviceOf(to).map(other -> access.usesP2p(gpu, other)))
@@ -54,19 +57,22 @@ final class PeerAccess {
   }
 
   private Optional<Device> deviceOf(int member) {
-    return topology.find(fleet.cardOf(member).busId());
+    return topology.find(layout.cardOf(member).busId());
   }
 
-  /** Why a graph's buffers cannot be registered with this server's ranks; empty if they can. */
+  /**
+   * Returns why a graph's buffers cannot be registered with this server's ranks, or empty if they
+   * can.
+   */
   Optional<String> obstacleToRegistering() {
     int[] members =
-        IntStream.range(0, fleet.size())
-            .filter(member -> rank.layout().sameServer(rank.number(), member))
+        IntStream.range(0, layout.size())
+            .filter(member -> host.layout().sameServer(host.rank(), member))
             .toArray();
     for (int from : members) {
       for (int to : members) {
         String pair = "rank %s and rank %s ".formatted(from, to);
-        if (from != to && (fleet.sameProcess(from, to) || fleet.sameGpu(from, to))) {
+        if (from != to && (layout.sameProcess(from, to) || layout.sameGpu(from, to))) {
           return Optional.of(pair + "share a process or a GPU");
         }
         if (from != to && !mayBeDirect(from, to)) {

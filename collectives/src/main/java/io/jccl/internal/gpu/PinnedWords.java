@@ -7,7 +7,10 @@ import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
-/** Pinned words that the host and a kernel both use. They start as zero. */
+/**
+ * An array of longs in pinned host memory, which the host and a kernel both use. It starts as
+ * zeros.
+ */
 final class PinnedWords {
   private static final VarHandle WORD =
       MethodHandles.byteBufferViewVarHandle(long[].class, ByteOrder.nativeOrder());

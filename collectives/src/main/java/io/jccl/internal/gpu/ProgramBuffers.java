@@ -11,8 +11,9 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Pinned memory for programs. A kernel reads its program when it starts, so an image stays, with
- * all memory that it names, until its launch has ended or its graph is gone.
+ * A pool of pinned memory for {@link DeviceProgram}s. A kernel reads its program only when it
+ * starts. So each buffer is kept, with all memory that its program refers to, until its launch has
+ * ended or its CUDA graph is gone.
  */
 final class ProgramBuffers {
   static final int MOST_LAUNCHES_AHEAD = 128;
@@ -20,22 +21,23 @@ final class ProgramBuffers {
   private static final int LEAST_BYTES = 4 << 10;
   private static final int SLAB_BYTES = MOST_LAUNCHES_AHEAD * LEAST_BYTES;
 
-  static final class Image {
+  /** The memory of one program, and the allocations that the program keeps alive. */
+  static final class ProgramBuffer {
     final long address;
     private final int sizeClass;
     private final List<Allocation> held = new ArrayList<>();
 
-    /** A ticket, or the watch on a graph. */
+    /** The number of the launch, or the watch on the graph, whose end frees this buffer. */
     private long token;
 
     private @Nullable GraphRegistrations registrations;
 
-    private Image(long address, int sizeClass) {
+    private ProgramBuffer(long address, int sizeClass) {
       this.address = address;
       this.sizeClass = sizeClass;
     }
 
-    /** The caller holds it already, so it is not gone even if its owner has closed it. */
+    /** Retains an allocation that the caller holds already, and that its owner may have closed. */
     void hold(Allocation allocation) {
       allocation.retain();
       held.add(allocation);
@@ -45,43 +47,44 @@ final class ProgramBuffers {
   private final Accelerator gpu;
   private final KernelStatus status;
   private final List<Allocation> slabs = new ArrayList<>();
-  private final List<Deque<Image>> spares =
-      Stream.<Deque<Image>>generate(ArrayDeque::new).limit(Integer.SIZE).toList();
-  private final Deque<Image> launched = new ArrayDeque<>();
-  private final List<Image> captured = new ArrayList<>();
+  private final List<Deque<ProgramBuffer>> spares =
+      Stream.<Deque<ProgramBuffer>>generate(ArrayDeque::new).limit(Integer.SIZE).toList();
+  private final Deque<ProgramBuffer> launched = new ArrayDeque<>();
+  private final List<ProgramBuffer> captured = new ArrayList<>();
 
   ProgramBuffers(Accelerator gpu, KernelStatus status) {
     this.gpu = gpu;
     this.status = status;
-    // Pinning memory may hold launches up, so the usual need is met before any kernel waits.
+    // Pinning memory may block launches, so the first slab is pinned before any kernel can be
+    // waiting.
     free(take(0));
   }
 
-  Image take(int bytes) {
+  ProgramBuffer take(int bytes) {
     int sizeClass = Integer.SIZE - Integer.numberOfLeadingZeros(Math.max(bytes, LEAST_BYTES) - 1);
-    Deque<Image> ofSize = spares.get(sizeClass);
+    Deque<ProgramBuffer> ofSize = spares.get(sizeClass);
     if (ofSize.isEmpty()) {
       Allocation slab = Allocation.of(gpu, Memory.PINNED, Math.max(SLAB_BYTES, 1L << sizeClass));
       slabs.add(slab);
       for (long at = 0; at < slab.bytes(); at += 1L << sizeClass) {
-        ofSize.add(new Image(slab.address() + at, sizeClass));
+        ofSize.add(new ProgramBuffer(slab.address() + at, sizeClass));
       }
     }
     return ofSize.pop();
   }
 
-  void keepUntilEnded(Image image, long ticket) {
-    image.token = ticket;
-    launched.add(image);
+  void keepUntilEnded(ProgramBuffer buffer, long ticket) {
+    buffer.token = ticket;
+    launched.add(buffer);
   }
 
-  void keepWithGraph(Image image, long watch, @Nullable GraphRegistrations registrations) {
-    image.token = watch;
-    image.registrations = registrations;
-    captured.add(image);
+  void keepWithGraph(ProgramBuffer buffer, long watch, @Nullable GraphRegistrations registrations) {
+    buffer.token = watch;
+    buffer.registrations = registrations;
+    captured.add(buffer);
   }
 
-  /** Frees what has ended, and returns how many launches have not. */
+  /** Frees the buffers of the launches that have ended, and returns how many have not. */
   int reclaimLaunches() {
     while (!launched.isEmpty() && status.hasEnded(launched.getFirst().token)) {
       free(launched.removeFirst());
@@ -89,7 +92,7 @@ final class ProgramBuffers {
     return launched.size();
   }
 
-  /** Frees what was captured into graphs that are gone, and returns whether none is left. */
+  /** Frees the buffers of the graphs that are gone, and returns whether no graph is left. */
   boolean reclaimGraphs() {
     for (int i = captured.size() - 1; i >= 0; i--) {
       if (gpu.endWatchIfGone(captured.get(i).token)) {
@@ -99,19 +102,19 @@ final class ProgramBuffers {
     return captured.isEmpty();
   }
 
-  private void free(Image image) {
-    if (image.registrations != null) {
-      image.registrations.retract();
-      image.registrations = null;
+  private void free(ProgramBuffer buffer) {
+    if (buffer.registrations != null) {
+      buffer.registrations.retract();
+      buffer.registrations = null;
     }
-    for (int i = 0; i < image.held.size(); i++) {
-      image.held.get(i).release();
+    for (int i = 0; i < buffer.held.size(); i++) {
+      buffer.held.get(i).release();
     }
-    image.held.clear();
-    spares.get(image.sizeClass).push(image);
+    buffer.held.clear();
+    spares.get(buffer.sizeClass).push(buffer);
   }
 
-  /** No kernel may be running, and no graph be left. */
+  /** Frees all memory. No kernel may be running, and no graph may be left. */
   void close() {
     launched.forEach(this::free);
     slabs.forEach(Allocation::close);

@@ -2,19 +2,22 @@ package io.jccl.internal.gpu;
 
 import java.io.IOException;
 
-/** The host's standing work for one connection. Only the {@link Watchdog} calls it. */
+/**
+ * Work that the host does for one GPU connection for as long as that is open, like NCCL's proxy.
+ * Only the {@link Watchdog} calls it.
+ */
 interface ProxyTask {
   int peer();
 
   /** Does what can be done without waiting, and returns whether that was anything. */
   boolean advance(boolean closing) throws IOException;
 
-  /** Whether calls wait for it, so that it should be polled without pause for a while. */
+  /** Whether calls wait for this task, so that it must be polled eagerly after a launch. */
   boolean carriesData();
 
-  /** While closing: whether the peer has all that it still needs from here. */
+  /** Whether the peer has all that it needs from this task, so that closing may go on. */
   boolean isDrained();
 
-  /** After its last {@link #advance}. */
+  /** Ends the task, after its last {@link #advance}. */
   void stop();
 }

@@ -11,47 +11,57 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * The thread that stands by a rank's kernels, which may run while no call is under way on the host.
- * It carries failures to and from them, follows up their long waits, and runs the pumps.
+ * The host thread that serves a rank's kernels, which may run while no call is under way on the
+ * host. It carries failures to and from them, looks into their long waits, and runs the {@link
+ * ProxyTask}s.
  */
 final class Watchdog {
-  private static final long REST_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
+  private static final long IDLE_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
 
-  /** A waiting kernel reports several times in between. */
+  /**
+   * The interval between looks at the kernels' waits. A waiting kernel reports several times within
+   * it.
+   */
   private static final long SCAN_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
 
-  /** The first reports may be from before the peer's last post. */
-  private static final int SIGHTINGS_AFTER_LEAVING = 3;
+  /**
+   * A peer that has closed is blamed only at this many reports of a wait for it, because the first
+   * reports may date from before its last chunk arrived.
+   */
+  private static final int REPORTS_AFTER_LEAVING = 3;
 
-  private final HostServices rank;
+  private final HostServices host;
   private final KernelStatus status;
-  private final List<ProxyTask> pumps = new CopyOnWriteArrayList<>();
+  private final List<ProxyTask> proxies = new CopyOnWriteArrayList<>();
   private final Thread thread;
+
+  /** For each peer, the first word of the signature of the call that waits for it, or 0. */
   private final long[] awaitedIn;
+
   private final long[] awaitedNanos;
-  private final int[] sightingsAfterLeaving;
+  private final int[] reportsAfterLeaving;
   private volatile boolean carriesData;
   private volatile boolean expectsData;
   private volatile boolean closing;
 
-  Watchdog(HostServices rank, KernelStatus status) {
-    this.rank = rank;
+  Watchdog(HostServices host, KernelStatus status) {
+    this.host = host;
     this.status = status;
-    awaitedIn = new long[rank.layout().ranks()];
+    awaitedIn = new long[host.layout().ranks()];
     awaitedNanos = new long[awaitedIn.length];
-    sightingsAfterLeaving = new int[awaitedIn.length];
-    thread = rank.threads().newThread(this::run);
+    reportsAfterLeaving = new int[awaitedIn.length];
+    thread = host.threads().newThread(this::run);
     thread.start();
   }
 
-  void add(ProxyTask pump) {
-    pumps.add(pump);
-    if (pump.carriesData()) {
+  void add(ProxyTask proxy) {
+    proxies.add(proxy);
+    if (proxy.carriesData()) {
       carriesData = true;
     }
   }
 
-  /** A kernel is about to post. */
+  /** Makes the proxies poll eagerly, because a kernel is about to send. */
   void wake() {
     if (carriesData) {
       expectsData = true;
@@ -66,7 +76,7 @@ final class Watchdog {
       status.fail(e);
     } finally {
       status.abort();
-      pumps.forEach(ProxyTask::stop);
+      proxies.forEach(ProxyTask::stop);
     }
   }
 
@@ -76,15 +86,15 @@ final class Watchdog {
     while (true) {
       boolean ending = closing;
       status.exchangeFailures();
-      if (rank.health().failure().isPresent()) {
+      if (host.health().failure().isPresent()) {
         return;
       }
       boolean advanced = false;
       boolean drained = true;
-      for (int i = 0; i < pumps.size(); i++) {
-        ProxyTask pump = pumps.get(i);
-        advanced |= advance(pump, ending);
-        drained = drained && ending && (pump.isDrained() || rank.links().hasLeft(pump.peer()));
+      for (int i = 0; i < proxies.size(); i++) {
+        ProxyTask proxy = proxies.get(i);
+        advanced |= advance(proxy, ending);
+        drained = drained && ending && (proxy.isDrained() || host.links().hasLeft(proxy.peer()));
       }
       if (ending && drained) {
         return;
@@ -99,26 +109,25 @@ final class Watchdog {
       } else if (carriesData) {
         backoff.pause();
       } else {
-        LockSupport.parkNanos(REST_NANOS);
+        LockSupport.parkNanos(IDLE_NANOS);
       }
     }
   }
 
-  private boolean advance(ProxyTask pump, boolean ending) {
-    int peer = pump.peer();
+  private boolean advance(ProxyTask proxy, boolean ending) {
+    int peer = proxy.peer();
     try {
-      return pump.advance(ending);
+      return proxy.advance(ending);
     } catch (IOException e) {
-      rank.health().awaitExplanation(() -> rank.links().hasLeft(peer));
-      if (!rank.links().hasLeft(peer)) {
+      host.health().awaitExplanation(() -> host.links().hasLeft(peer));
+      if (!host.links().hasLeft(peer)) {
         String text = "the link between the GPUs of rank %s and rank %s broke: %s";
-        rank.health()
+        host.health()
             .fail(
-                Fault.of(Reason.LOST, peer, text.formatted(rank.number(), peer, e.getMessage())),
-                e);
+                Fault.of(Reason.LOST, peer, text.formatted(host.rank(), peer, e.getMessage())), e);
       }
-      pumps.remove(pump);
-      pump.stop();
+      proxies.remove(proxy);
+      proxy.stop();
       return true;
     }
   }
@@ -136,31 +145,33 @@ final class Watchdog {
   }
 
   private void followUp(int peer, long call, long beforeNanos) {
-    // Nothing else asks on behalf of a kernel that is on a stream or in a graph.
-    rank.health().failIfCancelled();
-    if (!rank.links().hasLeft(peer)) {
-      rank.reports().inquire(peer, call);
-    } else if (++sightingsAfterLeaving[peer] == SIGHTINGS_AFTER_LEAVING) {
+    // No other thread checks for cancellation on behalf of a kernel on a stream or in a graph.
+    host.health().failIfCancelled();
+    if (!host.links().hasLeft(peer)) {
+      host.reporter().inquire(peer, call);
+    } else if (++reportsAfterLeaving[peer] == REPORTS_AFTER_LEAVING) {
       String text =
           "rank %s closed its communicator while rank %s needed it in %s"
-              .formatted(peer, rank.number(), rank.reports().describe(call));
-      rank.health().fail(Fault.of(Reason.ABORTED, peer, text), null);
+              .formatted(peer, host.rank(), host.reporter().describe(call));
+      host.health().fail(Fault.of(Reason.ABORTED, peer, text), null);
     }
-    long stallNanos = rank.timeouts().stallNanos();
+    long stallNanos = host.timeouts().stallNanos();
     if (beforeNanos <= stallNanos && awaitedNanos[peer] > stallNanos) {
-      rank.stalls()
+      host.stalls()
           .onStall(
               awaitedNanos[peer],
               "rank %s is stalled in %s: it has waited %s s for rank %s"
                   .formatted(
-                      rank.number(),
-                      rank.reports().describe(call),
+                      host.rank(),
+                      host.reporter().describe(call),
                       Timeouts.seconds(stallNanos),
                       peer));
     }
   }
 
-  /** Returns its thread, which ends when the peers have all that was posted for them. */
+  /**
+   * Asks the thread to end and returns it. It ends once the peers have all that was sent to them.
+   */
   Thread close() {
     closing = true;
     LockSupport.unpark(thread);

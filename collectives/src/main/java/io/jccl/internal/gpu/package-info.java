@@ -1,4 +1,7 @@
-/** Internal: runs calls on device memory: connections, launches, and the relay through the host. */
+/**
+ * Internal: runs calls on device memory. A batch of calls becomes a program for one kernel, which
+ * talks to its peers' kernels directly or through a proxy on the host.
+ */
 @NullMarked
 package io.jccl.internal.gpu;
 

@@ -18,13 +18,16 @@ final class DebugFile {
 
   private final File path;
 
-  /** Not a channel, which would close for all ranks when one of them is interrupted. */
+  /**
+   * This is a stream because a channel would close for all ranks when one of them is interrupted.
+   */
   private final FileOutputStream out;
 
   private DebugFile(File path) throws IOException {
     this.path = path;
     new FileOutputStream(path).close();
-    // Processes that share the name then add whole lines, and do not write over each other's.
+    // In append mode, processes that share the file add whole lines and do not overwrite each
+    // other's.
     this.out = new FileOutputStream(path, /* append= */ true);
   }
 
@@ -41,7 +44,9 @@ final class DebugFile {
     return file;
   }
 
-  /** Unbuffered, so that the line is there even if the process is killed next. */
+  /**
+   * Writes without a buffer, so that the line is in the file even if the process is killed next.
+   */
   void append(String line) throws IOException {
     out.write(line.getBytes(UTF_8));
   }

@@ -8,8 +8,9 @@ import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Recognises a failure for want of file descriptors, whose remedy is the same wherever one was to
- * be opened. Netty, the JDK and JCCL's own system calls all quote the C library's words for it.
+ * Recognises a failure that comes from running out of file descriptors, so that its message can
+ * give the remedy. Netty, the JDK and JCCL's own system calls all quote the C library's text for
+ * that error.
  */
 public final class Descriptors {
   private static final int EMFILE = 24;

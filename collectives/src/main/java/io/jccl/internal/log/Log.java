@@ -26,7 +26,7 @@ public final class Log {
   private final int rank;
   private final Set<String> advised = ConcurrentHashMap.newKeySet();
 
-  /** Null for standard output. */
+  /** The file that the log goes to, or null for standard output. */
   private volatile @Nullable DebugFile file;
 
   public Log(Settings settings, String host, int rank) {
@@ -60,7 +60,10 @@ public final class Log {
     }
   }
 
-  /** The first lines of a communicator: the version, and what became of the settings. */
+  /**
+   * Writes a communicator's first lines: the version, the settings that were given, and warnings
+   * about them.
+   */
   public void announce(Settings settings) {
     print(DebugLevel.VERSION, Version.TEXT);
     settings.warnings().forEach(this::advise);
@@ -72,7 +75,10 @@ public final class Log {
     }
   }
 
-  /** Something that the user should fix. It is said once, through SLF4J if this log is silent. */
+  /**
+   * Warns of something that the user should fix. Each text is given once, through SLF4J if this log
+   * is off.
+   */
   public void advise(String text) {
     if (!advised.add(text)) {
       return;
@@ -84,7 +90,7 @@ public final class Log {
     }
   }
 
-  /** Returns, for the caller to throw, a failure that leaves the communicator usable. */
+  /** Logs a failure that leaves the communicator usable, and returns it for the caller to throw. */
   public <E extends RuntimeException> E refusal(E failure) {
     print(DebugLevel.WARN, "a call is refused: " + failure.getMessage());
     return failure;
@@ -97,7 +103,7 @@ public final class Log {
     }
   }
 
-  /** In one piece, so that the lines of several ranks do not mix. */
+  /** Writes a line with one call, so that the lines of several ranks do not mix. */
   private void write(String line) {
     DebugFile target = file;
     if (target != null) {

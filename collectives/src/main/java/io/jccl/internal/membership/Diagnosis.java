@@ -20,8 +20,11 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
-/** Finds out what all ranks are doing: after a failure, in a stall, and before closing. */
-public final class Diagnosis implements StatusGossip.Witness, HostEngine.StallListener {
+/**
+ * Finds out by status gossip what all ranks are doing: after a failure, in a stall, and before
+ * closing. It gives this rank's answers, and turns everyone's into reports.
+ */
+public final class Diagnosis implements StatusGossip.Responder, HostEngine.StallListener {
   /** How long a report waits for ranks that may be frozen or cut off. */
   private static final long ANSWER_MILLIS = 1_000;
 
@@ -32,7 +35,7 @@ public final class Diagnosis implements StatusGossip.Witness, HostEngine.StallLi
   private static final RankStatuses.Key PRESENCE = new RankStatuses.Key(Topic.PRESENCE, 0);
 
   final Health health;
-  public final StatusGossip rolls;
+  public final StatusGossip gossip;
 
   private final int rank;
   private final Launcher launcher;
@@ -50,7 +53,7 @@ public final class Diagnosis implements StatusGossip.Witness, HostEngine.StallLi
     this.launcher = launcher;
     this.history = history;
     this.log = log;
-    this.rolls = new StatusGossip(rank, ranks, this);
+    this.gossip = new StatusGossip(rank, ranks, this);
     this.health = new Health(rank, launcher, this::onFirstFailure, this::details);
     this.listener = GuardedListener.of(launcher, log);
     listener().ifPresent(one -> one.onStart(health));
@@ -64,7 +67,7 @@ public final class Diagnosis implements StatusGossip.Witness, HostEngine.StallLi
   @SuppressWarnings("FutureReturnValueIgnored") // Spreading a failure throws nothing.
   void start(ControlPlane controlPlane) {
     firstFault.thenAccept(controlPlane::spread);
-    rolls.start(controlPlane);
+    gossip.start(controlPlane);
     table =
         new StatusTable(controlPlane.members(), launcher == Launcher.NONE ? "process" : "executor");
   }
@@ -73,67 +76,75 @@ public final class Diagnosis implements StatusGossip.Witness, HostEngine.StallLi
   private void onFirstFailure(Fault fault) {
     firstFault.complete(fault);
     if (fault.reason() == Reason.LOST && fault.rank() != Fault.UNKNOWN) {
-      rolls.markGone(fault.rank());
+      gossip.markGone(fault.rank());
     }
     CompletableFuture<Void> answers = answersTo(FAILURE, ANSWER_MILLIS);
-    // Once the news is out, for writing may block or fail.
+    // The log comes after the failure has been spread, because writing may block or fail.
     log.print(DebugLevel.WARN, fault.text());
     answers.thenRun(() -> failureAnswers.complete(null));
   }
 
   private CompletableFuture<Void> answersTo(RankStatuses.Key question, long limitMillis) {
-    return rolls.ask(question).completeOnTimeout(null, limitMillis, TimeUnit.MILLISECONDS);
+    return gossip.ask(question).completeOnTimeout(null, limitMillis, TimeUnit.MILLISECONDS);
   }
 
-  /** Whoever cancels wants the rank to stop, and no report. */
+  /**
+   * Returns the report that follows a fault's text. A cancellation gets none, so that it stops the
+   * rank without a wait.
+   */
   private String details(Fault fault) {
     StatusTable known = table;
     if (known == null || fault.reason() == Reason.CANCELLED) {
       return "";
     }
-    // The thread that met the failure may never get to complete this.
+    // The thread that met the failure may be blocked in the log, so this wait has its own timeout.
     failureAnswers.completeOnTimeout(null, ANSWER_MILLIS, TimeUnit.MILLISECONDS).join();
-    RankStatuses roll = rolls.roll(FAILURE);
+    RankStatuses statuses = gossip.statuses(FAILURE);
     return (fault.rank() == Fault.UNKNOWN ? "" : known.place(fault.rank()))
-        + (fault.reason() == Reason.TIMEOUT ? known.whoIsMissing(roll) : "")
-        + known.firstDifference(roll)
-        + known.lastCalls(roll);
+        + (fault.reason() == Reason.TIMEOUT ? known.whoIsMissing(statuses) : "")
+        + known.firstDifference(statuses)
+        + known.lastCalls(statuses);
   }
 
   @Override
-  public RankStatuses answer(RankStatuses roll, boolean isAsker) {
-    return switch (roll.topic()) {
+  public RankStatuses answer(RankStatuses statuses, boolean isAsker) {
+    return switch (statuses.topic()) {
       case FAILURE ->
           health
               .failure()
-              .map(fault -> roll.withCalls(rank, history.callsUpTo(fault.call())))
+              .map(fault -> statuses.withCalls(rank, history.callsUpTo(fault.call())))
               .map(more -> more.withAnswer(rank, history.lastCalls(), history.isBusy(), isAsker))
-              .orElse(roll);
+              .orElse(statuses);
       case STALL -> {
-        lastStall = Math.max(lastStall, roll.number());
+        lastStall = Math.max(lastStall, statuses.number());
         lastStallNanos = System.nanoTime();
-        yield roll.withAnswer(rank, history.lastCalls(), history.isBusy(), isAsker);
+        yield statuses.withAnswer(rank, history.lastCalls(), history.isBusy(), isAsker);
       }
-      case PRESENCE -> roll.withAnswer(rank, "", false, isAsker);
+      case PRESENCE -> statuses.withAnswer(rank, "", false, isAsker);
       case AGREEMENT -> {
-        String fingerprint = history.fingerprint(roll.number());
-        yield fingerprint == null ? roll : roll.withAnswer(rank, fingerprint, false, isAsker);
+        String fingerprint = history.fingerprint(statuses.number());
+        yield fingerprint == null
+            ? statuses
+            : statuses.withAnswer(rank, fingerprint, false, isAsker);
       }
     };
   }
 
   @Override
-  public void onChange(RankStatuses roll) {
-    if (roll.topic() == Topic.AGREEMENT && roll.answers().size() > 1) {
-      List<BitSet> sides = List.copyOf(roll.answers().values());
+  public void onChange(RankStatuses statuses) {
+    if (statuses.topic() == Topic.AGREEMENT && statuses.answers().size() > 1) {
+      List<BitSet> sides = List.copyOf(statuses.answers().values());
       String text =
           "the ranks disagree: rank %s and rank %s made different calls, up to call %s"
-              .formatted(sides.get(0).nextSetBit(0), sides.get(1).nextSetBit(0), roll.number());
-      health.fail(Fault.mismatch(roll.number(), text), null);
+              .formatted(sides.get(0).nextSetBit(0), sides.get(1).nextSetBit(0), statuses.number());
+      health.fail(Fault.mismatch(statuses.number(), text), null);
     }
   }
 
-  /** Of the ranks that notice one stall at once, the lowest reports it. */
+  /**
+   * Asks all ranks for their last calls. Of the ranks that notice one stall at once, the lowest
+   * reports it.
+   */
   @Override
   @SuppressWarnings("FutureReturnValueIgnored") // Reporting throws nothing.
   public void onStall(long waitedNanos, String wait) {
@@ -145,18 +156,18 @@ public final class Diagnosis implements StatusGossip.Witness, HostEngine.StallLi
     answersTo(question, ANSWER_MILLIS)
         .thenRun(
             () -> {
-              RankStatuses roll = rolls.roll(question);
-              if (roll.askers().nextSetBit(0) == rank) {
-                reportStall(wait + known.whoIsMissing(roll) + known.lastCalls(roll));
+              RankStatuses statuses = gossip.statuses(question);
+              if (statuses.askers().nextSetBit(0) == rank) {
+                reportStall(wait + known.whoIsMissing(statuses) + known.lastCalls(statuses));
               }
             });
   }
 
-  /** Asks all ranks whom they have seen go, and returns what is known so far. */
+  /** Asks all ranks which ranks they have seen close or die, and returns what is known so far. */
   @SuppressWarnings("FutureReturnValueIgnored") // The caller polls.
   RankStatuses presence() {
-    rolls.ask(PRESENCE);
-    return rolls.roll(PRESENCE);
+    gossip.ask(PRESENCE);
+    return gossip.statuses(PRESENCE);
   }
 
   void reportStall(String report) {
@@ -165,8 +176,9 @@ public final class Diagnosis implements StatusGossip.Witness, HostEngine.StallLi
   }
 
   /**
-   * A rank that only sent in its last call has not yet heard that the others made the same one. A
-   * rank that comes too late for this wait finds the question waiting, and so fails by itself.
+   * Waits, before closing, to hear that the others made the same last call. A rank that only sent
+   * in that call has not checked a peer's header. A rank that comes too late for this wait still
+   * finds the question, and so fails by itself.
    */
   public void confirmLastCall() {
     if (!history.endsUnconfirmed() || health.failure().isPresent()) {

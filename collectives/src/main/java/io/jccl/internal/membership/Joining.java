@@ -5,6 +5,7 @@ import io.jccl.internal.bootstrap.Bootstrap;
 import io.jccl.internal.bootstrap.ControlPlane;
 import io.jccl.internal.bootstrap.Member;
 import io.jccl.internal.bootstrap.RankStatuses;
+import io.jccl.internal.engine.LinkIds;
 import io.jccl.internal.failure.CallHistory;
 import io.jccl.internal.failure.Fault;
 import io.jccl.internal.failure.Health;
@@ -23,7 +24,10 @@ import java.util.Optional;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
-/** Brings one rank to the others, and passes on what it hears from them afterwards. */
+/**
+ * Joins one rank to the others through the bootstrap. Afterwards it passes each control message on
+ * to the links, the failure state or the status gossip.
+ */
 public final class Joining implements Bootstrap.Listener {
   /** The communicator that the joining one is split from. */
   public interface Parent {
@@ -34,6 +38,9 @@ public final class Joining implements Bootstrap.Listener {
     void throwIfEnded();
   }
 
+  /**
+   * This id is equal for ranks that share JCCL's static fields, and so can share memory by address.
+   */
   private static final String PROCESS = UUID.randomUUID().toString();
 
   private final int rank;
@@ -96,8 +103,8 @@ public final class Joining implements Bootstrap.Listener {
   }
 
   public Membership join(String id) {
-    var application = new Bootstrap.JoinRequest(rank, size, self, terms());
-    ControlPlane controlPlane = bootstrap.join(id, application, settings, this);
+    var request = new Bootstrap.JoinRequest(rank, size, self, terms());
+    ControlPlane controlPlane = bootstrap.join(id, request, settings, this);
     joined = true;
     diagnosis.start(controlPlane);
     log.info(Subsystem.INIT, "joined %s ranks, on host %s".formatted(size, self.host()));
@@ -111,12 +118,13 @@ public final class Joining implements Bootstrap.Listener {
           log,
           threads);
     } catch (IllegalArgumentException e) {
-      // The hosts and superpods make no layout, which every rank finds for itself.
+      // The hosts and superpods form no valid layout. Every rank finds that, so none needs telling.
       controlPlane.close();
       throw new JcclException(String.valueOf(e.getMessage()), e);
     }
   }
 
+  /** Returns the version and the shared settings, on which all ranks must agree. */
   private Map<String, String> terms() {
     Map<String, String> terms = new HashMap<>();
     terms.put("the version of JCCL", Version.TEXT);
@@ -134,7 +142,7 @@ public final class Joining implements Bootstrap.Listener {
 
   @Override
   public void onMessage(int peer, int linkId, byte[] bytes) {
-    if (linkId != LinkTable.INQUIRY_ID) {
+    if (linkId != LinkIds.INQUIRY) {
       links.deliver(peer, linkId, bytes);
       return;
     }
@@ -150,13 +158,13 @@ public final class Joining implements Bootstrap.Listener {
   }
 
   @Override
-  public void onStatuses(RankStatuses roll) {
-    diagnosis.rolls.hear(roll);
+  public void onStatuses(RankStatuses statuses) {
+    diagnosis.gossip.receive(statuses);
   }
 
   @Override
   public void onGone(int peer) {
-    diagnosis.rolls.markGone(peer);
+    diagnosis.gossip.markGone(peer);
   }
 
   @Override
@@ -169,7 +177,10 @@ public final class Joining implements Bootstrap.Listener {
     log.info(Subsystem.BOOTSTRAP, text);
   }
 
-  /** Later waits are those of the links' openers, which closing interrupts. */
+  /**
+   * Throws to end a wait. After joining, only the threads that open links wait here, and closing
+   * interrupts those. So an interrupt then does not count as a cancellation.
+   */
   @Override
   public void checkAlive() {
     if (joined) {

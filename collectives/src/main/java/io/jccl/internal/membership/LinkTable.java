@@ -4,7 +4,6 @@ import io.jccl.JcclException.Reason;
 import io.jccl.internal.bootstrap.RankStatuses;
 import io.jccl.internal.engine.LinkIds;
 import io.jccl.internal.engine.LinkSource;
-import io.jccl.internal.engine.PointToPointCall;
 import io.jccl.internal.failure.Fault;
 import io.jccl.internal.failure.Health;
 import io.jccl.internal.failure.RankList;
@@ -35,13 +34,14 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A rank's links. One opens when either end first needs it, on a thread of its own at each end, so
- * opening never waits for the peer to reach a call and cannot deadlock with one.
+ * A rank's links, by peer and link id. A link opens when either end first needs it, on a thread of
+ * its own at each end. So opening never waits for the peer to reach a call, and cannot deadlock
+ * with one.
  */
 public final class LinkTable implements LinkSource {
-  /** The control plane's lane for inquiries, which no link has. */
-  static final int INQUIRY_ID = -2;
-
+  /**
+   * One link, from the first request for it. Its inbox holds the peer's control messages about it.
+   */
   private static final class Slot {
     final int peer;
     final int linkId;
@@ -70,12 +70,14 @@ public final class LinkTable implements LinkSource {
   private final int messageLinkId;
   private final Queue<Slot> slots = new ConcurrentLinkedQueue<>();
 
-  /** Per peer, the head of the chain of its lanes. */
+  /** For each peer, the newest slot of a linked list that holds all its links. */
   private final AtomicReferenceArray<@Nullable Slot> newestSlots;
 
   private final List<Thread> openers = new ArrayList<>();
 
-  /** A fast peer can ask for a link before this rank's own join has returned. */
+  /**
+   * The openers wait for this, since a fast peer can ask for a link before this rank has joined.
+   */
   private final CompletableFuture<Membership> membership = new CompletableFuture<>();
 
   private final CompletableFuture<Diagnosis> diagnosis = new CompletableFuture<>();
@@ -88,10 +90,10 @@ public final class LinkTable implements LinkSource {
     this.network = network;
     newestSlots = new AtomicReferenceArray<>(ranks);
 
-    messageLinkId = LinkIds.ofMessages(WireTuner.bulkProtocol(settings));
+    messageLinkId = LinkIds.of(LinkIds.MESSAGE_LANE, 0, WireTuner.bulkProtocol(settings));
   }
 
-  /** Before the rank joins. */
+  /** Starts the transports, which must happen before the rank joins. */
   void startTransports(Settings settings, Log log) {
     warnings = log::advise;
     transports = TransportLoader.start(settings, log);
@@ -111,7 +113,7 @@ public final class LinkTable implements LinkSource {
   }
 
   void deliver(int peer, int linkId, byte[] bytes) {
-    if (linkId == NetworkLinks.CONTROL_ID) {
+    if (linkId == LinkIds.COLLNET_CONTROL) {
       network.onControlMessage(bytes);
     } else {
       slotOf(peer, linkId).inbox.add(bytes);
@@ -123,7 +125,7 @@ public final class LinkTable implements LinkSource {
     if (peer == Wire.NETWORK) {
       return network.get(linkId);
     }
-    Slot slot = slotOf(peer, linkId == PointToPointCall.USER_LINK ? messageLinkId : linkId);
+    Slot slot = slotOf(peer, linkId == LinkIds.USER_MESSAGES ? messageLinkId : linkId);
     Failure failure = slot.failure;
     if (failure != null) {
       throw membership.join().health().failed(failure.fault(), failure.cause());
@@ -137,7 +139,7 @@ public final class LinkTable implements LinkSource {
     return slot != null ? slot : addSlot(peer, linkId);
   }
 
-  /** Allocates nothing, since every send and receive comes here. */
+  /** Returns the slot or null. It allocates nothing, since every send and receive comes here. */
   private @Nullable Slot find(int peer, int linkId) {
     Slot slot = newestSlots.get(peer);
     while (slot != null && slot.linkId != linkId) {
@@ -185,7 +187,10 @@ public final class LinkTable implements LinkSource {
     }
   }
 
-  /** Why a link did not open. A peer says goodbye only to ranks that it is connected to. */
+  /**
+   * Explains why a link did not open. A peer that closes says goodbye only to the ranks that it is
+   * connected to, so this also asks the other ranks whether it has gone.
+   */
   private Fault explain(int peer, Throwable cause) {
     int rank = membership.join().rank();
     Health health = membership.join().health();
@@ -223,11 +228,11 @@ public final class LinkTable implements LinkSource {
 
   @Override
   public void inquire(int peer, byte[] inquiry) {
-    // A pair that has a link has a control connection too, so sending will not have to dial.
+    // A pair that has a link has a control connection too, so sending does not block to connect.
     if (network.isConnectedTo(peer)
         || slots.stream().anyMatch(slot -> slot.peer == peer && slot.opened != null)) {
       try {
-        membership.join().controlPlane().send(peer, INQUIRY_ID, inquiry);
+        membership.join().controlPlane().send(peer, LinkIds.INQUIRY, inquiry);
       } catch (IOException e) {
         throw new UncheckedIOException(e);
       }
@@ -250,7 +255,7 @@ public final class LinkTable implements LinkSource {
     return membership.join().controlPlane().hasLeft(peer);
   }
 
-  /** No call may be running. */
+  /** Closes all links and transports. No call may be running. */
   public void close() {
     synchronized (this) {
       closed = true;

@@ -5,7 +5,10 @@ import io.jccl.internal.failure.Health;
 import io.jccl.internal.log.Log;
 import io.jccl.internal.settings.Settings;
 
-/** What a rank has once it has met the others. */
+/**
+ * What a rank has once it has joined the others. The parts of a communicator take this in place of
+ * many arguments.
+ */
 public record Membership(
     int rank,
     Roster roster,

@@ -5,7 +5,8 @@ import io.jccl.presets.Posix;
 import java.util.BitSet;
 
 /**
- * Makes a communicator's threads, on the cores that the topology gives. Callers keep their mask.
+ * Makes a communicator's own threads, and pins them to the cores that the topology gives. The
+ * user's threads are never pinned.
  */
 public record PinnedThreads(BitSet cores, Log log) {
 

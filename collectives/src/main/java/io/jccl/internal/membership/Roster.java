@@ -15,9 +15,13 @@ import java.util.List;
 import java.util.Optional;
 import org.apache.commons.lang3.ArchUtils;
 
-/** The ranks of a communicator, and what follows from where they are. */
+/**
+ * The ranks of a communicator, and what follows from where they are: their layout, their rails and
+ * the sizes of their links' buffers. A <em>rail</em> is a set of NICs, one on each server, that
+ * carry the same channel.
+ */
 public final class Roster {
-  /** Half of the /dev/shm that a container has by default. */
+  /** This budget is half of the /dev/shm that a container has by default. */
   private static final long MACHINE_BUFFER_BUDGET_BYTES = 32 << 20;
 
   private static final long LEAST_BUFFER_BYTES = 16 << 10;
@@ -93,8 +97,9 @@ public final class Roster {
   }
 
   /**
-   * With no setting, buffers shrink until one per ordered pair of a machine fits the budget. A
-   * pair's further links get less, and each channel less than the one before.
+   * Returns the size of a link's buffer, which is equal at both ends. With no setting, buffers
+   * shrink until one for each ordered pair of a machine fits the budget. A pair's further links get
+   * less, and each channel less than the one before.
    */
   int bufferBytes(int rank, int peer, int linkId, Settings settings) {
     int lower = Math.min(rank, peer);
@@ -109,7 +114,7 @@ public final class Roster {
           case LL -> SettingsTable.LL_BUFFSIZE;
           case LL128 -> SettingsTable.LL128_BUFFSIZE;
         };
-    long share = linkId == 0 ? fitting : fitting / (4L * (LinkIds.channel(linkId) + 1));
-    return settings.get(setting).orElse(Math.max(LEAST_BUFFER_BYTES, share)).intValue();
+    long ofLink = linkId == 0 ? fitting : fitting / (4L * (LinkIds.channel(linkId) + 1));
+    return settings.get(setting).orElse(Math.max(LEAST_BUFFER_BYTES, ofLink)).intValue();
   }
 }

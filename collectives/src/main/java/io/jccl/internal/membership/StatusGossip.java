@@ -11,92 +11,96 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A rank's part in spreading {@link RankStatuses}s: it adds its answer, and passes on what is new.
+ * One rank's part in the gossip of {@link RankStatuses}. For each question it merges what it
+ * receives, adds its own answer, and passes on the result if that is new. Thread-safe.
  */
 public final class StatusGossip {
   private static final long RETRY_MILLIS = 20;
 
-  /** Called under the lock of the roll calls, so nothing here may block. */
-  interface Witness {
-    /** The roll with this rank's answer, or unchanged if it cannot answer yet. */
-    RankStatuses answer(RankStatuses roll, boolean isAsker);
+  /** Gives this rank's answers. It is called under the gossip's lock, so no method may block. */
+  interface Responder {
+    /** Returns the statuses with this rank's answer added, or unchanged if it cannot answer yet. */
+    RankStatuses answer(RankStatuses statuses, boolean isAsker);
 
-    void onChange(RankStatuses roll);
+    void onChange(RankStatuses statuses);
   }
 
   private static final class Entry {
     final CompletableFuture<Void> complete = new CompletableFuture<>();
-    RankStatuses roll;
+    RankStatuses statuses;
     boolean retrying;
 
     Entry(RankStatuses.Key key) {
-      roll = key.blank();
+      statuses = key.blank();
     }
   }
 
   private final int rank;
   private final int ranks;
-  private final Witness witness;
+  private final Responder responder;
   private final Map<RankStatuses.Key, Entry> entries = new HashMap<>();
   private final BitSet gone = new BitSet();
   private @Nullable ControlPlane controlPlane;
   private boolean closed;
 
-  StatusGossip(int rank, int ranks, Witness witness) {
+  StatusGossip(int rank, int ranks, Responder responder) {
     this.rank = rank;
     this.ranks = ranks;
-    this.witness = witness;
+    this.responder = responder;
   }
 
-  /** Ranks that joined sooner may have called a roll already. */
+  /** Starts to send. Questions may be waiting already, from ranks that joined sooner. */
   synchronized void start(ControlPlane joined) {
     controlPlane = joined;
-    entries.values().forEach(entry -> joined.gossip(entry.roll));
+    entries.values().forEach(entry -> joined.gossip(entry.statuses));
   }
 
-  /** Puts a question to all ranks, unless it is going round. Completes when all have answered. */
+  /**
+   * Puts a question to all ranks, unless it is known already. The future completes when every rank
+   * has answered or is gone.
+   */
   synchronized CompletableFuture<Void> ask(RankStatuses.Key key) {
     return update(key.blank(), true).complete.copy();
   }
 
-  synchronized void hear(RankStatuses roll) {
-    update(roll, false);
+  synchronized void receive(RankStatuses statuses) {
+    update(statuses, false);
   }
 
   synchronized void markGone(int peer) {
     gone.set(peer);
-    List.copyOf(entries.keySet()).forEach(key -> hear(key.blank()));
+    List.copyOf(entries.keySet()).forEach(key -> receive(key.blank()));
   }
 
-  /** What is known of the answers by now. */
-  synchronized RankStatuses roll(RankStatuses.Key key) {
+  /** Returns the answers that are known by now. */
+  synchronized RankStatuses statuses(RankStatuses.Key key) {
     Entry entry = entries.get(key);
-    return entry == null ? key.blank() : entry.roll;
+    return entry == null ? key.blank() : entry.statuses;
   }
 
   private Entry update(RankStatuses heard, boolean isAsker) {
     Entry entry = entries.computeIfAbsent(heard.key(), Entry::new);
-    RankStatuses roll = entry.roll.merge(heard).withGone(gone);
-    if (!roll.answered().get(rank)) {
-      roll = witness.answer(roll, isAsker);
+    RankStatuses statuses = entry.statuses.merge(heard).withGone(gone);
+    if (!statuses.answered().get(rank)) {
+      statuses = responder.answer(statuses, isAsker);
     }
-    if (!roll.answered().get(rank)) {
+    if (!statuses.answered().get(rank)) {
       retryLater(entry);
     }
-    if (!roll.equals(entry.roll)) {
-      entry.roll = roll;
+    if (!statuses.equals(entry.statuses)) {
+      entry.statuses = statuses;
       if (controlPlane != null) {
-        controlPlane.gossip(roll);
+        controlPlane.gossip(statuses);
       }
-      witness.onChange(roll);
+      responder.onChange(statuses);
     }
-    if (entry.roll.isComplete(ranks)) {
+    if (entry.statuses.isComplete(ranks)) {
       entry.complete.complete(null);
     }
     return entry;
   }
 
-  /** Polling spares the call path a check for open questions. */
+  /** Tries again later to answer. Polling spares each call a check for open questions. */
   private void retryLater(Entry entry) {
     if (!entry.retrying && !closed) {
       entry.retrying = true;
@@ -107,12 +111,12 @@ public final class StatusGossip {
 
   private synchronized void retry(Entry entry) {
     entry.retrying = false;
-    hear(entry.roll);
+    receive(entry.statuses);
   }
 
-  /** Gives the answers that are due, and no later ones. */
+  /** Gives the answers that this rank can give now, and stops retrying the others. */
   public synchronized void close() {
     closed = true;
-    List.copyOf(entries.keySet()).forEach(key -> hear(key.blank()));
+    List.copyOf(entries.keySet()).forEach(key -> receive(key.blank()));
   }
 }

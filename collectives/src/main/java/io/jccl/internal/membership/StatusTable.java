@@ -13,7 +13,7 @@ import java.util.TreeMap;
 import java.util.stream.Collectors;
 
 /**
- * Rolls as the lines of a report. Each line comes after its line break.
+ * Writes the ranks' statuses as the lines of a report. Each line begins with a line break.
  *
  * @param processWord what the launcher calls a process
  */
@@ -21,16 +21,18 @@ record StatusTable(List<Member> members, String processWord) {
   private static final int MOST_ROWS = 40;
   private static final int MOST_PLACES = 8;
 
-  String lastCalls(RankStatuses roll) {
-    return table("Last calls, newest first:", roll.answers().entrySet(), "no answer");
+  String lastCalls(RankStatuses statuses) {
+    return table("Last calls, newest first:", statuses.answers().entrySet(), "no answer");
   }
 
-  /** The first call that the ranks disagree on, if the roll shows one. */
-  String firstDifference(RankStatuses roll) {
-    // A call's text begins with its number and a comma, so longer beginnings are later calls.
+  /**
+   * Tabulates the first call that the ranks disagree on, or returns an empty text if none shows.
+   */
+  String firstDifference(RankStatuses statuses) {
+    // A call's text begins with its number and a comma. Sorting by length first puts 9 before 10.
     Map<String, List<Map.Entry<String, BitSet>>> byNumber =
         new TreeMap<>(Comparator.comparingInt(String::length).thenComparing(text -> text));
-    for (Map.Entry<String, BitSet> call : roll.calls().entrySet()) {
+    for (Map.Entry<String, BitSet> call : statuses.calls().entrySet()) {
       String[] parts = call.getKey().split(", ", 2);
       byNumber
           .computeIfAbsent(parts[0], number -> new ArrayList<>())
@@ -43,7 +45,9 @@ record StatusTable(List<Member> members, String processWord) {
         .orElse("");
   }
 
-  /** Ranks with the same text share a row, so the odd rank stands out. */
+  /**
+   * Writes a table in which ranks with the same text share a row, so that the odd rank stands out.
+   */
   private String table(String title, Collection<Map.Entry<String, BitSet>> known, String others) {
     List<Map.Entry<String, BitSet>> rows = new ArrayList<>(known);
     BitSet rest = RankList.others(new BitSet(), members.size());
@@ -61,8 +65,8 @@ record StatusTable(List<Member> members, String processWord) {
         + (rows.size() > MOST_ROWS ? "\n  and " + (rows.size() - MOST_ROWS) + " more rows" : "");
   }
 
-  String whoIsMissing(RankStatuses roll) {
-    BitSet missing = RankList.others(roll.inCall(), members.size());
+  String whoIsMissing(RankStatuses statuses) {
+    BitSet missing = RankList.others(statuses.inCall(), members.size());
     return missing.isEmpty()
         ? "\nNo rank is missing: all are in calls that wait for each other."
         : "\nMissing: " + RankList.of(missing) + "." + places(missing);

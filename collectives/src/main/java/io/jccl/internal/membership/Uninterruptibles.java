@@ -1,6 +1,9 @@
 package io.jccl.internal.membership;
 
-/** For closing, which must free everything even on a thread that Spark has interrupted. */
+/**
+ * Waits that an interrupt cannot end. Closing needs them, because it must free everything even on a
+ * thread that Spark has interrupted.
+ */
 public final class Uninterruptibles {
   private Uninterruptibles() {}
 

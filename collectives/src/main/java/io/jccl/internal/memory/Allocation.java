@@ -13,12 +13,15 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Host or device memory that stays until its owner has closed it and its last user has let go. */
+/**
+ * Host or device memory with a count of references. It is freed once its owner has closed it and
+ * every user that retained it has released it. Thread-safe.
+ */
 public final class Allocation implements HostMemory {
   /** Smaller memory is not worth registering with a network, so {@link #containing} misses it. */
   public static final long LEAST_INDEXED_BYTES = 64 << 10;
 
-  /** The owner's hold is this bit; each user's counts 2. */
+  /** This bit of {@link #holds} is set until the owner closes. Each user adds 2. */
   private static final int OWNED = 1;
 
   private static final AtomicLong LIVE_BYTES = new AtomicLong();
@@ -50,7 +53,7 @@ public final class Allocation implements HostMemory {
     }
   }
 
-  /** Zeroed, page-aligned memory. */
+  /** Allocates zeroed, page-aligned host memory. */
   public static Allocation of(long bytes) {
     Posix.requireLoaded();
     long mapped = Math.max(bytes, 1);
@@ -62,7 +65,7 @@ public final class Allocation implements HostMemory {
     return new Allocation(address, mapped, null, Memory.PRIVATE, null);
   }
 
-  /** Zeroed memory that other processes can map. It takes the space of a tmpfs at the folder. */
+  /** Allocates zeroed memory that other processes can map, in the tmpfs at the folder. */
   public static Allocation shared(String folder, long bytes) throws IOException {
     int descriptor = (int) Posix.check(Posix.createNameless(folder), "making a file");
     long address = Posix.reserveAndMap(descriptor, bytes);
@@ -74,7 +77,7 @@ public final class Allocation implements HostMemory {
     return new Allocation(address, bytes, null, Memory.PRIVATE, new BackingFile(descriptor, bytes));
   }
 
-  /** Memory that a GPU's kernels can reach. Shareable memory is whole pages of the driver's. */
+  /** Allocates memory that a GPU's kernels can reach. Shareable memory takes whole pages. */
   public static Allocation of(Accelerator gpu, Memory kind, long bytes) {
     long unit = kind == Memory.SHAREABLE ? Accelerator.PAGE_BYTES : Long.BYTES;
     long rounded = (Math.max(bytes, 1) + unit - 1) & -unit;
@@ -85,7 +88,7 @@ public final class Allocation implements HostMemory {
     return bytes >= LEAST_INDEXED_BYTES && gpu() == null;
   }
 
-  /** The GPU that it lies on; null for host memory. */
+  /** The GPU that the memory lies on, or null for host memory, pinned or not. */
   public @Nullable Accelerator gpu() {
     return kind == Memory.PINNED ? null : gpu;
   }
@@ -94,13 +97,13 @@ public final class Allocation implements HostMemory {
     return kind == Memory.SHAREABLE;
   }
 
-  /** Null unless it is {@link #shared}. */
+  /** The file that the memory maps, or null unless the memory came from {@link #shared}. */
   @Override
   public @Nullable BackingFile file() {
     return file;
   }
 
-  /** Takes a range of shared memory away from a peer that may still write to it. For good. */
+  /** Detaches a range of shared memory, for good, from a peer that may still write to it. */
   @Override
   public void unshare(long from, long length) {
     BackingFile shared = Objects.requireNonNull(file);
@@ -109,12 +112,15 @@ public final class Allocation implements HostMemory {
     Posix.makePrivate(shared.descriptor(), address, from - address, length);
   }
 
-  /** The allocation around a range that the caller keeps alive, or null. Allocates nothing. */
+  /**
+   * Returns the allocation that holds a range, or null. The caller keeps the range alive. The
+   * look-up allocates nothing.
+   */
   public static @Nullable Allocation containing(long address, long bytes) {
     return INDEX.containing(address, bytes);
   }
 
-  /** The watcher runs just before the memory is unmapped, on the thread that lets go last. */
+  /** Runs the watcher just before the memory is unmapped, on the thread that releases it last. */
   @Override
   public void watch(Consumer<HostMemory> watcher) {
     watchers.add(watcher);
@@ -125,7 +131,7 @@ public final class Allocation implements HostMemory {
     watchers.remove(watcher);
   }
 
-  /** What all allocations of this process hold now. */
+  /** The bytes that all allocations of this process hold now. */
   public static long liveBytes() {
     return LIVE_BYTES.get();
   }
@@ -144,7 +150,7 @@ public final class Allocation implements HostMemory {
     return (holds.get() & OWNED) == 0;
   }
 
-  /** Keeps the memory until {@link #release}; false if it is closed already. */
+  /** Keeps the memory until {@link #release}, or returns false if it is closed already. */
   public boolean tryRetain() {
     int seen;
     do {
@@ -156,7 +162,7 @@ public final class Allocation implements HostMemory {
     return true;
   }
 
-  /** One more hold, for a caller that has one already. */
+  /** Retains the memory once more. The caller must hold it already, so it may be closed. */
   public void retain() {
     holds.addAndGet(2);
   }

@@ -3,7 +3,10 @@ package io.jccl.internal.memory;
 import org.apache.commons.lang3.ArrayUtils;
 import org.jspecify.annotations.Nullable;
 
-/** Live allocations by address. A look-up takes no lock and allocates nothing. Thread-safe. */
+/**
+ * Finds the live allocation that holds an address. A look-up takes no lock and allocates nothing,
+ * because every change replaces the sorted array. Thread-safe.
+ */
 final class AllocationIndex {
   private volatile Allocation[] ascending = {};
 
@@ -24,7 +27,7 @@ final class AllocationIndex {
         : null;
   }
 
-  /** How many begin at or below the address. */
+  /** Returns how many allocations begin at or below the address. */
   private static int countUpTo(Allocation[] all, long address) {
     int low = 0;
     int high = all.length;

@@ -6,13 +6,14 @@ import io.jccl.presets.HostKernels;
 import io.jccl.spi.Span;
 
 /**
- * Applies the native kernels to spans. Arrays and partial results pass through tiles small enough
- * to stay in the first-level cache. For one thread at a time.
+ * Applies the native reduction kernels to spans. The kernels take only native memory, so arrays and
+ * partial results pass through <em>tiles</em>, which are buffers small enough to stay in the
+ * first-level cache. One thread at a time may use an instance.
  */
 public final class Arithmetic implements AutoCloseable {
   private static final int TILE_BYTES = 8 * 1024;
 
-  /** The total of a mean is at most this many times as wide as an element. */
+  /** The running total of a mean is at most this many times as wide as an element. */
   private static final int TOTAL_WIDTHS = 4;
 
   private final int instructionSet;
@@ -36,9 +37,9 @@ public final class Arithmetic implements AutoCloseable {
   }
 
   /**
-   * Folds two or more sources from left to right. The target may be any of them.
+   * Reduces two or more sources from left to right. The target may be any of them.
    *
-   * @param op any but {@link ReduceOp#AVG}, which is {@link #average}
+   * @param op any but {@link ReduceOp#AVG}, for which there is {@link #average}
    */
   public void reduce(ElementType type, ReduceOp op, Span target, Span[] sources, long bytes) {
     if (sources.length == 2
@@ -65,7 +66,7 @@ public final class Arithmetic implements AutoCloseable {
         instructionSet, type.ordinal(), op.ordinal(), target, a, b, elements(type, bytes));
   }
 
-  /** What a float sum costs in this process, on data in the cache. Measured on first use. */
+  /** The cost of a float sum in this process, on data in the cache. It is measured on first use. */
   public static double reduceNanosPerByte() {
     return Speed.NANOS_PER_BYTE;
   }
@@ -90,8 +91,9 @@ public final class Arithmetic implements AutoCloseable {
   }
 
   /**
-   * Computes an op of an average. For float32 and float64 it adds partial sums, as {@link
-   * io.jccl.internal.schedule.Averaging} has it. For other types it takes the mean of the sources.
+   * Computes one step of a mean. For float32 and float64 it adds partial sums, as {@link
+   * io.jccl.internal.schedule.Averaging} describes. For other types it takes the mean of the
+   * sources.
    *
    * @param input the index of the source that is a rank's input and no partial sum, or -1
    * @param divisor the rank count if partial sums are to end as the mean, and otherwise 1

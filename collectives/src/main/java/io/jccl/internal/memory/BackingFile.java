@@ -3,7 +3,7 @@ package io.jccl.internal.memory;
 import io.jccl.presets.Posix;
 import io.jccl.spi.HostMemory;
 
-/** The nameless file behind a shared buffer. Peers open it through its owner's descriptor. */
+/** The nameless file behind a shared buffer. Peers open it through its owner's file descriptor. */
 public final class BackingFile implements HostMemory.MappedFile {
   private final int descriptor;
   private final long identity;
@@ -27,13 +27,18 @@ public final class BackingFile implements HostMemory.MappedFile {
     return identity;
   }
 
-  /** After a failure a peer may still touch the pages, and must not fault on a full file system. */
+  /**
+   * Keeps the pages past closing. After a failure a peer may still touch them, and would crash if
+   * the file system had no room to give them back.
+   */
   @Override
   public void keepForPeers() {
     keptForPeers = true;
   }
 
-  /** Peers keep the file mapped, so its pages would outlive the descriptor. */
+  /**
+   * Frees the pages explicitly, because peers keep the file mapped after the descriptor is closed.
+   */
   void close() {
     if (!keptForPeers) {
       Posix.freePages(descriptor, bytes);

@@ -3,6 +3,7 @@ package io.jccl.internal.memory;
 import java.lang.ref.Cleaner;
 import java.lang.ref.PhantomReference;
 import java.lang.ref.Reference;
+import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -12,53 +13,63 @@ import java.util.function.LongFunction;
 import java.util.function.Predicate;
 
 /**
- * A user's claim on an allocation. All views of the memory refer to it, and the allocation is
- * closed when the user says so or when no view is reachable. A call holds the allocation itself, so
- * neither frees memory that a call is using.
+ * An allocation that a user owns. Every {@code Buffer} over the memory refers to this object, and
+ * the allocation is closed when the user says so or when this object is unreachable. A call or an
+ * NIO view retains the allocation itself, so closing never frees memory that they use.
  *
- * <p>The collector cannot see who uses an address. Memory whose address was handed out is therefore
- * freed unasked only if its communicator has also ended in a failure, which ends the work that the
- * memory was for.
+ * <p>The collector cannot see who uses an address. So memory whose address was handed out is freed
+ * without a {@code close} only if its communicator has ended in a failure, which also ends the work
+ * that the memory was for.
  */
 public final class OwnedMemory implements AutoCloseable {
-  /** Its one thread serves all that JCCL frees on behalf of a user who did not. */
+  /** This cleaner's one thread frees all that users drop without closing. */
   public static final Cleaner CLEANER = Cleaner.create();
 
-  /** How long a failed task is given to unwind, and so to drop its buffers. */
+  /** A failed task is given this long to unwind, and so to drop its buffers. */
   private static final long UNWINDING_MILLIS = 500;
 
-  private static final Set<State> OPEN = ConcurrentHashMap.newKeySet();
+  private static final Set<Hold> OPEN = ConcurrentHashMap.newKeySet();
 
-  /** Native memory puts no pressure on the heap, so growing past this asks for a collection. */
+  /**
+   * Native memory puts no pressure on the heap, so growing past this size triggers a collection.
+   */
   private static volatile long collectAtBytes = Runtime.getRuntime().maxMemory();
 
-  private final State state;
-  private final Cleaner.Cleanable cleanable;
+  private final Hold hold;
 
-  /** The buffers that one communicator allocated. */
+  /** Marks the buffers that one communicator allocated. */
   public static final class Scope {
     private volatile boolean failed;
 
-    /** Frees the buffers that the failed work has dropped, even in a JVM that now lies idle. */
+    /** Frees the buffers that the failed work drops, even if the JVM is idle from now on. */
     public void endInFailure() {
       failed = true;
-      if (OPEN.stream().anyMatch(state -> state.scope == this)) {
+      if (OPEN.stream().anyMatch(hold -> hold.scope == this)) {
         CompletableFuture.delayedExecutor(UNWINDING_MILLIS, TimeUnit.MILLISECONDS, Runnable::run)
-            .execute(() -> collectFor(state -> state.scope == this));
+            .execute(() -> collectFor(hold -> hold.scope == this));
       }
     }
   }
 
-  /** What outlives the claim. As a reference, it shows at once what a collection has found. */
-  private static final class State extends PhantomReference<OwnedMemory> {
+  /**
+   * One hold on an allocation, which ends when its holder is unreachable. The holder is an {@code
+   * OwnedMemory} or an NIO view. Being a reference, it shows what a collection has found without
+   * waiting for the cleaner's thread.
+   */
+  private static final class Hold extends PhantomReference<Object> {
     final Allocation allocation;
     final Scope scope;
+    final Runnable release;
+    final Cleaner.Cleanable cleanable;
     volatile boolean addressHandedOut;
 
-    State(OwnedMemory claim, Allocation allocation, Scope scope) {
-      super(claim, null);
+    Hold(Object holder, Allocation allocation, Scope scope, Runnable release) {
+      super(holder, null);
       this.allocation = allocation;
       this.scope = scope;
+      this.release = release;
+      OPEN.add(this);
+      cleanable = CLEANER.register(holder, this::onUnreachable);
     }
 
     boolean mayBeFreed() {
@@ -71,17 +82,17 @@ public final class OwnedMemory implements AutoCloseable {
       }
     }
 
-    /** Whoever comes second waits, and so finds the memory free too. */
+    /** Ends the hold. A second thread waits for the first, so both return with the hold ended. */
     synchronized void free() {
-      allocation.close();
-      OPEN.remove(this);
+      if (OPEN.contains(this)) {
+        release.run();
+        OPEN.remove(this);
+      }
     }
   }
 
   private OwnedMemory(Allocation allocation, Scope scope) {
-    state = new State(this, allocation, scope);
-    OPEN.add(state);
-    cleanable = CLEANER.register(this, state::onUnreachable);
+    hold = new Hold(this, allocation, scope, allocation::close);
   }
 
   public static OwnedMemory allocate(long bytes, LongFunction<Allocation> allocator, Scope scope) {
@@ -93,29 +104,43 @@ public final class OwnedMemory implements AutoCloseable {
     return new OwnedMemory(allocator.apply(bytes), scope);
   }
 
-  /** For when a kind of memory has run short. Returns whether any of that kind was freed. */
+  /** Frees the dropped memory of a kind that has run short, and returns whether there was any. */
   public static boolean freeUnreachable(Predicate<Allocation> kind) {
-    return collectFor(state -> kind.test(state.allocation));
+    return collectFor(hold -> kind.test(hold.allocation));
   }
 
-  private static boolean collectFor(Predicate<State> wanted) {
-    List<State> suspects = OPEN.stream().filter(wanted.and(State::mayBeFreed)).toList();
-    if (suspects.isEmpty()) {
+  private static boolean collectFor(Predicate<Hold> wanted) {
+    List<Hold> candidates = OPEN.stream().filter(wanted.and(Hold::mayBeFreed)).toList();
+    if (candidates.isEmpty()) {
       return false;
     }
     System.gc();
-    List<State> dropped = suspects.stream().filter(state -> state.refersTo(null)).toList();
-    dropped.forEach(State::onUnreachable);
-    return dropped.stream().anyMatch(state -> state.allocation.isClosed());
+    List<Hold> dropped = candidates.stream().filter(hold -> hold.refersTo(null)).toList();
+    dropped.forEach(Hold::onUnreachable);
+    return dropped.stream().anyMatch(hold -> hold.allocation.isClosed());
   }
 
   public Allocation allocation() {
-    return state.allocation;
+    return hold.allocation;
   }
 
+  /** Keeps the memory for as long as an NIO view of it is reachable, or returns false if closed. */
+  public boolean keepFor(ByteBuffer view) {
+    try {
+      boolean isOpen = hold.allocation.tryRetain();
+      if (isOpen) {
+        new Hold(view, hold.allocation, hold.scope, hold.allocation::release);
+      }
+      return isOpen;
+    } finally {
+      Reference.reachabilityFence(this);
+    }
+  }
+
+  /** Records that the user has the address, and so may use the memory with no reference to it. */
   public void noteAddressHandedOut() {
     try {
-      state.addressHandedOut = true;
+      hold.addressHandedOut = true;
     } finally {
       Reference.reachabilityFence(this);
     }
@@ -123,7 +148,7 @@ public final class OwnedMemory implements AutoCloseable {
 
   @Override
   public void close() {
-    state.free();
-    cleanable.clean();
+    hold.free();
+    hold.cleanable.clean();
   }
 }

@@ -4,28 +4,33 @@ import io.jccl.internal.gpu.driver.Accelerator;
 import io.jccl.spi.Span;
 import org.jspecify.annotations.Nullable;
 
-/** A caller's memory, kept alive from {@code hold} to {@link #drop}. Reused from call to call. */
+/**
+ * A caller's buffer while a call uses it. One of the {@code hold} methods points the region at the
+ * memory and keeps that alive until {@link #drop}. Regions are reused from call to call.
+ */
 public final class Region {
-  private static final long STOPOVER_BYTES = 4 << 20;
 
   private final Span span = new Span();
 
-  /** An allocation that is retained, a direct buffer that must stay reachable, or a GPU. */
+  /**
+   * What the memory belongs to: an allocation, which is retained; a direct buffer, which must stay
+   * reachable; or the GPU of device memory that the user owns.
+   */
   private @Nullable Object owner;
 
-  private boolean leans;
+  private boolean isAlias;
 
   /** The array, or null for native memory. Regions that differ in this do not overlap. */
   private @Nullable Object array;
 
-  /** The offset into the array, or else the address. */
+  /** The offset into the array in bytes, or the address if there is no array. */
   private long start;
 
   public Span span() {
     return span;
   }
 
-  /** The GPU that the memory is said to be on; null for host memory. */
+  /** The GPU that the caller says the memory is on, or null for host memory. */
   public @Nullable Accelerator gpu() {
     return gpuOf(owner);
   }
@@ -41,7 +46,7 @@ public final class Region {
     return gpu() != null;
   }
 
-  /** Null unless the memory is JCCL's own. */
+  /** The allocation behind the memory, or null if JCCL did not allocate it. */
   public @Nullable Allocation allocation() {
     return owner instanceof Allocation allocation ? allocation : null;
   }
@@ -52,7 +57,7 @@ public final class Region {
     span.pointAt(newArray, offsetBytes, bytes);
   }
 
-  /** Returns false, and holds nothing, if the owner is an allocation that is closed. */
+  /** Holds native memory, or returns false if its owner is an allocation that is closed. */
   public boolean holdNative(long address, long bytes, @Nullable Object newOwner) {
     if (newOwner instanceof Allocation allocation && !allocation.tryRetain()) {
       return false;
@@ -63,13 +68,16 @@ public final class Region {
     return true;
   }
 
-  /** Names another's memory, which spares an atomic count. The two must be dropped together. */
-  public void leanOn(Region held) {
+  /**
+   * Points at another region's memory without retaining it, which spares an atomic update. The two
+   * regions must be dropped together.
+   */
+  public void aliasOf(Region held) {
     pointAt(held);
-    leans = true;
+    isAlias = true;
   }
 
-  /** Takes a hold of its own on another's memory. */
+  /** Points at another region's memory and retains it, so that either may be dropped first. */
   public void holdLike(Region held) {
     pointAt(held);
     if (owner instanceof Allocation allocation) {
@@ -95,47 +103,11 @@ public final class Region {
     return array == other.array ? Math.max(0, to - from) : 0;
   }
 
-  /** Copies all its bytes, with either region or both on a GPU, or neither. */
-  public void copyTo(Region target) {
-    Accelerator gpu = isOnDevice() ? gpu() : target.gpu();
-    long bytes = span.bytes();
-    if (gpu == null) {
-      span.copyTo(target.span, bytes);
-    } else if (!span.isNative() || !target.span.isNative()) {
-      copyThroughHost(gpu, target.span);
-    } else if (overlaps(target)) {
-      // The driver's copy is undefined where its ranges overlap.
-      try (Allocation stop = Allocation.of(bytes)) {
-        gpu.copy(stop.address(), span.address(), bytes);
-        gpu.copy(target.span.address(), stop.address(), bytes);
-      }
-    } else if (bytes > 0) {
-      gpu.copy(target.span.address(), span.address(), bytes);
-    }
-  }
-
-  /** An array has no address that the driver could use. */
-  private void copyThroughHost(Accelerator gpu, Span target) {
-    Span part = new Span();
-    try (Allocation stop = Allocation.of(Math.min(span.bytes(), STOPOVER_BYTES))) {
-      for (long at = 0; at < span.bytes(); at += stop.bytes()) {
-        long bytes = Math.min(stop.bytes(), span.bytes() - at);
-        if (span.isNative()) {
-          gpu.copy(stop.address(), span.address() + at, bytes);
-          part.pointInto(target, at, bytes).copyFrom(stop.address(), bytes);
-        } else {
-          part.pointInto(span, at, bytes).copyTo(stop.address(), bytes);
-          gpu.copy(target.address() + at, stop.address(), bytes);
-        }
-      }
-    }
-  }
-
   public void drop() {
-    if (!leans && owner instanceof Allocation allocation) {
+    if (!isAlias && owner instanceof Allocation allocation) {
       allocation.release();
     }
-    leans = false;
+    isAlias = false;
     owner = null;
     array = null;
     span.pointAt(0, 0);

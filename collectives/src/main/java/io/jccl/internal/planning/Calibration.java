@@ -24,14 +24,17 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * Finds the figures that the tuner prices with, the same on every rank. For each kind of link one
- * pair of ranks measures while the others wait, unless any rank's process remembers the result.
+ * Finds the latencies and bandwidths with which the tuner prices algorithms, and makes them equal
+ * on all ranks. For each kind of link, one pair of ranks measures while the others wait, unless any
+ * rank's process remembers the result from an earlier communicator.
  */
 public final class Calibration {
-  /** By the hosts of the pair and the settings that shape their link. */
+  /**
+   * Earlier measurements, keyed by the hosts of the pair and the settings that shape their link.
+   */
   private static final Map<List<Object>, LinkCost> REMEMBERED = new ConcurrentHashMap<>();
 
-  private static final int WORDS_PER_LINK = 4;
+  private static final int VALUES_PER_LINK = 4;
 
   private record Pair(int lower, int higher) {}
 
@@ -40,7 +43,10 @@ public final class Calibration {
   private final ArrayReducer reducer;
   private final Layout layout;
 
-  /** By host name, so that a job with its ranks in another order picks the same hosts. */
+  /**
+   * The ranks sorted by host name, so that a job with its ranks in another order picks the same
+   * hosts.
+   */
   private final List<Integer> ranksByHost;
 
   public Calibration(Membership membership, HostEngine engine, ArrayReducer reducer) {
@@ -58,32 +64,36 @@ public final class Calibration {
   public CostParameters run() {
     List<Optional<Pair>> pairs = List.of(insideServer(), betweenServers(), betweenSuperpods());
     // Zero stands for unknown, so the maximum over the ranks spreads whatever any of them knows.
-    double[] words = new double[pairs.size() * WORDS_PER_LINK + 2];
-    int reduceAt = words.length - 2;
-    int crowdAt = words.length - 1;
-    words[reduceAt] = Arithmetic.reduceNanosPerByte();
-    words[crowdAt] =
+    double[] values = new double[pairs.size() * VALUES_PER_LINK + 2];
+    int reduceAt = values.length - 2;
+    int ranksPerCoreAt = values.length - 1;
+    values[reduceAt] = Arithmetic.reduceNanosPerByte();
+    values[ranksPerCoreAt] =
         (double) membership.roster().ranksOnMachineOf(membership.rank())
             / Runtime.getRuntime().availableProcessors();
     for (int kind = 0; kind < pairs.size(); kind++) {
-      int at = kind * WORDS_PER_LINK;
-      pairs.get(kind).map(this::keyOf).map(REMEMBERED::get).ifPresent(link -> put(link, words, at));
+      int at = kind * VALUES_PER_LINK;
+      pairs
+          .get(kind)
+          .map(this::keyOf)
+          .map(REMEMBERED::get)
+          .ifPresent(link -> put(link, values, at));
     }
-    share(words);
-    LinkCost inside = figuresOf("inside a server", pairs.get(0), words, 0, LinkCost.MEMORY);
-    LinkCost servers = figuresOf("between servers", pairs.get(1), words, 1, LinkCost.NETWORK);
-    LinkCost superpods = figuresOf("between superpods", pairs.get(2), words, 2, servers);
-    return new CostParameters(inside, servers, superpods, words[reduceAt], words[crowdAt]);
+    takeMaximum(values);
+    LinkCost inside = costOf("inside a server", pairs.get(0), values, 0, LinkCost.MEMORY);
+    LinkCost servers = costOf("between servers", pairs.get(1), values, 1, LinkCost.NETWORK);
+    LinkCost superpods = costOf("between superpods", pairs.get(2), values, 2, servers);
+    return new CostParameters(inside, servers, superpods, values[reduceAt], values[ranksPerCoreAt]);
   }
 
-  private LinkCost figuresOf(
-      String name, Optional<Pair> found, double[] words, int kind, LinkCost ifNoPair) {
+  private LinkCost costOf(
+      String name, Optional<Pair> found, double[] values, int kind, LinkCost ifNoPair) {
     if (found.isEmpty()) {
       return ifNoPair;
     }
     Pair pair = found.get();
-    int at = kind * WORDS_PER_LINK;
-    boolean measures = words[at] == 0;
+    int at = kind * VALUES_PER_LINK;
+    boolean measures = values[at] == 0;
     if (measures) {
       int rank = membership.rank();
       if (rank == pair.lower() || rank == pair.higher()) {
@@ -95,13 +105,13 @@ public final class Calibration {
                 WireTuner.bulkProtocol(membership.settings()))) {
           LinkCost measured = probe.measure();
           if (rank == pair.lower()) {
-            put(measured, words, at);
+            put(measured, values, at);
           }
         }
       }
-      share(words);
+      takeMaximum(values);
     }
-    LinkCost link = new LinkCost(words[at], words[at + 1], words[at + 2], words[at + 3]);
+    LinkCost link = new LinkCost(values[at], values[at + 1], values[at + 2], values[at + 3]);
     REMEMBERED.put(keyOf(pair), link);
 
     membership
@@ -119,15 +129,15 @@ public final class Calibration {
     return link;
   }
 
-  private static void put(LinkCost link, double[] words, int at) {
-    words[at] = link.latencyNanos();
-    words[at + 1] = link.messageNanos();
-    words[at + 2] = link.nanosPerByte();
-    words[at + 3] = link.burstNanosPerByte();
+  private static void put(LinkCost link, double[] values, int at) {
+    values[at] = link.latencyNanos();
+    values[at + 1] = link.messageNanos();
+    values[at + 2] = link.nanosPerByte();
+    values[at + 3] = link.burstNanosPerByte();
   }
 
-  private void share(double[] words) {
-    reducer.allReduceArray(words, ElementType.FLOAT64, words.length, ReduceOp.MAX);
+  private void takeMaximum(double[] values) {
+    reducer.allReduceArray(values, ElementType.FLOAT64, values.length, ReduceOp.MAX);
   }
 
   private Optional<Pair> insideServer() {
@@ -157,7 +167,10 @@ public final class Calibration {
     return layout.superpodOf(rank) == layout.superpodOf(other);
   }
 
-  /** Prefers another process, whose link is the slower kind where a server has both. */
+  /**
+   * Picks the rank to measure with. It prefers one in another process, because that link is the
+   * slower kind where a server has both.
+   */
   private Optional<Pair> partnerOf(int rank, IntPredicate fits) {
     return ranksByHost.stream()
         .filter(fits::test)

@@ -12,12 +12,15 @@ import io.jccl.presets.HostKernels;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 
-/** Measures the link between two ranks, which both run it. The lower rank keeps the time. */
+/**
+ * Measures the link between two ranks, which both run this class. The lower rank is the
+ * <em>leader</em>: its clock counts, and it decides how many rounds there are.
+ */
 final class LinkProbe implements AutoCloseable {
-  /** Several times the burst that a traffic shaper lets through at full speed. */
+  /** A bulk message is several times the burst that a traffic shaper lets through at full speed. */
   private static final int BULK_BYTES = 1 << 20;
 
-  /** Few enough that they fit that burst together. */
+  /** The burst rounds are few enough that together they fit in a traffic shaper's burst. */
   private static final int BURST_ROUNDS = 4;
 
   private static final int BURST_BYTES = 32 << 10;
@@ -25,7 +28,7 @@ final class LinkProbe implements AutoCloseable {
   private static final int LEAST_BULK_ROUNDS = 3;
   private static final int MOST_BULK_ROUNDS = 9;
 
-  /** In a new JVM the first pings time the interpreter. By this many, the path is compiled. */
+  /** In a new JVM the first pings time the interpreter. After this many, the code is compiled. */
   private static final int LEAST_PINGS = 4_000;
 
   private static final long PHASE_NANOS = 50_000_000;
@@ -48,11 +51,11 @@ final class LinkProbe implements AutoCloseable {
     this.leads = rank < peer;
   }
 
-  /** Only the lower rank's result means anything. */
+  /** Runs the measurement. Only the leader's result means anything. */
   LinkCost measure() {
     // The first exchange waits for the link to open.
     move(true, true, 1);
-    // The best ping passes over the cold start and the time slices of other threads.
+    // Taking the fastest ping leaves out the cold start and the time slices of other threads.
     long sendNanos = Long.MAX_VALUE;
     long tripNanos = Long.MAX_VALUE;
     long start = System.nanoTime();
@@ -82,7 +85,9 @@ final class LinkProbe implements AutoCloseable {
     return least / 2.0;
   }
 
-  /** The lower median, without the first round, which a shaper's burst flatters. */
+  /**
+   * Returns the lower median of the rounds but the first, which a shaper's burst makes too fast.
+   */
   private double bulkNanos() {
     long[] nanos = new long[MOST_BULK_ROUNDS];
     long start = System.nanoTime();
@@ -126,7 +131,10 @@ final class LinkProbe implements AutoCloseable {
     }
   }
 
-  /** On the collectives' own lane, which is idle, so that no other link has to open. */
+  /**
+   * Adds a message on the collectives' first link, which is idle, so that no other link has to
+   * open.
+   */
   private void add(boolean sends, long address, int count) {
     PointToPointCall message = batch.spareMessage();
     message.set(sends, peer, linkId, ElementType.INT8, count);

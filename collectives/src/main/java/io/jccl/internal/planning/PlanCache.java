@@ -25,16 +25,19 @@ import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Remembers the tuner's choices and their plans, so that a call only indexes arrays. */
+/**
+ * Remembers the tuner's choice for each operator and size class, and the plans that the choices
+ * compile to. After the first call of a kind, finding its plan only indexes arrays.
+ */
 public final class PlanCache {
-  /** Two to each power of two. */
+  /** There are two size classes for each power of two. */
   private static final int SIZE_CLASSES = 2 * Long.SIZE;
 
   private static final int OPERATORS = Operator.values().length;
 
   /**
-   * {@link #chosen} has a row for each operator and limit on folds, and then this one for the calls
-   * that CollNet could take.
+   * The last row of {@link #chosen}, for the calls that CollNet could take. Before it there is a
+   * row for each operator and {@link FoldLimit}.
    */
   private static final int COLLNET_ROW = OPERATORS * FoldLimit.values().length;
 
@@ -42,20 +45,26 @@ public final class PlanCache {
 
   public record Entry(Choice choice, Plan plan) {}
 
-  /** The plans of one choice, two for each root: the second is for partial sums of a mean. */
-  private record Family(Choice choice, WireOptions wireOptions, @Nullable Entry[] entries) {}
+  /**
+   * The plans of one choice. Each root has two, of which the second is for the partial sums of a
+   * mean.
+   */
+  private record ChoicePlans(Choice choice, WireOptions wireOptions, @Nullable Entry[] entries) {}
 
   private final Membership membership;
   private final AlgorithmSelector selector;
   private final WireTuner wireTuner;
   private final Workspace workspace;
-  private final Map<Key, Family> families = new HashMap<>();
-  private final @Nullable Family[] chosen = new Family[(COLLNET_ROW + 1) * SIZE_CLASSES];
+  private final Map<Key, ChoicePlans> byChoice = new HashMap<>();
+  private final @Nullable ChoicePlans[] chosen = new ChoicePlans[(COLLNET_ROW + 1) * SIZE_CLASSES];
   private final @Nullable CollNetOffer collNet;
   private final AlgorithmSelector collNetSelector;
   private final boolean advises;
 
-  /** The two sets of figures are as for {@link AlgorithmSelector}. */
+  /**
+   * Makes the cache for the user's calls. The two sets of costs are as for {@link
+   * AlgorithmSelector}.
+   */
   public PlanCache(
       Membership membership,
       CostParameters measured,
@@ -65,7 +74,7 @@ public final class PlanCache {
     this(membership, measured, nominal, collNet, workspace, true);
   }
 
-  /** For the calls of start-up, whose choices are nothing that a user needs to hear of. */
+  /** Makes the cache for the calls of start-up, which gives the user no advice on its choices. */
   public PlanCache(Membership membership, Workspace workspace) {
     this(
         membership,
@@ -95,8 +104,8 @@ public final class PlanCache {
     this.collNet = collNet.orElse(null);
     this.collNetSelector =
         collNet
-            .map(offer -> widened.reducingIn(offer.figures()))
-            .map(figures -> new AlgorithmSelector(layout, figures, widenedNominal, settings))
+            .map(offer -> widened.reducingIn(offer.cost()))
+            .map(costs -> new AlgorithmSelector(layout, costs, widenedNominal, settings))
             .orElse(selector);
     advise(selector.warnings());
     this.workspace = workspace;
@@ -104,19 +113,19 @@ public final class PlanCache {
 
   public Entry entryFor(CollectiveCall call) {
     FoldLimit foldLimit = FoldLimit.allowedFor(call.reduction(), call.type());
-    Family family = familyFor(call, foldLimit);
+    ChoicePlans plans = plansFor(call, foldLimit);
     boolean partialSums =
         foldLimit == FoldLimit.ANY && call.fold(membership.roster().size()) == ReduceOp.AVG;
     int index = 2 * call.root() + (partialSums ? 1 : 0);
-    Entry entry = family.entries()[index];
+    Entry entry = plans.entries()[index];
     if (entry == null) {
-      entry = new Entry(family.choice(), newPlan(family, call.root(), partialSums));
-      family.entries()[index] = entry;
+      entry = new Entry(plans.choice(), newPlan(plans, call.root(), partialSums));
+      plans.entries()[index] = entry;
     }
     return entry;
   }
 
-  private Family familyFor(CollectiveCall call, FoldLimit foldLimit) {
+  private ChoicePlans plansFor(CollectiveCall call, FoldLimit foldLimit) {
     long bytes = call.tunedBytes(membership.roster().size());
     int row =
         collNet != null && collNet.covers(call)
@@ -125,16 +134,16 @@ public final class PlanCache {
     int shift = Math.max(0, Long.SIZE - Long.numberOfLeadingZeros(bytes) - 2);
     long leadingBits = bytes >> shift;
     int index = row * SIZE_CLASSES + 2 * shift + (int) leadingBits;
-    Family family = chosen[index];
-    if (family == null) {
+    ChoicePlans plans = chosen[index];
+    if (plans == null) {
       AlgorithmSelector among = row == COLLNET_ROW ? collNetSelector : selector;
-      family = choose(among, call.operator(), leadingBits << shift, foldLimit);
-      chosen[index] = family;
+      plans = choose(among, call.operator(), leadingBits << shift, foldLimit);
+      chosen[index] = plans;
     }
-    return family;
+    return plans;
   }
 
-  private Family choose(
+  private ChoicePlans choose(
       AlgorithmSelector among, Operator operator, long bytes, FoldLimit foldLimit) {
     Estimate best = among.choose(operator, bytes, foldLimit);
     Choice choice = best.choice();
@@ -147,21 +156,21 @@ public final class PlanCache {
                 .formatted(operator, bytes, choice.describe(), wireOptions));
     advise(choice.notes());
     int roots = operator.hasRoot() ? membership.roster().size() : 1;
-    return families.computeIfAbsent(
+    return byChoice.computeIfAbsent(
         new Key(operator, choice, wireOptions),
-        key -> new Family(choice, wireOptions, new Entry[2 * roots]));
+        key -> new ChoicePlans(choice, wireOptions, new Entry[2 * roots]));
   }
 
-  /** All ranks get the same advice, so one of them gives it. */
+  /** Logs advice on rank 0 alone, since all ranks would give the same. */
   private void advise(List<String> texts) {
     if (advises && membership.rank() == 0) {
       texts.forEach(membership.log()::advise);
     }
   }
 
-  private Plan newPlan(Family family, int root, boolean partialSums) {
-    Schedule sum = family.choice().schedule(membership.rank(), root);
+  private Plan newPlan(ChoicePlans plans, int root, boolean partialSums) {
+    Schedule sum = plans.choice().schedule(membership.rank(), root);
     Schedule schedule = partialSums ? Averaging.of(sum) : sum;
-    return new Plan(schedule, family.wireOptions(), family.choice().usesCollNet(), workspace);
+    return new Plan(schedule, plans.wireOptions(), plans.choice().usesCollNet(), workspace);
   }
 }

@@ -10,9 +10,13 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
-/** A link over lines. Bytes go in frames: a word with their count, the bytes, and padding. */
+/**
+ * A link in the LL or LL128 protocol. These move fixed-size <em>lines</em> that carry their own
+ * ready flags, so a reader needs no separate counter. The link cuts its bytes into <em>frames</em>,
+ * each of which is a word with the count, the bytes, and padding to a whole line.
+ */
 public final class LineLink implements Link {
-  /** Whole lines of either format. */
+  /** A full frame is a whole number of lines in either format. */
   private static final int FRAME_BYTES = 128 * 120;
 
   private static final int START = Long.BYTES;
@@ -27,7 +31,9 @@ public final class LineLink implements Link {
 
   private int outEnd = START;
 
-  /** Once a frame has begun to leave, nothing is added to it. */
+  /**
+   * How many lines of the outgoing frame have left. Once any has, nothing is added to the frame.
+   */
   private int linesWritten;
 
   private int linesRead;
@@ -93,7 +99,7 @@ public final class LineLink implements Link {
     return (bytes + format.payloadBytes - 1) / format.payloadBytes;
   }
 
-  /** Whether a whole frame has come and still has bytes. */
+  /** Reads what has come, and returns whether a whole frame is here with bytes left to consume. */
   private boolean hasFrame() throws IOException {
     if (inPosition < inEnd) {
       return true;

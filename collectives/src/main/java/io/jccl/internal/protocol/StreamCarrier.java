@@ -10,19 +10,20 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 
 /**
- * Carries lines over any network's link, as one endless message. A line's flag is its number, from
- * 1. A stream tears nothing, so a wrong flag means that it has lost its place.
+ * Carries the lines of LL or LL128 over any ordinary link, as one endless message. A line's flag is
+ * its number, counted from 1. A stream never delivers half-written lines, so a wrong flag means
+ * that the stream is corrupt.
  */
 public final class StreamCarrier implements LineCarrier {
-  private static final int STAGE_BYTES = 32 << 10;
+  private static final int STAGING_BYTES = 32 << 10;
 
   private final LineFormat format;
   private final Link stream;
-  private final Allocation memory = Allocation.of(2L * STAGE_BYTES);
+  private final Allocation memory = Allocation.of(2L * STAGING_BYTES);
   private final long outAddress = memory.address();
-  private final long inAddress = outAddress + STAGE_BYTES;
-  private final ByteBuffer out = HostKernels.bufferAt(outAddress, STAGE_BYTES);
-  private final ByteBuffer in = HostKernels.bufferAt(inAddress, STAGE_BYTES);
+  private final long inAddress = outAddress + STAGING_BYTES;
+  private final ByteBuffer out = HostKernels.bufferAt(outAddress, STAGING_BYTES);
+  private final ByteBuffer in = HostKernels.bufferAt(inAddress, STAGING_BYTES);
   private final Span span = new Span();
   private final long[] header = new long[Link.HEADER_WORDS];
 
@@ -46,7 +47,7 @@ public final class StreamCarrier implements LineCarrier {
     if (!drain()) {
       return 0;
     }
-    int count = Math.min(lines, STAGE_BYTES / format.lineBytes);
+    int count = Math.min(lines, STAGING_BYTES / format.lineBytes);
     for (int i = 0; i < count; i++) {
       format.pack(
           payload, from + i * format.payloadBytes, out, i * format.lineBytes, ++linesPacked);
@@ -91,7 +92,7 @@ public final class StreamCarrier implements LineCarrier {
       inEnd -= inPosition;
       HostKernels.copy(inAddress, inAddress + inPosition, inEnd);
       inPosition = 0;
-      inEnd += (int) stream.receive(span.pointAt(inAddress + inEnd, STAGE_BYTES - inEnd));
+      inEnd += (int) stream.receive(span.pointAt(inAddress + inEnd, STAGING_BYTES - inEnd));
     }
     return inEnd - inPosition >= format.lineBytes;
   }

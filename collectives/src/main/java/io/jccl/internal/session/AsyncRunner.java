@@ -12,7 +12,10 @@ import java.util.concurrent.Executors;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Runs asynchronous batches in order, on a thread that starts with the first. */
+/**
+ * Runs the batches of {@code Communicator.async} in order, on the communicator's <em>progress
+ * thread</em>, which starts with the first batch.
+ */
 final class AsyncRunner {
   private final Consumer<CallBatch> engine;
   private final Health health;
@@ -20,7 +23,7 @@ final class AsyncRunner {
   private final Queue<Submitted> submitted = new ConcurrentLinkedQueue<>();
   private @Nullable PendingBatch latest;
 
-  /** The batch's lock keeps it from being dropped while another thread looks at its memory. */
+  /** A batch that has yet to end. Whoever drops the batch or inspects its memory holds its lock. */
   private record Submitted(CallBatch batch, PendingBatch pending) {}
 
   AsyncRunner(Membership membership, Consumer<CallBatch> engine) {
@@ -58,7 +61,7 @@ final class AsyncRunner {
     }
   }
 
-  /** Awaits the batches that conflict with a use of this memory. Any thread may call it. */
+  /** Waits for the batches that conflict with a use of this memory. Any thread may call this. */
   void awaitBatchesOn(Region region, boolean writes) {
     for (Submitted entry : submitted) {
       boolean conflicts;
@@ -71,7 +74,7 @@ final class AsyncRunner {
     }
   }
 
-  /** Unlike {@link #isBusy}, it may be asked by a thread that is in no call. */
+  /** Whether any batch has yet to end. Unlike {@link #isBusy}, any thread may call this. */
   boolean holdsMemory() {
     return !submitted.isEmpty();
   }
@@ -80,7 +83,7 @@ final class AsyncRunner {
     return latest != null && !latest.isDone();
   }
 
-  /** Returns once the engine is free for the caller's thread. */
+  /** Waits for all batches, after which the caller's thread may use the engine. */
   void drain() {
     if (latest != null) {
       latest.awaitEnd();

@@ -25,8 +25,12 @@ import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Gives a rank's calls their order: each runs at once, or is recorded for the end of its group, or
- * goes to the background. A call is {@code enter}ed, filled in, {@code submit}ted and always left.
+ * Puts a rank's calls in order, and hands each to the host's engine or the GPU's. A call runs at
+ * once, or is recorded until the end of its group, or goes to the background.
+ *
+ * <p>To make a collective, the caller gets a reused call object from {@link #enterCall}, fills it
+ * in, passes it to {@link #submit}, and calls {@link #leaveCall} whatever happens. A
+ * <em>message</em>, which is a send or a receive, has three methods of the same kind.
  */
 public final class Dispatcher implements ArrayReducer {
   private final Membership membership;
@@ -36,14 +40,18 @@ public final class Dispatcher implements ArrayReducer {
   private final GroupOrder groupOrder;
   private final Trace trace;
 
-  /** Held for a whole call or group, so that closing cannot unmap what a kernel is reading. */
+  /** This lock is held for a whole call or group, so that closing cannot unmap memory in use. */
   private final ReentrantLock inUse = new ReentrantLock();
 
   private final AtomicInteger closers = new AtomicInteger();
+  private final long[] scalar = new long[1];
   private PlanCache plans;
   private CallBatch batch = new CallBatch();
 
-  /** Those of the latest caller, which spares each call a thread-local look-up. */
+  /**
+   * The open calls of the latest calling thread. Keeping them spares each call a thread-local
+   * look-up.
+   */
   private OpenCalls openCalls = OpenCalls.ofThisThread();
 
   private boolean recording;
@@ -64,7 +72,7 @@ public final class Dispatcher implements ArrayReducer {
     return trace;
   }
 
-  /** Between calls, and on all ranks at the same point. */
+  /** Replaces the plans of start-up. All ranks must do so between the same two calls. */
   void replacePlans(PlanCache tuned) {
     plans = tuned;
     lastChoice = null;
@@ -112,7 +120,11 @@ public final class Dispatcher implements ArrayReducer {
     runUnlessRecording(null);
   }
 
-  /** A rank that relays a share must know its size; for a GPU, before the call is written down. */
+  /**
+   * Puts an AllGather of all ranks' counts before an AlltoAllV, since a rank that relays a share
+   * must know its size. For a GPU the AllGather runs at once, because the kernel's program holds
+   * the sizes.
+   */
   private void gatherCountsBefore(CollectiveCall call) {
     int ranks = membership.roster().size();
     long[] table = call.counts().tableToGather(membership.rank(), ranks);
@@ -134,7 +146,7 @@ public final class Dispatcher implements ArrayReducer {
     inUse.unlock();
   }
 
-  /** Wraps nothing, so that these calls too allocate nothing. */
+  /** Takes the bare array, with no {@code Buffer} around it, so that the call allocates nothing. */
   @Override
   public void allReduceArray(Object array, ElementType type, long count, ReduceOp op) {
     CollectiveCall call = enterCall();
@@ -145,6 +157,19 @@ public final class Dispatcher implements ArrayReducer {
       submit(call);
     } finally {
       leaveCall();
+    }
+  }
+
+  /** All-reduces the bits of one 8-byte element, and allocates nothing. */
+  public long allReduceScalar(long bits, ElementType type, ReduceOp op) {
+    requireUngrouped("allReduce of a scalar");
+    enter();
+    try {
+      scalar[0] = bits;
+      allReduceArray(scalar, type, 1, op);
+      return scalar[0];
+    } finally {
+      inUse.unlock();
     }
   }
 
@@ -237,7 +262,11 @@ public final class Dispatcher implements ArrayReducer {
     }
   }
 
-  /** For {@link OpenCalls#awaitTurn}. Returns whether this thread may still have open calls. */
+  /**
+   * Waits for the calls in the background that conflict with a use of this memory, and refuses the
+   * use if a call that this thread has only recorded conflicts. Returns whether the thread may
+   * still have open calls here.
+   */
   boolean awaitCallsOn(Region region, boolean writes) {
     boolean records = isRecordingOnThisThread();
     if (records && batch.conflictsWith(region, writes)) {
@@ -294,7 +323,10 @@ public final class Dispatcher implements ArrayReducer {
     }
   }
 
-  /** If the outermost group throws, none of its calls runs. */
+  /**
+   * Runs the body of a group, whose calls only join the batch. If the outermost body throws, none
+   * runs.
+   */
   private void record(Runnable calls) {
     if (recording) {
       calls.run();
@@ -319,7 +351,7 @@ public final class Dispatcher implements ArrayReducer {
     }
   }
 
-  /** For calls that return their result, and so cannot be put off. */
+  /** Refuses a call inside a group if it returns its result, and so cannot be put off. */
   public void requireUngrouped(String call) {
     if (isRecordingOnThisThread()) {
       throw misuse(call + " cannot be called inside group or async");
@@ -331,7 +363,7 @@ public final class Dispatcher implements ArrayReducer {
     return choice == null ? List.of() : choice.algorithms();
   }
 
-  /** Waits for the calls that have been made, when no more can come. */
+  /** Waits for all calls to end. The caller makes sure that no more are made. */
   void awaitCalls() {
     inUse.lock();
     try {
@@ -341,7 +373,9 @@ public final class Dispatcher implements ArrayReducer {
     }
   }
 
-  /** Ends any call in progress by failing it, and refuses later ones. False if closed already. */
+  /**
+   * Fails any call in progress, and refuses later ones. Returns false if this was closed already.
+   */
   boolean close() {
     trace.close();
     Fault failure =
@@ -349,7 +383,7 @@ public final class Dispatcher implements ArrayReducer {
             Reason.ABORTED,
             membership.rank(),
             "rank " + membership.rank() + " closed its communicator during a call");
-    // A second closer must not take the first for a call.
+    // If two threads close at once, the second must not mistake the first one's lock for a call.
     boolean first = closers.getAndIncrement() == 0;
     if (!inUse.tryLock()) {
       if (first) {

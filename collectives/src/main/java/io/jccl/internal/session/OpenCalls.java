@@ -6,9 +6,9 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The communicators on which one thread has made calls that may not have ended: recorded ones, and
- * those in the background. A communicator orders its own calls. This orders them against the
- * thread's copies, and against its calls on other communicators.
+ * The communicators on which one thread has <em>open calls</em>: calls that a group has only
+ * recorded, or that run in the background. A communicator orders its own calls. This class orders
+ * them against the thread's copies between buffers, and against its calls on other communicators.
  */
 public final class OpenCalls {
   private static final ThreadLocal<OpenCalls> OF_THREAD = ThreadLocal.withInitial(OpenCalls::new);

@@ -42,7 +42,10 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** One rank's life in a communicator, from joining to closing. */
+/**
+ * All that lies behind one rank's {@code Communicator}. It joins the other ranks, puts the links,
+ * the engines and the dispatcher together, and closes them in the right order.
+ */
 public final class Session implements Joining.Parent {
   private final Membership membership;
   private final LinkTable links;
@@ -83,7 +86,10 @@ public final class Session implements Joining.Parent {
     dispatcher = new Dispatcher(membership, engine, gpu, workspace);
   }
 
-  /** A session made by splitting has a {@code parent}, and ends with it at the latest. */
+  /**
+   * Joins the other ranks, measures the links and sets CollNet up. A session made by splitting has
+   * a {@code parent}, and is closed with it at the latest.
+   */
   public static Session join(
       String id,
       int rank,
@@ -124,12 +130,12 @@ public final class Session implements Joining.Parent {
   private void start(CallHistory history, CollNetLinks collNetLinks) {
     if (parent != null) {
       parent.children.add(this);
-      // A parent that ends from now on sees this child.
+      // A parent that ends from now on closes this child, so only an earlier end needs a check.
       parent.throwIfEnded();
     }
     limitWaitsBy(SettingsTable.CONNECT_TIMEOUT);
     boolean alone = membership.roster().size() == 1;
-    CostParameters figures =
+    CostParameters costs =
         alone || !Tuner.usesMeasurements(membership.settings())
             ? CostParameters.DEFAULT
             : new Calibration(membership, engine, dispatcher).run();
@@ -143,9 +149,9 @@ public final class Session implements Joining.Parent {
                     dispatcher,
                     workspace.pieceBytes())
                 .run();
-    CostParameters nominal = NominalCosts.of(figures, membership.settings());
-    dispatcher.replacePlans(new PlanCache(membership, figures, nominal, collNet, workspace));
-    gpu.learn(figures, collNet);
+    CostParameters nominal = NominalCosts.of(costs, membership.settings());
+    dispatcher.replacePlans(new PlanCache(membership, costs, nominal, collNet, workspace));
+    gpu.setCalibration(costs, collNet);
     history.restartNumbering();
     limitWaitsBy(SettingsTable.EXEC_TIMEOUT);
     CommunicatorListener listener = diagnosis.listener().orElse(null);
@@ -224,7 +230,7 @@ public final class Session implements Joining.Parent {
             gpu.describe());
   }
 
-  /** Does nothing once the session is closed. */
+  /** Fails the communicator, unless it is closed, and all that were split from it. */
   public void abort(Throwable cause) {
     if (!closed) {
       membership.health().abort(cause);
@@ -262,7 +268,7 @@ public final class Session implements Joining.Parent {
             });
   }
 
-  /** Frees everything, and only then throws a failure that cost a call and that no call has. */
+  /** Frees everything, and only then throws any failure of a call that the user has not seen. */
   public void close() {
     List<JcclException> unseen = new ArrayList<>();
     close(unseen);
@@ -279,10 +285,11 @@ public final class Session implements Joining.Parent {
     if (dispatcher.close()) {
       gpu.stop();
       diagnosis.confirmLastCall();
-      diagnosis.rolls.close();
+      diagnosis.gossip.close();
       closed = true;
       membership.health().unseenFailure().ifPresent(unseen::add);
-      // A failure that another thread has yet to spread must not be overtaken by the goodbye.
+      // Another thread may not have spread the failure yet, and the peers must hear it before the
+      // goodbye.
       membership.health().failure().ifPresent(membership.controlPlane()::spread);
       links.close();
       membership.controlPlane().close();

@@ -10,10 +10,13 @@ import java.io.File;
 import java.io.IOException;
 
 /**
- * Gives a rank memory that its host's other ranks can reach, or private memory if that is wiser.
+ * Allocates memory that the other ranks of a host can map. It gives private memory instead if the
+ * buffer is small, if nobody could share it, or if the folder for shared memory is short of room.
  */
 final class SharedAllocator {
-  /** Links open on first use, and one that finds no room would go over the network. */
+  /**
+   * Buffers leave this much free, since a link that opens later and finds no room uses the network.
+   */
   private static final long LEFT_FOR_LINKS_BYTES = 48 << 20;
 
   private final Membership membership;

@@ -25,17 +25,20 @@ public final class Trace {
   private final Log log;
   private final int rank;
 
-  /** The calls of the batch that is being filled, which may yet be dropped. */
+  /** The lines of the batch that is being recorded, which are dropped if its group throws. */
   private final List<String> batch = new ArrayList<>();
 
   private String communicator = "";
   private long lines;
   private @Nullable CommunicatorListener listener;
 
-  /** Whether lines are written: at TRACE or for a listener, from joining to closing. */
+  /**
+   * Whether lines are written. They are from joining to closing, at the level TRACE or for a
+   * listener.
+   */
   private boolean open;
 
-  /** False for the calls that the library makes on its own behalf. */
+  /** Whether calls are traced now. Those that JCCL makes on its own behalf are not. */
   private boolean recordsCalls;
 
   public Trace(Log log, int rank) {
@@ -43,7 +46,7 @@ public final class Trace {
     this.rank = rank;
   }
 
-  /** Gives the listener every line too, if it wants them. This comes before {@link #join}. */
+  /** Gives the listener every line too, if it wants them. Call this before {@link #join}. */
   public synchronized void shareWith(CommunicatorListener candidate) {
     listener = candidate.wantsTrace() ? candidate : null;
   }
@@ -97,7 +100,7 @@ public final class Trace {
     batch.clear();
   }
 
-  /** One line stands for all the calls that {@code splitting} makes. */
+  /** Runs a split, and writes one line in place of all the calls that {@code splitting} makes. */
   public <T extends @Nullable Object> T split(int color, int key, Supplier<T> splitting) {
     write("split" + field("color", color) + field("key", key));
     boolean recordedCalls = recordsCalls;
@@ -124,7 +127,7 @@ public final class Trace {
     open = false;
   }
 
-  /** Lines are numbered, so that a reader knows when one is lost. */
+  /** Writes a line with its number, so that a reader knows when one is lost. */
   private synchronized void write(String text) {
     if (open) {
       String line = communicator + " #" + lines++ + " " + text;

@@ -9,7 +9,10 @@ import io.jccl.internal.schedule.Operator;
 import io.jccl.spi.Span;
 import org.apache.commons.lang3.StringUtils;
 
-/** A call as the {@link Trace} spells it: a name, then all its arguments as {@code key=value}. */
+/**
+ * Writes a call as a line of the {@link Trace}: a name, then all its arguments as {@code
+ * key=value}.
+ */
 final class TraceFormat {
   private TraceFormat() {}
 

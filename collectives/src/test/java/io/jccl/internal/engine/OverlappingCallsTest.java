@@ -16,7 +16,9 @@ import org.junit.jupiter.api.Test;
 
 /** Calls that share memory give the result of running in their order. */
 class OverlappingCallsTest {
-  /** More than any link buffers, so that a send is still reading when a later call writes. */
+  /**
+   * This count is more than any link buffers, so a send is still reading when a later call writes.
+   */
   private static final int LARGE = 3_000_000;
 
   private static int[] filled(int value) {

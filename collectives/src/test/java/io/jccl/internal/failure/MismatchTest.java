@@ -107,7 +107,8 @@ class MismatchTest {
                   JcclException.class,
                   () -> {
                     if (comm.rank() == 2) {
-                      // So that the others have a call 2 to show.
+                      // This wait lets the others make their call 2, so that the report can show
+                      // it.
                       inTheCall.await();
                       Thread.sleep(200);
                       odd.accept(comm);

@@ -5,6 +5,7 @@ import static io.jccl.ReduceOp.MAX;
 import static io.jccl.ReduceOp.SUM;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
 import io.jccl.Buffer;
 import io.jccl.Communicator;
@@ -59,6 +60,9 @@ class DeviceFailureTest extends OnGpus {
                   comm.allReduce(host, SUM);
                 };
             assertRefused(() -> comm.group(mixed), "cannot mix");
+            assertThatIllegalStateException()
+                .isThrownBy(good::asByteBuffer)
+                .withMessageContaining("on GPU 0 has no direct view");
             comm.allReduce(good, SUM);
             assertFilled(good, 1);
           }

@@ -84,7 +84,7 @@ class DeviceOperatorsTest extends OnGpus {
         });
   }
 
-  /** Random bits, so that sums round, and there are NaNs and subnormal numbers. */
+  /** The data is random bits, so that sums round, and there are NaNs and subnormal numbers. */
   @Test
   void resultsHaveTheHostsBits() {
     run(

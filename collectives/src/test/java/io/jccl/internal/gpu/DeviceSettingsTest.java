@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import io.jccl.Buffer;
 import io.jccl.Communicator;
 import io.jccl.internal.gpu.driver.Accelerator.Memory;
+import io.jccl.internal.gpu.driver.DriverCalls;
 import io.jccl.internal.memory.Allocation;
 import io.jccl.testing.Checks;
 import io.jccl.testing.OnGpus;
@@ -112,11 +113,11 @@ class DeviceSettingsTest extends OnGpus {
   @Tag("MCCL_SET_STACK_SIZE")
   @Test
   void theStackIsSetToWhatTheKernelNeeds() {
-    run(on("0"), comm -> assertThat(cuda(comm).stackBytes()).isEqualTo(1024));
+    run(on("0"), comm -> assertThat(new DriverCalls(cuda(comm)).stackBytes()).isEqualTo(1024));
     run(
         on("0 0", "MCCL_SET_STACK_SIZE", "1"),
         comm -> {
-          assertThat(cuda(comm).stackBytes()).isBetween(1L, 1023L);
+          assertThat(new DriverCalls(cuda(comm)).stackBytes()).isBetween(1L, 1023L);
           new Checks(comm, INT32).allReduce(1001, SUM, true);
         });
   }

@@ -7,7 +7,8 @@ import io.jccl.Buffer;
 import io.jccl.Communicator;
 import io.jccl.ElementType;
 import io.jccl.internal.gpu.driver.Accelerator;
-import io.jccl.testing.Memory;
+import io.jccl.internal.gpu.driver.DriverCalls;
+import io.jccl.testing.MemoryKind;
 import io.jccl.testing.OnGpus;
 import io.jccl.testing.Ranks;
 import java.util.concurrent.CountDownLatch;
@@ -50,7 +51,10 @@ class DeviceStreamsTest extends OnGpus {
         });
   }
 
-  /** More calls than may be under way, on a stream of the rank's own and the one that all share. */
+  /**
+   * Makes more calls than may be under way at once, on the rank's own stream and on the default
+   * one.
+   */
   @Test
   void callsKeepTheirOrderAcrossStreams() {
     run(
@@ -98,20 +102,20 @@ class DeviceStreamsTest extends OnGpus {
             long graph;
             try (Buffer input = filled(comm, COUNT, 7)) {
               Runnable call = () -> comm.allReduce(input, output, SUM);
-              graph = cuda.capture(stream, () -> comm.gpu().enqueue(stream, call));
+              graph = new DriverCalls(cuda).capture(stream, () -> comm.gpu().enqueue(stream, call));
             }
-            cuda.replay(graph, stream);
+            new DriverCalls(cuda).replay(graph, stream);
             comm.gpu().synchronize(stream);
             assertFilled(output, 7);
             fill(output, 0);
             comm.close();
-            long kept = Memory.bytesInUse();
-            cuda.replay(graph, stream);
+            long kept = MemoryKind.bytesInUse();
+            new DriverCalls(cuda).replay(graph, stream);
             cuda.synchronize(stream);
             assertFilled(output, 0);
-            cuda.destroyGraph(graph);
-            Ranks.eventually(() -> cuda.graphsInUse() == 0);
-            assertThat(Memory.bytesInUse()).isEqualTo(kept);
+            new DriverCalls(cuda).destroyGraph(graph);
+            Ranks.eventually(() -> new DriverCalls(cuda).graphsInUse() == 0);
+            assertThat(MemoryKind.bytesInUse()).isEqualTo(kept);
           }
         });
     run(on("0"), Communicator::gpu);

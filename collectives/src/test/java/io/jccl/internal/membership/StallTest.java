@@ -16,7 +16,7 @@ import java.util.concurrent.CyclicBarrier;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** Ranks that are alive, but late. */
+/** Tests what is reported of ranks that are alive, but late. */
 class StallTest {
   private static final Map<String, String> EARLY_WARNING = Map.of("JCCL_STALL_WARNING", "0.5");
 

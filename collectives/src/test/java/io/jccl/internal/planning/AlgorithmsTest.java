@@ -25,7 +25,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** Every algorithm through the engine, on layouts of two and three levels. */
+/** Runs every algorithm through the engine, on layouts of two and three levels. */
 class AlgorithmsTest {
   // A rank is its superpod's letter and its server's digit.
   private static final String TWO_LEVELS = "a0 a1 a2 a0 a2 a1";

@@ -12,8 +12,8 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * One GPU. Streams, events and graphs are the driver's handles. A refusal by the driver is a {@link
- * DeviceException}. Thread-safe.
+ * One GPU, with the driver's operations on it. Streams and events are the driver's handles, and a
+ * refusal by the driver is a {@link DeviceException}. Thread-safe.
  */
 public final class Accelerator {
   /** The driver hands out, and exports, memory in pages of this size. */
@@ -23,18 +23,18 @@ public final class Accelerator {
   private static final int CAPABILITY = 0;
   private static final int RESIDENT_BLOCKS = 1;
   private static final int MEMORY_BYTES = 2;
-  private static final int STACK_BYTES = 3;
+
   private static final int OWNED_BY_HOST = 1 << 20;
   private static final int OWNER_UNKNOWN = OWNED_BY_HOST + 1;
   private static final int OVERRUN = OWNED_BY_HOST + 2;
 
   /** The kinds of memory that a kernel can reach. */
   public enum Memory {
-    /** Freeing it waits for no kernel. */
+    /** Device memory for this process and GPU alone. Freeing it waits for no kernel. */
     PRIVATE,
-    /** Other processes, GPUs and NICs can reach it. */
+    /** Device memory that other processes, GPUs and NICs can reach. */
     SHAREABLE,
-    /** In the host, and not zeroed. */
+    /** Page-locked host memory, which is not zeroed. */
     PINNED
   }
 
@@ -45,14 +45,19 @@ public final class Accelerator {
     NVLINK
   }
 
-  private final DeviceRuntime runtime;
+  final DeviceRuntime runtime;
   private final int index;
   private final GpuInfo card;
 
-  /** By size. Giving pinned memory back would wait for every kernel, which may wait for us. */
+  /**
+   * Freed pinned memory, by size. Giving it back to the driver would wait for every kernel, and one
+   * may be waiting for this thread.
+   */
   private final Map<Long, Deque<Long>> sparePinned = new HashMap<>();
 
-  private final Set<Long> watches = new HashSet<>();
+  /** The watches on graphs that have not ended. This object's lock guards them. */
+  final Set<Long> watches = new HashSet<>();
+
   private long kernelStackBytes = -1;
   private boolean stackIsSet;
 
@@ -87,7 +92,7 @@ public final class Accelerator {
     return check(runtime.attribute(index, which), "tell its properties");
   }
 
-  private long check(long result, String action) {
+  long check(long result, String action) {
     if (result < 0) {
       throw new DeviceException(
           "%s cannot %s: %s".formatted(this, action, runtime.errorText((int) -result)));
@@ -95,7 +100,10 @@ public final class Accelerator {
     return result;
   }
 
-  /** Both steps can wait for all kernels, so each happens once, before a rank's first launch. */
+  /**
+   * Loads the kernel, and sets the stack size if asked. Both steps can wait for all kernels, so
+   * each happens once, before a rank's first launch.
+   */
   public synchronized void loadKernel(boolean setsStack) {
     if (kernelStackBytes < 0) {
       kernelStackBytes = check(runtime.loadKernel(index), "load JCCL's kernel");
@@ -103,10 +111,6 @@ public final class Accelerator {
     if (setsStack && !stackIsSet && kernelStackBytes > 0) {
       stackIsSet = runtime.setStackBytes(index, kernelStackBytes) == 0;
     }
-  }
-
-  public long stackBytes() {
-    return attribute(STACK_BYTES);
   }
 
   public long allocate(Memory memory, long bytes) {
@@ -120,7 +124,10 @@ public final class Accelerator {
     return check(runtime.reserve(index, memory.ordinal(), bytes), "allocate " + bytes + what);
   }
 
-  /** Never fails: after a fault the driver refuses everything, and the memory is gone anyway. */
+  /**
+   * Frees memory, and never throws: after a fault the driver refuses everything, but the memory is
+   * gone anyway.
+   */
   public void free(Memory memory, long address, long bytes) {
     if (memory != Memory.PINNED) {
       runtime.release(index, memory.ordinal(), address);
@@ -131,7 +138,10 @@ public final class Accelerator {
     }
   }
 
-  /** Why a range is not this GPU's memory, to follow the range's name; empty if it is. */
+  /**
+   * Returns why a range is not this GPU's memory, in words that follow the range's name, or empty
+   * if it is.
+   */
   public Optional<String> whyForeign(long address, long bytes) {
     int owner = (int) check(runtime.ownerOf(index, address, bytes), "look a pointer up");
     if (owner == index) {
@@ -146,12 +156,12 @@ public final class Accelerator {
         });
   }
 
-  /** Where the allocation around an address begins. */
+  /** Returns the address at which the allocation around an address begins. */
   public long startOf(long address) {
     return check(runtime.startOf(index, address), "look a pointer up");
   }
 
-  /** Between any two kinds of memory. Returns when the copy is done. */
+  /** Copies between any two kinds of memory, and returns when the copy is done. */
   public void copy(long target, long source, long bytes) {
     long stream = threadStream();
     copy(stream, target, source, bytes);
@@ -162,7 +172,7 @@ public final class Accelerator {
     check(runtime.copy(index, stream, target, source, bytes), "copy");
   }
 
-  /** A handle by which another process maps a whole shareable allocation. */
+  /** Returns the IPC handle by which another process maps a whole shareable allocation. */
   public long[] export(long address) {
     long[] handle = new long[DeviceRuntime.HANDLE_WORDS];
     check(runtime.exportMemory(index, address, handle), "share memory with another process");
@@ -177,7 +187,10 @@ public final class Accelerator {
     runtime.closeImport(index, address);
   }
 
-  /** A dma-buf descriptor for whole pages of shareable memory, to be closed; -1 if unsupported. */
+  /**
+   * Returns a dma-buf descriptor for whole pages of shareable memory, which the caller closes, or
+   * -1 if the driver has none.
+   */
   public int dmaBuf(long address, long bytes) {
     return Math.max(-1, runtime.dmaBuf(index, address, bytes));
   }
@@ -215,7 +228,10 @@ public final class Accelerator {
     check(runtime.waitFor(index, event, stream), "wait for an event");
   }
 
-  /** True after a fault as well, for then nothing runs any more. */
+  /**
+   * Whether an event has happened. After a fault it counts as having happened, since nothing runs
+   * any more.
+   */
   public boolean hasHappened(long event) {
     return runtime.hasHappened(index, event) != 0;
   }
@@ -232,19 +248,19 @@ public final class Accelerator {
     return check(runtime.isCapturing(index, stream), "use the stream") == 1;
   }
 
-  /** A watch on the graph that a stream is capturing, and on all that are made from it. */
+  /**
+   * Returns a <em>watch</em>, which tells when the graph that a stream is capturing, and all that
+   * are made from it, are destroyed.
+   */
   public synchronized long watchGraph(long stream) {
     long watch = check(runtime.watchGraph(index, stream), "add to the graph");
     watches.add(watch);
     return watch;
   }
 
-  /** How many captured calls are in graphs that the driver has not yet let go of. */
-  public synchronized long graphsInUse() {
-    return watches.stream().filter(watch -> !runtime.isGraphGone(watch)).count();
-  }
-
-  /** Once this returns true, the watch is gone too. */
+  /**
+   * Returns whether a watch's graphs are destroyed. If they are, the watch must not be used again.
+   */
   public synchronized boolean endWatchIfGone(long watch) {
     boolean gone = runtime.isGraphGone(watch);
     if (gone) {
@@ -252,29 +268,6 @@ public final class Accelerator {
       runtime.endWatch(watch);
     }
     return gone;
-  }
-
-  /** Returns an executable graph of what {@code work} puts on the stream. */
-  public long capture(long stream, Runnable work) {
-    check(runtime.beginCapture(index, stream), "begin a capture");
-    try {
-      work.run();
-    } catch (RuntimeException e) {
-      long graph = runtime.endCapture(index, stream);
-      if (graph > 0) {
-        destroyGraph(graph);
-      }
-      throw e;
-    }
-    return check(runtime.endCapture(index, stream), "end a capture");
-  }
-
-  public void replay(long graph, long stream) {
-    check(runtime.replay(index, graph, stream), "launch a graph");
-  }
-
-  public void destroyGraph(long graph) {
-    runtime.destroyGraph(index, graph);
   }
 
   @Override

@@ -15,7 +15,7 @@ public final class GpuBackend {
   /** The system property that names a library to load in place of the one for CUDA. */
   public static final String LIBRARY_PROPERTY = "jccl.device.library";
 
-  /** By the library's path, which is empty for CUDA's. */
+  /** The loaded backends by their library's path, which is empty for CUDA's. */
   private static final Map<String, GpuBackend> LOADED = new ConcurrentHashMap<>();
 
   private final List<Accelerator> gpus;
@@ -26,7 +26,7 @@ public final class GpuBackend {
     this.whyNone = whyNone;
   }
 
-  /** Loads on the first call only. */
+  /** Returns the backend in use, which is loaded on the first call. */
   public static GpuBackend current() {
     return LOADED.computeIfAbsent(System.getProperty(LIBRARY_PROPERTY, ""), GpuBackend::load);
   }
@@ -64,7 +64,7 @@ public final class GpuBackend {
     return gpus.stream().map(Accelerator::card).toList();
   }
 
-  /** For when {@link #gpus} is empty: one sentence, without its full stop. */
+  /** Says why {@link #gpus} is empty, in one sentence without its full stop. */
   public String noGpu() {
     return "no CUDA GPU was found (" + whyNone + ")";
   }

@@ -5,7 +5,7 @@ import java.util.List;
 /**
  * What the driver tells of a GPU.
  *
- * @param uuid the same in every process, whatever the GPU's number is there
+ * @param uuid an id that is the same in every process, whatever the GPU's number is there
  * @param capability ten times the compute capability
  * @param residentBlocks how many of the kernel's blocks it runs at once
  * @param nvLinks the bus id at the far end of each NVLink
@@ -19,7 +19,7 @@ public record GpuInfo(
     long memoryBytes,
     List<String> nvLinks) {
 
-  /** What other ranks need to know, as words. */
+  /** Returns what other ranks need to know of the GPU, as text for {@link #decode}. */
   public String encode() {
     return String.join(" ", uuid, busId, "" + capability, "" + residentBlocks);
   }

@@ -8,8 +8,10 @@ import io.jccl.internal.memory.OwnedMemory;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
-/** The kinds of memory that a buffer can be. None of these begins where its memory does. */
-public enum Memory {
+/**
+ * The kinds of host memory that a buffer can be. Each buffer begins at an offset into its memory.
+ */
+public enum MemoryKind {
   ARRAY,
   HEAP_BYTES,
   DIRECT,
@@ -26,12 +28,12 @@ public enum Memory {
     };
   }
 
-  /** Goes through the kinds as {@code turn} rises. */
+  /** Returns a buffer of the next kind each time that {@code turn} rises. */
   public static Buffer any(int turn, ElementType type, long count) {
     return values()[turn % values().length].allocate(type, count);
   }
 
-  /** On the rank's GPU, at any alignment, if it has one. */
+  /** Returns a buffer on the rank's GPU, at any alignment, or on the host if it has none. */
   public static Buffer any(Communicator comm, int turn, ElementType type, long count) {
     int skew = turn % 5;
     return comm.hasGpu()
@@ -39,7 +41,10 @@ public enum Memory {
         : any(turn, type, count);
   }
 
-  /** The native memory that is not garbage. The buffers here are slices, which no close frees. */
+  /**
+   * Returns the native bytes in use, after freeing garbage. This enum's buffers are slices, which
+   * closing does not free.
+   */
   public static long bytesInUse() {
     OwnedMemory.freeUnreachable(memory -> true);
     return Allocation.liveBytes();
