@@ -10,6 +10,7 @@ import java.io.Serializable;
 import java.util.ArrayDeque;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
@@ -82,7 +83,7 @@ final class ThreadJob<T, R> {
   /** Cancels the ranks, and adds to the failure the stack of each that does not stop. */
   private <E extends Throwable> E stopRanks(E failure) {
     stopping = true;
-    ranks.forEach(rank -> rank.thread.interrupt());
+    ranks.forEach(rank -> rank.stop(failure));
     awaitThreads();
     for (ThreadRank rank : ranks) {
       if (rank.thread.isAlive()) {
@@ -112,11 +113,11 @@ final class ThreadJob<T, R> {
     }
   }
 
-  private final class ThreadRank extends LaunchedRank implements Launcher {
+  private final class ThreadRank extends LaunchedRank {
     private final int number;
     private final Thread thread;
     private @Nullable R result;
-    private boolean hasJoined;
+    private volatile @Nullable Communicator joined;
     private boolean hasEnded;
     private int barriersReached;
 
@@ -131,7 +132,7 @@ final class ThreadJob<T, R> {
         result = run((context, unused) -> start(), Collections.emptyIterator());
       } catch (Throwable reported) {
         // The other ranks would wait at the rendezvous for one that will never join.
-        if (!hasJoined) {
+        if (joined == null) {
           id.close();
         }
       } finally {
@@ -150,17 +151,17 @@ final class ThreadJob<T, R> {
 
     @Override
     protected Communicator join() {
-      Communicator joined =
+      Communicator opened =
           Communicator.join(
-              id.encode(), number, ranks.size(), cluster.optionsOfRank().apply(number), this);
-      hasJoined = true;
-      return joined;
+              id.encode(), number, ranks.size(), cluster.optionsOfRank().apply(number));
+      joined = opened;
+      return opened;
     }
 
     @Override
     protected void report(Throwable error) {
       String heading = "rank %d of %d failed".formatted(number, ranks.size());
-      RankFailure failure = RankFailure.of(number, heading, error, !hasJoined);
+      RankFailure failure = RankFailure.of(number, heading, error, joined == null);
       synchronized (ThreadJob.this) {
         if (firstCause == null) {
           failedAtNanos = System.nanoTime();
@@ -214,9 +215,12 @@ final class ThreadJob<T, R> {
       }
     }
 
-    @Override
-    public boolean isCancelled() {
-      return stopping;
+    /** The abort stops the calls of a body that swallows its interrupt. */
+    private void stop(Throwable cause) {
+      if (thread.isAlive()) {
+        Optional.ofNullable(joined).ifPresent(comm -> comm.abort(cause));
+        thread.interrupt();
+      }
     }
 
     @Override
