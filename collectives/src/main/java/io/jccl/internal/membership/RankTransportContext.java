@@ -49,15 +49,15 @@ public record RankTransportContext(Settings settings, Log log, Machine machine)
   public <T> Optional<T> setting(String name, Class<T> type) {
     Object value = settings.get(named(name));
     return (value instanceof Optional<?> optional ? optional : Optional.of(value))
-        .map(RankTransportContext::inPublicType)
-        .map(type::cast);
+        .map(parsed -> type.cast(inPublicType(name, parsed)));
   }
 
   /** Keeps the classes into which JCCL parses its other settings out of the API. */
-  private static Object inPublicType(Object value) {
-    return value instanceof Boolean || value instanceof Number || value instanceof Duration
-        ? value
-        : value.toString();
+  private Object inPublicType(String name, Object value) {
+    if (value instanceof Boolean || value instanceof Number || value instanceof Duration) {
+      return value;
+    }
+    return value instanceof String || value instanceof Enum ? value.toString() : setting(name);
   }
 
   @Override
