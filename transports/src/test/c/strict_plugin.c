@@ -1,6 +1,6 @@
 // The example plugin, made as awkward as the ABI allows and watchful of its caller. It settles its
 // tables in `init`, often says "call again", hides hang-ups as RDMA does, logs from a thread of its
-// own, and counts what it is owed and each rule that is broken. Plugins.java has the other side.
+// own, and counts its open objects and each rule that is broken. TestPlugin.java reads those.
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>

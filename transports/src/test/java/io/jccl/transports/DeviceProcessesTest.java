@@ -18,6 +18,7 @@ import io.jccl.testing.Gpus;
 import io.jccl.testing.OnGpus;
 import io.jccl.testing.Ranks;
 import io.jccl.testing.StandardOutput;
+import io.jccl.transports.plugin.DeviceCollNetTest;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -35,7 +36,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** The last rank is a process of its own. */
 class DeviceProcessesTest extends OnGpus {
-  /** Enough for a buffer to be lent. */
+  /** This many elements are enough for a zero-copy transfer. */
   private static final int LARGE = 600_001;
 
   private Process process;
@@ -65,10 +66,10 @@ class DeviceProcessesTest extends OnGpus {
 
   private static void share(Communicator comm) {
     Checks.assorted(comm, 1001);
-    try (Buffer lent = filled(comm, 4 * LARGE, 1)) {
-      comm.allReduce(lent, SUM);
-      comm.allReduce(lent, SUM);
-      assertFilled(lent, 4);
+    try (Buffer large = filled(comm, 4 * LARGE, 1)) {
+      comm.allReduce(large, SUM);
+      comm.allReduce(large, SUM);
+      assertFilled(large, 4);
     }
     long stream = cuda(comm).threadStream();
     try (Buffer buffer = filled(comm, LARGE, 1)) {

@@ -45,7 +45,7 @@ class FirstCauseTest {
         };
     Ranks.run(
         2,
-        Route.SOCKET.options("MCCL_NET", "Tapped"),
+        ForcedTransport.SOCKET.options("MCCL_NET", "Tapped"),
         comm -> {
           if (comm.rank() == 0) {
             opening.await();
@@ -58,9 +58,9 @@ class FirstCauseTest {
         });
   }
 
-  /** A peer that finds its loan recalled would else blame the lender. */
+  /** Otherwise a peer that finds a zero-copy send recalled would blame its sender. */
   @Test
-  void aRankWithABrokenLinkHasACauseBeforeItRecallsItsLoans() {
+  void aRankWithABrokenLinkHasACauseBeforeItRecallsItsZeroCopySends() {
     ByteArrayOutputStream log = new ByteArrayOutputStream();
     System.setOut(new PrintStream(log, true, UTF_8));
     CompletableFuture<String> logAtRecall = new CompletableFuture<>();
@@ -74,7 +74,7 @@ class FirstCauseTest {
         };
     Ranks.run(
         2,
-        Route.SOCKET.options("MCCL_NET", "Tapped", "MCCL_DEBUG", "WARN"),
+        ForcedTransport.SOCKET.options("MCCL_NET", "Tapped", "MCCL_DEBUG", "WARN"),
         comm -> {
           if (comm.rank() == 0) {
             assertThatExceptionOfType(JcclException.class)

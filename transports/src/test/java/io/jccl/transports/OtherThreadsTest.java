@@ -27,14 +27,14 @@ class OtherThreadsTest {
 
   @ParameterizedTest
   @EnumSource
-  void arraysStayRightWhileTheCollectorMovesThem(Route route) throws Exception {
+  void arraysStayRightWhileTheCollectorMovesThem(ForcedTransport transport) throws Exception {
     AtomicBoolean stop = new AtomicBoolean();
     var first = CompletableFuture.runAsync(() -> churn(stop), work -> new Thread(work).start());
     var second = CompletableFuture.runAsync(() -> churn(stop), work -> new Thread(work).start());
     try {
       Ranks.run(
           3,
-          route.options(),
+          transport.options(),
           comm -> {
             long enough = collections() + COLLECTIONS;
             int[] goOn = {1};
@@ -74,16 +74,16 @@ class OtherThreadsTest {
   /** Memory that was unmapped under a kernel would crash this JVM. */
   @ParameterizedTest
   @EnumSource
-  void closingTheCommunicatorAndItsBufferInACallFreesAll(Route route) {
-    Random random = new Random(route.ordinal());
-    Ranks.run(2, route.options(), comm -> comm.barrier());
+  void closingTheCommunicatorAndItsBufferInACallFreesAll(ForcedTransport transport) {
+    Random random = new Random(transport.ordinal());
+    Ranks.run(2, transport.options(), comm -> comm.barrier());
     long before = MemoryKind.bytesInUse();
     for (int round = 0; round < 2; round++) {
       int micros = random.nextInt(5_000);
       CyclicBarrier linked = new CyclicBarrier(2);
       Ranks.run(
           2,
-          route.options(),
+          transport.options(),
           comm -> {
             Buffer data = Buffer.allocate(ElementType.FLOAT32, 1 << 20);
             comm.allReduce(data, SUM);

@@ -8,40 +8,39 @@ import io.jccl.ElementType;
 import io.jccl.ReduceOp;
 import io.jccl.testing.Checks;
 import io.jccl.testing.Ranks;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
-import org.junit.jupiter.params.provider.MethodSource;
 
 /** The protocols and the channels: how a schedule goes on the wire. */
 class ProtocolsTest {
   private static final int MEBIBYTE = 1 << 20;
 
-  static Stream<Arguments> everyProtocolRouteAndBufferSize() {
-    return Stream.of("LL", "LL128", "Simple")
-        .flatMap(
-            protocol ->
-                Arrays.stream(Route.values())
-                    .flatMap(
-                        route ->
-                            Stream.of("", "1024")
-                                .map(size -> Arguments.of(protocol, route, size))));
-  }
-
+  /** P2P and SHM carry lines in the same rings. Other tests run Simple with its usual buffer. */
   @ParameterizedTest
-  @MethodSource("everyProtocolRouteAndBufferSize")
-  void everyOperatorIsRightInEveryProtocol(String protocol, Route route, String size) {
+  @CsvSource({
+    "LL, P2P, ''",
+    "LL, SHM, 1024",
+    "LL, SOCKET, ''",
+    "LL, SOCKET, 1024",
+    "LL128, P2P, 1024",
+    "LL128, SHM, ''",
+    "LL128, SOCKET, ''",
+    "LL128, SOCKET, 1024",
+    "Simple, P2P, 1024",
+    "Simple, SHM, 1024",
+    "Simple, SOCKET, 1024"
+  })
+  void everyOperatorIsRightInEveryProtocol(
+      String protocol, ForcedTransport transport, String size) {
     Ranks.run(
         3,
-        route.options(
+        transport.options(
             "MCCL_PROTO",
             protocol,
             "MCCL_BUFFSIZE",
@@ -57,11 +56,11 @@ class ProtocolsTest {
 
   /** What rank 0 sends on each link, when two ranks all-reduce a mebibyte. */
   private static List<Long> bytesOnTheWire(String... settings) {
-    Map<String, String> options = Route.SOCKET.options(settings);
+    Map<String, String> options = ForcedTransport.SOCKET.options(settings);
     options.putAll(Map.of("MCCL_NET", "tapped", "HCCL_DETERMINISTIC", "true"));
-    TappedNetwork.BYTES_BY_LANE.clear();
+    TappedNetwork.BYTES_BY_LINK.clear();
     Ranks.run(2, options, comm -> comm.allReduce(new int[MEBIBYTE / 4], ReduceOp.SUM));
-    return TappedNetwork.BYTES_BY_LANE.values().stream().map(AtomicLong::get).toList();
+    return TappedNetwork.BYTES_BY_LINK.values().stream().map(AtomicLong::get).toList();
   }
 
   @Tag("MCCL_PROTO")
@@ -91,7 +90,7 @@ class ProtocolsTest {
   void eachProtocolTakesOnlyItsOwnBuffer(String protocol, long bufferBytes) {
     Ranks.run(
         2,
-        Route.SHM.options(
+        ForcedTransport.SHM.options(
             "MCCL_PROTO",
             protocol,
             "MCCL_BUFFSIZE",
@@ -122,10 +121,10 @@ class ProtocolsTest {
 
   @ParameterizedTest
   @EnumSource
-  void everyOperatorIsRightOnSeveralChannels(Route route) {
+  void everyOperatorIsRightOnSeveralChannels(ForcedTransport transport) {
     Ranks.run(
         3,
-        route.options("MCCL_MIN_NCHANNELS", "3", "MCCL_ALGO", "Ring"),
+        transport.options("MCCL_MIN_NCHANNELS", "3", "MCCL_ALGO", "Ring"),
         comm -> {
           Checks.assorted(comm, 0, 2, 1_003);
           new Checks(comm, ElementType.INT64).reduceScatter(250_007, ReduceOp.AVG, false);

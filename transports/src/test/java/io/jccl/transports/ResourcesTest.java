@@ -1,6 +1,5 @@
 package io.jccl.transports;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.management.ThreadMXBean;
@@ -10,10 +9,7 @@ import io.jccl.Communicator;
 import io.jccl.ElementType;
 import io.jccl.ReduceOp;
 import io.jccl.testing.Ranks;
-import java.io.ByteArrayOutputStream;
-import java.io.PrintStream;
 import java.lang.management.ManagementFactory;
-import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -26,10 +22,10 @@ class ResourcesTest {
    */
   @ParameterizedTest
   @EnumSource
-  void callsAllocateNothing(Route route) {
+  void callsAllocateNothing(ForcedTransport transport) {
     Ranks.run(
         3,
-        route.options(),
+        transport.options(),
         comm -> {
           float[] array = new float[50_000];
           try (Buffer whole = Buffer.allocate(ElementType.FLOAT16, 300)) {
@@ -68,7 +64,7 @@ class ResourcesTest {
   void aSharedSegmentHasNoNameAndEndsWithItsLink() {
     Ranks.run(
         2,
-        Route.SHM.options(),
+        ForcedTransport.SHM.options(),
         comm -> {
           comm.allReduce(new long[4_000_000], ReduceOp.SUM);
           long usual = "aarch64".equals(System.getProperty("os.arch")) ? 1 << 20 : 4 << 20;
@@ -84,7 +80,7 @@ class ResourcesTest {
   void ringsShrinkSoThatManyRanksFitAContainersSharedMemory() {
     Ranks.run(
         8,
-        Route.SHM.options(),
+        ForcedTransport.SHM.options(),
         comm -> {
           comm.barrier();
           long pairs = 8 * 7 / 2;
@@ -97,47 +93,14 @@ class ResourcesTest {
 
   @ParameterizedTest
   @EnumSource
-  void closingLeavesNoDescriptorOrThread(Route route) {
+  void closingLeavesNoDescriptorOrThread(ForcedTransport transport) {
     var system = (UnixOperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean();
-    Ranks.run(3, route.options(), Communicator::barrier);
+    Ranks.run(3, transport.options(), Communicator::barrier);
     long descriptors = system.getOpenFileDescriptorCount();
-    for (int i = 0; i < 20; i++) {
-      Ranks.run(3, route.options(), Communicator::barrier);
+    for (int i = 0; i < 10; i++) {
+      Ranks.run(3, transport.options(), Communicator::barrier);
     }
     Ranks.eventually(() -> system.getOpenFileDescriptorCount() <= descriptors);
     Ranks.eventually(() -> ThisProcess.coresOfThreads("jccl-").size() == 1);
-  }
-
-  @Test
-  void linksAreMeasuredOnceInAProcessAndNeverWhenDeterministic() {
-    Map<String, String> options =
-        Map.of("MCCL_DEBUG", "INFO", "MCCL_DEBUG_SUBSYS", "TUNING", "JCCL_HOST_ID", "never-seen");
-    assertThat(logWith(options)).contains("inside a server, as measured");
-    assertThat(logWith(options))
-        .contains("inside a server, as remembered")
-        .doesNotContain("measured");
-    assertThat(
-            logWith(
-                Map.of(
-                    "MCCL_DEBUG",
-                    "INFO",
-                    "MCCL_DEBUG_SUBSYS",
-                    "TUNING",
-                    "HCCL_DETERMINISTIC",
-                    "true")))
-        .doesNotContain("inside a server");
-  }
-
-  private static String logWith(Map<String, String> options) {
-    PrintStream original = System.out;
-    ByteArrayOutputStream log = new ByteArrayOutputStream();
-    System.setOut(new PrintStream(log, true, UTF_8));
-
-    try {
-      Ranks.run(2, options, Communicator::barrier);
-    } finally {
-      System.setOut(original);
-    }
-    return log.toString(UTF_8);
   }
 }

@@ -12,7 +12,7 @@ import java.util.concurrent.atomic.AtomicLong;
 
 /** A third party's network: TCP, with a count of what rank 0 sends. Only MCCL_NET selects it. */
 public final class TappedNetwork implements Transport {
-  static final Map<Integer, AtomicLong> BYTES_BY_LANE = new ConcurrentHashMap<>();
+  static final Map<Integer, AtomicLong> BYTES_BY_LINK = new ConcurrentHashMap<>();
 
   /** Comes before {@code connect} and each of a link's methods, and may hold it up or fail it. */
   interface Tap {
@@ -47,8 +47,8 @@ public final class TappedNetwork implements Transport {
               tap.before(pairing, method.getName());
               Object result = method.invoke(link, arguments);
               if (pairing.rank() == 0 && method.getName().equals("send")) {
-                BYTES_BY_LANE
-                    .computeIfAbsent(pairing.lane(), lane -> new AtomicLong())
+                BYTES_BY_LINK
+                    .computeIfAbsent(pairing.lane(), linkId -> new AtomicLong())
                     .addAndGet((Long) result);
               }
               return result;

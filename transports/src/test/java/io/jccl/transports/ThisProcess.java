@@ -11,14 +11,14 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** What the kernel says of the test's own JVM. */
-final class ThisProcess {
+public final class ThisProcess {
   private ThisProcess() {}
 
-  record Segment(long bytes, boolean named) {}
+  public record Segment(long bytes, boolean named) {}
 
-  record Socket(boolean listens, String address, int port, int fd, long unreadBytes) {}
+  public record Socket(boolean listens, String address, int port, int fd, long unreadBytes) {}
 
-  static List<Segment> segments() {
+  public static List<Segment> segments() {
     return lines("/proc/self/maps")
         .filter(line -> line.contains(" /dev/shm/"))
         .map(
@@ -31,7 +31,7 @@ final class ThisProcess {
   }
 
   /** Its TCP sockets, with their own ends' addresses in the kernel's hexadecimal. */
-  static List<Socket> sockets() {
+  public static List<Socket> sockets() {
     Map<String, Integer> own = new HashMap<>();
     children("/proc/self/fd")
         .forEach(fd -> own.put(target(fd), Integer.valueOf(fd.getFileName().toString())));
@@ -52,14 +52,14 @@ final class ThisProcess {
   }
 
   /** The cores that each thread may use whose name, cut to 15 characters, starts like this. */
-  static List<String> coresOfThreads(String prefix) {
+  public static List<String> coresOfThreads(String prefix) {
     return children("/proc/self/task")
         .filter(task -> lines(task + "/comm").anyMatch(name -> name.startsWith(prefix)))
         .map(task -> coresOf(task.toString()))
         .toList();
   }
 
-  static String coresOf(String task) {
+  public static String coresOf(String task) {
     return lines(task + "/status")
         .filter(line -> line.startsWith("Cpus_allowed_list"))
         .map(line -> line.split("\t")[1])

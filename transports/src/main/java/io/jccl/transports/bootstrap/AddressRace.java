@@ -23,8 +23,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Connects to an endpoint's addresses in parallel, as Happy Eyeballs does, and keeps the first
- * connection whose server proves the communicator's secret. Each has a head start on the next, so
- * the preferred one wins if it works at all. Its state belongs to the {@linkplain
+ * connection whose server proves the communicator's secret. Each address has a head start on the
+ * next, so the preferred one wins if it works at all. The race's state belongs to the {@linkplain
  * ControlNetwork#THREAD network thread}.
  */
 @SuppressWarnings("FutureReturnValueIgnored") // Nothing waits for a callback or for a close.

@@ -19,8 +19,8 @@ final class Heartbeat {
   private static final long LONGEST_BEAT_NANOS = TimeUnit.SECONDS.toNanos(1);
 
   /**
-   * How long after a pause a lost connection is blamed on that pause. The ends of the connections
-   * that its peers closed arrive as soon as the process resumes.
+   * How long after a pause a lost connection is blamed on that pause. A process that resumes learns
+   * at once of the connections that its peers closed meanwhile.
    */
   private static final long RESUMING_NANOS = TimeUnit.SECONDS.toNanos(2);
 

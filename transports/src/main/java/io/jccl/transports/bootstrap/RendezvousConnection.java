@@ -37,8 +37,7 @@ final class RendezvousConnection implements AutoCloseable {
       throws IOException {
     this.deadline = deadline;
     // The bootstrap's listener hears of a failure too, since that ends this rank's other waits,
-    // such as a dial to its
-    // neighbour.
+    // such as a dial to its neighbour.
     Consumer<Fault> fail =
         fault -> {
           if (!finished) {

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The JDK's TLS 1.3, with a key pair that lives and ends in this process's memory. Any certificate
- * passes here, since the {@link SecretHandshake} then proves that it is that of a rank.
+ * passes here, since the {@link SecretHandshake} then proves that it belongs to a rank.
  */
 final class Tls {
   private static @Nullable Tls ofProcess;

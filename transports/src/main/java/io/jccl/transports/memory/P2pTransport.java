@@ -61,7 +61,7 @@ public final class P2pTransport implements Transport {
     try {
       OFFERS.put(name, offer);
       pairing.exchange(name.getBytes(UTF_8));
-      // The peer answers this once it references the rings.
+      // The peer answers this once it holds a reference to the rings.
       pairing.exchange(new byte[0]);
       return linkOver(offer, pairing);
     } finally {

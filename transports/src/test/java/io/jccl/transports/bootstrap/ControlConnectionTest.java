@@ -85,7 +85,7 @@ class ControlConnectionTest implements ControlConnection.Handler {
     }
   }
 
-  private Socket stranger() throws IOException {
+  private Socket socketWithoutSecret() throws IOException {
     InetSocketAddress address = listener.addresses().get(0);
     return kept(new Socket(address.getAddress(), address.getPort()));
   }
@@ -108,7 +108,7 @@ class ControlConnectionTest implements ControlConnection.Handler {
     for (int length : new int[] {64, 1_000, 1 << 20}) {
       byte[] garbage = new byte[length];
       random.nextBytes(garbage);
-      assertDropped(stranger(), garbage);
+      assertDropped(socketWithoutSecret(), garbage);
     }
   }
 
@@ -126,7 +126,7 @@ class ControlConnectionTest implements ControlConnection.Handler {
     listen(false);
     List<Socket> silent = new ArrayList<>();
     while (silent.size() < HandshakeLimiter.MOST_WAITING + 10) {
-      silent.add(stranger());
+      silent.add(socketWithoutSecret());
     }
     assertGetsThrough(listener);
     int awaited = Boolean.getBoolean("jccl.test.long") ? silent.size() : 10;
@@ -138,7 +138,7 @@ class ControlConnectionTest implements ControlConnection.Handler {
   @Test
   void aFrameOverTheLimitEndsTheConnectionAtItsLength() throws IOException {
     listen(false);
-    Socket socket = stranger();
+    Socket socket = socketWithoutSecret();
     byte[] nonce = Secret.randomBytes();
     var out = new DataOutputStream(socket.getOutputStream());
     out.write(nonce);
@@ -160,7 +160,7 @@ class ControlConnectionTest implements ControlConnection.Handler {
     assertThat(seen).doesNotContain(key, secret.encode());
     assertThat(seen.contains(TEXT)).as("readable").isEqualTo(!tls);
 
-    Socket replay = stranger();
+    Socket replay = socketWithoutSecret();
     replay.getOutputStream().write(relay.fromDialer.toByteArray());
     replay.getInputStream().readAllBytes();
   }

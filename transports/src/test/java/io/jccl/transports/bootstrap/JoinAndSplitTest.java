@@ -7,7 +7,7 @@ import io.jccl.Communicator;
 import io.jccl.JcclException;
 import io.jccl.testing.Ranks;
 import io.jccl.testing.RecordingLauncher;
-import io.jccl.transports.Route;
+import io.jccl.transports.ForcedTransport;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
@@ -33,7 +33,7 @@ class JoinAndSplitTest {
   void aChildInheritsOptionsUnlessItIsGivenItsOwn() {
     Ranks.run(
         2,
-        Route.SOCKET.options(),
+        ForcedTransport.SOCKET.options(),
         comm -> {
           Communicator same = comm.split(0, 0);
           Communicator other = same.split(0, 0, Map.of("MCCL_SHM_DISABLE", "0"));

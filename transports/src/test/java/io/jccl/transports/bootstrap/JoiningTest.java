@@ -76,9 +76,7 @@ class JoiningTest {
         Ranks.threads(1, (id, rank) -> Communicator.join(id, 0, 2, Map.of(), killed)), "cancelled");
   }
 
-  /**
-   * Rank 0 drops the connection from rank 2 at once, and that to the meeting point a while later.
-   */
+  /** Rank 0 drops the connection from rank 2 at once, and that to the rendezvous a while later. */
   @Test
   void aNeighbourThatNoticesALossFirstIsNotBlamedForIt() throws IOException {
     CompletableFuture<Void> dropped = new CompletableFuture<>();
@@ -127,7 +125,7 @@ class JoiningTest {
               .encode();
       assertThatExceptionOfType(JcclException.class)
           .isThrownBy(() -> Communicator.join(forged, 0, 1))
-          .withMessageContainingAll("cannot reach the meeting point", "127.0.0.1:");
+          .withMessageContainingAll("cannot reach the rendezvous", "127.0.0.1:");
       assertJoins(id);
     }
   }

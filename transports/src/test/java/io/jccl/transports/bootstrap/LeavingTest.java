@@ -105,7 +105,7 @@ class LeavingTest {
         Ranks.threads(
             2,
             (id, rank) -> {
-              // Rank 2 never comes, so rank 1 is at the meeting point long before its 25th poll.
+              // Rank 2 never comes, so rank 1 is at the rendezvous long before its 25th poll.
               Interrupter interrupter = new Interrupter();
               interrupter.arm(rank == 1 ? 25 : -1);
               Communicator.join(id, rank, 3, UNMEASURED, interrupter).close();

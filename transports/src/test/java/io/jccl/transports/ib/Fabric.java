@@ -28,16 +28,16 @@ import java.util.function.Function;
  */
 public final class Fabric implements AutoCloseable {
   /** Set to short or full where there is an adapter to use. */
-  public static final String PROPERTY = "jccl.test.rdma";
+  static final String PROPERTY = "jccl.test.rdma";
 
-  public static final int WRITE = Verbs.WRITE;
-  public static final int READ = Verbs.READ;
+  static final int WRITE = Verbs.WRITE;
+  static final int READ = Verbs.READ;
 
   private static volatile Fabric current;
 
   /** A call of {@link Verbs}. */
-  public record Call(String name, Object[] arguments) {
-    public long number(int index) {
+  record Call(String name, Object[] arguments) {
+    long number(int index) {
       return ((Number) arguments[index]).longValue();
     }
   }
@@ -54,23 +54,23 @@ public final class Fabric implements AutoCloseable {
     current = this;
   }
 
-  public static boolean isReal() {
+  static boolean isReal() {
     return System.getProperty(PROPERTY) != null;
   }
 
-  public static Fabric open(Path folder) throws IOException {
+  static Fabric open(Path folder) throws IOException {
     return isReal() ? new Fabric(Path.of("/"), SystemVerbs.load()) : model(folder);
   }
 
   /** A machine with one RoCE port, roce0:1. */
-  public static Fabric model(Path folder) throws IOException {
+  static Fabric model(Path folder) throws IOException {
     Fabric fabric = new Fabric(folder, new ModelVerbs());
     fabric.addPort("roce0:1", "Ethernet", "fe80:0:0:0:1:2:3:4", "0:0:0:0:0:ffff:a4d:1");
     return fabric;
   }
 
   /** Returns the port's folder. Groups of a GID may lack their leading zeros. */
-  public String addPort(String name, String linkLayer, String... gids) throws IOException {
+  String addPort(String name, String linkLayer, String... gids) throws IOException {
     String folder = "sys/class/infiniband/" + name.replace(":", "/ports/");
     write(folder + "/state", "4: ACTIVE");
     write(folder + "/link_layer", linkLayer);
@@ -83,37 +83,37 @@ public final class Fabric implements AutoCloseable {
     return folder;
   }
 
-  public Path write(String file, String text) throws IOException {
+  Path write(String file, String text) throws IOException {
     Files.createDirectories(root.resolve(file).getParent());
     return Files.writeString(root.resolve(file), text + "\n");
   }
 
   /** Before the ranks join. */
-  public void watch() {
+  void watch() {
     watched = true;
   }
 
   /** The answer stands in for the call's result; if it is null, the call goes on. */
-  public void answer(String name, Function<Call, Object> answer) {
+  void answer(String name, Function<Call, Object> answer) {
     watch();
     answers.put(name, answer);
   }
 
-  public List<Call> calls(String name) {
+  List<Call> calls(String name) {
     return calls.stream().filter(call -> call.name.equals(name)).toList();
   }
 
-  public void forgetCalls() {
+  void forgetCalls() {
     calls.clear();
   }
 
-  public int gidIndexOf(String adapter, Map<String, String> options) throws IOException {
+  int gidIndexOf(String adapter, Map<String, String> options) throws IOException {
     RdmaPort port = new RdmaPort(root.resolve("sys/class/infiniband/" + adapter + "/ports/1"));
     return PortAddress.gidOf(port, new RankTransportContext(Settings.of(options, Launcher.NONE)))
         .index();
   }
 
-  public void cut() {
+  void cut() {
     ((ModelVerbs) verbs).cut();
   }
 

@@ -132,7 +132,7 @@ class ProcessZeroCopyTest {
     owner.recall();
     view(seen).put(6, (byte) 4);
     assertThat(view(owned.address()).get(6)).isEqualTo((byte) 3);
-    assertThat(Allocation.containing(owned.address(), BYTES)).as("lent again").isNull();
+    assertThat(Allocation.containing(owned.address(), BYTES)).as("exposed again").isNull();
   }
 
   @Test

@@ -1,4 +1,4 @@
-package io.jccl.transports;
+package io.jccl.transports.socket;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
@@ -16,6 +16,8 @@ import io.jccl.spi.Launcher;
 import io.jccl.testing.Checks;
 import io.jccl.testing.MemoryKind;
 import io.jccl.testing.Ranks;
+import io.jccl.transports.ForcedTransport;
+import io.jccl.transports.ThisProcess;
 import io.jccl.transports.ThisProcess.Socket;
 import java.io.IOException;
 import java.net.Inet6Address;
@@ -55,7 +57,7 @@ class SocketsTest {
       String threads, String sockets, String size, String protocol) {
     Ranks.run(
         3,
-        Route.SOCKET.options(
+        ForcedTransport.SOCKET.options(
             "MCCL_SOCKET_NTHREADS",
             threads,
             "MCCL_NSOCKS_PERTHREAD",
@@ -67,7 +69,8 @@ class SocketsTest {
             "HCCL_DETERMINISTIC",
             "true"),
         comm -> {
-          Checks.assorted(comm, 0, 3, 8_195, 30_011);
+          Checks.assorted(comm, 0, 3, 8_195);
+          new Checks(comm, ElementType.UINT8).reductions(30_011, ReduceOp.SUM, 2, false);
           new Checks(comm, ElementType.FLOAT32).allReduce(1_000_003, ReduceOp.SUM, true);
         });
   }
@@ -79,17 +82,17 @@ class SocketsTest {
   void helperThreadsOpenTheirSocketsAndEndWithTheLink(int threads, int each, int stripes)
       throws Exception {
     Map<String, String> options =
-        Route.SOCKET.options(
+        ForcedTransport.SOCKET.options(
             "MCCL_SOCKET_NTHREADS", "" + threads, "MCCL_NSOCKS_PERTHREAD", "" + each);
     Supplier<Integer> sockets = () -> ThisProcess.sockets().size();
-    int plain = after(2, Route.SOCKET.options(), Communicator::barrier, sockets);
+    int plain = after(2, ForcedTransport.SOCKET.options(), Communicator::barrier, sockets);
     List<Integer> counts =
         after(
             2,
             options,
             Communicator::barrier,
             () -> List.of(sockets.get(), ThisProcess.coresOfThreads("jccl-socket").size()));
-    // Both ends of each socket are here. Those of the meeting point may be closing still.
+    // Both ends of each socket are here. Those of the rendezvous may be closing still.
     assertThat(counts.get(0) - plain).isBetween(2 * stripes - 5, 2 * stripes + 5);
     assertThat(counts.get(1)).isEqualTo(2 * threads);
     Ranks.eventually(() -> ThisProcess.coresOfThreads("jccl-socket").isEmpty());
@@ -99,7 +102,7 @@ class SocketsTest {
   void aPeerThatClosesEndsAWaitOnStripes() {
     Ranks.run(
         2,
-        Route.SOCKET.options("MCCL_SOCKET_NTHREADS", "2"),
+        ForcedTransport.SOCKET.options("MCCL_SOCKET_NTHREADS", "2"),
         comm -> {
           if (comm.rank() == 0) {
             assertThatExceptionOfType(JcclException.class)
@@ -121,7 +124,8 @@ class SocketsTest {
 
   private static long bytesPerRank(int size, String shared) {
     Map<String, String> options =
-        Route.SOCKET.options("MCCL_NET_SHARED_BUFFERS", shared, "HCCL_DETERMINISTIC", "true");
+        ForcedTransport.SOCKET.options(
+            "MCCL_NET_SHARED_BUFFERS", shared, "HCCL_DETERMINISTIC", "true");
     long before = MemoryKind.bytesInUse();
     long held = after(size, options, SocketsTest::exchangeWithAll, Allocation::liveBytes) - before;
     assertThat(MemoryKind.bytesInUse()).as("all is freed").isEqualTo(before);
@@ -140,7 +144,7 @@ class SocketsTest {
   void everythingRunsOverIpv6() throws IOException {
     assumeTrue(
         NetworkInterface.getByName("lo").inetAddresses().anyMatch(Inet6Address.class::isInstance));
-    Map<String, String> options = Route.SOCKET.options("MCCL_SOCKET_FAMILY", "AF_INET6");
+    Map<String, String> options = ForcedTransport.SOCKET.options("MCCL_SOCKET_FAMILY", "AF_INET6");
     Ranks.eventually(() -> ThisProcess.sockets().isEmpty());
     try (UniqueId id = UniqueId.create(options, Launcher.NONE)) {
       assertThat(id.encode()).contains("@[::1]:");
@@ -166,7 +170,7 @@ class SocketsTest {
   @Test
   void everyListenerIsInsideThePortRange() {
     // Below the kernel's own range, so that no connection of another test holds one.
-    Map<String, String> options = Route.SOCKET.options("JCCL_PORT_RANGE", "23310-23319");
+    Map<String, String> options = ForcedTransport.SOCKET.options("JCCL_PORT_RANGE", "23310-23319");
     try (UniqueId id = UniqueId.create(options, Launcher.NONE)) {
       assertThat(id.encode()).matches(".*:2331\\d");
     }
@@ -205,7 +209,7 @@ class SocketsTest {
         .withMessageContainingAll("MCCL_NET", "Myrinet", "option", "Socket");
     Ranks.run(
         2,
-        Route.SOCKET.options("MCCL_NET", "socket"),
+        ForcedTransport.SOCKET.options("MCCL_NET", "socket"),
         comm -> {
           comm.barrier();
           assertThat(comm.describe()).contains("over Socket with");

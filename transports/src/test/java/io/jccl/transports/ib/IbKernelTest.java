@@ -1,4 +1,4 @@
-package io.jccl.transports;
+package io.jccl.transports.ib;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -11,7 +11,6 @@ import io.jccl.ReduceOp;
 import io.jccl.testing.Ranks;
 import io.jccl.testing.Reference;
 import io.jccl.testing.StandardOutput;
-import io.jccl.transports.ib.Fabric;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;

@@ -1,4 +1,4 @@
-package io.jccl.transports;
+package io.jccl.transports.plugin;
 
 import static io.jccl.ReduceOp.AVG;
 import static io.jccl.ReduceOp.MAX;
@@ -16,12 +16,13 @@ import java.util.Objects;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-class DeviceCollNetTest extends OnGpus {
+public class DeviceCollNetTest extends OnGpus {
   /** A machine without a compiler is given the example plugin ready built. */
-  static List<Map<String, String>> inNetwork(List<Map<String, String>> ranks, String servers) {
+  public static List<Map<String, String>> inNetwork(
+      List<Map<String, String>> ranks, String servers) {
     String plugin =
         Objects.requireNonNullElseGet(
-            System.getProperty("jccl.test.plugin"), () -> Plugins.EXAMPLE.file.toString());
+            System.getProperty("jccl.test.plugin"), () -> TestPlugin.EXAMPLE.file.toString());
     ranks.forEach(
         rank ->
             rank.putAll(

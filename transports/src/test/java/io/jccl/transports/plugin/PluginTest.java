@@ -1,8 +1,8 @@
-package io.jccl.transports;
+package io.jccl.transports.plugin;
 
 import static io.jccl.ReduceOp.SUM;
-import static io.jccl.transports.Plugins.EXAMPLE;
-import static io.jccl.transports.Plugins.STRICT;
+import static io.jccl.transports.plugin.TestPlugin.EXAMPLE;
+import static io.jccl.transports.plugin.TestPlugin.STRICT;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
@@ -15,7 +15,8 @@ import io.jccl.testing.Checks;
 import io.jccl.testing.MemoryKind;
 import io.jccl.testing.Ranks;
 import io.jccl.testing.StandardOutput;
-import io.jccl.transports.Plugins.Word;
+import io.jccl.transports.ForcedTransport;
+import io.jccl.transports.plugin.TestPlugin.Word;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -102,7 +103,10 @@ class PluginTest {
   void aRankWithoutThePluginIsReachedOverTheNextNetwork() {
     Ranks.run(
         2,
-        rank -> rank == 0 ? EXAMPLE.options() : Route.SOCKET.options("MCCL_NET_PLUGIN", "None"),
+        rank ->
+            rank == 0
+                ? EXAMPLE.options()
+                : ForcedTransport.SOCKET.options("MCCL_NET_PLUGIN", "None"),
         comm -> {
           comm.barrier();
           assertThat(comm.describe()).contains("over Socket with");
@@ -110,7 +114,7 @@ class PluginTest {
   }
 
   private static void assertPassedOverUnlessForced(String plugin, String... reason) {
-    Map<String, String> options = Route.SOCKET.options("MCCL_NET_PLUGIN", plugin);
+    Map<String, String> options = ForcedTransport.SOCKET.options("MCCL_NET_PLUGIN", plugin);
     assertThat(logOfABarrier(options, "Socket"))
         .contains("WARN no network plugin")
         .contains(reason);
@@ -127,18 +131,18 @@ class PluginTest {
     Path text = Files.writeString(folder.resolve("notes.so"), "not a library\n".repeat(100));
     assertPassedOverUnlessForced(text.toString(), "invalid ELF header");
     assertPassedOverUnlessForced("libm.so.6", "lacks the symbol ncclNetPlugin_v6");
-    Path incomplete = Plugins.build("incomplete", "net.c").file;
+    Path incomplete = TestPlugin.build("incomplete", "net.c").file;
     assertPassedOverUnlessForced(incomplete.toString(), "does not load", "undefined symbol");
   }
 
   @Test
   void aPluginThatFailsToStartIsPassedOverUnlessForced() throws IOException {
-    Plugins failing = STRICT.freshCopy();
+    TestPlugin failing = STRICT.freshCopy();
     failing.set(Word.FAIL_INIT, 1);
     assertPassedOverUnlessForced(
         failing.file.toString(), "in init with a system error", "fail init, at 99.5% of the time");
     assertThat(failing.get(Word.INITS)).isOne();
-    Plugins empty = STRICT.freshCopy();
+    TestPlugin empty = STRICT.freshCopy();
     empty.set(Word.NO_DEVICES, 1);
     assertPassedOverUnlessForced(empty.file.toString(), "Strict has no device");
   }
@@ -146,7 +150,7 @@ class PluginTest {
   @Test
   @EnabledIfSystemProperty(named = "jccl.test.long", matches = "true")
   void aLinkThatThePluginRefusesTakesTheNextNetworkUnlessForced() throws IOException {
-    Plugins small = STRICT.freshCopy();
+    TestPlugin small = STRICT.freshCopy();
     small.set(Word.MOST_COMMS, 1);
     assertThat(logOfABarrier(small.options(), "Socket")).contains("no more connections on left");
     small.assertLeftInGoodOrder();
@@ -173,7 +177,7 @@ class PluginTest {
 
   @Test
   void channelsTakeTheFastDevicesInTurn() throws IOException {
-    Plugins plugin = STRICT.freshCopy();
+    TestPlugin plugin = STRICT.freshCopy();
     Ranks.run(
         2, plugin.options("MCCL_MIN_NCHANNELS", "2"), comm -> comm.allReduce(new float[1000], SUM));
     assertThat(plugin.get(Word.LISTENS_ON_SLOW_DEVICE)).isZero();

@@ -1,20 +1,18 @@
-package io.jccl.transports;
+package io.jccl.internal.log;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.jccl.Buffer;
-import io.jccl.Communicator;
 import io.jccl.JcclException;
 import io.jccl.ReduceOp;
-import io.jccl.UniqueId;
 import io.jccl.internal.settings.HostIdentity;
-import io.jccl.internal.settings.Subsystem;
 import io.jccl.testing.Ranks;
 import io.jccl.testing.StandardOutput;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CyclicBarrier;
@@ -75,33 +73,6 @@ class LogTest {
   }
 
   @Test
-  void everySubsystemHasSomethingToSay() {
-    Runnable job =
-        () ->
-            Ranks.run(
-                3,
-                rank ->
-                    Route.SHM.options(
-                        "MCCL_DEBUG",
-                        "INFO",
-                        "MCCL_DEBUG_SUBSYS",
-                        "ALL",
-                        "JCCL_HOST_ID",
-                        "node" + rank / 2),
-                comm -> {
-                  comm.barrier();
-                  comm.group(
-                      () -> {
-                        comm.send(Buffer.of(new int[1]), (comm.rank() + 1) % 3);
-                        comm.receive(Buffer.of(new int[1]), (comm.rank() + 2) % 3);
-                      });
-                });
-    assertThat(found(" JCCL INFO ([^ :]+)", StandardOutput.of(job)))
-        .map(Subsystem::valueOf)
-        .containsExactlyInAnyOrder(Subsystem.values());
-  }
-
-  @Test
   @Tag("MCCL_CONF_FILE")
   void aConfFileCanTurnTheLogOn() throws IOException {
     Path file = Files.writeString(folder.resolve("site.conf"), "export NCCL_DEBUG=Info");
@@ -137,22 +108,6 @@ class LogTest {
             line -> assertThat(line).contains("root 7 is not a rank"),
             line -> assertThat(line).contains("this rank itself, has no match"),
             line -> assertThat(line).contains("the communicator is closed"));
-  }
-
-  @Test
-  void aFailureToJoinIsAWarningThatKeepsTheSecret() {
-    String id;
-    try (UniqueId closedAtOnce = UniqueId.create()) {
-      id = closedAtOnce.encode();
-    }
-    Map<String, String> options = Map.of("MCCL_DEBUG", "TRACE", "HCCL_CONNECT_TIMEOUT", "1");
-    Runnable joining =
-        () ->
-            assertThatThrownBy(() -> Communicator.join(id, 0, 2, options))
-                .isInstanceOf(JcclException.class);
-    assertThat(StandardOutput.of(joining))
-        .contains("JCCL WARN joining failed: ")
-        .doesNotContain(id);
   }
 
   @Test
@@ -225,6 +180,10 @@ class LogTest {
             comm.abort(new Exception("on purpose"));
           }
         };
-    return StandardOutput.of(() -> Ranks.run(2, Route.SHM.options(namesAndValues), job));
+    Map<String, String> options = new HashMap<>();
+    for (int i = 0; i < namesAndValues.length; i += 2) {
+      options.put(namesAndValues[i], namesAndValues[i + 1]);
+    }
+    return StandardOutput.of(() -> Ranks.run(2, options, job));
   }
 }

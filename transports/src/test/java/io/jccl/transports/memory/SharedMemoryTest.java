@@ -1,4 +1,4 @@
-package io.jccl.transports;
+package io.jccl.transports.memory;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -7,6 +7,7 @@ import io.jccl.presets.Posix;
 import io.jccl.testing.Checks;
 import io.jccl.testing.Ranks;
 import io.jccl.testing.StandardOutput;
+import io.jccl.transports.ForcedTransport;
 import java.io.IOException;
 import java.nio.file.FileSystems;
 import java.nio.file.Files;
@@ -30,7 +31,7 @@ class SharedMemoryTest {
           Checks.assorted(comm, 1_000);
           assertThat(comm.describe()).contains("over " + transport + " with");
         };
-    var options = Route.SHM.options("JCCL_SHM_DIR", shmDir, "MCCL_DEBUG", "WARN");
+    var options = ForcedTransport.SHM.options("JCCL_SHM_DIR", shmDir, "MCCL_DEBUG", "WARN");
     return StandardOutput.of(() -> Ranks.run(3, options, work))
         .lines()
         .filter(line -> line.contains("JCCL WARN"))

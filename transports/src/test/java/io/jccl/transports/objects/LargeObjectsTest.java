@@ -1,4 +1,4 @@
-package io.jccl.transports;
+package io.jccl.transports.objects;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;

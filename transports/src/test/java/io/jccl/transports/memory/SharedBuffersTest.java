@@ -1,4 +1,4 @@
-package io.jccl.transports;
+package io.jccl.transports.memory;
 
 import static io.jccl.ElementType.FLOAT32;
 import static io.jccl.ReduceOp.SUM;
@@ -12,6 +12,8 @@ import io.jccl.testing.Checks;
 import io.jccl.testing.Ranks;
 import io.jccl.testing.Reference;
 import io.jccl.testing.StandardOutput;
+import io.jccl.transports.ForcedTransport;
+import io.jccl.transports.ThisProcess;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
 import java.util.Map;
@@ -39,7 +41,7 @@ class SharedBuffersTest {
   void everyOperatorIsRight(int ranks, String algorithm, int count, int ranksWithOtherMemory) {
     Ranks.run(
         ranks,
-        Route.SHM.options("MCCL_ALGO", algorithm == null ? "" : algorithm),
+        ForcedTransport.SHM.options("MCCL_ALGO", algorithm == null ? "" : algorithm),
         comm -> {
           Checks checks =
               comm.rank() < ranksWithOtherMemory
@@ -58,7 +60,7 @@ class SharedBuffersTest {
     var threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
     Ranks.run(
         2,
-        Route.SHM.options(),
+        ForcedTransport.SHM.options(),
         comm -> {
           try (Buffer data = comm.allocate(FLOAT32, COUNT)) {
             long least = Long.MAX_VALUE;
@@ -78,10 +80,13 @@ class SharedBuffersTest {
   @Test
   void aBufferOutlivesItsCommunicatorAndServesTheNext() {
     Buffer[] kept = new Buffer[2];
-    Ranks.run(2, Route.SHM.options(), comm -> kept[comm.rank()] = comm.allocate(FLOAT32, COUNT));
     Ranks.run(
         2,
-        Route.SHM.options(),
+        ForcedTransport.SHM.options(),
+        comm -> kept[comm.rank()] = comm.allocate(FLOAT32, COUNT));
+    Ranks.run(
+        2,
+        ForcedTransport.SHM.options(),
         comm -> {
           try (Buffer data = kept[comm.rank()]) {
             Reference reference = new Reference(FLOAT32, 2);
@@ -96,7 +101,7 @@ class SharedBuffersTest {
   void moreBuffersThanAPeerKeepsMappedStayRight() {
     Ranks.run(
         2,
-        Route.SHM.options(),
+        ForcedTransport.SHM.options(),
         comm -> {
           Checks checks = new Checks(comm, FLOAT32, count -> comm.allocate(FLOAT32, count));
           for (int round = 0; round < 70; round++) {

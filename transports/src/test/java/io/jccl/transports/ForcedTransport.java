@@ -4,16 +4,16 @@ import java.util.HashMap;
 import java.util.Map;
 
 /** Makes threads of one JVM take each of the transports. */
-public enum Route {
+public enum ForcedTransport {
   P2P("P2P", Map.of()),
   SHM("SHM", Map.of("MCCL_P2P_DISABLE", "1")),
   SOCKET("Socket", Map.of("MCCL_P2P_DISABLE", "1", "MCCL_SHM_DISABLE", "1"));
 
-  public final String transport;
+  public final String reportedName;
   private final Map<String, String> options;
 
-  Route(String transport, Map<String, String> options) {
-    this.transport = transport;
+  ForcedTransport(String reportedName, Map<String, String> options) {
+    this.reportedName = reportedName;
     this.options = options;
   }
 

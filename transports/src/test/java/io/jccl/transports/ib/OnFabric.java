@@ -1,10 +1,10 @@
-package io.jccl.transports;
+package io.jccl.transports.ib;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.jccl.testing.Ranks;
 import io.jccl.testing.StandardOutput;
-import io.jccl.transports.ib.Fabric;
+import io.jccl.transports.ForcedTransport;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Map;
@@ -28,7 +28,7 @@ abstract class OnFabric {
   }
 
   static Map<String, String> options(String... namesAndValues) {
-    Map<String, String> options = Route.SOCKET.options(namesAndValues);
+    Map<String, String> options = ForcedTransport.SOCKET.options(namesAndValues);
     options.putIfAbsent("MCCL_NET", "IB");
     options.putIfAbsent("MCCL_IB_DISABLE", "0");
     options.putIfAbsent("MCCL_IB_GID_INDEX", "-1");

@@ -1,10 +1,11 @@
-package io.jccl.transports;
+package io.jccl.transports.plugin;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.jccl.presets.HostKernels;
 import io.jccl.presets.NetPlugin;
+import io.jccl.transports.ForcedTransport;
 import java.io.IOException;
 import java.nio.ByteOrder;
 import java.nio.LongBuffer;
@@ -15,17 +16,17 @@ import java.util.List;
 import java.util.Map;
 
 /** A native plugin for tests, built from source once in a JVM, and a view of its counters. */
-public final class Plugins {
+final class TestPlugin {
   private static final Path FOLDER = folder();
   private static final String EXAMPLE_SOURCE = "../examples/plugins/c/";
 
-  public static final Plugins EXAMPLE = build("example", "streams.c", "net.c", "collnet.c");
+  static final TestPlugin EXAMPLE = build("example", "streams.c", "net.c", "collnet.c");
 
   /** See {@code strict_plugin.c}. */
-  public static final Plugins STRICT = strict();
+  static final TestPlugin STRICT = strict();
 
   /** The positions in {@code strictWords}. */
-  public enum Word {
+  enum Word {
     FAIL_INIT,
     NO_DEVICES,
     MOST_COMMS,
@@ -42,9 +43,9 @@ public final class Plugins {
     LISTENS_ON_DEVICE_2
   }
 
-  public final Path file;
+  final Path file;
 
-  private Plugins(Path file) {
+  private TestPlugin(Path file) {
     this.file = file;
   }
 
@@ -57,8 +58,8 @@ public final class Plugins {
     }
   }
 
-  private static Plugins strict() {
-    Plugins inner =
+  private static TestPlugin strict() {
+    TestPlugin inner =
         build(
             "inner",
             "-DncclNetPlugin_v6=innerNet",
@@ -72,7 +73,7 @@ public final class Plugins {
   }
 
   /** A bare name of a C file is one of the example's. With {@code -r} the result is an object. */
-  static Plugins build(String name, String... arguments) {
+  static TestPlugin build(String name, String... arguments) {
     Path file = FOLDER.resolve("libmccl-net-" + name + ".so");
     List<String> command = new ArrayList<>(List.of("gcc", "-fPIC", "-o", file + ""));
     command.addAll(List.of("-Wall", "-Wextra", "-Werror", "-I" + EXAMPLE_SOURCE));
@@ -88,18 +89,18 @@ public final class Plugins {
     } catch (IOException | InterruptedException e) {
       throw new AssertionError(e);
     }
-    return new Plugins(file);
+    return new TestPlugin(file);
   }
 
   /** The same code as another library, which has yet to be initialised. */
-  Plugins freshCopy() throws IOException {
+  TestPlugin freshCopy() throws IOException {
     Path copy = Files.createTempDirectory(FOLDER, "copy").resolve(file.getFileName());
-    return new Plugins(Files.copy(file, copy));
+    return new TestPlugin(Files.copy(file, copy));
   }
 
   /** Makes threads of one JVM take this plugin. */
-  public Map<String, String> options(String... namesAndValues) {
-    Map<String, String> options = Route.SOCKET.options(namesAndValues);
+  Map<String, String> options(String... namesAndValues) {
+    Map<String, String> options = ForcedTransport.SOCKET.options(namesAndValues);
     options.put("MCCL_NET_PLUGIN", file.toString());
     return options;
   }
@@ -112,20 +113,20 @@ public final class Plugins {
     return words("exampleCounters", 3).get(1);
   }
 
-  public long reducedBytes() {
+  long reducedBytes() {
     return words("exampleCounters", 3).get(2);
   }
 
-  public long get(Word word) {
+  long get(Word word) {
     return words("strictWords", Word.values().length).get(word.ordinal());
   }
 
-  public void set(Word word, long value) {
+  void set(Word word, long value) {
     words("strictWords", Word.values().length).put(word.ordinal(), value);
   }
 
   /** Also puts the plugin's switches back. */
-  public void assertLeftInGoodOrder() {
+  void assertLeftInGoodOrder() {
     for (int word = 0; word < Word.BROKEN_RULES.ordinal(); word++) {
       set(Word.values()[word], 0);
     }

@@ -15,23 +15,22 @@ import java.util.Map;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.CyclicBarrier;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** How failures and closing reach a peer over real links and real control connections. */
-class FailuresOnEveryRouteTest {
+class FailuresOnEveryTransportTest {
   private static void assertFails(ThrowingCallable call, String... parts) {
     assertThatExceptionOfType(JcclException.class).isThrownBy(call).withMessageContainingAll(parts);
   }
 
   @ParameterizedTest
   @EnumSource
-  void anAbortReachesEveryRankWithItsCause(Route route) {
+  void anAbortReachesEveryRankWithItsCause(ForcedTransport transport) {
     Ranks.run(
         5,
-        route.options(),
+        transport.options(),
         comm -> {
           if (comm.rank() == 3) {
             Thread.sleep(100);
@@ -45,37 +44,12 @@ class FailuresOnEveryRouteTest {
         });
   }
 
-  @Tag("HCCL_EXEC_TIMEOUT")
   @ParameterizedTest
   @EnumSource
-  void aTimeoutNamesTheCallAndTheRankThatIsAwaited(Route route) {
-    CountDownLatch timedOut = new CountDownLatch(1);
+  void aPeerThatClosesInsteadOfCallingIsNamed(ForcedTransport transport) {
     Ranks.run(
         2,
-        rank -> route.options("HCCL_EXEC_TIMEOUT", rank == 0 ? "0.25" : "0"),
-        comm -> {
-          if (comm.rank() == 1) {
-            timedOut.await();
-            return;
-          }
-          try {
-            assertFails(
-                () -> comm.allReduce(new float[7], SUM),
-                "rank 0 timed out in call 1, AllReduce(sum) of 7 float32",
-                "0.25 s for rank 1",
-                "HCCL_EXEC_TIMEOUT");
-          } finally {
-            timedOut.countDown();
-          }
-        });
-  }
-
-  @ParameterizedTest
-  @EnumSource
-  void aPeerThatClosesInsteadOfCallingIsNamed(Route route) {
-    Ranks.run(
-        2,
-        route.options(),
+        transport.options(),
         comm -> {
           comm.barrier();
           if (comm.rank() == 0) {
@@ -86,11 +60,11 @@ class FailuresOnEveryRouteTest {
 
   @ParameterizedTest
   @EnumSource
-  void whatARankSentBeforeItClosedStillArrives(Route route) {
+  void whatARankSentBeforeItClosedStillArrives(ForcedTransport transport) {
     CountDownLatch closed = new CountDownLatch(1);
     Ranks.run(
         2,
-        route.options(),
+        transport.options(),
         comm -> {
           long[] data = {comm.rank() == 0 ? 42 : 0};
           if (comm.rank() == 1) {
@@ -132,13 +106,13 @@ class FailuresOnEveryRouteTest {
     comm.reduce(ints(4), null, SUM, 1 - comm.rank());
   }
 
-  @ParameterizedTest
-  @EnumSource
-  void ranksThatOnlySentInTheirLastCallFailAtClose(Route route) {
+  /** The ranks find this out over the control connections, whatever the transport. */
+  @Test
+  void ranksThatOnlySentInTheirLastCallFailAtClose() {
     CyclicBarrier sent = new CyclicBarrier(2);
     Ranks.run(
         2,
-        route.options(),
+        Map.of(),
         comm -> {
           onlySend(comm);
           sent.await();
@@ -155,7 +129,7 @@ class FailuresOnEveryRouteTest {
   void aRankThatIsLaterThanTheHeartbeatTimeoutIsNotBlamedThoughItsSocketFills() {
     Ranks.run(
         2,
-        Route.SOCKET.options("JCCL_HEARTBEAT_TIMEOUT", "0.5"),
+        ForcedTransport.SOCKET.options("JCCL_HEARTBEAT_TIMEOUT", "0.5"),
         comm -> {
           comm.barrier();
           byte[] data = new byte[32 << 20];

@@ -1,4 +1,4 @@
-package io.jccl.transports;
+package io.jccl.transports.memory;
 
 import static io.jccl.ElementType.INT32;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -9,6 +9,7 @@ import io.jccl.Handle;
 import io.jccl.ReduceOp;
 import io.jccl.internal.memory.Allocation;
 import io.jccl.testing.Ranks;
+import io.jccl.transports.ThisProcess;
 import java.util.Map;
 import java.util.concurrent.CyclicBarrier;
 import org.junit.jupiter.api.Test;

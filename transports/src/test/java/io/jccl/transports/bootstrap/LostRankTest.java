@@ -1,4 +1,4 @@
-package io.jccl.transports;
+package io.jccl.transports.bootstrap;
 
 import static io.jccl.ReduceOp.SUM;
 import static java.nio.charset.StandardCharsets.UTF_8;

@@ -1,4 +1,4 @@
-package io.jccl.transports;
+package io.jccl.transports.socket;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -16,6 +16,8 @@ import io.jccl.spi.Launcher;
 import io.jccl.testing.Checks;
 import io.jccl.testing.MemoryKind;
 import io.jccl.testing.Ranks;
+import io.jccl.transports.ForcedTransport;
+import io.jccl.transports.ThisProcess;
 import java.nio.ByteBuffer;
 import java.util.Map;
 import java.util.Optional;
@@ -37,7 +39,7 @@ class TlsTest {
     long before = MemoryKind.bytesInUse();
     Ranks.run(
         3,
-        Route.SOCKET.options(
+        ForcedTransport.SOCKET.options(
             "JCCL_TLS", "1",
             "MCCL_SOCKET_NTHREADS", threads,
             "MCCL_BUFFSIZE", size,
@@ -55,7 +57,7 @@ class TlsTest {
   void whatWasSentBeforeACloseArrives(String threads) {
     Ranks.run(
         2,
-        Route.SOCKET.options(
+        ForcedTransport.SOCKET.options(
             "JCCL_TLS",
             "1",
             "MCCL_SOCKET_NTHREADS",
@@ -85,7 +87,7 @@ class TlsTest {
     CyclicBarrier step = new CyclicBarrier(2);
     Ranks.run(
         2,
-        Route.SOCKET.options("JCCL_TLS", "" + tls),
+        ForcedTransport.SOCKET.options("JCCL_TLS", "" + tls),
         comm -> {
           Buffer data = Buffer.of(text.getBytes(ISO_8859_1));
           if (comm.rank() == 0) {
@@ -131,7 +133,7 @@ class TlsTest {
   void ranksOfOneHostStillShareMemory() {
     Ranks.run(
         2,
-        Route.SHM.options("JCCL_TLS", "1"),
+        ForcedTransport.SHM.options("JCCL_TLS", "1"),
         comm -> {
           comm.barrier();
           assertThat(comm.describe()).contains("over SHM with");
@@ -140,7 +142,7 @@ class TlsTest {
 
   @Test
   void aForcedNetworkThatCannotEncryptIsAnError() {
-    var options = Route.SOCKET.options("JCCL_TLS", "1", "MCCL_NET", "Tapped");
+    var options = ForcedTransport.SOCKET.options("JCCL_TLS", "1", "MCCL_NET", "Tapped");
     assertThatExceptionOfType(AssertionError.class)
         .isThrownBy(() -> Ranks.run(2, options, Communicator::barrier))
         .withMessageContainingAll("MCCL_NET=\"Tapped\"", "cannot encrypt", "JCCL_TLS=\"1\"");

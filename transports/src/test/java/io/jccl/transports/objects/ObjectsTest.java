@@ -1,4 +1,4 @@
-package io.jccl.transports;
+package io.jccl.transports.objects;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 
 import io.jccl.JcclException;
 import io.jccl.testing.Ranks;
+import io.jccl.transports.ForcedTransport;
 import java.io.Serializable;
 import java.math.BigDecimal;
 import java.time.Instant;
@@ -81,7 +82,7 @@ class ObjectsTest {
             Collections.unmodifiableList(new ArrayList<>(List.of(1, 2))));
     Ranks.run(
         3,
-        Route.SOCKET.options(),
+        ForcedTransport.SOCKET.options(),
         comm -> {
           for (Object value : values) {
             Object received = comm.broadcastObject(comm.rank() == 2 ? value : null, 2);
@@ -161,7 +162,7 @@ class ObjectsTest {
             };
     Ranks.run(
         4,
-        Route.SOCKET.options(),
+        ForcedTransport.SOCKET.options(),
         comm -> {
           List<Object> all = comm.allGatherObjects(valueOf.apply(comm.rank()));
           assertThat(Objects.deepEquals(all.get(0), valueOf.apply(0))).isTrue();

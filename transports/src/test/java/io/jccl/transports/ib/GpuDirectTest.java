@@ -1,4 +1,4 @@
-package io.jccl.transports;
+package io.jccl.transports.ib;
 
 import static io.jccl.testing.OnGpus.assertFilled;
 import static io.jccl.testing.OnGpus.filled;
@@ -9,7 +9,6 @@ import io.jccl.ReduceOp;
 import io.jccl.testing.Gpus;
 import io.jccl.testing.Ranks;
 import io.jccl.testing.StandardOutput;
-import io.jccl.transports.ib.Fabric;
 import io.jccl.transports.ib.Fabric.Call;
 import java.io.IOException;
 import java.nio.file.Files;

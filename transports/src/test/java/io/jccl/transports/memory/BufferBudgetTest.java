@@ -1,9 +1,11 @@
-package io.jccl.transports;
+package io.jccl.transports.memory;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.jccl.ReduceOp;
 import io.jccl.testing.Ranks;
+import io.jccl.transports.ForcedTransport;
+import io.jccl.transports.ThisProcess;
 import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.Tag;
@@ -27,7 +29,8 @@ class BufferBudgetTest {
     AtomicLong largest = new AtomicLong();
     Ranks.run(
         3,
-        Route.SHM.options("HCCL_BUFFSIZE", hccl, "MCCL_BUFFSIZE", mccl, "MCCL_PROTO", "Simple"),
+        ForcedTransport.SHM.options(
+            "HCCL_BUFFSIZE", hccl, "MCCL_BUFFSIZE", mccl, "MCCL_PROTO", "Simple"),
         comm -> {
           int[] sum = new int[1 << 20];
           Arrays.fill(sum, comm.rank());

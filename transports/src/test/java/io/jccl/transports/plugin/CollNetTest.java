@@ -1,10 +1,10 @@
-package io.jccl.transports;
+package io.jccl.transports.plugin;
 
 import static io.jccl.ReduceOp.MAX;
 import static io.jccl.ReduceOp.PROD;
 import static io.jccl.ReduceOp.SUM;
-import static io.jccl.transports.Plugins.EXAMPLE;
-import static io.jccl.transports.Plugins.STRICT;
+import static io.jccl.transports.plugin.TestPlugin.EXAMPLE;
+import static io.jccl.transports.plugin.TestPlugin.STRICT;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 
@@ -21,7 +21,7 @@ import io.jccl.testing.Means;
 import io.jccl.testing.MemoryKind;
 import io.jccl.testing.Ranks;
 import io.jccl.testing.StandardOutput;
-import io.jccl.transports.Plugins.Word;
+import io.jccl.transports.plugin.TestPlugin.Word;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.util.Map;
@@ -46,7 +46,8 @@ class CollNetTest {
   }
 
   /** Servers are dealt their ranks from the highest down. */
-  private static IntFunction<Map<String, String>> on(String shape, Plugins plugin, String... more) {
+  private static IntFunction<Map<String, String>> on(
+      String shape, TestPlugin plugin, String... more) {
     Layout layout = Layout.parse(shape);
     return rank -> {
       Map<String, String> options = plugin.options(more);
@@ -60,7 +61,7 @@ class CollNetTest {
 
   /** How many bytes the plugin counts as reduced, over all servers, in one AllReduce. */
   private static long reducedBy(
-      Plugins plugin, int ranks, IntFunction<Map<String, String>> options) {
+      TestPlugin plugin, int ranks, IntFunction<Map<String, String>> options) {
     AtomicLong reduced = new AtomicLong();
     CyclicBarrier counting =
         new CyclicBarrier(ranks, () -> reduced.set(plugin.reducedBytes() - reduced.get()));
@@ -160,7 +161,7 @@ class CollNetTest {
 
   @Test
   void oneRankWithoutItTurnsItOffForAll() {
-    Plugins tableless = Plugins.build("tableless", "streams.c", "net.c");
+    TestPlugin tableless = TestPlugin.build("tableless", "streams.c", "net.c");
     String log =
         StandardOutput.of(
             () ->

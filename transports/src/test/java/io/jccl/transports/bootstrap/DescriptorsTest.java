@@ -1,4 +1,4 @@
-package io.jccl.transports;
+package io.jccl.transports.bootstrap;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -7,6 +7,7 @@ import io.jccl.Communicator;
 import io.jccl.ElementType;
 import io.jccl.UniqueId;
 import io.jccl.testing.Ranks;
+import io.jccl.transports.ForcedTransport;
 import io.jccl.transports.memory.ShmTransport;
 import java.io.FileInputStream;
 import java.io.FileNotFoundException;
@@ -24,8 +25,8 @@ import org.junit.jupiter.api.Test;
 
 /** Runs a JVM with a low {@code ulimit -n}, and leaves its ranks ever more descriptors. */
 class DescriptorsTest {
-  /** What a rank sees whose peer failed before it came to the meeting point. */
-  private static final String ECHO = ".*(unique id was closed|meeting point.*(refused|reset)).*";
+  /** What a rank sees whose peer failed before it came to the rendezvous. */
+  private static final String FOLLOW_UP = ".*(unique id was closed|rendezvous.*(refused|reset)).*";
 
   @Test
   void whereverTheyRunOutTheErrorNamesTheLimit() throws Exception {
@@ -45,7 +46,7 @@ class DescriptorsTest {
     assertThat(process.waitFor()).as(output).isZero();
     assertThat(output.lines().filter(line -> line.matches("FAILED.*|.*WARN io.jccl.*")))
         .as(output)
-        .allMatch(line -> line.contains("ulimit -n") || line.matches(ECHO));
+        .allMatch(line -> line.contains("ulimit -n") || line.matches(FOLLOW_UP));
     assertThat(output)
         .contains("use the network", "cannot be shared", "PASSED")
         .doesNotContain("tmpfs", "LOST");
@@ -53,14 +54,14 @@ class DescriptorsTest {
 
   public static void main(String[] arguments) throws Exception {
     loadClassesFromFolders();
-    run(Route.SHM, 100, false);
-    run(Route.SOCKET, 100, false);
+    run(ForcedTransport.SHM, 100, false);
+    run(ForcedTransport.SOCKET, 100, false);
     for (int spare = 0; spare < 14; spare++) {
-      run(Route.SHM, spare, false);
+      run(ForcedTransport.SHM, spare, false);
     }
     for (int spare = 0; spare < 4; spare++) {
-      run(Route.SHM, spare, true);
-      run(Route.SOCKET, spare, true);
+      run(ForcedTransport.SHM, spare, true);
+      run(ForcedTransport.SOCKET, spare, true);
     }
   }
 
@@ -77,9 +78,10 @@ class DescriptorsTest {
     }
   }
 
-  private static void run(Route route, int spare, boolean afterJoining) throws Exception {
+  private static void run(ForcedTransport transport, int spare, boolean afterJoining)
+      throws Exception {
     List<FileInputStream> hogs = new ArrayList<>();
-    Map<String, String> options = route.options("HCCL_DETERMINISTIC", "true");
+    Map<String, String> options = transport.options("HCCL_DETERMINISTIC", "true");
     CyclicBarrier joined = new CyclicBarrier(2, () -> hogAllBut(spare, hogs));
     if (!afterJoining) {
       hogAllBut(spare, hogs);

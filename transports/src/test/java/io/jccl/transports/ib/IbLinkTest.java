@@ -1,4 +1,4 @@
-package io.jccl.transports;
+package io.jccl.transports.ib;
 
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.summingLong;
@@ -16,7 +16,6 @@ import io.jccl.testing.MemoryKind;
 import io.jccl.testing.Ranks;
 import io.jccl.testing.Reference;
 import io.jccl.testing.StandardOutput;
-import io.jccl.transports.ib.Fabric;
 import io.jccl.transports.ib.Fabric.Call;
 import java.util.Arrays;
 import java.util.Collection;
