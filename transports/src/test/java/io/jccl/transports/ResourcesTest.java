@@ -10,6 +10,7 @@ import io.jccl.ElementType;
 import io.jccl.ReduceOp;
 import io.jccl.testing.Ranks;
 import java.lang.management.ManagementFactory;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -101,6 +102,14 @@ class ResourcesTest {
       Ranks.run(3, transport.options(), Communicator::barrier);
     }
     Ranks.eventually(() -> system.getOpenFileDescriptorCount() <= descriptors);
-    Ranks.eventually(() -> ThisProcess.coresOfThreads("jccl-").size() == 1);
+    Ranks.eventually(() -> jcclThreads().equals(List.of("jccl-network")));
+  }
+
+  /** Asks the JVM and not the kernel, where a native library's thread has its creator's name. */
+  private static List<String> jcclThreads() {
+    return Thread.getAllStackTraces().keySet().stream()
+        .map(thread -> thread.getName().replaceAll("[-\\d]+$", ""))
+        .filter(name -> name.startsWith("jccl-"))
+        .toList();
   }
 }

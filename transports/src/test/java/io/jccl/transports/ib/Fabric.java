@@ -36,7 +36,7 @@ public final class Fabric implements AutoCloseable {
   private static volatile Fabric current;
 
   /** A call of {@link Verbs}. */
-  record Call(String name, Object[] arguments) {
+  record VerbsCall(String name, Object[] arguments) {
     long number(int index) {
       return ((Number) arguments[index]).longValue();
     }
@@ -44,8 +44,8 @@ public final class Fabric implements AutoCloseable {
 
   private final Path root;
   private final Verbs verbs;
-  private final Queue<Call> calls = new ConcurrentLinkedQueue<>();
-  private final Map<String, Function<Call, Object>> answers = new ConcurrentHashMap<>();
+  private final Queue<VerbsCall> calls = new ConcurrentLinkedQueue<>();
+  private final Map<String, Function<VerbsCall, Object>> answers = new ConcurrentHashMap<>();
   private volatile boolean watched;
 
   private Fabric(Path root, Verbs verbs) {
@@ -94,12 +94,12 @@ public final class Fabric implements AutoCloseable {
   }
 
   /** The answer stands in for the call's result; if it is null, the call goes on. */
-  void answer(String name, Function<Call, Object> answer) {
+  void answer(String name, Function<VerbsCall, Object> answer) {
     watch();
     answers.put(name, answer);
   }
 
-  List<Call> calls(String name) {
+  List<VerbsCall> calls(String name) {
     return calls.stream().filter(call -> call.name.equals(name)).toList();
   }
 
@@ -123,7 +123,7 @@ public final class Fabric implements AutoCloseable {
             Verbs.class.getClassLoader(),
             new Class<?>[] {Verbs.class},
             (proxy, method, arguments) -> {
-              Call call = new Call(method.getName(), arguments);
+              VerbsCall call = new VerbsCall(method.getName(), arguments);
               if (!call.name.equals("poll")) {
                 calls.add(call);
               }
@@ -145,7 +145,7 @@ public final class Fabric implements AutoCloseable {
   }
 
   /** The IB transport on the fabric of the running test, just ahead of the usual one. */
-  public static final class Network implements Transport {
+  public static final class OnFabricTransport implements Transport {
     private Transport transport = new IbTransport();
 
     @Override

@@ -9,7 +9,7 @@ import io.jccl.ReduceOp;
 import io.jccl.testing.Gpus;
 import io.jccl.testing.Ranks;
 import io.jccl.testing.StandardOutput;
-import io.jccl.transports.ib.Fabric.Call;
+import io.jccl.transports.ib.Fabric.VerbsCall;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -82,7 +82,7 @@ class GpuDirectTest extends OnFabric {
     return DIRECT.matcher(log).results().map(way -> way.group(1) + way.group(2)).sorted().toList();
   }
 
-  private List<Call> dmaBufs() {
+  private List<VerbsCall> dmaBufs() {
     return fabric.calls("registerDmaBuf").stream().filter(call -> call.number(1) >= 0).toList();
   }
 

@@ -16,7 +16,7 @@ import io.jccl.testing.MemoryKind;
 import io.jccl.testing.Ranks;
 import io.jccl.testing.Reference;
 import io.jccl.testing.StandardOutput;
-import io.jccl.transports.ib.Fabric.Call;
+import io.jccl.transports.ib.Fabric.VerbsCall;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
@@ -253,7 +253,7 @@ class IbLinkTest extends OnFabric {
   }
 
   /** The posts that carry bytes, when rank 0 sends messages of one frame each. */
-  private List<Call> postsFor(int frames, int frameBytes, String... namesAndValues) {
+  private List<VerbsCall> postsFor(int frames, int frameBytes, String... namesAndValues) {
     fabric.watch();
     fabric.forgetCalls();
     Map<String, String> options = options(namesAndValues);

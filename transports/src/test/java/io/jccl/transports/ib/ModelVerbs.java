@@ -26,7 +26,7 @@ final class ModelVerbs implements Verbs {
 
   private record Range(long address, long bytes) {}
 
-  private record Request(
+  private record WorkRequest(
       int opcode,
       int id,
       long local,
@@ -37,8 +37,8 @@ final class ModelVerbs implements Verbs {
       int immediate) {}
 
   private static final class Pair {
-    final Queue<Request> unsent = new ArrayDeque<>();
-    final Queue<Request> unacknowledged = new ArrayDeque<>();
+    final Queue<WorkRequest> unsent = new ArrayDeque<>();
+    final Queue<WorkRequest> unacknowledged = new ArrayDeque<>();
     final Queue<Integer> receives = new ArrayDeque<>();
     Queue<int[]> completions;
     int depth;
@@ -173,7 +173,8 @@ final class ModelVerbs implements Verbs {
     if (pair.unsent.size() + pair.unacknowledged.size() == pair.depth) {
       return -ENOMEM;
     }
-    pair.unsent.add(new Request(opcode, id, local, localKey, bytes, remote, remoteKey, immediate));
+    pair.unsent.add(
+        new WorkRequest(opcode, id, local, localKey, bytes, remote, remoteKey, immediate));
     if (!busy.contains(pair)) {
       busy.add(pair);
     }
@@ -214,7 +215,7 @@ final class ModelVerbs implements Verbs {
     }
   }
 
-  private void deliver(Pair pair, Request request) {
+  private void deliver(Pair pair, WorkRequest request) {
     Pair peer = pairs.get(pair.peer);
     if (peer == null || cut) {
       while (!pair.unacknowledged.isEmpty()) {
@@ -236,7 +237,7 @@ final class ModelVerbs implements Verbs {
     pair.unacknowledged.add(request);
   }
 
-  private void move(Request request) {
+  private void move(WorkRequest request) {
     List<Runnable> unflushed = unflushedByDmaBuf.get((long) -request.remoteKey);
     if (request.opcode == READ) {
       if (unflushed != null) {
@@ -253,7 +254,7 @@ final class ModelVerbs implements Verbs {
     }
   }
 
-  private static void acknowledge(Pair pair, Request request) {
+  private static void acknowledge(Pair pair, WorkRequest request) {
     if (request.opcode != WRITE) {
       pair.completions.add(new int[] {request.id, 0, 0, 0});
     }

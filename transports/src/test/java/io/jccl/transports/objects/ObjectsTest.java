@@ -35,28 +35,28 @@ class ObjectsTest {
 
   record Vocabulary(String language, Map<String, Integer> counts, double[] weights) {}
 
-  static final class Node {
+  static final class GraphNode {
     final String name;
-    Node next;
+    GraphNode next;
 
-    Node(String name) {
+    GraphNode(String name) {
       this.name = name;
     }
   }
 
-  record Link(byte[] payload, Link next) implements Serializable {
-    static Link chain(int length, int bytesEach) {
-      Link head = null;
+  record ChainLink(byte[] payload, ChainLink next) implements Serializable {
+    static ChainLink chain(int length, int bytesEach) {
+      ChainLink head = null;
       for (int i = 0; i < length; i++) {
-        head = new Link(new byte[bytesEach], head);
+        head = new ChainLink(new byte[bytesEach], head);
       }
       return head;
     }
   }
 
-  record UnreadableOn(String threadName) implements Serializable {
+  record UnreadableOn(String endOfThreadName) implements Serializable {
     private Object readResolve() {
-      if (Thread.currentThread().getName().equals(threadName)) {
+      if (Thread.currentThread().getName().endsWith(endOfThreadName)) {
         throw new IllegalStateException("not here");
       }
       return this;
@@ -101,9 +101,9 @@ class ObjectsTest {
         4,
         Map.of(),
         comm -> {
-          Node node = new Node("n".repeat(comm.rank() * 1000));
+          GraphNode node = new GraphNode("n".repeat(comm.rank() * 1000));
           node.next = node;
-          List<Node> nodes = comm.allGatherObjects(comm.rank() == 1 ? null : node);
+          List<GraphNode> nodes = comm.allGatherObjects(comm.rank() == 1 ? null : node);
           assertThat(nodes)
               .map(each -> each == null ? -1 : each.name.length())
               .containsExactly(0, -1, 2000, 3000);
@@ -117,26 +117,28 @@ class ObjectsTest {
         2,
         Map.of(),
         comm -> {
-          Node plain = null;
+          GraphNode plain = null;
           for (int i = 0; i < 5000; i++) {
-            Node head = new Node("n" + i);
+            GraphNode head = new GraphNode("n" + i);
             head.next = plain;
             plain = head;
           }
-          Node copy = comm.broadcastObject(plain, 1);
+          GraphNode copy = comm.broadcastObject(plain, 1);
           assertThat(Stream.iterate(copy, Objects::nonNull, node -> node.next).count())
               .isEqualTo(5000);
           // The second chain is so large that its segments leave from deep in the recursion.
           for (int bytesEach : new int[] {0, 2000}) {
-            Link link = comm.allGatherObjects(Link.chain(5000, bytesEach)).get(1 - comm.rank());
-            assertThat(Stream.iterate(link, Objects::nonNull, Link::next).count()).isEqualTo(5000);
+            ChainLink link =
+                comm.allGatherObjects(ChainLink.chain(5000, bytesEach)).get(1 - comm.rank());
+            assertThat(Stream.iterate(link, Objects::nonNull, ChainLink::next).count())
+                .isEqualTo(5000);
           }
         });
   }
 
   @Test
   void aLockThatADeepChainNeedsIsAnErrorAndNoHang() {
-    List<Link> locked = new Vector<>(List.of(Link.chain(5000, 0)));
+    List<ChainLink> locked = new Vector<>(List.of(ChainLink.chain(5000, 0)));
     Ranks.run(
         2,
         Map.of(),
@@ -157,7 +159,7 @@ class ObjectsTest {
               case 0 -> new Random(1).longs(600_000).toArray();
               case 1 -> "small";
               // The plain object comes after the first segments have left.
-              case 2 -> List.of(new Random(2).ints(900_000).toArray(), new Node("last"));
+              case 2 -> List.of(new Random(2).ints(900_000).toArray(), new GraphNode("last"));
               default -> "größe \uD83D".repeat(500_000);
             };
     Ranks.run(
@@ -170,7 +172,7 @@ class ObjectsTest {
           List<?> mixed = (List<?>) all.get(2);
           assertThat(Objects.deepEquals(mixed.get(0), ((List<?>) valueOf.apply(2)).get(0)))
               .isTrue();
-          assertThat(((Node) mixed.get(1)).name).isEqualTo("last");
+          assertThat(((GraphNode) mixed.get(1)).name).isEqualTo("last");
           assertThat(all.get(3).equals(valueOf.apply(3))).isTrue();
         });
   }
