@@ -263,8 +263,7 @@ public final class Buffer implements AutoCloseable {
    * @throws IllegalStateException if this buffer is on the heap, on a GPU or closed, or if it has 2
    *     GiB or more, which NIO cannot index; take a view of each {@link #slice} of such a buffer
    */
-  @SuppressWarnings(
-      "ReachabilityFenceUsage") // The fence only makes the cleaner refer to the owner.
+  @SuppressWarnings("ReachabilityFenceUsage") // The cleaner only has to hold the owner.
   public ByteBuffer asByteBuffer() {
     if (array != null || isOnGpu()) {
       throw new IllegalStateException(this + " has no direct view; use copyTo");

@@ -238,9 +238,7 @@ public final class CollNetLink implements GroupLink {
 
   private void throwIfPreviousLeft() {
     if (hasPreviousLeft()) {
-      int gone = heads.rankAhead(-1);
-      String text = "rank %s closed its communicator while rank %s needed it in %s";
-      throw Fault.of(Reason.ABORTED, gone, text.formatted(gone, heads.rankAhead(0), describe()))
+      throw Fault.peerClosed(heads.rankAhead(-1), heads.rankAhead(0), describe())
           .toException("", null);
     }
   }

@@ -7,6 +7,7 @@ import io.jccl.ElementType;
 import io.jccl.ReduceOp;
 import io.jccl.internal.algorithm.CollNet;
 import io.jccl.internal.failure.Timeouts;
+import io.jccl.internal.log.Log;
 import io.jccl.internal.membership.ArrayReducer;
 import io.jccl.internal.membership.Membership;
 import io.jccl.internal.membership.TransportLoader;
@@ -41,6 +42,7 @@ public final class CollNetSetUp {
   private static final long FIRST_WAIT_NANOS = 100_000_000;
 
   private final Membership membership;
+  private final Log log;
   private final List<Transport> transports;
   private final CollNetLinks links;
   private final ArrayReducer reducer;
@@ -62,6 +64,7 @@ public final class CollNetSetUp {
       long pieceBytes) {
     this.pieceBytes = pieceBytes;
     this.membership = membership;
+    this.log = membership.log();
     this.transports = transports;
     this.links = links;
     this.reducer = reducer;
@@ -77,7 +80,7 @@ public final class CollNetSetUp {
     Optional<String> obstacle = CollNetRules.obstacle(layout, membership.settings());
     if (obstacle.isPresent()) {
       if (membership.settings().get(SettingsTable.COLLNET_ENABLE)) {
-        membership.log().info(Subsystem.INIT, "CollNet is off: " + obstacle.get());
+        log.info(Subsystem.INIT, "CollNet is off: " + obstacle.get());
       }
       return Optional.empty();
     }
@@ -241,16 +244,16 @@ public final class CollNetSetUp {
     String text =
         "CollNet is off: " + (reason != null ? reason : "rank " + report[0] + " cannot use it");
     if (report[0] == membership.rank() && CollNetRules.isDemanded(membership.settings())) {
-      membership.log().advise(text);
+      log.advise(text);
     } else {
-      membership.log().info(Subsystem.INIT, text);
+      log.info(Subsystem.INIT, text);
     }
     return Verdict.FAILED;
   }
 
   private LinkCost measure() {
     if (!Tuner.usesMeasurements(membership.settings())) {
-      membership.log().info(Subsystem.INIT, "CollNet is on, in %s lanes".formatted(lanes));
+      log.info(Subsystem.INIT, "CollNet is on, in %s lanes".formatted(lanes));
       return LinkCost.NETWORK;
     }
     double[] values = new double[3];
@@ -259,16 +262,14 @@ public final class CollNetSetUp {
       values = new double[] {own.latencyNanos(), own.messageNanos(), own.nanosPerByte()};
     }
     reducer.allReduceArray(values, ElementType.FLOAT64, values.length, ReduceOp.MAX);
-    membership
-        .log()
-        .info(
-            Subsystem.INIT,
-            String.format(
-                Locale.ROOT,
-                "CollNet is on, in %s lanes: a small reduction takes %.1f us, a large one %.2f GB/s",
-                lanes,
-                2 * values[0] / 1e3,
-                1 / values[2]));
+    log.info(
+        Subsystem.INIT,
+        String.format(
+            Locale.ROOT,
+            "CollNet is on, in %s lanes: a small reduction takes %.1f us, a large one %.2f GB/s",
+            lanes,
+            2 * values[0] / 1e3,
+            1 / values[2]));
     return new LinkCost(values[0], values[1], values[2]);
   }
 }

@@ -72,8 +72,7 @@ public final class HostEngine {
     } catch (MismatchException e) {
       throw fail(history.explain(rank, e), null);
     } catch (JcclException e) {
-      throw fail(
-          Fault.of(e.reason(), e.rank().orElse(Fault.UNKNOWN), "" + e.getMessage()), e.getCause());
+      throw fail(Fault.of(e), e.getCause());
     } catch (RuntimeException | Error e) {
       String text = "rank %s failed in %s: %s".formatted(rank, running.describe(), e);
       throw fail(Fault.of(Reason.ABORTED, rank, text), e);
@@ -147,8 +146,7 @@ public final class HostEngine {
     int peer = broken.peer;
     health.awaitExplanation(() -> links.hasLeft(peer));
     if (links.hasLeft(peer)) {
-      String text = "rank %s closed its communicator while rank %s needed it in %s";
-      return Fault.of(Reason.ABORTED, peer, text.formatted(peer, rank, running.describe()));
+      return Fault.peerClosed(peer, rank, running.describe());
     }
     String text = "the link to rank %s broke while rank %s was in %s: %s";
     return Fault.of(

@@ -22,6 +22,22 @@ public record Fault(Reason reason, int rank, long call, String text) {
     return of(reason, UNKNOWN, text);
   }
 
+  /** The fault that an exception reports. */
+  public static Fault of(JcclException thrown) {
+    return of(thrown.reason(), thrown.rank().orElse(UNKNOWN), "" + thrown.getMessage());
+  }
+
+  /** A rank cannot go on, because of this exception or text. */
+  public static Fault aborted(int rank, @Nullable Object cause) {
+    return of(Reason.ABORTED, rank, "rank %s failed: %s".formatted(rank, cause));
+  }
+
+  /** A peer has closed in good order, although this rank's call still needs it. */
+  public static Fault peerClosed(int peer, int rank, String call) {
+    String text = "rank %s closed its communicator while rank %s needed it in %s";
+    return of(Reason.ABORTED, peer, text.formatted(peer, rank, call));
+  }
+
   public static Fault mismatch(long call, String text) {
     return new Fault(Reason.MISMATCH, UNKNOWN, call, text);
   }

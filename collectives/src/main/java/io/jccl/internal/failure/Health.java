@@ -104,7 +104,7 @@ public final class Health implements CommunicatorListener.Status {
   /** Records a failure of the user's own code, which the user therefore knows of. */
   public void abort(Throwable cause) {
     callerKnows = true;
-    fail(Fault.of(Reason.ABORTED, rank, "rank %s failed: %s".formatted(rank, cause)), cause);
+    fail(Fault.aborted(rank, cause), cause);
   }
 
   /** Records a failure, and returns the first one for a call to throw. */

@@ -1,6 +1,5 @@
 package io.jccl.internal.gpu;
 
-import io.jccl.JcclException.Reason;
 import io.jccl.internal.collnet.CollNetOffer;
 import io.jccl.internal.engine.CallTimer;
 import io.jccl.internal.engine.CollectiveCall;
@@ -14,6 +13,7 @@ import io.jccl.internal.gpu.driver.Accelerator;
 import io.jccl.internal.gpu.driver.DeviceException;
 import io.jccl.internal.gpu.driver.GpuBackend;
 import io.jccl.internal.gpu.driver.GpuInfo;
+import io.jccl.internal.log.Log;
 import io.jccl.internal.membership.LinkTable;
 import io.jccl.internal.membership.Membership;
 import io.jccl.internal.membership.Uninterruptibles;
@@ -48,6 +48,7 @@ public final class GpuSession {
   private static final LinkCost BETWEEN_GPUS = new LinkCost(3_000, 100, 1 / 200.0);
 
   private final Membership membership;
+  private final Log log;
   private final HostServices host;
   private final Workspace workspace;
   private final Optional<Integer> index;
@@ -65,6 +66,7 @@ public final class GpuSession {
       HostEngine.StallListener stalls,
       Workspace workspace) {
     this.membership = membership;
+    this.log = membership.log();
     this.workspace = workspace;
     index = membership.settings().get(SettingsTable.GPU);
     checksPointers = membership.settings().get(SettingsTable.CHECK_POINTERS);
@@ -79,7 +81,7 @@ public final class GpuSession {
             new GpuCallReporter(membership.rank(), history, links),
             stalls,
             links,
-            membership.log(),
+            log,
             work -> membership.threads().newThread("gpu-" + membership.rank(), work));
     index.ifPresent(this::announce);
   }
@@ -95,12 +97,10 @@ public final class GpuSession {
         card.isEmpty()
             ? "which is not there"
             : sharers.isEmpty() ? "alone" : "and shares it with " + RankList.of(sharers);
-    membership
-        .log()
-        .info(
-            Subsystem.INIT,
-            "takes GPU %s (from %s), %s"
-                .formatted(number, membership.settings().origin(SettingsTable.GPU), state));
+    log.info(
+        Subsystem.INIT,
+        "takes GPU %s (from %s), %s"
+            .formatted(number, membership.settings().origin(SettingsTable.GPU), state));
   }
 
   /** Whether every rank has a GPU. All ranks get the same answer. */
@@ -146,12 +146,7 @@ public final class GpuSession {
   }
 
   private RuntimeException failEverywhere(DeviceException cause) {
-    return membership.health().failed(faultOf(cause), cause);
-  }
-
-  private Fault faultOf(DeviceException cause) {
-    String text = "rank %s failed: %s".formatted(membership.rank(), cause.getMessage());
-    return Fault.of(Reason.ABORTED, membership.rank(), text);
+    return membership.health().failed(Fault.aborted(membership.rank(), cause.getMessage()), cause);
   }
 
   public Allocation allocate(long bytes) {
@@ -170,7 +165,7 @@ public final class GpuSession {
       engine().connect(pairing, link);
     } catch (DeviceException e) {
       // This is a link's thread, so the failure must not count as seen by the user.
-      membership.health().fail(faultOf(e), e);
+      membership.health().fail(Fault.aborted(membership.rank(), e.getMessage()), e);
       throw e;
     }
   }
@@ -197,12 +192,9 @@ public final class GpuSession {
     return plans;
   }
 
-  private static CostParameters forGpus(CostParameters ofHost) {
+  private static CostParameters forGpus(CostParameters cpu) {
     return new CostParameters(
-        BETWEEN_GPUS,
-        ofHost.betweenServers(),
-        ofHost.betweenSuperpods(),
-        BETWEEN_GPUS.nanosPerByte());
+        BETWEEN_GPUS, cpu.betweenServers(), cpu.betweenSuperpods(), BETWEEN_GPUS.nanosPerByte());
   }
 
   public PlanCache.Entry entryFor(CollectiveCall call) {
@@ -229,12 +221,10 @@ public final class GpuSession {
     }
     if (why.isPresent()) {
       String where = region.span().isNative() ? " at 0x%x".formatted(region.span().address()) : "";
-      throw membership
-          .log()
-          .refusal(
-              new IllegalArgumentException(
-                  "%s%s%s %s; rank %s needs memory on %s"
-                      .formatted(role, call, where, why.get(), membership.rank(), own)));
+      throw log.refusal(
+          new IllegalArgumentException(
+              "%s%s%s %s; rank %s needs memory on %s"
+                  .formatted(role, call, where, why.get(), membership.rank(), own)));
     }
   }
 

@@ -78,14 +78,15 @@ final class KernelStatus {
 
   /** Fails the communicator for what was thrown on the host, and returns that as a fault. */
   Fault fail(Throwable cause) {
-    String who = "rank %s failed: ".formatted(host.rank());
-    Fault fault =
-        cause instanceof JcclException known && !(cause instanceof DeviceException)
-            ? Fault.of(known.reason(), known.rank().orElse(Fault.UNKNOWN), "" + known.getMessage())
-            : Fault.of(
-                Reason.ABORTED,
-                host.rank(),
-                who + (cause instanceof DeviceException ? cause.getMessage() : cause));
+    Fault fault;
+    if (cause instanceof DeviceException) {
+      fault = Fault.aborted(host.rank(), cause.getMessage());
+    } else {
+      fault =
+          cause instanceof JcclException known
+              ? Fault.of(known)
+              : Fault.aborted(host.rank(), cause);
+    }
     host.health().fail(fault, cause);
     abort();
     return fault;

@@ -150,10 +150,7 @@ final class Watchdog {
     if (!host.links().hasLeft(peer)) {
       host.reporter().inquire(peer, call);
     } else if (++reportsAfterLeaving[peer] == REPORTS_AFTER_LEAVING) {
-      String text =
-          "rank %s closed its communicator while rank %s needed it in %s"
-              .formatted(peer, host.rank(), host.reporter().describe(call));
-      host.health().fail(Fault.of(Reason.ABORTED, peer, text), null);
+      host.health().fail(Fault.peerClosed(peer, host.rank(), host.reporter().describe(call)), null);
     }
     long stallNanos = host.timeouts().stallNanos();
     if (beforeNanos <= stallNanos && awaitedNanos[peer] > stallNanos) {

@@ -16,9 +16,8 @@ import java.util.Optional;
 import org.apache.commons.lang3.ArchUtils;
 
 /**
- * The ranks of a communicator, and what follows from where they are: their layout, their rails and
- * the sizes of their links' buffers. A <em>rail</em> is a set of NICs, one on each server, that
- * carry the same channel.
+ * The ranks of a communicator, and what follows from where they are: their layout, the NIC that
+ * carries each channel, and the sizes of their links' buffers.
  */
 public final class Roster {
   /** This budget is half of the /dev/shm that a container has by default. */

@@ -3,6 +3,7 @@ package io.jccl.internal.planning;
 import io.jccl.ElementType;
 import io.jccl.ReduceOp;
 import io.jccl.internal.engine.HostEngine;
+import io.jccl.internal.log.Log;
 import io.jccl.internal.membership.ArrayReducer;
 import io.jccl.internal.membership.Membership;
 import io.jccl.internal.membership.Roster;
@@ -39,6 +40,7 @@ public final class Calibration {
   private record Pair(int lower, int higher) {}
 
   private final Membership membership;
+  private final Log log;
   private final HostEngine engine;
   private final ArrayReducer reducer;
   private final Layout layout;
@@ -51,6 +53,7 @@ public final class Calibration {
 
   public Calibration(Membership membership, HostEngine engine, ArrayReducer reducer) {
     this.membership = membership;
+    this.log = membership.log();
     this.engine = engine;
     this.reducer = reducer;
     this.layout = membership.roster().layout();
@@ -73,11 +76,8 @@ public final class Calibration {
             / Runtime.getRuntime().availableProcessors();
     for (int kind = 0; kind < pairs.size(); kind++) {
       int at = kind * VALUES_PER_LINK;
-      pairs
-          .get(kind)
-          .map(this::keyOf)
-          .map(REMEMBERED::get)
-          .ifPresent(link -> put(link, values, at));
+      Optional<LinkCost> known = pairs.get(kind).map(this::keyOf).map(REMEMBERED::get);
+      known.ifPresent(link -> put(link, values, at));
     }
     takeMaximum(values);
     LinkCost inside = costOf("inside a server", pairs.get(0), values, 0, LinkCost.MEMORY);
@@ -114,18 +114,16 @@ public final class Calibration {
     LinkCost link = new LinkCost(values[at], values[at + 1], values[at + 2], values[at + 3]);
     REMEMBERED.put(keyOf(pair), link);
 
-    membership
-        .log()
-        .info(
-            Subsystem.TUNING,
-            String.format(
-                Locale.ROOT,
-                "%s, as %s: latency %.1f us, %.1f us a message, %.2f GB/s",
-                name,
-                measures ? "measured" : "remembered",
-                link.latencyNanos() / 1e3,
-                link.messageNanos() / 1e3,
-                1 / link.nanosPerByte()));
+    log.info(
+        Subsystem.TUNING,
+        String.format(
+            Locale.ROOT,
+            "%s, as %s: latency %.1f us, %.1f us a message, %.2f GB/s",
+            name,
+            measures ? "measured" : "remembered",
+            link.latencyNanos() / 1e3,
+            link.messageNanos() / 1e3,
+            1 / link.nanosPerByte()));
     return link;
   }
 

@@ -5,6 +5,7 @@ import io.jccl.internal.collnet.CollNetOffer;
 import io.jccl.internal.engine.CollectiveCall;
 import io.jccl.internal.engine.Plan;
 import io.jccl.internal.engine.Workspace;
+import io.jccl.internal.log.Log;
 import io.jccl.internal.membership.Membership;
 import io.jccl.internal.schedule.Averaging;
 import io.jccl.internal.schedule.Operator;
@@ -52,6 +53,7 @@ public final class PlanCache {
   private record ChoicePlans(Choice choice, WireOptions wireOptions, @Nullable Entry[] entries) {}
 
   private final Membership membership;
+  private final Log log;
   private final AlgorithmSelector selector;
   private final WireTuner wireTuner;
   private final Workspace workspace;
@@ -93,6 +95,7 @@ public final class PlanCache {
       Workspace workspace,
       boolean advises) {
     this.membership = membership;
+    this.log = membership.log();
     this.advises = advises;
     Layout layout = membership.roster().layout();
     int rails = layout.serverCount() == 1 ? 1 : membership.roster().railCount();
@@ -148,12 +151,10 @@ public final class PlanCache {
     Estimate best = among.choose(operator, bytes, foldLimit);
     Choice choice = best.choice();
     WireOptions wireOptions = wireTuner.choose(best);
-    membership
-        .log()
-        .info(
-            Subsystem.TUNING,
-            "%s of about %s bytes takes %s, %s"
-                .formatted(operator, bytes, choice.describe(), wireOptions));
+    log.info(
+        Subsystem.TUNING,
+        "%s of about %s bytes takes %s, %s"
+            .formatted(operator, bytes, choice.describe(), wireOptions));
     advise(choice.notes());
     int roots = operator.hasRoot() ? membership.roster().size() : 1;
     return byChoice.computeIfAbsent(
@@ -164,7 +165,7 @@ public final class PlanCache {
   /** Logs advice on rank 0 alone, since all ranks would give the same. */
   private void advise(List<String> texts) {
     if (advises && membership.rank() == 0) {
-      texts.forEach(membership.log()::advise);
+      texts.forEach(log::advise);
     }
   }
 

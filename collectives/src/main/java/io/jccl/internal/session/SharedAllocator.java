@@ -1,6 +1,7 @@
 package io.jccl.internal.session;
 
 import io.jccl.internal.log.Descriptors;
+import io.jccl.internal.log.Log;
 import io.jccl.internal.membership.Membership;
 import io.jccl.internal.memory.Allocation;
 import io.jccl.internal.memory.OwnedMemory;
@@ -20,10 +21,12 @@ final class SharedAllocator {
   private static final long LEFT_FOR_LINKS_BYTES = 48 << 20;
 
   private final Membership membership;
+  private final Log log;
   private volatile boolean warned;
 
   SharedAllocator(Membership membership) {
     this.membership = membership;
+    this.log = membership.log();
   }
 
   Allocation allocate(long bytes) {
@@ -40,9 +43,7 @@ final class SharedAllocator {
             "it has %s bytes free, and links get %s".formatted(free, LEFT_FOR_LINKS_BYTES));
       }
       Allocation shared = Allocation.shared(folder, bytes);
-      membership
-          .log()
-          .info(Subsystem.ALLOC, "a shared buffer takes " + bytes + " bytes of " + folder);
+      log.info(Subsystem.ALLOC, "a shared buffer takes " + bytes + " bytes of " + folder);
       return shared;
     } catch (IOException e) {
       if (OwnedMemory.freeUnreachable(memory -> memory.file() != null)) {
@@ -50,7 +51,7 @@ final class SharedAllocator {
       }
       if (!warned) {
         warned = true;
-        membership.log().advise(whyPrivate(bytes, folder, e));
+        log.advise(whyPrivate(bytes, folder, e));
       }
       return Allocation.of(bytes);
     }

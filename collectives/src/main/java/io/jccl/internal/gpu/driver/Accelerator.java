@@ -84,10 +84,6 @@ public final class Accelerator {
     return card;
   }
 
-  public String busId() {
-    return card.busId();
-  }
-
   private long attribute(int which) {
     return check(runtime.attribute(index, which), "tell its properties");
   }
