@@ -11,8 +11,8 @@ import io.jccl.spi.Span;
  */
 final class CollNetProxy implements ProxyTask {
   private final CollNetLink link;
-  private final Mailboxes in;
-  private final Mailboxes out;
+  private final Fifos in;
+  private final Fifos out;
   private final long slotBytes;
   private final long[] signature = new long[Link.HEADER_WORDS];
   private final long[] ofResult = new long[Link.HEADER_WORDS];
@@ -24,7 +24,7 @@ final class CollNetProxy implements ProxyTask {
   private boolean owesPost;
   private long unreceivedBytes;
 
-  CollNetProxy(CollNetLink link, GpuLayout layout, Mailboxes incoming, Mailboxes outgoing) {
+  CollNetProxy(CollNetLink link, GpuLayout layout, Fifos incoming, Fifos outgoing) {
     this.link = link;
     this.in = incoming;
     this.out = outgoing;

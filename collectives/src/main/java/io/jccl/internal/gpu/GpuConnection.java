@@ -6,8 +6,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One rank's end of a connection between two ranks' kernels. A kernel writes a chunk into an {@code
- * outgoing} slot and <em>posts</em> it, which means that it announces the chunk in a mailbox. It
- * finds its peer's chunks in the {@code incoming} slots.
+ * outgoing} slot and <em>posts</em> it, which means that it announces the chunk in a FIFO. It finds
+ * its peer's chunks in the {@code incoming} slots.
  *
  * @param protocols the protocols that this end may send in, of which there is at least one
  * @param mappings the IPC mappings for zero-copy sends, if the peer's kernel is in another process
@@ -49,25 +49,25 @@ record GpuConnection(
    * The addresses of one direction, for channel 0. The slots hold chunks in the Simple protocol,
    * and the lines hold those in LL and LL128.
    */
-  record Side(long mailboxes, long slots, long lines) {
+  record Side(long fifos, long slots, long lines) {
     /** These two sizes must match program.h. */
-    static final int MAILBOX_BYTES = 512;
+    static final int FIFO_BYTES = 512;
 
     static final int SLOT_PADDING = 128;
 
-    /** Lays the mailboxes, the slots and the lines out one after another. */
+    /** Lays the FIFOs, the slots and the lines out one after another. */
     static Side at(long address, GpuLayout layout) {
-      long slots = address + mailboxesBytes(layout);
+      long slots = address + fifosBytes(layout);
       return new Side(address, slots, slots + slotsBytes(layout));
     }
 
     static long bytes(GpuLayout layout, boolean withLines) {
       long lines = withLines ? layout.lineBytes * GpuLayout.SLOTS * layout.channels : 0;
-      return mailboxesBytes(layout) + slotsBytes(layout) + lines;
+      return fifosBytes(layout) + slotsBytes(layout) + lines;
     }
 
-    static long mailboxesBytes(GpuLayout layout) {
-      return (long) MAILBOX_BYTES * layout.channels;
+    static long fifosBytes(GpuLayout layout) {
+      return (long) FIFO_BYTES * layout.channels;
     }
 
     static long slotsBytes(GpuLayout layout) {
@@ -92,7 +92,7 @@ record GpuConnection(
   /** Adds a queue's words from {@code format} to {@code lineBytes}, as program.h has them. */
   void describe(boolean sends, long callBytes, LongList queue) {
     Side side = sends ? outgoing : incoming;
-    queue.add(protocolFor(callBytes).ordinal()).add(incoming.mailboxes()).add(outgoing.mailboxes());
+    queue.add(protocolFor(callBytes).ordinal()).add(incoming.fifos()).add(outgoing.fifos());
     queue.add(side.slots()).add(layout.slotBytes).add(side.lines()).add(layout.lineBytes);
   }
 

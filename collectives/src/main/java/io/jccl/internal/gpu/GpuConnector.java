@@ -170,8 +170,8 @@ record GpuConnector(
    * uses Simple.
    */
   private GpuConnection connectThrough(Pairing pairing, Link link) throws IOException {
-    Mailboxes in = mailboxes(slots(link, false));
-    Mailboxes out = mailboxes(slots(link, true));
+    Fifos in = fifos(slots(link, false));
+    Fifos out = fifos(slots(link, true));
     // From here on only the watchdog's thread may use the link, and the pairing, which a link may
     // poll.
     proxies.accept(new LinkProxy(pairing.peer(), link, layout, in, out));
@@ -182,16 +182,16 @@ record GpuConnector(
 
   GpuConnection connect(CollNetLink link) {
     long bytes = Side.slotsBytes(layout) / layout.channels;
-    Mailboxes in = mailboxes(own(Memory.PINNED, bytes));
-    Mailboxes out = mailboxes(own(Memory.PINNED, bytes));
+    Fifos in = fifos(own(Memory.PINNED, bytes));
+    Fifos out = fifos(own(Memory.PINNED, bytes));
     CollNetProxy proxy = new CollNetProxy(link, layout, in, out);
     proxies.accept(proxy);
     return new GpuConnection(
         proxy.peer(), Path.COLLNET, in.side(), out.side(), ONLY_SIMPLE, layout, null);
   }
 
-  private Mailboxes mailboxes(Allocation slots) {
-    return new Mailboxes(own(Memory.PINNED, Side.mailboxesBytes(layout)), slots, layout);
+  private Fifos fifos(Allocation slots) {
+    return new Fifos(own(Memory.PINNED, Side.fifosBytes(layout)), slots, layout);
   }
 
   /**

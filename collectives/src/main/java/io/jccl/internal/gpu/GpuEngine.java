@@ -52,7 +52,7 @@ public final class GpuEngine {
   private static final int CONTROL = 5;
   private static final int STATUS = 6;
   private static final int TICKET = 7;
-  private static final int LONGEST_WAIT = 8;
+  private static final int PAUSE_AFTER = 8;
   private static final int TIMEOUT = 9;
   private static final int RESUMES = 10;
   private static final int STAYS_ON_DEVICE = 11;
@@ -208,7 +208,7 @@ public final class GpuEngine {
     }
     program.write(batch);
     ProgramBuffer buffer = prepareLaunch();
-    launch[LONGEST_WAIT] = !waits ? Long.MAX_VALUE : isTimeSliced ? 0 : SHORT_WAIT_NANOS;
+    launch[PAUSE_AFTER] = !waits ? Long.MAX_VALUE : isTimeSliced ? 0 : SHORT_WAIT_NANOS;
     if (captured) {
       programBuffers.reclaimGraphs();
       programBuffers.keepWithGraph(buffer, gpu.watchGraph(stream), connections.registrations);

@@ -27,7 +27,7 @@ final class KernelStatus {
     ABORTED,
     MISMATCH,
     TIMEOUT,
-    RECALLED,
+    REVOKED,
     OVERLAP
   }
 
@@ -113,7 +113,7 @@ final class KernelStatus {
       case MISMATCH ->
           Optional.of(host.reporter().mismatch(signatureAt(MINE), peer, signatureAt(THEIRS)));
       case TIMEOUT -> Optional.of(Fault.of(Reason.TIMEOUT, who + timedOut(peer)));
-      case RECALLED -> {
+      case REVOKED -> {
         host.health().awaitExplanation(() -> false);
         yield Optional.of(
             Fault.of(

@@ -9,10 +9,10 @@ import java.util.Arrays;
 
 /**
  * Carries a {@link GpuConnection} over an ordinary link, for kernels that cannot reach each other's
- * memory. It sends the chunks that this rank's kernel posts in its mailboxes, posts those that
- * arrive, and passes acknowledgements back. A kernel reuses a slot only when the peer's kernel has
- * consumed it, so whatever arrives has room, and one link serves all channels. The proxy knows
- * nothing of calls, so it serves graphs too.
+ * memory. It sends the chunks that this rank's kernel posts in its FIFOs, posts those that arrive,
+ * and passes acknowledgements back. A kernel reuses a slot only when the peer's kernel has consumed
+ * it, so whatever arrives has room, and one link serves all channels. The proxy knows nothing of
+ * calls, so it serves graphs too.
  *
  * <p>A <em>frame</em> is one message of the link. The top bits of its header's last word hold its
  * kind and its channel.
@@ -39,7 +39,7 @@ final class LinkProxy implements ProxyTask {
 
   /** One direction, and the frame that is under way in it. */
   private final class Direction {
-    final Mailboxes mailboxes;
+    final Fifos fifos;
     final long[][] signatures = new long[layout.channels][HEADER_WORDS];
     final long[] header = new long[HEADER_WORDS];
     final Span left = new Span();
@@ -47,8 +47,8 @@ final class LinkProxy implements ProxyTask {
     int channel;
     boolean ended;
 
-    Direction(Mailboxes mailboxes) {
-      this.mailboxes = mailboxes;
+    Direction(Fifos fifos) {
+      this.fifos = fifos;
     }
 
     int kind() {
@@ -70,7 +70,7 @@ final class LinkProxy implements ProxyTask {
   private boolean holdsChunk;
   private boolean flushed = true;
 
-  LinkProxy(int peer, Link link, GpuLayout layout, Mailboxes incoming, Mailboxes outgoing) {
+  LinkProxy(int peer, Link link, GpuLayout layout, Fifos incoming, Fifos outgoing) {
     this.peer = peer;
     this.link = link;
     this.layout = layout;
@@ -131,12 +131,12 @@ final class LinkProxy implements ProxyTask {
   private boolean findFrame(boolean closing) {
     for (int i = 0; i < layout.channels && !in.ended && !holdsChunk; i++) {
       out.channel = (out.channel + 1) % layout.channels;
-      long acks = out.mailboxes.acks(out.channel);
+      long acks = out.fifos.acks(out.channel);
       if (acks != acksSent[out.channel]) {
         acksSent[out.channel] = acks;
         return frame(ACK, acks, 0, 0);
       }
-      holdsChunk = out.mailboxes.take(out.channel, signature, out.left);
+      holdsChunk = out.fifos.take(out.channel, signature, out.left);
     }
     if (!holdsChunk) {
       // Each end answers the other's END frame with its own, so neither closes with bytes unread.
@@ -171,7 +171,7 @@ final class LinkProxy implements ProxyTask {
     if (in.left.bytes() > 0) {
       return taken > 0;
     }
-    in.mailboxes.put(in.channel, in.signatures[in.channel], in.header[0], in.header[1]);
+    in.fifos.put(in.channel, in.signatures[in.channel], in.header[0], in.header[1]);
     in.stage = Stage.IDLE;
     return true;
   }
@@ -191,10 +191,10 @@ final class LinkProxy implements ProxyTask {
         System.arraycopy(header, 0, in.signatures[in.channel], 0, HEADER_WORDS);
       }
       case CHUNK -> {
-        in.left.pointAt(in.mailboxes.nextSlot(in.channel) + header[0], header[1]);
+        in.left.pointAt(in.fifos.nextSlot(in.channel) + header[0], header[1]);
         in.stage = Stage.BYTES;
       }
-      case ACK -> in.mailboxes.setAcks(in.channel, header[0]);
+      case ACK -> in.fifos.setAcks(in.channel, header[0]);
       default -> in.ended = true;
     }
   }

@@ -6,11 +6,11 @@ import io.jccl.spi.Span;
 
 /**
  * The host's side of one direction of a {@link GpuConnection}, in pinned memory. Each channel has a
- * struct Mailbox of program.h. A <em>post</em> in a mailbox announces a chunk in one of the
- * channel's slots. Each word of a post has a <em>stamp</em> in its top byte, which changes with
- * each use of the slot, so the words may arrive in any order.
+ * struct Fifo of program.h. A <em>post</em> in a FIFO announces a chunk in one of the channel's
+ * slots. Each word of a post has a <em>stamp</em> in its top byte, which changes with each use of
+ * the slot, so the words may arrive in any order.
  */
-final class Mailboxes {
+final class Fifos {
   // These index the words of a Post of post.cuh. TOPS holds the format, and the top bytes of the
   // first two words, which their stamps displace.
   private static final int TOPS = 3;
@@ -19,7 +19,7 @@ final class Mailboxes {
 
   private static final int STAMP_SHIFT = 56;
   private static final long PAYLOAD = (1L << STAMP_SHIFT) - 1;
-  private static final int MAILBOX_WORDS = Side.MAILBOX_BYTES / Long.BYTES;
+  private static final int FIFO_WORDS = Side.FIFO_BYTES / Long.BYTES;
   private static final int POSTS = 32;
   private static final int POST_STRIDE = 8;
 
@@ -31,7 +31,7 @@ final class Mailboxes {
   /** For each channel, how many posts the host has taken or made. */
   private final long[] posts;
 
-  Mailboxes(Allocation pinned, Allocation slots, GpuLayout layout) {
+  Fifos(Allocation pinned, Allocation slots, GpuLayout layout) {
     this.words = new PinnedWords(pinned);
     this.slots = slots;
     this.layout = layout;
@@ -42,15 +42,13 @@ final class Mailboxes {
     return new Side(words.address, slots.address(), 0);
   }
 
-  /**
-   * How many posts of the opposite direction have been consumed, as acknowledged in this mailbox.
-   */
+  /** How many posts of the opposite direction have been consumed, as acknowledged in this FIFO. */
   long acks(int channel) {
-    return words.get(channel * MAILBOX_WORDS);
+    return words.get(channel * FIFO_WORDS);
   }
 
   void setAcks(int channel, long count) {
-    words.set(channel * MAILBOX_WORDS, count);
+    words.set(channel * FIFO_WORDS, count);
   }
 
   long posts(int channel) {
@@ -93,7 +91,7 @@ final class Mailboxes {
   }
 
   private int nextPost(int channel) {
-    return channel * MAILBOX_WORDS + POSTS + (int) (posts[channel] % GpuLayout.SLOTS) * POST_STRIDE;
+    return channel * FIFO_WORDS + POSTS + (int) (posts[channel] % GpuLayout.SLOTS) * POST_STRIDE;
   }
 
   private long stamp(int channel) {
