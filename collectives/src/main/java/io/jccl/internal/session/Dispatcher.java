@@ -101,6 +101,7 @@ public final class Dispatcher implements ArrayReducer {
     return batch.spareCall();
   }
 
+  @SuppressWarnings("ReferenceEquality") // The comparison only spares a volatile write.
   public void submit(CollectiveCall call) {
     PlanCache.Entry entry = call.isOnDevice() ? gpu.entryFor(call) : plans.entryFor(call);
     openCalls.awaitTurn(call.input(), false, this);
