@@ -9,7 +9,7 @@ BEGIN {
 {
   if (!($1 in seen)) contenders[++contenderCount] = $1
   seen[$1]
-  # Kept sorted, since not every awk can sort.
+  # The values are inserted in order, since not every awk can sort.
   for (at = ++rounds[$1, $2]; at > 1 && times[$1, $2, at - 1] > $3 + 0; at--) times[$1, $2, at] = times[$1, $2, at - 1]
   times[$1, $2, at] = $3 + 0
 }

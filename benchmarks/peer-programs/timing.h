@@ -1,4 +1,4 @@
-// How the peers are checked and timed. `jccl perf --batches 9` does the same.
+// Checks and times another library's collectives, in the way of `jccl perf --batches 9`.
 #pragma once
 
 #include <sys/mman.h>
@@ -17,7 +17,7 @@ struct Peer {
   int size;
   std::string operation;
   std::function<void()> barrier;
-  // In place, but for alltoall, which writes to `spare`.
+  // The call is in place, except for alltoall, which writes to `spare`.
   std::function<void(float* data, float* spare, size_t count)> call;
 };
 
@@ -54,7 +54,7 @@ inline bool isRight(const Peer& peer, float* data, float* spare, size_t count) {
   return true;
 }
 
-// The median of 9 batches, after one that warms up.
+// Returns the median time of 9 batches, after one that warms up.
 inline double microsPerCall(const Peer& peer, float* data, float* spare, size_t count) {
   size_t calls = std::clamp<size_t>((16u << 20) / (count * sizeof(float)), 2, 500);
   std::vector<double> batches;
@@ -70,7 +70,7 @@ inline double microsPerCall(const Peer& peer, float* data, float* spare, size_t 
   return batches[batches.size() / 2];
 }
 
-// The same memory as JCCL's Buffer.allocate gives, so that huge pages favour nobody.
+// Allocates as JCCL's Buffer.allocate does, so that huge pages favour neither library.
 inline float* allocate(size_t bytes) {
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) {

@@ -35,6 +35,7 @@ import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
 
+/** {@code jccl explain}: asks the tuner about one call on a layout, without starting any rank. */
 @Command(
     name = "explain",
     description = "Shows which algorithms a call would take, and what each candidate would cost.",
@@ -160,10 +161,11 @@ final class ExplainCommand implements Runnable {
 
   private static String describe(LinkCost link) {
     return "%s us, %s Gbit/s"
-        .formatted(shortly(link.latencyNanos() / 1000), shortly(Byte.SIZE / link.nanosPerByte()));
+        .formatted(
+            fourDigits(link.latencyNanos() / 1000), fourDigits(Byte.SIZE / link.nanosPerByte()));
   }
 
-  private static String shortly(double value) {
+  private static String fourDigits(double value) {
     return new BigDecimal(value, new MathContext(4)).stripTrailingZeros().toPlainString();
   }
 

@@ -14,7 +14,10 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.ScopeType;
 
-/** Exits with 0, with 1 for a failed run, or with 2 for bad usage or a bad setting. */
+/**
+ * The {@code jccl} command. It exits with 0, with 1 for a failed run, or with 2 for bad usage or a
+ * bad setting.
+ */
 @Command(
     name = "jccl",
     description = "Collective communication for the JVM and Spark.",
@@ -37,7 +40,10 @@ public final class Main {
     System.exit(commandLine().execute(args));
   }
 
-  /** The parser, with failures that are not bugs shown as one plain message. */
+  /**
+   * Returns the parser. It shows a failure that is not a bug as one plain message, with no stack
+   * trace.
+   */
   public static CommandLine commandLine() {
     return new CommandLine(new Main())
         .setCaseInsensitiveEnumValuesAllowed(true)

@@ -9,6 +9,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Spec;
 
+/** {@code jccl settings}: prints the settings that a rank on this machine would have. */
 @Command(
     name = "settings",
     description = "Lists every setting with its value here and where that comes from.")

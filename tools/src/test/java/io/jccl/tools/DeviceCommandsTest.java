@@ -44,7 +44,7 @@ class DeviceCommandsTest {
 
   @ParameterizedTest
   @CsvSource({"allreduce --ranks 2, CUDA IPC", "sendrecv --ranks 2 --threads -z 1, peer access"})
-  void perfDealsOutTheGpusAndChecksItsResults(String arguments, String path) {
+  void perfAssignsTheGpusAndChecksItsResults(String arguments, String path) {
     useStandIn();
     assertThat(jccl("perf " + arguments + " --memory device --sizes 100K -n 2 --cold"))
         .as("%s", err)

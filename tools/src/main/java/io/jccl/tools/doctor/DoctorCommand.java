@@ -10,6 +10,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Spec;
 
+/** {@code jccl doctor}: runs each {@link Section} of checks, and goes on after one that fails. */
 @Command(
     name = "doctor",
     description = "Says what this machine offers, what is wrong with it, and the fix.",
@@ -39,7 +40,7 @@ public final class DoctorCommand implements Callable<Integer> {
     for (Section section : SECTIONS) {
       findings.begin(section.title());
       try {
-        section.examination().run(settings, findings);
+        section.checks().run(settings, findings);
       } catch (BadSettingException e) {
         findings.badSetting(String.valueOf(e.getMessage()));
       } catch (JcclException | IOException | LinkageError e) {

@@ -3,7 +3,7 @@ package io.jccl.tools.doctor;
 import java.io.PrintWriter;
 import picocli.CommandLine.ExitCode;
 
-/** Prints what the sections find, and keeps the exit status. */
+/** Prints what the doctor's checks find, and keeps the exit status. */
 final class Findings {
   private final PrintWriter out;
   private int warnings;
@@ -18,19 +18,21 @@ final class Findings {
     out.println(title);
   }
 
-  /** What the machine offers, or lacks at no loss to a job that does not ask for it. */
+  /**
+   * Reports what the machine offers, or what it lacks that only a job that asks for it would miss.
+   */
   void fact(String text) {
     print("ok", text);
   }
 
-  /** Jobs will run, but slower than they could or not as the user meant. */
+  /** Reports something that lets jobs run, but slower than they could or not as the user meant. */
   void warning(String text, String fix) {
     warnings++;
     print("warning", text);
     print("", "Fix: " + fix);
   }
 
-  /** Jobs will fail. The text includes the fix, as JCCL's errors do. */
+  /** Reports something that makes jobs fail. The text must include the fix, as JCCL's errors do. */
   void problem(String text) {
     problems++;
     status = Math.max(status, ExitCode.SOFTWARE);

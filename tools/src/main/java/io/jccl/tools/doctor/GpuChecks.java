@@ -17,14 +17,15 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 
-/** The GPUs, the links between them, and whether JCCL's kernel runs on them. */
+/** Reports the GPUs and the links between them, and checks that JCCL's kernel runs on each. */
 final class GpuChecks {
-  private static final int LEAST_CAPABILITY = 80;
+  private static final int MIN_CAPABILITY = 80;
 
   private GpuChecks() {}
 
   static void run(Settings settings, Findings findings) {
     GpuBackend backend = GpuBackend.current();
+    // This throws if JCCL_GPU names a GPU that is not there.
     settings.get(SettingsTable.GPU).ifPresent(backend::gpu);
     if (backend.gpus().isEmpty()) {
       reportNone(settings, backend.noGpu(), findings);
@@ -40,7 +41,7 @@ final class GpuChecks {
                   card.capability(),
                   card.memoryBytes() >> 20,
                   card.nvLinks().size());
-      if (card.capability() < LEAST_CAPABILITY) {
+      if (card.capability() < MIN_CAPABILITY) {
         findings.warning(text + ", too old for JCCL's kernel", "keep the data in host memory");
       } else {
         findings.fact(text);

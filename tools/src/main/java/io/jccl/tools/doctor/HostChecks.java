@@ -9,9 +9,12 @@ import io.jccl.presets.HostKernels;
 import io.jccl.presets.Posix;
 import java.lang.management.ManagementFactory;
 
-/** The processor, and what the operating system allows a process. */
+/** Checks the native kernels, the topology, and the limits that the system sets for a process. */
 final class HostChecks {
-  /** A rank holds two sockets per remote peer at least, and Spark wants its share. */
+  /**
+   * Fewer descriptors than this earn a warning: a rank holds at least two sockets for each remote
+   * peer, and Spark needs many too.
+   */
   private static final long FEW_DESCRIPTORS = 4096;
 
   private HostChecks() {}

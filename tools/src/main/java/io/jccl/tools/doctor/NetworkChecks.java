@@ -10,7 +10,10 @@ import java.net.NetworkInterface;
 import java.net.UnknownHostException;
 import java.util.List;
 
-/** Where a rank would listen, and what the host's name says. */
+/**
+ * Checks that a rank can listen, and that the host's name resolves to an address that other hosts
+ * can use.
+ */
 final class NetworkChecks {
   private static final String SPARK_FIX =
       "JCCL looks no name up, but Spark does: correct /etc/hosts, or set SPARK_LOCAL_IP";
@@ -21,8 +24,9 @@ final class NetworkChecks {
     hostName(findings);
     Bootstrap bootstrap = Bootstrap.load();
     List<String> names = bootstrap.interfaces(settings);
-    try (Bootstrap.Rendezvous point = bootstrap.open(settings)) {
-      findings.fact("listened on %s at %s".formatted(String.join(",", names), point.address()));
+    try (Bootstrap.Rendezvous rendezvous = bootstrap.open(settings)) {
+      findings.fact(
+          "listened on %s at %s".formatted(String.join(",", names), rendezvous.address()));
     }
     if (NetworkInterface.getByName(names.get(0)).isLoopback()) {
       findings.warning(

@@ -12,7 +12,7 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 
-/** The ports of the RDMA adapters with their GIDs, and whether a link could use each. */
+/** Lists the ports of the RDMA adapters with their GIDs, and checks that a link could use each. */
 final class RdmaChecks {
   private RdmaChecks() {}
 

@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeSet;
 
-/** The environment and the conf files. */
+/** Checks the settings in the environment and in the conf files. */
 final class SettingsChecks {
   private SettingsChecks() {}
 

@@ -7,9 +7,11 @@ import java.nio.file.FileStore;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
-/** The folder that holds the rings between processes. */
+/** Checks the folder whose files hold the ring buffers between the processes of a host. */
 final class SharedMemoryChecks {
-  /** What the rings of one communicator take at most, unless a setting enlarges them. */
+  /**
+   * The ring buffers of one communicator take at most this much, unless a setting enlarges them.
+   */
   private static final long WANTED_BYTES = 32 << 20;
 
   private static final String FIX =

@@ -3,12 +3,14 @@ package io.jccl.tools.doctor;
 import io.jccl.Communicator;
 import io.jccl.JcclException;
 import io.jccl.ReduceOp;
-import io.jccl.UniqueId;
+import io.jccl.internal.launch.ThreadCluster;
 import io.jccl.internal.settings.Settings;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
 
-/** Two threads reduce a number as two processes would, and then as two hosts. */
+/**
+ * Runs an all-reduce on two thread ranks: over shared memory as two processes would, and then over
+ * the network as two hosts would.
+ */
 final class TrialRun {
   private TrialRun() {}
 
@@ -21,9 +23,8 @@ final class TrialRun {
     findings.fact("as between hosts: " + allReduce("1"));
   }
 
-  @SuppressWarnings("FutureReturnValueIgnored") // Rank 0 fails if rank 1 does, and says why.
   private static String allReduce(String shmDisabled) {
-    // It must not overwrite the files of a job.
+    // The log and the topology dump are off, so that the trial overwrites no file of a real job.
     Map<String, String> options =
         Map.of(
             "MCCL_P2P_DISABLE",
@@ -38,20 +39,17 @@ final class TrialRun {
             "",
             "HCCL_CONNECT_TIMEOUT",
             "20");
-    try (UniqueId id = UniqueId.create()) {
-      CompletableFuture.runAsync(() -> asRank(1, id, options), work -> new Thread(work).start());
-      return asRank(0, id, options);
-    }
+    return new ThreadCluster<>(ThreadCluster.noInputs(2), options)
+        .runUnwrapped((rank, none) -> checkSum(rank.communicator()))
+        .get(0);
   }
 
-  private static String asRank(int rank, UniqueId id, Map<String, String> options) {
-    try (Communicator comm = Communicator.join(id.encode(), rank, 2, options)) {
-      int[] sum = {rank + 1};
-      comm.allReduce(sum, ReduceOp.SUM);
-      if (sum[0] != 3) {
-        throw new JcclException("1 + 2 came out as " + sum[0] + "; please report this");
-      }
-      return "an AllReduce is right, for " + comm.describe();
+  private static String checkSum(Communicator comm) {
+    int[] sum = {comm.rank() + 1};
+    comm.allReduce(sum, ReduceOp.SUM);
+    if (sum[0] != 3) {
+      throw new JcclException("1 + 2 came out as " + sum[0] + "; please report this");
     }
+    return "an AllReduce is right, for " + comm.describe();
   }
 }

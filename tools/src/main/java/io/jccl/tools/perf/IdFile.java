@@ -16,7 +16,7 @@ final class IdFile {
 
   private IdFile() {}
 
-  /** Only its owner can read the file, and it appears whole. */
+  /** Writes a file that only its owner can read, and that never appears half written. */
   static void write(Path file, String id) throws IOException {
     if (Files.exists(file)) {
       throw new IOException(file + " exists; remove it or name another file");

@@ -5,7 +5,7 @@ import io.jccl.Communicator;
 import io.jccl.ElementType;
 import io.jccl.JcclException;
 
-/** Where the timed buffers live. */
+/** The kinds of memory in which {@code jccl perf} can allocate its buffers. */
 enum MemoryKind {
   HEAP,
   OFFHEAP,

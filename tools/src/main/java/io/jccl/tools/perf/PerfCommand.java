@@ -4,6 +4,7 @@ import io.jccl.Communicator;
 import io.jccl.JcclException;
 import io.jccl.UniqueId;
 import io.jccl.internal.gpu.driver.GpuBackend;
+import io.jccl.internal.launch.ThreadCluster;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.internal.topology.Layout;
@@ -14,10 +15,12 @@ import java.io.Writer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ArgGroup;
 import picocli.CommandLine.Command;
@@ -28,7 +31,10 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Spec;
 
-/** Starts the ranks of a run. This process is rank 0, or the rank that {@code --rank} names. */
+/**
+ * {@code jccl perf}: starts the ranks and measures each case of a {@link Sweep}. This process is
+ * rank 0, or the rank that {@code --rank} names, or all ranks with {@code --threads}.
+ */
 @Command(
     name = "perf",
     sortOptions = false,
@@ -46,8 +52,10 @@ public final class PerfCommand implements Callable<Integer> {
 
   private int ranks;
 
-  /** How many GPUs the ranks take in turn; none if JCCL_GPU chooses. */
-  private int dealtGpus;
+  /**
+   * Rank r takes GPU r modulo this count. It is 0 for host memory, and if JCCL_GPU chooses the GPU.
+   */
+  private int gpuCount;
 
   @Option(names = "--threads", description = "A thread per rank, instead of a process.")
   private boolean threads;
@@ -76,9 +84,9 @@ public final class PerfCommand implements Callable<Integer> {
     Settings settings = Settings.resolve(Map.of(), Launcher.NONE);
     if (sweep.memory == MemoryKind.DEVICE) {
       Optional<Integer> given = settings.get(SettingsTable.GPU);
-      // Fails before any other rank starts, if there is no such GPU.
+      // This throws before any other rank starts, if there is no such GPU.
       GpuBackend.current().gpu(given.orElse(0));
-      dealtGpus = given.isPresent() ? 0 : GpuBackend.current().gpus().size();
+      gpuCount = given.isPresent() ? 0 : GpuBackend.current().gpus().size();
     }
     if (onlyRank == null || idFile == null) {
       return runAllRanks(settings);
@@ -126,28 +134,39 @@ public final class PerfCommand implements Callable<Integer> {
     if (settings.get(SettingsTable.SOCKET_IFNAME).isEmpty()) {
       options.put(SettingsTable.SOCKET_IFNAME.name(), "=lo");
     }
-    // A rank that ends before it has joined is known to nobody but its parent.
+    return threads ? runThreads(options) : runProcesses(options);
+  }
+
+  private int runThreads(Map<String, String> options) throws IOException {
+    List<PerfReport> reports = IntStream.range(0, ranks).mapToObj(this::reportOf).toList();
+    new ThreadCluster<>(ThreadCluster.noInputs(ranks), options, rank -> optionsOf(rank, options))
+        .runUnwrapped(
+            (rank, none) -> {
+              measure(rank.communicator(), reports.get(rank.communicator().rank()));
+              return null;
+            });
+    return finish(reports.get(0), 0);
+  }
+
+  private int runProcesses(Map<String, String> options) throws IOException {
+    // Only this process, its parent, notices a rank that exits before it has joined.
     AtomicReference<@Nullable String> firstLoss = new AtomicReference<>();
     var arguments = spec.root().commandLine().getParseResult().originalArgs();
     try (UniqueId id = UniqueId.create(options, Launcher.NONE);
         var processes =
             new RankProcesses(spec.root().userObject().getClass().getName(), arguments)) {
       for (int rank = 1; rank < ranks; rank++) {
-        if (threads) {
-          startThread(id.encode(), rank, options);
-        } else {
-          String name = "rank " + rank;
-          processes.start(
-              rank,
-              id.encode(),
-              options,
-              status -> {
-                if (status != 0) {
-                  firstLoss.compareAndSet(null, name + " exited with status " + status);
-                  id.close();
-                }
-              });
-        }
+        String name = "rank " + rank;
+        processes.start(
+            rank,
+            id.encode(),
+            options,
+            status -> {
+              if (status != 0) {
+                firstLoss.compareAndSet(null, name + " exited with status " + status);
+                id.close();
+              }
+            });
       }
       try {
         return runRank(id.encode(), 0, options);
@@ -158,51 +177,54 @@ public final class PerfCommand implements Callable<Integer> {
     }
   }
 
-  private void startThread(String id, int rank, Map<String, String> options) {
-    Runnable work =
-        () -> {
-          try (Communicator comm = join(id, rank, options)) {
-            new RankRun(comm, sweep).run(silentReport());
-          } catch (JcclException e) {
-            spec.commandLine().getErr().println("jccl: " + e.getMessage());
-          }
-        };
-    new Thread(work, "jccl-rank-" + rank).start();
+  private int runRank(String id, int rank, Map<String, String> options) throws IOException {
+    PerfReport report = reportOf(rank);
+    Communicator.join(id, rank, ranks, optionsOf(rank, options))
+        .runAndClose(comm -> measure(comm, report));
+    return finish(report, rank);
   }
 
-  private int runRank(String id, int rank, Map<String, String> options) throws IOException {
-    Report report =
-        rank == 0 ? new Report(sweep, ranks, spec.commandLine().getOut()) : silentReport();
-    try (Communicator comm = join(id, rank, options)) {
-      report.begin();
-      new RankRun(comm, sweep).run(report);
-      report.end(comm.describe());
+  /** Every rank gets the same figures, and only rank 0 prints them. */
+  private PerfReport reportOf(int rank) {
+    return new PerfReport(
+        sweep,
+        ranks,
+        rank == 0 ? spec.commandLine().getOut() : new PrintWriter(Writer.nullWriter()));
+  }
+
+  private void measure(Communicator comm, PerfReport report) {
+    report.begin();
+    for (Sweep.Case measured : sweep.cases(ranks)) {
+      Trial.measure(comm, sweep, measured, report);
     }
+    report.end(comm.describe());
+  }
+
+  /** Writes the JSON file if one is wanted, and returns the exit status. */
+  private int finish(PerfReport report, int rank) throws IOException {
     if (rank == 0 && jsonFile != null) {
       report.writeJson(jsonFile);
     }
     return report.wrong() == 0 ? ExitCode.OK : ExitCode.SOFTWARE;
   }
 
-  private Communicator join(String id, int rank, Map<String, String> options) {
+  private Map<String, String> optionsOf(int rank, Map<String, String> options) {
     Map<String, String> placed = new HashMap<>(options);
     if (where.namesServers()) {
       placed.putAll(placeIn(where.layout(spec), rank));
     }
-    if (dealtGpus > 0) {
-      placed.put(SettingsTable.GPU.name(), String.valueOf(rank % dealtGpus));
+    if (gpuCount > 0) {
+      placed.put(SettingsTable.GPU.name(), String.valueOf(rank % gpuCount));
     }
-    return Communicator.join(id, rank, ranks, placed);
+    return placed;
   }
 
-  /** The settings that put a rank on its server of a layout, whatever machine it runs on. */
+  /**
+   * Returns the settings that put a rank on its server of a layout, whatever machine it runs on.
+   */
   static Map<String, String> placeIn(Layout layout, int rank) {
     return Map.of(
         SettingsTable.HOST_ID.name(), "server" + layout.serverOf(rank),
         SettingsTable.SUPERPOD_ID.name(), "superpod" + layout.superpodOf(rank));
-  }
-
-  private Report silentReport() {
-    return new Report(sweep, ranks, new PrintWriter(Writer.nullWriter()));
   }
 }

@@ -11,7 +11,10 @@ import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.function.IntConsumer;
 
-/** The other ranks of a run on this machine, each a JVM that runs the same command. */
+/**
+ * Starts the other ranks of a run on this machine, each as a JVM that runs the same command.
+ * Closing kills those that do not exit soon.
+ */
 final class RankProcesses implements AutoCloseable {
   private static final long EXIT_SECONDS = 2;
 
@@ -28,7 +31,10 @@ final class RankProcesses implements AutoCloseable {
     command.addAll(arguments);
   }
 
-  /** {@code onExit} gets the process's status, on another thread. */
+  /**
+   * Starts a rank, and gives it the unique id on its standard input. {@code onExit} gets the exit
+   * status, on another thread.
+   */
   @SuppressWarnings("FutureReturnValueIgnored") // The callback throws nothing.
   void start(int rank, String id, Map<String, String> settings, IntConsumer onExit)
       throws IOException {

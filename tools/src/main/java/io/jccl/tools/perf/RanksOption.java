@@ -6,7 +6,7 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 
-/** The choice between {@code --layout} and {@code --ranks}. */
+/** The options {@code --layout} and {@code --ranks}, of which a command takes exactly one. */
 public final class RanksOption {
   @Option(
       names = "--layout",

@@ -16,7 +16,10 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.TypeConversionException;
 
-/** What to measure: nccl-tests' flags, and the cases that they ask for. */
+/**
+ * The flags that say what {@code jccl perf} measures, named as in nccl-tests. Each combination of
+ * type, reduction, size and root is a {@link Case}.
+ */
 final class Sweep {
   private static final int MOST_SIZES = 100_000;
 
@@ -27,7 +30,10 @@ final class Sweep {
       Map.of(
           "half", ElementType.FLOAT16, "float", ElementType.FLOAT32, "double", ElementType.FLOAT64);
 
-  /** One row of the table. {@code count} is per rank where the operator has a part for each. */
+  /**
+   * One row of the table. {@code count} is the elements of one part, as {@link Workload} defines
+   * it.
+   */
   record Case(ElementType type, ReduceOp op, int root, long count, long bytes) {}
 
   @Parameters(index = "0", paramLabel = "OP", description = "One of ${COMPLETION-CANDIDATES}.")

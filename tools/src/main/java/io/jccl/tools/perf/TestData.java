@@ -3,7 +3,7 @@ package io.jccl.tools.perf;
 import io.jccl.Buffer;
 import io.jccl.ElementType;
 import io.jccl.ReduceOp;
-import io.jccl.tools.perf.Workload.Origin;
+import io.jccl.tools.perf.Workload.InputPart;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;
@@ -11,17 +11,18 @@ import java.util.SplittableRandom;
 import java.util.stream.IntStream;
 
 /**
- * Inputs that differ by rank and index, and the outputs that they must give. The values are so
- * small that sums and products are exact in every type and in any order.
+ * Makes inputs that differ by rank and index, and checks the outputs that they must give. The
+ * values are so small that sums and products are exact in every type and in any order. They repeat
+ * with a fixed period, and a <em>tile</em> holds one period.
  */
 final class TestData {
-  /** A prime, so that a misplaced block does not land on equal values. */
+  /** The period is a prime, so that a misplaced block does not land on equal values. */
   private static final int PERIOD = 8191;
 
-  /** The largest value that an int8 and a bfloat16 both hold, with all below it. */
-  private static final int MOST = 127;
+  /** Both an int8 and a bfloat16 hold every whole number up to this one. */
+  private static final int MAX_ELEMENT = 127;
 
-  /** How many ranks give more than 1 to a product, which is then at most 2 to this power. */
+  /** At most this many ranks give a factor of 2 to a product, and the others give 1. */
   private static final int MOST_FACTORS = 6;
 
   private final ElementType type;
@@ -40,18 +41,18 @@ final class TestData {
     this.reduced = IntStream.range(0, PERIOD).mapToDouble(this::reduce).toArray();
   }
 
-  private int value(int rank, int phase) {
-    int random = new SplittableRandom((long) rank * PERIOD + phase).nextInt(Integer.MAX_VALUE);
-    int turn = (rank + phase) % ranks;
+  private int value(int rank, int position) {
+    int random = new SplittableRandom((long) rank * PERIOD + position).nextInt(Integer.MAX_VALUE);
+    int turn = (rank + position) % ranks;
     return switch (op) {
-      case SUM, AVG -> turn < MOST ? random % (Math.max(1, MOST / ranks) + 1) : 0;
+      case SUM, AVG -> turn < MAX_ELEMENT ? random % (Math.max(1, MAX_ELEMENT / ranks) + 1) : 0;
       case PROD -> turn < MOST_FACTORS ? 1 + random % 2 : 1;
-      case MIN, MAX -> random % (MOST + 1);
+      case MIN, MAX -> random % (MAX_ELEMENT + 1);
     };
   }
 
-  private double reduce(int phase) {
-    IntStream values = IntStream.range(0, ranks).map(rank -> value(rank, phase));
+  private double reduce(int position) {
+    IntStream values = IntStream.range(0, ranks).map(rank -> value(rank, position));
     return switch (op) {
       case SUM -> values.sum();
       case PROD -> values.reduce(1, (a, b) -> a * b);
@@ -66,21 +67,23 @@ final class TestData {
 
   void fill(Buffer input, int rank) {
     tile.clear();
-    for (int phase = 0; phase < PERIOD; phase++) {
-      Numbers.put(tile, type, value(rank, phase));
+    for (int position = 0; position < PERIOD; position++) {
+      Elements.put(tile, type, value(rank, position));
     }
     repeatTileOver(input);
   }
 
-  /** Fills an output with what no result is, so that a call that skips a part is caught. */
-  void spoil(Buffer output) {
+  /**
+   * Fills an output with a value that no result has, so that a call that skips a part is caught.
+   */
+  void poison(Buffer output) {
     Arrays.fill(tile.array(), (byte) 0xff);
     repeatTileOver(output);
   }
 
   private void repeatTileOver(Buffer buffer) {
     for (long at = 0; at < buffer.count(); ) {
-      // Each trip to a GPU is slow, so there the part that is done doubles.
+      // Each copy to a GPU is slow, so there the filled part is copied onto the rest, and doubles.
       Buffer source = at > 0 && buffer.isOnGpu() ? buffer.slice(0, at) : tileView;
       long count = Math.min(source.count(), buffer.count() - at);
       source.slice(0, count).copyTo(buffer.slice(at, count));
@@ -88,23 +91,23 @@ final class TestData {
     }
   }
 
-  long countWrong(Buffer part, Origin origin) {
-    boolean isReduced = origin.rank() == Origin.ALL_RANKS;
+  long countWrong(Buffer part, InputPart origin) {
+    boolean isReduced = origin.rank() == InputPart.ALL_RANKS;
     double[] expected =
         isReduced
             ? reduced
             : IntStream.range(0, PERIOD).mapToDouble(at -> value(origin.rank(), at)).toArray();
     double tolerance =
-        isReduced && op == ReduceOp.AVG ? (ranks + 2) * Numbers.roundingError(type) : 0;
-    int firstPhase = (int) (origin.part() * part.count() % PERIOD);
+        isReduced && op == ReduceOp.AVG ? (ranks + 2) * Elements.roundingError(type) : 0;
+    int firstPosition = (int) (origin.part() * part.count() % PERIOD);
     long wrong = 0;
     for (long at = 0; at < part.count(); at += PERIOD) {
       long count = Math.min(PERIOD, part.count() - at);
       part.slice(at, count).copyTo(tileView.slice(0, count));
       tile.clear();
       for (int i = 0; i < count; i++) {
-        double wanted = expected[(firstPhase + i) % PERIOD];
-        wrong += Math.abs(Numbers.get(tile, type) - wanted) <= tolerance * wanted ? 0 : 1;
+        double wanted = expected[(firstPosition + i) % PERIOD];
+        wrong += Math.abs(Elements.get(tile, type) - wanted) <= tolerance * wanted ? 0 : 1;
       }
     }
     return wrong;

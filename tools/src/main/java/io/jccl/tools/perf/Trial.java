@@ -6,23 +6,25 @@ import io.jccl.Gpu;
 import io.jccl.ReduceOp;
 import io.jccl.internal.gpu.driver.GpuBackend;
 import io.jccl.tools.perf.Sweep.Case;
-import io.jccl.tools.perf.Workload.Origin;
+import io.jccl.tools.perf.Workload.InputPart;
 import java.lang.management.CompilationMXBean;
 import java.lang.management.ManagementFactory;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 
-/** One rank's part in checking and timing one case, out of place or in place. */
+/** Checks and times one case on one rank, either out of place or in place. */
 final class Trial {
   private static final CompilationMXBean JIT = ManagementFactory.getCompilationMXBean();
 
-  /** Time enough for code that is still to be compiled to ask for it. */
-  private static final long SLICE_NANOS = 50_000_000;
+  /**
+   * A round of timing lasts this long, so that code that is not yet compiled gets hot enough to be.
+   */
+  private static final long ROUND_NANOS = 50_000_000;
 
   private static final long MOST_WARMING_NANOS = 5_000_000_000L;
 
-  /** Summed or averaged over the ranks. */
+  /** The time is the mean of the ranks' medians, and {@code wrong} is the sum over all ranks. */
   record Result(double micros, long wrong, List<String> algorithms) {}
 
   private final Communicator comm;
@@ -53,7 +55,31 @@ final class Trial {
     }
   }
 
-  Result run() {
+  /** Allocates the buffers of a case, runs its trials, and adds its row to the report. */
+  static void measure(Communicator comm, Sweep sweep, Case measured, PerfReport report) {
+    Workload workload = sweep.workload;
+    TestData data = new TestData(measured.type(), measured.op(), comm.size());
+    long inputCount = measured.count() * workload.input.parts(comm.size());
+    long outputCount = measured.count() * workload.output.parts(comm.size());
+    try (Buffer input = sweep.memory.allocate(comm, measured.type(), inputCount);
+        Buffer output = sweep.memory.allocate(comm, measured.type(), outputCount)) {
+      Result outOfPlace = new Trial(comm, sweep, measured, data, input, output).run();
+      Buffer whole = inputCount >= outputCount ? input : output;
+      Buffer inPlaceInput = ownPart(whole, inputCount, comm.rank());
+      Buffer inPlaceOutput = ownPart(whole, outputCount, comm.rank());
+      Result inPlace =
+          workload.runsInPlace()
+              ? new Trial(comm, sweep, measured, data, inPlaceInput, inPlaceOutput).run()
+              : null;
+      report.add(measured, outOfPlace, inPlace);
+    }
+  }
+
+  private static Buffer ownPart(Buffer whole, long count, int rank) {
+    return count == whole.count() ? whole : whole.slice(rank * count, count);
+  }
+
+  private Result run() {
     long wrong = 0;
     for (int i = 0; i < sweep.checkedCalls; i++) {
       wrong += check();
@@ -75,11 +101,11 @@ final class Trial {
   }
 
   private long check() {
-    data.spoil(output);
+    data.poison(output);
     batch(1);
     long wrong = 0;
     for (int part = 0; part < sweep.workload.output.parts(comm.size()); part++) {
-      Origin origin = sweep.workload.originOf(part, comm.rank(), comm.size(), measured.root());
+      InputPart origin = sweep.workload.originOf(part, comm.rank(), comm.size(), measured.root());
       if (origin != null) {
         wrong += data.countWrong(output.slice(part * measured.count(), measured.count()), origin);
       }
@@ -96,12 +122,12 @@ final class Trial {
     boolean again = true;
     while (again) {
       long compiled = JIT.getTotalCompilationTime();
-      long slice = System.nanoTime();
+      long roundStart = System.nanoTime();
       do {
         time(calls, micros);
-      } while (onAnyRank(System.nanoTime() - slice < SLICE_NANOS));
-      // The ranks may be keeping all cores busy, so the compiler is lent this one.
-      while (Compilers.areAtWork() && System.nanoTime() - start < MOST_WARMING_NANOS) {
+      } while (onAnyRank(System.nanoTime() - roundStart < ROUND_NANOS));
+      // The ranks may be keeping all cores busy, so this one sleeps while the compiler runs.
+      while (JitThreads.areCompiling() && System.nanoTime() - start < MOST_WARMING_NANOS) {
         LockSupport.parkNanos(5_000_000);
       }
       boolean settled = compiled == JIT.getTotalCompilationTime();

@@ -10,8 +10,9 @@ import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An operator as {@code jccl perf} runs it: its buffers, its call, and where its output is from.
- * The V forms get equal counts, so that they compare with the plain ones.
+ * An operator as {@code jccl perf} runs it: the sizes of its buffers, its call, and the input that
+ * each part of its output comes from. A <em>part</em> is as many elements as the call's count. The
+ * V forms get equal counts, so that they compare with the plain ones.
  */
 enum Workload {
   ALLREDUCE(Shape.ONE, Shape.ONE),
@@ -29,7 +30,7 @@ enum Workload {
   ALLTOALLV(Shape.PER_RANK, Shape.PER_RANK),
   ALLTOALLVC(Shape.PER_RANK, Shape.PER_RANK);
 
-  /** How many parts of the call's count a buffer holds. */
+  /** Says how many parts a buffer holds. */
   enum Shape {
     ONE,
     PER_RANK;
@@ -39,8 +40,8 @@ enum Workload {
     }
   }
 
-  /** A part of an output is this part of this rank's input, or of all ranks' inputs reduced. */
-  record Origin(int rank, int part) {
+  /** Names one part of one rank's input, or of the reduction of all ranks' inputs. */
+  record InputPart(int rank, int part) {
     static final int ALL_RANKS = -1;
   }
 
@@ -64,12 +65,18 @@ enum Workload {
     return this != SENDRECV && (input == Shape.ONE || output == Shape.ONE);
   }
 
-  /** The parts of the larger buffer, whose size is the one that is asked for and printed. */
+  /**
+   * Returns the number of parts in the larger buffer, whose size is the one that flags and the
+   * table give.
+   */
   int parts(int ranks) {
     return Math.max(input.parts(ranks), output.parts(ranks));
   }
 
-  /** Turns bytes per second into what the busiest link must carry, as nccl-tests does. */
+  /**
+   * Returns the factor from a call's bytes per second to those on the busiest link, as nccl-tests
+   * has it.
+   */
   double busFactor(int ranks) {
     double others = (ranks - 1.0) / ranks;
     if (this == ALLREDUCE) {
@@ -78,7 +85,7 @@ enum Workload {
     return input == Shape.ONE && output == Shape.ONE ? 1 : others;
   }
 
-  /** The call, ready to be repeated. */
+  /** Returns the call with all its arguments prepared, so that timing it times nothing else. */
   Runnable bind(Communicator comm, Buffer in, Buffer out, ReduceOp op, int root) {
     int ranks = comm.size();
     long count = in.count() / input.parts(ranks);
@@ -108,18 +115,18 @@ enum Workload {
     };
   }
 
-  /** Null where the rank gets no output. */
-  @Nullable Origin originOf(int part, int rank, int ranks, int root) {
+  /** Returns what a part of this rank's output must equal, or null if the rank gets no output. */
+  @Nullable InputPart originOf(int part, int rank, int ranks, int root) {
     return switch (this) {
-      case ALLREDUCE -> new Origin(Origin.ALL_RANKS, 0);
-      case REDUCESCATTER, REDUCESCATTERV -> new Origin(Origin.ALL_RANKS, rank);
-      case ALLGATHER, ALLGATHERV -> new Origin(part, 0);
-      case BROADCAST -> new Origin(root, 0);
-      case REDUCE -> rank == root ? new Origin(Origin.ALL_RANKS, 0) : null;
-      case SCATTER -> new Origin(root, rank);
-      case GATHER -> rank == root ? new Origin(part, 0) : null;
-      case ALLTOALL, ALLTOALLV, ALLTOALLVC -> new Origin(/* rank= */ part, /* part= */ rank);
-      case SENDRECV -> new Origin(Math.floorMod(rank - 1, ranks), 0);
+      case ALLREDUCE -> new InputPart(InputPart.ALL_RANKS, 0);
+      case REDUCESCATTER, REDUCESCATTERV -> new InputPart(InputPart.ALL_RANKS, rank);
+      case ALLGATHER, ALLGATHERV -> new InputPart(part, 0);
+      case BROADCAST -> new InputPart(root, 0);
+      case REDUCE -> rank == root ? new InputPart(InputPart.ALL_RANKS, 0) : null;
+      case SCATTER -> new InputPart(root, rank);
+      case GATHER -> rank == root ? new InputPart(part, 0) : null;
+      case ALLTOALL, ALLTOALLV, ALLTOALLVC -> new InputPart(/* rank= */ part, /* part= */ rank);
+      case SENDRECV -> new InputPart(Math.floorMod(rank - 1, ranks), 0);
     };
   }
 

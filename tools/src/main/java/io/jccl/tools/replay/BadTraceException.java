@@ -1,6 +1,9 @@
 package io.jccl.tools.replay;
 
-/** Files that cannot be read as a trace, or that are past a limit. The command exits with 2. */
+/**
+ * Says that the files cannot be read as a trace, or are past a limit. The command then exits with
+ * 2.
+ */
 final class BadTraceException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
@@ -8,7 +11,7 @@ final class BadTraceException extends RuntimeException {
     super(message);
   }
 
-  BadTraceException(Place place, String message) {
-    this(place + ": " + message);
+  BadTraceException(LogLine line, String message) {
+    this(line + ": " + message);
   }
 }

@@ -5,21 +5,27 @@ import io.jccl.Communicator;
 import io.jccl.ElementType;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.settings.Settings;
-import io.jccl.tools.replay.Arenas.Need;
+import io.jccl.tools.replay.ReplayBuffers.BufferSpec;
 import java.util.Arrays;
 import java.util.List;
 
-/** A recorded call, with all that it takes to make it again. It prints as people would say it. */
+/**
+ * A recorded call, with all that it takes to make it again. {@code toString} describes it for
+ * reports.
+ */
 interface Call {
-  /** The memory that {@link #make} wants. */
-  default List<Need> needs() {
+  /** Describes the buffers that {@link #make} needs. */
+  default List<BufferSpec> bufferSpecs() {
     return List.of();
   }
 
-  /** {@code buffers} has one buffer for each of the {@link #needs}. */
+  /** Makes the call. {@code buffers} has one buffer for each of the {@link #bufferSpecs}. */
   void make(Communicator comm, List<Buffer> buffers);
 
-  /** The same for all ranks that agree on a collective, and for a send and its receive. */
+  /**
+   * Returns a value that is equal on all ranks that agree on a collective, and for a send and its
+   * receive.
+   */
   default Object signature() {
     return toString();
   }
@@ -28,7 +34,7 @@ interface Call {
     return switch (name) {
       case "barrier" -> new Barrier();
       case "split" ->
-          new Split(
+          new SplitCall(
               fields.integer("color", Communicator.NO_COLOR, Integer.MAX_VALUE),
               fields.integer("key", Integer.MIN_VALUE, Integer.MAX_VALUE));
       case "send", "receive" -> Message.parse(name.equals("send"), fields, size);
@@ -55,8 +61,8 @@ interface Call {
     }
   }
 
-  /** The calls on the new communicator are a recording of their own. */
-  record Split(int color, int key) implements Call {
+  /** A split. The calls on the new communicator are a {@link Recording} of their own. */
+  record SplitCall(int color, int key) implements Call {
     @Override
     public void make(Communicator comm, List<Buffer> buffers) {
       Communicator child = comm.split(color, key);
@@ -71,16 +77,18 @@ interface Call {
     }
   }
 
-  record Message(boolean sends, int peer, Need data) implements Call {
+  record Message(boolean sends, int peer, BufferSpec data) implements Call {
     private static Message parse(boolean sends, Fields fields, int size) {
       ElementType type = fields.choice("type", List.of(ElementType.values()));
-      String memory = fields.choice(sends ? "input" : "output", Need.MEMORIES);
+      String memory = fields.choice(sends ? "input" : "output", BufferSpec.MEMORIES);
       return new Message(
-          sends, fields.integer("peer", 0, size - 1), Need.of(type, fields.count("count"), memory));
+          sends,
+          fields.integer("peer", 0, size - 1),
+          BufferSpec.of(type, fields.count("count"), memory));
     }
 
     @Override
-    public List<Need> needs() {
+    public List<BufferSpec> bufferSpecs() {
       return List.of(data);
     }
 

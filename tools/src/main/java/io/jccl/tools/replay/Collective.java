@@ -7,7 +7,7 @@ import io.jccl.Communicator;
 import io.jccl.ElementType;
 import io.jccl.ReduceOp;
 import io.jccl.internal.schedule.Operator;
-import io.jccl.tools.replay.Arenas.Need;
+import io.jccl.tools.replay.ReplayBuffers.BufferSpec;
 import java.util.Arrays;
 import java.util.List;
 import org.apache.commons.lang3.StringUtils;
@@ -19,15 +19,17 @@ final class Collective implements Call {
 
   final Operator operator;
   final int root;
-  final Parts input;
-  final Parts output;
+  final Ranges input;
+  final Ranges output;
 
   private final @Nullable ReduceOp op;
   private final long[][] matrix;
-  private final List<Need> needs;
+  private final List<BufferSpec> bufferSpecs;
   private final String signature;
 
-  /** In place, the element of the longer buffer at which the shorter begins. */
+  /**
+   * For a call in place, this is the element of the longer buffer at which the shorter one begins.
+   */
   private final long ownOffset;
 
   Collective(Operator operator, Fields fields, int rank, int size) {
@@ -39,38 +41,39 @@ final class Collective implements Call {
     String amount;
     switch (operator) {
       case REDUCE_SCATTER_V -> {
-        input = Parts.listed(fields, "input", size);
-        output = Parts.whole(input.counts[rank]);
+        input = Ranges.listed(fields, "input", size);
+        output = Ranges.whole(input.counts[rank]);
         ownOffset = input.offsets[rank];
         amount = type + " in counts " + StringUtils.join(input.counts, ',');
       }
       case ALL_GATHER_V -> {
-        output = Parts.listed(fields, "output", size);
-        input = Parts.whole(output.counts[rank]);
+        output = Ranges.listed(fields, "output", size);
+        input = Ranges.whole(output.counts[rank]);
         ownOffset = output.offsets[rank];
         amount = type + " in counts " + StringUtils.join(output.counts, ',');
       }
       case ALL_TO_ALL_V -> {
-        input = Parts.listed(fields, "input", size);
-        output = Parts.listed(fields, "output", size);
+        input = Ranges.listed(fields, "input", size);
+        output = Ranges.listed(fields, "output", size);
         ownOffset = 0;
         amount = type.toString();
       }
       case ALL_TO_ALL_VC -> {
-        input = Parts.packed(matrix[rank]);
-        output = Parts.packed(Arrays.stream(matrix).mapToLong(row -> row[rank]).toArray());
+        input = Ranges.packed(matrix[rank]);
+        output = Ranges.packed(Arrays.stream(matrix).mapToLong(row -> row[rank]).toArray());
         ownOffset = 0;
         amount = type + " in counts " + fields.find("counts").orElseThrow();
       }
       default -> {
         long count = fields.count("count");
-        input = Parts.whole(count * operator.input(rank, size, root).count());
-        output = Parts.whole(count * operator.output(rank, size, root).count());
+        input = Ranges.whole(count * operator.input(rank, size, root).count());
+        output = Ranges.whole(count * operator.output(rank, size, root).count());
         ownOffset = operator.hasOneShare() ? 0 : rank * count;
         amount = count + " " + type;
       }
     }
-    needs = needs(fields, type, operator.runsInPlace() && (!operator.hasRoot() || rank == root));
+    bufferSpecs =
+        bufferSpecs(fields, type, operator.runsInPlace() && (!operator.hasRoot() || rank == root));
     signature =
         "%s%s of %s%s"
             .formatted(
@@ -83,23 +86,23 @@ final class Collective implements Call {
   private static long[][] matrix(Fields fields, int size) {
     List<Long> counts = fields.counts("counts", (long) size * size);
     long[][] rows = new long[size][];
-    Arrays.setAll(rows, row -> Parts.toArray(counts.subList(row * size, (row + 1) * size)));
+    Arrays.setAll(rows, row -> Ranges.toArray(counts.subList(row * size, (row + 1) * size)));
     return rows;
   }
 
-  private List<Need> needs(Fields fields, ElementType type, boolean mayBeInPlace) {
-    String memory = fields.choice("input", Need.MEMORIES);
+  private List<BufferSpec> bufferSpecs(Fields fields, ElementType type, boolean mayBeInPlace) {
+    String memory = fields.choice("input", BufferSpec.MEMORIES);
     if (mayBeInPlace && fields.find("output").filter(IN_PLACE::equals).isPresent()) {
-      return List.of(Need.of(type, Math.max(input.length(), output.length()), memory));
+      return List.of(BufferSpec.of(type, Math.max(input.length(), output.length()), memory));
     }
     return List.of(
-        Need.of(type, input.length(), memory),
-        Need.of(type, output.length(), fields.choice("output", Need.MEMORIES)));
+        BufferSpec.of(type, input.length(), memory),
+        BufferSpec.of(type, output.length(), fields.choice("output", BufferSpec.MEMORIES)));
   }
 
   @Override
-  public List<Need> needs() {
-    return needs;
+  public List<BufferSpec> bufferSpecs() {
+    return bufferSpecs;
   }
 
   @Override
@@ -125,7 +128,7 @@ final class Collective implements Call {
     }
   }
 
-  private Buffer ownPart(Buffer whole, Parts side) {
+  private Buffer ownPart(Buffer whole, Ranges side) {
     return side.length() == whole.count() ? whole : whole.slice(ownOffset, side.length());
   }
 

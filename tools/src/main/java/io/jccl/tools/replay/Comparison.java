@@ -14,22 +14,25 @@ import java.util.stream.IntStream;
 import org.apache.commons.lang3.StringUtils;
 
 /**
- * Finds the first call on which the ranks of a recording disagree, by taking them through their
- * steps side by side without moving data. A call waits here only for what it cannot do without, so
- * that whatever is stuck here was stuck in the job, under any algorithm.
+ * Finds the first call on which the ranks of a recording disagree, by simulating their steps side
+ * by side without moving data. A simulated call waits only for the peers that it needs under every
+ * algorithm, so a call that is stuck here was stuck in the job too.
  */
 final class Comparison {
   private static final int MOST_LISTED = 8;
 
   /** A call that a rank has started, and a peer that has not started its side of it. */
-  private record Wait(int rank, Made made, int peer) {}
+  private record Wait(int rank, TracedCall traced, int peer) {}
 
   private final List<RankTrace> ranks;
 
-  /** The step that each rank has started and not finished; past the last when it is done. */
+  /**
+   * For each rank, this is the step that it has started and not finished, or its number of steps
+   * once it is done.
+   */
   private final int[] current;
 
-  /** By turn, how many ranks have started each collective. */
+  /** This counts the ranks that have started each collective, by its sequence number. */
   private final Map<Integer, Integer> arrivals = new HashMap<>();
 
   private final List<String> mismatches = new ArrayList<>();
@@ -39,7 +42,7 @@ final class Comparison {
     current = new int[ranks.size()];
   }
 
-  /** What is wrong, in a few lines; empty if the ranks agree to the end. */
+  /** Returns a few lines on the first problem, or nothing if the ranks agree to the end. */
   static Optional<String> firstProblem(Recording recording) {
     return new Comparison(recording).walk();
   }
@@ -50,7 +53,8 @@ final class Comparison {
     while (advanced && mismatches.isEmpty()) {
       advanced = false;
       for (RankTrace trace : ranks) {
-        if (!isDone(trace.rank) && callsOf(trace).stream().allMatch(made -> canEnd(trace, made))) {
+        if (!isDone(trace.rank)
+            && callsOf(trace).stream().allMatch(traced -> canEnd(trace, traced))) {
           current[trace.rank]++;
           startStep(trace);
           advanced = true;
@@ -64,36 +68,38 @@ final class Comparison {
     return current[rank] == ranks.get(rank).steps.size();
   }
 
-  private List<Made> callsOf(RankTrace trace) {
+  private List<TracedCall> callsOf(RankTrace trace) {
     return isDone(trace.rank) ? List.of() : trace.steps.get(current[trace.rank]).calls();
   }
 
   private void startStep(RankTrace trace) {
-    for (Made made : callsOf(trace)) {
-      if (made.call() instanceof Message message) {
-        Made other = ranks.get(message.peer()).counterpartOf(made, trace.rank);
+    for (TracedCall traced : callsOf(trace)) {
+      if (traced.call() instanceof Message message) {
+        TracedCall other = ranks.get(message.peer()).counterpartOf(traced, trace.rank);
         if (other != null && !other.call().signature().equals(message.signature())) {
           mismatches.add(
               "the ranks disagree on a message:\n  rank %s: %s\n  rank %s: %s"
-                  .formatted(trace.rank, made, message.peer(), other));
+                  .formatted(trace.rank, traced, message.peer(), other));
         }
-      } else if (arrivals.merge(made.turn(), 1, Integer::sum) == 1) {
-        compareCollective(made, trace.rank);
+      } else if (arrivals.merge(traced.sequence(), 1, Integer::sum) == 1) {
+        compareCollective(traced, trace.rank);
       }
     }
   }
 
-  private void compareCollective(Made first, int firstRank) {
-    Map<Integer, Made> calls = new LinkedHashMap<>();
+  private void compareCollective(TracedCall first, int firstRank) {
+    Map<Integer, TracedCall> calls = new LinkedHashMap<>();
     Map<Object, List<Integer>> sides = new LinkedHashMap<>();
     for (RankTrace trace : ranks) {
-      Made made = trace.counterpartOf(first, firstRank);
-      if (made != null) {
-        calls.put(trace.rank, made);
-        sides.computeIfAbsent(made.call().signature(), unused -> new ArrayList<>()).add(trace.rank);
+      TracedCall traced = trace.counterpartOf(first, firstRank);
+      if (traced != null) {
+        calls.put(trace.rank, traced);
+        sides
+            .computeIfAbsent(traced.call().signature(), unused -> new ArrayList<>())
+            .add(trace.rank);
       }
     }
-    String heading = "the ranks disagree on collective %s:".formatted(first.turn() + 1);
+    String heading = "the ranks disagree on collective %s:".formatted(first.sequence() + 1);
     if (sides.size() > 1) {
       mismatches.add(
           sides.values().stream()
@@ -105,9 +111,9 @@ final class Comparison {
     }
   }
 
-  private static Optional<String> unequalPair(Map<Integer, Made> calls) {
-    for (Map.Entry<Integer, Made> from : calls.entrySet()) {
-      for (Map.Entry<Integer, Made> to : calls.entrySet()) {
+  private static Optional<String> unequalPair(Map<Integer, TracedCall> calls) {
+    for (Map.Entry<Integer, TracedCall> from : calls.entrySet()) {
+      for (Map.Entry<Integer, TracedCall> to : calls.entrySet()) {
         long sent = ((Collective) from.getValue().call()).input.counts[to.getKey()];
         long expected = ((Collective) to.getValue().call()).output.counts[from.getKey()];
         if (sent != expected) {
@@ -121,34 +127,37 @@ final class Comparison {
     return Optional.empty();
   }
 
-  /** A send may be buffered, and a rank that receives nothing may run ahead. */
-  private boolean canEnd(RankTrace trace, Made made) {
-    if (made.call() instanceof Message message) {
-      return message.sends() || hasStarted(message.peer(), made, trace.rank);
+  /**
+   * Whether a call can return now. A send may be buffered, and a rank that receives nothing may run
+   * ahead.
+   */
+  private boolean canEnd(RankTrace trace, TracedCall traced) {
+    if (traced.call() instanceof Message message) {
+      return message.sends() || hasStarted(message.peer(), traced, trace.rank);
     }
-    if (allHaveStarted(made)) {
+    if (allHaveStarted(traced)) {
       return true;
     }
-    if (!(made.call() instanceof Collective call)) {
+    if (!(traced.call() instanceof Collective call)) {
       return false;
     }
     return call.output.length() == 0
         || switch (call.operator) {
-          case BROADCAST, SCATTER -> hasStarted(call.root, made, trace.rank);
+          case BROADCAST, SCATTER -> hasStarted(call.root, traced, trace.rank);
           default -> call.operator != call.operator.plain();
         };
   }
 
-  private boolean allHaveStarted(Made collective) {
-    return arrivals.getOrDefault(collective.turn(), 0) == ranks.size();
+  private boolean allHaveStarted(TracedCall collective) {
+    return arrivals.getOrDefault(collective.sequence(), 0) == ranks.size();
   }
 
-  private boolean hasStarted(int peer, Made made, int rank) {
-    Made other = ranks.get(peer).counterpartOf(made, rank);
+  private boolean hasStarted(int peer, TracedCall traced, int rank) {
+    TracedCall other = ranks.get(peer).counterpartOf(traced, rank);
     return other != null && other.step() <= current[peer];
   }
 
-  /** No rank can go on. Any call that is still alone is the problem. */
+  /** Once no rank can go on, this reports a call that a peer has not matched, if there is one. */
   private Optional<String> explainWaits() {
     List<Wait> waits = ranks.stream().flatMap(trace -> firstWait(trace).stream()).toList();
     if (waits.isEmpty()) {
@@ -167,18 +176,23 @@ final class Comparison {
         .limit(current[trace.rank] + 1L)
         .flatMap(step -> step.calls().stream())
         .flatMap(
-            made ->
-                absentPeer(trace.rank, made).map(peer -> new Wait(trace.rank, made, peer)).stream())
+            traced ->
+                absentPeer(trace.rank, traced)
+                    .map(peer -> new Wait(trace.rank, traced, peer))
+                    .stream())
         .findFirst();
   }
 
-  /** Of several, one that has stopped, since the others may only be held up by it. */
-  private Optional<Integer> absentPeer(int rank, Made made) {
+  /**
+   * Returns a peer that has not started its side of the call. One whose trace has ended comes
+   * first, since the others may only be waiting for it.
+   */
+  private Optional<Integer> absentPeer(int rank, TracedCall traced) {
     IntStream peers =
-        made.call() instanceof Message message
+        traced.call() instanceof Message message
             ? IntStream.of(message.peer())
-            : IntStream.range(0, allHaveStarted(made) ? 0 : ranks.size());
-    List<Integer> absent = peers.filter(peer -> !hasStarted(peer, made, rank)).boxed().toList();
+            : IntStream.range(0, allHaveStarted(traced) ? 0 : ranks.size());
+    List<Integer> absent = peers.filter(peer -> !hasStarted(peer, traced, rank)).boxed().toList();
     return absent.stream().filter(this::isDone).findFirst().or(() -> absent.stream().findFirst());
   }
 
@@ -188,8 +202,8 @@ final class Comparison {
         .formatted(
             wait.peer(),
             wait.rank(),
-            wait.made(),
-            stopped.lastCall().map(made -> "got as far as " + made).orElse("made no call"),
+            wait.traced(),
+            stopped.lastCall().map(traced -> "got as far as " + traced).orElse("made no call"),
             stopped.ending().orElse("its trace ends: it died, hung, or was busy elsewhere"));
   }
 
@@ -198,11 +212,12 @@ final class Comparison {
         .limit(MOST_LISTED)
         .map(
             wait ->
-                "\n  rank %s needs rank %s for %s".formatted(wait.rank(), wait.peer(), wait.made()))
+                "\n  rank %s needs rank %s for %s"
+                    .formatted(wait.rank(), wait.peer(), wait.traced()))
         .collect(joining("", "the ranks wait for each other:", ""));
   }
 
-  /** Such as {@code ranks 0, 2}. */
+  /** Lists ranks for a message, such as {@code ranks 0, 2}. */
   static String ranksIn(List<Integer> ranks) {
     int listed = Math.min(ranks.size(), MOST_LISTED);
     return (ranks.size() == 1 ? "rank " : "ranks ")

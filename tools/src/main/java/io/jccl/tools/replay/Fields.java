@@ -63,7 +63,7 @@ final class Fields {
     return Long.parseLong(text);
   }
 
-  /** The choice that prints as the value. */
+  /** Returns the choice whose {@code toString} is the field's value. */
   <E> E choice(String key, List<E> choices) {
     String text = text(key);
     return choices.stream()

@@ -6,7 +6,7 @@ import io.jccl.internal.settings.SettingsTable;
 import io.jccl.internal.topology.Layout;
 import io.jccl.spi.Launcher;
 import io.jccl.tools.replay.Call.Message;
-import io.jccl.tools.replay.Step.Form;
+import io.jccl.tools.replay.ReplayStep.Form;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -16,9 +16,15 @@ import java.util.TreeMap;
 import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
-/** What one rank of one communicator did. A bad line is an {@link IllegalArgumentException}. */
+/**
+ * The calls that one rank made on one communicator. A bad line is an {@link
+ * IllegalArgumentException}.
+ */
 final class RankTrace {
-  /** The calls that match those of one other list, turn by turn. */
+  /**
+   * Names a list of calls that must match a peer's list one by one: the collectives, the sends to a
+   * peer, or the receives from it.
+   */
   private record Queue(boolean sends, int peer) {
     static final Queue COLLECTIVES = new Queue(false, -1);
   }
@@ -30,12 +36,12 @@ final class RankTrace {
   final String process;
   final Optional<String> parent;
   final Map<String, String> settings = new TreeMap<>();
-  final List<Step> steps = new ArrayList<>();
+  final List<ReplayStep> steps = new ArrayList<>();
 
-  private final Map<Queue, List<Made>> queues = new HashMap<>();
+  private final Map<Queue, List<TracedCall>> queues = new HashMap<>();
   private final Map<String, Call> parsed = new HashMap<>();
   private long lines = 1;
-  private int callsToCome;
+  private int callsLeftInGroup;
   private @Nullable String ending;
 
   /** Takes the fields of the {@code join} line. */
@@ -52,10 +58,11 @@ final class RankTrace {
         fields.find(setting.name()).ifPresent(text -> settings.put(setting.name(), text));
       }
     }
+    // This throws if a recorded value is bad.
     Settings.of(settings, Launcher.NONE);
   }
 
-  void read(long number, String text, Place place) {
+  void read(long number, String text, LogLine place) {
     if (number != lines++) {
       throw new IllegalArgumentException(
           "expected line #%s of rank %s, but this is #%s; %s"
@@ -63,8 +70,8 @@ final class RankTrace {
     }
     String name = StringUtils.substringBefore(text, ' ');
     String rest = StringUtils.substringAfter(text, ' ');
-    if (callsToCome > 0) {
-      callsToCome--;
+    if (callsLeftInGroup > 0) {
+      callsLeftInGroup--;
       add(text, place);
       return;
     }
@@ -73,11 +80,12 @@ final class RankTrace {
       case "close" -> end("it closed the communicator (%s)".formatted(place));
       case "abort" -> end("it aborted with %s (%s)".formatted(printable(rest), place));
       case "group", "async" -> {
-        callsToCome = new Fields(rest).integer("calls", 0, Integer.MAX_VALUE);
-        steps.add(new Step(name.equals("group") ? Form.GROUP : Form.ASYNC, new ArrayList<>()));
+        callsLeftInGroup = new Fields(rest).integer("calls", 0, Integer.MAX_VALUE);
+        steps.add(
+            new ReplayStep(name.equals("group") ? Form.GROUP : Form.ASYNC, new ArrayList<>()));
       }
       default -> {
-        steps.add(new Step(Form.SINGLE, new ArrayList<>(1)));
+        steps.add(new ReplayStep(Form.SINGLE, new ArrayList<>(1)));
         add(text, place);
       }
     }
@@ -91,20 +99,20 @@ final class RankTrace {
     ending = ending == null ? how : ending;
   }
 
-  private void add(String text, Place place) {
+  private void add(String text, LogLine place) {
     Call call = parsed.computeIfAbsent(text, this::parse);
-    Step step = steps.get(steps.size() - 1);
-    if (call instanceof Call.Split && step.form() != Form.SINGLE) {
+    ReplayStep step = steps.get(steps.size() - 1);
+    if (call instanceof Call.SplitCall && step.form() != Form.SINGLE) {
       throw new IllegalArgumentException("a split cannot be in a group");
     }
     Queue key =
         call instanceof Message message
             ? new Queue(message.sends(), message.peer())
             : Queue.COLLECTIVES;
-    List<Made> queue = queues.computeIfAbsent(key, unused -> new ArrayList<>());
-    Made made = new Made(call, place, steps.size() - 1, queue.size());
-    queue.add(made);
-    step.calls().add(made);
+    List<TracedCall> queue = queues.computeIfAbsent(key, unused -> new ArrayList<>());
+    TracedCall traced = new TracedCall(call, place, steps.size() - 1, queue.size());
+    queue.add(traced);
+    step.calls().add(traced);
   }
 
   private Call parse(String text) {
@@ -112,22 +120,22 @@ final class RankTrace {
     return Call.parse(StringUtils.substringBefore(text, ' '), fields, rank, size);
   }
 
-  /** This rank's call that must match another rank's; null if it never made one. */
-  @Nullable Made counterpartOf(Made theirs, int theirRank) {
+  /** Returns this rank's call that must match another rank's, or null if it never made one. */
+  @Nullable TracedCall counterpartOf(TracedCall theirs, int theirRank) {
     Queue key =
         theirs.call() instanceof Message message
             ? new Queue(!message.sends(), theirRank)
             : Queue.COLLECTIVES;
-    List<Made> queue = queues.getOrDefault(key, List.of());
-    return theirs.turn() < queue.size() ? queue.get(theirs.turn()) : null;
+    List<TracedCall> queue = queues.getOrDefault(key, List.of());
+    return theirs.sequence() < queue.size() ? queue.get(theirs.sequence()) : null;
   }
 
-  /** How the rank left the communicator; empty if its trace just ends. */
+  /** Says how the rank left the communicator, or nothing if its trace just ends. */
   Optional<String> ending() {
     return Optional.ofNullable(ending);
   }
 
-  Optional<Made> lastCall() {
+  Optional<TracedCall> lastCall() {
     return steps.stream().flatMap(step -> step.calls().stream()).reduce((one, next) -> next);
   }
 }

@@ -3,11 +3,7 @@ package io.jccl.tools.replay;
 import io.jccl.internal.topology.Layout;
 import java.util.List;
 
-/**
- * All that the ranks of one communicator did.
- *
- * @param ranks every rank, in order
- */
+/** The traces of all ranks of one communicator, in rank order. */
 record Recording(String id, List<RankTrace> ranks) {
   Layout layout() {
     return Layout.of(

@@ -15,6 +15,7 @@ import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
 
+/** {@code jccl replay}: compares the ranks' traces, and times their calls again if they agree. */
 @Command(
     name = "replay",
     description = {
@@ -79,7 +80,7 @@ public final class ReplayCommand implements Callable<Integer> {
 
   private void run(List<Recording> recordings) {
     Settings local = Settings.resolve(Map.of(), Launcher.NONE);
-    // All are held to the limits before the first one runs.
+    // Every recording is checked against the limits before the first one runs.
     List<Rerun> reruns = recordings.stream().map(recording -> new Rerun(recording, local)).toList();
     for (Rerun rerun : reruns) {
       out().println(rerun);

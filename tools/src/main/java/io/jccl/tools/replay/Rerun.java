@@ -2,20 +2,15 @@ package io.jccl.tools.replay;
 
 import io.jccl.Buffer;
 import io.jccl.Communicator;
-import io.jccl.JcclException;
-import io.jccl.UniqueId;
+import io.jccl.internal.launch.ThreadCluster;
 import io.jccl.internal.settings.DebugLevel;
 import io.jccl.internal.settings.Setting;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
-import io.jccl.spi.Launcher;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicReference;
-import org.jspecify.annotations.Nullable;
 
 /** Makes the calls of a recording again, on loopback, with a thread for each rank. */
 final class Rerun {
@@ -25,9 +20,8 @@ final class Rerun {
   private static final long MOST_BYTES = Math.min(8L << 30, Runtime.getRuntime().maxMemory() / 2);
 
   private final Recording recording;
-  private final List<Arenas> arenas;
+  private final List<ReplayBuffers> buffers;
   private final Settings local;
-  private final AtomicReference<@Nullable Throwable> firstFailure = new AtomicReference<>();
 
   /** {@code local} has this process's settings, which beat the recorded ones. */
   Rerun(Recording recording, Settings local) {
@@ -36,8 +30,8 @@ final class Rerun {
     if (recording.ranks().size() > MOST_RANKS) {
       throw tooLarge(recording.ranks().size(), MOST_RANKS, "ranks");
     }
-    this.arenas = recording.ranks().stream().map(rank -> new Arenas(rank.steps)).toList();
-    long bytes = arenas.stream().mapToLong(Arenas::bytes).sum();
+    this.buffers = recording.ranks().stream().map(rank -> new ReplayBuffers(rank.steps)).toList();
+    long bytes = buffers.stream().mapToLong(ReplayBuffers::bytes).sum();
     if (bytes > MOST_BYTES) {
       throw tooLarge(bytes, MOST_BYTES, "bytes of buffers");
     }
@@ -49,7 +43,7 @@ final class Rerun {
             .formatted(recording.id(), found, unit, limit, "Use --check to only compare"));
   }
 
-  /** The recorded settings that apply. */
+  /** Returns the recorded settings, less those that this process sets itself. */
   private Map<String, String> settings() {
     Map<String, String> settings = new TreeMap<>(recording.ranks().get(0).settings);
     long processes =
@@ -79,7 +73,7 @@ final class Rerun {
   private Map<String, String> options() {
     Map<String, String> options = new HashMap<>(settings());
     options.put(SettingsTable.SOCKET_IFNAME.name(), "=lo");
-    // The shell that recorded the job may still say to trace, and into the very file being read.
+    // The environment may still turn tracing on, into the very file that is being replayed.
     options.put(SettingsTable.DEBUG_FILE.name(), "");
     if (local.get(SettingsTable.DEBUG).filter(DebugLevel.TRACE::equals).isPresent()) {
       options.put(SettingsTable.DEBUG.name(), "");
@@ -90,56 +84,38 @@ final class Rerun {
     return options;
   }
 
-  /** Returns the times of a pass that follows {@code warmUps} untimed ones. */
+  /** Runs all steps {@code warmUps} times untimed, and returns the times of one more run. */
   Times run(int warmUps) {
     Times times = new Times();
-    try (UniqueId id = UniqueId.create(options(), Launcher.NONE)) {
-      List<CompletableFuture<Times>> threads =
-          recording.ranks().stream()
-              .map(
-                  rank ->
-                      CompletableFuture.supplyAsync(
-                          () -> runRank(id, rank, warmUps),
-                          work -> new Thread(work, "jccl-rank-" + rank.rank).start()))
-              .toList();
-      threads.forEach(thread -> times.addRank(thread.join()));
-    }
-    Throwable failure = firstFailure.get();
-    if (failure instanceof RuntimeException exception) {
-      throw exception;
-    } else if (failure != null) {
-      throw new JcclException("the replay failed: " + failure, failure);
-    }
+    new ThreadCluster<>(ThreadCluster.noInputs(buffers.size()), options(), this::optionsOf)
+        .runUnwrapped((rank, none) -> runRank(rank.communicator(), warmUps))
+        .forEach(times::addRank);
     return times;
   }
 
-  private Times runRank(UniqueId id, RankTrace rank, int warmUps) {
+  private Map<String, String> optionsOf(int rank) {
+    RankTrace trace = recording.ranks().get(rank);
     Map<String, String> options = options();
-    options.put(SettingsTable.HOST_ID.name(), "server" + rank.server);
-    options.put(SettingsTable.SUPERPOD_ID.name(), "superpod" + rank.superpod);
-    try (Arenas memory = arenas.get(rank.rank);
-        Communicator comm = Communicator.join(id.encode(), rank.rank, rank.size, options)) {
-      try {
-        for (int i = 0; i < warmUps; i++) {
-          pass(comm, rank.steps, memory);
-        }
-        comm.barrier();
-        return pass(comm, rank.steps, memory);
-      } catch (RuntimeException | Error e) {
-        firstFailure.compareAndSet(null, e);
-        comm.abort(e);
-      }
-    } catch (RuntimeException | Error e) {
-      firstFailure.compareAndSet(null, e);
-      id.close();
-    }
-    return new Times();
+    options.put(SettingsTable.HOST_ID.name(), "server" + trace.server);
+    options.put(SettingsTable.SUPERPOD_ID.name(), "superpod" + trace.superpod);
+    return options;
   }
 
-  static Times pass(Communicator comm, List<Step> steps, Arenas memory) {
+  private Times runRank(Communicator comm, int warmUps) {
+    List<ReplayStep> steps = recording.ranks().get(comm.rank()).steps;
+    try (ReplayBuffers memory = buffers.get(comm.rank())) {
+      for (int i = 0; i < warmUps; i++) {
+        runSteps(comm, steps, memory);
+      }
+      comm.barrier();
+      return runSteps(comm, steps, memory);
+    }
+  }
+
+  static Times runSteps(Communicator comm, List<ReplayStep> steps, ReplayBuffers memory) {
     long[] nanos = new long[steps.size()];
     for (int i = 0; i < nanos.length; i++) {
-      Step step = steps.get(i);
+      ReplayStep step = steps.get(i);
       List<List<Buffer>> buffers = memory.buffersFor(step);
       Runnable calls = () -> make(comm, step, buffers);
       long start = System.nanoTime();
@@ -151,14 +127,14 @@ final class Rerun {
           case ASYNC -> comm.async(calls).await();
         }
       } catch (IllegalArgumentException e) {
-        throw new BadTraceException(step.calls().get(0).place(), String.valueOf(e.getMessage()));
+        throw new BadTraceException(step.calls().get(0).line(), String.valueOf(e.getMessage()));
       }
       nanos[i] = System.nanoTime() - start;
     }
     return Times.of(steps, nanos);
   }
 
-  private static void make(Communicator comm, Step step, List<List<Buffer>> buffers) {
+  private static void make(Communicator comm, ReplayStep step, List<List<Buffer>> buffers) {
     for (int i = 0; i < buffers.size(); i++) {
       step.calls().get(i).call().make(comm, buffers.get(i));
     }

@@ -7,12 +7,15 @@ import java.util.Locale;
 import java.util.LongSummaryStatistics;
 import java.util.Map;
 
-/** How long the steps took. Steps that are alike share a row, which shows their slowest rank. */
+/**
+ * The table of how long the steps took. Steps with the same title share a row, which shows their
+ * slowest rank.
+ */
 final class Times {
   private final Map<String, LongSummaryStatistics> rows = new LinkedHashMap<>();
   private long totalNanos;
 
-  static Times of(List<Step> steps, long[] nanos) {
+  static Times of(List<ReplayStep> steps, long[] nanos) {
     Times times = new Times();
     for (int i = 0; i < nanos.length; i++) {
       times

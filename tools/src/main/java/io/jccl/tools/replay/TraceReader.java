@@ -26,7 +26,10 @@ final class TraceReader {
   private static final long MOST_BYTES = (long) MOST_MIB << 20;
   private static final String MARK = "] JCCL TRACE ";
 
-  /** Enough for {@code :pid:tid [rank}. A launcher may have put anything before that. */
+  /**
+   * The search starts this far before the mark, which is enough for {@code :pid:tid [rank}. A
+   * launcher may have put anything before that.
+   */
   private static final int ORIGIN_CHARS = 48;
 
   private static final Pattern LINE =
@@ -61,7 +64,7 @@ final class TraceReader {
   }
 
   private void readFile(Path file) {
-    // A pipe has no length until it is read.
+    // A pipe has no length until it is read, so the limit is checked while reading too.
     try (BoundedInputStream in =
             BoundedInputStream.builder()
                 .setInputStream(Files.newInputStream(file))
@@ -71,7 +74,7 @@ final class TraceReader {
       int number = 0;
       for (String line = lines.readLine(); line != null; line = lines.readLine()) {
         checkSize(bytes + in.getCount());
-        readLine(line, new Place(file, ++number));
+        readLine(line, new LogLine(file, ++number));
       }
       bytes += in.getCount();
     } catch (IOException e) {
@@ -79,7 +82,7 @@ final class TraceReader {
     }
   }
 
-  private void readLine(String text, Place place) {
+  private void readLine(String text, LogLine place) {
     int mark = text.indexOf(MARK);
     if (mark < 0) {
       return;

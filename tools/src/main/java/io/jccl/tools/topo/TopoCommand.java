@@ -29,7 +29,7 @@ import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
 
-/** Shows a topology as tables, as one path, or as a picture. */
+/** {@code jccl topo}: shows a topology as tables, as one path, or as a picture. */
 @Command(
     name = "topo",
     description =
@@ -77,7 +77,7 @@ public final class TopoCommand implements Callable<Integer> {
     if (svg != null) {
       draw(topology, svg);
     } else if (ends.isEmpty()) {
-      out.print(new Tables(topology, settings).text(cell));
+      out.print(new TopologyTables(topology, settings).text(cell));
     }
     out.flush();
     return ExitCode.OK;
@@ -129,7 +129,7 @@ public final class TopoCommand implements Callable<Integer> {
     String source = file == null ? "This machine" : String.valueOf(file.getFileName());
     try {
       Files.writeString(
-          target, Picture.of(topology, topology.name().isEmpty() ? source : topology.name()));
+          target, TopologySvg.of(topology, topology.name().isEmpty() ? source : topology.name()));
     } catch (IOException e) {
       throw new IOException("Cannot write the picture to " + target + ": " + e, e);
     }

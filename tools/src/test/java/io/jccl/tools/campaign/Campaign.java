@@ -22,7 +22,7 @@ public final class Campaign {
     for (long seed = Long.parseLong(arguments[2]); outcomes.size() < faults; seed++) {
       Round round = Round.of(seed);
       try {
-        Outcome outcome = new Trial(round, hosts).run();
+        Outcome outcome = new RoundRun(round, hosts).run();
         outcome.judge();
         outcomes.add(outcome);
       } catch (AssertionError e) {

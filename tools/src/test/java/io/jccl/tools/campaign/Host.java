@@ -12,7 +12,7 @@ import java.util.concurrent.BlockingQueue;
 final class Host {
   private static final Gson JSON = new Gson();
 
-  record Heard(Host host, Event event) {}
+  record Heard(Host host, WorkerEvent event) {}
 
   final int number;
   boolean idle;
@@ -54,10 +54,10 @@ final class Host {
           .inputReader()
           .lines()
           .filter(line -> line.startsWith("{") && line.endsWith("\"}"))
-          .forEach(line -> events.add(new Heard(this, JSON.fromJson(line, Event.class))));
+          .forEach(line -> events.add(new Heard(this, JSON.fromJson(line, WorkerEvent.class))));
     } finally {
       int status = process.onExit().join().exitValue();
-      events.add(new Heard(this, Event.of(Event.Type.EXITED, -1, "status " + status)));
+      events.add(new Heard(this, WorkerEvent.of(WorkerEvent.Type.EXITED, -1, "status " + status)));
     }
   }
 

@@ -35,13 +35,16 @@ final class Hosts {
     return taken;
   }
 
-  /** Null if nothing happens until then. Throws on what is wrong whatever the fault. */
+  /**
+   * Returns the next event, or null if none comes in time. Throws on an event that no fault
+   * excuses.
+   */
   Heard next(long untilNanos) throws IOException, InterruptedException {
     Heard heard = events.poll(untilNanos - System.nanoTime(), TimeUnit.NANOSECONDS);
     if (heard == null) {
       return null;
     }
-    Event event = heard.event();
+    WorkerEvent event = heard.event();
     int number = heard.host().number;
     switch (event.type()) {
       case BROKEN -> throw new AssertionError("rank " + event.rank() + ": " + event.text());
@@ -62,7 +65,7 @@ final class Hosts {
     return heard;
   }
 
-  /** Into their logs. */
+  /** Makes every worker write its threads' stacks to its log. */
   void dumpThreads() throws InterruptedException {
     hosts.forEach(host -> host.signal("QUIT"));
     Thread.sleep(1_000);

@@ -1,12 +1,12 @@
 package io.jccl.tools.campaign;
 
-import io.jccl.tools.campaign.Event.Type;
 import io.jccl.tools.campaign.Round.Kind;
+import io.jccl.tools.campaign.WorkerEvent.Type;
 import java.util.List;
 import java.util.regex.Pattern;
 
 /** How a round's ranks ended, and whether that is what JCCL promises. */
-record Outcome(Round round, long struckNanos, List<Event> ends) {
+record Outcome(Round round, long struckNanos, List<WorkerEvent> ends) {
   private static final double PROMISED_SECONDS = 5;
   private static final Pattern RANK = Pattern.compile("rank (\\d+)");
 
@@ -30,7 +30,7 @@ record Outcome(Round round, long struckNanos, List<Event> ends) {
     if (finished() && (kind.isHarmless() || kind.isCut())) {
       return;
     }
-    for (Event end : ends) {
+    for (WorkerEvent end : ends) {
       // A cut may strike the last call of a job that is finishing.
       boolean mayFinish = kind.isCut() && end.type() == Type.FINISHED;
       if (!mayFinish && (end.type() != Type.FAILED || !namesTheFault(end))) {
@@ -42,7 +42,7 @@ record Outcome(Round round, long struckNanos, List<Event> ends) {
     }
   }
 
-  private boolean namesTheFault(Event end) {
+  private boolean namesTheFault(WorkerEvent end) {
     List<Integer> named =
         RANK.matcher(end.text().lines().findFirst().orElseThrow())
             .results()

@@ -14,7 +14,7 @@ import java.util.stream.IntStream;
  * @param processOf each rank's process, numbered from 0
  * @param call the call at which the victim throws or differs, or after which the fault's timer
  *     starts
- * @param inStartUp whether the timer starts when the victim has reached the meeting point instead
+ * @param inStartUp whether the timer starts when the victim has reached the rendezvous instead
  * @param other the rank at the far end of a cut
  */
 record Round(

@@ -1,9 +1,7 @@
 package io.jccl.tools.campaign;
 
 import com.google.gson.Gson;
-import io.jccl.Communicator;
-import io.jccl.UniqueId;
-import io.jccl.spi.Launcher;
+import io.jccl.internal.launch.ThreadCluster;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -18,7 +16,7 @@ public final class Worker {
 
   private Worker() {}
 
-  static void tell(Event event) {
+  static void tell(WorkerEvent event) {
     System.out.println(JSON.toJson(event));
   }
 
@@ -26,7 +24,7 @@ public final class Worker {
     warmUp();
     Leftovers leftovers = new Leftovers();
     List<WorkerRank> ranks = new ArrayList<>();
-    tell(Event.of(Event.Type.IDLE, -1, ""));
+    tell(WorkerEvent.of(WorkerEvent.Type.IDLE, -1, ""));
     for (Scanner orders = new Scanner(System.in); orders.hasNext(); ) {
       switch (orders.next()) {
         case "start" -> {
@@ -40,7 +38,7 @@ public final class Worker {
         case "finish" -> ranks.forEach(WorkerRank::finish);
         default -> {
           ranks.clear();
-          tell(Event.of(Event.Type.IDLE, -1, String.join(", ", leftovers.await())));
+          tell(WorkerEvent.of(WorkerEvent.Type.IDLE, -1, String.join(", ", leftovers.await())));
         }
       }
     }
@@ -55,19 +53,13 @@ public final class Worker {
             "JCCL_TLS", "1",
             "MCCL_P2P_DISABLE", "1",
             "MCCL_SHM_DISABLE", "1");
-    try (UniqueId id = UniqueId.create(options, Launcher.NONE)) {
-      Thread peer = new Thread(() -> barrier(id, 1, options));
-      peer.start();
-      barrier(id, 0, options);
-      peer.join();
-    }
+    new ThreadCluster<>(ThreadCluster.noInputs(2), options)
+        .runUnwrapped(
+            (rank, none) -> {
+              rank.communicator().barrier();
+              return null;
+            });
     // Lets the last sockets close, so that they do not count as there from the start.
     Thread.sleep(20);
-  }
-
-  private static void barrier(UniqueId id, int rank, Map<String, String> options) {
-    try (Communicator comm = Communicator.join(id.encode(), rank, 2, options)) {
-      comm.barrier();
-    }
   }
 }

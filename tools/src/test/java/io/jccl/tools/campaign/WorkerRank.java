@@ -4,8 +4,8 @@ import io.jccl.Communicator;
 import io.jccl.JcclException;
 import io.jccl.ReduceOp;
 import io.jccl.spi.Launcher;
-import io.jccl.tools.campaign.Event.Type;
 import io.jccl.tools.campaign.Round.Kind;
+import io.jccl.tools.campaign.WorkerEvent.Type;
 import java.util.HashMap;
 import java.util.Map;
 import org.apache.commons.lang3.StringUtils;
@@ -21,7 +21,7 @@ final class WorkerRank extends Thread implements Launcher {
   private final boolean isVictim;
   private volatile Communicator comm;
   private volatile boolean finishing;
-  private boolean met;
+  private boolean isJoining;
 
   WorkerRank(Round round, int rank, String id) {
     super("rank-" + rank);
@@ -34,21 +34,21 @@ final class WorkerRank extends Thread implements Launcher {
   /** Nobody can miss a rank that has not yet announced itself. A wait for the answer polls this. */
   @Override
   public boolean isCancelled() {
-    if (isVictim && round.inStartUp() && !met && isWaitingAtTheMeetingPoint()) {
-      met = true;
-      tell(Type.MET, "");
+    if (isVictim && round.inStartUp() && !isJoining && isWaitingAtTheRendezvous()) {
+      isJoining = true;
+      tell(Type.JOINING, "");
     }
     return false;
   }
 
-  private static boolean isWaitingAtTheMeetingPoint() {
+  private static boolean isWaitingAtTheRendezvous() {
     return StackWalker.getInstance()
         .walk(
             frames -> frames.anyMatch(frame -> frame.toString().contains("RendezvousClient.ask")));
   }
 
   private void tell(Type type, String text) {
-    Worker.tell(Event.of(type, rank, text));
+    Worker.tell(WorkerEvent.of(type, rank, text));
   }
 
   void finish() {
@@ -70,7 +70,7 @@ final class WorkerRank extends Thread implements Launcher {
   public void run() {
     Map<String, String> options = new HashMap<>(round.options());
     options.put("JCCL_HOST_ID", "server" + round.serverOf().get(rank));
-    Event end;
+    WorkerEvent end;
     try (Communicator joined = Communicator.join(id, rank, round.size(), options, this)) {
       comm = joined;
       end = makeCalls();
@@ -81,7 +81,7 @@ final class WorkerRank extends Thread implements Launcher {
   }
 
   /** The event is timed before closing, which may wait for a frozen peer's goodbye. */
-  private Event makeCalls() {
+  private WorkerEvent makeCalls() {
     try {
       int number = 0;
       do {
@@ -89,7 +89,7 @@ final class WorkerRank extends Thread implements Launcher {
           makeCall(number);
         }
       } while (!voteToFinish());
-      return Event.of(
+      return WorkerEvent.of(
           Type.FINISHED, rank, StringUtils.substringBetween(comm.describe(), "over ", " with"));
     } catch (RuntimeException e) {
       comm.abort(e);
@@ -98,7 +98,7 @@ final class WorkerRank extends Thread implements Launcher {
   }
 
   private void makeCall(int number) {
-    Call call = Call.of(round.seed(), number, round.size());
+    SeededCall call = SeededCall.of(round.seed(), number, round.size());
     if (isVictim && number == round.call()) {
       tell(Type.ARRIVED, "");
       if (round.kind() == Kind.EXCEPTION) {
@@ -106,7 +106,8 @@ final class WorkerRank extends Thread implements Launcher {
         comm.abort(new IllegalStateException("on purpose"));
       } else if (round.kind() == Kind.MISMATCH) {
         tell(Type.STRUCK, "");
-        boolean outOfOrder = round.delayMicros() % 5 == 0 && call.operator() != Call.Operator.SHIFT;
+        boolean outOfOrder =
+            round.delayMicros() % 5 == 0 && call.operator() != SeededCall.CallType.SHIFT;
         if (outOfOrder) {
           comm.barrier();
         } else {
@@ -123,17 +124,17 @@ final class WorkerRank extends Thread implements Launcher {
     return vote[0] == 1;
   }
 
-  private Event eventOf(Throwable error) {
+  private WorkerEvent eventOf(Throwable error) {
     long now = System.nanoTime();
     if (error instanceof JcclException failure) {
       int blamed = failure.rank().orElse(-1);
-      return new Event(
+      return new WorkerEvent(
           Type.FAILED, rank, now, failure.reason().name(), blamed, failure.getMessage());
     }
     boolean closedUnderIt =
         isVictim && round.kind() == Kind.CLOSE && error instanceof IllegalStateException;
     return closedUnderIt
-        ? new Event(Type.FAILED, rank, now, "ABORTED", rank, "rank " + rank + ": " + error)
-        : Event.of(Type.BROKEN, rank, ExceptionUtils.getStackTrace(error));
+        ? new WorkerEvent(Type.FAILED, rank, now, "ABORTED", rank, "rank " + rank + ": " + error)
+        : WorkerEvent.of(Type.BROKEN, rank, ExceptionUtils.getStackTrace(error));
   }
 }

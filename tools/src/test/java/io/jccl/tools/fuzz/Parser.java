@@ -3,7 +3,7 @@ package io.jccl.tools.fuzz;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.management.ThreadMXBean;
-import io.jccl.transports.bootstrap.Wire;
+import io.jccl.transports.bootstrap.BootstrapParsers;
 import java.lang.management.ManagementFactory;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -13,9 +13,9 @@ import java.util.concurrent.Callable;
  * own words, and in bounded memory.
  */
 public enum Parser {
-  MESSAGE(Wire::messages, Wire::readMessage, 1),
-  STREAM(Wire::streams, Wire::readStream, 1),
-  UNIQUE_ID(Wire::ids, Wire::readId, 1),
+  MESSAGE(BootstrapParsers::messages, BootstrapParsers::readMessage, 1),
+  STREAM(BootstrapParsers::streams, BootstrapParsers::readStream, 1),
+  UNIQUE_ID(BootstrapParsers::ids, BootstrapParsers::readId, 1),
   SETTING(Texts::settings, Texts::readSetting, 8),
   CONF_FILE(Texts::confFiles, Texts::readConfFile, 32),
   TOPOLOGY(Texts::topologies, Texts::readTopology, 8),

@@ -7,7 +7,7 @@ import io.jccl.Buffer;
 import io.jccl.ElementType;
 import io.jccl.ReduceOp;
 import io.jccl.tools.Main;
-import io.jccl.tools.perf.Workload.Origin;
+import io.jccl.tools.perf.Workload.InputPart;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -71,18 +71,19 @@ class PerfCommandTest {
     Run run = perf("allgather --ranks 2 -b 1M -e 3M -d half -J " + file);
     assertPassed(run);
     assertThat(run.out()).contains("over SHM");
-    Report.Document document = new Gson().fromJson(Files.readString(file), Report.Document.class);
+    PerfReport.Document document =
+        new Gson().fromJson(Files.readString(file), PerfReport.Document.class);
     assertThat(document.results())
-        .map(Report.Row::count)
+        .map(PerfReport.Row::count)
         .containsExactly(1L << 18, 2L << 18, 3L << 18);
-    Report.Figures figures = document.results().get(0).inPlace();
+    PerfReport.Measurement figures = document.results().get(0).inPlace();
     assertThat(figures.algbw())
         .isEqualTo((1 << 20) / figures.time() / 1e3)
         .isEqualTo(2 * figures.busbw());
   }
 
   @Test
-  void ranksThatAreStartedApartMeetThroughAFile(@TempDir Path folder) {
+  void ranksThatAreStartedApartJoinThroughAFile(@TempDir Path folder) {
     String common = "broadcast --ranks 2 --sizes 4K -r all --join " + folder.resolve("id");
     CompletableFuture<Run> other = CompletableFuture.supplyAsync(() -> perf(common + " --rank 1"));
     Run first = perf(common + " --rank 0");
@@ -140,10 +141,10 @@ class PerfCommandTest {
     TestData data = new TestData(ElementType.FLOAT32, ReduceOp.MAX, 2);
     float[] values = new float[20_000];
     data.fill(Buffer.of(values), 1);
-    assertThat(data.countWrong(Buffer.of(values), new Origin(1, 0))).isZero();
-    assertThat(data.countWrong(Buffer.of(values), new Origin(0, 0))).isGreaterThan(19_000);
-    assertThat(data.countWrong(Buffer.of(values), new Origin(1, 1))).isGreaterThan(19_000);
+    assertThat(data.countWrong(Buffer.of(values), new InputPart(1, 0))).isZero();
+    assertThat(data.countWrong(Buffer.of(values), new InputPart(0, 0))).isGreaterThan(19_000);
+    assertThat(data.countWrong(Buffer.of(values), new InputPart(1, 1))).isGreaterThan(19_000);
     values[19_999] = Float.NaN;
-    assertThat(data.countWrong(Buffer.of(values), new Origin(1, 0))).isOne();
+    assertThat(data.countWrong(Buffer.of(values), new InputPart(1, 0))).isOne();
   }
 }

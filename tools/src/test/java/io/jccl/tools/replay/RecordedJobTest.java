@@ -9,18 +9,15 @@ import io.jccl.Buffer;
 import io.jccl.Communicator;
 import io.jccl.Handle;
 import io.jccl.ReduceOp;
-import io.jccl.UniqueId;
+import io.jccl.internal.launch.ThreadCluster;
 import io.jccl.internal.schedule.Operator;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Phaser;
 import java.util.function.Consumer;
-import java.util.stream.IntStream;
+import java.util.function.IntFunction;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -34,26 +31,25 @@ class RecordedJobTest {
   /** Ranks 0 and 2 are one server. They share a file, and rank 1 has its own. */
   private List<Path> record(String name, Consumer<Communicator> body) {
     List<Path> files = List.of(folder.resolve(name + "-even"), folder.resolve(name + "-odd"));
-    try (UniqueId id = UniqueId.create()) {
-      IntStream.range(0, 3)
-          .mapToObj(
-              rank ->
-                  CompletableFuture.runAsync(
-                      () -> {
-                        Map<String, String> options = new HashMap<>();
-                        options.put("MCCL_DEBUG", "TRACE");
-                        options.put("MCCL_DEBUG_FILE", files.get(rank % 2).toString());
-                        options.put("JCCL_HOST_ID", "host " + rank % 2);
-                        options.put("MCCL_ALGO", "ring, pairwise");
-                        options.put("HCCL_DETERMINISTIC", "true");
-                        try (var comm = Communicator.join(id.encode(), rank, 3, options)) {
-                          body.accept(comm);
-                        }
-                      },
-                      work -> new Thread(work).start()))
-          .toList()
-          .forEach(CompletableFuture::join);
-    }
+    IntFunction<Map<String, String>> options =
+        rank ->
+            Map.of(
+                "MCCL_DEBUG",
+                "TRACE",
+                "MCCL_DEBUG_FILE",
+                files.get(rank % 2).toString(),
+                "JCCL_HOST_ID",
+                "host " + rank % 2,
+                "MCCL_ALGO",
+                "ring, pairwise",
+                "HCCL_DETERMINISTIC",
+                "true");
+    new ThreadCluster<>(ThreadCluster.noInputs(3), Map.of(), options)
+        .runUnwrapped(
+            (rank, none) -> {
+              body.accept(rank.communicator());
+              return null;
+            });
     return files;
   }
 
@@ -117,9 +113,9 @@ class RecordedJobTest {
         record(
             "again",
             comm -> {
-              List<Step> steps = ranks.get(comm.rank()).steps;
-              try (Arenas memory = new Arenas(steps)) {
-                Rerun.pass(comm, steps, memory);
+              List<ReplayStep> steps = ranks.get(comm.rank()).steps;
+              try (ReplayBuffers memory = new ReplayBuffers(steps)) {
+                Rerun.runSteps(comm, steps, memory);
               }
             });
     for (int rank = 0; rank < 3; rank++) {
@@ -175,13 +171,10 @@ class RecordedJobTest {
 
   @Test
   void theCallThatFailedIsInTheTraceAndIsFound() {
-    Phaser joined = new Phaser(3);
     List<Path> files =
         record(
             "job",
             comm -> {
-              // No rank may fail while another is still joining.
-              joined.arriveAndAwaitAdvance();
               int[] data = new int[comm.rank() == 1 ? 5 : 4];
               assertThatThrownBy(() -> comm.allReduce(data, ReduceOp.SUM));
             });

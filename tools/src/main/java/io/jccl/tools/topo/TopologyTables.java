@@ -17,8 +17,11 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 
-/** A topology as text: the matrix of paths, the devices, and what each GPU would use. */
-final class Tables {
+/**
+ * Prints a topology as text: the matrix of paths, the devices, and the NIC and peers that each GPU
+ * would use.
+ */
+final class TopologyTables {
   private static final String LEGEND =
       """
       LOC itself   NVL by NVLink   PIX through one PCI switch   PXB through several
@@ -28,7 +31,7 @@ final class Tables {
   private final Topology topology;
   private final DirectAccess access;
 
-  Tables(Topology topology, Settings settings) {
+  TopologyTables(Topology topology, Settings settings) {
     this.topology = topology;
     this.access = new DirectAccess(topology, settings);
   }
@@ -71,7 +74,7 @@ final class Tables {
                       cpu.name(),
                       topology.route(device, cpu).bandwidthText(),
                       CpuMasks.formatList(cpu.cores()))
-                  .map(Tables::orDash)));
+                  .map(TopologyTables::orDash)));
     }
     return aligned(rows);
   }

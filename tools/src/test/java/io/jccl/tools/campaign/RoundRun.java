@@ -5,9 +5,9 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.jccl.UniqueId;
 import io.jccl.spi.Launcher;
-import io.jccl.tools.campaign.Event.Type;
 import io.jccl.tools.campaign.Host.Heard;
 import io.jccl.tools.campaign.Round.Kind;
+import io.jccl.tools.campaign.WorkerEvent.Type;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -21,7 +21,7 @@ import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
 
 /** Runs one round: starts the job, strikes, waits for all ranks to end, and cleans up. */
-final class Trial {
+final class RoundRun {
   private static final long HANG_NANOS = SECONDS.toNanos(30);
   private static final Path SHM = Path.of("/dev/shm");
   private static final Path FILLER = SHM.resolve("filler");
@@ -30,10 +30,10 @@ final class Trial {
   private final Hosts pool;
   private final List<Host> hosts;
   private final Host victim;
-  private final Map<Type, Event> signs = new EnumMap<>(Type.class);
-  private final Map<Integer, Event> ends = new TreeMap<>();
+  private final Map<Type, WorkerEvent> signs = new EnumMap<>(Type.class);
+  private final Map<Integer, WorkerEvent> ends = new TreeMap<>();
 
-  Trial(Round round, Hosts pool) throws IOException, InterruptedException {
+  RoundRun(Round round, Hosts pool) throws IOException, InterruptedException {
     this.round = round;
     this.pool = pool;
     this.hosts = pool.take(round.processes());
@@ -61,7 +61,7 @@ final class Trial {
     String order = "start " + round.seed() + " %s " + id;
     victim.order(order.formatted(hosts.indexOf(victim)));
     if (round.inStartUp()) {
-      await("the victim to join", () -> signs.containsKey(Type.MET));
+      await("the victim to join", () -> signs.containsKey(Type.JOINING));
     }
     hosts.stream()
         .filter(host -> host != victim)
@@ -158,7 +158,7 @@ final class Trial {
       if (heard == null) {
         return false;
       }
-      Event event = heard.event();
+      WorkerEvent event = heard.event();
       if (event.type() == Type.FINISHED || event.type() == Type.FAILED) {
         ends.put(event.rank(), event);
       } else if (heard.host() == victim) {

@@ -6,12 +6,12 @@ package io.jccl.tools.campaign;
  * @param nanos when; the clock is the same in all processes of a machine
  * @param blamed the rank that a failure names as at fault, or -1
  */
-record Event(Type type, int rank, long nanos, String reason, int blamed, String text) {
+record WorkerEvent(Type type, int rank, long nanos, String reason, int blamed, String text) {
   enum Type {
     /** The worker has no job. The text lists what the last one left behind. */
     IDLE,
-    /** The meeting point knows the victim. */
-    MET,
+    /** The victim has announced itself at the rendezvous. */
+    JOINING,
     /** The victim has come to the round's call. */
     ARRIVED,
     /** The victim has done its own harm. */
@@ -25,7 +25,7 @@ record Event(Type type, int rank, long nanos, String reason, int blamed, String 
     EXITED
   }
 
-  static Event of(Type type, int rank, String text) {
-    return new Event(type, rank, System.nanoTime(), "", -1, text);
+  static WorkerEvent of(Type type, int rank, String text) {
+    return new WorkerEvent(type, rank, System.nanoTime(), "", -1, text);
   }
 }

@@ -2,8 +2,8 @@ package io.jccl.tools.replay;
 
 import java.nio.file.Path;
 
-/** A line of a log. */
-record Place(Path file, int line) {
+/** The position of a line in a log file, for messages. */
+record LogLine(Path file, int line) {
   @Override
   public String toString() {
     return file + ":" + line;

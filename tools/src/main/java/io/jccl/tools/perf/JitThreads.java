@@ -6,13 +6,16 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.stream.Stream;
 
-/** The JIT's threads. The JVM tells of a compilation only when it ends, which can take a second. */
-final class Compilers {
-  private Compilers() {}
+/**
+ * Finds out from Linux whether a thread of the JIT compiler is running. The JVM itself reports a
+ * compilation only when it ends, which can take a second.
+ */
+final class JitThreads {
+  private JitThreads() {}
 
-  static boolean areAtWork() {
+  static boolean areCompiling() {
     try (Stream<Path> threads = Files.list(Path.of("/proc/self/task"))) {
-      return threads.anyMatch(Compilers::isCompiling);
+      return threads.anyMatch(JitThreads::isCompiling);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

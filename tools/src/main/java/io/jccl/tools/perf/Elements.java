@@ -3,11 +3,14 @@ package io.jccl.tools.perf;
 import io.jccl.ElementType;
 import java.nio.ByteBuffer;
 
-/** Writes and reads elements of any type as doubles, in plain Java, apart from the kernels. */
-final class Numbers {
-  private Numbers() {}
+/**
+ * Writes and reads single elements of any type. It is plain Java, so that the check of a result
+ * shares no code with the kernels that it checks.
+ */
+final class Elements {
+  private Elements() {}
 
-  /** For a small whole number that is not negative, which every type holds exactly. */
+  /** Writes a value, which must be so small and not negative that every type holds it exactly. */
   static void put(ByteBuffer bytes, ElementType type, int value) {
     int floatBits = Float.floatToIntBits(value);
     switch (type) {
@@ -39,7 +42,7 @@ final class Numbers {
     return bits < 0 ? -magnitude : magnitude;
   }
 
-  /** The most that one rounding to the type can change a value, as a share of it. */
+  /** Returns the largest relative error of one rounding to the type. */
   static double roundingError(ElementType type) {
     return switch (type) {
       case FLOAT16 -> 0x1p-11;

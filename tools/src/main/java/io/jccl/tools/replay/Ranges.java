@@ -4,43 +4,46 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/** The ranges of one buffer of a collective, in elements. */
-final class Parts {
+/** The ranges of one buffer that a collective reads or writes, in elements. */
+final class Ranges {
   final long[] counts;
   final long[] offsets;
   private final long length;
 
-  private Parts(long[] counts, long[] offsets) {
+  private Ranges(long[] counts, long[] offsets) {
     this.counts = counts;
     this.offsets = offsets;
     this.length =
         IntStream.range(0, counts.length).mapToLong(i -> offsets[i] + counts[i]).max().orElse(0);
   }
 
-  /** One range, from the start. */
-  static Parts whole(long count) {
-    return new Parts(new long[] {count}, new long[1]);
+  /** Returns one range that begins at the start of the buffer. */
+  static Ranges whole(long count) {
+    return new Ranges(new long[] {count}, new long[1]);
   }
 
-  /** As a V operator lists them for its {@code input} or {@code output}. */
-  static Parts listed(Fields fields, String side, int size) {
-    return new Parts(
+  /**
+   * Reads the ranges that a V operator's line lists for a side, which is {@code input} or {@code
+   * output}.
+   */
+  static Ranges listed(Fields fields, String side, int size) {
+    return new Ranges(
         toArray(fields.counts(side + ".counts", size)),
         toArray(fields.counts(side + ".offsets", size)));
   }
 
-  /** Ranges that lie one after another. */
-  static Parts packed(long[] counts) {
+  /** Returns ranges that follow each other with no gap. */
+  static Ranges packed(long[] counts) {
     long[] offsets = new long[counts.length];
     Arrays.setAll(offsets, i -> i == 0 ? 0 : offsets[i - 1] + counts[i - 1]);
-    return new Parts(counts, offsets);
+    return new Ranges(counts, offsets);
   }
 
   static long[] toArray(List<Long> numbers) {
     return numbers.stream().mapToLong(Long::longValue).toArray();
   }
 
-  /** The shortest buffer that holds them all. */
+  /** Returns the length of the shortest buffer that holds all the ranges. */
   long length() {
     return length;
   }

@@ -7,14 +7,18 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** One rank's made-up data: zeros, in just enough memory of each kind for its largest step. */
-final class Arenas implements AutoCloseable {
-  /** A buffer that a call wants. */
-  record Need(ElementType type, long count, boolean onHeap) {
+/**
+ * The memory with which one rank replays its calls. It holds zeros. There is one allocation for
+ * each element type on and off the heap, just large enough for the largest step, and each call gets
+ * slices of it.
+ */
+final class ReplayBuffers implements AutoCloseable {
+  /** Describes a buffer that a call needs. */
+  record BufferSpec(ElementType type, long count, boolean onHeap) {
     static final List<String> MEMORIES = List.of("heap", "offheap");
 
-    static Need of(ElementType type, long count, String memory) {
-      return new Need(type, Math.min(count, Fields.MOST_ELEMENTS), memory.equals("heap"));
+    static BufferSpec of(ElementType type, long count, String memory) {
+      return new BufferSpec(type, Math.min(count, Fields.MOST_ELEMENTS), memory.equals("heap"));
     }
 
     private Kind kind() {
@@ -27,38 +31,44 @@ final class Arenas implements AutoCloseable {
   private final Map<Kind, Long> counts = new HashMap<>();
   private final Map<Kind, Buffer> memory = new HashMap<>();
 
-  /** Allocates nothing yet. */
-  Arenas(List<Step> steps) {
-    for (Step step : steps) {
+  /**
+   * Only adds up the sizes, so that they can be checked against a limit before anything is
+   * allocated.
+   */
+  ReplayBuffers(List<ReplayStep> steps) {
+    for (ReplayStep step : steps) {
       Map<Kind, Long> wanted = new HashMap<>();
-      for (Made made : step.calls()) {
-        made.call().needs().forEach(need -> wanted.merge(need.kind(), need.count(), Arenas::sum));
+      for (TracedCall traced : step.calls()) {
+        traced
+            .call()
+            .bufferSpecs()
+            .forEach(spec -> wanted.merge(spec.kind(), spec.count(), ReplayBuffers::sum));
       }
       wanted.forEach((kind, count) -> counts.merge(kind, count, Math::max));
     }
   }
 
-  /** Stops at a count that is past every limit, so that it cannot overflow. */
+  /** The sum saturates at a count that is past every limit, so it cannot overflow. */
   private static long sum(long one, long other) {
     return Math.min(one + other, Fields.MOST_ELEMENTS);
   }
 
   long bytes() {
     return counts.entrySet().stream()
-        .mapToLong(arena -> arena.getKey().type().bytes() * arena.getValue())
+        .mapToLong(allocation -> allocation.getKey().type().bytes() * allocation.getValue())
         .sum();
   }
 
-  /** The buffers for each call of a step. None overlap, since the calls run together. */
-  List<List<Buffer>> buffersFor(Step step) {
+  /** Returns the buffers of each call of a step. None overlap, since the calls run together. */
+  List<List<Buffer>> buffersFor(ReplayStep step) {
     Map<Kind, Long> used = new HashMap<>();
     List<List<Buffer>> all = new ArrayList<>();
-    for (Made made : step.calls()) {
+    for (TracedCall traced : step.calls()) {
       List<Buffer> buffers = new ArrayList<>();
-      for (Need need : made.call().needs()) {
-        long end = used.merge(need.kind(), need.count(), Long::sum);
-        Buffer arena = memory.computeIfAbsent(need.kind(), this::allocate);
-        buffers.add(arena.slice(end - need.count(), need.count()));
+      for (BufferSpec spec : traced.call().bufferSpecs()) {
+        long end = used.merge(spec.kind(), spec.count(), Long::sum);
+        Buffer allocation = memory.computeIfAbsent(spec.kind(), this::allocate);
+        buffers.add(allocation.slice(end - spec.count(), spec.count()));
       }
       all.add(buffers);
     }

@@ -17,7 +17,7 @@ import org.apache.commons.text.StringEscapeUtils;
  * Draws a topology as SVG. The PCI tree grows from the NUMA nodes on the left, with a row for each
  * leaf, so that labels never overlap. Links between CPUs run left of it, and NVLinks right.
  */
-final class Picture {
+final class TopologySvg {
   private static final int MARGIN = 24;
   private static final int TOP = 72;
   private static final int LEFT = 100;
@@ -47,29 +47,29 @@ final class Picture {
       .CARD, .NIC { fill: #ffedd5; stroke: #ea580c }
       """;
 
-  /** The middle of a box's left edge. */
-  private record Spot(int x, int y) {
+  /** The point by which a box is placed, which is the middle of its left edge. */
+  private record Anchor(int x, int y) {
     int right() {
       return x + BOX_WIDTH;
     }
   }
 
   private final Topology topology;
-  private final Map<Device, Spot> spots = new LinkedHashMap<>();
+  private final Map<Device, Anchor> anchors = new LinkedHashMap<>();
   private final StringBuilder lines = new StringBuilder();
   private final StringBuilder labels = new StringBuilder();
   private final int leafColumn;
   private int bottom = TOP;
   private int right;
 
-  private Picture(Topology topology) {
+  private TopologySvg(Topology topology) {
     this.topology = topology;
-    leafColumn = topology.all(Kind.CPU).stream().mapToInt(Picture::height).max().orElse(0);
+    leafColumn = topology.all(Kind.CPU).stream().mapToInt(TopologySvg::height).max().orElse(0);
     right = LEFT + leafColumn * COLUMN + BOX_WIDTH;
   }
 
   static String of(Topology topology, String title) {
-    return new Picture(topology).draw(title);
+    return new TopologySvg(topology).draw(title);
   }
 
   private static int height(Device device) {
@@ -108,10 +108,13 @@ final class Picture {
         width, bottom, STYLE, lines, labels);
   }
 
-  /** Draws a branch. GPUs stand in the last column, where nothing is in their NVLinks' way. */
-  private Spot place(Device device, int depth) {
+  /**
+   * Draws a device and all below it. GPUs stand in the last column, so that no box hides their
+   * NVLinks.
+   */
+  private Anchor place(Device device, int depth) {
     List<Device> children = device.children();
-    List<Spot> below = children.stream().map(child -> place(child, depth + 1)).toList();
+    List<Anchor> below = children.stream().map(child -> place(child, depth + 1)).toList();
     int y = bottom + BOX_HEIGHT / 2;
     if (below.isEmpty()) {
       bottom += ROW;
@@ -119,25 +122,25 @@ final class Picture {
       y = (below.get(0).y() + below.get(below.size() - 1).y()) / 2;
     }
     boolean isEnd = device.kind() == Kind.GPU || device.kind() == Kind.NIC;
-    Spot spot = new Spot(LEFT + (isEnd ? leafColumn : depth) * COLUMN, y);
+    Anchor anchor = new Anchor(LEFT + (isEnd ? leafColumn : depth) * COLUMN, y);
     for (int i = 0; i < children.size(); i++) {
-      Spot end = below.get(i);
+      Anchor end = below.get(i);
       DevicePath link = link(device, children.get(i));
-      line(link, "M%d %dh18V%dH%d", spot.right(), spot.y(), end.y(), end.x());
-      width(link, end.x() - 24, end.y() - 4);
+      line(link, "M%d %dh18V%dH%d", anchor.right(), anchor.y(), end.y(), end.x());
+      bandwidthLabel(link, end.x() - 24, end.y() - 4);
     }
-    spots.put(device, spot);
-    box(device, spot.x(), y, BOX_HEIGHT);
-    return spot;
+    anchors.put(device, anchor);
+    box(device, anchor.x(), y, BOX_HEIGHT);
+    return anchor;
   }
 
   /** All NUMA nodes are joined; the picture shows the links between neighbours. */
   private void joinCpus(Device upper, Device lower) {
-    int from = spot(upper).y() + 8;
-    int to = spot(lower).y() - 8;
+    int from = anchor(upper).y() + 8;
+    int to = anchor(lower).y() - 8;
     DevicePath link = link(upper, lower);
     line(link, "M%d %dh-30V%dh30", LEFT, from, to);
-    width(link, LEFT - 46, (from + to) / 2 + 4);
+    bandwidthLabel(link, LEFT - 46, (from + to) / 2 + 4);
   }
 
   private void joinGpus(Device gpu, Device other) {
@@ -145,9 +148,9 @@ final class Picture {
     if (link == null) {
       return;
     }
-    int x = spot(gpu).right();
-    int from = spot(gpu).y();
-    int to = spot(other).y();
+    int x = anchor(gpu).right();
+    int from = anchor(gpu).y();
+    int to = anchor(other).y();
     int bulge = 8 + MOST_BULGE * Math.abs(to - from) / bottom;
     int half = Math.abs(to - from) / 2;
     line(
@@ -164,21 +167,21 @@ final class Picture {
         format(
             "<rect x=\"%d\" y=\"%d\" width=\"24\" height=\"14\" fill=\"white\"/>\n",
             x + bulge - 12, (from + to) / 2 - 7));
-    width(link, x + bulge, (from + to) / 2 + 4);
+    bandwidthLabel(link, x + bulge, (from + to) / 2 + 4);
     right = Math.max(right, x + bulge + MARGIN);
   }
 
-  /** A bar as tall as the GPUs' rows, so that each of their links is straight. */
+  /** Draws the NVSwitch as a bar as tall as the GPUs' rows, so that each link to it is straight. */
   private void addNvSwitch(Device nvSwitch) {
     int x = right + COLUMN - BOX_WIDTH;
     var rows =
-        nvSwitch.links().keySet().stream().mapToInt(gpu -> spot(gpu).y()).summaryStatistics();
+        nvSwitch.links().keySet().stream().mapToInt(gpu -> anchor(gpu).y()).summaryStatistics();
     nvSwitch
         .links()
         .forEach(
             (gpu, link) -> {
-              line(link, "M%d %dH%d", spot(gpu).right(), spot(gpu).y(), x);
-              width(link, x - 24, spot(gpu).y() - 4);
+              line(link, "M%d %dH%d", anchor(gpu).right(), anchor(gpu).y(), x);
+              bandwidthLabel(link, x - 24, anchor(gpu).y() - 4);
             });
     int span = rows.getMax() - rows.getMin();
     box(nvSwitch, x, rows.getMin() + span / 2, span + BOX_HEIGHT);
@@ -209,25 +212,25 @@ final class Picture {
     lines.append(format("<path class=\"%s\" d=\"%s\"/>\n", link.type(), format(path, coordinates)));
   }
 
-  private void width(DevicePath link, int x, int y) {
+  private void bandwidthLabel(DevicePath link, int x, int y) {
     text(x, y, "width " + link.type(), link.bandwidthText(), MOST_LABEL_CHARS);
   }
 
-  /** The only way in for a file's own words. */
+  /** Adds a label. All text from a topology file goes through here, and is escaped. */
   private void text(int x, int y, String style, String words, int mostChars) {
     String escaped = StringEscapeUtils.escapeXml10(StringUtils.abbreviate(words, mostChars));
     labels.append(format("<text class=\"%s\" x=\"%d\" y=\"%d\">%s</text>\n", style, x, y, escaped));
   }
 
-  private Spot spot(Device device) {
-    return Objects.requireNonNull(spots.get(device));
+  private Anchor anchor(Device device) {
+    return Objects.requireNonNull(anchors.get(device));
   }
 
   private static DevicePath link(Device one, Device other) {
     return Objects.requireNonNull(one.links().get(other));
   }
 
-  /** Some locales have digits of their own. */
+  /** Formats in the root locale, since SVG needs ASCII digits and some locales have others. */
   private static String format(String template, Object... values) {
     return String.format(Locale.ROOT, template, values);
   }

@@ -3,8 +3,11 @@ package io.jccl.tools.replay;
 import java.util.List;
 import java.util.Locale;
 
-/** Calls that start together. */
-record Step(Form form, List<Made> calls) {
+/**
+ * Calls of one rank that start together: a single call, or those of one {@code group} or {@code
+ * async}.
+ */
+record ReplayStep(Form form, List<TracedCall> calls) {
   enum Form {
     SINGLE,
     GROUP,

@@ -5,8 +5,8 @@ import io.jccl.internal.gpu.driver.Accelerator;
 import io.jccl.internal.gpu.driver.Accelerator.Memory;
 import io.jccl.internal.gpu.driver.GpuBackend;
 import io.jccl.internal.memory.Allocation;
-import io.jccl.tools.perf.Report.Document;
-import io.jccl.tools.perf.Report.Row;
+import io.jccl.tools.perf.PerfReport.Document;
+import io.jccl.tools.perf.PerfReport.Row;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.Writer;
@@ -22,7 +22,10 @@ import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
-/** Holds float32 all-reduces on GPU 0 to the targets of docs/gpu.md. The GPU bundle runs it. */
+/**
+ * Times float32 all-reduces on GPU 0, and compares them with the project's targets. The bundle of
+ * {@code benchmarks/gpu} runs it.
+ */
 @Command(name = "gpu-benchmark", subcommands = PerfCommand.class)
 public final class GpuBenchmark implements Callable<Integer> {
   private static final String TUNING = "jccl.gpu.";
@@ -43,7 +46,7 @@ public final class GpuBenchmark implements Callable<Integer> {
   private double copyMicros;
   private boolean allMet = true;
 
-  /** With {@code perf} as its first argument it is one of the benchmark's other processes. */
+  /** The other ranks' processes start here too, with {@code perf} as their first argument. */
   public static void main(String[] arguments) {
     System.exit(commandLine().execute(arguments));
   }
@@ -85,7 +88,7 @@ public final class GpuBenchmark implements Callable<Integer> {
     return micros -> 100 * ranks * copyMicros / micros;
   }
 
-  /** By the slower of in place and out of place. */
+  /** Judges a row by the slower of its two times, in place and out of place. */
   private void judge(String name, Row row, String unit, DoubleUnaryOperator score, double least) {
     double worst = score.applyAsDouble(slower(row));
     allMet &= quick || worst >= least;
@@ -123,7 +126,7 @@ public final class GpuBenchmark implements Callable<Integer> {
     return perf("--threads --ranks 2 --sizes 1K -z " + blocking, 500);
   }
 
-  /** Every result is checked. */
+  /** Runs {@code jccl perf}, which also checks every result, and returns its one row. */
   private Row perf(String flags, int calls) throws IOException {
     String effort = quick ? "-n 1" : "--batches 5 -n " + calls;
     if (quick && !flags.contains("--cold")) {
@@ -163,11 +166,11 @@ public final class GpuBenchmark implements Callable<Integer> {
   }
 
   private static double slower(Row row) {
-    return row.figures().mapToDouble(Report.Figures::time).max().orElseThrow();
+    return row.figures().mapToDouble(PerfReport.Measurement::time).max().orElseThrow();
   }
 
   private static String describe(Row row) {
-    Object[] times = row.figures().map(Report.Figures::time).toArray();
+    Object[] times = row.figures().map(PerfReport.Measurement::time).toArray();
     return String.format(Locale.ROOT, "%9.1f us, in place %9.1f us", times);
   }
 

@@ -9,9 +9,9 @@ import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
 
 /** One call of a job, drawn from the job's seed. Its data differs by call, rank and index. */
-record Call(int number, Operator operator, int count, ReduceOp op, int root, boolean floats) {
+record SeededCall(int number, CallType operator, int count, ReduceOp op, int root, boolean floats) {
 
-  enum Operator {
+  enum CallType {
     ALL_REDUCE,
     REDUCE_SCATTER,
     REDUCE,
@@ -25,16 +25,16 @@ record Call(int number, Operator operator, int count, ReduceOp op, int root, boo
 
   /** A call returned, with something other than its result. */
   static final class WrongResult extends RuntimeException {
-    WrongResult(Call call, int index) {
+    WrongResult(SeededCall call, int index) {
       super("a wrong result at index " + index + " of " + call);
     }
   }
 
-  static Call of(long seed, int number, int size) {
+  static SeededCall of(long seed, int number, int size) {
     var random = new SplittableRandom(seed * 1_000_003 + number);
-    return new Call(
+    return new SeededCall(
         number,
-        Operator.values()[random.nextInt(Operator.values().length)],
+        CallType.values()[random.nextInt(CallType.values().length)],
         random.nextInt(
             1, 2 << (random.nextInt(6) == 0 ? random.nextInt(13, 18) : random.nextInt(13))),
         random.nextBoolean() ? ReduceOp.SUM : ReduceOp.MAX,
@@ -43,23 +43,23 @@ record Call(int number, Operator operator, int count, ReduceOp op, int root, boo
   }
 
   /** The same call with its operator or one argument changed. */
-  Call differing(long seed, int size) {
-    boolean reduces = operator.ordinal() <= Operator.REDUCE.ordinal();
+  SeededCall differing(long seed, int size) {
+    boolean reduces = operator.ordinal() <= CallType.REDUCE.ordinal();
     boolean rooted =
-        operator.compareTo(Operator.REDUCE) >= 0 && operator.compareTo(Operator.SCATTER) <= 0;
+        operator.compareTo(CallType.REDUCE) >= 0 && operator.compareTo(CallType.SCATTER) <= 0;
     int choice = new SplittableRandom(seed).nextInt(8);
-    if (operator != Operator.SHIFT && choice == 0) {
-      Operator other = Operator.values()[(operator.ordinal() + 1) % Operator.SHIFT.ordinal()];
-      return new Call(number, other, count, op, root, false);
+    if (operator != CallType.SHIFT && choice == 0) {
+      CallType other = CallType.values()[(operator.ordinal() + 1) % CallType.SHIFT.ordinal()];
+      return new SeededCall(number, other, count, op, root, false);
     }
     if (reduces && choice <= 2) {
-      return new Call(number, operator, count, ReduceOp.MIN, root, false);
+      return new SeededCall(number, operator, count, ReduceOp.MIN, root, false);
     }
     if (rooted && choice <= 5) {
-      return new Call(number, operator, count, op, (root + 1) % size, false);
+      return new SeededCall(number, operator, count, op, (root + 1) % size, false);
     }
     int otherCount = choice == 6 ? count : choice == 7 ? count + 1 : count + 100_000;
-    return new Call(number, operator, otherCount, op, root, choice == 6);
+    return new SeededCall(number, operator, otherCount, op, root, choice == 6);
   }
 
   /** Small numbers, so that as bits they are floats that add up exactly too. */
@@ -89,7 +89,7 @@ record Call(int number, Operator operator, int count, ReduceOp op, int root, boo
       start(comm, Buffer.of(input), Buffer.of(output));
     } else {
       ElementType type = floats ? ElementType.FLOAT32 : ElementType.INT32;
-      boolean inPlace = operator == Operator.ALL_REDUCE && root % 2 == 0;
+      boolean inPlace = operator == CallType.ALL_REDUCE && root % 2 == 0;
       try (Buffer from = allocate(comm, input.length);
           Buffer to = inPlace ? from : allocate(comm, output.length)) {
         Buffer.of(input).copyTo(from);
@@ -98,7 +98,7 @@ record Call(int number, Operator operator, int count, ReduceOp op, int root, boo
       }
     }
     boolean getsNothing =
-        rank != root && (operator == Operator.REDUCE || operator == Operator.GATHER);
+        rank != root && (operator == CallType.REDUCE || operator == CallType.GATHER);
     for (int i = 0; i < output.length && !getsNothing; i++) {
       if (output[i] != expected.applyAsInt(i)) {
         throw new WrongResult(this, i);

@@ -15,13 +15,13 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The table of nccl-tests, and the same figures as JSON. */
-final class Report {
+/** Prints the results in the table of nccl-tests, and writes the same figures as JSON. */
+final class PerfReport {
   private static final String CASE_COLUMNS = "%12s  %12s  %8s  %6s  %6s";
   private static final String FIGURE_COLUMNS = "  %10s  %6s  %6s  %6s";
 
-  /** Microseconds, and GB/s with 10^9 bytes to the GB. */
-  record Figures(double time, double algbw, double busbw, long wrong) {}
+  /** The time is in microseconds, and the bandwidths are in GB/s, with 10^9 bytes to the GB. */
+  record Measurement(double time, double algbw, double busbw, long wrong) {}
 
   record Row(
       long size,
@@ -30,9 +30,9 @@ final class Report {
       String redop,
       int root,
       List<String> algorithms,
-      Figures outOfPlace,
-      @Nullable Figures inPlace) {
-    Stream<Figures> figures() {
+      Measurement outOfPlace,
+      @Nullable Measurement inPlace) {
+    Stream<Measurement> figures() {
       return inPlace == null ? Stream.of(outOfPlace) : Stream.of(outOfPlace, inPlace);
     }
   }
@@ -44,7 +44,7 @@ final class Report {
   private final PrintWriter out;
   private final List<Row> rows = new ArrayList<>();
 
-  Report(Sweep sweep, int ranks, PrintWriter out) {
+  PerfReport(Sweep sweep, int ranks, PrintWriter out) {
     this.sweep = sweep;
     this.ranks = ranks;
     this.out = out;
@@ -99,13 +99,13 @@ final class Report {
         .collect(Collectors.joining(", "));
   }
 
-  private Figures figures(Case measured, Result result) {
+  private Measurement figures(Case measured, Result result) {
     double algbw = measured.bytes() / result.micros() / 1e3;
-    return new Figures(
+    return new Measurement(
         result.micros(), algbw, algbw * sweep.workload.busFactor(ranks), result.wrong());
   }
 
-  private String format(@Nullable Figures figures) {
+  private String format(@Nullable Measurement figures) {
     if (figures == null) {
       return FIGURE_COLUMNS.formatted("N/A", "N/A", "N/A", "N/A");
     }
@@ -117,12 +117,12 @@ final class Report {
   }
 
   long wrong() {
-    return rows.stream().flatMap(Row::figures).mapToLong(Figures::wrong).sum();
+    return rows.stream().flatMap(Row::figures).mapToLong(Measurement::wrong).sum();
   }
 
   void end(String communicator) {
     double busbw =
-        rows.stream().flatMap(Row::figures).mapToDouble(Figures::busbw).average().orElse(0);
+        rows.stream().flatMap(Row::figures).mapToDouble(Measurement::busbw).average().orElse(0);
     String verdict = wrong() + (wrong() == 0 ? " OK" : " FAILED");
     out.printf("# %s%n", communicator);
     out.printf("# Out of bounds values : %s%n", sweep.checkedCalls == 0 ? "not checked" : verdict);

@@ -19,8 +19,8 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 
-/** The bootstrap's parsers, for {@link io.jccl.tools.fuzz.Parser}. No socket is opened. */
-public final class Wire {
+/** The bootstrap's parsers, for the fuzzer in the tools module. No socket is opened. */
+public final class BootstrapParsers {
   private static final String KEY = "k".repeat(42) + "A";
   private static final Secret SECRET = Secret.decode(KEY, false);
   private static final RankAddress ADDRESS =
@@ -29,7 +29,7 @@ public final class Wire {
   private static final ControlMessage TABLE =
       new ControlMessage.AddressTable(new ArrayList<>(List.of(ADDRESS, ADDRESS)));
 
-  private Wire() {}
+  private BootstrapParsers() {}
 
   public static List<byte[]> messages() {
     RankStatuses statuses = new RankStatuses.Key(RankStatuses.Topic.FAILURE, 3).blank();

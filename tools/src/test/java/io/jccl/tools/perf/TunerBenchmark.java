@@ -43,14 +43,19 @@ public final class TunerBenchmark {
 
   private static final String TUNER = "tuner";
 
-  /** Short calls are at the mercy of the scheduler, and cheap to repeat. */
+  /**
+   * Short calls get this many rounds, since the scheduler disturbs them most and they are cheap.
+   */
   private static final int MOST_ROUNDS = 21;
 
   private static final int LEAST_ROUNDS = 3;
   private static final long CASE_NANOS = 4_000_000_000L;
   private static final long WARM_UP_NANOS = 6_000_000_000L;
 
-  /** Long beside the burst that a shaper lets through after a pause. */
+  /**
+   * A batch lasts this long, which is far more than the burst that a traffic shaper allows after a
+   * pause.
+   */
   private static final double BATCH_NANOS = 12e6;
 
   private record Contender(
@@ -126,14 +131,14 @@ public final class TunerBenchmark {
             Runnable call = bind(workload, comm, in, out, bytes);
             double first = nanosPerCall(call, 1);
             String ran = String.join("/", comm.lastAlgorithms());
-            // A substitute is another contender over again.
+            // A forced algorithm that fell back to another one would only repeat that contender.
             if (name.equals(TUNER) || seen.add(ran)) {
               double nanos = first < BATCH_NANOS / 4 ? nanosPerCall(call, 4) : first;
 
               contenders.add(new Contender(name, ran, call, nanos, new double[MOST_ROUNDS]));
             }
           });
-      // The same for all, since a batch has a cost of its own at each end.
+      // All contenders get the same number of calls, since a batch has a fixed cost at each end.
       double quickest = contenders.stream().mapToDouble(Contender::guessNanos).min().orElseThrow();
       int calls = (int) Math.ceil(BATCH_NANOS / quickest);
       int rounds = 0;
@@ -175,7 +180,9 @@ public final class TunerBenchmark {
         0);
   }
 
-  /** The slowest rank's time, since a rank that only sends is done before its data has arrived. */
+  /**
+   * Returns the slowest rank's time, since a rank that only sends is done before its data arrives.
+   */
   private double nanosPerCall(Runnable call, int calls) {
 
     world.barrier();
