@@ -7,7 +7,10 @@ import java.util.Map;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.sql.Dataset;
 
-/** The two ways in: {@link #on} on the driver, and {@link #communicator} in a barrier task. */
+/**
+ * The entry points for Spark programs: {@link #on} on the driver, and {@link #communicator} in a
+ * barrier task of your own.
+ */
 public final class Jccl {
   private Jccl() {}
 

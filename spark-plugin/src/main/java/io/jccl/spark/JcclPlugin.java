@@ -6,7 +6,7 @@ import org.apache.spark.api.plugin.DriverPlugin;
 import org.apache.spark.api.plugin.ExecutorPlugin;
 import org.apache.spark.api.plugin.SparkPlugin;
 
-/** Named in {@code spark.plugins}. Programs use {@link Jccl}. */
+/** The class to name in {@code spark.plugins}. Programs do not call it, but use {@link Jccl}. */
 public final class JcclPlugin implements SparkPlugin {
   /** Spark calls this. */
   public JcclPlugin() {}

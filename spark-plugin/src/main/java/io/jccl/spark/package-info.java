@@ -1,4 +1,4 @@
-/** The Spark plugin, and the two ways to make a barrier stage's tasks into ranks. */
+/** The Spark plugin, and the API that makes the tasks of a barrier stage into ranks. */
 @NullMarked
 package io.jccl.spark;
 

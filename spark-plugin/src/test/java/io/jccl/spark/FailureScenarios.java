@@ -26,7 +26,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** What the driver sees when ranks fail. {@link ExecutorsIT} runs these on its cluster. */
+/** What the driver sees when ranks fail. {@link SharedClusterIT} runs these on its cluster. */
 abstract class FailureScenarios {
   private static final Path DRIVER_LOG = Path.of("target/test-driver.log").toAbsolutePath();
 
@@ -52,24 +52,24 @@ abstract class FailureScenarios {
 
   /** Exists only in the application's jars, as a user's own exception does. */
   private static final class OwnError extends RuntimeException {
-    private final Object luggage;
+    private final Object payload;
 
-    OwnError(Object luggage) {
+    OwnError(Object payload) {
       super("the original");
-      this.luggage = luggage;
+      this.payload = payload;
     }
   }
 
-  private static int throwOnRankTwo(Communicator comm, Object luggage) {
+  private static int throwOnRankTwo(Communicator comm, Object payload) {
     sum(comm);
     if (comm.rank() == 2) {
-      throw new OwnError(luggage);
+      throw new OwnError(payload);
     }
     return sum(comm);
   }
 
   @Test
-  void theRunnerThrowsTheFirstCauseAndNotAnEcho() {
+  void theRunnerThrowsTheFirstCauseAndNotASecondaryError() {
     for (int run = Boolean.getBoolean("jccl.test.long") ? 50 : 3; run > 0; run--) {
       var failure =
           catchThrowableOfType(
@@ -83,7 +83,7 @@ abstract class FailureScenarios {
               "the original", "Last calls", ": after call 1, AllReduce(sum) of 1 int32")
           .hasMessageNotContaining("no answer")
           .cause()
-          .isInstanceOfSatisfying(OwnError.class, error -> assertThat(error.luggage).isEqualTo(7))
+          .isInstanceOfSatisfying(OwnError.class, error -> assertThat(error.payload).isEqualTo(7))
           .hasStackTraceContaining("throwOnRankTwo");
     }
   }
@@ -255,8 +255,8 @@ abstract class FailureScenarios {
   }
 
   /** Rank 1 signals its own executor in mid-job. Ranks leave files as they start and stop. */
-  private static JcclException loseRankOne(String signal, Path signs) {
-    String folder = signs.toString();
+  private static JcclException loseRankOne(String signal, Path signals) {
+    String folder = signals.toString();
     return catchThrowableOfType(
         JcclException.class,
         () ->
@@ -277,41 +277,41 @@ abstract class FailureScenarios {
                     }));
   }
 
-  private static String[] processOf(int rank, Path signs) throws IOException {
-    return Files.readString(signs.resolve("rank" + rank)).split(" ");
+  private static String[] processOf(int rank, Path signals) throws IOException {
+    return Files.readString(signals.resolve("rank" + rank)).split(" ");
   }
 
-  private static void assertNamesTheExecutorOfRankOne(JcclException failure, Path signs)
+  private static void assertNamesTheExecutorOfRankOne(JcclException failure, Path signals)
       throws IOException {
     int blamed = failure.rank().orElseThrow();
     assertThat(failure.reason()).isEqualTo(Reason.LOST);
-    assertThat(processOf(blamed, signs)).isEqualTo(processOf(1, signs));
+    assertThat(processOf(blamed, signals)).isEqualTo(processOf(1, signals));
     assertThat(failure)
         .hasMessageStartingWith("rank " + blamed + " ")
         .hasMessageContainingAll(
-            "executor " + processOf(1, signs)[1] + " ", "call 20, AllReduce(sum)", ": no answer");
+            "executor " + processOf(1, signals)[1] + " ", "call 20, AllReduce(sum)", ": no answer");
   }
 
   @Test
-  void aKilledExecutorIsNamed(@TempDir Path signs) throws IOException {
-    assertNamesTheExecutorOfRankOne(loseRankOne("KILL", signs), signs);
+  void aKilledExecutorIsNamed(@TempDir Path signals) throws IOException {
+    assertNamesTheExecutorOfRankOne(loseRankOne("KILL", signals), signals);
   }
 
   @Test
-  void aFrozenExecutorIsNamedAndTheOthersSlotsAreFreed(@TempDir Path signs) throws IOException {
+  void aFrozenExecutorIsNamedAndTheOthersSlotsAreFreed(@TempDir Path signals) throws IOException {
     try {
-      JcclException failure = loseRankOne("STOP", signs);
-      assertNamesTheExecutorOfRankOne(failure, signs);
+      JcclException failure = loseRankOne("STOP", signals);
+      assertNamesTheExecutorOfRankOne(failure, signals);
       assertThat(failure).hasMessageContainingAll("is frozen", "JCCL_HEARTBEAT_TIMEOUT");
       assertThat(on(2).run((comm, rows) -> sum(comm))).containsOnly(2);
     } finally {
-      Signals.send("CONT", Long.parseLong(processOf(1, signs)[0]));
+      Signals.send("CONT", Long.parseLong(processOf(1, signals)[0]));
     }
   }
 
   @Test
-  void cancellingTheJobsGroupStopsItsRanks(@TempDir Path signs) throws Exception {
-    String sign = signs.resolve("running").toString();
+  void cancellingTheJobsGroupStopsItsRanks(@TempDir Path signals) throws Exception {
+    String running = signals.resolve("running").toString();
     SparkSession spark = spark();
     Runner<Long> runner = on(4);
     var job =
@@ -323,14 +323,14 @@ abstract class FailureScenarios {
                   () ->
                       runner.run(
                           (comm, rows) -> {
-                            Files.writeString(Path.of(sign), "");
+                            Files.writeString(Path.of(running), "");
                             while (true) {
                               sum(comm);
                             }
                           }));
             },
             work -> new Thread(work).start());
-    while (!Files.exists(Path.of(sign))) {
+    while (!Files.exists(Path.of(running))) {
       Thread.sleep(10);
     }
     spark.sparkContext().cancelJobGroup("endless");

@@ -26,7 +26,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /**
- * Input that is slow, lost or asks for resources. {@link ExecutorsIT} runs these on its cluster.
+ * Input that is slow, lost or asks for resources. {@link SharedClusterIT} runs these on its
+ * cluster.
  */
 abstract class InputScenarios {
   private static SparkSession spark() {

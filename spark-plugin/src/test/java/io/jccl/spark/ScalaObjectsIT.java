@@ -3,14 +3,13 @@ package io.jccl.spark;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.jccl.Communicator;
-import io.jccl.UniqueId;
+import io.jccl.ThreadRanks;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.ObjectInputStream;
 import java.io.ObjectOutputStream;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.RowFactory;
@@ -25,7 +24,7 @@ import scala.Option;
 import scala.collection.immutable.Nil$;
 
 /** The object operators on Scala's and Spark's values. The ranks are threads, with no cluster. */
-class ObjectOperatorsIT {
+class ScalaObjectsIT {
   private static final int SEEDS = 300;
 
   /** It is not Serializable, so Java serialization alone could not copy it. */
@@ -85,19 +84,7 @@ class ObjectOperatorsIT {
   }
 
   private static <R> R onSecondRank(Function<Communicator, R> body) {
-    try (UniqueId id = UniqueId.create()) {
-      Function<Integer, R> rank =
-          number -> {
-            try (Communicator comm = Communicator.join(id.encode(), number, 2)) {
-              return body.apply(comm);
-            }
-          };
-      CompletableFuture<R> first =
-          CompletableFuture.supplyAsync(() -> rank.apply(0), task -> new Thread(task).start());
-      R result = rank.apply(1);
-      first.join();
-      return result;
-    }
+    return ThreadRanks.of(2).run(body::apply).get(1);
   }
 
   private static byte[] bytesOf(Object value) throws IOException {

@@ -5,10 +5,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.jccl.JcclException;
+import io.jccl.internal.launch.Driver;
 import io.jccl.internal.log.Version;
 import io.jccl.spark.internal.executor.UniqueIdCipher;
+import io.jccl.spark.internal.job.SparkCluster;
 import java.io.File;
 import java.io.IOException;
+import java.io.Serializable;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -17,6 +20,8 @@ import java.util.jar.JarFile;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import java.util.zip.ZipEntry;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.serializer.KryoSerializer;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
@@ -70,6 +75,26 @@ class SetUpIT {
       assertThatThrownBy(() -> run(spark, 3))
           .hasMessageContainingAll("3 ranks", "2 task slots", "local[N]");
       assertThatThrownBy(() -> run(spark, 0)).hasMessageContaining("at least 1, but is 0");
+    }
+  }
+
+  private record Unregistered(int rank) implements Serializable {}
+
+  @Test
+  void aClustersResultsNeedNoRegistrationWithKryo() throws IOException {
+    try (SparkSession spark =
+        withPlugin("local[2]")
+            .config("spark.serializer", KryoSerializer.class.getName())
+            .config("spark.kryo.registrationRequired", true)
+            .getOrCreate()) {
+      var rows = JavaSparkContext.fromSparkContext(spark.sparkContext()).parallelize(List.of(), 2);
+      assertThat(
+              SparkCluster.on(rows)
+                  .run((rank, none) -> new Unregistered(rank.communicator().rank()), Driver.NONE))
+          .containsExactly(new Unregistered(0), new Unregistered(1));
+      // The runner's results still go by Kryo, which copies what is not Serializable.
+      assertThatThrownBy(() -> Jccl.on(rows).run((comm, none) -> new Unregistered(0)))
+          .hasMessageContaining("not registered");
     }
   }
 

@@ -41,7 +41,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** The time limit is under JCCL's own, so a wait that misses Spark's kill flag fails its test. */
 @Timeout(90)
-class ExecutorsIT {
+class SharedClusterIT {
   private static final String SHM_DISABLE = "spark.mccl.shm.disable";
   private static final String P2P_DISABLE = "spark.mccl.p2p.disable";
   private static final String ALGO = "spark.hccl.algo";
@@ -176,7 +176,7 @@ class ExecutorsIT {
             spark,
             4,
             rank -> {
-              synchronized (ExecutorsIT.class) {
+              synchronized (SharedClusterIT.class) {
                 assertThatThrownBy(leftOpen::barrier).hasMessageContaining("closed");
               }
               return rank;
@@ -198,7 +198,7 @@ class ExecutorsIT {
   }
 
   @Test
-  void meetsAnewWhenSparkRetriesTheStage() {
+  void joinsAnewWhenSparkRetriesTheStage() {
     var attempts =
         OwnStage.of(
             spark,
@@ -311,6 +311,9 @@ class ExecutorsIT {
     await(() -> Files.exists(Path.of(folder, "release")));
     return 0;
   }
+
+  @Nested
+  class WhenRanksSendToTheDriver extends ReportingScenarios {}
 
   @Nested
   class WhenRanksFail extends FailureScenarios {}

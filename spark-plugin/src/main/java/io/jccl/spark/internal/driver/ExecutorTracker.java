@@ -24,9 +24,9 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /**
- * What Spark's count of task slots does not tell of the executors. That count includes executors
- * that have yet to load the plugin, and those that Spark has excluded and gives no task. It does
- * not say whether a missing executor is being replaced.
+ * Tracks what Spark's count of task slots does not tell about the executors. That count includes
+ * executors that have yet to load the plugin, and those that Spark has excluded and gives no task.
+ * Nor does it say whether a missing executor is being replaced.
  */
 public final class ExecutorTracker extends SparkListener {
   /** An executor that ran the plugin and then ended, and whose place no other has taken. */
@@ -47,8 +47,11 @@ public final class ExecutorTracker extends SparkListener {
     missingJars = description;
   }
 
-  /** An executor has loaded the plugin. This may come before Spark's event for that executor. */
-  synchronized void greet(String executorId, String version) {
+  /**
+   * Records that an executor has loaded the plugin. This may come before Spark's event for that
+   * executor.
+   */
+  synchronized void onPluginLoaded(String executorId, String version) {
     versions.put(executorId, version);
     lost.pollFirst();
     failedStart = null;
@@ -110,34 +113,44 @@ public final class ExecutorTracker extends SparkListener {
         || (info != null && excludedHosts.contains(info.executorHost()));
   }
 
-  /** The ids of the executors to which Spark gives no task, because too many failed there. */
+  /**
+   * Returns the ids of the executors to which Spark gives no task, because too many failed there.
+   */
   public synchronized List<String> excluded() {
     return registered.keySet().stream().filter(this::isExcluded).toList();
   }
 
-  /** The executors that Spark has neither removed nor excluded, though it may be removing some. */
+  /**
+   * Returns the executors that Spark has neither removed nor excluded, though it may be removing
+   * some.
+   */
   public synchronized List<ExecutorInfo> included() {
     return registered.keySet().stream().filter(id -> !isExcluded(id)).map(registered::get).toList();
   }
 
-  /** The executors that were lost within this time and have not been replaced, oldest first. */
+  /**
+   * Returns the executors that were lost within this time and have not been replaced, oldest first.
+   */
   public synchronized List<Lost> lostWithin(Duration time) {
     long now = System.nanoTime();
     return lost.stream().filter(one -> now - one.atNanos() < time.toNanos()).toList();
   }
 
-  /** How many of these slots are on executors that have loaded the plugin. */
+  /** Estimates how many of these slots are on executors that have loaded the plugin. */
   public synchronized long loadedOf(int slots) {
     long starting = registered.keySet().stream().filter(id -> !versions.containsKey(id)).count();
     return (long) slots * versions.size() / Math.max(1, versions.size() + starting);
   }
 
-  /** Why the latest executor did not start. It is empty once another executor has started well. */
+  /** Says why the latest executor did not start, unless another one has started since. */
   public synchronized Optional<String> failedStart() {
     return Optional.ofNullable(failedStart);
   }
 
-  /** The cause and the fix, if the latest executor did not start for want of the plugin's jar. */
+  /**
+   * Returns the cause and the fix, if the latest executor did not start because it lacks the
+   * plugin's jar.
+   */
   public synchronized Optional<String> missingPlugin() {
     return failedStart()
         .filter(failure -> failure.contains("JcclPlugin"))

@@ -11,11 +11,14 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** Hands ranks' messages from Spark's RPC thread to the thread that waits for their job. */
+/**
+ * Passes the ranks' messages from Spark's RPC thread to the thread that waits for their job. Each
+ * running job has an inbox, whose address its ranks know.
+ */
 public final class Inboxes {
   private final Map<String, Inbox> open = new ConcurrentHashMap<>();
 
-  /** One job's messages, in the order that they came. */
+  /** Queues one job's serialized messages, in the order of their arrival. */
   public final class Inbox implements AutoCloseable {
     private final String address = UUID.randomUUID().toString();
     private final BlockingQueue<byte[]> messages = new LinkedBlockingQueue<>();

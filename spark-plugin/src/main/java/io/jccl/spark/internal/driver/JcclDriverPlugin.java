@@ -16,7 +16,10 @@ import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
-/** Answers the executors. One thread serves all plugins' requests, so no answer may wait. */
+/**
+ * The plugin on the driver, which answers the executors' {@link Request}s. One thread of Spark's
+ * serves the requests of all plugins, so no answer may wait.
+ */
 public final class JcclDriverPlugin implements DriverPlugin {
   private static final AtomicReference<@Nullable JcclDriverPlugin> LOADED = new AtomicReference<>();
 
@@ -26,7 +29,9 @@ public final class JcclDriverPlugin implements DriverPlugin {
   private final AtomicReference<@Nullable String> layoutProblem = new AtomicReference<>();
   private volatile SparkSettings startSettings = new SparkSettings(Map.of());
 
-  /** The half of this JVM's running SparkContext. */
+  /**
+   * Returns the plugin of this JVM's running SparkContext, or throws with the fix if there is none.
+   */
   public static JcclDriverPlugin loaded() {
     return PluginChecks.requireLoaded(LOADED.get());
   }
@@ -39,7 +44,10 @@ public final class JcclDriverPlugin implements DriverPlugin {
     return inboxes;
   }
 
-  /** How many stage attempts and inboxes the driver holds state for. */
+  /**
+   * Counts the stage attempts and inboxes that the driver holds state for, so that a leak can be
+   * seen.
+   */
   public int openEntries() {
     return rendezvous.size() + inboxes.size();
   }
@@ -66,7 +74,7 @@ public final class JcclDriverPlugin implements DriverPlugin {
     }
   }
 
-  /** The first problem that {@link ClassPathLayout} has found, here or on an executor. */
+  /** Returns the first problem that {@link ClassPathLayout} has found, here or on an executor. */
   public Optional<String> layoutProblem() {
     return Optional.ofNullable(layoutProblem.get());
   }
@@ -77,7 +85,7 @@ public final class JcclDriverPlugin implements DriverPlugin {
     return switch (Request.kindOf(message)) {
       case SETTINGS -> rendezvous.settings(stageOf(arguments), this::currentSettings).values();
       case GREET -> {
-        executors.greet((String) arguments.get(0), (String) arguments.get(1));
+        executors.onPluginLoaded((String) arguments.get(0), (String) arguments.get(1));
         if (Version.TEXT.equals(arguments.get(1)) && !"".equals(arguments.get(2))) {
           recordLayoutProblem("executor " + arguments.get(0), (String) arguments.get(2));
         }

@@ -7,7 +7,10 @@ import java.util.Map;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** What the tasks of each running stage attempt share: settings, barriers and unique ids. */
+/**
+ * Holds on the driver what the tasks of each running stage attempt share: their settings, the
+ * barriers that they have reached, and the unique ids that rank 0 publishes.
+ */
 final class StageRendezvous {
   private static final class Stage {
     @Nullable SparkSettings settings;
@@ -26,7 +29,10 @@ final class StageRendezvous {
 
   private final Map<StageAttempt, Stage> stages = new HashMap<>();
 
-  /** The first task to ask fixes the settings, so that a change in mid-job splits no ranks. */
+  /**
+   * The first task to ask fixes the stage's settings, so that all ranks get the same ones even if
+   * the session's change meanwhile.
+   */
   synchronized SparkSettings settings(StageAttempt key, Supplier<SparkSettings> current) {
     Stage stage = stage(key);
     if (stage.settings == null) {

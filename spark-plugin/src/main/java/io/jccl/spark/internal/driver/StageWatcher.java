@@ -29,7 +29,10 @@ final class StageWatcher extends SparkListener {
     rendezvous.forget(stage);
   }
 
-  /** The tasks of a failed stage outlive it, and may have made a new entry. */
+  /**
+   * The tasks of a failed stage outlive it, and their requests may have made the rendezvous track
+   * it again.
+   */
   @Override
   public void onTaskEnd(SparkListenerTaskEnd event) {
     var stage = new StageAttempt(event.stageId(), event.stageAttemptId());

@@ -1,4 +1,4 @@
-/** Internal: the plugin's half on the driver. */
+/** Internal: the part of the plugin that runs on the driver. */
 @NullMarked
 package io.jccl.spark.internal.driver;
 

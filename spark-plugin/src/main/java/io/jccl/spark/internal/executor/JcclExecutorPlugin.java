@@ -16,9 +16,15 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 import scala.Option;
 
-/** Gives tasks the plugin's context, through which they reach the driver. */
+/**
+ * The plugin on an executor. It keeps Spark's context for the plugin, through which tasks reach the
+ * driver.
+ */
 public final class JcclExecutorPlugin implements ExecutorPlugin {
-  /** The plugin's context and the driver's version, in types that every copy of JCCL shares. */
+  /**
+   * This holds the plugin's context and the driver's version. Its types are not JCCL's, so that a
+   * copy of this class in another class loader can read it.
+   */
   private static final AtomicReference<Map.@Nullable Entry<PluginContext, String>> LOADED =
       new AtomicReference<>();
 
@@ -64,7 +70,10 @@ public final class JcclExecutorPlugin implements ExecutorPlugin {
     }
   }
 
-  /** Another version is refused here and not at the start, so that jobs without JCCL still run. */
+  /**
+   * Returns the plugin's context. A driver with another version of JCCL is refused here and not
+   * when the executor starts, so that jobs without JCCL still run.
+   */
   static PluginContext context() {
     Map.Entry<PluginContext, String> here = loaded();
     Map.Entry<PluginContext, String> plugin =
@@ -82,7 +91,10 @@ public final class JcclExecutorPlugin implements ExecutorPlugin {
     }
   }
 
-  /** Waits for the answer, at most {@code spark.rpc.askTimeout}. */
+  /**
+   * Sends a request to the driver, and waits for the answer for at most {@code
+   * spark.rpc.askTimeout}.
+   */
   static @Nullable Object ask(Request request, Object... arguments) {
     return ask(context(), request, arguments);
   }

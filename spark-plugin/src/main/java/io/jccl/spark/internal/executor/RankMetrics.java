@@ -7,12 +7,15 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Collectors;
 
-/** The totals of all ranks of an executor, in the plugin's registry. Counting allocates nothing. */
+/**
+ * Counts the calls and waits of all ranks of an executor, in the plugin's registry of Spark
+ * metrics. Counting allocates nothing.
+ */
 final class RankMetrics {
-  private record OfOperator(Counter calls, Counter bytes, Counter nanos) {}
+  private record OperatorCounters(Counter calls, Counter bytes, Counter nanos) {}
 
   /** The counters that a wait for one peer adds to. */
-  record OfPeer(Counter byRank, Counter byExecutor) {
+  record PeerCounters(Counter byRank, Counter byExecutor) {
     void add(long nanos) {
       byRank.inc(nanos);
       byExecutor.inc(nanos);
@@ -20,7 +23,7 @@ final class RankMetrics {
   }
 
   private final MetricRegistry registry;
-  private final Map<String, OfOperator> operators;
+  private final Map<String, OperatorCounters> operators;
 
   /** All instances on one registry count with the same counters. */
   RankMetrics(MetricRegistry registry) {
@@ -35,22 +38,22 @@ final class RankMetrics {
     CommunicatorListener.OPERATORS.forEach(name -> of(name, registry));
   }
 
-  private static OfOperator of(String operator, MetricRegistry registry) {
-    return new OfOperator(
+  private static OperatorCounters of(String operator, MetricRegistry registry) {
+    return new OperatorCounters(
         registry.counter(operator + ".calls"),
         registry.counter(operator + ".bytes"),
         registry.counter(operator + ".nanos"));
   }
 
   void addCall(String operator, long bytes, long nanos) {
-    OfOperator counters = Objects.requireNonNull(operators.get(operator));
+    OperatorCounters counters = Objects.requireNonNull(operators.get(operator));
     counters.calls.inc();
     counters.bytes.inc(bytes);
     counters.nanos.inc(nanos);
   }
 
-  OfPeer of(CommunicatorListener.Peer peer) {
-    return new OfPeer(
+  PeerCounters of(CommunicatorListener.Peer peer) {
+    return new PeerCounters(
         registry.counter("wait.rank." + peer.rank() + ".nanos"),
         registry.counter("wait.executor." + peer.executorId() + ".nanos"));
   }

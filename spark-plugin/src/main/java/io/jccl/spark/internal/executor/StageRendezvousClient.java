@@ -17,7 +17,7 @@ import org.apache.spark.TaskContext;
  * One task's side of the rendezvous on the driver. The driver can neither call an executor nor
  * delay an answer, so every wait here polls.
  */
-final class RendezvousClient {
+final class StageRendezvousClient {
   private static final String SAME_CALLS =
       "Every task of the stage must call Jccl.communicator() equally often";
 
@@ -27,7 +27,7 @@ final class RendezvousClient {
       new UniqueIdCipher(SparkEnv.get().securityManager().getSecretKey());
   private int barriers;
 
-  RendezvousClient(TaskContext task) {
+  StageRendezvousClient(TaskContext task) {
     this.task = task;
     this.rank = task.partitionId();
   }
@@ -39,7 +39,7 @@ final class RendezvousClient {
    * @param awaited what the missing ranks have yet to do, such as {@code to get its rows}
    * @param checkAlive throws to end the wait early
    */
-  void barrier(String awaited, Timeouts patience, Runnable checkAlive) {
+  void barrier(String awaited, Timeouts timeouts, Runnable checkAlive) {
     barriers++;
     boolean reported = false;
     for (var poll = new TaskPoll(task); ; poll.pause()) {
@@ -57,20 +57,20 @@ final class RendezvousClient {
                 .formatted(rank, ended.nextSetBit(0), awaited, SAME_CALLS);
         throw new JcclException(Reason.MISMATCH, ended.nextSetBit(0), text, null);
       }
-      // The lowest rank that has arrived speaks for all that wait.
-      if (!reported && poll.hasLasted(patience.stallNanos()) && missing.nextClearBit(0) == rank) {
+      // Only the lowest rank that has arrived reports the stall, so that it is logged once.
+      if (!reported && poll.hasLasted(timeouts.stallNanos()) && missing.nextClearBit(0) == rank) {
         reported = true;
         JcclExecutorPlugin.reportStall(
             task,
             "ranks have waited %s s for %s %s"
-                .formatted(Timeouts.seconds(patience.stallNanos()), RankList.of(missing), awaited));
+                .formatted(Timeouts.seconds(timeouts.stallNanos()), RankList.of(missing), awaited));
       }
-      if (poll.hasLasted(patience.limitNanos())) {
+      if (poll.hasLasted(timeouts.limitNanos())) {
         String text =
             "rank %d waited %s s for %s %s. %s; if it is only late, raise %s."
                 .formatted(
                     rank,
-                    Timeouts.seconds(patience.limitNanos()),
+                    Timeouts.seconds(timeouts.limitNanos()),
                     RankList.of(missing),
                     awaited,
                     SAME_CALLS,
@@ -115,7 +115,7 @@ final class RendezvousClient {
       throwIfCancelled(poll, "rank 0");
       if (poll.hasLasted(limitNanos)) {
         String text =
-            "rank %d waited %s s for rank 0 to open the meeting point; %s sets the limit"
+            "rank %d waited %s s for rank 0 to open the rendezvous; %s sets the limit"
                 .formatted(rank, Timeouts.seconds(limitNanos), CONNECT_TIMEOUT.sparkKey());
         throw new JcclException(Reason.TIMEOUT, 0, text, null);
       }

@@ -8,11 +8,13 @@ import org.apache.spark.TaskContext;
 import org.apache.spark.resource.ResourceInformation;
 import org.slf4j.LoggerFactory;
 
-/** The GPU that Spark gave a task. With a fractional amount, several tasks get the same one. */
+/**
+ * Finds the GPU that Spark gave a task. With a fractional amount, several tasks get the same one.
+ */
 final class TaskGpu {
   private TaskGpu() {}
 
-  /** Its number, as a value of JCCL_GPU. Of several, the first. */
+  /** Returns the number of the task's first GPU, as a value of JCCL_GPU. */
   static Optional<String> of(TaskContext task) {
     ResourceInformation gpus = task.resourcesJMap().get("gpu");
     return gpus == null || gpus.addresses().length == 0
@@ -20,7 +22,9 @@ final class TaskGpu {
         : numberOf(gpus.addresses()[0]);
   }
 
-  /** An address is whatever the discovery script printed: a number, or else a UUID. */
+  /**
+   * Spark's address of a GPU is whatever the discovery script printed, which is a number or a UUID.
+   */
   static Optional<String> numberOf(String address) {
     if (StringUtils.isNumeric(address)) {
       return Optional.of(address);

@@ -9,14 +9,18 @@ import java.util.function.Function;
 import org.apache.spark.TaskContext;
 import org.jspecify.annotations.Nullable;
 
-/** Ties one communicator of a task, and those split from it, to Spark's metrics and driver. */
+/**
+ * The launcher of one communicator of a task, and of those split from it. It gives them Spark's
+ * settings and kill flag, counts their calls in Spark's metrics, and sends their stall reports to
+ * the driver.
+ */
 final class TaskLauncher implements Launcher, CommunicatorListener {
   private final Launcher settings;
   private final TaskContext task;
   private final RankMetrics metrics =
       new RankMetrics(JcclExecutorPlugin.context().metricRegistry());
-  private final Function<Peer, RankMetrics.OfPeer> countersOf = metrics::of;
-  private final Map<Peer, RankMetrics.OfPeer> waits = new ConcurrentHashMap<>();
+  private final Function<Peer, RankMetrics.PeerCounters> countersOf = metrics::of;
+  private final Map<Peer, RankMetrics.PeerCounters> waits = new ConcurrentHashMap<>();
   private volatile @Nullable Status status;
 
   TaskLauncher(Launcher settings, TaskContext task) {
@@ -24,7 +28,10 @@ final class TaskLauncher implements Launcher, CommunicatorListener {
     this.task = task;
   }
 
-  /** Once the communicator has failed, the lines of the report that follow the cause. */
+  /**
+   * Returns the lines on the ranks' last calls that follow a failure's cause, or nothing if there
+   * is no failure.
+   */
   String lastCalls() {
     return Optional.ofNullable(status).map(Status::details).orElse("");
   }

@@ -29,7 +29,10 @@ import org.apache.spark.util.TaskCompletionListener;
 import org.apache.spark.util.TaskFailureListener;
 import org.jspecify.annotations.Nullable;
 
-/** A barrier task as a rank: opens its communicators and ends them with the task. */
+/**
+ * Makes a barrier task a rank. It opens the task's communicators, aborts them if the task fails,
+ * and closes them when it ends. It serves the runner's jobs and users' own barrier stages alike.
+ */
 public final class TaskRank {
   private static final Duration SECONDARY_ERROR_DELAY = Duration.ofSeconds(3);
   private static final Map<Long, TaskRank> BY_TASK = new ConcurrentHashMap<>();
@@ -37,8 +40,8 @@ public final class TaskRank {
   private record Joined(Communicator communicator, TaskLauncher launcher, Settings settings) {}
 
   /** Adds to an error's stack trace what Spark's own report of it lacks. */
-  private static final class Context extends RuntimeException {
-    Context(String text) {
+  private static final class FailureNote extends RuntimeException {
+    FailureNote(String text) {
       super(text, null, false, false);
     }
   }
@@ -46,17 +49,17 @@ public final class TaskRank {
   private final BarrierTaskContext task;
   private final String executorId = JcclExecutorPlugin.context().executorID();
   private final List<Joined> joined = new ArrayList<>();
-  private final RendezvousClient rendezvous;
+  private final StageRendezvousClient rendezvous;
   private int nextOrdinal;
   private @Nullable SparkSettings settings;
   private @Nullable String inboxAddress;
 
   private TaskRank(BarrierTaskContext task) {
     this.task = task;
-    this.rendezvous = new RendezvousClient(task);
+    this.rendezvous = new StageRendezvousClient(task);
   }
 
-  /** The rank of the calling thread's task. Only that thread may use it. */
+  /** Returns the rank of the calling thread's task. Only that thread may use it. */
   public static TaskRank current() {
     if (!(TaskContext.get() instanceof BarrierTaskContext task)) {
       throw new IllegalStateException(
@@ -78,7 +81,9 @@ public final class TaskRank {
         (TaskCompletionListener) unused -> BY_TASK.remove(task.taskAttemptId()));
   }
 
-  /** Makes this a rank of a job that fixed its settings on the driver and listens for letters. */
+  /**
+   * Makes this a rank of a job that has fixed its settings on the driver, and has an inbox there.
+   */
   public void belongTo(SparkSettings jobSettings, String jobInbox) {
     settings = withTasksGpu(jobSettings);
     inboxAddress = jobInbox;
@@ -102,7 +107,7 @@ public final class TaskRank {
         Request.POST, requireNonNull(inboxAddress), JavaSerialization.serialize(message));
   }
 
-  /** Returns the answer of the responder of this rank's job, or null if that job has ended. */
+  /** Returns the answer of the driver of this rank's job, or null if that job has ended. */
   public @Nullable Object askDriver(List<?> question) {
     return JcclExecutorPlugin.ask(Request.QUERY, requireNonNull(inboxAddress), question);
   }
@@ -145,8 +150,8 @@ public final class TaskRank {
   }
 
   /**
-   * Rank 0 opens the meeting point, so the driver opens no port. Closing a communicator at the
-   * task's end also closes those that were split from it.
+   * Rank 0 opens the rendezvous, so the driver opens no port. Closing a communicator at the task's
+   * end also closes those that were split from it.
    */
   private Communicator connect(Map<String, String> options) {
     TaskLauncher launcher = launcher();
@@ -211,12 +216,13 @@ public final class TaskRank {
 
   /**
    * Spark reports the first task failure that it hears of, and kills the other tasks. So a task
-   * with an echo holds back until that kill, to let the original error get there first.
+   * whose error may only be the result of another rank's waits a while for that kill, which lets
+   * the original error reach Spark first.
    */
   private void onFailure(Throwable error) {
     String lastCalls = abort(error);
     if (ExceptionUtils.indexOfType(error, JcclException.class) < 0) {
-      error.addSuppressed(new Context(describeFailure() + lastCalls));
+      error.addSuppressed(new FailureNote(describeFailure() + lastCalls));
     }
     if (failureOf(error).mayBeSecondary()) {
       var poll = new TaskPoll(task);

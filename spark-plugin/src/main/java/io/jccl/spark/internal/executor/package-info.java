@@ -1,4 +1,4 @@
-/** Internal: the plugin's half on an executor. */
+/** Internal: the part of the plugin that runs on an executor. */
 @NullMarked
 package io.jccl.spark.internal.executor;
 

@@ -6,7 +6,8 @@ import org.apache.spark.scheduler.TaskInfo;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Spark's word that a rank's executor is lost, or the shuffle files that a rank reads.
+ * Spark's report that an executor is lost: either one that ran a rank, or one that held shuffle
+ * files that a rank reads.
  *
  * @param rank the lost rank, or negative if shuffle files were lost
  * @param executorWithLostFiles the executor that wrote the lost shuffle files, or null if a rank

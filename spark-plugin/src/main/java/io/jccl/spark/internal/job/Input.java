@@ -9,9 +9,9 @@ import org.apache.spark.sql.SparkSession;
 import scala.Option;
 
 /**
- * A job's data, whether Dataset or RDD.
+ * A job's data, whether it is a Dataset or an RDD.
  *
- * @param rows the data as it is partitioned; getting it may already run the query's shuffles
+ * @param rows gives the data as it is partitioned, which may already run the query's shuffles
  * @param shuffle spreads those rows over a number of partitions
  * @param hasDefaultProfile whether it is known, without getting the rows, that their tasks take the
  *     application's default resources. The slots can then be checked before any data is read.

@@ -39,7 +39,9 @@ public final class Profiles {
     return sources.stream().anyMatch(source -> !isDefault(of(source)));
   }
 
-  /** The profile of the stage that computes these rows, as Spark's scheduler will choose it. */
+  /**
+   * Returns the profile of the stage that computes these rows, as Spark's scheduler will choose it.
+   */
   static ResourceProfile of(RDD<?> rows) {
     DAGScheduler scheduler = rows.context().dagScheduler();
     return scheduler.mergeResourceProfilesForStage(

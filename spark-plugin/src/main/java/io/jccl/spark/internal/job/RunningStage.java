@@ -22,8 +22,11 @@ final class RunningStage {
   private static final Duration POLL = Duration.ofMillis(5);
   private static final Duration SLOT_CHECK_INTERVAL = Duration.ofMillis(100);
 
-  /** Spark may see an executor go before the ranks beside it have sent their last calls. */
-  private static final Duration SURVIVORS = Duration.ofMillis(1_500);
+  /**
+   * Spark may report a lost executor before the surviving ranks have sent their last calls, so the
+   * driver waits this long for them.
+   */
+  private static final Duration SURVIVORS_DELAY = Duration.ofMillis(1_500);
 
   private final Inbox inbox;
   private final Driver driver;
@@ -59,7 +62,7 @@ final class RunningStage {
     }
   }
 
-  /** The executor whose shuffle files were lost, if that is why the stage failed. */
+  /** Returns the executor whose shuffle files were lost, if that is why the stage failed. */
   @Nullable String executorWithLostFiles() {
     return executorWithLostFiles;
   }
@@ -115,11 +118,11 @@ final class RunningStage {
   private JcclException explain(ExecutorLoss loss, Throwable fromSpark)
       throws InterruptedException {
     executorWithLostFiles = loss.executorWithLostFiles();
-    long end = System.nanoTime() + SURVIVORS.toNanos();
+    long end = System.nanoTime() + SURVIVORS_DELAY.toNanos();
     while (first == null && System.nanoTime() - end < 0) {
       readMessage(POLL);
     }
-    String witness = first == null ? "" : "\n" + first.message();
-    return new JcclException(Reason.LOST, loss.rank(), loss.text() + witness, fromSpark);
+    String survivorsReport = first == null ? "" : "\n" + first.message();
+    return new JcclException(Reason.LOST, loss.rank(), loss.text() + survivorsReport, fromSpark);
   }
 }

@@ -149,7 +149,10 @@ final class SlotWait {
         : State.TIMED_OUT;
   }
 
-  /** Whether to wait beyond the default timeout, since the cluster manager owes the slots. */
+  /**
+   * Whether to wait beyond the default timeout, because the cluster manager is replacing lost
+   * executors that would bring enough slots.
+   */
   private boolean awaitsReplacement(int usable) {
     boolean awaits =
         settings.origin(SLOT_TIMEOUT).equals(Settings.DEFAULT_ORIGIN)

@@ -33,8 +33,8 @@ final class Slots {
   }
 
   /**
-   * The slots on which Spark would run a task. Spark's own count is too high in two cases: it
-   * includes excluded executors, and in 3.5 it applies a fraction of a GPU twice.
+   * Counts the slots on which Spark would run a task. Spark's own count is too high in two cases:
+   * it includes excluded executors, and in 3.5 it applies a fraction of a GPU twice.
    */
   int usable() {
     int counted = spark.maxNumConcurrentTasks(profile);
@@ -44,12 +44,18 @@ final class Slots {
     return mayBeTooHigh && !spark.isLocal() ? Math.min(counted, on(executors.included())) : counted;
   }
 
-  /** The slots there will be once these executors, and those being removed, are replaced. */
+  /**
+   * Counts the slots that there will be once these executors, and those being removed, are
+   * replaced.
+   */
   int onceReplaced(List<Lost> lost) {
     return on(executors.included()) + on(lost.stream().map(Lost::info).toList());
   }
 
-  /** The slots that {@code spark.cores.max} allows. Only Spark's own cluster manager heeds it. */
+  /**
+   * Counts the slots that {@code spark.cores.max} allows. Only Spark's standalone cluster manager
+   * obeys that key.
+   */
   int allowed() {
     boolean standalone = Strings.CS.startsWithAny(spark.master(), "spark://", "local-cluster");
     int unlimited = Integer.MAX_VALUE;

@@ -19,7 +19,10 @@ import org.apache.spark.storage.RDDInfo;
 import org.jspecify.annotations.Nullable;
 import scala.collection.Seq;
 
-/** Hears from Spark what no rank can report of a stage: that it waits, or that a rank is lost. */
+/**
+ * Listens to Spark for what no rank can report about a stage: that it has not been launched yet, or
+ * that an executor is lost.
+ */
 final class StageEvents extends SparkListener implements AutoCloseable {
   /** Listeners hear of a failure a moment after the job's caller. */
   private static final Duration EVENT_DELAY = Duration.ofSeconds(2);
@@ -73,7 +76,10 @@ final class StageEvents extends SparkListener implements AutoCloseable {
     return launched;
   }
 
-  /** How long ago Spark had computed the stage's input, or empty if it is still doing so. */
+  /**
+   * Returns the time since Spark finished computing the stage's input, or nothing if it is still
+   * doing so.
+   */
   Optional<Duration> sinceSubmission() {
     return stageId < 0
         ? Optional.empty()

@@ -23,7 +23,7 @@ public final class ClassPathLayout {
   private static final String OPENBLAS = "org.bytedeco.openblas.presets.openblas_nolapack";
   private static final String JAVACPP = "org.bytedeco.javacpp.Pointer";
 
-  /** A class that stands for its jar, and a file that the code of that jar loads. */
+  /** The jar that holds this class must be able to load this file from another jar. */
   private record Need(String className, String resource) {}
 
   private static final List<Need> NEEDS =

@@ -2,18 +2,21 @@ package io.jccl.spark.internal.wire;
 
 import org.jspecify.annotations.Nullable;
 
-/** The errors for a plugin that is missing or of another version, which both halves can meet. */
+/**
+ * Refuses a plugin that is not loaded or is of another version, in the same words on the driver and
+ * on executors.
+ */
 public final class PluginChecks {
   private PluginChecks() {}
 
-  public static <T> T requireLoaded(@Nullable T half) {
-    if (half == null) {
+  public static <T> T requireLoaded(@Nullable T plugin) {
+    if (plugin == null) {
       throw new IllegalStateException(
           "JCCL's plugin is not loaded. Start the application with"
               + " --conf spark.plugins=io.jccl.spark.JcclPlugin and the plugin's jar in --jars."
               + " Setting it in a running session is too late.");
     }
-    return half;
+    return plugin;
   }
 
   public static void requireSameVersion(String ofDriver, String executorId, String ofExecutor) {

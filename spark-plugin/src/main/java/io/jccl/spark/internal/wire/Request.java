@@ -9,29 +9,47 @@ import java.util.List;
  */
 public enum Request {
   /**
-   * Executor id, its version of JCCL, and what is wrong with its class path, if anything. Answers
-   * with the driver's version. Every version must keep the answer and the first two arguments.
+   * An executor has started. The arguments are its id, its version of JCCL, and what is wrong with
+   * its class path, if anything. The answer is the driver's version. Every version of JCCL must
+   * keep the answer and the first two arguments, so that a mix of versions can be named.
    */
   GREET,
-  /** Stage id, stage attempt. Answers with the Spark keys that hold for the stage. */
+  /**
+   * Asks for the Spark keys that hold for a stage. The arguments are the stage's id and attempt.
+   */
   SETTINGS,
   /**
-   * Stage id, stage attempt, rank, number of ranks, number of the barrier. Answers with two bit
-   * sets: the ranks that have not reached that barrier, and those of them whose tasks have ended.
+   * A rank is at a barrier. The arguments are the stage's id and attempt, the rank, the number of
+   * ranks, and the barrier's number. The answer is two bit sets: the ranks that have not reached
+   * that barrier, and those of them whose tasks have ended.
    */
   ARRIVE,
-  /** Stage id, stage attempt, ordinal of the communicator, unique id, number of readers. */
+  /**
+   * Rank 0 leaves a unique id. The arguments are the stage's id and attempt, the communicator's
+   * ordinal in its task, the id, and the number of ranks that will fetch it.
+   */
   PUBLISH_ID,
-  /** Stage id, stage attempt, ordinal of the communicator. Answers with the unique id, or null. */
+  /**
+   * Asks for a unique id, and gets null until it is published. The arguments are the stage's id and
+   * attempt, and the communicator's ordinal.
+   */
   FETCH_ID,
-  /** Stage id, the report of a stall. Has no answer. */
+  /**
+   * Has the driver log a stall. The arguments are the stage's id and the report. There is no
+   * answer.
+   */
   STALL,
-  /** Inbox address, serialized message. */
+  /**
+   * Queues a message for a job. The arguments are the address of its inbox and the serialized
+   * message.
+   */
   POST,
-  /** Inbox address, a question. Answers with what the job's responder returns. */
+  /**
+   * Asks a job's driver a question. The arguments are the address of its inbox and the question.
+   */
   QUERY;
 
-  /** The message for Spark's RPC: this request's name, and the arguments. */
+  /** Returns the message for Spark's RPC, which is this request's name and its arguments. */
   public List<Object> with(Object... arguments) {
     return List.of(name(), List.of(arguments));
   }

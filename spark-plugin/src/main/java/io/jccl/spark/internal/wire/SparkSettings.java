@@ -15,7 +15,7 @@ import scala.Option;
 import scala.Tuple2;
 import scala.collection.JavaConverters;
 
-/** JCCL's keys among Spark's configuration, as they stood at one moment. */
+/** A snapshot of JCCL's keys in Spark's configuration. */
 public record SparkSettings(Map<String, String> values) implements Serializable {
   private static final Pattern OUR_KEY = Pattern.compile("spark\\.[mhj]ccl\\.");
   private static final Pattern OUR_VARIABLE = Pattern.compile("[MHJ]CCL_");
@@ -23,8 +23,9 @@ public record SparkSettings(Map<String, String> values) implements Serializable 
   private static final String EXECUTOR_ENV = "spark.executorEnv";
 
   /**
-   * With any of these, Spark sends no row in the clear: AES, SASL or, from Spark 4 on, TLS for its
-   * connections, or encrypted shuffle files, which it sends as they are.
+   * Any of these keys turns JCCL's TLS on by default, because Spark then sends no row in the clear.
+   * They stand for AES, SASL or (from Spark 4 on) TLS on its connections, and for encrypted shuffle
+   * files, which it sends as they are.
    */
   private static final List<String> ENCRYPTION_KEYS =
       List.of(
