@@ -72,6 +72,7 @@ public final class Runner<T> {
     return (rank, rows) -> function.call(rank.communicator(), rows);
   }
 
+  @SuppressWarnings("NullAway") // Only the results that are dropped are replaced by null.
   static <T, R> R resultOfRankZero(SparkCluster<T> cluster, RankBody<T, R> body, Driver driver) {
     RankBody<T, R> keepingOnlyRankZeros =
         (rank, rows) -> {

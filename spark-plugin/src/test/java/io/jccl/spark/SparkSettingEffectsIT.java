@@ -1,6 +1,5 @@
 package io.jccl.spark;
 
-
 import io.jccl.testing.SettingEffects;
 import java.net.URISyntaxException;
 import org.junit.jupiter.api.Test;
