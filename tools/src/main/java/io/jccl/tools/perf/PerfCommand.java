@@ -1,5 +1,7 @@
 package io.jccl.tools.perf;
 
+import static java.util.Objects.requireNonNull;
+
 import io.jccl.Communicator;
 import io.jccl.JcclException;
 import io.jccl.UniqueId;
@@ -20,7 +22,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ArgGroup;
 import picocli.CommandLine.Command;
@@ -138,13 +139,10 @@ public final class PerfCommand implements Callable<Integer> {
   }
 
   private int runThreads(Map<String, String> options) throws IOException {
-    List<PerfReport> reports = IntStream.range(0, ranks).mapToObj(this::reportOf).toList();
-    new ThreadCluster<>(ThreadCluster.noInputs(ranks), options, rank -> optionsOf(rank, options))
-        .runUnwrapped(
-            (rank, none) -> {
-              measure(rank.communicator(), reports.get(rank.communicator().rank()));
-              return null;
-            });
+    List<PerfReport> reports =
+        new ThreadCluster<>(
+                ThreadCluster.noInputs(ranks), options, rank -> optionsOf(rank, options))
+            .runUnwrapped((rank, none) -> measure(rank.communicator()));
     return finish(reports.get(0), 0);
   }
 
@@ -178,26 +176,23 @@ public final class PerfCommand implements Callable<Integer> {
   }
 
   private int runRank(String id, int rank, Map<String, String> options) throws IOException {
-    PerfReport report = reportOf(rank);
+    var report = new AtomicReference<PerfReport>();
     Communicator.join(id, rank, ranks, optionsOf(rank, options))
-        .runAndClose(comm -> measure(comm, report));
-    return finish(report, rank);
+        .runAndClose(comm -> report.set(measure(comm)));
+    return finish(requireNonNull(report.get()), rank);
   }
 
   /** Every rank gets the same figures, and only rank 0 prints them. */
-  private PerfReport reportOf(int rank) {
-    return new PerfReport(
-        sweep,
-        ranks,
-        rank == 0 ? spec.commandLine().getOut() : new PrintWriter(Writer.nullWriter()));
-  }
-
-  private void measure(Communicator comm, PerfReport report) {
+  private PerfReport measure(Communicator comm) {
+    PrintWriter out =
+        comm.rank() == 0 ? spec.commandLine().getOut() : new PrintWriter(Writer.nullWriter());
+    var report = new PerfReport(sweep, ranks, out);
     report.begin();
     for (Sweep.Case measured : sweep.cases(ranks)) {
       Trial.measure(comm, sweep, measured, report);
     }
     report.end(comm.describe());
+    return report;
   }
 
   /** Writes the JSON file if one is wanted, and returns the exit status. */
