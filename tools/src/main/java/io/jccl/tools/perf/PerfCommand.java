@@ -41,7 +41,7 @@ import picocli.CommandLine.Spec;
     sortOptions = false,
     description = "Times an operator and checks its results, with the flags of nccl-tests.")
 public final class PerfCommand implements Callable<Integer> {
-  private static final int MOST_LOCAL_RANKS = 256;
+  private static final int MAX_LOCAL_RANKS = 256;
 
   @SuppressWarnings("NullAway.Init") // Set by picocli.
   @Spec
@@ -83,7 +83,7 @@ public final class PerfCommand implements Callable<Integer> {
   public Integer call() throws IOException, InterruptedException {
     checkUsage();
     Settings settings = Settings.resolve(Map.of(), Launcher.NONE);
-    if (sweep.memory == MemoryKind.DEVICE) {
+    if (sweep.memory == BufferMemory.DEVICE) {
       Optional<Integer> given = settings.get(SettingsTable.GPU);
       // This throws before any other rank starts, if there is no such GPU.
       GpuBackend.current().gpu(given.orElse(0));
@@ -110,7 +110,7 @@ public final class PerfCommand implements Callable<Integer> {
     ranks = where.layout(spec).ranks();
     require((onlyRank == null) == (idFile == null), "--rank and --join go together");
     if (onlyRank == null) {
-      require(ranks <= MOST_LOCAL_RANKS, "one machine runs at most " + MOST_LOCAL_RANKS + " ranks");
+      require(ranks <= MAX_LOCAL_RANKS, "one machine runs at most " + MAX_LOCAL_RANKS + " ranks");
     } else {
       require(!threads, "--threads runs all ranks, so it does not go with --rank");
       require(onlyRank >= 0 && onlyRank < ranks, "--rank must be from 0 to " + (ranks - 1));

@@ -21,7 +21,7 @@ import picocli.CommandLine.TypeConversionException;
  * type, reduction, size and root is a {@link Case}.
  */
 final class Sweep {
-  private static final int MOST_SIZES = 100_000;
+  private static final int MAX_SIZES = 100_000;
 
   /** With {@code --batches}, a batch moves about this much. */
   private static final long BATCH_BYTES = 16 << 20;
@@ -43,7 +43,7 @@ final class Sweep {
       names = "--memory",
       paramLabel = "KIND",
       description = "heap, offheap (default), shared or device.")
-  MemoryKind memory = MemoryKind.OFFHEAP;
+  BufferMemory memory = BufferMemory.OFFHEAP;
 
   @Option(
       names = {"-z", "--blocking"},
@@ -178,7 +178,7 @@ final class Sweep {
     List<Long> sizes = new ArrayList<>();
     for (long size = first; size <= last; ) {
       sizes.add(size);
-      require(sizes.size() <= MOST_SIZES, "-b, -e and -i give more than " + MOST_SIZES + " sizes");
+      require(sizes.size() <= MAX_SIZES, "-b, -e and -i give more than " + MAX_SIZES + " sizes");
       size = stepFactor > 1 ? Math.max(1, size * stepFactor) : size + stepBytes;
     }
     return sizes;

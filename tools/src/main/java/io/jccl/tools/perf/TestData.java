@@ -23,7 +23,7 @@ final class TestData {
   private static final int MAX_ELEMENT = 127;
 
   /** At most this many ranks give a factor of 2 to a product, and the others give 1. */
-  private static final int MOST_FACTORS = 6;
+  private static final int MAX_FACTORS = 6;
 
   private final ElementType type;
   private final ReduceOp op;
@@ -46,7 +46,7 @@ final class TestData {
     int turn = (rank + position) % ranks;
     return switch (op) {
       case SUM, AVG -> turn < MAX_ELEMENT ? random % (Math.max(1, MAX_ELEMENT / ranks) + 1) : 0;
-      case PROD -> turn < MOST_FACTORS ? 1 + random % 2 : 1;
+      case PROD -> turn < MAX_FACTORS ? 1 + random % 2 : 1;
       case MIN, MAX -> random % (MAX_ELEMENT + 1);
     };
   }

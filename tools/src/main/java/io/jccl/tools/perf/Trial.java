@@ -22,7 +22,7 @@ final class Trial {
    */
   private static final long ROUND_NANOS = 50_000_000;
 
-  private static final long MOST_WARMING_NANOS = 5_000_000_000L;
+  private static final long MAX_WARMING_NANOS = 5_000_000_000L;
 
   /** The time is the mean of the ranks' medians, and {@code wrong} is the sum over all ranks. */
   record Result(double micros, long wrong, List<String> algorithms) {}
@@ -44,7 +44,7 @@ final class Trial {
     this.input = input;
     this.output = output;
     Runnable bound = sweep.workload.bind(comm, input, output, measured.op(), measured.root());
-    if (sweep.memory == MemoryKind.DEVICE && sweep.blocking == 0) {
+    if (sweep.memory == BufferMemory.DEVICE && sweep.blocking == 0) {
       Gpu gpu = comm.gpu();
       long stream = GpuBackend.current().gpu(gpu.index()).threadStream();
       this.call = () -> gpu.enqueue(stream, bound);
@@ -127,11 +127,11 @@ final class Trial {
         time(calls, micros);
       } while (onAnyRank(System.nanoTime() - roundStart < ROUND_NANOS));
       // The ranks may be keeping all cores busy, so this one sleeps while the compiler runs.
-      while (JitThreads.areCompiling() && System.nanoTime() - start < MOST_WARMING_NANOS) {
+      while (JitThreads.areCompiling() && System.nanoTime() - start < MAX_WARMING_NANOS) {
         LockSupport.parkNanos(5_000_000);
       }
       boolean settled = compiled == JIT.getTotalCompilationTime();
-      again = onAnyRank(!settled && System.nanoTime() - start < MOST_WARMING_NANOS);
+      again = onAnyRank(!settled && System.nanoTime() - start < MAX_WARMING_NANOS);
     }
   }
 

@@ -19,7 +19,7 @@ import org.apache.commons.lang3.StringUtils;
  * algorithm, so a call that is stuck here was stuck in the job too.
  */
 final class Comparison {
-  private static final int MOST_LISTED = 8;
+  private static final int MAX_LISTED = 8;
 
   /** A call that a rank has started, and a peer that has not started its side of it. */
   private record Wait(int rank, TracedCall traced, int peer) {}
@@ -103,7 +103,7 @@ final class Comparison {
     if (sides.size() > 1) {
       mismatches.add(
           sides.values().stream()
-              .limit(MOST_LISTED)
+              .limit(MAX_LISTED)
               .map(side -> "\n  %s: %s".formatted(ranksIn(side), calls.get(side.get(0))))
               .collect(joining("", heading, "")));
     } else if (first.call() instanceof Collective call && call.operator == Operator.ALL_TO_ALL_V) {
@@ -209,7 +209,7 @@ final class Comparison {
 
   private static String deadlock(List<Wait> waits) {
     return waits.stream()
-        .limit(MOST_LISTED)
+        .limit(MAX_LISTED)
         .map(
             wait ->
                 "\n  rank %s needs rank %s for %s"
@@ -219,7 +219,7 @@ final class Comparison {
 
   /** Lists ranks for a message, such as {@code ranks 0, 2}. */
   static String ranksIn(List<Integer> ranks) {
-    int listed = Math.min(ranks.size(), MOST_LISTED);
+    int listed = Math.min(ranks.size(), MAX_LISTED);
     return (ranks.size() == 1 ? "rank " : "ranks ")
         + StringUtils.join(ranks.subList(0, listed), ", ")
         + (ranks.size() > listed ? " and " + (ranks.size() - listed) + " more" : "");

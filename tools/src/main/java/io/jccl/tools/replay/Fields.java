@@ -15,7 +15,7 @@ import org.apache.commons.lang3.StringUtils;
  */
 final class Fields {
   /** No buffer is longer, and no sum of such counts over all ranks overflows. */
-  static final long MOST_ELEMENTS = 1L << 47;
+  static final long MAX_ELEMENTS = 1L << 47;
 
   private final Map<String, String> values = new HashMap<>();
 
@@ -41,7 +41,7 @@ final class Fields {
   }
 
   long count(String key) {
-    return number(key, text(key), 0, MOST_ELEMENTS);
+    return number(key, text(key), 0, MAX_ELEMENTS);
   }
 
   List<Long> counts(String key, long length) {
@@ -50,7 +50,7 @@ final class Fields {
       throw new IllegalArgumentException(
           "%s= needs %s numbers, but has %s".formatted(key, length, items.length));
     }
-    return Arrays.stream(items).map(item -> number(key, item, 0, MOST_ELEMENTS)).toList();
+    return Arrays.stream(items).map(item -> number(key, item, 0, MAX_ELEMENTS)).toList();
   }
 
   private static long number(String key, String text, long least, long most) {

@@ -18,7 +18,7 @@ final class ReplayBuffers implements AutoCloseable {
     static final List<String> MEMORIES = List.of("heap", "offheap");
 
     static BufferSpec of(ElementType type, long count, String memory) {
-      return new BufferSpec(type, Math.min(count, Fields.MOST_ELEMENTS), memory.equals("heap"));
+      return new BufferSpec(type, Math.min(count, Fields.MAX_ELEMENTS), memory.equals("heap"));
     }
 
     private Kind kind() {
@@ -50,7 +50,7 @@ final class ReplayBuffers implements AutoCloseable {
 
   /** The sum saturates at a count that is past every limit, so it cannot overflow. */
   private static long sum(long one, long other) {
-    return Math.min(one + other, Fields.MOST_ELEMENTS);
+    return Math.min(one + other, Fields.MAX_ELEMENTS);
   }
 
   long bytes() {

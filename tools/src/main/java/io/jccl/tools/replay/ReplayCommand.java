@@ -24,9 +24,9 @@ import picocli.CommandLine.Spec;
     },
     footer =
         "%nIt reads up to "
-            + TraceReader.MOST_MIB
+            + TraceReader.MAX_MIB
             + " MiB. It runs up to "
-            + Rerun.MOST_RANKS
+            + Rerun.MAX_RANKS
             + " ranks, with buffers of up to 8 GiB or half the heap.")
 public final class ReplayCommand implements Callable<Integer> {
   @SuppressWarnings("NullAway.Init") // Set by picocli.

@@ -14,10 +14,10 @@ import java.util.TreeMap;
 
 /** Makes the calls of a recording again, on loopback, with a thread for each rank. */
 final class Rerun {
-  static final int MOST_RANKS = 64;
+  static final int MAX_RANKS = 64;
 
   /** Buffers may be arrays, so they must leave room on the heap. */
-  private static final long MOST_BYTES = Math.min(8L << 30, Runtime.getRuntime().maxMemory() / 2);
+  private static final long MAX_BYTES = Math.min(8L << 30, Runtime.getRuntime().maxMemory() / 2);
 
   private final Recording recording;
   private final List<ReplayBuffers> buffers;
@@ -27,13 +27,13 @@ final class Rerun {
   Rerun(Recording recording, Settings local) {
     this.recording = recording;
     this.local = local;
-    if (recording.ranks().size() > MOST_RANKS) {
-      throw tooLarge(recording.ranks().size(), MOST_RANKS, "ranks");
+    if (recording.ranks().size() > MAX_RANKS) {
+      throw tooLarge(recording.ranks().size(), MAX_RANKS, "ranks");
     }
     this.buffers = recording.ranks().stream().map(rank -> new ReplayBuffers(rank.steps)).toList();
     long bytes = buffers.stream().mapToLong(ReplayBuffers::bytes).sum();
-    if (bytes > MOST_BYTES) {
-      throw tooLarge(bytes, MOST_BYTES, "bytes of buffers");
+    if (bytes > MAX_BYTES) {
+      throw tooLarge(bytes, MAX_BYTES, "bytes of buffers");
     }
   }
 

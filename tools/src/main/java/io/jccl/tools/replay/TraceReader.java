@@ -21,9 +21,9 @@ import org.apache.commons.lang3.StringUtils;
 
 /** Picks the TRACE lines out of logs, whatever else is in them, and sorts them by rank. */
 final class TraceReader {
-  static final int MOST_MIB = 256;
+  static final int MAX_MIB = 256;
 
-  private static final long MOST_BYTES = (long) MOST_MIB << 20;
+  private static final long MAX_BYTES = (long) MAX_MIB << 20;
   private static final String MARK = "] JCCL TRACE ";
 
   /**
@@ -55,10 +55,10 @@ final class TraceReader {
   }
 
   private static void checkSize(long bytes) {
-    if (bytes > MOST_BYTES) {
+    if (bytes > MAX_BYTES) {
       throw new BadTraceException(
           "the files are over the limit of %s MiB in all. Keep only the lines with 'JCCL TRACE'"
-                  .formatted(MOST_MIB)
+                  .formatted(MAX_MIB)
               + ", or those of one communicator");
     }
   }
@@ -68,7 +68,7 @@ final class TraceReader {
     try (BoundedInputStream in =
             BoundedInputStream.builder()
                 .setInputStream(Files.newInputStream(file))
-                .setMaxCount(MOST_BYTES - bytes + 1)
+                .setMaxCount(MAX_BYTES - bytes + 1)
                 .get();
         BufferedReader lines = new BufferedReader(new InputStreamReader(in, UTF_8))) {
       int number = 0;

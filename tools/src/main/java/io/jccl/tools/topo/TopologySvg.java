@@ -26,10 +26,10 @@ final class TopologySvg {
   private static final int COLUMN = BOX_WIDTH + 70;
   private static final int ROW = BOX_HEIGHT + 8;
   private static final int GAP_BETWEEN_NODES = 16;
-  private static final int LEAST_WIDTH = 640;
-  private static final int MOST_LABEL_CHARS = 21;
-  private static final int MOST_TITLE_CHARS = 56;
-  private static final int MOST_BULGE = 420;
+  private static final int MIN_WIDTH = 640;
+  private static final int MAX_LABEL_CHARS = 21;
+  private static final int MAX_TITLE_CHARS = 56;
+  private static final int MAX_BULGE = 420;
 
   private static final String STYLE =
       """
@@ -92,11 +92,11 @@ final class TopologySvg {
       }
     }
     topology.all(Kind.NVSWITCH).forEach(this::addNvSwitch);
-    text(MARGIN, 32, "title", title, MOST_TITLE_CHARS);
+    text(MARGIN, 32, "title", title, MAX_TITLE_CHARS);
     String key =
         "Links in GB/s. Grey: PCI and ports. Green: NVLink, C2C. Blue: between NUMA nodes.";
     text(MARGIN, 52, "key", key, key.length());
-    int width = Math.max(LEAST_WIDTH, right + MARGIN);
+    int width = Math.max(MIN_WIDTH, right + MARGIN);
     return format(
         """
         <svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %1$d %2$d">
@@ -151,7 +151,7 @@ final class TopologySvg {
     int x = anchor(gpu).right();
     int from = anchor(gpu).y();
     int to = anchor(other).y();
-    int bulge = 8 + MOST_BULGE * Math.abs(to - from) / bottom;
+    int bulge = 8 + MAX_BULGE * Math.abs(to - from) / bottom;
     int half = Math.abs(to - from) / 2;
     line(
         link,
@@ -204,8 +204,8 @@ final class TopologySvg {
       detail = "cores " + CpuMasks.formatList(device.cores());
     }
     int centre = x + BOX_WIDTH / 2;
-    text(centre, middle + (detail.isEmpty() ? 4 : -3), "name", name, MOST_LABEL_CHARS);
-    text(centre, middle + 12, "detail", detail, MOST_LABEL_CHARS);
+    text(centre, middle + (detail.isEmpty() ? 4 : -3), "name", name, MAX_LABEL_CHARS);
+    text(centre, middle + 12, "detail", detail, MAX_LABEL_CHARS);
   }
 
   private void line(DevicePath link, String path, Object... coordinates) {
@@ -213,12 +213,12 @@ final class TopologySvg {
   }
 
   private void bandwidthLabel(DevicePath link, int x, int y) {
-    text(x, y, "width " + link.type(), link.bandwidthText(), MOST_LABEL_CHARS);
+    text(x, y, "width " + link.type(), link.bandwidthText(), MAX_LABEL_CHARS);
   }
 
   /** Adds a label. All text from a topology file goes through here, and is escaped. */
-  private void text(int x, int y, String style, String words, int mostChars) {
-    String escaped = StringEscapeUtils.escapeXml10(StringUtils.abbreviate(words, mostChars));
+  private void text(int x, int y, String style, String words, int maxChars) {
+    String escaped = StringEscapeUtils.escapeXml10(StringUtils.abbreviate(words, maxChars));
     labels.append(format("<text class=\"%s\" x=\"%d\" y=\"%d\">%s</text>\n", style, x, y, escaped));
   }
 

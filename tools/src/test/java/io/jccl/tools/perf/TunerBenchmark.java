@@ -46,9 +46,9 @@ public final class TunerBenchmark {
   /**
    * Short calls get this many rounds, since the scheduler disturbs them most and they are cheap.
    */
-  private static final int MOST_ROUNDS = 21;
+  private static final int MAX_ROUNDS = 21;
 
-  private static final int LEAST_ROUNDS = 3;
+  private static final int MIN_ROUNDS = 3;
   private static final long CASE_NANOS = 4_000_000_000L;
   private static final long WARM_UP_NANOS = 6_000_000_000L;
 
@@ -135,7 +135,7 @@ public final class TunerBenchmark {
             if (name.equals(TUNER) || seen.add(ran)) {
               double nanos = first < BATCH_NANOS / 4 ? nanosPerCall(call, 4) : first;
 
-              contenders.add(new Contender(name, ran, call, nanos, new double[MOST_ROUNDS]));
+              contenders.add(new Contender(name, ran, call, nanos, new double[MAX_ROUNDS]));
             }
           });
       // All contenders get the same number of calls, since a batch has a fixed cost at each end.
@@ -149,8 +149,8 @@ public final class TunerBenchmark {
         for (Contender contender : order) {
           contender.nanos()[rounds] = nanosPerCall(contender.call(), calls);
         }
-      } while (++rounds < LEAST_ROUNDS
-          || (rounds < MOST_ROUNDS && slowest((double) (System.nanoTime() - start)) < CASE_NANOS));
+      } while (++rounds < MIN_ROUNDS
+          || (rounds < MAX_ROUNDS && slowest((double) (System.nanoTime() - start)) < CASE_NANOS));
       for (Contender contender : world.rank() == 0 ? contenders : List.<Contender>of()) {
         Arrays.sort(contender.nanos(), 0, rounds);
         System.out.printf(

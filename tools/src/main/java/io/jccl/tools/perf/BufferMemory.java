@@ -6,7 +6,7 @@ import io.jccl.ElementType;
 import io.jccl.JcclException;
 
 /** The kinds of memory in which {@code jccl perf} can allocate its buffers. */
-enum MemoryKind {
+enum BufferMemory {
   HEAP,
   OFFHEAP,
   SHARED,
