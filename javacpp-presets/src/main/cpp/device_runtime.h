@@ -17,7 +17,8 @@ class DeviceRuntime {
   // memory. Pinned memory is the host's, has the same address in a kernel, and is never released.
   enum Memory { kPrivate, kShareable, kPinned };
 
-  // What ownerOf returns in place of a device.
+  // ownerOf returns these in the place of a device's number: for host memory, for an address that
+  // the backend does not know, and for a range that runs past the end of its memory.
   enum Owner { kHost = 1 << 20, kUnknown, kOverrun };
 
   // How well one device reaches another's memory.
@@ -25,7 +26,7 @@ class DeviceRuntime {
 
   static constexpr int kHandleWords = 8;
 
-  // Null if the library does not load, and then loadError says why.
+  // Returns null if the library does not load, and then loadError says why.
   static DeviceRuntime* load(const char* path) {
     void* library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     void* entry = library == nullptr ? nullptr : dlsym(library, "jcclBackend");
@@ -35,20 +36,23 @@ class DeviceRuntime {
 
   virtual const char* errorText(int code) = 0;
   virtual int deviceCount() = 0;
-  // Lines: its name, its UUID, its bus id, then the bus id at the far end of each NVLink.
+  // Returns lines with the device's name, its UUID, its bus id, and then the bus id at the far end
+  // of each NVLink.
   virtual const char* describe(int device) = 0;
   virtual int64_t attribute(int device, int which) = 0;
-  // Loads the kernel, which must not happen while another waits for it. Returns its stack's bytes.
+  // Loads the kernel, and returns the size of its stack. This must not happen while a running
+  // kernel waits for this one.
   virtual int64_t loadKernel(int device) = 0;
   virtual int setStackBytes(int device, int64_t bytes) = 0;
 
-  // On a device, the memory is zeroed.
+  // Allocates memory of a kind that Memory lists. Device memory is zeroed.
   virtual int64_t reserve(int device, int memory, int64_t bytes) = 0;
   virtual int release(int device, int memory, int64_t address) = 0;
   virtual int ownerOf(int device, int64_t address, int64_t bytes) = 0;
-  // Where the allocation around an address begins.
+  // Returns the start of the allocation that holds an address.
   virtual int64_t startOf(int device, int64_t address) = 0;
   virtual int copy(int device, int64_t stream, int64_t target, int64_t source, int64_t bytes) = 0;
+  // These three make an IPC handle of kHandleWords words, open one, and close it.
   virtual int exportMemory(int device, int64_t address, int64_t* handle) = 0;
   virtual int64_t importMemory(int device, const int64_t* handle) = 0;
   virtual int closeImport(int device, int64_t address) = 0;
@@ -56,7 +60,7 @@ class DeviceRuntime {
   virtual int reach(int device, int peer) = 0;
   virtual int enablePeer(int device, int peer) = 0;
 
-  // The calling thread's own stream, which waits for no other.
+  // Returns the calling thread's own stream, which does not synchronise with any other.
   virtual int64_t threadStream(int device) = 0;
   virtual int isIdle(int device, int64_t stream) = 0;
   virtual int synchronize(int device, int64_t stream) = 0;
@@ -70,7 +74,8 @@ class DeviceRuntime {
   virtual int launch(int device, int64_t stream, int blocks, int threads, const int64_t* words) = 0;
 
   virtual int isCapturing(int device, int64_t stream) = 0;
-  // A watch tells when the graph that a stream is capturing, and all made from it, are gone.
+  // A watch is a handle that tells when the graph that a stream is capturing has been destroyed,
+  // along with all that was instantiated from it.
   virtual int64_t watchGraph(int device, int64_t stream) = 0;
   virtual bool isGraphGone(int64_t watch) = 0;
   virtual void endWatch(int64_t watch) = 0;

@@ -85,7 +85,8 @@ struct Product {
   }
 };
 
-// As Java's Math.min and Math.max: NaN wins and -0 is below +0, whatever the operands' order.
+// Minimum and maximum follow Java's Math.min and Math.max: NaN wins and -0 is below +0, whatever
+// the order of the operands.
 template <bool kLeast>
 struct Extreme {
   template <class T>
@@ -101,8 +102,8 @@ struct Extreme {
   }
 };
 
-// The mean of integers or of 16-bit floats. All its operands meet in one fold, so their sum can be
-// kept in a wider type: exactly for integers, and with 53 bits for floats.
+// The mean of integers or of 16-bit floats. One operation sees all its operands, so their sum can
+// be kept in a wider type: exactly for integers, and with 53 bits for floats.
 template <class Type>
 struct WideMean {
   using Stored = typename Type::Stored;
@@ -122,8 +123,9 @@ struct WideMean {
 // type, so any algorithm can carry it, yet the sum of 2^15 finite values does not overflow it.
 // Dividing the inputs first would avoid the overflow too, but would turn tiny values into zero.
 //
-// Below the top 16 binades a partial sum is the plain number. The bit patterns of those 16 binades
-// stand for 32, with one bit less of precision. Infinities and NaN are themselves.
+// A binade is the range of floats with one exponent. Below the top 16 binades a partial sum is the
+// plain number. The bit patterns of those 16 binades stand for 32, with one bit less of precision.
+// Infinities and NaN are themselves.
 template <class F>
 struct PartialSum {
   using Bits = std::conditional_t<sizeof(F) == 4, uint32_t, uint64_t>;

@@ -15,7 +15,7 @@
 namespace jccl {
 
 template <typename T>
-T& keptForGood(const T& value) {
+T& interned(const T& value) {
   static auto& kept = *new std::list<T>;
   auto equal = std::find(kept.begin(), kept.end(), value);
   return equal != kept.end() ? *equal : kept.emplace_back(value);
@@ -30,9 +30,9 @@ inline void writeVariable(const char* name, const char* value) {
   for (char** entry = environ; entry && *entry; entry++) {
     if (std::strncmp(*entry, prefix.c_str(), prefix.size()) != 0) entries.push_back(*entry);
   }
-  if (value) entries.push_back(keptForGood(prefix + value).data());
+  if (value) entries.push_back(interned(prefix + value).data());
   entries.push_back(nullptr);
-  __atomic_store_n(&environ, keptForGood(entries).data(), __ATOMIC_RELEASE);
+  __atomic_store_n(&environ, interned(entries).data(), __ATOMIC_RELEASE);
 }
 
 }  // namespace jccl

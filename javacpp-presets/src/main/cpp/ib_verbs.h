@@ -1,4 +1,5 @@
-// libibverbs by handle, for reliable-connected queue pairs. A failure comes back as minus errno.
+// Wraps libibverbs for reliable-connected queue pairs. Its objects cross to Java as 64-bit handles,
+// and a failure is returned as minus errno.
 #pragma once
 
 #include <arpa/inet.h>
@@ -16,8 +17,8 @@ inline int64_t handleOrError(void* handle) {
   return handle != nullptr ? (int64_t)handle : -(errno != 0 ? errno : EIO);
 }
 
-// Most calls return errno, and some of older providers its negative.
-inline int outcome(int result) { return result > 0 ? -result : result; }
+// Most verbs return errno on failure, but some older providers return its negative.
+inline int minusErrno(int result) { return result > 0 ? -result : result; }
 
 inline int64_t openDomain(const char* adapter) {
   errno = 0;
@@ -41,7 +42,7 @@ inline void closeDomain(int64_t domain) {
 
 inline int queryPort(int64_t domain, int port, int* values) {
   ibv_port_attr attr{};
-  int result = outcome(ibv_query_port(((ibv_pd*)domain)->context, port, &attr));
+  int result = minusErrno(ibv_query_port(((ibv_pd*)domain)->context, port, &attr));
   values[0] = attr.lid;
   values[1] = attr.active_mtu;
   values[2] = (attr.flags & IBV_QPF_GRH_REQUIRED) != 0;
@@ -56,7 +57,7 @@ inline int64_t registerMemory(int64_t domain, int64_t address, int64_t bytes) {
 }
 
 inline int64_t registerDmaBuf(int64_t domain, int fd, int64_t address, int64_t bytes) {
-  // Looked up, so that a libibverbs from before dma-buf still loads.
+  // The function is looked up at run time, so that a libibverbs without dma-buf still loads.
   using Call = ibv_mr* (*)(ibv_pd*, uint64_t offset, size_t, uint64_t iova, int fd, int access);
   static Call call = (Call)dlsym(RTLD_DEFAULT, "ibv_reg_dmabuf_mr");
   if (call == nullptr) return -EOPNOTSUPP;
@@ -78,20 +79,20 @@ inline int64_t createCompletionQueue(int64_t domain, int entries) {
 inline void destroyCompletionQueue(int64_t queue) { ibv_destroy_cq((ibv_cq*)queue); }
 
 inline int64_t createPair(int64_t domain, int64_t queue, int port, int sends, int receives) {
-  ibv_qp_init_attr shape{};
-  shape.send_cq = shape.recv_cq = (ibv_cq*)queue;
-  shape.qp_type = IBV_QPT_RC;
-  shape.cap.max_send_wr = sends;
-  shape.cap.max_recv_wr = receives;
-  shape.cap.max_send_sge = shape.cap.max_recv_sge = 1;
+  ibv_qp_init_attr init{};
+  init.send_cq = init.recv_cq = (ibv_cq*)queue;
+  init.qp_type = IBV_QPT_RC;
+  init.cap.max_send_wr = sends;
+  init.cap.max_recv_wr = receives;
+  init.cap.max_send_sge = init.cap.max_recv_sge = 1;
   errno = 0;
-  ibv_qp* pair = ibv_create_qp((ibv_pd*)domain, &shape);
+  ibv_qp* pair = ibv_create_qp((ibv_pd*)domain, &init);
   if (pair == nullptr) return handleOrError(nullptr);
   ibv_qp_attr attr{};
   attr.qp_state = IBV_QPS_INIT;
   attr.port_num = port;
   attr.qp_access_flags = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ;
-  int result = outcome(ibv_modify_qp(
+  int result = minusErrno(ibv_modify_qp(
       pair, &attr, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS));
   if (result == 0) return (int64_t)pair;
   ibv_destroy_qp(pair);
@@ -124,23 +125,23 @@ inline int connect(int64_t pair, int peerPair, const signed char* peerGid, const
   int result = ibv_modify_qp((ibv_qp*)pair, &attr,
                              IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
                                  IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
-  if (result != 0) return outcome(result);
+  if (result != 0) return minusErrno(result);
   attr.qp_state = IBV_QPS_RTS;
   attr.timeout = path[kTimeout];
   attr.retry_cnt = path[kRetries];
-  attr.rnr_retry = 7;  // For ever.
+  attr.rnr_retry = 7;  // 7 means to retry without limit.
   attr.max_rd_atomic = 1;
-  return outcome(ibv_modify_qp((ibv_qp*)pair, &attr,
-                               IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
-                                   IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC));
+  return minusErrno(ibv_modify_qp((ibv_qp*)pair, &attr,
+                                  IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
+                                      IBV_QP_RNR_RETRY | IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC));
 }
 
 inline int queryPath(int64_t pair, int* path) {
   ibv_qp_attr attr{};
-  ibv_qp_init_attr shape{};
+  ibv_qp_init_attr init{};
   int result = ibv_query_qp(
       (ibv_qp*)pair, &attr,
-      IBV_QP_PORT | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT, &shape);
+      IBV_QP_PORT | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT, &init);
   path[kPort] = attr.port_num;
   path[kMtu] = attr.path_mtu;
   path[kLid] = attr.ah_attr.dlid;
@@ -149,39 +150,39 @@ inline int queryPath(int64_t pair, int* path) {
   path[kTrafficClass] = attr.ah_attr.grh.traffic_class;
   path[kTimeout] = attr.timeout;
   path[kRetries] = attr.retry_cnt;
-  return outcome(result);
+  return minusErrno(result);
 }
 
 inline int post(int64_t pair, int opcode, int id, int64_t local, int localKey, int bytes,
                 int64_t remote, int remoteKey, int immediate) {
-  ibv_sge piece{uint64_t(local), uint32_t(bytes), uint32_t(localKey)};
+  ibv_sge entry{uint64_t(local), uint32_t(bytes), uint32_t(localKey)};
   ibv_send_wr request{};
   request.wr_id = id;
-  request.sg_list = &piece;
-  request.num_sge = bytes > 0;  // To some adapters a piece of length 0 means 2 GiB.
+  request.sg_list = &entry;
+  request.num_sge = bytes > 0;  // Some adapters take a length of 0 for 2 GiB.
   request.opcode = (ibv_wr_opcode)opcode;
   request.send_flags = opcode == IBV_WR_RDMA_WRITE ? 0 : IBV_SEND_SIGNALED;
   request.imm_data = htonl(immediate);
   request.wr.rdma.remote_addr = remote;
   request.wr.rdma.rkey = remoteKey;
-  ibv_send_wr* refused;
-  return outcome(ibv_post_send((ibv_qp*)pair, &request, &refused));
+  ibv_send_wr* badRequest;
+  return minusErrno(ibv_post_send((ibv_qp*)pair, &request, &badRequest));
 }
 
 inline int postReceive(int64_t pair, int id) {
   ibv_recv_wr request{};
   request.wr_id = id;
-  ibv_recv_wr* refused;
-  return outcome(ibv_post_recv((ibv_qp*)pair, &request, &refused));
+  ibv_recv_wr* badRequest;
+  return minusErrno(ibv_post_recv((ibv_qp*)pair, &request, &badRequest));
 }
 
 inline int poll(int64_t queue, int64_t target, int most) {
   struct Completion {
     int32_t id, status, immediate, vendorError;
   };
-  constexpr int kMost = 16;
-  ibv_wc found[kMost];
-  int count = ibv_poll_cq((ibv_cq*)queue, most < kMost ? most : kMost, found);
+  constexpr int kMaxBatch = 16;
+  ibv_wc found[kMaxBatch];
+  int count = ibv_poll_cq((ibv_cq*)queue, most < kMaxBatch ? most : kMaxBatch, found);
   for (int i = 0; i < count; i++) {
     ((Completion*)target)[i] = {int32_t(found[i].wr_id), found[i].status,
                                 int32_t(ntohl(found[i].imm_data)), int32_t(found[i].vendor_err)};

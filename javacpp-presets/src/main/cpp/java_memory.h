@@ -1,7 +1,6 @@
-// Between addresses and Java's arrays and buffers.
-//
-// Arrays are copied by region and never pinned. A pinned array holds off the collector, and on
-// Java 17 that can end in an OutOfMemoryError on any other thread of the executor.
+// Converts between addresses and Java's arrays and buffers. Arrays are copied by region and never
+// pinned. A pinned array holds off the collector, and on Java 17 that can end in an
+// OutOfMemoryError on any other thread of the executor.
 #pragma once
 
 #include <jni.h>

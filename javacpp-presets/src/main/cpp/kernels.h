@@ -13,7 +13,7 @@
 namespace jccl {
 
 constexpr int64_t kLineBytes = 64;
-constexpr int64_t kStretchBytes = 1024;
+constexpr int64_t kPrefetchBytes = 1024;
 constexpr int64_t kFrameBytes = 64 << 10;
 
 struct TypeKernels {
@@ -33,7 +33,7 @@ struct TypeKernels {
                  float scale) = nullptr;
 };
 
-// SSE2 on x86-64 and NEON on ARM: what every processor of the platform has.
+// The baseline is what every processor of the platform has: SSE2 on x86-64, and NEON on ARM.
 namespace baseline {
 #include "loops.inc"
 }
@@ -75,31 +75,32 @@ inline void prefetch(int64_t address, int64_t bytes) {
     __builtin_prefetch((const void*)(address + at));
 }
 
-// A ring's frame is in another core's cache, and asking for a stretch of lines at once overlaps
-// their trips. On anything longer, the processor's own prefetcher does better alone.
+// A frame of a shared-memory ring is in another core's cache, and prefetching a batch of its cache
+// lines at once overlaps their transfers. On anything longer than a frame, the processor's own
+// prefetcher does better alone.
 template <class Kernel>
-inline void inStretches(int64_t elementBytes, int64_t target, int64_t a, int64_t b, int64_t count,
-                        Kernel kernel) {
+inline void withPrefetch(int64_t elementBytes, int64_t target, int64_t a, int64_t b, int64_t count,
+                         Kernel kernel) {
   int64_t bytes = count * elementBytes;
   if (bytes <= kLineBytes || bytes > kFrameBytes) {
     kernel((char*)target, (const char*)a, (const char*)b, count);
     return;
   }
   int shift = __builtin_ctzll(elementBytes);
-  prefetch(a, std::min(bytes, kStretchBytes));
-  prefetch(b, std::min(bytes, kStretchBytes));
-  for (int64_t at = 0; at < bytes; at += kStretchBytes) {
-    int64_t next = at + kStretchBytes;
-    prefetch(a + next, std::min(bytes - next, kStretchBytes));
-    prefetch(b + next, std::min(bytes - next, kStretchBytes));
+  prefetch(a, std::min(bytes, kPrefetchBytes));
+  prefetch(b, std::min(bytes, kPrefetchBytes));
+  for (int64_t at = 0; at < bytes; at += kPrefetchBytes) {
+    int64_t next = at + kPrefetchBytes;
+    prefetch(a + next, std::min(bytes - next, kPrefetchBytes));
+    prefetch(b + next, std::min(bytes - next, kPrefetchBytes));
     kernel((char*)(target + at), (const char*)(a + at), (const char*)(b + at),
-           std::min(bytes - at, kStretchBytes) >> shift);
+           std::min(bytes - at, kPrefetchBytes) >> shift);
   }
 }
 
 inline void reduce(int set, int type, int op, int64_t target, int64_t a, int64_t b, int64_t count) {
   const TypeKernels& kernels = kSets[set][type];
-  inStretches(kernels.elementBytes, target, a, b, count, kernels.reduce[op]);
+  withPrefetch(kernels.elementBytes, target, a, b, count, kernels.reduce[op]);
 }
 
 // Takes lines from other cores' caches now, so that later stores to them need not wait.
@@ -122,7 +123,7 @@ inline void foldPartialSums(int set, int type, int64_t target, int64_t a, int64_
   if (b == 0) {
     fold((char*)target, (const char*)a, nullptr, count);
   } else {
-    inStretches(kernels.elementBytes, target, a, b, count, fold);
+    withPrefetch(kernels.elementBytes, target, a, b, count, fold);
   }
 }
 

@@ -133,12 +133,12 @@ void compress(char* wire, char* values, const char* residual, int64_t count, flo
   float inverse = 1 / scale;
 #pragma GCC ivdep
   for (int64_t i = 0; i < count; i++) {
-    float owed = read<float>(values, i) + read<float>(residual, i);
-    float scaled = owed * scale;
+    float withResidual = read<float>(values, i) + read<float>(residual, i);
+    float scaled = withResidual * scale;
     scaled = scaled > limit ? limit : scaled;
     uint16_t sent = Type::store(scaled < -limit ? -limit : scaled);
     write<uint16_t>(wire, i, sent);
-    write<float>(values, i, canonical(owed - Type::load(sent) * inverse));
+    write<float>(values, i, canonical(withResidual - Type::load(sent) * inverse));
   }
 }
 

@@ -1,5 +1,6 @@
-// Calls through a plugin's tables, by address. A failure comes back as minus its result code.
-// Each call reads its slot anew, since some plugins fill their table in `init`.
+// Calls a network plugin through its tables of functions, which Java holds by address. A failure is
+// returned as minus the plugin's result code. Each call reads its function pointer anew, since some
+// plugins fill their table in `init`.
 #pragma once
 
 #include <dlfcn.h>
@@ -35,7 +36,7 @@ int64_t valueOr(int result, const T& value) {
   return result == 0 ? (int64_t)value : failure(result);
 }
 
-// The reason is taken at once, since the JVM's own use of the loader would clear it.
+// The error text is saved at once, since the JVM's own use of the dynamic loader would clear it.
 inline int64_t openLibrary(const char* name) {
   void* library = dlopen(name, RTLD_NOW);
   if (!library) snprintf(lastWarning, sizeof lastWarning, "%s", dlerror());

@@ -16,7 +16,7 @@
 namespace jccl {
 
 struct PluginLog {
-  static constexpr size_t kMostLines = 4096;
+  static constexpr size_t kMaxLines = 4096;
 
   struct Line {
     int level;
@@ -24,13 +24,13 @@ struct PluginLog {
     std::string text;
   };
 
-  std::atomic<int> mostLevel{JCCL_LOG_WARN};
+  std::atomic<int> maxLevel{JCCL_LOG_WARN};
   std::mutex mutex;
   std::deque<Line> lines;
   long lost = 0;
 };
 
-// Never destroyed, since a plugin's destructors may log.
+// The log is never destroyed, since a plugin's destructors may still write to it.
 inline PluginLog& pluginLog = *new PluginLog;
 
 inline thread_local char lastWarning[1024];
@@ -39,7 +39,7 @@ inline thread_local std::string fetchedText;
 inline void logForPlugin(int level, unsigned long subsystems, const char*, int, const char* format,
                          ...) {
   level = level == JCCL_LOG_ABORT ? JCCL_LOG_WARN : level;
-  if (level > pluginLog.mostLevel.load(std::memory_order_relaxed)) return;
+  if (level > pluginLog.maxLevel.load(std::memory_order_relaxed)) return;
   char text[sizeof lastWarning];
   va_list arguments;
   va_start(arguments, format);
@@ -47,14 +47,14 @@ inline void logForPlugin(int level, unsigned long subsystems, const char*, int, 
   va_end(arguments);
   if (level == JCCL_LOG_WARN) std::strcpy(lastWarning, text);
   std::lock_guard<std::mutex> lock(pluginLog.mutex);
-  if (pluginLog.lines.size() < PluginLog::kMostLines) {
+  if (pluginLog.lines.size() < PluginLog::kMaxLines) {
     pluginLog.lines.push_back({level, subsystems, text});
   } else {
     pluginLog.lost++;
   }
 }
 
-inline void setLogLevel(int level) { pluginLog.mostLevel = level; }
+inline void setLogLevel(int level) { pluginLog.maxLevel = level; }
 
 inline const char* takeLogLine(long long* levelAndSubsystems) {
   std::lock_guard<std::mutex> lock(pluginLog.mutex);

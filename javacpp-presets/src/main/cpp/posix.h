@@ -45,7 +45,7 @@ inline int openExisting(const char* path) { return openFile(path, 0); }
 
 constexpr int64_t kHugePageBytes = 2 << 20;
 
-// At the start of a huge page, as only then can the kernel map the file's own.
+// Maps a file at the start of a huge page, since only then can the kernel use huge pages for it.
 inline int64_t mapShared(int fd, int64_t bytes) {
   int64_t mapped = (bytes + getpagesize() - 1) & -int64_t(getpagesize());
   void* room =
@@ -62,7 +62,8 @@ inline int64_t mapShared(int fd, int64_t bytes) {
   return -error;
 }
 
-// Only a hint. A tmpfs seldom gives huge pages by itself, and Linux before 6.1 lacks the advice.
+// This is only a hint. A tmpfs seldom gives huge pages by itself, and Linux before 6.1 lacks
+// MADV_COLLAPSE.
 inline void adviseHugePages(int64_t address, int64_t bytes) {
   constexpr int kCollapse = 25;
   madvise((void*)address, bytes & -kHugePageBytes, kCollapse);
@@ -76,7 +77,7 @@ inline int64_t reserveAndMap(int fd, int64_t bytes) {
   return error != 0 ? -error : mapShared(fd, bytes);
 }
 
-// Never negative, unless it is an error.
+// Combines a file's device and inode into a number, which is negative only for an error.
 inline int64_t identityOf(const char* path) {
   struct stat file;
   if (stat(path, &file) < 0) return -errno;
@@ -132,9 +133,9 @@ inline void awaitSocketsOrBell(const int* fds, const int* events, int count, int
   for (int i = 0; i < count; i++) {
     if (events[i] != 0) watched.push_back({fds[i], short(events[i]), 0});
   }
-  eventfd_t rings;
+  eventfd_t wakeUps;
   if (poll(watched.data(), watched.size(), -1) > 0 && watched[0].revents)
-    eventfd_read(bell, &rings);
+    eventfd_read(bell, &wakeUps);
 }
 
 inline int duplicate(int fd) {
@@ -156,7 +157,8 @@ inline int64_t unacknowledgedMillis(int fd, int64_t cookie) {
   socklen_t bytes = sizeof info;
   if (getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &bytes) < 0) return -errno;
   if (socketCookie(fd) != cookie) return -EBADF;
-  // A reader that is only late shuts its window, and answers the ever rarer probes of it.
+  // A reader that is merely slow closes its TCP window and still answers the window probes, so that
+  // does not count as waiting.
   bool waits = info.tcpi_probes > 1 || (info.tcpi_unacked > 0 && info.tcpi_snd_wnd > 0);
   return waits ? info.tcpi_last_ack_recv : 0;
 }

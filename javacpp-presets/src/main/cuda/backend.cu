@@ -1,5 +1,5 @@
-// DeviceRuntime on CUDA. The runtime is linked statically and hidden, so it meets another copy in
-// the process, such as ND4J's, only in the device's primary context.
+// Implements DeviceRuntime on CUDA. The CUDA runtime is linked statically and hidden, so it shares
+// only the device's primary context with another copy in the process, such as ND4J's.
 #include <cuda.h>
 #include <cuda_runtime.h>
 
@@ -41,8 +41,9 @@ Function* driverFunction(const char* name) {
     return found;                                               \
   }())
 
-// Lends the thread to a device. The caller's context is put back without making one on device 0,
-// and a capture that this or any other thread has open does not forbid JCCL's own allocations.
+// Makes a device current for the length of one call. It then restores the caller's context, without
+// creating one on device 0. It also relaxes the capture mode, so that a stream capture that any
+// thread has open does not forbid JCCL's own allocations.
 struct Scope {
   CUcontext callers = nullptr;
   cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
@@ -60,7 +61,7 @@ struct Scope {
   }
 };
 
-// One for each device, made on first use.
+// Holds a stream for each device, which is made on first use.
 struct Streams : std::map<int, cudaStream_t> {
   cudaError_t on(int device, cudaStream_t* stream) {
     if (count(device) == 0) {
@@ -79,10 +80,10 @@ struct ThreadStreams : Streams {
   }
 };
 
-// Counts its two owners: the graph, and whoever asked.
+// A reference count with two owners: the graph, and the caller of watchGraph.
 using Watch = std::atomic<int>;
 
-void letGo(void* watch) {
+void releaseWatch(void* watch) {
   if (--*static_cast<Watch*>(watch) == 0) delete static_cast<Watch*>(watch);
 }
 
@@ -126,7 +127,7 @@ class Cuda final : public DeviceRuntime {
     }
     cudaDeviceProp card{};
     TRY(cudaGetDeviceProperties(&card, device));
-    int blocks = least(kBlocksPerProcessor, card.maxThreadsPerMultiProcessor / kMostThreads);
+    int blocks = least(kBlocksPerProcessor, card.maxThreadsPerMultiProcessor / kMaxThreads);
     int64_t values[] = {card.major * 10 + card.minor, card.multiProcessorCount * blocks,
                         int64_t(card.totalGlobalMem)};
     return values[which];
@@ -306,14 +307,14 @@ class Cuda final : public DeviceRuntime {
     TRY(cudaStreamGetCaptureInfo(as<cudaStream_t>(stream), &status, nullptr, &graph));
     cudaUserObject_t object;
     Watch* watch = new Watch(2);
-    TRY(cudaUserObjectCreate(&object, watch, letGo, 1, cudaUserObjectNoDestructorSync));
+    TRY(cudaUserObjectCreate(&object, watch, releaseWatch, 1, cudaUserObjectNoDestructorSync));
     TRY(cudaGraphRetainUserObject(graph, object, 1, cudaGraphUserObjectMove));
     return int64_t(watch);
   }
 
   bool isGraphGone(int64_t watch) override { return *as<Watch*>(watch) == 1; }
 
-  void endWatch(int64_t watch) override { letGo(as<Watch*>(watch)); }
+  void endWatch(int64_t watch) override { releaseWatch(as<Watch*>(watch)); }
 
   int beginCapture(int device, int64_t stream) override {
     ON_DEVICE(device);
@@ -349,7 +350,7 @@ class Cuda final : public DeviceRuntime {
     return supported;
   }
 
-  // No kernel goes on it, so an allocation never queues behind one that waits for a peer.
+  // No kernel runs on this stream, so an allocation never queues behind one that waits for a peer.
   cudaError_t streamForMemory(int device, cudaStream_t* stream) {
     std::lock_guard<std::mutex> lock(mutex_);
     return memoryStreams_.on(device, stream);
@@ -365,7 +366,7 @@ class Cuda final : public DeviceRuntime {
 extern "C" __attribute__((visibility("default"))) jccl::DeviceRuntime* jcclBackend() {
   // Streams that share one of the 8 default hardware queues can hold each other's kernels back.
   setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", /* overwrite= */ 0);
-  // Never destroyed, for the JVM's threads go on while it exits.
+  // The object is never destroyed, since the JVM's threads keep running while the process exits.
   static auto* cuda = new jccl::Cuda;
   return cuda;
 }

@@ -1,5 +1,6 @@
-// One block's copy of a program, and the rules of Dataflow over it. A queue belongs to one thread,
-// and what one phase of a round writes, other threads read only in a later phase.
+// One thread block's copy of a program, and the rules of the Java class Dataflow applied to it.
+// program.h defines the terms, and interpreter.cuh runs the four phases of a round. A queue belongs
+// to one thread, and other threads read what it writes only in a later phase.
 #pragma once
 
 #include "lines.cuh"
@@ -32,9 +33,7 @@ struct Channel {
   __device__ Word* lists() const { return reinterpret_cast<Word*>(operands() + program.operands); }
   __device__ Task& listed(Word index) const { return tasks()[lists()[index]]; }
 
-  __device__ static Mailbox* mailbox(Word first) {
-    return reinterpret_cast<Mailbox*>(first) + blockIdx.x;
-  }
+  __device__ static Fifo* fifo(Word first) { return reinterpret_cast<Fifo*>(first) + blockIdx.x; }
 
   __device__ static Word slotIndex(const Queue& queue) {
     return blockIdx.x * kSlots + queue.posts % kSlots;
@@ -48,7 +47,7 @@ struct Channel {
     return {format == kLl128, queue.lines + slotIndex(queue) * queue.lineBytes, int(bytes)};
   }
 
-  // Only a rank's first failure is told to the host.
+  // Records a failure. Only a rank's first failure is reported to the host.
   __device__ __noinline__ void fail(Failure why, const Queue* queue, const Word* theirs) const {
     exchange(&program.failure, why);
     if (exchange(&control().failed, 1) != 0) return;
@@ -64,14 +63,14 @@ struct Channel {
     storeRelaxed(&status().failure, why);
   }
 
-  // Narrows each task of a queue that leads it to this channel's part of the block.
+  // Narrows each task that this queue runs to this channel's part of the task's data.
   __device__ void bind(const Queue& queue) const {
     const Part& part = parts()[queue.part];
     for (int i = 0; i < queue.taskCount; i++) {
       Task& task = listed(queue.taskList + i);
-      if (!leads(queue, task)) continue;
-      Word start = cut(task.bytes, blockIdx.x, part.channels);
-      task.bytes = cut(task.bytes, blockIdx.x + 1, part.channels) - start;
+      if (!runs(queue, task)) continue;
+      Word start = startOf(task.bytes, blockIdx.x, part.channels);
+      task.bytes = startOf(task.bytes, blockIdx.x + 1, part.channels) - start;
       for (int j = 0; j <= task.sourceCount; j++) {
         Operand& operand = operands()[task.operand + j];
         if (operand.place == kUser) operand.base += start;
@@ -82,13 +81,14 @@ struct Channel {
     }
   }
 
-  // Channels meet at multiples of 128 bytes, so all keep the block's alignment.
-  __device__ static Word cut(Word bytes, Word channel, Word channels) {
+  // Returns where a channel's part starts. It is a multiple of 128 bytes, to keep the alignment.
+  __device__ static Word startOf(Word bytes, Word channel, Word channels) {
     return channel >= channels ? bytes : bytes * channel / channels & -128;
   }
 
-  // A task that reads several wires is in the queue of each, and the first of them runs it.
-  __device__ bool leads(const Queue& queue, const Task& task) const {
+  // Whether this queue runs the task. A task that reads from several peers is in the queue of each,
+  // and the first of those queues runs it.
+  __device__ bool runs(const Queue& queue, const Task& task) const {
     for (int i = 1; queue.role == kReceive && i <= task.sourceCount; i++) {
       const Operand& source = operands()[task.operand + i];
       if (source.place == kWire) return queues() + source.base == &queue;
@@ -96,20 +96,20 @@ struct Channel {
     return true;
   }
 
-  // Phase 1: takes in what the peer has done. Returns whether anything changed.
+  // Phase 1 reads the peer's posts and acknowledgements. It returns whether anything changed.
   __device__ bool poll(Queue& queue) const {
     bool changed = queue.phase == kWaiting && start(queue);
     if (queue.phase != kRunning) return changed;
     if (queue.role == kSend && (queue.holdsPost || queue.posts - queue.acks >= kSlots)) {
-      queue.acks = loadAcquire(&mailbox(queue.ownMailbox)->acks);
+      queue.acks = loadAcquire(&fifo(queue.ownFifo)->acks);
       if (queue.holdsPost && queue.acks == queue.posts) {
-        tasks()[queue.head].doneBytes += queue.postBytes;
+        tasks()[queue.current].doneBytes += queue.postBytes;
         queue.holdsPost = false;
         changed = true;
       }
     }
-    findHead(queue);
-    if (queue.head == kNothing && !queue.owesHeader) {
+    findCurrentTask(queue);
+    if (queue.current == kNothing && !queue.needsEmptyPost) {
       if (queue.role != kLocal) storeRelaxed(cursorOf(queue), queue.posts);
       queue.phase = kEnding;
       return true;
@@ -118,11 +118,12 @@ struct Channel {
   }
 
   __device__ static Word* cursorOf(const Queue& queue) {
-    Mailbox* own = mailbox(queue.ownMailbox);
+    Fifo* own = fifo(queue.ownFifo);
     return queue.role == kSend ? &own->sent : &own->received;
   }
 
-  // A part may read what any channel wrote in a collective that it follows, so it waits for all.
+  // Starts a queue if the calls before its own have ended. A call may read what any channel wrote
+  // in an earlier collective, so it waits for all channels.
   __device__ bool start(Queue& queue) const {
     const Part& part = parts()[queue.part];
     if ((part.after != kNothing && parts()[part.after].openQueues > 0) ||
@@ -132,34 +133,34 @@ struct Channel {
     queue.phase = blockIdx.x < part.channels ? kRunning : kEnding;
     if (queue.phase == kRunning && queue.role != kLocal) {
       queue.posts = loadRelaxed(cursorOf(queue));
-      if (queue.role == kSend) queue.acks = loadAcquire(&mailbox(queue.ownMailbox)->acks);
+      if (queue.role == kSend) queue.acks = loadAcquire(&fifo(queue.ownFifo)->acks);
     }
     for (int i = 0; i < queue.taskCount; i++) {
       Word bytes = listed(queue.taskList + i).bytes;
       if (bytes > queue.longestBytes) queue.longestBytes = bytes;
     }
-    // Even a wire with no data carries the signature.
-    queue.owesHeader = queue.role != kLocal && queue.longestBytes == 0;
+    // A connection with no data still carries one post, so that the signatures are compared.
+    queue.needsEmptyPost = queue.role != kLocal && queue.longestBytes == 0;
     return true;
   }
 
-  __device__ void findHead(Queue& queue) const {
+  __device__ void findCurrentTask(Queue& queue) const {
     Word pieceBytes = parts()[queue.part].pieceBytes;
     while (queue.passStart < queue.longestBytes) {
-      queue.head = lists()[queue.taskList + queue.next];
-      const Task& task = tasks()[queue.head];
+      queue.current = lists()[queue.taskList + queue.next];
+      const Task& task = tasks()[queue.current];
       if (task.doneBytes < least(task.bytes, queue.passStart + pieceBytes)) return;
       if (++queue.next == queue.taskCount) {
         queue.next = 0;
         queue.passStart += pieceBytes;
       }
     }
-    queue.head = kNothing;
+    queue.current = kNothing;
   }
 
   __device__ bool takePost(Queue& queue) const {
     Post post;
-    if (!post.read(mailbox(queue.ownMailbox), queue.posts)) return false;
+    if (!post.read(fifo(queue.ownFifo), queue.posts)) return false;
     const Word* signature = parts()[queue.part].signature;
     if (post.signature[0] != signature[0] || post.signature[1] != signature[1] ||
         post.signature[2] != queue.messageBytes) {
@@ -169,7 +170,7 @@ struct Channel {
     }
     queue.holdsPost = true;
     queue.postFormat = post.format;
-    queue.postAddress = post.start + (post.format == kLoan ? 0 : slotOf(queue));
+    queue.postAddress = post.start + (post.format == kZeroCopy ? 0 : slotOf(queue));
     queue.postBytes = post.bytes;
     if (post.format == kLl || post.format == kLl128) {
       queue.nextUnpack = exchange(&program.firstUnpack, &queue - queues() + 1);
@@ -177,27 +178,28 @@ struct Channel {
     return true;
   }
 
-  // Phase 2: finds the queue's work for this round. Returns whether there is any.
+  // Phase 2 finds the queue's job: the bytes that it can move in this round. It returns whether
+  // there is any work.
   __device__ bool decide(Queue& queue) const {
     if (queue.phase == kEnding) end(queue);
     if (queue.phase != kRunning) return false;
     if (queue.role == kSend && !hasRoom(queue)) return false;
-    if (queue.head == kNothing) return queue.role == kSend || queue.holdsPost;
-    Task& task = tasks()[queue.head];
-    Word bytes = leads(queue, task) ? readyBytes(queue, task) : 0;
+    if (queue.current == kNothing) return queue.role == kSend || queue.holdsPost;
+    Task& task = tasks()[queue.current];
+    Word bytes = runs(queue, task) ? readyBytes(queue, task) : 0;
     Operand* first = operands() + task.operand;
     for (int i = 1; i <= task.sourceCount; i++) {
       if (first[i].place != kWire) continue;
       const Queue& source = queues()[first[i].base];
-      bool offers = source.holdsPost && source.head == queue.head;
-      bytes = least(bytes, offers ? source.postBytes : 0);
+      bool hasData = source.holdsPost && source.current == queue.current;
+      bytes = least(bytes, hasData ? source.postBytes : 0);
     }
     if (bytes <= 0) return false;
-    Word passBytes = parts()[queue.part].pieceBytes;
+    Word pieceBytes = parts()[queue.part].pieceBytes;
     for (int i = 0; i <= task.sourceCount; i++) {
       Operand& operand = first[i];
       if (operand.place != kWire) {
-        Word mask = operand.place == kScratch ? 2 * passBytes - 1 : -1;
+        Word mask = operand.place == kScratch ? 2 * pieceBytes - 1 : -1;
         operand.at = operand.base + (task.doneBytes & mask);
       } else if (i > 0) {
         operand.at = queues()[operand.base].postAddress;
@@ -205,8 +207,8 @@ struct Channel {
       }
     }
     if (queue.role == kSend) {
-      queue.postFormat = task.lends ? kLoan : queue.format;
-      if (task.lends) {
+      queue.postFormat = task.zeroCopy ? kZeroCopy : queue.format;
+      if (task.zeroCopy) {
         queue.jobBytes = bytes;
         return true;
       }
@@ -236,7 +238,7 @@ struct Channel {
   }
 
   __device__ Word readyBytes(const Queue& queue, const Task& task) const {
-    // An empty block is done from the start, but must not let the next task jump the line.
+    // An empty task is done from the start, so the next one must wait for the task before that.
     for (Word before = task.turnBefore; before != kNothing; before = tasks()[before].turnBefore) {
       if (tasks()[before].doneBytes < tasks()[before].bytes) return 0;
       if (tasks()[before].bytes > 0) break;
@@ -253,14 +255,14 @@ struct Channel {
     return limit - task.doneBytes;
   }
 
-  // Phase 3, for all threads. Each job starts at the warp after the last one's, so that small jobs
-  // go on side by side.
+  // Phase 3 runs all jobs with all threads. Each job starts at the warp after the last one that the
+  // previous job used, so that small jobs run side by side.
   __device__ void runJobs() const {
     int threads = blockDim.x;
     int thread = threadIdx.x;
     for (Word job = program.firstJob; job != 0; job = queues()[job - 1].nextJob) {
       const Queue& queue = queues()[job - 1];
-      const Task& task = tasks()[queue.head];
+      const Task& task = tasks()[queue.current];
       const Part& part = parts()[queue.part];
       const Operand* first = operands() + task.operand;
       int bytes = queue.jobBytes;
@@ -270,23 +272,23 @@ struct Channel {
         int sources = task.sourceCount, type = part.type;
         int reduction = task.averages ? Word{kAverage} : part.reduction;
         int input = task.input, divisor = task.divides ? program.ranks : 1;
-        Fold{first, sources, bytes, type, reduction, input, divisor, launch.sparesCache != 0}
-            .run(thread);
+        Fold{first, sources, bytes, type, reduction, input, divisor, launch.sparesCache != 0}.run(
+            thread);
         thread = (thread - ((bytes / kPackBytes + 31) & -32)) & (threads - 1);
       }
     }
   }
 
-  // Phase 4: tells the peer.
+  // Phase 4 posts what was sent, and acknowledges what was consumed.
   __device__ void publish(Queue& queue) const {
     if (queue.phase != kRunning) return;
-    if (queue.role == kSend && (queue.jobBytes > 0 || (queue.owesHeader && hasRoom(queue)))) {
+    if (queue.role == kSend && (queue.jobBytes > 0 || (queue.needsEmptyPost && hasRoom(queue)))) {
       post(queue);
     } else if (queue.role == kReceive && queue.holdsPost) {
       consume(queue);
     }
     if (queue.jobBytes > 0 && !(queue.role == kSend && queue.holdsPost)) {
-      tasks()[queue.head].doneBytes += queue.jobBytes;
+      tasks()[queue.current].doneBytes += queue.jobBytes;
     }
     queue.jobBytes = 0;
   }
@@ -294,17 +296,17 @@ struct Channel {
   __device__ void post(Queue& queue) const {
     const Word* signature = parts()[queue.part].signature;
     Post post{{signature[0], signature[1], queue.messageBytes}, kSimple, 0, queue.jobBytes};
-    if (!queue.owesHeader) {
-      const Task& task = tasks()[queue.head];
+    if (!queue.needsEmptyPost) {
+      const Task& task = tasks()[queue.current];
       Word source = operands()[task.operand + 1].at;
       post.format = queue.postFormat;
-      post.start = task.lends ? source + task.loanShift : source % kPackBytes;
-      queue.holdsPost = task.lends;
+      post.start = task.zeroCopy ? source + task.peerShift : source % kPackBytes;
+      queue.holdsPost = task.zeroCopy;
       queue.postBytes = queue.jobBytes;
     }
-    if (post.format == kSimple || post.format == kLoan) fence(launch.staysOnDevice);
-    post.write(mailbox(queue.peerMailbox), queue.posts++);
-    queue.owesHeader = false;
+    if (post.format == kSimple || post.format == kZeroCopy) fence(launch.staysOnDevice);
+    post.write(fifo(queue.peerFifo), queue.posts++);
+    queue.needsEmptyPost = false;
   }
 
   __device__ void consume(Queue& queue) const {
@@ -313,12 +315,12 @@ struct Channel {
     queue.takenBytes = 0;
     if (queue.postBytes > 0) return;
     fence(launch.staysOnDevice);
-    if (queue.postFormat == kLoan && Post::isRecalled(mailbox(queue.ownMailbox), queue.posts)) {
-      fail(kRecalled, &queue, nullptr);
+    if (queue.postFormat == kZeroCopy && Post::isRevoked(fifo(queue.ownFifo), queue.posts)) {
+      fail(kRevoked, &queue, nullptr);
     }
-    storeRelaxed(&mailbox(queue.peerMailbox)->acks, ++queue.posts);
+    storeRelaxed(&fifo(queue.peerFifo)->acks, ++queue.posts);
     queue.holdsPost = false;
-    queue.owesHeader = false;
+    queue.needsEmptyPost = false;
   }
 
   __device__ static bool awaitsPeer(const Queue& queue) {

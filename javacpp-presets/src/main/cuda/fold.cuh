@@ -1,4 +1,5 @@
-// Moves and reduces data, with all threads of a block. The arithmetic is the host's own source.
+// Copies and reduces data with all threads of a block. The arithmetic comes from elements.inc,
+// which the host's kernels use too, so that both give the same bits.
 #pragma once
 
 #include <cstring>
@@ -12,7 +13,7 @@ namespace jccl {
 #define JCCL_ELEMENTWISE __device__
 #include "elements.inc"
 
-// NCCL's codes.
+// These two enums have the values of NCCL's ncclDataType_t and ncclRedOp_t.
 enum Type { kInt8, kUint8, kInt32, kUint32, kInt64, kUint64, kHalf, kFloat, kDouble, kBFloat };
 enum Reduction { kSum, kProduct, kMax, kMin, kAverage };
 
@@ -44,7 +45,7 @@ __device__ inline Pack combineAs(int reduction, Pack a, Pack b) {
   }
 }
 
-// One copy of every type's code, so that one kernel serves them all.
+// This is not inlined, so that the kernel holds only one copy of each type's code.
 __device__ __noinline__ Pack combine(int type, int reduction, Pack a, Pack b) {
   switch (type) {
     case kInt8: return combineAs<Plain<int8_t>>(reduction, a, b);
@@ -81,8 +82,8 @@ __device__ inline void storeUnits(Word address, int from, int to, Pack pack) {
   }
 }
 
-// Bytes `from` up to `to` of a pack at any address; the range may reach past the pack. No other
-// byte is touched, for it may be another channel's, or not be mapped.
+// Loads the bytes `from` up to `to` of a pack at any address. The range may reach past the pack. No
+// other byte is touched, since it may be another channel's, or not be mapped.
 __device__ __noinline__ Pack loadPart(Word address, int from, int to) {
   if (from <= 0 && to >= kPackBytes && address % kPackBytes == 0) return loadPack(address);
   return (address | from | to) & 3 ? loadUnits<uint8_t>(address, from, to)
@@ -99,12 +100,12 @@ __device__ __noinline__ void storePart(Word address, int from, int to, Pack pack
   }
 }
 
-// Folds the sources from left to right into the target, which may be one of them.
+// Reduces the sources from left to right into the target, which may be one of them.
 struct Fold {
   const Operand* operands;  // The target, then the sources.
   int sources, bytes, type, reduction;
-  // These two serve an average of float32 or float64: the operand that is the rank's input and no
-  // partial sum, or 0, and the rank count if the result is to be the mean, or else 1.
+  // These two serve an average of float32 or float64. `input` is the operand that holds the rank's
+  // input rather than partial sums, or 0. `divisor` is the rank count for the final mean, else 1.
   int input, divisor;
   bool sparesCache;
 
@@ -193,16 +194,17 @@ struct Fold {
       });
     }
     if (divisor == 1) return sums;
-    return eachElement<Plain<F>>(sums, sums, [&](F sum, F) { return Partial::divide(sum, divisor); });
+    return eachElement<Plain<F>>(sums, sums,
+                                 [&](F sum, F) { return Partial::divide(sum, divisor); });
   }
 
-  // Several loads are in flight before the first is used, which is what hides their latency. As a
-  // function of its own it has the registers for that.
+  // Several loads are in flight before the first is used, which hides their latency. The function
+  // is not inlined, so that it has the registers for that.
   template <bool kFloatSum>
   __device__ __noinline__ void wholePacks(int at, int end) const {
     int stride = blockDim.x * kPackBytes;
     // A peer is about to read what is reduced here, and should find it in the cache. So the inputs
-    // of a reduction go first, and so does a copy into the caller's buffer.
+    // of a reduction are evicted first, and so is a copy into the caller's buffer.
     uint64_t loads = cachePolicy(sparesCache && sources > 1);
     uint64_t stores = cachePolicy(sparesCache && sources == 1 && operands[0].place == kUser);
     for (; at < end; at += kUnroll * stride) {

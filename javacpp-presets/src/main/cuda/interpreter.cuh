@@ -1,24 +1,25 @@
-// The one kernel. Each block is a channel, and goes round until its program is done: its threads
-// poll one queue each, decide, move all that is ready together, and tell the peers. No step of a
-// round waits for a peer, so a block can leave between any two rounds and be resumed.
+// JCCL's only kernel, which interprets the program that program.h describes. Each thread block is a
+// channel, and runs rounds until its program is done. In a round its threads poll one queue each,
+// decide what is ready, move all of that together, and tell the peers. No phase of a round waits
+// for a peer to make progress, so a block can exit between any two rounds and be resumed later.
 #pragma once
 
 #include "channel.cuh"
 
 namespace jccl {
 
-constexpr int kMostThreads = 512;
+constexpr int kMaxThreads = 512;
 constexpr int kBlocksPerProcessor = 2;
 // A longer program runs from device memory.
 constexpr int kSharedProgramBytes = 24 << 10;
-// The abort word is across the bus, so a short wait leaves it alone.
+// The abort flag is in host memory, which is slow to read, so only a longer wait checks it.
 constexpr Word kAbortCheckNanos = 50'000;
 constexpr Word kReportNanos = 100'000'000;
 
-enum Verdict : Word { kGoOn, kReport, kTimedOut, kPause };
+enum WaitAction : Word { kContinue, kReport, kTimedOut, kPause };
 
 struct Interpreter : Channel {
-  // Queues are dealt out warp by warp, because a warp's threads take different branches in turn.
+  // Consecutive queues go to different warps, since a warp runs its threads' branches one by one.
   template <class Action>
   __device__ bool eachQueue(Action action) const {
     bool any = false;
@@ -52,7 +53,7 @@ struct Interpreter : Channel {
     }
   }
 
-  // Leaves each new chunk in its slot, as Simple would have.
+  // Unpacks each new LL or LL128 chunk into its slot, where Simple would have put it.
   __device__ void unpackLines() const {
     for (Word i = program.firstUnpack; i != 0; i = queues()[i - 1].nextUnpack) {
       const Queue& queue = queues()[i - 1];
@@ -72,34 +73,34 @@ struct Interpreter : Channel {
     return loadRelaxed(&status().abort) != 0 || loadRelaxed(&control().failed) != 0;
   }
 
-  // After a round in which nothing happened. Returns false if the block pauses.
+  // Handles a round in which nothing happened. Returns false if the block pauses.
   __device__ bool idle() const {
-    if (threadIdx.x == 0) program.verdict = judge();
+    if (threadIdx.x == 0) program.waitAction = checkWait();
     __syncthreads();
-    Word verdict = program.verdict;
-    if (verdict == kReport || verdict == kTimedOut) {
+    Word waitAction = program.waitAction;
+    if (waitAction == kReport || waitAction == kTimedOut) {
       eachQueue([&](Queue& queue) {
         if (!awaitsPeer(queue)) return false;
         Word* awaited = reinterpret_cast<Word*>(&status() + 1);
         storeRelaxed(awaited + queue.peer, parts()[queue.part].signature[0]);
-        if (verdict == kTimedOut) fail(kTimeout, &queue, nullptr);
+        if (waitAction == kTimedOut) fail(kTimeout, &queue, nullptr);
         return true;
       });
     }
-    return verdict != kPause;
+    return waitAction != kPause;
   }
 
-  __device__ Verdict judge() const {
+  __device__ WaitAction checkWait() const {
     Word now = nowNanos();
     if (program.idleSince == 0) {
       program.idleSince = now;
-      program.nextAbortCheck = now + least(kAbortCheckNanos, launch.patienceNanos);
+      program.nextAbortCheck = now + least(kAbortCheckNanos, launch.pauseAfterNanos);
       program.nextReport = now + kReportNanos;
     }
     Word waited = now - program.idleSince;
     if (now >= program.nextAbortCheck) {
-      program.nextAbortCheck = now + least(kAbortCheckNanos, launch.patienceNanos);
-      if (isAborted()) return fail(kAborted, nullptr, nullptr), kGoOn;
+      program.nextAbortCheck = now + least(kAbortCheckNanos, launch.pauseAfterNanos);
+      if (isAborted()) return fail(kAborted, nullptr, nullptr), kContinue;
     }
     if (now >= program.nextReport) {
       program.nextReport = now + kReportNanos;
@@ -108,16 +109,16 @@ struct Interpreter : Channel {
       if (waited / 2 > launch.timeoutNanos + kReportNanos) fail(kTimeout, nullptr, nullptr);
       return kTimedOut;
     }
-    if (waited >= launch.patienceNanos) return kPause;
+    if (waited >= launch.pauseAfterNanos) return kPause;
     __nanosleep(least(waited / 32, kAbortCheckNanos));
-    return kGoOn;
+    return kContinue;
   }
 
-  // The last block of a launch leaves the rank's state as the first one found it.
+  // Ends this block. The last block of a launch resets the rank's counters for the next launch.
   __device__ void finish() const {
     eachQueue([&](Queue& queue) {
       if (queue.role != kSend || !queue.holdsPost) return false;
-      Post::recall(mailbox(queue.peerMailbox), queue.posts - 1);
+      Post::revoke(fifo(queue.peerFifo), queue.posts - 1);
       fence(false);
       return true;
     });
@@ -131,7 +132,7 @@ struct Interpreter : Channel {
     }
     storeRelaxed(&control().arrivals, 0);
     // A host that waits goes on as soon as it sees the ticket.
-    if (launch.patienceNanos != kForEver) fence(false);
+    if (launch.pauseAfterNanos != kForEver) fence(false);
     if (launch.ticket != 0) storeRelaxed(&status().endedTicket, launch.ticket);
   }
 };
@@ -140,7 +141,7 @@ __device__ inline void copyProgram(Pack* target, const Pack* source, Word bytes)
   for (int i = threadIdx.x; i < bytes / kPackBytes; i += blockDim.x) target[i] = source[i];
 }
 
-__global__ void __launch_bounds__(kMostThreads, kBlocksPerProcessor)
+__global__ void __launch_bounds__(kMaxThreads, kBlocksPerProcessor)
     interpret(const __grid_constant__ Launch launch) {
   __shared__ Pack shared[kSharedProgramBytes / kPackBytes];
   Control& control = *reinterpret_cast<Control*>(launch.control);
@@ -153,7 +154,7 @@ __global__ void __launch_bounds__(kMostThreads, kBlocksPerProcessor)
     if (words != saved) copyProgram(words, saved, launch.programBytes);
   } else {
     bool overlaps = threadIdx.x == 0 && exchange(busy, 1) != 0;
-    // The last thread has least of the program to fetch, so it can look across the bus meanwhile.
+    // The last thread copies the least of the program, so it reads the host's abort flag meanwhile.
     bool failed = threadIdx.x == blockDim.x - 1 && block.isAborted();
     copyProgram(words, reinterpret_cast<const Pack*>(launch.program), launch.programBytes);
     __syncthreads();

@@ -6,7 +6,8 @@
 
 namespace jccl {
 
-// LL: each pack is two words of 4 bytes and a flag. LL128: of eight packs, the last 8 bytes are it.
+// A chunk in flagged form. In LL, each 8-byte word holds 4 bytes of data and a flag. In LL128
+// (`wide`), each line of 128 bytes holds 120 bytes of data and ends in the flag.
 struct Lines {
   static constexpr uint64_t kFlag = uint64_t{1} << 32;
   static constexpr int kLinePacks = 8;

@@ -4,7 +4,7 @@
 
 namespace jccl {
 
-// What a thread moves with one instruction.
+// A pack is the 16 bytes that a thread loads or stores with one instruction.
 struct alignas(16) Pack {
   uint64_t low, high;
 };

@@ -1,38 +1,37 @@
-// A post announces one chunk to a peer, with the signature of the call that it belongs to.
+// A post is a FIFO entry. It announces one chunk to a peer, with the signature of the call that the
+// chunk belongs to.
 #pragma once
 
 #include "primitives.cuh"
 
 namespace jccl {
 
-// In a mailbox each word has a stamp in its top byte, which differs from that of the slot's last
-// use. So the words may arrive in any order, and one trip to memory reads them all.
+// In the FIFO each word has a flag in its top byte, the stamp, which differs from that of the
+// slot's previous use. So the words may arrive in any order, and one trip to memory reads them all.
 struct Post {
   static constexpr Word kPayload = (Word{1} << 56) - 1;
 
   Word signature[3];
   Word format;
-  Word start;  // An address for a loan; otherwise where in the slot the chunk begins.
+  Word start;  // The source's address if zero-copy, else the chunk's offset in its slot.
   Word bytes;
 
   __device__ static uint64_t stampOf(Word number) { return uint64_t(number / kSlots % 255 + 1); }
 
-  __device__ static Word* wordsOf(Mailbox* mailbox, Word number) {
-    return mailbox->posts[number % kSlots];
-  }
+  __device__ static Word* wordsOf(Fifo* fifo, Word number) { return fifo->posts[number % kSlots]; }
 
-  __device__ void write(Mailbox* mailbox, Word number) const {
+  __device__ void write(Fifo* fifo, Word number) const {
     Word tops = uint64_t(signature[0]) >> 56 | uint64_t(signature[1]) >> 56 << 8 | format << 16;
     Word words[kPostWords] = {signature[0], signature[1], signature[2], tops, start, bytes};
 #pragma unroll
     for (int i = 0; i < kPostWords; i++) {
-      storeRelaxed(wordsOf(mailbox, number) + i, (words[i] & kPayload) | stampOf(number) << 56);
+      storeRelaxed(wordsOf(fifo, number) + i, (words[i] & kPayload) | stampOf(number) << 56);
     }
   }
 
   // Every word was stored after the writer's fence, so acquiring any one of them is enough.
-  __device__ bool read(Mailbox* mailbox, Word number) {
-    const Word* from = wordsOf(mailbox, number);
+  __device__ bool read(Fifo* fifo, Word number) {
+    const Word* from = wordsOf(fifo, number);
     Word words[kPostWords];
 #pragma unroll
     for (int i = 0; i < kPostWords - 1; i++) words[i] = loadRelaxed(from + i);
@@ -51,13 +50,11 @@ struct Post {
     return whole;
   }
 
-  // A lender that fails takes its post back before its memory can change.
-  __device__ static void recall(Mailbox* mailbox, Word number) {
-    storeRelaxed(wordsOf(mailbox, number), 0);
-  }
+  // A zero-copy sender that fails revokes its post before its memory can change.
+  __device__ static void revoke(Fifo* fifo, Word number) { storeRelaxed(wordsOf(fifo, number), 0); }
 
-  __device__ static bool isRecalled(Mailbox* mailbox, Word number) {
-    return loadRelaxed(wordsOf(mailbox, number)) == 0;
+  __device__ static bool isRevoked(Fifo* fifo, Word number) {
+    return loadRelaxed(wordsOf(fifo, number)) == 0;
   }
 };
 

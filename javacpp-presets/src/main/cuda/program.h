@@ -1,5 +1,9 @@
-// What the host and the interpreter share. Every field is a 64-bit word, and Java writes them in
-// this order: DeviceProgram the program, GpuEngine a launch, and Status and Posts the rest.
+// The data that the host and the kernel share. Every field is a 64-bit word, and the classes of
+// io.jccl.internal.gpu write them in exactly this order.
+//
+// A channel is one thread block, which moves its own part of every block of a schedule. A
+// connection between two ranks has, for each channel and direction, a FIFO of kSlots slots. A post
+// is the FIFO entry that announces one chunk of data (see post.cuh).
 #pragma once
 
 #include <cstdint>
@@ -10,48 +14,52 @@ using Word = int64_t;
 constexpr Word kNothing = -1;
 constexpr Word kForEver = INT64_MAX;
 
-// A batch of calls: this header, then its parts, queues, tasks, operands and lists of task numbers.
-// Each block runs a copy of its own. Fields after a blank line start as 0 and belong to the block.
+// A program describes a batch of calls. This header is followed by its parts, queues, tasks,
+// operands and lists of task numbers. Each channel runs a copy of its own. In these structs, the
+// fields after a blank line start as 0 and are the channel's working state.
 struct Program {
   Word ranks, parts, queues, tasks, operands;
 
-  Word doneQueues, failure, verdict;
-  Word firstJob, firstUnpack;  // Chains of queues, numbered from 1.
+  Word doneQueues, failure, waitAction;
+  Word firstJob, firstUnpack;  // The heads of this round's lists of queues, from 1.
   Word idleSince, nextAbortCheck, nextReport, hasMoved;
 };
 
-// A collective, or a send or receive.
+// A part is one call of the batch: a collective, a send or a receive.
 struct Part {
   Word signature[2];
   Word type, reduction, channels, pieceBytes;
   Word follows;     // How many of the first collectives must end before this part starts.
   Word isFollowed;  // Whether this is a collective that another part waits for.
-  Word after;       // The message that must end before this one starts, or nothing.
+  Word after;       // The send or receive that must end before this starts, or kNothing.
   Word openQueues;
 };
 
 enum Role : Word { kLocal, kSend, kReceive };
-enum Format : Word { kSimple, kLl, kLl128, kLoan };
+enum Format : Word { kSimple, kLl, kLl128, kZeroCopy };
 enum Phase : Word { kWaiting, kRunning, kEnding, kDone };
 
-// Tasks that take turns, pass by pass, as Dataflow has it.
+// A queue runs its tasks in order, pass by pass, by the rules of the Java class Dataflow. It holds
+// the sends to one peer, the receives from one peer, or the tasks that use no connection.
 struct Queue {
   Word part, role, peer, taskList, taskCount, messageBytes;
-  // Channel 0 of the connection. The slots and lines are those that this direction fills.
-  Word format, ownMailbox, peerMailbox, slots, slotBytes, lines, lineBytes;
+  // The addresses are those of channel 0. The slots, and the lines for LL and LL128, are those that
+  // this direction of the connection fills.
+  Word format, ownFifo, peerFifo, slots, slotBytes, lines, lineBytes;
 
-  Word phase, longestBytes, passStart, next, head, owesHeader;
+  Word phase, longestBytes, passStart, next, current, needsEmptyPost;
   Word posts, acks;
   Word postAddress, postBytes, postFormat, holdsPost;
   Word jobBytes, takenBytes, nextJob, nextUnpack;
 };
 
+// A task is one op of a schedule, bound to a call's addresses and sizes.
 struct Task {
-  Word bytes;                 // Of the whole block at first, then of this channel's part of it.
-  Word operand, sourceCount;  // The target, followed by the sources.
+  Word bytes;                 // The whole block's size, until bind() narrows it to the channel's.
+  Word operand, sourceCount;  // The index of the target, which the sources follow.
   Word list, predecessorCount, scratchUserCount, turnBefore;
   Word averages, input, divides;  // Whether the task computes part of a mean, and how: see Fold.
-  Word lends, loanShift;          // The shift turns an address here into the peer's.
+  Word zeroCopy, peerShift;       // The shift turns a local address into the peer's.
 
   Word doneBytes;
 };
@@ -66,43 +74,45 @@ struct Operand {
 };
 
 constexpr int kSlots = 4;
-// Lets a chunk lie in its slot as it lay in its source, relative to 16 bytes.
+// The padding lets a chunk have the same alignment, modulo 16 bytes, in its slot as in its source.
 constexpr Word kSlotPadding = 128;
 constexpr int kPostWords = 6;
 
-// One channel of one end of a connection. It outlives the calls, so a captured graph can replay.
-struct Mailbox {
-  Word acks, peersLine[15];          // How many of this end's posts the peer has consumed.
-  Word sent, received, ownLine[14];  // Counts of posts.
-  Word posts[kSlots][8];             // The peer's. See post.cuh.
+// The FIFO state of one channel at one end of a connection. It outlives the calls, so that a
+// captured graph can be replayed. What the peer writes and what this end writes are in separate
+// cache lines.
+struct Fifo {
+  Word acks, peerPadding[15];  // The head counter: how many of our posts the peer has consumed.
+  Word sent, received, ownPadding[14];  // How many posts this end has made, and consumed.
+  Word posts[kSlots][8];                // The peer writes its posts here.
 };
-static_assert(sizeof(Mailbox) == 512);
+static_assert(sizeof(Fifo) == 512);
 
-constexpr int kMostChannels = 128;
+constexpr int kMaxChannels = 128;
 
 // A rank's state in device memory.
 struct Control {
   Word failed, endedBlocks, arrivals, padding[13];
-  Word busy[kMostChannels];
+  Word busy[kMaxChannels];
 };
 
-enum Failure : Word { kHealthy, kAborted, kMismatch, kTimeout, kRecalled, kOverlap };
+enum Failure : Word { kHealthy, kAborted, kMismatch, kTimeout, kRevoked, kOverlap };
 
-// A rank's state in pinned host memory. A word for each peer follows: the first word of the
-// signature of a call that has long been waiting for it.
+// A rank's state in pinned host memory. It is followed by a word for each peer, in which a call
+// that has long been waiting for that peer leaves the first word of its signature.
 struct Status {
   Word abort, endedTicket, moved, failure, peer, mine[3], theirs[3], padding[5];
 };
 
 struct Launch {
   Word program, programBytes;
-  Word saved, scratch, scratchBytes;  // Per channel: room for the program, and scratch memory.
+  Word saved, scratch, scratchBytes;  // Each channel has room to save its program, and scratch.
   Word control, status;
-  Word ticket;         // For Status.endedTicket; 0 in a graph.
-  Word patienceNanos;  // A block that has waited this long saves its program and leaves.
+  Word ticket;           // The kernel stores it in Status.endedTicket. It is 0 in a graph.
+  Word pauseAfterNanos;  // A channel that waits this long saves its program and exits.
   Word timeoutNanos, resumes;
   Word staysOnDevice;  // Whether all peers are kernels on this very device.
-  Word sparesCache;    // Whether data that is used once should make way for data that is not.
+  Word sparesCache;    // Whether data that is used only once is evicted first from the L2 cache.
 };
 
 }  // namespace jccl

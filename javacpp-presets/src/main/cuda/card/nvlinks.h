@@ -1,4 +1,5 @@
-// Where a GPU's NVLinks lead. Only NVML knows, which comes with the driver but has no header there.
+// Finds where a GPU's NVLinks lead. Only NVML knows that. Its library comes with the driver but its
+// header does not, so the functions are looked up by name.
 #pragma once
 
 #include <dlfcn.h>
@@ -7,9 +8,9 @@
 
 namespace jccl {
 
-// One line for each active link: the bus id at its far end.
+// Returns a line for each active link, with the bus id at its far end.
 inline std::string nvLinksOf(const char* busId) {
-  constexpr unsigned kMostLinks = 18;
+  constexpr unsigned kMaxLinks = 18;
   struct PciInfo {
     char shortBusId[16];
     unsigned domain, bus, device, ids[2];
@@ -25,7 +26,7 @@ inline std::string nvLinksOf(const char* busId) {
   static bool started = call("nvmlInit_v2");
   void* gpu = nullptr;
   if (!started || !call("nvmlDeviceGetHandleByPciBusId_v2", busId, &gpu)) return lines;
-  for (unsigned link = 0; link < kMostLinks; link++) {
+  for (unsigned link = 0; link < kMaxLinks; link++) {
     int active = 0;
     PciInfo far{};
     if (call("nvmlDeviceGetNvLinkState", gpu, link, &active) && active &&

@@ -6,7 +6,8 @@
 
 namespace jccl {
 
-// Volatile, so that it passes the first-level cache by: the data is read once, and is a peer's.
+// The load is volatile so that it bypasses the L1 cache: a peer wrote the data, and it is read
+// once.
 __device__ inline Pack loadPack(Word address) {
   Pack pack;
   asm volatile("ld.volatile.global.v2.u64 {%0, %1}, [%2];"
@@ -21,7 +22,7 @@ __device__ inline void storePack(Word address, Pack pack) {
                : "memory");
 }
 
-// A policy for the second-level cache: to drop a line before all others, or to treat it as usual.
+// Returns a policy for the L2 cache: to evict a line before all others, or to treat it as usual.
 __device__ inline uint64_t cachePolicy(bool dropsFirst) {
   uint64_t first, usual;
   asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(first));
@@ -44,7 +45,7 @@ __device__ inline void storePack(Word address, Pack pack, uint64_t policy) {
                : "memory");
 }
 
-// For words that carry their own flags. Each half appears whole.
+// Stores words that carry their own flags. Each 8-byte half becomes visible atomically.
 __device__ inline void storeFlagged(Word address, Pack pack) {
   asm volatile("st.volatile.global.v2.u64 [%0], {%1, %2};" ::"l"(address), "l"(pack.low),
                "l"(pack.high)
@@ -67,7 +68,7 @@ __device__ inline void storeRelaxed(Word* word, Word value) {
   asm volatile("st.relaxed.sys.global.u64 [%0], %1;" ::"l"(word), "l"(value) : "memory");
 }
 
-// With a later store, a release. It covers what the whole block did before its last barrier.
+// Followed by a store, this is a release of all that the block did before its last barrier.
 __device__ inline void fence(bool withinDevice) {
   if (withinDevice) {
     asm volatile("fence.acq_rel.gpu;" ::: "memory");

@@ -32,7 +32,7 @@ public final class HostKernels {
     };
   }
 
-  /** The widest set that this processor runs. It also runs every lower number, down to 0. */
+  /** Returns the best instruction set of this processor, which also runs every lower number. */
   public static native int bestInstructionSet();
 
   /** Sets {@code target[i] = a[i] op b[i]}. The target may be either operand. */
@@ -40,9 +40,9 @@ public final class HostKernels {
       int set, int type, int op, long target, long a, long b, long count);
 
   /**
-   * One step of a mean of float32 or float64: {@code target[i] = (a[i] + b[i]) / divisor}. The
-   * operands are partial sums, which {@code elements.inc} defines, and so is the result if the
-   * divisor is 1. The target may be either operand.
+   * Does one step of a mean of float32 or float64: {@code target[i] = (a[i] + b[i]) / divisor}. The
+   * operands are partial sums, a format that cannot overflow and that {@code elements.inc} defines.
+   * So is the result if the divisor is 1. The target may be either operand.
    *
    * @param b 0 to add nothing
    * @param input 0 if {@code a} holds a rank's input and not partial sums, 1 if {@code b} does
@@ -62,8 +62,9 @@ public final class HostKernels {
       int set, int type, long target, long totals, long count, int operands);
 
   /**
-   * Rounds {@code (values + residual) * scale}, kept within the limit, to a 16-bit float on the
-   * wire. The float32 values become what was lost on the way. The scale is a power of two.
+   * Writes {@code (values + residual) * scale} to {@code wire} as 16-bit floats, clipped to the
+   * limit. It then replaces the float32 values by their rounding errors, for error feedback. The
+   * scale must be a power of two.
    */
   public static native void compress(
       int set,
@@ -81,10 +82,10 @@ public final class HostKernels {
 
   public static native void copy(long target, long source, long bytes);
 
-  /** As {@link #copy}, with streaming stores on x86-64. The target is a multiple of 16. */
+  /** Copies with non-temporal stores on x86-64. The target's address must be a multiple of 16. */
   public static native void copyPastCache(long target, long source, long bytes);
 
-  /** A hint that this memory will be written soon. */
+  /** Prefetches memory that is about to be written. */
   public static native void prepareToWrite(long address, long bytes);
 
   /** Copies elements out of an array; {@code kind} counts byte, short, int, long, float, double. */

@@ -6,8 +6,9 @@ import org.bytedeco.javacpp.annotation.NoException;
 import org.bytedeco.javacpp.annotation.Platform;
 
 /**
- * libibverbs by handle. A failure is returned as minus errno. The library is built only where the
- * verbs headers are, and loads only where libibverbs is.
+ * Wraps libibverbs, whose objects are passed as 64-bit handles. A failure is returned as minus
+ * errno. The native library is built only where the verbs headers are installed, and loads only
+ * where libibverbs is.
  */
 @Platform(value = "linux", include = "ib_verbs.h")
 @Namespace("jccl::ib")
@@ -45,7 +46,7 @@ public final class IbVerbs {
 
   public static native void destroyCompletionQueue(long queue);
 
-  /** A reliable-connected queue pair in the state INIT. */
+  /** Creates a reliable-connected queue pair in the state INIT. */
   public static native long createPair(long domain, long queue, int port, int sends, int receives);
 
   public static native int pairNumber(long pair);
@@ -53,7 +54,7 @@ public final class IbVerbs {
   public static native void destroyPair(long pair);
 
   /**
-   * Takes a queue pair to RTS.
+   * Connects a queue pair to its peer, which takes it to the state RTS (ready to send).
    *
    * @param path port, MTU code, peer's LID, GID index or -1 for no global route, service level,
    *     traffic class, timeout and retry count

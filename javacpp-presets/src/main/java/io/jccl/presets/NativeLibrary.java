@@ -36,9 +36,10 @@ final class NativeLibrary {
   }
 
   /**
-   * The JVM binds a library to the loader of the class that loads it, and a file to one loader.
-   * JavaCPP in a parent loader could load for us only by reflection into the JDK, and would do so
-   * for the first copy of JCCL alone. So this class loads a copy of the file that no other has.
+   * Loads a private copy of the library's file. The JVM binds a library to the class loader of the
+   * class that loads it, and lets only one class loader load a file. When JavaCPP is in a parent
+   * class loader, it could load for this one only by reflection into the JDK, and only for the
+   * first copy of JCCL in the JVM.
    */
   private static void loadOwnCopy(Class<?> preset) throws IOException {
     String name = System.mapLibraryName("jni" + preset.getSimpleName());

@@ -24,7 +24,7 @@ public final class NetPlugin {
 
   public static final int CUDA = 2;
 
-  /** What a test returns in place of the request's size while it is not done. */
+  /** A test of a request returns this in the place of the size while the request is not done. */
   public static final long UNFINISHED = Long.MAX_VALUE;
 
   private static final NativeLibrary LIBRARY = NativeLibrary.load(NetPlugin.class);
@@ -36,20 +36,27 @@ public final class NetPlugin {
     LIBRARY.require();
   }
 
-  /** A plugin's own values are opaque, and may well have the top bit set. */
+  /**
+   * Only small negative results are failures, since a plugin's pointers may have the top bit set.
+   */
   public static boolean isFailure(long result) {
     return result < 0 && result >= -255;
   }
 
-  /** Loads a library for good. After 0, {@link #takeLastWarning} has the reason. */
+  /**
+   * Loads a library, which is never unloaded. If it returns 0, {@link #takeLastWarning} says why.
+   */
   public static native long openLibrary(String name);
 
-  /** 0 if the library lacks the symbol. */
+  /** Returns a symbol's address, or 0 if the library lacks it. */
   public static native long findSymbol(long library, String name);
 
   public static native @Nullable String readVariable(String name);
 
-  /** Safe beside readers of the environment, but for one writer at a time. Null removes. */
+  /**
+   * Sets an environment variable, or removes it if the value is null. Other threads may read the
+   * environment meanwhile, but only one may write at a time.
+   */
   public static native void writeVariable(String name, @Nullable String value);
 
   /** Lines above this level are dropped unformatted. */
@@ -58,10 +65,10 @@ public final class NetPlugin {
   /** The oldest line that a plugin has logged, or null. */
   public static native @Nullable String takeLogLine(long[] levelAndSubsystems);
 
-  /** What a plugin last warned of on this thread since this was last called; may be empty. */
+  /** Returns the plugin's last warning on this thread since the previous call, or an empty text. */
   public static native String takeLastWarning();
 
-  // For either table.
+  // These calls work on either of a plugin's two tables.
 
   public static native @Nullable String tableName(long table);
 
@@ -81,7 +88,7 @@ public final class NetPlugin {
 
   public static native long deregisterMemory(long table, long comm, long key);
 
-  // For the network table.
+  // These calls take the network table.
 
   public static native long tryConnect(long table, int device, long handle);
 
@@ -99,11 +106,13 @@ public final class NetPlugin {
 
   public static native void closeListen(long table, long comm);
 
-  // For the CollNet table.
+  // These calls take the CollNet table.
 
   public static native long supportsReduction(long table, int type, int op);
 
-  /** Blocks until all members have come. Their handles lie one after another. */
+  /**
+   * Blocks until all members have connected. {@code handles} is the address of all their handles.
+   */
   public static native long connectGroup(
       long table, long handles, int members, int member, long listenComm);
 

@@ -39,10 +39,10 @@ public final class Posix {
   /** Maps private, zeroed pages and returns their address. */
   public static native long allocateZeroed(long bytes);
 
-  /** Opens a new file that takes the folder's space, but never has a name in it. */
+  /** Opens a new file that takes space on the folder's file system, but has no name (O_TMPFILE). */
   public static native int createNameless(String folder);
 
-  /** Opens a new file. As with {@link #createNameless}, only its owner can open it too. */
+  /** Creates and opens a file that only its owner may open, and fails if the path exists. */
   public static native int createPrivate(String path);
 
   public static native int openExisting(String path);
@@ -52,7 +52,7 @@ public final class Posix {
 
   public static native void unmap(long address, long bytes);
 
-  /** Differs between any two files that exist at one time. */
+  /** Returns a number that differs between any two files that exist at the same time. */
   public static native long identityOf(String path);
 
   /** Maps a file for sharing, if it is the one with this {@link #identityOf identity}. */
@@ -64,16 +64,16 @@ public final class Posix {
   /** Empties a file without shortening it. */
   public static native void freePages(int fd, long bytes);
 
-  /** Puts a copy that no other process sees in the place of a part of a shared mapping. */
+  /** Replaces a part of a shared mapping by a private copy, which no other process sees. */
   public static native void makePrivate(int fd, long mappedAt, long offset, long bytes);
 
   /** Keeps the calling thread on the cores whose bits are set. */
   public static native int bindThread(@Const long[] mask, int words);
 
-  /** Null if the dynamic loader finds this library, which is left unloaded. */
+  /** Says why the dynamic loader cannot find a library, or is null if it can. Nothing is loaded. */
   public static native @Nullable String whyNoLibrary(String name);
 
-  /** A descriptor by which one thread wakes another. */
+  /** Opens a doorbell: an eventfd that one thread {@link #ring}s to wake another. */
   public static native int newBell();
 
   public static native void ring(int bell);
@@ -86,12 +86,13 @@ public final class Posix {
 
   public static native void closeDescriptor(int fd);
 
-  /** A number that no other socket has, though another may come to have the descriptor. */
+  /** Returns a socket's cookie, which unlike its descriptor is never reused for another socket. */
   public static native long socketCookie(int fd);
 
   /**
-   * How long the other end's kernel has left a TCP socket's packets unanswered: 0 if none wait for
-   * an answer, and negative if the descriptor is no longer the socket with this cookie.
+   * Returns how long the other end's kernel has left a TCP socket's packets unacknowledged. It is 0
+   * if none are outstanding, and negative if the descriptor is no longer the socket with this
+   * cookie.
    */
   public static native long unacknowledgedMillis(int fd, long cookie);
 
