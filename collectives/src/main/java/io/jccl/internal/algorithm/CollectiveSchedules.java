@@ -38,7 +38,7 @@ public final class CollectiveSchedules {
       partition = Partition.of(List.of(algorithm.vectorBounds(operator, members.size())));
       shareBlocks = List.of(partition.blocksOf(0));
     } else if (operator.plain() == Operator.ALL_TO_ALL) {
-      partition = Partition.even(operator.shareCount(members.size()), 1);
+      partition = Partition.whole(operator.shareCount(members.size()));
       shareBlocks = List.of();
     } else {
       partition =

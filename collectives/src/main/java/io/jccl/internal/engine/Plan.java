@@ -67,7 +67,8 @@ public final class Plan {
   /** Returns a plan that copies a call's input to its output, on the host or on a GPU. */
   static Plan copying(Workspace workspace) {
     Op copy = new Op(0, 0, Operand.User.OUTPUT, List.of(Operand.User.INPUT));
-    Schedule alone = new Schedule(Operator.BROADCAST, 0, 1, 0, Partition.even(1, 1), List.of(copy));
+    Schedule alone =
+        new Schedule(Operator.BROADCAST, 0, 1, 0, Partition.whole(1), List.of(copy), false);
     return new Plan(alone, new WireOptions(Protocol.SIMPLE, 1), false, workspace);
   }
 

@@ -28,9 +28,9 @@ public interface Partition {
     return new UnevenPartition(shares);
   }
 
-  /** Divides each share into the same number of equal blocks. */
-  static Partition even(int shareCount, int blocksPerShare) {
-    return new Even(shareCount, blocksPerShare);
+  /** Makes each share one block. It takes no memory per share, of which an AlltoAll has many. */
+  static Partition whole(int shareCount) {
+    return new Whole(shareCount);
   }
 
   /** The element at which a fraction of {@code count} elements ends, rounded down. */
@@ -40,36 +40,31 @@ public interface Partition {
     return count / denominator * numerator + count % denominator * numerator / denominator;
   }
 
-  /** See {@link Partition#even}. */
-  record Even(int shareCount, int blocksPerShare) implements Partition {
-    @Override
-    public int blockCount() {
-      return Math.multiplyExact(shareCount, blocksPerShare);
-    }
-
+  /** See {@link Partition#whole}. */
+  record Whole(int blockCount) implements Partition {
     @Override
     public int shareOf(int block) {
-      return block / blocksPerShare;
+      return block;
     }
 
     @Override
     public Fraction start(int block) {
-      return Fraction.getFraction(block % blocksPerShare, blocksPerShare);
+      return Fraction.ZERO;
     }
 
     @Override
     public Fraction end(int block) {
-      return Fraction.getFraction(block % blocksPerShare + 1, blocksPerShare);
+      return Fraction.ONE;
     }
 
     @Override
     public double weight(int block) {
-      return 1.0 / blocksPerShare;
+      return 1;
     }
 
     @Override
     public BlockSet blocksOf(int share) {
-      return BlockSet.range(share * blocksPerShare, blocksPerShare);
+      return BlockSet.range(share, 1);
     }
   }
 }

@@ -18,11 +18,6 @@ public record Schedule(
     List<Op> ops,
     boolean takesTurns) {
 
-  public Schedule(
-      Operator operator, int rank, int ranks, int root, Partition partition, List<Op> ops) {
-    this(operator, rank, ranks, root, partition, ops, false);
-  }
-
   public Shares input() {
     return operator.input(rank, ranks, root);
   }

@@ -22,11 +22,11 @@ public record Setting<T>(
 
   /** Says why the setting has no effect, if it is one that is only checked. */
   public Optional<String> inertBecause() {
-    return flags.stream().flatMap(flag -> flag.inertBecause().stream()).findAny();
+    return acts() ? Optional.empty() : Optional.of("the host plans every call");
   }
 
   public boolean acts() {
-    return inertBecause().isEmpty();
+    return !flags.contains(SettingFlag.NEEDS_NPU);
   }
 
   public String sparkKey() {

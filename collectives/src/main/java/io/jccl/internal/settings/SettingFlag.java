@@ -1,6 +1,5 @@
 package io.jccl.internal.settings;
 
-import java.util.Optional;
 
 /** The properties that a row of the {@link SettingsTable} can have. */
 public enum SettingFlag {
@@ -11,12 +10,5 @@ public enum SettingFlag {
   /** The setting takes effect, but has been tested only on emulated devices. */
   NEVER_ON_HARDWARE,
   /** The setting is checked, but has a meaning only on Ascend NPUs. */
-  NEEDS_NPU;
-
-  Optional<String> inertBecause() {
-    return switch (this) {
-      case SHARED, DEBUGGING, NEVER_ON_HARDWARE -> Optional.empty();
-      case NEEDS_NPU -> Optional.of("the host plans every call");
-    };
-  }
+  NEEDS_NPU
 }

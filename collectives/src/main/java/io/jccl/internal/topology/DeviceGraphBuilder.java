@@ -16,7 +16,6 @@ import java.util.Optional;
 final class DeviceGraphBuilder {
   private static final String GPU_CLASS = "0x03";
   private static final String NIC_CLASS = "0x02";
-  private static final String NVSWITCH_CLASS = "0x068000";
   private static final String CPU_CLASS = "0x068001";
 
   private final List<Device> devices = new ArrayList<>();
@@ -147,7 +146,7 @@ final class DeviceGraphBuilder {
   /** Finds the far end of an NVLink. It is empty if that is a GPU which the topology lacks. */
   private Optional<Device> targetOf(Device gpu, XmlElement nvlink) {
     return switch (nvlink.text("tclass")) {
-      case NVSWITCH_CLASS -> Optional.of(nvSwitch);
+      case GpuFacts.NVSWITCH_CLASS -> Optional.of(nvSwitch);
       case CPU_CLASS -> Optional.of(gpu.cpu());
       default ->
           all(Kind.GPU).stream()

@@ -11,7 +11,7 @@ import java.util.stream.Collectors;
  */
 final class GpuFacts {
   static final String GPU_CLASS = "0x030200";
-  private static final String NVSWITCH_CLASS = "0x068000";
+  static final String NVSWITCH_CLASS = "0x068000";
 
   private GpuFacts() {}
 

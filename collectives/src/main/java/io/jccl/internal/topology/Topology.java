@@ -98,6 +98,6 @@ public final class Topology {
 
   /** Returns the text of a topology file that describes these devices and paths. */
   public String toXml() {
-    return TopologyWriter.write(system);
+    return system.toXml("");
   }
 }

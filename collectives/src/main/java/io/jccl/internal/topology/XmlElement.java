@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.apache.commons.text.StringEscapeUtils;
 
 /** An element of a topology file. Its values have passed the checks of its {@link XmlTag}. */
 final class XmlElement {
@@ -55,6 +56,20 @@ final class XmlElement {
   /** The first element, at any depth, whose attribute has this value. */
   Optional<XmlElement> find(XmlTag wanted, String name, String value) {
     return all().filter(one -> one.tag == wanted && one.text(name).equals(value)).findFirst();
+  }
+
+  /** Writes this element as NCCL's own parser needs it: with no declaration, and double quotes. */
+  String toXml(String indent) {
+    StringBuilder xml = new StringBuilder(indent + "<" + tag);
+    attributes.forEach(
+        (name, value) ->
+            xml.append(" %s=\"%s\"".formatted(name, StringEscapeUtils.escapeXml10(value))));
+    if (children.isEmpty()) {
+      return xml + "/>\n";
+    }
+    xml.append(">\n");
+    children.forEach(child -> xml.append(child.toXml(indent + "  ")));
+    return xml + indent + "</" + tag + ">\n";
   }
 
   private Stream<XmlElement> all() {

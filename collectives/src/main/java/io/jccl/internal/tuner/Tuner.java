@@ -56,11 +56,6 @@ public final class Tuner {
     return hasCollNet;
   }
 
-  /** All ways to run an operator that the settings allow. There is at least one. */
-  public List<Choice> candidates(Operator operator) {
-    return candidatesOf(new Key(operator, FoldLimit.ANY));
-  }
-
   /**
    * Prices every candidate, and returns the cheapest first.
    *
@@ -73,11 +68,11 @@ public final class Tuner {
 
   /** Prices the candidates that keep to a limit on folds. */
   public List<Estimate> estimates(Operator operator, long bytes, FoldLimit folds) {
-    Key call = new Key(operator, folds);
-    List<Choice> all = candidatesOf(call);
+    List<Choice> all = candidates(operator, folds);
     List<Profile> profiled =
         profiles.computeIfAbsent(
-            call, key -> all.stream().map(one -> costModel.profile(one.collective())).toList());
+            new Key(operator, folds),
+            key -> all.stream().map(one -> costModel.profile(one.collective())).toList());
     List<Estimate> estimates = new ArrayList<>();
     for (int i = 0; i < all.size(); i++) {
       estimates.add(profiled.get(i).estimate(all.get(i), bytes));
@@ -114,12 +109,13 @@ public final class Tuner {
     return forcing;
   }
 
-  private List<Choice> candidatesOf(Key call) {
+  /** Returns all ways to run an operator that the settings allow. There is at least one. */
+  public List<Choice> candidates(Operator operator, FoldLimit folds) {
     return candidates.computeIfAbsent(
-        call,
+        new Key(operator, folds),
         key ->
-            key.folds() == FoldLimit.ANY
-                ? Candidates.of(sizes, settings, key.operator(), hasCollNet)
-                : Candidates.meshes(sizes, settings, key.operator(), key.folds()));
+            folds == FoldLimit.ANY
+                ? Candidates.of(sizes, settings, operator, hasCollNet)
+                : Candidates.meshes(sizes, settings, operator, folds));
   }
 }

@@ -59,7 +59,7 @@ class CandidatesTest {
           """)
   void hcclAlgoIsObeyedOrTheDepartureIsNoted(
       String layout, Operator operator, String algo, String levels, String note) {
-    Choice first = tuner(layout, "HCCL_ALGO=" + algo).candidates(operator).get(0);
+    Choice first = tuner(layout, "HCCL_ALGO=" + algo).candidates(operator, FoldLimit.ANY).get(0);
     assertThat(String.join(",", first.algorithms())).isEqualTo(levels);
     if (note == null) {
       assertThat(first.notes()).isEmpty();
@@ -80,7 +80,7 @@ class CandidatesTest {
 
   @Test
   void theFlatAlgorithmsAndAhcCompeteWithTheLevelsInOneSuperpod() {
-    assertThat(tuner("2x2").candidates(Operator.ALL_REDUCE))
+    assertThat(tuner("2x2").candidates(Operator.ALL_REDUCE, FoldLimit.ANY))
         .extracting(Choice::describe)
         .doesNotHaveDuplicates()
         .contains(
@@ -124,7 +124,7 @@ class CandidatesTest {
           """)
   void mcclAlgoLimitsTheCandidatesAndLeavesRingOrPairwise(
       String layout, Operator operator, String allowed, String descriptions) {
-    assertThat(tuner(layout, "MCCL_ALGO=" + allowed).candidates(operator))
+    assertThat(tuner(layout, "MCCL_ALGO=" + allowed).candidates(operator, FoldLimit.ANY))
         .extracting(Choice::describe)
         .containsExactly(descriptions.split("; "));
   }
@@ -156,7 +156,7 @@ class CandidatesTest {
     Layout layout = interleaved(shape, new Random(1));
     Tuner tuner = tuner(layout, "HCCL_DETERMINISTIC=strict", "HCCL_ALGO=level1:ring");
     for (Operator operator : Arrays.stream(Operator.values()).filter(Operator::reduces).toList()) {
-      for (Choice choice : tuner.candidates(operator)) {
+      for (Choice choice : tuner.candidates(operator, FoldLimit.ANY)) {
         List<Schedule> schedules = schedules(choice, layout.ranks(), layout.ranks() / 2);
         assertThat(Verifier.violation(schedules)).isEmpty();
         assertThat(Verifier.results(schedules).values()).containsOnly(byHalves(layout.ranks()));
@@ -180,7 +180,7 @@ class CandidatesTest {
   @ValueSource(strings = {"3", "3x2", "2,1", "2x2/2x2"})
   void relaysIsTrueJustWhenSomeRankTouchesAnotherPairsShare(String shape) {
     Layout layout = Layout.parse(shape);
-    for (Choice choice : tuner(layout).candidates(Operator.ALL_TO_ALL_V)) {
+    for (Choice choice : tuner(layout).candidates(Operator.ALL_TO_ALL_V, FoldLimit.ANY)) {
       assertThat(choice.relays())
           .isEqualTo(
               schedules(choice, layout.ranks(), 0).stream().anyMatch(CandidatesTest::relays));
@@ -194,7 +194,7 @@ class CandidatesTest {
   }
 
   private static List<String> namesAt(int level, Tuner tuner, Operator operator) {
-    return tuner.candidates(operator).stream()
+    return tuner.candidates(operator, FoldLimit.ANY).stream()
         .map(choice -> choice.algorithms().get(level))
         .distinct()
         .toList();

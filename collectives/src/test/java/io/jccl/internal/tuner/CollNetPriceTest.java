@@ -28,8 +28,8 @@ class CollNetPriceTest {
     Tuner slow = tuner("16x4", new LinkCost(500_000, 5_000, 4), ON);
     assertThat(slow.estimates(ALL_REDUCE, LARGE).get(0).choice().usesCollNet()).isFalse();
     assertThat(slow.estimates(ALL_REDUCE, 8).get(0).choice().usesCollNet()).isFalse();
-    assertThat(slow.candidates(ALL_REDUCE)).anyMatch(Choice::usesCollNet);
-    assertThat(slow.candidates(ALL_GATHER)).noneMatch(Choice::usesCollNet);
+    assertThat(slow.candidates(ALL_REDUCE, FoldLimit.ANY)).anyMatch(Choice::usesCollNet);
+    assertThat(slow.candidates(ALL_GATHER, FoldLimit.ANY)).noneMatch(Choice::usesCollNet);
   }
 
   @Test
@@ -50,7 +50,9 @@ class CollNetPriceTest {
       })
   void aSettingThatRulesItOutIsNamedIfNothingElseIsAllowed(String setting) {
     Tuner demanded = tuner("3x2", LinkCost.NETWORK, ON, setting, "MCCL_ALGO=CollNet");
-    assertThat(demanded.candidates(ALL_REDUCE)).isNotEmpty().noneMatch(Choice::usesCollNet);
+    assertThat(demanded.candidates(ALL_REDUCE, FoldLimit.ANY))
+        .isNotEmpty()
+        .noneMatch(Choice::usesCollNet);
     assertThat(demanded.warnings()).singleElement().asString().contains(setting.split("=")[0]);
     assertThat(tuner("3x2", LinkCost.NETWORK, ON, setting).warnings()).isEmpty();
   }

@@ -54,7 +54,7 @@ class NearnessTest {
             IntStream.range(0, ranks).map(rank -> rank % 2 - rank / 3).toArray());
     assertThat(layout.servers()).isNotEqualTo(packed.servers());
     for (Operator operator : Operator.values()) {
-      for (Choice choice : tuner(layout).candidates(operator)) {
+      for (Choice choice : tuner(layout).candidates(operator, FoldLimit.ANY)) {
         assertThat(Verifier.violation(schedules(choice, ranks, random.nextInt(ranks))))
             .as("%s on %s", choice, layout.servers())
             .isEmpty();

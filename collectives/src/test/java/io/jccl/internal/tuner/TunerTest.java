@@ -182,7 +182,7 @@ class TunerTest {
     Tuner tuner = tuner("3,2");
     assertThat(tuner.estimates(ALL_REDUCE, 64 * MIB).get(0).choice())
         .isEqualTo(tuner.estimates(ALL_REDUCE, 64 * MIB + 1).get(0).choice())
-        .isIn(tuner.candidates(ALL_REDUCE));
+        .isIn(tuner.candidates(ALL_REDUCE, FoldLimit.ANY));
   }
 
   /**

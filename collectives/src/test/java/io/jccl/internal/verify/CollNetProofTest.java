@@ -12,6 +12,7 @@ import io.jccl.internal.schedule.Schedule;
 import io.jccl.internal.topology.Layout;
 import io.jccl.internal.tuner.Choice;
 import io.jccl.internal.tuner.CostParameters;
+import io.jccl.internal.tuner.FoldLimit;
 import io.jccl.internal.tuner.LinkCost;
 import io.jccl.internal.tuner.Tuner;
 import java.util.ArrayList;
@@ -28,7 +29,7 @@ class CollNetProofTest {
             layout,
             CostParameters.DEFAULT.reducingIn(LinkCost.NETWORK),
             settings("MCCL_COLLNET_ENABLE=1", "MCCL_ALGO=CollNet", "MCCL_COLLNET_NODE_THRESHOLD=1"))
-        .candidates(ALL_REDUCE);
+        .candidates(ALL_REDUCE, FoldLimit.ANY);
   }
 
   @ParameterizedTest

@@ -9,6 +9,7 @@ import io.jccl.internal.algorithm.NamedAlgorithm;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.topology.Layout;
 import io.jccl.internal.tuner.Choice;
+import io.jccl.internal.tuner.FoldLimit;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
@@ -50,7 +51,8 @@ class ProofTest {
   @MethodSource("oneLevelAlgorithmsAndTheirOperators")
   void provesEveryGroupSize(NamedAlgorithm entry, Operator operator) {
     for (int ranks = 1; ranks <= MOST_RANKS; ranks++) {
-      for (Choice choice : tuner("" + ranks, "MCCL_ALGO=" + entry).candidates(operator)) {
+      for (Choice choice :
+          tuner("" + ranks, "MCCL_ALGO=" + entry).candidates(operator, FoldLimit.ANY)) {
         assertThat(choice.algorithms()).containsExactly(entry.toString(), "", "");
         if (operator != operator.plain()) {
           assertSameOpsAsPlainForm(entry, operator, choice, ranks);
@@ -84,7 +86,8 @@ class ProofTest {
       for (String shape : name.equals("pipeline") ? equalServers(ranks) : unequal(ranks, random)) {
         Layout layout = interleaved(shape, random);
         for (Operator operator : Operator.values()) {
-          Choice choice = tuner(layout, "HCCL_ALGO=level1:" + name).candidates(operator).get(0);
+          Choice choice =
+              tuner(layout, "HCCL_ALGO=level1:" + name).candidates(operator, FoldLimit.ANY).get(0);
           if (choice.algorithms().get(1).equals(name) && operator == operator.plain()) {
             prove(choice, layout, 0);
             proofs++;
@@ -118,7 +121,7 @@ class ProofTest {
   void provesEveryCandidateAndRootOfSmallHierarchies(String shape) {
     Layout layout = interleaved(shape, new Random(shape.hashCode()));
     for (Operator operator : Operator.values()) {
-      for (Choice choice : tuner(layout).candidates(operator)) {
+      for (Choice choice : tuner(layout).candidates(operator, FoldLimit.ANY)) {
         for (int root = 0; root < (operator.hasRoot() ? layout.ranks() : 1); root++) {
           prove(choice, layout, root);
         }
@@ -131,7 +134,8 @@ class ProofTest {
   void provesEveryInnerAlgorithmOfAnAllReduceAtEveryWidth() {
     for (int width = 2; width <= MOST_RANKS / 2 + 1; width++) {
       Layout layout = Layout.parse("2x" + width);
-      for (Choice choice : tuner(layout, "HCCL_ALGO=level1:ring").candidates(Operator.ALL_REDUCE)) {
+      for (Choice choice :
+          tuner(layout, "HCCL_ALGO=level1:ring").candidates(Operator.ALL_REDUCE, FoldLimit.ANY)) {
         prove(choice, layout, 0);
       }
     }
@@ -143,7 +147,8 @@ class ProofTest {
   void provesEveryRootOfAnIrregularInnerLevel(String name) {
     Layout layout = Layout.parse("7x1/7x1");
     for (Operator operator : List.of(Operator.BROADCAST, Operator.REDUCE)) {
-      for (Choice choice : tuner(layout, "HCCL_ALGO=level1:" + name).candidates(operator)) {
+      for (Choice choice :
+          tuner(layout, "HCCL_ALGO=level1:" + name).candidates(operator, FoldLimit.ANY)) {
         for (int root = 0; root < layout.ranks(); root++) {
           prove(choice, layout, root);
         }
@@ -159,7 +164,7 @@ class ProofTest {
       Layout layout = interleaved(randomShape(random), random);
       String[] settings = randomSettings(random);
       for (Operator operator : Operator.values()) {
-        List<Choice> candidates = tuner(layout, settings).candidates(operator);
+        List<Choice> candidates = tuner(layout, settings).candidates(operator, FoldLimit.ANY);
         assertThat(candidates)
             .as("%s on %s with %s", operator, layout, List.of(settings))
             .isNotEmpty();

@@ -6,6 +6,7 @@ import static io.jccl.internal.tuner.Planning.schedules;
 import static io.jccl.internal.tuner.Planning.tuner;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.jccl.internal.schedule.BlockBounds;
 import io.jccl.internal.schedule.Op;
 import io.jccl.internal.schedule.Operand;
 import io.jccl.internal.schedule.Operand.Scratch;
@@ -154,8 +155,9 @@ class VerifierTest {
                     rank,
                     2,
                     0,
-                    Partition.even(1, blocks),
-                    opsOfRank.apply(rank, new Wire(1 - rank, 0))))
+                    Partition.of(List.of(BlockBounds.even(blocks))),
+                    opsOfRank.apply(rank, new Wire(1 - rank, 0)),
+                    false))
         .toList();
   }
 
