@@ -129,7 +129,7 @@ class WrittenTraceTest {
           AllReduce op=sum count=-4    | count= needs a number from 0
           AllGather count=1 type=float | type= needs one of [int8
           send peer=1 count=1          | peer= needs a number from 0 to 0, not "1"
-          AlltoAllVC counts=1,2        | counts= bufferSpecs 1 numbers, but has 2
+          AlltoAllVC counts=1,2        | counts= needs 1 numbers, but has 2
           barrier now                  | "now" is not a new key=value
           """)
   void aBadLineIsAnErrorWithItsPlace(String call, String told) throws IOException {
