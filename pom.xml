@@ -15,6 +15,8 @@
     <module>collectives</module>
     <module>transports</module>
     <module>spark-plugin</module>
+    <module>training</module>
+    <module>spark-ml</module>
     <module>dl4j</module>
     <module>tools</module>
     <module>examples</module>
@@ -285,6 +287,7 @@
                 <include>io/jccl/*.java</include>
                 <include>io/jccl/spi/*.java</include>
                 <include>io/jccl/spark/*.java</include>
+                <include>io/jccl/ml/*.java</include>
                 <include>io/jccl/dl4j/*.java</include>
               </sourceFileIncludes>
               <doclint>all,-missing</doclint>

@@ -69,6 +69,8 @@
           <additionalClasspathElements>
             <element>${plugin.jars}.jar</element>
             <element>${plugin.jars}-tests.jar</element>
+            <element>${project.basedir}/../../training/target/jccl-training-${project.version}.jar</element>
+            <element>${project.basedir}/../../spark-ml/target/jccl-spark-ml-${project.version}.jar</element>
             <element>${dl4j.jars}.jar</element>
           </additionalClasspathElements>
           <systemPropertyVariables>

@@ -1,12 +1,13 @@
 package io.jccl.dl4j;
 
-import io.jccl.dl4j.internal.data.Features;
-import io.jccl.dl4j.internal.ml.ClassColumns;
-import io.jccl.dl4j.internal.ml.EarlyUid;
-import io.jccl.dl4j.internal.ml.Head;
-import io.jccl.dl4j.internal.ml.Inference;
-import io.jccl.dl4j.internal.ml.Schemas;
-import io.jccl.dl4j.internal.ml.StageFolder;
+import io.jccl.dl4j.internal.ml.NetworkFile;
+import io.jccl.dl4j.internal.ml.PredictionTask;
+import io.jccl.ml.internal.estimator.EstimatorFit;
+import io.jccl.ml.internal.rows.Features;
+import io.jccl.ml.internal.rows.Schemas;
+import io.jccl.ml.internal.stage.EarlyUid;
+import io.jccl.ml.internal.stage.StageFolder;
+import io.jccl.ml.internal.transform.ClassColumns;
 import java.util.List;
 import java.util.Objects;
 import java.util.OptionalInt;
@@ -23,26 +24,27 @@ import org.deeplearning4j.nn.graph.ComputationGraph;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 import scala.Tuple3;
 
-/** What a {@link Dl4jClassifier} has learnt. */
+/** The model that a {@link Dl4jClassifier} fits. */
 public final class Dl4jClassificationModel
     extends ProbabilisticClassificationModel<Vector, Dl4jClassificationModel> implements Dl4jModel {
   private static final long serialVersionUID = 1;
 
   private final String uid;
-  private final Learnt learnt;
+  private final ModelContents contents;
 
-  Dl4jClassificationModel(EarlyUid uid, Learnt learnt) {
+  Dl4jClassificationModel(EarlyUid uid, ModelContents contents) {
     this.uid = uid.text();
-    this.learnt = learnt;
-    Fitting.setDefaults(this);
+    this.contents = contents;
+    EstimatorFit.setDefaults(this);
   }
 
   public static MLReader<Dl4jClassificationModel> read() {
     return StageFolder.modelReader(
         Dl4jClassificationModel.class,
+        NetworkFile::read,
         (uid, file) ->
             new Dl4jClassificationModel(
-                new EarlyUid(uid), new Learnt(new Inference(file, Head.CLASSES), null)));
+                new EarlyUid(uid), ModelContents.of(file, PredictionTask.CLASSIFICATION, null)));
   }
 
   /**
@@ -56,7 +58,7 @@ public final class Dl4jClassificationModel
 
   @Override
   public MLWriter write() {
-    return StageFolder.writer(this, learnt.file());
+    return StageFolder.writer(this, contents.file());
   }
 
   @Override
@@ -66,7 +68,7 @@ public final class Dl4jClassificationModel
 
   @Override
   public Dl4jClassificationModel copy(ParamMap extra) {
-    return copyValues(new Dl4jClassificationModel(new EarlyUid(uid), learnt), extra)
+    return copyValues(new Dl4jClassificationModel(new EarlyUid(uid), contents), extra)
         .setParent(parent());
   }
 
@@ -88,11 +90,11 @@ public final class Dl4jClassificationModel
       throw new IllegalArgumentException(
           "There are %d thresholds for %d classes".formatted(thresholds.length, numClasses()));
     }
-    return learnt.transform(
+    return contents.transform(
         this,
         data,
         new ClassColumns(
-            learnt.link(),
+            contents.meaning(),
             !getRawPredictionCol().isEmpty(),
             !getProbabilityCol().isEmpty(),
             !getPredictionCol().isEmpty(),
@@ -101,42 +103,42 @@ public final class Dl4jClassificationModel
 
   @Override
   public Vector predictRaw(Vector features) {
-    return Vectors.dense(learnt.link().rawOf(learnt.outputsFor(this, features)));
+    return Vectors.dense(contents.meaning().rawOf(contents.outputsFor(this, features)));
   }
 
   @Override
   public Vector raw2probabilityInPlace(Vector raw) {
-    return Vectors.dense(learnt.link().probabilitiesOf(raw.toArray()));
+    return Vectors.dense(contents.meaning().probabilitiesOf(raw.toArray()));
   }
 
   @Override
   public int numClasses() {
-    return Math.max(2, learnt.file().outputs());
+    return Math.max(2, contents.file().outputs());
   }
 
   @Override
   public int numFeatures() {
-    return learnt.file().features();
+    return contents.file().features();
   }
 
   @Override
   public MultiLayerNetwork multiLayerNetwork() {
-    return learnt.network(MultiLayerNetwork.class);
+    return contents.network(MultiLayerNetwork.class);
   }
 
   @Override
   public ComputationGraph computationGraph() {
-    return learnt.network(ComputationGraph.class);
+    return contents.network(ComputationGraph.class);
   }
 
   @Override
   public boolean hasSummary() {
-    return learnt.summary() != null;
+    return contents.summary() != null;
   }
 
   @Override
   public TrainingSummary summary() {
-    return learnt.requireSummary();
+    return contents.requireSummary();
   }
 
   /** Internal to Spark. Two superclasses give it types that Java cannot reconcile otherwise. */

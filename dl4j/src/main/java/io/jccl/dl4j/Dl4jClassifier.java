@@ -1,9 +1,11 @@
 package io.jccl.dl4j;
 
-import io.jccl.dl4j.internal.ml.EarlyUid;
-import io.jccl.dl4j.internal.ml.Head;
-import io.jccl.dl4j.internal.ml.Schemas;
-import io.jccl.dl4j.internal.ml.StageFolder;
+import io.jccl.dl4j.internal.ml.NetworkFile;
+import io.jccl.dl4j.internal.ml.PredictionTask;
+import io.jccl.ml.internal.estimator.EstimatorFit;
+import io.jccl.ml.internal.rows.Schemas;
+import io.jccl.ml.internal.stage.EarlyUid;
+import io.jccl.ml.internal.stage.StageFolder;
 import java.util.Objects;
 import java.util.OptionalInt;
 import org.apache.spark.ml.classification.ProbabilisticClassifier;
@@ -25,7 +27,7 @@ public final class Dl4jClassifier
 
   private final String uid;
 
-  /** With a new uid. */
+  /** Makes an estimator with a new uid. */
   public Dl4jClassifier() {
     this(Identifiable.randomUID("dl4jClassifier"));
   }
@@ -37,11 +39,11 @@ public final class Dl4jClassifier
 
   private Dl4jClassifier(EarlyUid uid) {
     this.uid = uid.text();
-    Fitting.setDefaults(this);
+    EstimatorFit.setDefaults(this);
   }
 
   public static MLReader<Dl4jClassifier> read() {
-    return StageFolder.estimatorReader(Dl4jClassifier::largeInitialWeights);
+    return StageFolder.estimatorReader(Dl4jClassifier::largeInitialWeights, NetworkFile::read);
   }
 
   public static Dl4jClassifier load(String path) {
@@ -54,7 +56,8 @@ public final class Dl4jClassifier
   }
 
   /**
-   * Spark's own would misread a dot in a column's name.
+   * Trains the network. This replaces Spark's own method, which would misread a dot in a column's
+   * name.
    *
    * @throws IllegalArgumentException if a Param, a column, a row or the network is unfit
    */
@@ -67,12 +70,12 @@ public final class Dl4jClassifier
   @Override
   public Dl4jClassificationModel train(Dataset<?> data) {
     return new Dl4jClassificationModel(
-        new EarlyUid(uid), new Fitting<>(this, Head.CLASSES).fit(data.toDF()));
+        new EarlyUid(uid), new NetworkFit<>(this, PredictionTask.CLASSIFICATION).fit(data.toDF()));
   }
 
   @Override
   public StructType transformSchema(StructType schema) {
-    new Fitting<>(this, Head.CLASSES).check(schema);
+    new NetworkFit<>(this, PredictionTask.CLASSIFICATION).check(schema);
     return Schemas.withClasses(schema, this, OptionalInt.empty());
   }
 

@@ -1,12 +1,14 @@
 package io.jccl.dl4j;
 
-import io.jccl.dl4j.internal.ml.Configurations;
 import io.jccl.dl4j.internal.ml.NetworkFile;
-import io.jccl.dl4j.internal.ml.StageFolder;
-import io.jccl.dl4j.internal.ml.UnsavedParam;
+import io.jccl.dl4j.internal.network.Configurations;
 import io.jccl.dl4j.internal.network.Graph;
 import io.jccl.dl4j.internal.network.LayerStack;
 import io.jccl.dl4j.internal.network.Network;
+import io.jccl.ml.TrainingEstimator;
+import io.jccl.ml.internal.stage.StageFolder;
+import io.jccl.ml.internal.stage.UnsavedParam;
+import java.io.Serializable;
 import java.util.List;
 import java.util.function.Consumer;
 import org.apache.spark.ml.linalg.Vector;
@@ -26,7 +28,8 @@ import org.deeplearning4j.optimize.api.TrainingListener;
  * @param <E> the estimator's own class
  */
 public sealed interface Dl4jEstimator<E extends Dl4jEstimator<E>>
-    extends Dl4jParams, DefaultParamsWritable permits Dl4jClassifier, Dl4jRegressor {
+    extends Dl4jParams, TrainingEstimator<E>, DefaultParamsWritable
+    permits Dl4jClassifier, Dl4jRegressor {
 
   /** Trains a new network of this configuration. */
   default E setNetwork(MultiLayerConfiguration configuration) {
@@ -104,7 +107,7 @@ public sealed interface Dl4jEstimator<E extends Dl4jEstimator<E>>
   }
 
   /** Internal to {@code setNetwork}. It is public because Spark finds Params by reflection. */
-  default Param<List<NetworkFile>> largeInitialWeights() {
+  default Param<List<Serializable>> largeInitialWeights() {
     return new UnsavedParam<>(
         this, "largeInitialWeights", "initial weights that setNetwork keeps off the heap");
   }
@@ -118,7 +121,7 @@ public sealed interface Dl4jEstimator<E extends Dl4jEstimator<E>>
     return new UnsavedParam<>(this, "listeners", "DL4J listeners, of which copies run on rank 0");
   }
 
-  /** They must be Serializable, and are not saved with the estimator. */
+  /** Sets DL4J listeners, which must be Serializable. They are not saved with the estimator. */
   default E setListeners(TrainingListener... value) {
     return with(listeners(), List.of(value));
   }
@@ -138,94 +141,6 @@ public sealed interface Dl4jEstimator<E extends Dl4jEstimator<E>>
 
   default E setLearningRate(double value) {
     return with(learningRate(), value);
-  }
-
-  default E setInputShape(int... value) {
-    return with(inputShape(), value.clone());
-  }
-
-  default E setWeightCol(String value) {
-    return with(weightCol(), value);
-  }
-
-  default E setValidationIndicatorCol(String value) {
-    return with(validationIndicatorCol(), value);
-  }
-
-  default E setRanks(int value) {
-    return with(ranks(), value);
-  }
-
-  default E setEpochs(int value) {
-    return with(epochs(), value);
-  }
-
-  default E setBatchSize(int value) {
-    return with(batchSize(), value);
-  }
-
-  default E setBatchesPerStep(int value) {
-    return with(batchesPerStep(), value);
-  }
-
-  default E setShuffle(boolean value) {
-    return with(shuffle(), value);
-  }
-
-  default E setSeed(long value) {
-    return with(seed(), value);
-  }
-
-  default E setPatience(int value) {
-    return with(patience(), value);
-  }
-
-  default E setMinImprovement(double value) {
-    return with(minImprovement(), value);
-  }
-
-  default E setMaxSkippedSteps(int value) {
-    return with(maxSkippedSteps(), value);
-  }
-
-  default E setCheckpointDir(String value) {
-    return with(checkpointDir(), value);
-  }
-
-  default E setCheckpointInterval(int value) {
-    return with(checkpointInterval(), value);
-  }
-
-  default E setMaxRestarts(int value) {
-    return with(maxRestarts(), value);
-  }
-
-  default E setMemoryBudget(long value) {
-    return with(memoryBudget(), value);
-  }
-
-  default E setOverlap(boolean value) {
-    return with(overlap(), value);
-  }
-
-  default E setShardUpdater(boolean value) {
-    return with(shardUpdater(), value);
-  }
-
-  default E setCompression(String value) {
-    return with(compression(), value);
-  }
-
-  default E setOptions(String... value) {
-    return with(options(), value.clone());
-  }
-
-  default E setShowProgress(boolean value) {
-    return with(showProgress(), value);
-  }
-
-  default E setPredictionBatchSize(int value) {
-    return with(predictionBatchSize(), value);
   }
 
   @SuppressWarnings("unchecked") // Both permitted classes give themselves as E.

@@ -9,7 +9,8 @@ public sealed interface Dl4jModel extends Dl4jParams, MLWritable
     permits Dl4jClassificationModel, Dl4jRegressionModel {
 
   /**
-   * A new copy of the trained network, without updater state. It needs neither Spark nor JCCL.
+   * Returns a new copy of the trained network, without updater state. It needs neither Spark nor
+   * JCCL.
    *
    * @throws IllegalStateException if the network is a graph
    */
@@ -18,11 +19,13 @@ public sealed interface Dl4jModel extends Dl4jParams, MLWritable
   /** As {@link #multiLayerNetwork}, for a model that was trained as a graph. */
   ComputationGraph computationGraph();
 
-  /** False for a model that was loaded: as with Spark's own models, a summary is not saved. */
+  /**
+   * Returns false for a model that was loaded: as with Spark's own models, a summary is not saved.
+   */
   boolean hasSummary();
 
   /**
-   * How training went.
+   * Returns how training went.
    *
    * @throws IllegalStateException unless {@link #hasSummary}
    */

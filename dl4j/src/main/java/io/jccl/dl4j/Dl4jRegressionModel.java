@@ -1,12 +1,13 @@
 package io.jccl.dl4j;
 
-import io.jccl.dl4j.internal.data.Features;
-import io.jccl.dl4j.internal.ml.EarlyUid;
-import io.jccl.dl4j.internal.ml.Head;
-import io.jccl.dl4j.internal.ml.Inference;
-import io.jccl.dl4j.internal.ml.Link;
-import io.jccl.dl4j.internal.ml.Schemas;
-import io.jccl.dl4j.internal.ml.StageFolder;
+import io.jccl.dl4j.internal.ml.NetworkFile;
+import io.jccl.dl4j.internal.ml.PredictionTask;
+import io.jccl.ml.internal.estimator.EstimatorFit;
+import io.jccl.ml.internal.rows.Features;
+import io.jccl.ml.internal.rows.Schemas;
+import io.jccl.ml.internal.stage.EarlyUid;
+import io.jccl.ml.internal.stage.StageFolder;
+import io.jccl.ml.internal.transform.OutputMeaning;
 import java.util.List;
 import java.util.Objects;
 import org.apache.spark.ml.linalg.Vector;
@@ -20,26 +21,27 @@ import org.apache.spark.sql.types.StructType;
 import org.deeplearning4j.nn.graph.ComputationGraph;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 
-/** What a {@link Dl4jRegressor} has learnt. */
+/** The model that a {@link Dl4jRegressor} fits. */
 public final class Dl4jRegressionModel extends RegressionModel<Vector, Dl4jRegressionModel>
     implements Dl4jModel {
   private static final long serialVersionUID = 1;
 
   private final String uid;
-  private final Learnt learnt;
+  private final ModelContents contents;
 
-  Dl4jRegressionModel(EarlyUid uid, Learnt learnt) {
+  Dl4jRegressionModel(EarlyUid uid, ModelContents contents) {
     this.uid = uid.text();
-    this.learnt = learnt;
-    Fitting.setDefaults(this);
+    this.contents = contents;
+    EstimatorFit.setDefaults(this);
   }
 
   public static MLReader<Dl4jRegressionModel> read() {
     return StageFolder.modelReader(
         Dl4jRegressionModel.class,
+        NetworkFile::read,
         (uid, file) ->
             new Dl4jRegressionModel(
-                new EarlyUid(uid), new Learnt(new Inference(file, Head.NUMBER), null)));
+                new EarlyUid(uid), ModelContents.of(file, PredictionTask.REGRESSION, null)));
   }
 
   /**
@@ -53,7 +55,7 @@ public final class Dl4jRegressionModel extends RegressionModel<Vector, Dl4jRegre
 
   @Override
   public MLWriter write() {
-    return StageFolder.writer(this, learnt.file());
+    return StageFolder.writer(this, contents.file());
   }
 
   @Override
@@ -63,7 +65,7 @@ public final class Dl4jRegressionModel extends RegressionModel<Vector, Dl4jRegre
 
   @Override
   public Dl4jRegressionModel copy(ParamMap extra) {
-    return copyValues(new Dl4jRegressionModel(new EarlyUid(uid), learnt), extra)
+    return copyValues(new Dl4jRegressionModel(new EarlyUid(uid), contents), extra)
         .setParent(parent());
   }
 
@@ -80,37 +82,37 @@ public final class Dl4jRegressionModel extends RegressionModel<Vector, Dl4jRegre
 
   @Override
   public Dataset<Row> transform(Dataset<?> data) {
-    Link link = learnt.link();
-    return learnt.transform(this, data, outputs -> List.of(link.numberOf(outputs)));
+    OutputMeaning meaning = contents.meaning();
+    return contents.transform(this, data, outputs -> List.of(meaning.numberOf(outputs)));
   }
 
   @Override
   public double predict(Vector features) {
-    return learnt.link().numberOf(learnt.outputsFor(this, features));
+    return contents.meaning().numberOf(contents.outputsFor(this, features));
   }
 
   @Override
   public int numFeatures() {
-    return learnt.file().features();
+    return contents.file().features();
   }
 
   @Override
   public MultiLayerNetwork multiLayerNetwork() {
-    return learnt.network(MultiLayerNetwork.class);
+    return contents.network(MultiLayerNetwork.class);
   }
 
   @Override
   public ComputationGraph computationGraph() {
-    return learnt.network(ComputationGraph.class);
+    return contents.network(ComputationGraph.class);
   }
 
   @Override
   public boolean hasSummary() {
-    return learnt.summary() != null;
+    return contents.summary() != null;
   }
 
   @Override
   public TrainingSummary summary() {
-    return learnt.requireSummary();
+    return contents.requireSummary();
   }
 }

@@ -1,9 +1,11 @@
 package io.jccl.dl4j;
 
-import io.jccl.dl4j.internal.ml.EarlyUid;
-import io.jccl.dl4j.internal.ml.Head;
-import io.jccl.dl4j.internal.ml.Schemas;
-import io.jccl.dl4j.internal.ml.StageFolder;
+import io.jccl.dl4j.internal.ml.NetworkFile;
+import io.jccl.dl4j.internal.ml.PredictionTask;
+import io.jccl.ml.internal.estimator.EstimatorFit;
+import io.jccl.ml.internal.rows.Schemas;
+import io.jccl.ml.internal.stage.EarlyUid;
+import io.jccl.ml.internal.stage.StageFolder;
 import java.util.Objects;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.param.ParamMap;
@@ -20,7 +22,7 @@ public final class Dl4jRegressor extends Regressor<Vector, Dl4jRegressor, Dl4jRe
 
   private final String uid;
 
-  /** With a new uid. */
+  /** Makes an estimator with a new uid. */
   public Dl4jRegressor() {
     this(Identifiable.randomUID("dl4jRegressor"));
   }
@@ -32,11 +34,11 @@ public final class Dl4jRegressor extends Regressor<Vector, Dl4jRegressor, Dl4jRe
 
   private Dl4jRegressor(EarlyUid uid) {
     this.uid = uid.text();
-    Fitting.setDefaults(this);
+    EstimatorFit.setDefaults(this);
   }
 
   public static MLReader<Dl4jRegressor> read() {
-    return StageFolder.estimatorReader(Dl4jRegressor::largeInitialWeights);
+    return StageFolder.estimatorReader(Dl4jRegressor::largeInitialWeights, NetworkFile::read);
   }
 
   public static Dl4jRegressor load(String path) {
@@ -49,7 +51,8 @@ public final class Dl4jRegressor extends Regressor<Vector, Dl4jRegressor, Dl4jRe
   }
 
   /**
-   * Spark's own would misread a dot in a column's name.
+   * Trains the network. This replaces Spark's own method, which would misread a dot in a column's
+   * name.
    *
    * @throws IllegalArgumentException if a Param, a column, a row or the network is unfit
    */
@@ -62,12 +65,12 @@ public final class Dl4jRegressor extends Regressor<Vector, Dl4jRegressor, Dl4jRe
   @Override
   public Dl4jRegressionModel train(Dataset<?> data) {
     return new Dl4jRegressionModel(
-        new EarlyUid(uid), new Fitting<>(this, Head.NUMBER).fit(data.toDF()));
+        new EarlyUid(uid), new NetworkFit<>(this, PredictionTask.REGRESSION).fit(data.toDF()));
   }
 
   @Override
   public StructType transformSchema(StructType schema) {
-    new Fitting<>(this, Head.NUMBER).check(schema);
+    new NetworkFit<>(this, PredictionTask.REGRESSION).check(schema);
     return Schemas.withNumber(schema, getPredictionCol());
   }
 

@@ -4,7 +4,7 @@ import io.jccl.Communicator;
 import io.jccl.dl4j.internal.network.Graph;
 import io.jccl.dl4j.internal.network.LayerStack;
 import io.jccl.dl4j.internal.network.Network;
-import io.jccl.dl4j.internal.sync.Lockstep;
+import io.jccl.dl4j.internal.sync.UpdateSynchronizer;
 import org.deeplearning4j.nn.graph.ComputationGraph;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 
@@ -25,14 +25,14 @@ import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
  * differ, the call throws IllegalStateException on every rank.
  */
 public final class GradientSync implements AutoCloseable {
-  private final Lockstep lockstep;
+  private final UpdateSynchronizer synchronizer;
   private boolean closed;
 
   private GradientSync(Network network, Communicator communicator) {
-    if (Lockstep.isAttached(network)) {
+    if (UpdateSynchronizer.isAttached(network)) {
       throw new IllegalStateException("The network already has a GradientSync; close that first");
     }
-    lockstep = new Lockstep(network, communicator);
+    synchronizer = new UpdateSynchronizer(network, communicator);
   }
 
   /**
@@ -73,11 +73,11 @@ public final class GradientSync implements AutoCloseable {
     open().verifyReplicas();
   }
 
-  private Lockstep open() {
+  private UpdateSynchronizer open() {
     if (closed) {
       throw new IllegalStateException("This GradientSync is closed");
     }
-    return lockstep;
+    return synchronizer;
   }
 
   /**
@@ -90,7 +90,7 @@ public final class GradientSync implements AutoCloseable {
   public void close() {
     if (!closed) {
       closed = true;
-      lockstep.detach();
+      synchronizer.detach();
     }
   }
 }

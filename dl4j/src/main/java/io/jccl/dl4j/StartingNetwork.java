@@ -1,7 +1,7 @@
 package io.jccl.dl4j;
 
-import io.jccl.dl4j.internal.ml.Configurations;
 import io.jccl.dl4j.internal.ml.NetworkFile;
+import io.jccl.dl4j.internal.network.Configurations;
 import io.jccl.dl4j.internal.network.Network;
 import java.util.List;
 import org.apache.spark.ml.linalg.Vectors;
@@ -12,7 +12,7 @@ import org.nd4j.linalg.factory.Nd4j;
 /** Keeps the network that an estimator starts from in its Params, and builds it for each fit. */
 record StartingNetwork(Dl4jEstimator<?> params) {
   /** A Vector takes 8 bytes of heap for each weight, and about 20 in a saved estimator's JSON. */
-  private static final long MOST_WEIGHTS_IN_A_VECTOR = 1 << 20;
+  private static final long MAX_WEIGHTS_IN_A_VECTOR = 1 << 20;
 
   void clearWeights() {
     params.clear(params.initialWeights());
@@ -23,7 +23,7 @@ record StartingNetwork(Dl4jEstimator<?> params) {
   void copyWeightsOf(Network network) {
     clearWeights();
     INDArray weights = network.model().params();
-    if (weights.length() <= MOST_WEIGHTS_IN_A_VECTOR) {
+    if (weights.length() <= MAX_WEIGHTS_IN_A_VECTOR) {
       params.set(params.initialWeights(), Vectors.dense(weights.toDoubleVector()));
     } else {
       // The numbers of features and outputs are not known before a fit.
@@ -35,7 +35,7 @@ record StartingNetwork(Dl4jEstimator<?> params) {
   /** Returns null unless the weights are kept off the heap. */
   @Nullable NetworkFile largeWeights() {
     return params.isDefined(params.largeInitialWeights())
-        ? params.getOrDefault(params.largeInitialWeights()).get(0)
+        ? (NetworkFile) params.getOrDefault(params.largeInitialWeights()).get(0)
         : null;
   }
 
@@ -43,7 +43,8 @@ record StartingNetwork(Dl4jEstimator<?> params) {
   Network build() {
     INDArray weights = copyOfWeights();
     String json = params.getConfiguration();
-    // A configuration's own seed stands, and so does any seed if nothing is left to draw or choose.
+    // A seed that the user gave the configuration is kept. The clock's seed is replaced,
+    // unless there are initial weights and the estimator has no seed either.
     boolean seeded = params.isDefined(params.seed());
     if ((seeded || weights == null) && !Configurations.hasOwnSeed(json)) {
       json = Configurations.withSeed(json, seeded ? params.getSeed() : Configurations.DEFAULT_SEED);

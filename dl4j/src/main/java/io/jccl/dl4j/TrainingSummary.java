@@ -7,66 +7,68 @@ import java.util.Map;
 /**
  * How a fit went. Epochs and steps count from its start, and include those that a checkpoint held.
  */
-public sealed interface TrainingSummary extends Serializable permits Summary {
-  /** The feature columns; for a vector whose ML attributes name its elements, those. */
+public sealed interface TrainingSummary extends Serializable permits NetworkSummary {
+  /**
+   * Returns the names of the feature columns, or of their elements where ML attributes have those.
+   */
   List<String> featureNames();
 
   String label();
 
-  /** The name of each class, if the label's ML attribute has them; else empty. */
+  /** Returns the name of each class, if the label's ML attribute has them; else empty. */
   List<String> classes();
 
-  /** The number of values that the feature columns give. */
+  /** Returns the number of values that the feature columns give. */
   int features();
 
   List<Epoch> epochs();
 
-  /** The training loss at up to 1000 points, each a mean over the steps since the last. */
+  /** Returns the training loss at up to 1000 points, each a mean over the steps since the last. */
   List<Point> lossCurve();
 
-  /** The ranks that finished, in order. Their times leave out those before a restart. */
+  /** Returns the ranks that finished, in order. Their times leave out those before a restart. */
   List<Rank> ranks();
 
-  /** The epoch whose weights the network has: the last, but for early stopping. */
+  /** Returns the epoch whose weights the network has: the last, but for early stopping. */
   int bestEpoch();
 
   boolean stoppedEarly();
 
-  /** The steps that were left out for a gradient that was not finite. */
+  /** Returns the steps that were left out for a gradient that was not finite. */
   int skippedSteps();
 
-  /** How often the ranks were started again after a loss. */
+  /** Returns how often the ranks were started again after a loss. */
   int restarts();
 
-  /** The steps that the ranks that finished took over from a checkpoint. */
+  /** Returns the steps that the ranks that finished took over from a checkpoint. */
   long resumedFromStep();
 
-  /** A line for people on rank 0's transports and kernels. */
+  /** Returns a line for people on rank 0's transports and kernels. */
   String connection();
 
-  /** The time of the whole call, on the driver. */
+  /** Returns the time of the whole call, on the driver. */
   double seconds();
 
-  /** What the driver has also logged, such as a damaged checkpoint. */
+  /** Returns what the driver has also logged, such as a damaged checkpoint. */
   List<String> warnings();
 
   /**
-   * A report with the loss curves, each rank's times, the network and the settings: one HTML page,
-   * to write as UTF-8.
+   * Returns a report with the loss curves, each rank's times, the network and the settings: one
+   * HTML page, to write as UTF-8.
    */
   String toHtml();
 
   /** One epoch, on all ranks. */
-  sealed interface Epoch extends Serializable permits Summary.OfEpoch {
-    /** From 1. */
+  sealed interface Epoch extends Serializable permits NetworkSummary.OfEpoch {
+    /** Returns its number, from 1. */
     int number();
 
     long lastStep();
 
-    /** The rows that it trained on. */
+    /** Returns the rows that it trained on. */
     long rows();
 
-    /** DL4J's score while training, as a mean over the rows. */
+    /** Returns DL4J's score while training, as a mean over the rows. */
     double loss();
 
     /** As {@link Progress#validation}. */
@@ -79,29 +81,31 @@ public sealed interface TrainingSummary extends Serializable permits Summary {
   record Point(long step, double loss) implements Serializable {}
 
   /** Where a rank ran, and what its time went on. */
-  sealed interface Rank extends Serializable permits Summary.OfRank {
+  sealed interface Rank extends Serializable permits NetworkSummary.OfRank {
     int rank();
 
     String host();
 
     String executor();
 
-    /** Its training rows. */
+    /** Returns its training rows. */
     long rows();
 
-    /** What it kept on disk, past the memory budget. */
+    /** Returns the bytes of rows that it kept on disk, past the memory budget. */
     long spilledBytes();
 
-    /** Reading and spreading the rows, and waiting for batches. */
+    /** Returns the time for reading and spreading the rows, and for waiting for batches. */
     double inputSeconds();
 
-    /** The passes through the network, and the updates. */
+    /** Returns the time for running the network, and for the updates. */
     double computeSeconds();
 
-    /** Collectives, which includes waiting for slower ranks. */
+    /** Returns the time in collective calls, which includes waiting for slower ranks. */
     double communicationSeconds();
 
-    /** Loading and saving the network's state: at the start, in checkpoints and at the end. */
+    /**
+     * Returns the time for loading and saving the network's state, in checkpoints and at both ends.
+     */
     double checkpointSeconds();
   }
 }

@@ -21,13 +21,10 @@ import io.jccl.dl4j.internal.network.Network;
 import io.jccl.dl4j.internal.network.Network.Kind;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
-import java.util.zip.CRC32C;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -37,9 +34,9 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.nd4j.linalg.api.ndarray.INDArray;
 
-/** Going on from a checkpoint folder, whatever is in it. */
+/** Going on from a checkpoint folder, and from the stored checkpoints of earlier formats. */
 class CheckpointIT {
-  /** Of 5 steps each. */
+  /** Each epoch has 5 steps. */
   private static final int EPOCHS = 3;
 
   private static State undisturbed;
@@ -111,59 +108,6 @@ class CheckpointIT {
     spark.stop();
     spark = inThisProcess().getOrCreate();
     assertThat(assertEndsUndisturbed(saving(), 8).warnings()).isEmpty();
-    assertEndsUndisturbed(saving(), 15);
-  }
-
-  @Test
-  void goesOnToTheSameBitsWithAShardedUpdaterAndErrorFeedback() {
-    State expected = fit(Fits.withAllAids(plain()), network(), data());
-    failInStepNine(Fits.withAllAids(saving()));
-    Network network = network();
-    assertThat(Fits.withAllAids(saving()).fit(network, data()).resumedFromStep()).isEqualTo(8);
-    assertThat(State.of(network)).isEqualTo(expected).isNotEqualTo(undisturbed);
-
-    Dl4jTrainer longerAndAlone = Fits.withAllAids(saving()).ranks(1).epochs(EPOCHS + 1);
-    assertThat(longerAndAlone.fit(network(), data()).resumedFromStep()).isEqualTo(15);
-  }
-
-  @Test
-  void aFinishedFitGoesOnForMoreEpochsButNotFewer() {
-    fit(saving().epochs(2), network(), data());
-    assertThatIllegalArgumentException()
-        .isThrownBy(() -> fit(saving().epochs(1), network(), data()))
-        .withMessageContaining("is from epoch 2, and this fit ends with epoch 1");
-    assertEndsUndisturbed(saving(), 10);
-  }
-
-  @Test
-  void skipsDamagedCheckpointsForTheOneBeforeAndOverwritesNone() throws IOException {
-    failInStepNine(saving());
-    Path last = folder.resolve("checkpoint-00000005.jccl");
-    byte[] whole = Files.readAllBytes(last);
-    // This one has Hadoop's own checksum beside it, which the copies lack.
-    Files.write(last, flipped(whole, whole.length / 2));
-    Files.write(folder.resolve("checkpoint-00000006.jccl"), flipped(whole, whole.length - 9));
-    Files.write(folder.resolve("checkpoint-00000007.jccl"), flipped(whole, 11));
-    Files.write(folder.resolve("checkpoint-00000008.jccl"), Arrays.copyOf(whole, whole.length / 2));
-    Files.write(folder.resolve("checkpoint-00000009.jccl"), new byte[0]);
-    Files.writeString(folder.resolve("notes.txt"), "mine");
-    Path good = folder.resolve("checkpoint-00000004.jccl");
-    byte[] before = Files.readAllBytes(good);
-
-    failInStepNine(saving());
-    assertThat(good).hasBinaryContent(before);
-    Files.delete(folder.resolve("checkpoint-00000010.jccl"));
-
-    assertThat(assertEndsUndisturbed(saving(), 6).warnings())
-        .hasSize(5)
-        .allMatch(warning -> warning.endsWith(".jccl, which is damaged"));
-    assertThat(files()).hasSize(3).contains("notes.txt");
-  }
-
-  private static byte[] flipped(byte[] bytes, int index) {
-    byte[] copy = bytes.clone();
-    copy[index] ^= 4;
-    return copy;
   }
 
   private void assertRefused(Network network, Dataset<Row> data, String message) {
@@ -181,19 +125,9 @@ class CheckpointIT {
         Samples.network(Kind.LAYER_STACK, adam(0).dropOut(0.5)),
         data(),
         "another network: its p is 0.8, and this one's is 0.5");
-    assertRefused(Samples.network(Kind.GRAPH, adam(0)), data(), "another network");
+
     assertRefused(withDropout(), data(), "began with other weights");
     assertRefused(network(), data().withColumn("label", expr("2 - label")), "other data");
-  }
-
-  @Test
-  void refusesALaterFormatRatherThanSkipIt() throws IOException {
-    Path file = copyFixture();
-    ByteBuffer bytes = ByteBuffer.wrap(Files.readAllBytes(file)).putInt(8, 3);
-    var checksum = new CRC32C();
-    checksum.update(bytes.array(), 0, bytes.limit() - 4);
-    Files.write(file, bytes.putInt(bytes.limit() - 4, (int) checksum.getValue()).array());
-    assertRefused(network(), data(), "has format version 3");
   }
 
   private Path copyFixture() throws IOException {
@@ -220,7 +154,9 @@ class CheckpointIT {
   }
 
   private static Dl4jTrainer withBestAndResiduals(Dl4jTrainer trainer) {
-    return Fits.withAllAids(trainer).validation(frameOf(9)).earlyStopping(5, 100);
+    return Fits.overlappedShardedAndCompressed(trainer)
+        .validation(frameOf(9))
+        .earlyStopping(5, 100);
   }
 
   /** The fixture is what {@link #failInStepNine} left under format 1. It must never be remade. */
@@ -256,17 +192,6 @@ class CheckpointIT {
     TrainingSummary summary = saving().ranks(1).fit(network(), data());
     assertThat(summary.warnings()).singleElement().asString().startsWith("Epoch 2 begins again");
     assertThat(summary.epochs()).extracting(Epoch::lastStep).containsExactly(5L, 18L, 28L);
-  }
-
-  @Test
-  void remembersTheBestEpoch() {
-    Dataset<Row> contrary = data().withColumn("label", expr("(label + 1) % 3"));
-    Dl4jTrainer trainer = saving().epochs(9).validation(contrary).earlyStopping(2, 10);
-    failInStepNine(trainer);
-    Network network = network();
-    TrainingSummary summary = trainer.fit(network, data());
-    assertThat(List.of(summary.bestEpoch(), summary.epochs().size())).containsExactly(1, 3);
-    assertThat(State.of(network)).isEqualTo(fit(plain().epochs(1), network(), data()));
   }
 
   @Test

@@ -7,10 +7,11 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.jccl.dl4j.internal.data.Nd4jThreads;
+import io.jccl.dl4j.internal.replica.Nd4jThreads;
 import io.jccl.spark.Jccl;
 import io.jccl.spark.LocalCluster;
 import io.jccl.spark.OwnStage;
+import io.jccl.training.internal.model.CoreCounts;
 import java.io.File;
 import java.io.IOException;
 import java.util.Random;
@@ -80,7 +81,7 @@ class ClusterSetUpsIT {
       float inTask =
           rows.map(
                   row -> {
-                    Nd4jThreads.followTask();
+                    Nd4jThreads.limitTo(new CoreCounts(1, 1));
                     return longSum();
                   })
               .first();

@@ -159,7 +159,7 @@ class EnduranceIT {
   }
 
   @Test
-  void borrowsSparksCheckpointFolder(@TempDir Path sparks) throws IOException {
+  void usesSparksCheckpointFolder(@TempDir Path sparks) throws IOException {
     spark.sparkContext().setCheckpointDir(sparks.toString());
     try {
       assertSurvives(trainer().checkpointEvery(4), Fits.killingOnce(withDropout(), 13, folder), 12);

@@ -130,15 +130,15 @@ class ExecutorsIT {
   }
 
   /** The three fill the four slots. Each waits in its first step until so many have begun. */
-  private static State numberedFit(int number, String meeting, int awaited) {
+  private static State numberedFit(int number, String markers, int awaited) {
     var options =
         adam(number).dropOut(0.8).dataType(number == 1 ? DataType.DOUBLE : DataType.FLOAT);
     Network network =
         afterEachStep(
             network(Kind.values()[number % 2], options),
             (model, step) -> {
-              new File(meeting, "fit " + number).createNewFile();
-              while (new File(meeting).list().length < awaited) {
+              new File(markers, "fit " + number).createNewFile();
+              while (new File(markers).list().length < awaited) {
                 Thread.sleep(5);
               }
             });
@@ -149,19 +149,19 @@ class ExecutorsIT {
   }
 
   @Test
-  void threeConcurrentFitsGiveWhatEachGivesAlone(@TempDir Path meeting) {
+  void threeConcurrentFitsGiveWhatEachGivesAlone(@TempDir Path markers) {
     List<CompletableFuture<State>> together =
         IntStream.range(0, 3)
             .mapToObj(
                 number ->
                     CompletableFuture.supplyAsync(
-                        () -> numberedFit(number, meeting.toString(), 3),
+                        () -> numberedFit(number, markers.toString(), 3),
                         task -> new Thread(task).start()))
             .toList();
     assertThat(together.stream().map(CompletableFuture::join).toList())
         .isEqualTo(
             IntStream.range(0, 3)
-                .mapToObj(number -> numberedFit(number, meeting.toString(), 0))
+                .mapToObj(number -> numberedFit(number, markers.toString(), 0))
                 .toList());
   }
 
@@ -246,7 +246,7 @@ class ExecutorsIT {
   void endsWithTheSameBitsAfterAnExecutorIsKilledInMidEpoch(@TempDir Path folder) {
     Dataset<Row> data = frameOf(100, 60);
     var trainer =
-        Fits.withAllAids(new Dl4jTrainer())
+        Fits.overlappedShardedAndCompressed(new Dl4jTrainer())
             .ranks(4)
             .batchSize(4)
             .epochs(3)

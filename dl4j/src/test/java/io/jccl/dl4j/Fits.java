@@ -73,7 +73,7 @@ final class Fits {
     return Samples.network(Kind.LAYER_STACK, Samples.adam(0).dropOut(0.8));
   }
 
-  static Dl4jTrainer withAllAids(Dl4jTrainer trainer) {
+  static Dl4jTrainer overlappedShardedAndCompressed(Dl4jTrainer trainer) {
     return trainer.overlap(true).shardUpdater(true).compression(ElementType.BFLOAT16);
   }
 

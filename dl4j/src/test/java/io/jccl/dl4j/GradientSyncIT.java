@@ -239,7 +239,7 @@ class GradientSyncIT {
     assertThat(errors.get(0)).hasMessageContaining("pretrain before attaching");
   }
 
-  private static final class Diary extends BaseTrainingListener {
+  private static final class EventRecorder extends BaseTrainingListener {
     final List<String> events = new ArrayList<>();
 
     @Override
@@ -256,18 +256,18 @@ class GradientSyncIT {
   @ParameterizedTest
   @EnumSource
   void listenersOnEveryRankSeeWhatOneProcessWouldShowThem(Kind kind) {
-    List<Diary> diaries = new ArrayList<>();
-    IntStream.rangeClosed(0, SKEWED.ranks()).forEach(unused -> diaries.add(new Diary()));
+    List<EventRecorder> recorders = new ArrayList<>();
+    IntStream.rangeClosed(0, SKEWED.ranks()).forEach(unused -> recorders.add(new EventRecorder()));
     LongFunction<Network> build =
         index -> {
           Network network = plain(kind, 0);
-          network.model().setListeners(diaries.get((int) index), new PerformanceListener(1));
+          network.model().setListeners(recorders.get((int) index), new PerformanceListener(1));
           return network;
         };
     trainedTogether(build, SKEWED, 2);
     trainedAlone(build.apply(SKEWED.ranks()), SKEWED, 2);
-    assertThat(diaries.get(SKEWED.ranks()).events).hasSize(26);
-    assertThat(diaries.stream().map(diary -> diary.events).distinct()).hasSize(1);
+    assertThat(recorders.get(SKEWED.ranks()).events).hasSize(26);
+    assertThat(recorders.stream().map(recorder -> recorder.events).distinct()).hasSize(1);
   }
 
   @Test
@@ -323,9 +323,9 @@ class GradientSyncIT {
                 1,
                 communicator -> {
                   try (GradientSync sync = attach(network, communicator)) {
-                    network.model().addListeners(new Diary());
+                    network.model().addListeners(new EventRecorder());
                     sync.catchUp();
-                    network.model().setListeners(new Diary());
+                    network.model().setListeners(new EventRecorder());
                     return Arrays.asList(
                         catchThrowable(() -> network.fit(SKEWED.batchesOf(2))),
                         catchThrowable(sync::catchUp));

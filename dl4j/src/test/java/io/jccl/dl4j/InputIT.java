@@ -21,7 +21,6 @@ import io.jccl.dl4j.Samples.Spread;
 import io.jccl.dl4j.Samples.State;
 import io.jccl.dl4j.TrainingSummary.Epoch;
 import io.jccl.dl4j.TrainingSummary.Rank;
-import io.jccl.dl4j.internal.data.Features;
 import io.jccl.dl4j.internal.network.Graph;
 import io.jccl.dl4j.internal.network.LayerStack;
 import io.jccl.dl4j.internal.network.Network;
@@ -201,7 +200,7 @@ class InputIT {
             .toList();
     StructType schema =
         new StructType().add("features", SQLDataTypes.VectorType()).add("label", "int");
-    assertThat(Features.of(schema, List.of("features"), new int[0]).input(rows, sample()))
+    assertThat(Samples.inputOf(sample(), schema, List.of("features"), rows))
         .isEqualTo(Nd4j.create(values).castTo(DataType.FLOAT));
 
     Network alone = sample();

@@ -22,7 +22,7 @@ class LinkageIT {
                 .withImportOption(
                     location ->
                         !location.contains("-tests.jar") && !location.contains("test-classes"))
-                .importPackages("io.jccl.spark", "io.jccl.dl4j")
+                .importPackages("io.jccl.spark", "io.jccl.ml", "io.jccl.dl4j")
                 .stream()
                 .flatMap(type -> type.getCodeUnitAccessesFromSelf().stream())
                 .filter(call -> call.getTargetOwner().getName().matches("(org.apache|scala)\\..*"))

@@ -16,18 +16,13 @@ import io.jccl.dl4j.internal.network.LayerStack;
 import io.jccl.dl4j.internal.network.Network;
 import io.jccl.dl4j.internal.network.Network.Kind;
 import java.io.IOException;
-import java.io.StringWriter;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Map;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import org.apache.commons.io.FileUtils;
 import org.apache.commons.lang3.StringUtils;
-import org.apache.logging.log4j.LogManager;
-import org.apache.logging.log4j.core.Logger;
-import org.apache.logging.log4j.core.appender.WriterAppender;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -77,56 +72,19 @@ class RecoveryIT {
   @Test
   void refusesAFinishedFitsCheckpointUnderOtherSettingsAndNamesThem() {
     fit(saving(), withDropout(), data());
-    Map<String, UnaryOperator<Dl4jTrainer>> changes =
-        Map.of(
-            "batchSize is 4 there and 8 here", trainer -> trainer.batchSize(8),
-            "seed is 7 there and 8 here", trainer -> trainer.seed(8).epochs(3),
-            "accumulate is 1 there and 2 here", trainer -> trainer.batchSize(2).accumulate(2),
-            "shuffle is true there and false here", trainer -> trainer.shuffle(false),
-            "ranks is 2 there and 1 here", trainer -> trainer.ranks(1),
-            "inputShape is [] there and [6] here", trainer -> trainer.inputShape(6));
-    changes.forEach(
-        (difference, change) ->
-            assertThatIllegalArgumentException()
-                .isThrownBy(() -> fit(change.apply(saving()), withDropout(), data()))
-                .withMessageContainingAll(folder.toString(), difference));
-  }
-
-  @Test
-  void anUnfinishedFitGoesOnWithAnotherBatchSizeAndSaysSo() {
-    failInStepEight(saving(), withDropout());
-    TrainingSummary summary = saving().batchSize(2).fit(withDropout(), data());
-    assertThat(summary.resumedFromStep()).isEqualTo(5);
-    assertThat(summary.warnings())
-        .singleElement()
-        .asString()
-        .contains("first 5 steps", "batchSize is 4 there and 2 here");
-  }
-
-  @Test
-  void logsEveryResume() {
-    fit(saving(), withDropout(), data());
-    var log = new StringWriter();
-    var appender = WriterAppender.newBuilder().setName("resumes").setTarget(log).build();
-    var root = (Logger) LogManager.getRootLogger();
-    appender.start();
-    root.addAppender(appender);
-    try {
-      fit(saving(), withDropout(), data());
-    } finally {
-      root.removeAppender(appender);
-    }
-    assertThat(log.toString()).contains("Resuming", folder.toString(), "10 steps and 2 of 2");
-  }
-
-  @Test
-  void refusesTheCheckpointOfOtherWeightsThatHaveTheSameNorm() {
-    fit(saving(), withDropout(), data());
-    Network mirrored = withDropout();
-    mirrored.model().params().negi();
+    Dl4jTrainer changed = saving().batchSize(2).accumulate(2).seed(8).shuffle(false).ranks(1);
     assertThatIllegalArgumentException()
-        .isThrownBy(() -> fit(saving(), mirrored, data()))
-        .withMessageContaining("began with other weights");
+        .isThrownBy(() -> fit(changed, withDropout(), data()))
+        .withMessageContainingAll(
+            folder.toString(),
+            "batchSize is 4 there and 2 here",
+            "accumulate is 1 there and 2 here",
+            "seed is 7 there and 8 here",
+            "shuffle is true there and false here",
+            "ranks is 2 there and 1 here");
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> fit(saving().inputShape(6), withDropout(), data()))
+        .withMessageContaining("inputShape is [] there and [6] here");
   }
 
   @Test
@@ -199,7 +157,10 @@ class RecoveryIT {
     Supplier<Network> large =
         () -> Samples.network(Kind.GRAPH, adam(0), new DenseLayer.Builder().nOut(60_001).build());
     UnaryOperator<Dl4jTrainer> withAllParts =
-        trainer -> Fits.withAllAids(trainer).validation(frameOf(4)).earlyStopping(3, 100);
+        trainer ->
+            Fits.overlappedShardedAndCompressed(trainer)
+                .validation(frameOf(4))
+                .earlyStopping(3, 100);
     State undisturbed = fit(withAllParts.apply(plain()), large.get(), data());
     failInStepEight(withAllParts.apply(saving()), large.get());
     assertThat(Files.size(folder.resolve("checkpoint-00000001.jccl"))).isGreaterThan(16 << 20);

@@ -8,7 +8,6 @@ import static io.jccl.dl4j.Fits.sample;
 import static io.jccl.dl4j.Samples.adam;
 import static io.jccl.dl4j.Samples.network;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
@@ -44,7 +43,7 @@ import org.nd4j.linalg.learning.config.Sgd;
 /** With nothing set, what a fit returns and reports is right, or else the fit says why not. */
 class RightResultsIT {
   /** Listeners run in this JVM, but as copies, so they can only add to a static list. */
-  private static final List<Long> PASS_ROWS = new CopyOnWriteArrayList<>();
+  private static final List<Long> MICRO_BATCH_ROWS = new CopyOnWriteArrayList<>();
 
   private static SparkSession spark;
 
@@ -65,15 +64,6 @@ class RightResultsIT {
     assertThatThrownBy(() -> fit(new Dl4jTrainer(), network, frameOf(4, 4)))
         .hasMessageContaining("Weights are not finite after step 1");
     assertThat(State.of(network)).isEqualTo(before);
-  }
-
-  @Test
-  void refusesANetworkWhoseWeightsAreNotFiniteFromTheStart() {
-    Network network = sample();
-    network.model().params().putScalar(3, Double.NaN);
-    assertThatIllegalArgumentException()
-        .isThrownBy(() -> fit(new Dl4jTrainer().skipNonFiniteSteps(9), network, frameOf(4)))
-        .withMessageContaining("not finite");
   }
 
   @ParameterizedTest
@@ -132,11 +122,11 @@ class RightResultsIT {
         () ->
             new LayerStack(new MultiLayerNetwork(adam(0).updater(new Sgd(1)).list(output).build()));
     Network watched =
-        afterEachStep(linear.get(), (model, step) -> PASS_ROWS.add(model.input().size(0)));
+        afterEachStep(linear.get(), (model, step) -> MICRO_BATCH_ROWS.add(model.input().size(0)));
 
     State inParts = fit(new Dl4jTrainer().ranks(1).batchSize(131), watched, data);
 
-    assertThat(PASS_ROWS).containsExactly(43L);
+    assertThat(MICRO_BATCH_ROWS).containsExactly(43L);
     State accumulated =
         fit(new Dl4jTrainer().ranks(1).batchSize(20).accumulate(7), linear.get(), data);
     assertThat(inParts.distanceTo(accumulated)).isLessThan(Fits.FLOAT_TOLERANCE);

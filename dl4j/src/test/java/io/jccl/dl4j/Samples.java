@@ -1,18 +1,26 @@
 package io.jccl.dl4j;
 
 import io.jccl.Communicator;
-import io.jccl.UniqueId;
+import io.jccl.dl4j.internal.ml.NetworkProbe;
 import io.jccl.dl4j.internal.network.Graph;
 import io.jccl.dl4j.internal.network.LayerStack;
+import io.jccl.dl4j.internal.network.Nd4jBatch;
 import io.jccl.dl4j.internal.network.Network;
 import io.jccl.dl4j.internal.network.Network.Kind;
+import io.jccl.internal.launch.Driver;
+import io.jccl.internal.launch.ThreadCluster;
+import io.jccl.ml.internal.rows.Features;
+import io.jccl.ml.internal.rows.InputLayout;
 import java.io.Serializable;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
-import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.types.StructType;
 import org.deeplearning4j.datasets.iterator.ExistingDataSetIterator;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
 import org.deeplearning4j.nn.conf.inputs.InputType;
@@ -24,6 +32,7 @@ import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 import org.nd4j.evaluation.classification.Evaluation;
 import org.nd4j.linalg.activations.Activation;
 import org.nd4j.linalg.api.buffer.DataType;
+import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.DataSet;
 import org.nd4j.linalg.dataset.api.iterator.DataSetIterator;
 import org.nd4j.linalg.factory.Nd4j;
@@ -97,23 +106,10 @@ final class Samples {
                 .build()));
   }
 
-  /** Ranks as threads of this JVM. */
+  /** Runs the body on ranks that are threads of this JVM. */
   static <R> List<R> onRanks(int size, Function<Communicator, R> body) {
-    try (UniqueId id = UniqueId.create()) {
-      List<CompletableFuture<R>> ranks =
-          IntStream.range(0, size)
-              .mapToObj(
-                  rank ->
-                      CompletableFuture.supplyAsync(
-                          () -> {
-                            try (var communicator = Communicator.join(id.encode(), rank, size)) {
-                              return body.apply(communicator);
-                            }
-                          },
-                          task -> new Thread(task).start()))
-              .toList();
-      return ranks.stream().map(CompletableFuture::join).toList();
-    }
+    return new ThreadCluster<>(Collections.nCopies(size, List.of()), Map.of())
+        .run((context, none) -> body.apply(context.communicator()), Driver.NONE);
   }
 
   static GradientSync attach(Network network, Communicator communicator) {
@@ -192,5 +188,15 @@ final class Samples {
       network.fit(spread.joinedBatches());
     }
     return State.of(network);
+  }
+
+  /** Returns the network's input for these feature columns of the rows. */
+  static INDArray inputOf(
+      Network network, StructType schema, List<String> columns, List<Row> rows) {
+    InputLayout layout =
+        Features.of(schema, columns, new int[0]).layoutFor(rows.get(0), new NetworkProbe(network));
+    INDArray batch = Nd4jBatch.zeros(layout.format(), rows.size());
+    layout.fill(rows, Network.bytesOf(batch));
+    return batch;
   }
 }

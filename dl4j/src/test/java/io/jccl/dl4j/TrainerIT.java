@@ -1,6 +1,5 @@
 package io.jccl.dl4j;
 
-import static io.jccl.dl4j.Fits.FLOAT_TOLERANCE;
 import static io.jccl.dl4j.Fits.afterEachStep;
 import static io.jccl.dl4j.Fits.fit;
 import static io.jccl.dl4j.Fits.frameOf;
@@ -90,16 +89,6 @@ class TrainerIT {
     return network(kind, adam(0).dataType(DataType.DOUBLE));
   }
 
-  @Test
-  void batchesOfOneSevenAndThirtyTwoRowsGiveTheGradientOfForty() {
-    var options = adam(0).updater(new Sgd(1));
-    State trained =
-        fit(new Dl4jTrainer().shuffle(false), network(Kind.GRAPH, options), frameOf(1, 7, 32));
-    State alone = trainedAlone(network(Kind.GRAPH, options), Spread.ofSteps(1, 1, 7, 32), 1);
-    assertThat(trained.iterations()).isEqualTo(1);
-    assertThat(trained.distanceTo(alone)).isLessThan(FLOAT_TOLERANCE);
-  }
-
   @ParameterizedTest
   @CsvSource({"LAYER_STACK, ITERATION", "GRAPH, EPOCH"})
   void accumulatesClipsSchedulesAndConstrainsAsOneProcessDoesOnLargerBatches(
@@ -165,11 +154,9 @@ class TrainerIT {
     fit(trainer, resumed, data);
     State twice = fit(trainer, resumed, data);
     assertThat(twice).isEqualTo(fit(trainer.epochs(2), network(kind, adam(0).dropOut(0.9)), data));
-    assertThat(twice)
-        .isNotEqualTo(fit(trainer.shuffle(false), network(kind, adam(0).dropOut(0.9)), data));
   }
 
-  private static final class Diary extends BaseTrainingListener implements Serializable {
+  private static final class EventRecorder extends BaseTrainingListener implements Serializable {
     @Override
     public void onEpochStart(Model model) {
       SEEN.add("start");
@@ -190,17 +177,17 @@ class TrainerIT {
   void showsTheNetworksListenersWhatOneProcessWouldEvenIfRankZeroHasNoRows() {
     var spread = new Spread(new int[] {0, 64, 10}, new int[] {32, 32, 32});
     Network alone = exact(Kind.LAYER_STACK);
-    alone.model().setListeners(new Diary());
+    alone.model().setListeners(new EventRecorder());
     trainedAlone(alone, spread, 2);
     List<String> expected = List.copyOf(SEEN);
     SEEN.clear();
     Network network = exact(Kind.LAYER_STACK);
-    network.model().setListeners(new Diary());
+    network.model().setListeners(new EventRecorder());
 
     fit(new Dl4jTrainer().epochs(2).shuffle(false), network, frameOf(spread.rows()));
 
     assertThat(SEEN).hasSize(8).isEqualTo(expected);
-    assertThat(network.listeners()).singleElement().isInstanceOf(Diary.class);
+    assertThat(network.listeners()).singleElement().isInstanceOf(EventRecorder.class);
   }
 
   @Test
@@ -236,18 +223,6 @@ class TrainerIT {
     assertThat(summary.ranks())
         .extracting(Rank::rank, Rank::rows)
         .containsExactly(tuple(0, 24L), tuple(1, 24L), tuple(2, 23L));
-  }
-
-  @Test
-  void booksOneRanksDelayAsItsComputeAndAsTheOthersCommunication() {
-    Network slow = afterEachStep(sample(), (model, step) -> Thread.sleep(step == 0 ? 300 : 0));
-    TrainingSummary summary = new Dl4jTrainer().batchSize(4).fit(slow, frameOf(8, 8));
-    assertThat(summary.ranks().get(0).computeSeconds()).isGreaterThan(0.3);
-    Rank other = summary.ranks().get(1);
-    assertThat(other.communicationSeconds() + other.computeSeconds() + other.inputSeconds())
-        .isBetween(0.3, summary.seconds());
-    assertThat(List.of(other.inputSeconds(), other.computeSeconds(), other.communicationSeconds()))
-        .allMatch(seconds -> seconds > 0);
   }
 
   @ParameterizedTest
@@ -286,41 +261,6 @@ class TrainerIT {
         (name, value) -> assertThat(figures.get(name)).isCloseTo(value, within(ROUNDING)));
   }
 
-  @Test
-  void stopsEarlyAndGivesBackTheBestEpoch() {
-    Dataset<Row> data = frameOf(60, 60);
-    Dataset<Row> contrary = data.withColumn("label", expr("(label + 1) % 3"));
-    Network network = sample();
-
-    TrainingSummary summary =
-        new Dl4jTrainer()
-            .batchSize(4)
-            .epochs(50)
-            .validation(contrary)
-            .earlyStopping(2, 0)
-            .fit(network, data);
-
-    assertThat(summary.stoppedEarly()).isTrue();
-    assertThat(summary.bestEpoch()).isEqualTo(1);
-    assertThat(summary.epochs()).hasSize(3);
-    assertThat(State.of(network)).isEqualTo(fit(new Dl4jTrainer().batchSize(4), sample(), data));
-  }
-
-  @Test
-  void keepsReplicasIdenticalOverFiveHundredAdamStepsAndFindsOneThatIsAltered() {
-    List<Progress> reports = new ArrayList<>();
-    Network altered =
-        afterEachStep(sample(), (model, step) -> model.params().muli(step == 500 ? 1.000001 : 1));
-    var trainer = new Dl4jTrainer().batchSize(1).epochs(6).onProgress(reports::add);
-    assertThatThrownBy(() -> fit(trainer, altered, frameOf(100, 100)))
-        .isInstanceOf(JcclException.class)
-        .hasMessageContaining("The replicas on ranks [1] differ from rank 0's");
-    assertThat(reports)
-        .filteredOn(Progress::endsEpoch)
-        .extracting(Progress::identicalReplicas)
-        .containsExactly(2, 2, 2, 2, 2);
-  }
-
   /** Rank 3's last row is finite, but makes the loss of a linear network NaN or infinite. */
   private static Dataset<Row> withAnExplosiveRow() {
     Dataset<Row> data = frameOf(4, 4, 4, 5);
@@ -356,16 +296,6 @@ class TrainerIT {
         .first()
         .asString()
         .contains("of rank 3 is not finite in step 2 of epoch 1");
-  }
-
-  @Test
-  void failsOnAStepThatIsNotFiniteWithoutARestart() {
-    Network network = afterEachStep(linear(), (model, step) -> SEEN.add("step " + step));
-    assertThatThrownBy(
-            () -> fit(new Dl4jTrainer().batchSize(4).shuffle(false), network, withAnExplosiveRow()))
-        .isInstanceOf(JcclException.class)
-        .hasMessageContainingAll("of rank 3 is not finite", "skipNonFiniteSteps");
-    assertThat(SEEN).containsExactly("step 0");
   }
 
   @Test

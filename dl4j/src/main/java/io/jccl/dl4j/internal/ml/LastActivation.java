@@ -57,7 +57,7 @@ record LastActivation(IActivation function, Consumer<IActivation> setter) {
     return layer.getIndex() == 0 ? null : network.layers().get(layer.getIndex() - 1);
   }
 
-  /** Has the network put out the values that it would give to the function. */
+  /** Makes the network put out the values that it would otherwise give to the function. */
   void remove() {
     setter.accept(new ActivationIdentity());
   }

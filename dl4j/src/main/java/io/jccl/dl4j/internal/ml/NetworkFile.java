@@ -4,7 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.deeplearning4j.util.ModelSerializer.COEFFICIENTS_BIN;
 import static org.deeplearning4j.util.ModelSerializer.CONFIGURATION_JSON;
 
+import io.jccl.dl4j.internal.network.Configurations;
 import io.jccl.dl4j.internal.network.Network;
+import io.jccl.ml.internal.stage.ModelFile;
+import io.jccl.ml.internal.stage.ModelFile.LaterFormatException;
 import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
 import java.io.DataInputStream;
@@ -12,7 +15,6 @@ import java.io.DataOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.io.Serializable;
 import java.util.Properties;
 import java.util.zip.Deflater;
 import java.util.zip.ZipEntry;
@@ -32,21 +34,10 @@ import org.nd4j.linalg.factory.Nd4j;
  *     to and from the file
  */
 public record NetworkFile(String configuration, INDArray weights, int features, int outputs)
-    implements Serializable {
+    implements ModelFile {
   private static final int FORMAT_VERSION = 1;
   private static final String MANIFEST = "jccl.properties";
   private static final int BUFFER_BYTES = 1 << 16;
-
-  /** Thrown for a sound file that this version cannot read. */
-  static final class LaterFormatException extends IOException {
-    private static final long serialVersionUID = 1;
-
-    LaterFormatException(int version) {
-      super(
-          "it has format version %d, and this JCCL reads up to %d. Upgrade JCCL."
-              .formatted(version, FORMAT_VERSION));
-    }
-  }
 
   /** Takes over the network's weights, so the network must not be trained any further. */
   public static NetworkFile of(Network network, int features, int outputs) {
@@ -58,8 +49,8 @@ public record NetworkFile(String configuration, INDArray weights, int features, 
     return Configurations.build(configuration, weights.dup());
   }
 
-  /** Writes the file, and closes the stream. */
-  void writeTo(OutputStream file) throws IOException {
+  @Override
+  public void writeTo(OutputStream file) throws IOException {
     String manifest =
         "format=%s\nfeatures=%s\noutputs=%s\n".formatted(FORMAT_VERSION, features, outputs);
     try (var zip = new ZipOutputStream(new BufferedOutputStream(file, BUFFER_BYTES))) {
@@ -81,14 +72,14 @@ public record NetworkFile(String configuration, INDArray weights, int features, 
    * Checks all of the file, and that DL4J can build the network. The file is read twice: ND4J
    * allocates whatever length it finds, so the weights' CRC is checked before ND4J sees them.
    */
-  static NetworkFile read(IOSupplier<InputStream> file) throws IOException {
+  public static NetworkFile read(IOSupplier<InputStream> file) throws IOException {
     var manifest = new Properties();
     String configuration;
     try (ZipInputStream zip = open(file)) {
       manifest.load(next(zip, MANIFEST));
       int version = Integer.parseInt(manifest.getProperty("format"));
       if (version > FORMAT_VERSION) {
-        throw new LaterFormatException(version);
+        throw new LaterFormatException(version, FORMAT_VERSION);
       }
       configuration = new String(next(zip, CONFIGURATION_JSON).readAllBytes(), UTF_8);
       next(zip, COEFFICIENTS_BIN).transferTo(OutputStream.nullOutputStream());

@@ -1,5 +1,6 @@
 package io.jccl.dl4j.internal.network;
 
+import io.jccl.dl4j.internal.network.Network.Kind;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
@@ -82,7 +83,8 @@ public record Graph(ComputationGraph model) implements Network {
           @Override
           public synchronized void update(
               Gradient local, int iteration, int epoch, int localRows, LayerWorkspaceMgr memory) {
-            UpdateHook.Batch batch = hook.beforeUpdate(new UpdateHook.Batch(local, localRows));
+            UpdateHook.SummedGradient batch =
+                hook.beforeUpdate(new UpdateHook.SummedGradient(local, localRows));
             super.update(batch.gradient(), iteration, epoch, batch.rows(), memory);
           }
         });

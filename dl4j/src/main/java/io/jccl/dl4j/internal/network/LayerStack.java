@@ -1,5 +1,6 @@
 package io.jccl.dl4j.internal.network;
 
+import io.jccl.dl4j.internal.network.Network.Kind;
 import java.util.Collection;
 import java.util.List;
 import java.util.function.Consumer;
@@ -77,7 +78,8 @@ public record LayerStack(MultiLayerNetwork model) implements Network {
           @Override
           public synchronized void update(
               Gradient gradient, int iteration, int epoch, int rows, LayerWorkspaceMgr memory) {
-            UpdateHook.Batch batch = hook.beforeUpdate(new UpdateHook.Batch(gradient, rows));
+            UpdateHook.SummedGradient batch =
+                hook.beforeUpdate(new UpdateHook.SummedGradient(gradient, rows));
             super.update(batch.gradient(), iteration, epoch, batch.rows(), memory);
           }
         });

@@ -1,5 +1,6 @@
 package io.jccl.dl4j.internal.network;
 
+import io.jccl.training.internal.state.StepCounts;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Collection;
@@ -7,9 +8,12 @@ import java.util.List;
 import java.util.function.Consumer;
 import org.deeplearning4j.nn.api.Layer;
 import org.deeplearning4j.nn.api.Model;
+import org.deeplearning4j.nn.api.OptimizationAlgorithm;
 import org.deeplearning4j.nn.api.Trainable;
 import org.deeplearning4j.nn.conf.BackpropType;
 import org.deeplearning4j.nn.gradient.Gradient;
+import org.deeplearning4j.nn.layers.ocnn.OCNNOutputLayer;
+import org.deeplearning4j.nn.layers.training.CenterLossOutputLayer;
 import org.deeplearning4j.nn.updater.BaseMultiLayerUpdater;
 import org.deeplearning4j.nn.workspace.ArrayType;
 import org.deeplearning4j.nn.workspace.LayerWorkspaceMgr;
@@ -23,8 +27,8 @@ import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.DataSet;
 import org.nd4j.linalg.dataset.api.iterator.DataSetIterator;
 
-/** What MultiLayerNetwork and ComputationGraph both do, but share no interface for. */
-public sealed interface Network permits LayerStack, Graph {
+/** One interface for what DL4J's MultiLayerNetwork and ComputationGraph both do. */
+public sealed interface Network extends StepCounts permits LayerStack, Graph {
   enum Kind {
     LAYER_STACK,
     GRAPH
@@ -32,7 +36,7 @@ public sealed interface Network permits LayerStack, Graph {
 
   Kind kind();
 
-  /** DL4J's JSON. */
+  /** Returns DL4J's JSON of the configuration. */
   String configuration();
 
   BackpropType backpropType();
@@ -41,13 +45,13 @@ public sealed interface Network permits LayerStack, Graph {
 
   List<Layer> layers();
 
-  /** The layers and vertices that have parameters, in the order of the flat arrays. */
+  /** Returns the layers and vertices that have parameters, in the order of the flat arrays. */
   List<Trainable> trainables();
 
-  /** The layer of the first output; null if that is a graph's vertex without one. */
+  /** Returns the layer of the first output, or null if that is a graph's vertex without one. */
   @Nullable Layer outputLayer();
 
-  /** Makes it, and all its state, on first use. */
+  /** Returns the updater, which DL4J makes, with all its state, on first use. */
   BaseMultiLayerUpdater<?> updater();
 
   boolean hasUpdater();
@@ -60,49 +64,45 @@ public sealed interface Network permits LayerStack, Graph {
 
   Collection<TrainingListener> listeners();
 
-  int iterationCount();
-
-  int epochCount();
-
-  void setCounts(int iterations, int epochs);
-
   void setScore(double score);
 
-  /** Runs the action with a stand-in where there is no input yet, as listeners expect one. */
+  /** Runs the action, with a dummy input if there is none yet, since listeners expect one. */
   void withSomeInput(Consumer<Model> action);
 
-  /** One epoch. */
+  /** Trains for one epoch. */
   void fit(DataSetIterator batches);
 
   INDArray output(INDArray features);
 
-  /** What every layer puts out for this input. */
+  /** Returns what every layer puts out for this input. */
   Collection<INDArray> activations(INDArray features);
 
-  /** The loss on a batch, without training. */
+  /** Returns the loss on a batch, without training. */
   double score(DataSet batch);
 
   /** Leaves the sum of the rows' gradients in the gradient view, and returns their mean loss. */
   double backpropagate(INDArray features, INDArray labels);
 
-  default double score(Examples batch) {
+  default double score(Nd4jBatch batch) {
     return WeightedLoss.during(
         this, batch.weights(), () -> score(new DataSet(batch.features(), batch.labels())));
   }
 
-  default double backpropagate(Examples batch) {
+  default double backpropagate(Nd4jBatch batch) {
     return WeightedLoss.during(
         this, batch.weights(), () -> backpropagate(batch.features(), batch.labels()));
   }
 
-  /** What DL4J's StochasticGradientDescent does once it has the gradient, in the same order. */
+  /** Does what DL4J's StochasticGradientDescent does with a gradient, in the same order. */
   default void descend(Gradient gradient, int rows) {
     updater().update(gradient, iterationCount(), epochCount(), rows, updaterMemory());
     model().getOptimizer().getStepFunction().step(model().params(), gradient.gradient());
     endStep();
   }
 
-  /** What follows once the weights have changed. */
+  /**
+   * Calls the listeners, counts the step and applies constraints, once the weights have changed.
+   */
   default void endStep() {
     withSomeInput(
         model -> {
@@ -114,7 +114,10 @@ public sealed interface Network permits LayerStack, Graph {
         });
   }
 
-  /** L1 makes a copy of the weights' signs in each step, which would else wait for a collection. */
+  /**
+   * Returns a workspace for the updater. L1 regularisation copies the weights' signs in each step,
+   * and without a workspace those copies would wait for a garbage collection.
+   */
   static LayerWorkspaceMgr updaterMemory() {
     return LayerWorkspaceMgr.builder()
         .defaultNoWorkspace()
@@ -128,13 +131,35 @@ public sealed interface Network permits LayerStack, Graph {
         .build();
   }
 
-  /** Null if no updater keeps state, as with plain SGD. */
+  /** Returns the updater's state, or null if it keeps none, as with plain SGD. */
   default @Nullable INDArray updaterState() {
     return updater().getStateViewArray();
   }
 
-  /** The memory of an array that is no view. The caller keeps the array reachable. */
+  /** Returns the memory of an array that is no view. The caller keeps the array reachable. */
   static ByteBuffer bytesOf(INDArray array) {
     return array.data().asNio().duplicate().clear().order(ByteOrder.nativeOrder());
+  }
+
+  /** Refuses a network whose training is more than a function of the ranks' summed gradients. */
+  default void requireSyncable() {
+    Model model = model();
+    if (model.numParams() == 0) {
+      throw new IllegalArgumentException("The network has no parameters to train");
+    }
+    OptimizationAlgorithm algorithm = model.conf().getOptimizationAlgo();
+    if (algorithm != OptimizationAlgorithm.STOCHASTIC_GRADIENT_DESCENT) {
+      throw new IllegalArgumentException(
+          "%s searches along one rank's loss; use STOCHASTIC_GRADIENT_DESCENT, with any updater"
+              .formatted(algorithm));
+    }
+    for (Layer layer : layers()) {
+      if (layer instanceof CenterLossOutputLayer || layer instanceof OCNNOutputLayer) {
+        throw new IllegalArgumentException(
+            ("%s moves some of its parameters by one rank's batch, not by a gradient that can be"
+                    + " summed over ranks; use another output layer, such as OutputLayer")
+                .formatted(layer.getClass().getSimpleName()));
+      }
+    }
   }
 }

@@ -14,11 +14,11 @@ import org.nd4j.linalg.lossfunctions.ILossFunction;
  * A loss with a weight on each row. DL4J's label mask cannot stand in for it: output layers also
  * multiply their pre-activations by the mask.
  *
- * @param weights a column
+ * @param weights a column of the rows' weights
  */
 public record WeightedLoss(ILossFunction plain, INDArray weights) implements ILossFunction {
 
-  /** Null if the network ends in a layer that computes its loss by itself. */
+  /** Returns the network's loss, or null if it ends in a layer that computes its loss by itself. */
   public static @Nullable ILossFunction plainLossOf(Network network) {
     Object output = outputOf(network);
     if (output instanceof LossLayer withoutWeights) {
@@ -27,7 +27,10 @@ public record WeightedLoss(ILossFunction plain, INDArray weights) implements ILo
     return output instanceof BaseOutputLayer withWeights ? withWeights.getLossFn() : null;
   }
 
-  /** Weighs the rows, if there are weights, for no longer than the action: listeners may save. */
+  /**
+   * Runs the action with the rows weighted, if there are weights. The plain loss is put back at
+   * once, since a listener may save the network.
+   */
   static double during(Network network, @Nullable INDArray weights, DoubleSupplier action) {
     if (weights == null) {
       return action.getAsDouble();

@@ -12,7 +12,10 @@ import org.nd4j.linalg.factory.Nd4j;
  * it finds, so a program that seeds the generator still repeats. Rank 0 keeps its stream.
  */
 final class RankSeeds {
-  /** Belongs to the thread as the generator does, since one thread may train several networks. */
+  /**
+   * The derived seed belongs to the thread as the generator does, since a thread may train several
+   * networks.
+   */
   private static final ThreadLocal<Long> DERIVED = new ThreadLocal<>();
 
   private RankSeeds() {}

@@ -1,4 +1,4 @@
-/** Internal: keeps the replicas of a network in step. */
+/** Internal: GradientSync's hooks into DL4J's own training loop. */
 @NullMarked
 package io.jccl.dl4j.internal.sync;
 

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.jccl.ml.internal.stage.ModelFile;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -75,7 +76,7 @@ class NetworkFileTest {
   void aLaterFormatIsToldApartFromDamage() throws IOException {
     byte[] later = with("jccl.properties", "format=2".getBytes(UTF_8));
     assertThatThrownBy(() -> weightsIn(later))
-        .isInstanceOf(NetworkFile.LaterFormatException.class)
+        .isInstanceOf(ModelFile.LaterFormatException.class)
         .hasMessageContainingAll("version 2", "Upgrade");
   }
 

@@ -16,7 +16,9 @@ public final class ClassPathLayout {
       "amd64".equals(System.getProperty("os.arch")) ? "/linux-x86_64/" : "/linux-arm64/";
 
   private static final String PLUGIN = "io.jccl.spark.JcclPlugin";
-  private static final String TRAINER = "io.jccl.dl4j.internal.data.Nd4jThreads";
+  private static final String TRAINER = "io.jccl.dl4j.internal.replica.Nd4jThreads";
+  private static final String SPARK_ML = "io.jccl.ml.internal.stage.EarlyUid";
+  private static final String TRAINING = "io.jccl.training.internal.state.StateArray";
   private static final String DL4J = "org.deeplearning4j.nn.api.Model";
   private static final String ND4J = "org.nd4j.linalg.factory.Nd4j";
   private static final String ND4J_CPU = "org.nd4j.linalg.cpu.nativecpu.bindings.Nd4jCpu";
@@ -30,6 +32,11 @@ public final class ClassPathLayout {
       List.of(
           new Need(TRAINER, fileOf(PLUGIN)),
           new Need(TRAINER, fileOf(DL4J)),
+          new Need(TRAINER, fileOf(SPARK_ML)),
+          new Need(TRAINER, fileOf(TRAINING)),
+          new Need(SPARK_ML, fileOf(PLUGIN)),
+          new Need(SPARK_ML, fileOf(TRAINING)),
+          new Need(TRAINING, fileOf(PLUGIN)),
           new Need(DL4J, fileOf(ND4J)),
           new Need(ND4J, fileOf(JAVACPP)),
           new Need(JAVACPP, libraryBeside(JAVACPP, "jnijavacpp")),

@@ -1,0 +1,48 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>io.jccl</groupId>
+    <artifactId>jccl-parent</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>jccl-spark-ml</artifactId>
+  <name>JCCL spark-ml</name>
+  <description>What the DataFrame trainers and Spark ML estimators of all frameworks share</description>
+
+  <dependencies>
+    <!-- Spark comes first, so that its versions of shared libraries win, as on a cluster. -->
+    <dependency>
+      <groupId>org.apache.spark</groupId>
+      <artifactId>spark-core_${scala.binary.version}</artifactId>
+      <version>${spark.version}</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.spark</groupId>
+      <artifactId>spark-mllib_${scala.binary.version}</artifactId>
+      <version>${spark.version}</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.jccl</groupId>
+      <artifactId>jccl-spark-plugin</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.jccl</groupId>
+      <artifactId>jccl-training</artifactId>
+      <version>${project.version}</version>
+      <!-- The plugin's jar holds it. -->
+      <exclusions>
+        <exclusion>
+          <groupId>io.jccl</groupId>
+          <artifactId>jccl-collectives</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+  </dependencies>
+</project>

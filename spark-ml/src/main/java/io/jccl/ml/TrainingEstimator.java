@@ -1,0 +1,104 @@
+package io.jccl.ml;
+
+import org.apache.spark.ml.param.Param;
+
+/**
+ * The setters that the estimators of all frameworks have. Each changes the estimator and returns
+ * it. Only JCCL's own classes may implement this interface.
+ *
+ * @param <E> the estimator's own class
+ */
+public interface TrainingEstimator<E extends TrainingEstimator<E>> extends TrainingParams {
+  default E setInputShape(int... value) {
+    return with(inputShape(), value.clone());
+  }
+
+  default E setWeightCol(String value) {
+    return with(weightCol(), value);
+  }
+
+  default E setValidationIndicatorCol(String value) {
+    return with(validationIndicatorCol(), value);
+  }
+
+  default E setRanks(int value) {
+    return with(ranks(), value);
+  }
+
+  default E setEpochs(int value) {
+    return with(epochs(), value);
+  }
+
+  default E setBatchSize(int value) {
+    return with(batchSize(), value);
+  }
+
+  default E setBatchesPerStep(int value) {
+    return with(batchesPerStep(), value);
+  }
+
+  default E setShuffle(boolean value) {
+    return with(shuffle(), value);
+  }
+
+  default E setSeed(long value) {
+    return with(seed(), value);
+  }
+
+  default E setPatience(int value) {
+    return with(patience(), value);
+  }
+
+  default E setMinImprovement(double value) {
+    return with(minImprovement(), value);
+  }
+
+  default E setMaxSkippedSteps(int value) {
+    return with(maxSkippedSteps(), value);
+  }
+
+  default E setCheckpointDir(String value) {
+    return with(checkpointDir(), value);
+  }
+
+  default E setCheckpointInterval(int value) {
+    return with(checkpointInterval(), value);
+  }
+
+  default E setMaxRestarts(int value) {
+    return with(maxRestarts(), value);
+  }
+
+  default E setMemoryBudget(long value) {
+    return with(memoryBudget(), value);
+  }
+
+  default E setOverlap(boolean value) {
+    return with(overlap(), value);
+  }
+
+  default E setShardUpdater(boolean value) {
+    return with(shardUpdater(), value);
+  }
+
+  default E setCompression(String value) {
+    return with(compression(), value);
+  }
+
+  default E setOptions(String... value) {
+    return with(options(), value.clone());
+  }
+
+  default E setShowProgress(boolean value) {
+    return with(showProgress(), value);
+  }
+
+  default E setPredictionBatchSize(int value) {
+    return with(predictionBatchSize(), value);
+  }
+
+  @SuppressWarnings("unchecked") // Each estimator gives its own class as E.
+  private <T> E with(Param<T> param, T value) {
+    return (E) set(param, value);
+  }
+}

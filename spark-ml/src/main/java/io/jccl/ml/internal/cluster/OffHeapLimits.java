@@ -1,0 +1,55 @@
+package io.jccl.ml.internal.cluster;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.spark.SparkConf;
+
+/**
+ * Compares what training needs outside the heap with an executor's limits, before a container finds
+ * out.
+ */
+final class OffHeapLimits {
+  private static final long MIB = 1 << 20;
+
+  /** This covers the JVM's own memory, Spark's network buffers and the framework's libraries. */
+  private static final long EXECUTOR_BYTES = 320 * MIB;
+
+  private OffHeapLimits() {}
+
+  /**
+   * Returns a warning for each limit that is too low.
+   *
+   * @param rankBytes what all ranks of one executor need
+   * @param physicalLimit JavaCPP's limit on the whole process, or 0 for none
+   */
+  static List<String> shortfalls(
+      long rankBytes, SparkConf conf, long heapBytes, long physicalLimit) {
+    long needMib = (EXECUTOR_BYTES + rankBytes) / MIB;
+    long advisedMib = needMib + needMib / 4;
+    double byFactor =
+        conf.getDouble("spark.executor.memoryOverheadFactor", 0.1)
+            * conf.getSizeAsMb("spark.executor.memory", "1g");
+    long overheadMib =
+        conf.getSizeAsMb("spark.executor.memoryOverhead", Math.max(384, (long) byFactor) + "m");
+    String need =
+        "Training needs about %d MiB off the heap of an executor, but ".formatted(needMib);
+    List<String> warnings = new ArrayList<>();
+    boolean inDriver = conf.get("spark.master", "").matches("local(\\[.*)?");
+    if (needMib > overheadMib && !inDriver) {
+      warnings.add(
+          need
+              + ("its overhead is %d MiB, past which YARN and Kubernetes kill it. Set"
+                      + " spark.executor.memoryOverhead=%dm")
+                  .formatted(overheadMib, advisedMib));
+    }
+    if (physicalLimit > 0 && heapBytes / MIB + needMib > physicalLimit / MIB) {
+      warnings.add(
+          need
+              + ("JavaCPP limits heap and all to %d MiB. Add"
+                      + " -Dorg.bytedeco.javacpp.maxphysicalbytes=%dm to"
+                      + " spark.executor.extraJavaOptions")
+                  .formatted(physicalLimit / MIB, heapBytes / MIB + advisedMib));
+    }
+    return warnings;
+  }
+}

@@ -1,0 +1,60 @@
+package io.jccl.ml.internal.rows;
+
+import io.jccl.ElementType;
+import io.jccl.training.internal.rows.InputFormat;
+import io.jccl.training.internal.rows.RowFormat;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A model in any framework, as the conversion of rows sees it. The conversion asks what the model
+ * takes, and tries inputs on it. One thread at a time may use a probe, and it never trains.
+ */
+public interface ModelProbe {
+  /** The kinds of loss that need their labels in a particular form. */
+  enum LossKind {
+    /** The loss takes a probability for each class. */
+    CROSS_ENTROPY,
+    /** The loss takes the number of a class. */
+    SPARSE_CROSS_ENTROPY,
+    /** The loss takes a number from 0 for no to 1 for yes, for each output. */
+    BINARY_CROSS_ENTROPY,
+    /** The loss takes -1 for no and 1 for yes, and ignores a 0. */
+    HINGE,
+    /** The loss takes several outputs as the distribution of one target. */
+    MIXTURE_DENSITY,
+    OTHER
+  }
+
+  /** Returns the type into which the model converts every feature that is no id. */
+  ElementType type();
+
+  LossKind lossKind();
+
+  /** Returns the shapes to try for so many features, if the user has given none. */
+  List<int[]> likelyShapes(int features);
+
+  /**
+   * Returns the range of each feature that is an id, and null for each other. The array may be
+   * empty if there are no ids.
+   */
+  @Nullable IdRange[] idRanges(int[] shape);
+
+  /**
+   * Returns the outputs for each row of a batch, and throws if the model does not take the format.
+   *
+   * @param fill writes the unpacked rows over the batch's zeros
+   */
+  double[][] outputs(InputFormat input, int rows, Consumer<ByteBuffer> fill);
+
+  /** Returns the native memory that one row takes, as the input and in every layer's output. */
+  long bytesPerRow(InputFormat input);
+
+  /** Computes the loss of a row of zeros, and throws if the model does not take such a row. */
+  void tryLoss(RowFormat format, boolean weighted);
+
+  /** Frees what the framework keeps for the calling thread, whose task has ended. */
+  void releaseThread();
+}

@@ -1,0 +1,138 @@
+package io.jccl.ml.internal.transform;
+
+import io.jccl.ml.internal.cluster.SparkFitEnvironment;
+import io.jccl.ml.internal.rows.ModelProbe;
+import io.jccl.training.internal.model.CoreCounts;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.List;
+import org.apache.spark.TaskContext;
+import org.apache.spark.rdd.InputFileBlockHolder;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.catalyst.CatalystTypeConverters;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.JoinedRow;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+import org.apache.spark.unsafe.types.UTF8String;
+import org.apache.spark.util.TaskCompletionListener;
+import org.jspecify.annotations.Nullable;
+import scala.Function1;
+
+/**
+ * Scores the rows of a partition in batches, each of which is bounded in rows and in bytes.
+ *
+ * @param index the index of the features column in a row
+ * @param length the number of features that the model was trained on
+ * @param columns the columns that are appended to each row
+ */
+record ScoringTask(
+    TrainedModel.Loader loader,
+    WeightsBroadcast weights,
+    StructField features,
+    int index,
+    int length,
+    int[] shape,
+    int batchSize,
+    StructType columns,
+    Inference.Outputs outputs)
+    implements AppendedColumns.Appender {
+
+  /** A batch may take this much on the heap for its rows, whose other columns may be large. */
+  private static final long MAX_ROW_BYTES = 16 << 20;
+
+  @Override
+  public Iterator<InternalRow> extend(Iterator<UnsafeRow> rows) {
+    return rows.hasNext() ? new ScoredRows(rows) : Collections.emptyIterator();
+  }
+
+  /** Spark prints this in a query's plan. */
+  @Override
+  public String toString() {
+    return loader + " on " + features.name();
+  }
+
+  /**
+   * The part of a file that a row was read from. Spark keeps it by thread, for {@code
+   * input_file_name()}, and has moved on by the time that a batch is full.
+   */
+  private record InputBlock(UTF8String file, long start, long bytes) {
+    static InputBlock current() {
+      return new InputBlock(
+          InputFileBlockHolder.getInputFilePath(),
+          InputFileBlockHolder.getStartOffset(),
+          InputFileBlockHolder.getLength());
+    }
+
+    void restore() {
+      if (start >= 0 && !equals(current())) {
+        InputFileBlockHolder.set(file.toString(), start, bytes);
+      }
+    }
+  }
+
+  /** Scores the next batch whenever the rows of the last one have been taken. */
+  private final class ScoredRows implements Iterator<InternalRow> {
+    private final Iterator<UnsafeRow> rows;
+    private final ModelProbe model;
+    private final Function1<Object, Object> toValue =
+        CatalystTypeConverters.createToScalaConverter(features.dataType());
+    private final Function1<Object, Object> toInternalRow =
+        CatalystTypeConverters.createToCatalystConverter(columns);
+    private final List<UnsafeRow> batch = new ArrayList<>();
+    private final List<InputBlock> blocks = new ArrayList<>();
+    private @Nullable Scorer scorer;
+    private int maxRows;
+    private double[][] results = {};
+    private int next;
+
+    ScoredRows(Iterator<UnsafeRow> rows) {
+      this.rows = rows;
+      TaskContext task = TaskContext.get();
+      model =
+          loader.load(
+              weights, new CoreCounts(new SparkFitEnvironment().configuredCores(), task.cpus()));
+      task.addTaskCompletionListener((TaskCompletionListener) ended -> model.releaseThread());
+    }
+
+    @Override
+    public boolean hasNext() {
+      return next < results.length || rows.hasNext();
+    }
+
+    @Override
+    public InternalRow next() {
+      if (next == results.length) {
+        scoreBatch();
+      }
+      blocks.get(next).restore();
+      Row added = RowFactory.create(outputs.of(results[next]).toArray());
+      return new JoinedRow(batch.get(next++), (InternalRow) toInternalRow.apply(added));
+    }
+
+    private void scoreBatch() {
+      batch.clear();
+      blocks.clear();
+      long bytes = 0;
+      do {
+        UnsafeRow row = rows.next().copy();
+        if (scorer == null) {
+          scorer = new Scorer(model, features, shape, length, featuresOf(row));
+          maxRows = Math.min(batchSize, scorer.maxRows());
+        }
+        batch.add(row);
+        blocks.add(InputBlock.current());
+        bytes += row.getSizeInBytes();
+      } while (batch.size() < maxRows && bytes < MAX_ROW_BYTES && rows.hasNext());
+      results = scorer.outputsFor(batch.stream().map(this::featuresOf).toList());
+      next = 0;
+    }
+
+    private @Nullable Object featuresOf(UnsafeRow row) {
+      return toValue.apply(row.get(index, features.dataType()));
+    }
+  }
+}

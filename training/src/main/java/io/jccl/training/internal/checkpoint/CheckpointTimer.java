@@ -1,0 +1,55 @@
+package io.jccl.training.internal.checkpoint;
+
+import java.util.concurrent.TimeUnit;
+import java.util.function.LongSupplier;
+
+/**
+ * Says when a checkpoint is due, so that a restart loses at most 10 s of work. It allows more only
+ * where checkpoints that often would take over 5% of the time.
+ */
+public final class CheckpointTimer {
+  /** The tenth second is a margin for a step or a checkpoint that is slower than the last one. */
+  private static final long MAX_LOST_NANOS = TimeUnit.SECONDS.toNanos(9);
+
+  /** With this much work for each unit of time in checkpoints, they take 5% of the whole. */
+  private static final int WORK_PER_COST = 19;
+
+  /** No transfer has been timed at the start, so this slow rate of 50 MB/s stands in for one. */
+  private static final int ASSUMED_NANOS_PER_BYTE = 20;
+
+  private final LongSupplier nanoClock;
+  private long workSince;
+  private long askedAt;
+  private long costNanos;
+
+  /** This is the lesser of the last two costs, as one slow transfer must not delay checkpoints. */
+  private long usualCostNanos;
+
+  public CheckpointTimer(LongSupplier nanoClock, long stateBytes) {
+    costNanos = stateBytes * ASSUMED_NANOS_PER_BYTE;
+    this.nanoClock = nanoClock;
+    workSince = nanoClock.getAsLong();
+    askedAt = workSince;
+  }
+
+  /** Notes that the state has just been saved or loaded, which took so long. */
+  public void transferred(long nanos) {
+    usualCostNanos = Math.min(costNanos, nanos);
+    costNanos = nanos;
+    workSince = nanoClock.getAsLong();
+    askedAt = workSince;
+  }
+
+  /**
+   * Returns whether to save now. The caller asks at every chance, so the time since the last
+   * question predicts how far away the next chance is.
+   */
+  public boolean isDue() {
+    long now = nanoClock.getAsLong();
+    long work = now - workSince;
+    long untilNextChance = now - askedAt;
+    askedAt = now;
+    return work + untilNextChance + costNanos >= MAX_LOST_NANOS
+        && work >= WORK_PER_COST * usualCostNanos;
+  }
+}

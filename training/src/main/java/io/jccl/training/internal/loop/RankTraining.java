@@ -1,0 +1,171 @@
+package io.jccl.training.internal.loop;
+
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.jccl.Communicator;
+import io.jccl.internal.launch.RankBody;
+import io.jccl.internal.launch.RankContext;
+import io.jccl.training.internal.checkpoint.CheckpointLocation.Address;
+import io.jccl.training.internal.checkpoint.FitHistory;
+import io.jccl.training.internal.checkpoint.FitIdentity;
+import io.jccl.training.internal.model.CoreCounts;
+import io.jccl.training.internal.model.Replica;
+import io.jccl.training.internal.model.WeightsFingerprint;
+import io.jccl.training.internal.report.FitSummary.RankSummary;
+import io.jccl.training.internal.rows.Batches;
+import io.jccl.training.internal.rows.Hashes;
+import io.jccl.training.internal.rows.LocalRows;
+import io.jccl.training.internal.rows.LocalRows.Totals;
+import io.jccl.training.internal.rows.RankInput;
+import io.jccl.training.internal.rows.RowFormat;
+import io.jccl.training.internal.step.GradientExchange;
+import io.jccl.training.internal.step.Stopwatch;
+import io.jccl.training.internal.step.Stopwatch.Activity;
+import io.jccl.training.internal.step.TrainingStep;
+import java.io.IOException;
+import java.io.Serializable;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.List;
+import java.util.concurrent.Semaphore;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What each rank of a fit runs. The trained state is no part of the result, since it may be of any
+ * size: it goes to the driver in pieces.
+ *
+ * @param id tells this fit's checkpoints from those of other fits
+ * @param configuration the model's JSON
+ * @param restarts how often the ranks have been restarted before this attempt
+ */
+record RankTraining(
+    String id,
+    Replica.Factory factory,
+    String configuration,
+    WeightsFingerprint startWeights,
+    TrainingPlan plan,
+    FitEnvironment environment,
+    Address checkpoints,
+    int restarts)
+    implements RankBody<RankInput, RankTraining.RankResult> {
+  /** What a rank returns. Only rank 0 says how the training went. */
+  record RankResult(RankSummary rank, @Nullable Trained trained) implements Serializable {}
+
+  /** How the training went. The epoch is the one whose state the driver has got. */
+  record Trained(
+      int epoch, FitHistory history, long resumedFromStep, int features, String connection)
+      implements Serializable {}
+
+  @Override
+  public RankResult run(RankContext context, Iterator<RankInput> inputs) throws IOException {
+    var time = new Stopwatch();
+    RankInput input = inputs.next();
+    Semaphore budget = LocalRows.budget(plan.memoryBudget());
+    try (var training = new LocalRows(input.format(), budget, environment);
+        var validation =
+            input.validation() == null ? null : new LocalRows(input.format(), budget, environment);
+        TrainingStep step = newStep(input.format(), context, time)) {
+      warnOfOffHeapNeed(step.replica(), input.format(), context);
+      time.switchTo(Activity.INPUT);
+      training.load(input.training(), "The DataFrame", context);
+      if (validation != null && input.validation() != null) {
+        validation.load(input.validation(), "The validation DataFrame", context);
+      }
+      Trained trained = train(step, new TrainingLoop.Data(training, validation), context, time);
+      time.switchTo(Activity.COMPUTE);
+      int rank = context.communicator().rank();
+      return new RankResult(
+          new RankSummary(
+              rank,
+              context.host(),
+              context.executorId(),
+              training.rows(),
+              training.spilledBytes() + (validation == null ? 0 : validation.spilledBytes()),
+              time.seconds(Activity.INPUT),
+              time.seconds(Activity.COMPUTE),
+              time.seconds(Activity.COMMUNICATION),
+              time.seconds(Activity.CHECKPOINTS)),
+          rank == 0 ? trained : null);
+    }
+  }
+
+  private TrainingStep newStep(RowFormat format, RankContext context, Stopwatch time) {
+    Communicator communicator = context.communicator();
+    long hosts = communicator.allGatherObjects(context.host()).stream().distinct().count();
+    time.switchTo(Activity.COMPUTE);
+    var cores = new CoreCounts(environment.configuredCores(), context.cores());
+    GradientExchange exchange = plan.exchange().onHosts(hosts);
+    return new TrainingStep(
+        factory, format, cores, exchange, plan.rowsPerRankAndStep(), communicator, time);
+  }
+
+  /** Returns the most training rows that the replica is given at once. */
+  int microBatchRows(Replica replica, RowFormat format) {
+    return replica.needsWholeBatches()
+        ? plan.batchSize()
+        : Batches.microBatchRows(plan.batchSize(), format);
+  }
+
+  private void warnOfOffHeapNeed(Replica replica, RowFormat format, RankContext context) {
+    List<String> executors = context.communicator().allGatherObjects(context.executorId());
+    if (context.communicator().rank() == 0) {
+      int mostRanks =
+          executors.stream()
+              .mapToInt(each -> Collections.frequency(executors, each))
+              .max()
+              .orElse(1);
+      int shards = plan.exchange().sharded() ? executors.size() : 1;
+      // Compression adds a float32 residual and a 16-bit copy for each weight.
+      int compressionBytes = plan.exchange().compression() == null ? 0 : Float.BYTES + Short.BYTES;
+      long bytes =
+          replica.offHeapBytes(microBatchRows(replica, format), shards)
+              + compressionBytes * factory.weightCount();
+      environment.offHeapWarnings(mostRanks * bytes).forEach(context::post);
+    }
+  }
+
+  private Trained train(
+      TrainingStep step, TrainingLoop.Data data, RankContext context, Stopwatch time)
+      throws IOException {
+    time.switchTo(Activity.CHECKPOINTS);
+    Communicator communicator = context.communicator();
+    FitIdentity identity = identityOf(data, communicator.size());
+    try (var checkpointer =
+        new Checkpointer(
+            checkpoints, identity, plan.checkpointInterval(), step, context, environment)) {
+      FitHistory history = checkpointer.restore();
+      long resumedFromStep = history.steps;
+      if (communicator.rank() == 0) {
+        attachListeners(step.replica(), context);
+      }
+      int epoch = new TrainingLoop(this, step, data, checkpointer, history, context, time).run();
+      return new Trained(
+          epoch,
+          history,
+          resumedFromStep,
+          data.training().format().features(),
+          communicator.describe());
+    }
+  }
+
+  private FitIdentity identityOf(TrainingLoop.Data data, int ranks) throws IOException {
+    Totals rows = data.training().totals();
+    return new FitIdentity(
+        id,
+        new ObjectMapper().readTree(configuration),
+        startWeights.norm(),
+        startWeights.projection(),
+        rows.rows(),
+        Hashes.of(rows.hash(), data.validation() == null ? 0 : data.validation().totals().hash()),
+        Hashes.of(rows.orderHash(), plan.seed(), plan.shuffle() ? 1 : 0, plan.rowsPerRankAndStep()),
+        plan.settingsOn(ranks));
+  }
+
+  private static void attachListeners(Replica replica, RankContext context) {
+    for (String listener : replica.attachListeners()) {
+      context.post(
+          ("The listener %s runs as a copy on executor %s (%s), so what it collects, logs or writes"
+                  + " stays there. onProgress and the summary follow training on the driver.")
+              .formatted(listener, context.executorId(), context.host()));
+    }
+  }
+}

@@ -1,0 +1,242 @@
+package io.jccl.training.internal.loop;
+
+import static java.util.Objects.requireNonNull;
+
+import io.jccl.JcclException;
+import io.jccl.internal.launch.Cluster;
+import io.jccl.internal.launch.Driver;
+import io.jccl.internal.launch.Restarts;
+import io.jccl.training.internal.checkpoint.CheckpointFormat;
+import io.jccl.training.internal.checkpoint.CheckpointLocation;
+import io.jccl.training.internal.checkpoint.CheckpointLocation.Address;
+import io.jccl.training.internal.checkpoint.FitHistory;
+import io.jccl.training.internal.checkpoint.StoreServer;
+import io.jccl.training.internal.checkpoint.StoreServer.Store;
+import io.jccl.training.internal.loop.Checkpointer.Resumed;
+import io.jccl.training.internal.loop.RankTraining.RankResult;
+import io.jccl.training.internal.loop.RankTraining.Trained;
+import io.jccl.training.internal.model.Replica;
+import io.jccl.training.internal.model.TrainableModel;
+import io.jccl.training.internal.model.WeightsFingerprint;
+import io.jccl.training.internal.report.DataNames;
+import io.jccl.training.internal.report.FitDescription;
+import io.jccl.training.internal.report.FitProgress;
+import io.jccl.training.internal.report.FitSummary;
+import io.jccl.training.internal.rows.RankInput;
+import io.jccl.training.internal.state.ScratchStore;
+import io.jccl.training.internal.state.StateStore;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.time.Instant;
+import java.util.Collections;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.UUID;
+import java.util.function.BiFunction;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+
+/** The driver's part of one fit: it runs the ranks, and runs them again when one is lost. */
+public final class TrainingJob {
+  private final Cluster<RankInput> cluster;
+  private final FitEnvironment environment;
+  private final TrainingPlan plan;
+  private final Consumer<FitProgress> onProgress;
+  private final Logger log;
+  private final String id = UUID.randomUUID().toString();
+
+  /** The set is synchronized, because the thread that reads checkpoints for the ranks warns too. */
+  private final Set<String> warnings = Collections.synchronizedSet(new LinkedHashSet<>());
+
+  private final Instant began = Instant.now();
+  private final long startedAt = System.nanoTime();
+  private int restarts;
+
+  /** The cluster must give each rank exactly one input. */
+  public TrainingJob(
+      Cluster<RankInput> cluster,
+      FitEnvironment environment,
+      TrainingPlan plan,
+      Consumer<FitProgress> onProgress,
+      Logger log) {
+    this.cluster = cluster;
+    this.environment = environment;
+    this.plan = plan;
+    this.onProgress = onProgress;
+    this.log = log;
+  }
+
+  /**
+   * Trains the model, which changes only once the whole trained state is on the driver.
+   *
+   * @param location opens the checkpoints' location, given the fit's id and a sink for warnings
+   */
+  public FitSummary run(
+      TrainableModel model,
+      DataNames names,
+      BiFunction<String, Consumer<String>, CheckpointLocation> location) {
+    try (CheckpointLocation checkpoints = location.apply(id, this::warn);
+        var trained = new ScratchStore(environment)) {
+      List<RankResult> results;
+      try {
+        results = train(model, checkpoints, trained);
+        CheckpointFormat.readState(
+            trained.openLatest().orElseThrow(), model.state(/* withOptimizer= */ true));
+      } catch (RuntimeException | Error | IOException failure) {
+        preserve(checkpoints, failure);
+        throw failure;
+      }
+      checkpoints.discard();
+      return summarise(model, names, results);
+    } catch (IOException e) {
+      throw stateFailure(e);
+    }
+  }
+
+  private static UncheckedIOException stateFailure(IOException cause) {
+    return new UncheckedIOException("The driver cannot read or write the network's state", cause);
+  }
+
+  private List<RankResult> train(
+      TrainableModel model, CheckpointLocation checkpoints, StateStore trained) throws IOException {
+    Replica.Factory factory = model.replicaFactory();
+    String configuration = model.configuration();
+    WeightsFingerprint weights = WeightsFingerprint.of(model);
+    if (!Double.isFinite(weights.norm())) {
+      throw new IllegalArgumentException("The network has weights that are not finite");
+    }
+    try (var start = new ScratchStore(environment)) {
+      start.add(out -> CheckpointFormat.writeState(model.state(/* withOptimizer= */ false), out));
+      Map<Store, StateStore> stores =
+          Map.of(Store.START, start, Store.CHECKPOINTS, checkpoints.store(), Store.RESULT, trained);
+      Address address = checkpoints.address();
+      return Restarts.run(
+          plan.maxRestarts(),
+          count -> {
+            restarts = count;
+            return attempt(
+                new RankTraining(
+                    id, factory, configuration, weights, plan, environment, address, count),
+                stores);
+          },
+          this::warn);
+    }
+  }
+
+  private List<RankResult> attempt(RankTraining ranks, Map<Store, StateStore> stores) {
+    try (var server = new StoreServer(stores)) {
+      return cluster.run(
+          ranks,
+          new Driver() {
+            @Override
+            public void onEvent(Object event) {
+              receive(event);
+            }
+
+            @Override
+            public @Nullable Object answer(List<?> question) {
+              return server.answer(question);
+            }
+          });
+    } catch (JcclException failure) {
+      if (failure.getCause() instanceof IllegalArgumentException badInput) {
+        throw new IllegalArgumentException(badInput.getMessage(), failure);
+      }
+      throw failure;
+    } catch (IOException e) {
+      throw stateFailure(e);
+    }
+  }
+
+  /**
+   * Keeps a failed fit's last checkpoint, and says where it is. A {@link JcclException} is thrown
+   * anew with that in its message. Any other failure may be the user's own, so it keeps its type
+   * and its text, and gets a note.
+   */
+  private void preserve(CheckpointLocation checkpoints, Throwable failure) {
+    // An interrupt may be what ended the fit, and it would close the files that are copied here.
+    boolean interrupted = Thread.interrupted();
+    String note;
+    try {
+      note =
+          checkpoints
+              .preserve()
+              .map(
+                  ("The last checkpoint is in %s. To go on from it, run the same fit with that as"
+                          + " its checkpoint folder.")
+                      ::formatted)
+              .orElse(null);
+    } catch (IOException | RuntimeException unsaved) {
+      failure.addSuppressed(unsaved);
+      return;
+    } finally {
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
+    }
+    // The fit cannot resume from a checkpoint that it has just refused.
+    boolean refused =
+        failure instanceof IllegalArgumentException && checkpoints.address().permanent();
+    if (note == null || refused) {
+      return;
+    }
+    log.warn(note);
+    if (failure instanceof JcclException ours) {
+      var noted =
+          new JcclException(
+              ours.reason(),
+              ours.rank().orElse(-1),
+              ours.getMessage() + "\n" + note,
+              ours.getCause());
+      Stream.of(ours.getSuppressed()).forEach(noted::addSuppressed);
+      throw noted;
+    }
+    failure.addSuppressed(new JcclException(note));
+  }
+
+  private void receive(Object event) {
+    if (event instanceof FitProgress progress) {
+      onProgress.accept(progress);
+    } else if (event instanceof Resumed resumed) {
+      // This is a warning because shells hide the lower levels, and a resume must never go unseen.
+      log.warn(
+          "Resuming from the checkpoint in {}, after {} steps and {} of {} epochs",
+          resumed.location(),
+          resumed.steps(),
+          resumed.epochs(),
+          plan.epochs());
+    } else {
+      warn((String) event);
+    }
+  }
+
+  private void warn(String warning) {
+    if (warnings.add(warning)) {
+      log.warn(warning);
+    }
+  }
+
+  private FitSummary summarise(TrainableModel model, DataNames names, List<RankResult> results) {
+    Trained trained = requireNonNull(results.get(0).trained());
+    FitHistory history = trained.history();
+    return new FitSummary(
+        new FitDescription(began, model.describe(), plan.describeOn(results.size())),
+        names,
+        trained.features(),
+        List.copyOf(history.epochs),
+        history.lossCurve(),
+        results.stream().map(RankResult::rank).toList(),
+        trained.epoch(),
+        history.epochs.size() < plan.epochs(),
+        history.skippedSteps,
+        restarts,
+        trained.resumedFromStep(),
+        trained.connection(),
+        (System.nanoTime() - startedAt) / 1e9,
+        List.copyOf(warnings));
+  }
+}

@@ -1,0 +1,136 @@
+package io.jccl.training.internal.model;
+
+import io.jccl.Buffer;
+import io.jccl.ElementType;
+import io.jccl.training.internal.rows.Batch;
+import io.jccl.training.internal.rows.RowFormat;
+import io.jccl.training.internal.state.StepCounts;
+import java.io.Serializable;
+import java.util.List;
+import java.util.function.LongConsumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One rank's copy of a model, in any framework. The replica does the arithmetic, and never
+ * communicates. Only the rank's own thread calls it.
+ *
+ * <p>The weights and the gradient are flat arrays in native memory, which hold the parameters in
+ * order. Backpropagation is expected to finish the gradient from its end towards its start.
+ */
+public interface Replica extends AutoCloseable {
+  /** Builds the replica on each rank, to which the cluster sends a copy of the factory. */
+  interface Factory extends Serializable {
+    ElementType type();
+
+    long weightCount();
+
+    /**
+     * Returns a replica whose weights are yet to be set. It must keep its weights and its gradient
+     * in the given buffers, and allocate by itself in place of a null.
+     */
+    Replica create(
+        RowFormat format, CoreCounts cores, @Nullable Buffer weights, @Nullable Buffer gradient);
+  }
+
+  /** Adds up some consecutive parameters' gradients over the batches of one step. */
+  interface GradientSum {
+    /**
+     * Takes in what backpropagation has just written. After the last batch the gradient is the sum.
+     */
+    void addBatch(int rows, boolean last);
+
+    /** Sets the gradient to zero, for a step in which this rank has no rows. */
+    void clear();
+
+    boolean isFinite();
+  }
+
+  /** Updates all weights from the whole gradient. */
+  interface Optimizer {
+    /** Returns the optimizer's whole state, or null if it keeps none. */
+    @Nullable Buffer state();
+
+    /** Takes one step, and counts it. The gradient is the sum over so many rows. */
+    void step(int rows, double loss);
+  }
+
+  /** Updates only this rank's ranges of the weights, which come in numbered groups. */
+  interface ShardOptimizer {
+    /** Returns the state of one range after another, each with all its planes; or null for none. */
+    @Nullable Buffer state();
+
+    /** Readies a group's gradient, which is the sum over so many rows, and adds to the norms. */
+    void prepare(int group, int rows);
+
+    /**
+     * Returns the sums of squares that clipping needs, or an empty array. The caller sums them over
+     * the ranks in place, after the last {@link #prepare} and before the first {@link #update}.
+     */
+    double[] squaredNorms();
+
+    void update(int group);
+
+    /** Counts the step, once the weights of all ranks have arrived. */
+    void endStep(double loss);
+  }
+
+  /**
+   * What a model makes of a batch without training.
+   *
+   * @param lossTerm as {@link #backward} returns it
+   * @param outputs the outputs of one row after another
+   */
+  record BatchOutputs(double lossTerm, double[] outputs) {}
+
+  List<? extends Parameter> parameters();
+
+  Buffer weights();
+
+  Buffer gradient();
+
+  StepCounts counts();
+
+  /** Returns a batch of zeros. Only such batches are given to this replica. */
+  Batch newBatch(int rows);
+
+  /** Returns whether the rows of a batch affect each other, so that a batch must not be split. */
+  boolean needsWholeBatches();
+
+  /**
+   * Overwrites the gradient with the sum over the batch's rows, and returns the batch's term in the
+   * total that {@link #lossOf} takes.
+   *
+   * @param seed decides all that is random, such as dropout
+   * @param finalFrom may be told falling indices, from each of which on the gradient is final
+   */
+  double backward(Batch batch, long seed, @Nullable LongConsumer finalFrom);
+
+  BatchOutputs evaluate(Batch batch);
+
+  /** Returns the loss of so many rows, whose batches' terms add up to the total. */
+  double lossOf(double total, double rows);
+
+  GradientSum newGradientSum(List<Parameter> parameters);
+
+  /** Makes the optimizer. The caller calls either this or {@link #newShardOptimizer}, once. */
+  Optimizer newOptimizer();
+
+  ShardOptimizer newShardOptimizer(List<List<ParameterRange>> groups);
+
+  boolean weightsAreFinite();
+
+  /**
+   * Returns an upper estimate of the native memory, if so many ranks share the optimizer's state.
+   */
+  long offHeapBytes(int batchRows, int shards);
+
+  /** Starts to call the user's listeners, and returns their names. Only rank 0 calls this. */
+  List<String> attachListeners();
+
+  void onEpochStart();
+
+  void onEpochEnd();
+
+  @Override
+  void close();
+}

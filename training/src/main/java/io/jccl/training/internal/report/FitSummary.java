@@ -1,0 +1,47 @@
+package io.jccl.training.internal.report;
+
+import java.io.Serializable;
+import java.util.List;
+
+/**
+ * How a fit went. Epochs and steps count from its start, and include those of a checkpoint.
+ *
+ * @param bestEpoch the epoch whose weights the model has
+ * @param connection a line for people on rank 0's transports and kernels
+ */
+public record FitSummary(
+    FitDescription description,
+    DataNames names,
+    int features,
+    List<EpochSummary> epochs,
+    List<LossPoint> lossCurve,
+    List<RankSummary> ranks,
+    int bestEpoch,
+    boolean stoppedEarly,
+    int skippedSteps,
+    int restarts,
+    long resumedFromStep,
+    String connection,
+    double seconds,
+    List<String> warnings)
+    implements Serializable {
+  /** A point of the loss curve. The names of the fields are part of the checkpoint format. */
+  public record LossPoint(long step, double loss) implements Serializable {}
+
+  /** Where a rank ran, and what its time went on. */
+  public record RankSummary(
+      int rank,
+      String host,
+      String executor,
+      long rows,
+      long spilledBytes,
+      double inputSeconds,
+      double computeSeconds,
+      double communicationSeconds,
+      double checkpointSeconds)
+      implements Serializable {}
+
+  public String toHtml() {
+    return new HtmlReport(this).page();
+  }
+}

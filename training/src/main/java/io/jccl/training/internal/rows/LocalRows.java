@@ -1,0 +1,150 @@
+package io.jccl.training.internal.rows;
+
+import static java.util.Objects.requireNonNull;
+
+import io.jccl.Communicator;
+import io.jccl.ReduceOp;
+import io.jccl.internal.launch.RankContext;
+import io.jccl.training.internal.rows.RankInput.RowSource;
+import io.jccl.training.internal.state.ScratchFile;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.Random;
+import java.util.concurrent.Semaphore;
+import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
+
+/** The rows of one rank, of which there may be none, and the totals over the rows of all ranks. */
+public final class LocalRows implements AutoCloseable {
+  /** Rows get a fifth of the heap, which is half of what Spark leaves to the objects of tasks. */
+  private static final Semaphore PROCESS_BUDGET =
+      new Semaphore(kibOf(Runtime.getRuntime().maxMemory() / 5));
+
+  /**
+   * Figures for the rows of all ranks.
+   *
+   * @param hash a hash that depends on the rows' values alone
+   * @param orderHash a hash that also depends on which rank has each row, and in which order
+   * @param mostRows the rows of the rank that has the most
+   */
+  public record Totals(long rows, long hash, long orderHash, long mostRows, double weight) {}
+
+  private final RowFormat format;
+  private final RowStore store;
+  private long rows;
+  private long hash;
+  private long orderHash;
+  private double weight;
+  private @Nullable Totals totals;
+
+  public LocalRows(RowFormat format, Semaphore budgetKib, ScratchFile.Factory files) {
+    this.format = format;
+    store = new RowStore(budgetKib, files);
+  }
+
+  /**
+   * Returns a budget of so many bytes, or for null the one that the ranks of this process share.
+   */
+  public static Semaphore budget(@Nullable Long bytes) {
+    return bytes == null ? PROCESS_BUDGET : new Semaphore(kibOf(bytes));
+  }
+
+  private static int kibOf(long bytes) {
+    return (int) Math.min(Integer.MAX_VALUE, bytes / 1024);
+  }
+
+  /**
+   * Reads the source to its end. Every rank must call this.
+   *
+   * <p>The ranks wait for each other once the cluster has computed their rows. That wait would
+   * otherwise fall into a collective call, which has a timeout.
+   *
+   * @param name what an error calls the data
+   */
+  public void load(RowSource source, String name, RankContext context) {
+    Communicator communicator = context.communicator();
+    orderHash = communicator.rank();
+    if (source.scattered()) {
+      Iterator<ByteBuffer> fetched =
+          source.rows().hasNext() ? source.rows() : Collections.emptyIterator();
+      context.awaitOtherRanksInput();
+      RowBalancer.balance(fetched, communicator, this::add);
+    } else {
+      source.rows().forEachRemaining(this::add);
+      context.awaitOtherRanksInput();
+    }
+    store.flush();
+    long[] sums = {rows, hash, orderHash};
+    long[] most = {rows};
+    double[] weights = {weight};
+    communicator.allReduce(sums, ReduceOp.SUM);
+    communicator.allReduce(most, ReduceOp.MAX);
+    communicator.allReduce(weights, ReduceOp.SUM);
+    totals = new Totals(sums[0], sums[1], sums[2], most[0], weights[0]);
+    if (sums[0] == 0) {
+      throw new IllegalArgumentException(name + " is empty");
+    }
+    if (format.hasWeights() && weights[0] == 0) {
+      throw new IllegalArgumentException(
+          format.weightSource() + " holds only zeros, so that no row counts");
+    }
+  }
+
+  private void add(ByteBuffer row) {
+    long rowHash = Hashes.of(row);
+    rows++;
+    hash += rowHash;
+    orderHash = 31 * orderHash + rowHash;
+    weight += format.hasWeights() ? row.getDouble(row.position()) : 1;
+    store.add(row);
+  }
+
+  public Totals totals() {
+    return requireNonNull(totals);
+  }
+
+  public RowFormat format() {
+    return format;
+  }
+
+  public long rows() {
+    return rows;
+  }
+
+  public long spilledBytes() {
+    return store.spilledBytes();
+  }
+
+  /**
+   * Returns this rank's rows, without the first {@code skippedRows}. The weights are scaled to a
+   * mean of 1 over the rows of all ranks.
+   *
+   * @param allocator makes a batch of so many rows
+   * @param order null for the order in which the rows came
+   */
+  public Batches batches(
+      IntFunction<Batch> allocator,
+      int batchSize,
+      int microBatchRows,
+      @Nullable Random order,
+      long skippedRows) {
+    long skipped = Math.min(rows, skippedRows);
+    double weightScale = totals().rows() / totals().weight();
+    return new Batches(
+        format,
+        allocator,
+        weightScale,
+        store.rows(order),
+        skipped,
+        rows - skipped,
+        batchSize,
+        microBatchRows);
+  }
+
+  @Override
+  public void close() throws IOException {
+    store.close();
+  }
+}

@@ -1,0 +1,175 @@
+package io.jccl.training.internal.rows;
+
+import static java.util.Objects.requireNonNull;
+
+import io.jccl.training.internal.state.ScratchFile;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.Semaphore;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.apache.commons.lang3.ArrayUtils;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Holds a rank's packed rows in pages: on the heap while the memory budget lasts, and then in a
+ * scratch file.
+ *
+ * <p>A shuffle reorders the pages, and then the rows within each window of consecutive pages. It
+ * thus reads each page once and holds one window, and its order is the same whatever was spilled.
+ */
+final class RowStore implements AutoCloseable {
+  private static final int PAGE_BYTES = 64 << 10;
+  private static final int WINDOW_BYTES = 8 << 20;
+
+  /** A page has either its bytes, or their position in the scratch file. */
+  private record Page(byte @Nullable [] bytes, long position, int length) {}
+
+  private final Semaphore budgetKib;
+  private final ScratchFile.Factory files;
+  private final List<Page> pages = new ArrayList<>();
+  private ByteBuffer openPage = Packing.wrap(new byte[PAGE_BYTES]);
+  private @Nullable ScratchFile file;
+  private int heldKib;
+  private long totalBytes;
+  private long spilledBytes;
+
+  RowStore(Semaphore budgetKib, ScratchFile.Factory files) {
+    this.files = files;
+    this.budgetKib = budgetKib;
+  }
+
+  /** Appends a row to the target, behind its length. */
+  static void putRow(ByteBuffer row, ByteBuffer target) {
+    target.putInt(row.remaining()).put(row);
+  }
+
+  static ByteBuffer nextRow(ByteBuffer rows) {
+    int length = rows.getInt();
+    ByteBuffer row = rows.slice(rows.position(), length).order(rows.order());
+    rows.position(rows.position() + length);
+    return row;
+  }
+
+  void add(ByteBuffer row) {
+    int length = Integer.BYTES + row.remaining();
+    if (length > openPage.remaining()) {
+      flush();
+    }
+    if (length > openPage.capacity()) {
+      openPage = Packing.wrap(new byte[length]);
+    }
+    putRow(row, openPage);
+  }
+
+  /** Closes the open page. The caller must do so after the last row. */
+  void flush() {
+    if (openPage.position() == 0) {
+      return;
+    }
+    byte[] bytes = new byte[openPage.position()];
+    openPage.get(0, bytes).clear();
+    totalBytes += bytes.length;
+    int kib = -Math.floorDiv(-bytes.length, 1024);
+    if (budgetKib.tryAcquire(kib)) {
+      heldKib += kib;
+      pages.add(new Page(bytes, 0, bytes.length));
+      return;
+    }
+    try {
+      file = file == null ? files.newScratchFile() : file;
+      pages.add(new Page(null, file.append(bytes), bytes.length));
+      spilledBytes += bytes.length;
+    } catch (IOException e) {
+      throw new UncheckedIOException(
+          "Cannot spill rows past the first %d bytes; make room in the executor's local folders: %s"
+              .formatted(spilledBytes, e),
+          e);
+    }
+  }
+
+  long spilledBytes() {
+    return spilledBytes;
+  }
+
+  /**
+   * Returns a supplier that gives each row once, and must not be asked for more. It gives a buffer
+   * that is positioned at the row, and is valid until the next call.
+   *
+   * @param random null for the order in which the rows were added
+   */
+  Supplier<ByteBuffer> rows(@Nullable Random random) {
+    return new Cursor(random);
+  }
+
+  private final class Cursor implements Supplier<ByteBuffer> {
+    private final @Nullable Random random;
+    private final Iterator<Page> order;
+    private final byte[] bytes =
+        new byte[(int) Math.min(totalBytes, WINDOW_BYTES + openPage.capacity())];
+    private final ByteBuffer window = Packing.wrap(bytes);
+    private int[] starts = {};
+    private int next;
+
+    Cursor(@Nullable Random random) {
+      this.random = random;
+      List<Page> all = new ArrayList<>(pages);
+      if (random != null) {
+        Collections.shuffle(all, random);
+      }
+      order = all.iterator();
+    }
+
+    @Override
+    public ByteBuffer get() {
+      if (next == starts.length) {
+        loadWindow();
+      }
+      return window.position(starts[next++]);
+    }
+
+    private void loadWindow() {
+      int end = 0;
+      while (end < WINDOW_BYTES && order.hasNext()) {
+        Page page = order.next();
+        read(page, bytes, end);
+        end += page.length();
+      }
+      IntStream.Builder found = IntStream.builder();
+      for (int at = 0; at < end; at += Integer.BYTES + window.getInt(at)) {
+        found.add(at + Integer.BYTES);
+      }
+      starts = found.build().toArray();
+      if (random != null) {
+        ArrayUtils.shuffle(starts, random);
+      }
+      next = 0;
+    }
+  }
+
+  private void read(Page page, byte[] target, int offset) {
+    if (page.bytes() != null) {
+      System.arraycopy(page.bytes(), 0, target, offset, page.length());
+      return;
+    }
+    try {
+      requireNonNull(file).read(page.position(), target, offset, page.length());
+    } catch (IOException e) {
+      throw new UncheckedIOException("Cannot read spilled rows back: " + e, e);
+    }
+  }
+
+  @Override
+  public void close() throws IOException {
+    budgetKib.release(heldKib);
+    if (file != null) {
+      file.close();
+    }
+  }
+}

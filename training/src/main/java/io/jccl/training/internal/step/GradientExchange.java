@@ -1,0 +1,77 @@
+package io.jccl.training.internal.step;
+
+import io.jccl.ElementType;
+import io.jccl.training.internal.model.Replica;
+import io.jccl.training.internal.model.TrainableModel;
+import java.io.Serializable;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The choices of how the ranks' gradients become new weights.
+ *
+ * @param overlap whether gradients are reduced during backpropagation; null to do so if the ranks
+ *     are on several hosts
+ * @param sharded whether each rank updates only a part of the weights
+ * @param sharedMemory whether the arrays that are sent lie in the communicator's memory, where the
+ *     ranks of a host read them in place
+ * @param bucketBytes the size up to which layers are joined into one bucket
+ */
+public record GradientExchange(
+    @Nullable Boolean overlap,
+    boolean sharded,
+    @Nullable ElementType compression,
+    boolean sharedMemory,
+    long bucketBytes)
+    implements Serializable {
+  private static final long BUCKET_BYTES = 1 << 20;
+
+  /** With fewer weights, a second collective call costs more than a smaller update saves. */
+  private static final long MIN_SHARDED_WEIGHTS = 50_000;
+
+  /**
+   * Chooses what the user has left null. Listeners may read the gradient and the optimizer's state,
+   * or keep the model after the communicator has closed. So with listeners, all stays by default as
+   * the framework has it.
+   *
+   * @throws IllegalArgumentException if the model cannot be trained as asked
+   */
+  public static GradientExchange choose(
+      TrainableModel model,
+      @Nullable Boolean overlap,
+      @Nullable Boolean sharded,
+      @Nullable ElementType compression) {
+    Replica.Factory replica = model.replicaFactory();
+    if (compression != null && replica.type() != ElementType.FLOAT32) {
+      throw new IllegalArgumentException(
+          "compression takes a network of float32, but this one's data type is " + replica.type());
+    }
+    Optional<String> obstacle = model.obstacleToSharding();
+    if (Boolean.TRUE.equals(sharded) && obstacle.isPresent()) {
+      throw new IllegalArgumentException(obstacle.get());
+    }
+    boolean hasListeners = model.hasListeners();
+    // Weights are never compressed, so sharding would give back half of what compression saves.
+    boolean shardingWins =
+        !hasListeners
+            && obstacle.isEmpty()
+            && compression == null
+            && replica.weightCount() >= MIN_SHARDED_WEIGHTS;
+    return new GradientExchange(
+        (overlap == null && hasListeners) ? Boolean.FALSE : overlap,
+        sharded == null ? shardingWins : sharded,
+        compression,
+        !hasListeners,
+        BUCKET_BYTES);
+  }
+
+  /** Settles a null overlap. Within a host the cores move the data, so overlap gains nothing. */
+  public GradientExchange onHosts(long hosts) {
+    return new GradientExchange(
+        overlap == null ? hosts > 1 : overlap, sharded, compression, sharedMemory, bucketBytes);
+  }
+
+  boolean overlaps() {
+    return Boolean.TRUE.equals(overlap);
+  }
+}

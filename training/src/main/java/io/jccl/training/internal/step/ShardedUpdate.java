@@ -1,0 +1,100 @@
+package io.jccl.training.internal.step;
+
+import io.jccl.Buffer;
+import io.jccl.Communicator;
+import io.jccl.ReduceOp;
+import io.jccl.training.internal.model.ParameterRange;
+import io.jccl.training.internal.model.Replica;
+import io.jccl.training.internal.state.StateArray;
+import io.jccl.training.internal.step.DistributedArray.Segment;
+import java.util.List;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.function.IntConsumer;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An update in which each rank gets the sum of one part of every bucket, updates that part, and
+ * sends its new weights to the other ranks. A rank keeps the optimizer's state for its parts alone.
+ */
+final class ShardedUpdate implements WeightUpdate {
+  private final Communicator communicator;
+  private final StepCalls calls;
+  private final List<Bucket> buckets;
+  private final Buffer weights;
+  private final Replica.ShardOptimizer optimizer;
+
+  ShardedUpdate(Replica replica, List<Bucket> buckets, Communicator communicator, StepCalls calls) {
+    this.communicator = communicator;
+    this.calls = calls;
+    this.buckets = buckets;
+    weights = replica.weights();
+    optimizer =
+        replica.newShardOptimizer(
+            buckets.stream().map(bucket -> bucket.rangesOf(communicator.rank())).toList());
+  }
+
+  @Override
+  public void reduce(Bucket bucket, Buffer values) {
+    communicator.reduceScatterV(
+        values, bucket.counts(), bucket.offsets(), ownPartOf(values, bucket), ReduceOp.SUM);
+  }
+
+  private Buffer ownPartOf(Buffer values, Bucket bucket) {
+    int rank = communicator.rank();
+    return values.slice(bucket.offsets()[rank], bucket.counts()[rank]);
+  }
+
+  @Override
+  public void apply(int rows, double loss, IntConsumer awaitBucket) {
+    double[] norms = optimizer.squaredNorms();
+    for (int i = 0; i < buckets.size(); i++) {
+      awaitBucket.accept(i);
+      optimizer.prepare(i, rows);
+      if (norms.length == 0) {
+        updateAndGather(i);
+      }
+    }
+    if (norms.length > 0) {
+      calls.await(calls.start(() -> communicator.allReduce(norms, ReduceOp.SUM)));
+      IntStream.range(0, buckets.size()).forEach(this::updateAndGather);
+    }
+    calls.awaitAll();
+    optimizer.endStep(loss);
+  }
+
+  private void updateAndGather(int index) {
+    optimizer.update(index);
+    Bucket bucket = buckets.get(index);
+    Buffer all = bucket.sliceOf(weights);
+    calls.start(
+        () ->
+            communicator.allGatherV(
+                ownPartOf(all, bucket), all, bucket.counts(), bucket.offsets()));
+  }
+
+  @Override
+  public @Nullable Buffer replicatedState() {
+    return null;
+  }
+
+  @Override
+  public StateArray state() {
+    Buffer own = optimizer.state();
+    SortedMap<Long, Segment> byStart = new TreeMap<>();
+    for (int rank = 0; rank < communicator.size(); rank++) {
+      long address = own == null ? 0 : own.address();
+      for (Bucket bucket : buckets) {
+        for (ParameterRange range : bucket.rangesOf(rank)) {
+          long bytes = range.length() * weights.type().bytes();
+          for (int plane = 0; plane < range.parameter().statePlanes(); plane++) {
+            byStart.put(range.stateStart(plane), new Segment(rank, address, bytes));
+            address += bytes;
+          }
+        }
+      }
+    }
+    return new DistributedArray(List.copyOf(byStart.values()), communicator);
+  }
+}

@@ -1,0 +1,241 @@
+package io.jccl.training.internal.step;
+
+import io.jccl.Buffer;
+import io.jccl.Communicator;
+import io.jccl.ReduceOp;
+import io.jccl.training.internal.model.CoreCounts;
+import io.jccl.training.internal.model.Replica;
+import io.jccl.training.internal.model.Replica.GradientSum;
+import io.jccl.training.internal.rows.Batch;
+import io.jccl.training.internal.rows.RowFormat;
+import io.jccl.training.internal.state.ModelState;
+import io.jccl.training.internal.state.StateArray;
+import io.jccl.training.internal.step.DistributedArray.Segment;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A rank's part in each step of a fit: {@link #add} any number of batches, {@link #exchange} the
+ * gradients, and {@link #apply} them if they are finite.
+ *
+ * <p>The <i>tally</i> is a small all-reduce of the rows, the loss and the ranks' flags. With or
+ * without overlap, every rank makes the same calls: each bucket but the last, the tally, and the
+ * last bucket. The tally says whether the step counts, so the update can begin before the last
+ * bucket has arrived.
+ */
+public final class TrainingStep implements AutoCloseable {
+  private static final int ROWS = 0;
+  private static final int LOSS = 1;
+  private static final int NON_FINITE = 2;
+  private static final int CHECKPOINT_REQUESTS = 3;
+
+  /**
+   * What all ranks know after an exchange.
+   *
+   * @param loss the loss of the rows of all ranks, taken as one batch
+   * @param nonFinite the ranks whose loss or gradient is not finite; with any, the step must not be
+   *     applied
+   * @param checkpointDue whether any rank has asked for a checkpoint
+   */
+  public record StepResult(int rows, double loss, List<Integer> nonFinite, boolean checkpointDue) {}
+
+  private final Communicator communicator;
+  private final boolean overlap;
+  private final List<Buffer> sharedBuffers = new ArrayList<>();
+  private final StepCalls calls;
+  private final Replica replica;
+  private final List<Bucket> buckets;
+  private final List<GradientSum> sums;
+  private final WeightUpdate update;
+  private final @Nullable Compression compression;
+  private final Buffer reduced;
+  private final long[] callOfBucket;
+  private final double[] tally = new double[4];
+  private int bucketsAdded;
+  private int bucketsSent;
+  private int rows;
+  private double lossSum;
+  private boolean finite = true;
+
+  /**
+   * Builds the replica, whose weights are undefined until the caller has filled its {@link #state}.
+   * Every rank must call this.
+   *
+   * @param rowsPerRank the rows that one rank adds to a full step
+   */
+  public TrainingStep(
+      Replica.Factory factory,
+      RowFormat format,
+      CoreCounts cores,
+      GradientExchange exchange,
+      long rowsPerRank,
+      Communicator communicator,
+      Stopwatch time) {
+    this.communicator = communicator;
+    boolean sharded = exchange.sharded() && communicator.size() > 1;
+    boolean shared = exchange.sharedMemory() && communicator.size() > 1;
+    overlap = exchange.overlaps();
+    calls = new StepCalls(communicator, overlap, time);
+    try {
+      Buffer sharedGradient =
+          shared && exchange.compression() == null ? allocateShared(factory) : null;
+      replica =
+          factory.create(
+              format, cores, shared && sharded ? allocateShared(factory) : null, sharedGradient);
+      long minLength = exchange.bucketBytes() / factory.type().bytes();
+      buckets = Bucket.of(List.copyOf(replica.parameters()), minLength, communicator.size());
+      sums = buckets.stream().map(Bucket::parameters).map(replica::newGradientSum).toList();
+      callOfBucket = new long[buckets.size()];
+      update =
+          sharded
+              ? new ShardedUpdate(replica, buckets, communicator, calls)
+              : new ReplicatedUpdate(replica.newOptimizer(), buckets.size(), communicator);
+      compression =
+          exchange.compression() == null
+              ? null
+              : new Compression(
+                  exchange.compression(), replica.gradient(), rowsPerRank, communicator);
+      reduced = compression == null ? replica.gradient() : compression.compressed();
+    } catch (RuntimeException | Error e) {
+      sharedBuffers.forEach(Buffer::close);
+      throw e;
+    }
+  }
+
+  private Buffer allocateShared(Replica.Factory factory) {
+    Buffer buffer = communicator.allocate(factory.type(), factory.weightCount());
+    sharedBuffers.add(buffer);
+    return buffer;
+  }
+
+  /** Returns the replica, which must not be used after {@link #close}. */
+  public Replica replica() {
+    return replica;
+  }
+
+  /** Adds a batch's gradient to this rank's part of the step. */
+  public void add(Batch batch, long seed, boolean last) {
+    bucketsAdded = 0;
+    int batchRows = batch.rows();
+    lossSum +=
+        replica.backward(
+            batch, seed, overlap && last ? offset -> sendEarly(offset, batchRows) : null);
+
+    addFrom(0, batchRows, last);
+
+    rows += batchRows;
+  }
+
+  private void sendEarly(long finalFrom, int batchRows) {
+    addFrom(finalFrom, batchRows, true);
+    sendUpTo(Math.min(bucketsAdded, buckets.size() - 1));
+  }
+
+  private void addFrom(long offset, int batchRows, boolean last) {
+    while (bucketsAdded < buckets.size() && buckets.get(bucketsAdded).start() >= offset) {
+      GradientSum sum = sums.get(bucketsAdded++);
+      sum.addBatch(batchRows, last);
+      if (last) {
+        finite &= sum.isFinite();
+      }
+    }
+  }
+
+  private void sendUpTo(int count) {
+    for (; bucketsSent < count; bucketsSent++) {
+      Bucket bucket = buckets.get(bucketsSent);
+      if (compression != null) {
+        compression.compress(bucket);
+      }
+      Buffer values = bucket.sliceOf(reduced);
+      callOfBucket[bucketsSent] = calls.start(() -> update.reduce(bucket, values));
+    }
+  }
+
+  /** Starts to sum the ranks' gradients, and returns the tally. Every rank must call this. */
+  public StepResult exchange(boolean wantsCheckpoint) {
+    if (rows == 0) {
+      sums.forEach(GradientSum::clear);
+    }
+    finite &= Double.isFinite(lossSum);
+    tally[ROWS] = rows;
+    tally[LOSS] = lossSum;
+    tally[NON_FINITE] = finite ? 0 : 1;
+    tally[CHECKPOINT_REQUESTS] = wantsCheckpoint ? 1 : 0;
+    sendUpTo(buckets.size() - 1);
+    long tallying = calls.start(() -> communicator.allReduce(tally, ReduceOp.SUM));
+    sendUpTo(buckets.size());
+    calls.await(tallying);
+    List<Integer> nonFinite = tally[NON_FINITE] == 0 ? List.of() : nonFiniteRanks();
+    bucketsSent = 0;
+    rows = 0;
+    lossSum = 0;
+    finite = true;
+    return new StepResult(
+        Math.toIntExact((long) tally[ROWS]),
+        replica.lossOf(tally[LOSS], tally[ROWS]),
+        nonFinite,
+        tally[CHECKPOINT_REQUESTS] > 0);
+  }
+
+  private List<Integer> nonFiniteRanks() {
+    calls.awaitAll();
+    long[][] flags = ReplicaCheck.gather(new long[] {finite ? 0 : 1}, communicator);
+    return IntStream.range(0, flags.length).filter(rank -> flags[rank][0] == 1).boxed().toList();
+  }
+
+  /** Updates the weights by the gradients of the last exchange. Every rank must call this. */
+  public void apply(StepResult result) {
+
+    update.apply(result.rows(), result.loss(), this::awaitBucket);
+  }
+
+  private void awaitBucket(int bucket) {
+    calls.await(callOfBucket[bucket]);
+    if (compression != null) {
+      compression.expand(buckets.get(bucket));
+    }
+  }
+
+  /** Throws unless the replicas are identical. Every rank must call this. */
+  public void verifyReplicas() {
+    ReplicaCheck.verify(
+        replica.weights(),
+        update.replicatedState(),
+        replica.counts().iterationCount(),
+        communicator);
+  }
+
+  /** Returns the whole state. Every rank must write it, and only rank 0 gets the bytes. */
+  public ModelState state() {
+    return new ModelState(
+        replica.counts(),
+        DistributedArray.replicated(replica.weights(), communicator),
+        update.state());
+  }
+
+  /** Returns each rank's residual under compression, which a checkpoint needs too; or no arrays. */
+  public List<StateArray> residuals() {
+    if (compression == null) {
+      return List.of();
+    }
+    Buffer own = compression.residual();
+
+    return IntStream.range(0, communicator.size())
+        .<StateArray>mapToObj(
+            rank -> new DistributedArray(List.of(Segment.of(rank, own)), communicator))
+        .toList();
+  }
+
+  @Override
+  public void close() {
+    calls.close();
+    if (compression != null) {
+      compression.close();
+    }
+    sharedBuffers.forEach(Buffer::close);
+    replica.close();
+  }
+}

@@ -1,0 +1,26 @@
+package io.jccl.training.internal.step;
+
+import io.jccl.Buffer;
+import io.jccl.training.internal.state.StateArray;
+import java.util.function.IntConsumer;
+import org.jspecify.annotations.Nullable;
+
+/** Turns the ranks' gradients into new weights, and knows where the optimizer's state lies. */
+sealed interface WeightUpdate permits ReplicatedUpdate, ShardedUpdate {
+  /** Sums over the ranks, in place, as much of the bucket as this rank needs. It is collective. */
+  void reduce(Bucket bucket, Buffer values);
+
+  /**
+   * Updates the weights. It is collective.
+   *
+   * @param rows the rows of all ranks in this step
+   * @param awaitBucket waits until the sum of the bucket with this index is in the gradient
+   */
+  void apply(int rows, double loss, IntConsumer awaitBucket);
+
+  /** Returns the optimizer's state if every rank has all of it, and otherwise null. */
+  @Nullable Buffer replicatedState();
+
+  /** Returns the optimizer's whole state, in the layout that it would have in one process. */
+  StateArray state();
+}
