@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import io.jccl.internal.memory.Allocation;
 import io.jccl.internal.memory.OwnedMemory;
 import io.jccl.internal.memory.Region;
+import io.jccl.testing.Ranks;
 import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -14,6 +15,7 @@ import java.nio.FloatBuffer;
 import java.nio.IntBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.stream.IntStream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
@@ -90,6 +92,21 @@ class BufferTest {
       assertThat(wrapped.getFloat(8)).isEqualTo(2.5f);
       assertThat(buffer.slice(4, 0).asByteBuffer().capacity()).isZero();
     }
+  }
+
+  @Test
+  void aSharedBufferIsFilledAndReadThroughItsView() {
+    Ranks.run(
+        2,
+        Map.of(),
+        comm -> {
+          try (Buffer shared = comm.allocate(ElementType.INT32, 1 << 15)) {
+            IntBuffer view = shared.asByteBuffer().asIntBuffer();
+            IntStream.range(0, view.limit()).forEach(i -> view.put(i, i * (comm.rank() + 1)));
+            comm.allReduce(shared, ReduceOp.SUM);
+            assertThat(IntStream.range(0, view.limit())).allMatch(i -> view.get(i) == 3 * i);
+          }
+        });
   }
 
   @Test
