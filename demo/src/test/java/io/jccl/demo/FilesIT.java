@@ -132,6 +132,8 @@ class FilesIT {
         .config("spark.ui.enabled", false)
         .config("spark.serializer", "org.apache.spark.serializer.KryoSerializer")
         .config("spark.kryo.registrationRequired", true)
+        // Spark itself sends a Parquet schema through Kryo, and does not register this class.
+        .config("spark.kryo.classesToRegister", "org.apache.spark.sql.types.ArrayType")
         .getOrCreate();
   }
 
