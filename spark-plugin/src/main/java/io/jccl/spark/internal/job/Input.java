@@ -16,14 +16,14 @@ import scala.Option;
  * @param hasDefaultProfile whether it is known, without getting the rows, that their tasks take the
  *     application's default resources. The slots can then be checked before any data is read.
  */
-public record Input<T>(
+record Input<T>(
     SparkContext spark,
     Option<SparkSession> session,
     Supplier<JavaRDD<T>> rows,
     BiFunction<JavaRDD<T>, Integer, JavaRDD<T>> shuffle,
     boolean hasDefaultProfile) {
 
-  public static <T> Input<T> of(JavaRDD<T> data) {
+  static <T> Input<T> of(JavaRDD<T> data) {
     Option<SparkSession> active = SparkSession.getActiveSession();
     return new Input<>(
         data.context(),
@@ -37,7 +37,7 @@ public record Input<T>(
    * Shuffles in Spark SQL's compact row format. It starts from the RDD that told the partition
    * count, since a new plan would run the query's own shuffles a second time.
    */
-  public static <T> Input<T> of(Dataset<T> data) {
+  static <T> Input<T> of(Dataset<T> data) {
     SparkSession session = data.sparkSession();
     return of(
         data,

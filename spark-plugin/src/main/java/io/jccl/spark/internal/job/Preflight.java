@@ -4,14 +4,14 @@ import java.util.function.Supplier;
 import org.apache.spark.SparkContext;
 
 /** Refuses, with the fix, a job that Spark would refuse late or obscurely. */
-public final class Preflight {
+final class Preflight {
   private Preflight() {}
 
   /**
    * Returns a session's context. One of Spark Connect has none: on Spark 4 asking for it throws,
    * and on 3.5 the method is missing, so the call must be in a lambda and not a method reference.
    */
-  public static SparkContext refuseConnect(Supplier<SparkContext> context) {
+  static SparkContext refuseConnect(Supplier<SparkContext> context) {
     try {
       return context.get();
     } catch (UnsupportedOperationException | NoSuchMethodError e) {
@@ -20,11 +20,6 @@ public final class Preflight {
               + " driver: with spark-submit, without --remote, spark.remote or SPARK_REMOTE, and with spark.api.mode=classic.",
           e);
     }
-  }
-
-  /** Refuses to train if DL4J cannot load on the driver, or on an executor that has started. */
-  public static void refuseSplitClassPath() {
-    SparkCluster.refuseSplitClassPath();
   }
 
   static void refuseDynamicAllocation(SparkContext spark) {

@@ -13,17 +13,17 @@ import org.apache.spark.sql.execution.LogicalRDD;
 import scala.runtime.BoxedUnit;
 
 /** Finds the resource profile, and so the cores and GPUs, that an input asks for its tasks. */
-public final class Profiles {
+final class Profiles {
   private Profiles() {}
 
   /** Returns the shuffled rows, with the profile that Spark would drop at the shuffle. */
-  public static <T> JavaRDD<T> keep(JavaRDD<?> before, JavaRDD<T> shuffled) {
+  static <T> JavaRDD<T> keep(JavaRDD<?> before, JavaRDD<T> shuffled) {
     ResourceProfile profile = of(before.rdd());
     return isDefault(profile) ? shuffled : shuffled.withResources(profile);
   }
 
   /** Whether the data comes from an RDD that has a profile. This runs no part of the query. */
-  public static boolean mayBeSetFor(Dataset<?> data) {
+  static boolean mayBeSetFor(Dataset<?> data) {
     List<RDD<?>> sources = new ArrayList<>();
     data.queryExecution()
         .analyzed()

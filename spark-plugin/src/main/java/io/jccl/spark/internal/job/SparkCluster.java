@@ -31,7 +31,7 @@ public final class SparkCluster<T> implements Cluster<T> {
   private final boolean reproducible;
   private volatile boolean lastRunWasLost;
 
-  SparkCluster(
+  private SparkCluster(
       Input<T> input, OptionalInt ranks, Map<String, String> options, boolean reproducible) {
     this.input = input;
     this.ranks = ranks;
