@@ -8,6 +8,7 @@ import io.jccl.ElementType;
 import io.jccl.UniqueId;
 import io.jccl.testing.Ranks;
 import io.jccl.transports.ForcedTransport;
+import io.jccl.transports.ThisProcess;
 import io.jccl.transports.memory.ShmTransport;
 import java.io.FileInputStream;
 import java.io.FileNotFoundException;
@@ -82,12 +83,20 @@ class DescriptorsTest {
       throws Exception {
     List<FileInputStream> hogs = new ArrayList<>();
     Map<String, String> options = transport.options("HCCL_DETERMINISTIC", "true");
-    CyclicBarrier joined = new CyclicBarrier(2, () -> hogAllBut(spare, hogs));
+    // Sockets close on the network thread, and one that closed late would be a spare descriptor.
+    Ranks.eventually(() -> ThisProcess.sockets().isEmpty());
     if (!afterJoining) {
       hogAllBut(spare, hogs);
     }
     Throwable[] thrown;
     try (UniqueId id = UniqueId.create()) {
+      CyclicBarrier joined =
+          new CyclicBarrier(
+              2,
+              () -> {
+                awaitEndOfRendezvous(id);
+                hogAllBut(spare, hogs);
+              });
       thrown =
           Ranks.threads(
               id,
@@ -116,6 +125,11 @@ class DescriptorsTest {
     if (Arrays.stream(thrown).allMatch(Objects::isNull)) {
       System.out.println("PASSED");
     }
+  }
+
+  private static void awaitEndOfRendezvous(UniqueId id) {
+    int port = RendezvousId.decode(id.encode()).rendezvous().addresses().get(0).getPort();
+    Ranks.eventually(() -> ThisProcess.sockets().stream().noneMatch(one -> one.port() == port));
   }
 
   private static void hogAllBut(int spare, List<FileInputStream> hogs) {
