@@ -98,7 +98,8 @@
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
-          <argLine>${spark.test.jvm}</argLine>
+          <!-- ND4J asks for a full collection at the end of every task, which would take most of the time. -->
+          <argLine>${spark.test.jvm} -XX:+DisableExplicitGC</argLine>
           <classpathDependencyExcludes>
             <exclude>io.jccl:jccl-collectives</exclude>
             <exclude>io.jccl:jccl-javacpp-presets</exclude>

@@ -32,6 +32,8 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.nd4j.linalg.api.ndarray.INDArray;
 
 /** Going on from a checkpoint folder, and from the stored checkpoints of earlier formats. */
@@ -159,10 +161,11 @@ class CheckpointIT {
         .earlyStopping(5, 100);
   }
 
-  /** The fixture is what {@link #failInStepNine} left under format 1. It must never be remade. */
-  @Test
-  void takesTheBestEpochAndTheResidualsFromACheckpointOfFormatOne() throws IOException {
-    copyFixture("format-1-best-residuals.jccl");
+  /** Each fixture is what {@link #failInStepNine} left under its format. None may be remade. */
+  @ParameterizedTest
+  @ValueSource(strings = {"format-1-best-residuals.jccl", "format-2-best-residuals.jccl"})
+  void takesTheBestEpochAndTheResidualsFromAStoredCheckpoint(String fixture) throws IOException {
+    copyFixture(fixture);
     Network network = network();
     TrainingSummary summary = withBestAndResiduals(saving()).fit(network, data());
     Network whole = network();

@@ -10,7 +10,9 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import javax.management.ObjectName;
 import org.apache.commons.lang3.SerializationUtils;
+import org.apache.commons.lang3.function.Failable;
 
 /** What this JVM holds, after a collection. */
 record ProcessUsage(
@@ -18,7 +20,7 @@ record ProcessUsage(
     implements Serializable {
 
   static ProcessUsage now() throws IOException {
-    System.gc();
+    collectGarbage();
     return new ProcessUsage(
         field("status", "Threads"),
         openFiles().size(),
@@ -27,6 +29,18 @@ record ProcessUsage(
             .sum(),
         ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed(),
         field("status", "RssAnon") << 10);
+  }
+
+  /** The diagnostic command works even where the JVM ignores {@link System#gc}. */
+  private static void collectGarbage() {
+    Failable.run(
+        () ->
+            ManagementFactory.getPlatformMBeanServer()
+                .invoke(
+                    new ObjectName("com.sun.management:type=DiagnosticCommand"),
+                    "gcRun",
+                    null,
+                    null));
   }
 
   /** From sockets and files alike, since the process began. */

@@ -41,7 +41,10 @@ public final class Nd4jThreads {
     NativeOpsHolder.getInstance().getDeviceNativeOps().setOmpNumThreads(cores.granted());
   }
 
-  /** Frees the calling thread's workspaces, since the cluster keeps the thread for other tasks. */
+  /**
+   * Frees the calling thread's workspaces, since the cluster keeps the thread for other tasks. ND4J
+   * does so by running a full garbage collection, which also frees every unreachable array.
+   */
   public static void releaseWorkspaces() {
     Nd4j.getWorkspaceManager().destroyAllWorkspacesForCurrentThread();
   }

@@ -60,6 +60,11 @@ final class NetworkReplica implements Replica {
       return new NetworkReplica(this, format, weights, gradient);
     }
 
+    @Override
+    public void releaseThread() {
+      Nd4jThreads.releaseWorkspaces();
+    }
+
     private INDArray rowOn(@Nullable Buffer memory) {
       return memory == null
           ? Nd4j.create(dataType, 1, weightCount)
@@ -210,10 +215,5 @@ final class NetworkReplica implements Replica {
   @Override
   public void onEpochEnd() {
     network.listeners().forEach(listener -> listener.onEpochEnd(network.model()));
-  }
-
-  @Override
-  public void close() {
-    Nd4jThreads.releaseWorkspaces();
   }
 }

@@ -57,6 +57,15 @@ record RankTraining(
 
   @Override
   public RankResult run(RankContext context, Iterator<RankInput> inputs) throws IOException {
+    try {
+      return loadAndTrain(context, inputs);
+    } finally {
+      factory.releaseThread();
+    }
+  }
+
+  private RankResult loadAndTrain(RankContext context, Iterator<RankInput> inputs)
+      throws IOException {
     var time = new Stopwatch();
     RankInput input = inputs.next();
     Semaphore budget = LocalRows.budget(plan.memoryBudget());

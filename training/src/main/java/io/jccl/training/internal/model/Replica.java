@@ -30,6 +30,9 @@ public interface Replica extends AutoCloseable {
      */
     Replica create(
         RowFormat format, CoreCounts cores, @Nullable Buffer weights, @Nullable Buffer gradient);
+
+    /** Frees what the framework keeps for the calling thread, once its replica is unreachable. */
+    default void releaseThread() {}
   }
 
   /** Adds up some consecutive parameters' gradients over the batches of one step. */
@@ -131,6 +134,7 @@ public interface Replica extends AutoCloseable {
 
   void onEpochEnd();
 
+  /** Frees the memory that the replica has allocated, unless it leaves that to the collector. */
   @Override
-  void close();
+  default void close() {}
 }
