@@ -36,7 +36,7 @@ class Block {
  public:
   dim3 thread, index, threads, blocks;
 
-  ~Block() { munmap(stacks_, kMostThreads * kStackBytes); }
+  ~Block() { munmap(stacks_, kMaxBlockThreads * kStackBytes); }
 
   void run(const std::function<void()>& kernel) {
     kernel_ = &kernel;
@@ -62,7 +62,7 @@ class Block {
   static Block& own();
 
  private:
-  static constexpr size_t kMostThreads = 512, kStackBytes = 32 << 10;
+  static constexpr size_t kMaxBlockThreads = 512, kStackBytes = 32 << 10;
 
   __noinline__ static void jump(jmp_buf from, jmp_buf to) {
     if (!_setjmp(from)) _longjmp(to, 1);
@@ -86,9 +86,9 @@ class Block {
   }
 
   char* stacks_ =
-      static_cast<char*>(mmap(nullptr, kMostThreads* kStackBytes, PROT_READ | PROT_WRITE,
+      static_cast<char*>(mmap(nullptr, kMaxBlockThreads* kStackBytes, PROT_READ | PROT_WRITE,
                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
-  jmp_buf scheduler_, fibers_[kMostThreads];
+  jmp_buf scheduler_, fibers_[kMaxBlockThreads];
   const std::function<void()>* kernel_ = nullptr;
   unsigned started_ = 0, ended_ = 0, seed_ = 1;
   bool votes_ = false, verdict_ = false;

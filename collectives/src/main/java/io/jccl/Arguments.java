@@ -52,8 +52,8 @@ final class Arguments {
   }
 
   void checkSize() {
-    if (size < 1 || size > Layout.MOST_RANKS) {
-      throw refusal("size " + size + " is not between 1 and " + Layout.MOST_RANKS);
+    if (size < 1 || size > Layout.MAX_RANKS) {
+      throw refusal("size " + size + " is not between 1 and " + Layout.MAX_RANKS);
     }
   }
 

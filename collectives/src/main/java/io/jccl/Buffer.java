@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Buffer implements AutoCloseable {
   /** This limit is far past any machine's memory, and low enough that no byte count overflows. */
-  private static final long MOST_BYTES = 1L << 47;
+  private static final long MAX_BYTES = 1L << 47;
 
   private final ElementType type;
   private final long count;
@@ -186,7 +186,7 @@ public final class Buffer implements AutoCloseable {
   }
 
   static long checkCount(ElementType type, long count) {
-    long most = MOST_BYTES / type.bytes();
+    long most = MAX_BYTES / type.bytes();
     if (count < 0 || count > most) {
       throw new IllegalArgumentException("count " + count + " is not between 0 and " + most);
     }

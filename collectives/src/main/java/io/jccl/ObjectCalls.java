@@ -177,11 +177,11 @@ final class ObjectCalls {
   /** Collects an object's bytes, and stops the codec once they exceed a limit. */
   private static final class SmallObject extends ObjectCodec.Sink {
     private final ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-    private final int mostBytes;
+    private final int maxBytes;
     private boolean overflowed;
 
-    SmallObject(int mostBytes) {
-      this.mostBytes = mostBytes;
+    SmallObject(int maxBytes) {
+      this.maxBytes = maxBytes;
     }
 
     @Override
@@ -191,7 +191,7 @@ final class ObjectCalls {
 
     @Override
     public void write(byte[] more, int offset, int length) throws IOException {
-      overflowed |= length > mostBytes - bytes.size();
+      overflowed |= length > maxBytes - bytes.size();
       if (overflowed) {
         throw new IOException("the object is to be sent in pieces");
       }

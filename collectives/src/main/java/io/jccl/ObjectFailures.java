@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Holds one rank's failure to write or read an object, until all ranks agree on one to throw. */
 final class ObjectFailures {
-  private static final int MOST_CHARS = 2000;
+  private static final int MAX_CHARS = 2000;
   private static final long NONE = Long.MAX_VALUE;
 
   /**
@@ -54,7 +54,7 @@ final class ObjectFailures {
   private void note(Kind kind, String action, Throwable cause) {
     if (noted == null || kind.compareTo(noted.kind()) < 0) {
       String message = "rank %d cannot %s: %s".formatted(comm.rank(), action, describe(cause));
-      noted = new Noted(kind, StringUtils.abbreviate(message, MOST_CHARS), cause);
+      noted = new Noted(kind, StringUtils.abbreviate(message, MAX_CHARS), cause);
     }
   }
 

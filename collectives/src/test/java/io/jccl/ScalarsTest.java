@@ -69,14 +69,14 @@ class ScalarsTest {
         1,
         Map.of(),
         comm -> {
-          long leastBytes = Long.MAX_VALUE;
+          long minBytes = Long.MAX_VALUE;
           for (int round = 0; round < 100; round++) {
             long before = threads.getCurrentThreadAllocatedBytes();
             comm.allReduce(round, ReduceOp.SUM);
             comm.allReduce(0.5, ReduceOp.SUM);
-            leastBytes = Math.min(leastBytes, threads.getCurrentThreadAllocatedBytes() - before);
+            minBytes = Math.min(minBytes, threads.getCurrentThreadAllocatedBytes() - before);
           }
-          assertThat(leastBytes).isZero();
+          assertThat(minBytes).isZero();
         });
   }
 

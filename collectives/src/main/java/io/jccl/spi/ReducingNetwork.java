@@ -14,7 +14,7 @@ public interface ReducingNetwork {
   int HANDLE_BYTES = 128;
 
   /** How many reductions a group can have under way. */
-  int MOST_REQUESTS = 8;
+  int MAX_REQUESTS = 8;
 
   /** Returns whether the network can reduce this type in this way. */
   boolean supports(ElementType type, ReduceOp op) throws IOException;

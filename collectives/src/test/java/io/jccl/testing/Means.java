@@ -103,8 +103,8 @@ public record Means(Communicator comm, ElementType type) {
 
   /** A wide float's sum may round at each rank, but is exact while it is subnormal. */
   private double allowedError(double exact) {
-    int leastExponent = type == FLOAT16 ? -14 : type == FLOAT64 ? -1022 : -126;
-    int exponent = Math.max(Math.getExponent(exact), leastExponent);
+    int minExponent = type == FLOAT16 ? -14 : type == FLOAT64 ? -1022 : -126;
+    int exponent = Math.max(Math.getExponent(exact), minExponent);
     double ulp = Math.scalb(1.0, exponent - fractionBits());
     if (Math.abs(exact) < 100 * ulp && type.bytes() > 2) {
       return ulp / 2;

@@ -17,7 +17,7 @@ final class Pipe {
   static final int CHUNK_BYTES = 32 << 10;
 
   private static final int SLOTS = 4;
-  private static final int LEAST_ZERO_COPY_BYTES = 4 << 10;
+  private static final int MIN_ZERO_COPY_BYTES = 4 << 10;
 
   private final ByteBuffer memory = ByteBuffer.allocateDirect(SLOTS * CHUNK_BYTES);
   private final long address = HostKernels.addressOf(memory);
@@ -59,7 +59,7 @@ final class Pipe {
     }
     long bytes = Math.min(source.bytes(), CHUNK_BYTES);
     Span slot = slots[(int) (written % SLOTS)];
-    if (allowsZeroCopy && bytes >= LEAST_ZERO_COPY_BYTES) {
+    if (allowsZeroCopy && bytes >= MIN_ZERO_COPY_BYTES) {
       slot.pointInto(source, 0, bytes);
       zeroCopyBytes = bytes;
     } else {

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 @NoException
 public final class NetPlugin {
   public static final int HANDLE_BYTES = 128;
-  public static final int MOST_REQUESTS = 8;
+  public static final int MAX_REQUESTS = 8;
 
   /** Kinds of memory. */
   public static final int HOST = 1;

@@ -21,7 +21,7 @@ import java.util.stream.IntStream;
  */
 public final class CollNet implements Algorithm {
   /** Each lane takes a reduction group in the network, and a switch has few of those. */
-  public static final int MOST_LANES = 4;
+  public static final int MAX_LANES = 4;
 
   private final Algorithm inside = new Fullmesh();
   private final List<Integer> serverSizes;
@@ -42,7 +42,7 @@ public final class CollNet implements Algorithm {
   }
 
   public static int lanes(List<Integer> serverSizes) {
-    return Math.min(MOST_LANES, Collections.max(serverSizes));
+    return Math.min(MAX_LANES, Collections.max(serverSizes));
   }
 
   /** Which of a server's members is its head in a lane. */

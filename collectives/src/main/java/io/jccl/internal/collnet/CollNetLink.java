@@ -1,6 +1,6 @@
 package io.jccl.internal.collnet;
 
-import static io.jccl.spi.ReducingNetwork.MOST_REQUESTS;
+import static io.jccl.spi.ReducingNetwork.MAX_REQUESTS;
 
 import io.jccl.ElementType;
 import io.jccl.JcclException;
@@ -33,7 +33,7 @@ import java.util.function.LongSupplier;
  */
 public final class CollNetLink implements GroupLink {
   private static final int VOTE_BITS = 2 * Long.SIZE;
-  public static final int LEAST_SLOT_BYTES = VOTE_BITS * Float.BYTES;
+  public static final int MIN_SLOT_BYTES = VOTE_BITS * Float.BYTES;
 
   /**
    * After a failed vote the link waits this long, so that the engine's inquiries can name the ranks
@@ -64,8 +64,8 @@ public final class CollNetLink implements GroupLink {
   private final long outputs;
   private final long key;
   private final long[] header = Signature.blank();
-  private final long[] requests = new long[MOST_REQUESTS];
-  private final int[] sizes = new int[MOST_REQUESTS];
+  private final long[] requests = new long[MAX_REQUESTS];
+  private final int[] sizes = new int[MAX_REQUESTS];
 
   // These count requests, each of which has a slot: consumed <= finished <= started <= filled.
   private long filled;
@@ -93,7 +93,7 @@ public final class CollNetLink implements GroupLink {
     this.heads = heads;
     this.health = health;
     this.slotBytes = slotBytes;
-    int half = MOST_REQUESTS * slotBytes;
+    int half = MAX_REQUESTS * slotBytes;
     memory = Allocation.of(2L * half);
     inputs = memory.address();
     outputs = inputs + half;
@@ -144,7 +144,7 @@ public final class CollNetLink implements GroupLink {
     for (int bit = 0; bit < VOTE_BITS; bit++) {
       floats.put(first + bit, (float) signatureBit(bit));
     }
-    finishSlot(LEAST_SLOT_BYTES);
+    finishSlot(MIN_SLOT_BYTES);
     advance();
     return true;
   }
@@ -155,7 +155,7 @@ public final class CollNetLink implements GroupLink {
 
   @Override
   public long send(Span source, boolean allowsZeroCopy) {
-    if (filled - consumed == MOST_REQUESTS || voteFailed) {
+    if (filled - consumed == MAX_REQUESTS || voteFailed) {
       return 0;
     }
     int length = (int) Math.min(source.bytes(), slotBytes - filledBytes);
@@ -251,7 +251,7 @@ public final class CollNetLink implements GroupLink {
     if (voteFailed || consumed != vote || !hasResult()) {
       return false;
     }
-    int first = (MOST_REQUESTS * slotBytes + offsetOf(vote)) / Float.BYTES;
+    int first = (MAX_REQUESTS * slotBytes + offsetOf(vote)) / Float.BYTES;
     for (int bit = 0; bit < VOTE_BITS; bit++) {
       voteFailed |= floats.get(first + bit) != (float) (signatureBit(bit) * heads.ranks().size());
     }
@@ -306,7 +306,7 @@ public final class CollNetLink implements GroupLink {
   }
 
   private static int indexOf(long request) {
-    return (int) (request % MOST_REQUESTS);
+    return (int) (request % MAX_REQUESTS);
   }
 
   private int offsetOf(long request) {

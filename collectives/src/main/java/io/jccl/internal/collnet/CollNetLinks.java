@@ -25,7 +25,7 @@ public final class CollNetLinks implements NetworkLinks {
 
   private final AtomicLongArray messagesOfPrevious =
       new AtomicLongArray(
-          LongStream.generate(() -> STILL_OPEN).limit(2L * CollNet.MOST_LANES).toArray());
+          LongStream.generate(() -> STILL_OPEN).limit(2L * CollNet.MAX_LANES).toArray());
   private Map<Integer, CollNetLink> byLane = Map.of();
   private @Nullable ControlPlane controlPlane;
 

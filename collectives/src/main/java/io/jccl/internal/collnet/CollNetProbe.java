@@ -1,6 +1,6 @@
 package io.jccl.internal.collnet;
 
-import static io.jccl.spi.ReducingNetwork.MOST_REQUESTS;
+import static io.jccl.spi.ReducingNetwork.MAX_REQUESTS;
 
 import io.jccl.ElementType;
 import io.jccl.JcclException.Reason;
@@ -39,10 +39,10 @@ public final class CollNetProbe {
 
   /** Measures the link. The latency is that of one way, which is half of a small reduction. */
   public LinkCost measure() {
-    long bulkBytes = (long) MOST_REQUESTS * link.chunkBytes();
+    long bulkBytes = (long) MAX_REQUESTS * link.chunkBytes();
     try (Allocation zeros = Allocation.of(bulkBytes)) {
-      double small = leastNanos(SMALL_ROUNDS, zeros.address(), Float.BYTES);
-      double bulk = leastNanos(BULK_ROUNDS, zeros.address(), bulkBytes);
+      double small = minNanos(SMALL_ROUNDS, zeros.address(), Float.BYTES);
+      double bulk = minNanos(BULK_ROUNDS, zeros.address(), bulkBytes);
       return new LinkCost(
           small / 2,
           Math.min(small / 2, LinkCost.NETWORK.messageNanos()),
@@ -50,7 +50,7 @@ public final class CollNetProbe {
     }
   }
 
-  private double leastNanos(int rounds, long address, long bytes) {
+  private double minNanos(int rounds, long address, long bytes) {
     long word =
         Signature.ofCollective(Operator.ALL_REDUCE, ElementType.FLOAT32, ReduceOp.SUM, false, 0);
     Signature.fill(header, Signature.START_UP + 1, word, bytes / Float.BYTES, 0);

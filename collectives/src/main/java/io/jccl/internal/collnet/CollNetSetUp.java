@@ -1,7 +1,7 @@
 package io.jccl.internal.collnet;
 
 import static io.jccl.spi.ReducingNetwork.HANDLE_BYTES;
-import static io.jccl.spi.ReducingNetwork.MOST_REQUESTS;
+import static io.jccl.spi.ReducingNetwork.MAX_REQUESTS;
 
 import io.jccl.ElementType;
 import io.jccl.ReduceOp;
@@ -219,10 +219,10 @@ public final class CollNetSetUp {
         membership
             .settings()
             .get(SettingsTable.BUFFSIZE)
-            .map(bytes -> bytes / MOST_REQUESTS)
+            .map(bytes -> bytes / MAX_REQUESTS)
             .orElse(USUAL_SLOT_BYTES);
     long fitting = Math.min(Long.highestOneBit(wanted), pieceBytes);
-    return (int) Math.max(CollNetLink.LEAST_SLOT_BYTES, fitting);
+    return (int) Math.max(CollNetLink.MIN_SLOT_BYTES, fitting);
   }
 
   private enum Verdict {

@@ -23,7 +23,7 @@ public final class HostEngine {
   private static final long INQUIRY_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
 
   /** Shorter waits are not worth charging to a peer. */
-  private static final long LEAST_TIMED_WAIT_NANOS = TimeUnit.MICROSECONDS.toNanos(50);
+  private static final long MIN_TIMED_WAIT_NANOS = TimeUnit.MICROSECONDS.toNanos(50);
 
   /** Is told, once for each wait, that the wait has outlasted the stall warning. */
   public interface StallListener {
@@ -104,7 +104,7 @@ public final class HostEngine {
         continue;
       }
       long waitedNanos = backoff.pause();
-      if (waitedNanos - seenNanos > LEAST_TIMED_WAIT_NANOS) {
+      if (waitedNanos - seenNanos > MIN_TIMED_WAIT_NANOS) {
         onWaited(seenNanos, waitedNanos);
         seenNanos = waitedNanos;
       }

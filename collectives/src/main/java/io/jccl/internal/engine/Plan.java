@@ -46,8 +46,8 @@ public final class Plan {
     readsInput = schedule.input().count() > 0;
     context = new CallContext(workspace, schedule.rank(), schedule.ranks(), wireOptions.channels());
     scratchSlots = schedule.scratchSlots() * wireOptions.channels();
-    int mostSources = schedule.ops().stream().mapToInt(op -> op.sources().size()).max().orElse(0);
-    sourceSpans = Stream.generate(Span::new).limit(mostSources).toArray(Span[]::new);
+    int maxSources = schedule.ops().stream().mapToInt(op -> op.sources().size()).max().orElse(0);
+    sourceSpans = Stream.generate(Span::new).limit(maxSources).toArray(Span[]::new);
     Dataflow dataflow = new Dataflow(schedule);
     List<Channel> channels =
         IntStream.range(0, wireOptions.channels())

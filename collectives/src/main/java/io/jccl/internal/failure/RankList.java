@@ -5,7 +5,7 @@ import java.util.StringJoiner;
 
 /** Writes sets of ranks for error messages and logs. */
 public final class RankList {
-  private static final int MOST_RUNS = 20;
+  private static final int MAX_RUNS = 20;
 
   private RankList() {}
 
@@ -13,7 +13,7 @@ public final class RankList {
   public static String of(BitSet ranks) {
     StringJoiner text = new StringJoiner(", ", ranks.cardinality() == 1 ? "rank " : "ranks ", "");
     int first = ranks.nextSetBit(0);
-    for (int runs = 0; first >= 0 && runs < MOST_RUNS; runs++) {
+    for (int runs = 0; first >= 0 && runs < MAX_RUNS; runs++) {
       int end = ranks.nextClearBit(first);
       boolean isRun = end - first > 2;
       text.add(isRun ? first + "-" + (end - 1) : Integer.toString(first));

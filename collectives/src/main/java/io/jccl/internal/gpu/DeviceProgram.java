@@ -51,7 +51,7 @@ final class DeviceProgram {
   private static final int OPERAND_WORDS = 3;
 
   /** Fewer bytes than this are copied sooner than a zero-copy send would be acknowledged. */
-  private static final long LEAST_ZERO_COPY_BYTES = 4 << 10;
+  private static final long MIN_ZERO_COPY_BYTES = 4 << 10;
 
   private final int rank;
   private final int ranks;
@@ -251,7 +251,7 @@ final class DeviceProgram {
   }
 
   private long zeroCopyShift(GpuConnection end, @Nullable Region region, long bytes) {
-    return bytes < LEAST_ZERO_COPY_BYTES
+    return bytes < MIN_ZERO_COPY_BYTES
         ? IpcMappings.NO_ZERO_COPY
         : connections.zeroCopyShift(end, region, partBytes, partUsesCollNet);
   }

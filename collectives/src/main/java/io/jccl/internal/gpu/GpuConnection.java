@@ -21,8 +21,8 @@ record GpuConnection(
     List<Protocol> protocols,
     GpuLayout layout,
     @Nullable IpcMappings mappings) {
-  private static final long MOST_LL_BYTES = 16 << 10;
-  private static final long MOST_LL128_BYTES = 1 << 20;
+  private static final long MAX_LL_BYTES = 16 << 10;
+  private static final long MAX_LL128_BYTES = 1 << 20;
 
   /** How the data gets from one kernel to the other. */
   enum Path {
@@ -80,10 +80,10 @@ record GpuConnection(
    * in a small call.
    */
   Protocol protocolFor(long callBytes) {
-    if (callBytes <= MOST_LL_BYTES && protocols.contains(Protocol.LL)) {
+    if (callBytes <= MAX_LL_BYTES && protocols.contains(Protocol.LL)) {
       return Protocol.LL;
     }
-    if (callBytes > MOST_LL128_BYTES && protocols.contains(Protocol.SIMPLE)) {
+    if (callBytes > MAX_LL128_BYTES && protocols.contains(Protocol.SIMPLE)) {
       return Protocol.SIMPLE;
     }
     return protocols.contains(Protocol.LL128) ? Protocol.LL128 : protocols.get(0);

@@ -31,7 +31,7 @@ import java.util.concurrent.TimeUnit;
  * turn on the GPU. Only a kernel that is left to a stream waits as long as it takes.
  */
 public final class GpuEngine {
-  private static final long CONTROL_BYTES = (16 + GpuLayout.MOST_CHANNELS) * Long.BYTES;
+  private static final long CONTROL_BYTES = (16 + GpuLayout.MAX_CHANNELS) * Long.BYTES;
   private static final long SHORT_WAIT_NANOS = TimeUnit.MICROSECONDS.toNanos(200);
 
   /** This is cudaStreamLegacy. Like 0, it is one stream for the whole process. */
@@ -202,7 +202,7 @@ public final class GpuEngine {
     connections.registrations = captured && registers ? new GraphRegistrations(gpu) : null;
     backoff.reset();
     while (!program.connect(batch)
-        || programBuffers.reclaimLaunches() >= ProgramBuffers.MOST_LAUNCHES_AHEAD) {
+        || programBuffers.reclaimLaunches() >= ProgramBuffers.MAX_LAUNCHES_AHEAD) {
       host.health().throwIfFailedOrCancelled();
       backoff.pause();
     }

@@ -18,7 +18,7 @@ import java.util.stream.IntStream;
  */
 final class GpuLayout {
   /** These constants must match the kernel's, in program.h and its neighbours. */
-  static final int MOST_CHANNELS = 128;
+  static final int MAX_CHANNELS = 128;
 
   static final int SLOTS = 4;
   static final int PACK_BYTES = 16;
@@ -30,7 +30,7 @@ final class GpuLayout {
   record RankGpu(GpuInfo card, String process) {}
 
   private final List<RankGpu> rankGpus;
-  private final int leastChannels;
+  private final int minChannels;
   private final long channelBytes = Long.getLong(TUNING + "channelBytes", 32 << 10);
 
   /** Whether the kernel marks data that it uses once, so that the GPU's cache keeps other data. */
@@ -53,11 +53,11 @@ final class GpuLayout {
     // It takes fewer blocks to saturate a link between GPUs than one GPU's own memory.
     int wanted =
         isOneGpu()
-            ? Math.min(MOST_CHANNELS, Integer.getInteger(TUNING + "blocks", MOST_CHANNELS))
-            : SettingsTable.MOST_CHANNELS;
+            ? Math.min(MAX_CHANNELS, Integer.getInteger(TUNING + "blocks", MAX_CHANNELS))
+            : SettingsTable.MAX_CHANNELS;
     channels =
         Math.max(1, Math.min(fitting, settings.get(SettingsTable.MAX_NCHANNELS).orElse(wanted)));
-    leastChannels = Math.max(1, settings.get(SettingsTable.MIN_NCHANNELS).orElse(1));
+    minChannels = Math.max(1, settings.get(SettingsTable.MIN_NCHANNELS).orElse(1));
     boolean isAnyTimeSliced = count(rankGpu -> rankGpu.card().uuid()) < count(GpuLayout::contextOf);
     // Switching between processes on a GPU is slow, so each time slice must move large pieces.
     // Otherwise a piece should fit in the cache.
@@ -136,6 +136,6 @@ final class GpuLayout {
    * it.
    */
   int channelsFor(long callBytes) {
-    return (int) Math.min(channels, Math.max(leastChannels, callBytes / channelBytes));
+    return (int) Math.min(channels, Math.max(minChannels, callBytes / channelBytes));
   }
 }

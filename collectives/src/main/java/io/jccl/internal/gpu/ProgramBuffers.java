@@ -16,10 +16,10 @@ import org.jspecify.annotations.Nullable;
  * ended or its CUDA graph is gone.
  */
 final class ProgramBuffers {
-  static final int MOST_LAUNCHES_AHEAD = 128;
+  static final int MAX_LAUNCHES_AHEAD = 128;
 
-  private static final int LEAST_BYTES = 4 << 10;
-  private static final int SLAB_BYTES = MOST_LAUNCHES_AHEAD * LEAST_BYTES;
+  private static final int MIN_BYTES = 4 << 10;
+  private static final int SLAB_BYTES = MAX_LAUNCHES_AHEAD * MIN_BYTES;
 
   /** The memory of one program, and the allocations that the program keeps alive. */
   static final class ProgramBuffer {
@@ -61,7 +61,7 @@ final class ProgramBuffers {
   }
 
   ProgramBuffer take(int bytes) {
-    int sizeClass = Integer.SIZE - Integer.numberOfLeadingZeros(Math.max(bytes, LEAST_BYTES) - 1);
+    int sizeClass = Integer.SIZE - Integer.numberOfLeadingZeros(Math.max(bytes, MIN_BYTES) - 1);
     Deque<ProgramBuffer> ofSize = spares.get(sizeClass);
     if (ofSize.isEmpty()) {
       Allocation slab = Allocation.of(gpu, Memory.PINNED, Math.max(SLAB_BYTES, 1L << sizeClass));

@@ -23,7 +23,7 @@ public final class Roster {
   /** This budget is half of the /dev/shm that a container has by default. */
   private static final long MACHINE_BUFFER_BUDGET_BYTES = 32 << 20;
 
-  private static final long LEAST_BUFFER_BYTES = 16 << 10;
+  private static final long MIN_BUFFER_BYTES = 16 << 10;
 
   private final List<Member> members;
   private final List<Location> locations;
@@ -114,6 +114,6 @@ public final class Roster {
           case LL128 -> SettingsTable.LL128_BUFFSIZE;
         };
     long ofLink = linkId == 0 ? fitting : fitting / (4L * (LinkIds.channel(linkId) + 1));
-    return settings.get(setting).orElse(Math.max(LEAST_BUFFER_BYTES, ofLink)).intValue();
+    return settings.get(setting).orElse(Math.max(MIN_BUFFER_BYTES, ofLink)).intValue();
   }
 }

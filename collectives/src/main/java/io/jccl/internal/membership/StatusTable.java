@@ -18,8 +18,8 @@ import java.util.stream.Collectors;
  * @param processWord what the launcher calls a process
  */
 record StatusTable(List<Member> members, String processWord) {
-  private static final int MOST_ROWS = 40;
-  private static final int MOST_PLACES = 8;
+  private static final int MAX_ROWS = 40;
+  private static final int MAX_PLACES = 8;
 
   String lastCalls(RankStatuses statuses) {
     return table("Last calls, newest first:", statuses.answers().entrySet(), "no answer");
@@ -59,10 +59,10 @@ record StatusTable(List<Member> members, String processWord) {
     return "\n"
         + title
         + rows.stream()
-            .limit(MOST_ROWS)
+            .limit(MAX_ROWS)
             .map(row -> "\n  " + RankList.of(row.getValue()) + ": " + row.getKey())
             .collect(Collectors.joining())
-        + (rows.size() > MOST_ROWS ? "\n  and " + (rows.size() - MOST_ROWS) + " more rows" : "");
+        + (rows.size() > MAX_ROWS ? "\n  and " + (rows.size() - MAX_ROWS) + " more rows" : "");
   }
 
   String whoIsMissing(RankStatuses statuses) {
@@ -73,7 +73,7 @@ record StatusTable(List<Member> members, String processWord) {
   }
 
   private String places(BitSet ranks) {
-    return ranks.stream().limit(MOST_PLACES).mapToObj(this::place).collect(Collectors.joining());
+    return ranks.stream().limit(MAX_PLACES).mapToObj(this::place).collect(Collectors.joining());
   }
 
   String place(int rank) {

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Allocation implements HostMemory {
   /** Smaller memory is not worth registering with a network, so {@link #containing} misses it. */
-  public static final long LEAST_INDEXED_BYTES = 64 << 10;
+  public static final long MIN_INDEXED_BYTES = 64 << 10;
 
   /** This bit of {@link #holds} is set until the owner closes. Each user adds 2. */
   private static final int OWNED = 1;
@@ -85,7 +85,7 @@ public final class Allocation implements HostMemory {
   }
 
   private boolean isIndexed() {
-    return bytes >= LEAST_INDEXED_BYTES && gpu() == null;
+    return bytes >= MIN_INDEXED_BYTES && gpu() == null;
   }
 
   /** The GPU that the memory lies on, or null for host memory, pinned or not. */

@@ -25,14 +25,14 @@ final class LinkProbe implements AutoCloseable {
 
   private static final int BURST_BYTES = 32 << 10;
 
-  private static final int LEAST_BULK_ROUNDS = 3;
-  private static final int MOST_BULK_ROUNDS = 9;
+  private static final int MIN_BULK_ROUNDS = 3;
+  private static final int MAX_BULK_ROUNDS = 9;
 
   /** In a new JVM the first pings time the interpreter. After this many, the code is compiled. */
-  private static final int LEAST_PINGS = 4_000;
+  private static final int MIN_PINGS = 4_000;
 
   private static final long PHASE_NANOS = 50_000_000;
-  private static final long MOST_PING_NANOS = 1_500_000_000;
+  private static final long MAX_PING_NANOS = 1_500_000_000;
 
   private final HostEngine engine;
   private final int peer;
@@ -62,7 +62,7 @@ final class LinkProbe implements AutoCloseable {
     int pings = 0;
     do {
       long before = System.nanoTime();
-      announce(before - start < (++pings < LEAST_PINGS ? MOST_PING_NANOS : PHASE_NANOS));
+      announce(before - start < (++pings < MIN_PINGS ? MAX_PING_NANOS : PHASE_NANOS));
       move(leads, !leads, 1);
       sendNanos = Math.min(sendNanos, System.nanoTime() - before);
       move(!leads, leads, 1);
@@ -89,15 +89,14 @@ final class LinkProbe implements AutoCloseable {
    * Returns the lower median of the rounds but the first, which a shaper's burst makes too fast.
    */
   private double bulkNanos() {
-    long[] nanos = new long[MOST_BULK_ROUNDS];
+    long[] nanos = new long[MAX_BULK_ROUNDS];
     long start = System.nanoTime();
     int rounds = 0;
     do {
       long before = System.nanoTime();
       rounds++;
       announce(
-          rounds < LEAST_BULK_ROUNDS
-              || (rounds < MOST_BULK_ROUNDS && before - start < PHASE_NANOS));
+          rounds < MIN_BULK_ROUNDS || (rounds < MAX_BULK_ROUNDS && before - start < PHASE_NANOS));
       move(true, true, BULK_BYTES);
       nanos[rounds - 1] = System.nanoTime() - before;
     } while (anotherFollows());

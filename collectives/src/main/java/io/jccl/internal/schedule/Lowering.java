@@ -82,13 +82,12 @@ public final class Lowering {
 
   /**
    * Returns the operands, in order, that make the value at {@code index} after all halvings down to
-   * the distance {@code leastHalf}. An operand that is itself a reduction gets an op of its own
+   * the distance {@code minHalf}. An operand that is itself a reduction gets an op of its own
    * first, which writes to scratch.
    */
-  private List<Operand> halves(
-      int step, int block, List<Operand> values, int index, int leastHalf) {
+  private List<Operand> halves(int step, int block, List<Operand> values, int index, int minHalf) {
     List<Operand> operands = new ArrayList<>(List.of(values.get(index)));
-    for (int half = Integer.highestOneBit(values.size()); half >= leastHalf; half /= 2) {
+    for (int half = Integer.highestOneBit(values.size()); half >= minHalf; half /= 2) {
       if (index + half < values.size()) {
         List<Operand> upper = halves(step, block, values, index + half, 2 * half);
         if (upper.size() > 1) {

@@ -30,7 +30,7 @@ final class SharedAllocator {
   }
 
   Allocation allocate(long bytes) {
-    if (bytes < Allocation.LEAST_INDEXED_BYTES
+    if (bytes < Allocation.MIN_INDEXED_BYTES
         || membership.settings().get(SettingsTable.SHM_DISABLE)
         || membership.roster().layout().serverSize(membership.rank()) == 1) {
       return Allocation.of(bytes);

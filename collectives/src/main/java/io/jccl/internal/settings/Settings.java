@@ -108,8 +108,8 @@ public final class Settings {
         setting.type().caution().apply(text(setting)).ifPresent(remark -> warn(setting, remark));
       }
     }
-    int mostChannels = get(SettingsTable.MAX_NCHANNELS).orElse(Integer.MAX_VALUE);
-    if (get(SettingsTable.MIN_NCHANNELS).orElse(0) > mostChannels) {
+    int maxChannels = get(SettingsTable.MAX_NCHANNELS).orElse(Integer.MAX_VALUE);
+    if (get(SettingsTable.MIN_NCHANNELS).orElse(0) > maxChannels) {
       warn(
           SettingsTable.MIN_NCHANNELS,
           "is above %s, which wins".formatted(describe(SettingsTable.MAX_NCHANNELS)));

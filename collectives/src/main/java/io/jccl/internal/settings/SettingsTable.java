@@ -16,7 +16,7 @@ import java.util.Set;
 
 /** Every setting, declared once. The parser, the listing and the docs all follow this table. */
 public final class SettingsTable {
-  public static final int MOST_CHANNELS = 32;
+  public static final int MAX_CHANNELS = 32;
 
   private static final List<Setting<?>> ROWS = new ArrayList<>();
 
@@ -418,7 +418,7 @@ public final class SettingsTable {
   public static final Setting<Optional<Integer>> MIN_NCHANNELS =
       row(
           "MCCL_MIN_NCHANNELS",
-          NumberTypes.clamped(Long.MIN_VALUE, 0, MOST_CHANNELS).optional(),
+          NumberTypes.clamped(Long.MIN_VALUE, 0, MAX_CHANNELS).optional(),
           "",
           "The least number of channels. Unset: 32 blocks on a GPU, no minimum on host memory.",
           DEBUGGING,
@@ -427,7 +427,7 @@ public final class SettingsTable {
   public static final Setting<Optional<Integer>> MAX_NCHANNELS =
       row(
           "MCCL_MAX_NCHANNELS",
-          NumberTypes.clamped(Long.MIN_VALUE, 1, MOST_CHANNELS).optional(),
+          NumberTypes.clamped(Long.MIN_VALUE, 1, MAX_CHANNELS).optional(),
           "",
           "The greatest number of channels. It beats MCCL_MIN_NCHANNELS.",
           DEBUGGING,

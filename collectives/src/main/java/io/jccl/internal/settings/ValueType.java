@@ -185,11 +185,11 @@ public record ValueType<T>(
     return text("a path", 4096);
   }
 
-  static ValueType<String> text(String accepted, int mostChars) {
+  static ValueType<String> text(String accepted, int maxChars) {
     return new ValueType<>(
-        "%s of at most %d characters".formatted(accepted, mostChars),
+        "%s of at most %d characters".formatted(accepted, maxChars),
         text -> {
-          require(text.length() <= mostChars && text.chars().noneMatch(Character::isISOControl));
+          require(text.length() <= maxChars && text.chars().noneMatch(Character::isISOControl));
           if (text.contains("\uFFFD")) {
             throw new IllegalArgumentException("it has bytes that are not text; use UTF-8");
           }

@@ -13,7 +13,7 @@ public final class Adapters {
   /** The name of the network that uses them. */
   public static final String NETWORK = "IB";
 
-  public static final int MOST_PORTS = 32;
+  public static final int MAX_PORTS = 32;
 
   private final Path folder;
   private final List<Port> ports;
@@ -47,7 +47,7 @@ public final class Adapters {
         ? List.of()
         : ports.stream()
             .filter(port -> port.carriesData() && isChosen(port, settings))
-            .limit(MOST_PORTS)
+            .limit(MAX_PORTS)
             .toList();
   }
 

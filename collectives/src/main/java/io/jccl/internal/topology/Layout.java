@@ -19,7 +19,7 @@ import java.util.regex.Pattern;
  */
 public final class Layout {
   /** An AlltoAll numbers its shares with an {@code int}, and has one for each pair of ranks. */
-  public static final int MOST_RANKS = 32_768;
+  public static final int MAX_RANKS = 32_768;
 
   private static final Pattern SERVERS = Pattern.compile("(?:([0-9]{1,9})x)?([0-9]{1,9})");
 
@@ -63,10 +63,10 @@ public final class Layout {
    * then by rank. A ring then enters and leaves each NUMA node only once.
    */
   public static Layout of(List<String> hosts, List<String> superpods, int[] nearness) {
-    if (hosts.isEmpty() || hosts.size() > MOST_RANKS || hosts.size() != superpods.size()) {
+    if (hosts.isEmpty() || hosts.size() > MAX_RANKS || hosts.size() != superpods.size()) {
       throw new IllegalArgumentException(
           "A layout needs a host and a superpod for each of 1 to %d ranks, but got %d and %d"
-              .formatted(MOST_RANKS, hosts.size(), superpods.size()));
+              .formatted(MAX_RANKS, hosts.size(), superpods.size()));
     }
     return new Layout(hosts, superpods, nearness);
   }
@@ -90,8 +90,8 @@ public final class Layout {
         if (count == 0 || size == 0) {
           throw bad(text, quote(item) + " has no ranks");
         }
-        if (hosts.size() + (long) count * size > MOST_RANKS) {
-          throw bad(text, "it is over the limit of " + MOST_RANKS + " ranks");
+        if (hosts.size() + (long) count * size > MAX_RANKS) {
+          throw bad(text, "it is over the limit of " + MAX_RANKS + " ranks");
         }
         for (int server = 0; server < count; server++) {
           hosts.addAll(Collections.nCopies(size, String.valueOf(hosts.size())));

@@ -15,7 +15,7 @@ public final class WireTuner {
 
   /** {@code rails} is how many NICs a rank can use at once. */
   public WireTuner(CostParameters costs, int rails, Settings settings) {
-    int most = settings.get(SettingsTable.MAX_NCHANNELS).orElse(SettingsTable.MOST_CHANNELS);
+    int most = settings.get(SettingsTable.MAX_NCHANNELS).orElse(SettingsTable.MAX_CHANNELS);
     int least = Math.min(most, Math.max(1, settings.get(SettingsTable.MIN_NCHANNELS).orElse(1)));
     int useful = Math.max(least, Math.min(most, rails));
     this.costs = costs;

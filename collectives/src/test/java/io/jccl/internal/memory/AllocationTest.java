@@ -10,7 +10,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class AllocationTest {
-  private static final long BYTES = Allocation.LEAST_INDEXED_BYTES;
+  private static final long BYTES = Allocation.MIN_INDEXED_BYTES;
 
   @Test
   void aRangeIsFoundOnlyInsideALiveAllocation() {

@@ -118,7 +118,7 @@ class AlgorithmSelectorTest {
 
   @ParameterizedTest
   @CsvSource({"5,1", "4x1,1", "3x4,2", "'3,2',1", "2x2/2x2,2"})
-  void aNarrowMeanMeetsInFewFoldsOfEqualOperands(String shape, int mostForFloats) {
+  void aNarrowMeanMeetsInFewFoldsOfEqualOperands(String shape, int maxForFloats) {
     Tuner tuner = Planning.tuner(shape, "HCCL_ALGO=level1:ring");
     int ranks = Layout.parse(shape).ranks();
     for (Operator operator : Stream.of(Operator.values()).filter(Operator::reduces).toList()) {
@@ -138,7 +138,7 @@ class AlgorithmSelectorTest {
           assertThat(widths.stream().reduce(1, Math::multiplyExact)).isEqualTo(ranks);
           levels.add(widths.size());
         }
-        assertThat(levels).allMatch(n -> n <= (folds == FoldLimit.ONE ? 1 : mostForFloats));
+        assertThat(levels).allMatch(n -> n <= (folds == FoldLimit.ONE ? 1 : maxForFloats));
       }
     }
   }

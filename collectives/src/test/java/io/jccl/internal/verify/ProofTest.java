@@ -29,8 +29,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Holds everything that the tuner can choose to the verifier. */
 @Execution(ExecutionMode.CONCURRENT)
 class ProofTest {
-  private static final int MOST_RANKS = Boolean.getBoolean("jccl.test.long") ? 33 : 17;
-  private static final int MOST_RANKS_FOR_EVERY_ROOT = 11;
+  private static final int MAX_RANKS = Boolean.getBoolean("jccl.test.long") ? 33 : 17;
+  private static final int MAX_RANKS_FOR_EVERY_ROOT = 11;
 
   private static final List<String> FORCEABLE =
       Arrays.stream(NamedAlgorithm.values())
@@ -50,13 +50,13 @@ class ProofTest {
   @ParameterizedTest
   @MethodSource("oneLevelAlgorithmsAndTheirOperators")
   void provesEveryGroupSize(NamedAlgorithm entry, Operator operator) {
-    for (int ranks = 1; ranks <= MOST_RANKS; ranks++) {
+    for (int ranks = 1; ranks <= MAX_RANKS; ranks++) {
       for (Choice choice :
           tuner("" + ranks, "MCCL_ALGO=" + entry).candidates(operator, FoldLimit.ANY)) {
         assertThat(choice.algorithms()).containsExactly(entry.toString(), "", "");
         if (operator != operator.plain()) {
           assertSameOpsAsPlainForm(entry, operator, choice, ranks);
-        } else if (operator.hasRoot() && ranks <= MOST_RANKS_FOR_EVERY_ROOT) {
+        } else if (operator.hasRoot() && ranks <= MAX_RANKS_FOR_EVERY_ROOT) {
           for (int root = 0; root < ranks; root++) {
             prove(choice, Layout.parse("" + ranks), root);
           }
@@ -82,7 +82,7 @@ class ProofTest {
   void provesTheTwoLevelAlgorithmsForEveryRankCount(String name) {
     Random random = new Random(name.hashCode());
     int proofs = 0;
-    for (int ranks = 2; ranks <= MOST_RANKS; ranks++) {
+    for (int ranks = 2; ranks <= MAX_RANKS; ranks++) {
       for (String shape : name.equals("pipeline") ? equalServers(ranks) : unequal(ranks, random)) {
         Layout layout = interleaved(shape, random);
         for (Operator operator : Operator.values()) {
@@ -95,7 +95,7 @@ class ProofTest {
         }
       }
     }
-    assertThat(proofs).isGreaterThan(3 * MOST_RANKS - 9);
+    assertThat(proofs).isGreaterThan(3 * MAX_RANKS - 9);
   }
 
   private static List<String> equalServers(int ranks) {
@@ -132,7 +132,7 @@ class ProofTest {
   /** An average relies on an inner level never sending a rank the block that it has finished. */
   @Test
   void provesEveryInnerAlgorithmOfAnAllReduceAtEveryWidth() {
-    for (int width = 2; width <= MOST_RANKS / 2 + 1; width++) {
+    for (int width = 2; width <= MAX_RANKS / 2 + 1; width++) {
       Layout layout = Layout.parse("2x" + width);
       for (Choice choice :
           tuner(layout, "HCCL_ALGO=level1:ring").candidates(Operator.ALL_REDUCE, FoldLimit.ANY)) {

@@ -21,15 +21,15 @@ final class Term {
   /** How often an input was divided by the rank count: the least and the most over all inputs. */
   final int fewestScalings;
 
-  final int mostScalings;
+  final int maxScalings;
 
   private final Supplier<String> text;
   private final Map<Term, Term> folds = new HashMap<>(2);
   private @Nullable Term scaled;
 
-  private Term(int fewestScalings, int mostScalings, Supplier<String> text) {
+  private Term(int fewestScalings, int maxScalings, Supplier<String> text) {
     this.fewestScalings = fewestScalings;
-    this.mostScalings = mostScalings;
+    this.maxScalings = maxScalings;
     this.text = text;
   }
 
@@ -47,7 +47,7 @@ final class Term {
     Term term =
         new Term(
             Math.min(fewestScalings, right.fewestScalings),
-            Math.max(mostScalings, right.mostScalings),
+            Math.max(maxScalings, right.maxScalings),
             () -> "(" + this + " + " + right + ")");
     term.repeated.or(ranks);
     term.repeated.and(right.ranks);
@@ -58,7 +58,7 @@ final class Term {
 
   Term scaled() {
     if (scaled == null) {
-      scaled = new Term(fewestScalings + 1, mostScalings + 1, () -> this + "/p");
+      scaled = new Term(fewestScalings + 1, maxScalings + 1, () -> this + "/p");
       scaled.include(this);
     }
     return scaled;

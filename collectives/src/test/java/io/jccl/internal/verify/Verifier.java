@@ -122,7 +122,7 @@ public final class Verifier {
       lost.flip(0, schedule.ranks());
       throw new Violation("block %d on rank %d lacks the input of ranks %s", block, rank, lost);
     }
-    if (term.fewestScalings != scalings || term.mostScalings != scalings) {
+    if (term.fewestScalings != scalings || term.maxScalings != scalings) {
       throw new Violation("block %d on rank %d is scaled wrongly: %s", block, rank, term);
     }
     Term elsewhere = results.putIfAbsent(block, term);

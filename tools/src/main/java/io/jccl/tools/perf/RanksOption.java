@@ -18,10 +18,10 @@ public final class RanksOption {
   private int count;
 
   public Layout layout(CommandSpec spec) {
-    if (layout == null && (count < 1 || count > Layout.MOST_RANKS)) {
+    if (layout == null && (count < 1 || count > Layout.MAX_RANKS)) {
       throw new ParameterException(
           spec.commandLine(),
-          "--ranks must be from 1 to %s, not %s".formatted(Layout.MOST_RANKS, count));
+          "--ranks must be from 1 to %s, not %s".formatted(Layout.MAX_RANKS, count));
     }
     try {
       return Layout.parse(layout == null ? String.valueOf(count) : layout);

@@ -48,7 +48,7 @@ final class RankTrace {
   RankTrace(int rank, String process, Fields fields) {
     this.rank = rank;
     this.process = process;
-    size = fields.integer("size", rank + 1, Layout.MOST_RANKS);
+    size = fields.integer("size", rank + 1, Layout.MAX_RANKS);
     server = fields.integer("server", 0, size - 1);
     superpod = fields.integer("superpod", 0, size - 1);
     parent = fields.find("parent");

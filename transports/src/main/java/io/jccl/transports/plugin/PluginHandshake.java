@@ -1,7 +1,7 @@
 package io.jccl.transports.plugin;
 
 import static io.jccl.presets.NetPlugin.HANDLE_BYTES;
-import static io.jccl.presets.NetPlugin.MOST_REQUESTS;
+import static io.jccl.presets.NetPlugin.MAX_REQUESTS;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.jccl.presets.HostKernels;
@@ -94,7 +94,7 @@ final class PluginHandshake {
       }
       slotBytes = Math.min(slotBytes, theirSlotBytes);
       handleBytes.put(HANDLE_BYTES, rest);
-      long memory = allocate(2L * MOST_REQUESTS * slotBytes);
+      long memory = allocate(2L * MAX_REQUESTS * slotBytes);
       connect(handles + HANDLE_BYTES, listenComm);
       return link(memory, slotBytes);
     } finally {
@@ -123,7 +123,7 @@ final class PluginHandshake {
   private int slotBytes() {
     boolean shares = pairing.carriesMessages() && pairing.context().isOn("MCCL_NET_SHARED_BUFFERS");
     int most = shares ? MOST_SHARED_SLOT_BYTES : MOST_SLOT_BYTES;
-    return Math.min(most, pairing.bufferBytes() / MOST_REQUESTS) & -64;
+    return Math.min(most, pairing.bufferBytes() / MAX_REQUESTS) & -64;
   }
 
   /** Calls connect and accept by turns, since either may need the peer to have called the other. */
@@ -153,7 +153,7 @@ final class PluginHandshake {
     PluginSender sender = new PluginSender(register(sendComm, memory, slotBytes));
     PluginReceiver receiver =
         new PluginReceiver(
-            register(receiveComm, memory + (long) MOST_REQUESTS * slotBytes, slotBytes));
+            register(receiveComm, memory + (long) MAX_REQUESTS * slotBytes, slotBytes));
     pairing
         .context()
         .info(
@@ -163,7 +163,7 @@ final class PluginHandshake {
   }
 
   private RequestSlots register(long comm, long address, int slotBytes) throws IOException {
-    int bytes = MOST_REQUESTS * slotBytes;
+    int bytes = MAX_REQUESTS * slotBytes;
     long key =
         table.check(
             NetPlugin.registerMemory(table.address, comm, address, bytes, NetPlugin.HOST), "regMr");

@@ -1,6 +1,6 @@
 package io.jccl.transports.plugin;
 
-import static io.jccl.presets.NetPlugin.MOST_REQUESTS;
+import static io.jccl.presets.NetPlugin.MAX_REQUESTS;
 
 import io.jccl.presets.NetPlugin;
 import java.io.IOException;
@@ -50,7 +50,7 @@ final class PluginReceiver {
 
   private void postReceives() throws IOException {
     try {
-      while (posted - arrived < MOST_REQUESTS && slots.postReceive(posted)) {
+      while (posted - arrived < MAX_REQUESTS && slots.postReceive(posted)) {
         posted++;
       }
     } catch (IOException e) {

@@ -1,6 +1,6 @@
 package io.jccl.transports.plugin;
 
-import static io.jccl.presets.NetPlugin.MOST_REQUESTS;
+import static io.jccl.presets.NetPlugin.MAX_REQUESTS;
 
 import io.jccl.presets.NetPlugin;
 import io.jccl.spi.Span;
@@ -13,7 +13,7 @@ import java.io.IOException;
  */
 final class PluginSender {
   private final RequestSlots slots;
-  private final int[] sizes = new int[MOST_REQUESTS];
+  private final int[] sizes = new int[MAX_REQUESTS];
   private int filled;
 
   // These count messages, and finished <= posted <= queued.
@@ -45,7 +45,7 @@ final class PluginSender {
     if (finished < queued) {
       advance();
     }
-    if (queued - finished == MOST_REQUESTS) {
+    if (queued - finished == MAX_REQUESTS) {
       return 0;
     }
     long length = Math.min(source.bytes(), (slots.slotBytes - filled) & -Long.BYTES);

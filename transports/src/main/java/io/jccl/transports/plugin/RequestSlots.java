@@ -1,6 +1,6 @@
 package io.jccl.transports.plugin;
 
-import static io.jccl.presets.NetPlugin.MOST_REQUESTS;
+import static io.jccl.presets.NetPlugin.MAX_REQUESTS;
 
 import io.jccl.presets.NetPlugin;
 import java.io.IOException;
@@ -15,7 +15,7 @@ final class RequestSlots {
   private final long comm;
   private final long key;
   private final long address;
-  private final long[] requests = new long[MOST_REQUESTS];
+  private final long[] requests = new long[MAX_REQUESTS];
 
   RequestSlots(FunctionTable table, long comm, long key, long address, int slotBytes) {
     this.table = table;
@@ -26,7 +26,7 @@ final class RequestSlots {
   }
 
   static int indexOf(long message) {
-    return (int) (message % MOST_REQUESTS);
+    return (int) (message % MAX_REQUESTS);
   }
 
   long addressOf(long message) {
