@@ -20,13 +20,13 @@ struct TypeKernels {
   // Indexed by NCCL's operation codes: sum, product, max, min.
   void (*reduce[4])(char* target, const char* a, const char* b, int64_t count);
   int64_t elementBytes;
-  // Only float32 and float64 have this.
+  // This does one step of a mean of float32 or float64. It is null for the other types.
   void (*foldPartialSums)(char* target, const char* a, const char* b, int64_t count, int input,
                           int divisor) = nullptr;
-  // All other types have these.
+  // The other types take a mean by adding to wider totals, and then dividing those.
   void (*accumulate)(char* totals, const char* source, int64_t count, bool first) = nullptr;
   void (*divideTotals)(char* target, const char* totals, int64_t count, int operands) = nullptr;
-  // Only the 16-bit floats have these.
+  // These convert float32 values to a 16-bit float and back. They are null for other types.
   void (*compress)(char* wire, char* values, const char* residual, int64_t count, float scale,
                    float limit) = nullptr;
   void (*expand)(const char* wire, char* values, char* residual, int64_t count,

@@ -13,16 +13,7 @@ import java.util.stream.IntStream;
  * Checks a call's arguments on this rank alone, before anything is sent. A bad argument is logged
  * and thrown as an {@link IllegalArgumentException}, which leaves the communicator usable.
  */
-final class Arguments {
-  private final int rank;
-  private final int size;
-  private final Log log;
-
-  Arguments(int rank, int size, Log log) {
-    this.rank = rank;
-    this.size = size;
-    this.log = log;
-  }
+record Arguments(int rank, int size, Log log) {
 
   IllegalArgumentException refusal(String message) {
     return log.refusal(new IllegalArgumentException(message));

@@ -59,15 +59,19 @@ public final class Communicator implements AutoCloseable {
   }
 
   private Communicator(
-      int rank, int size, Session session, Map<String, String> options, Launcher launcher) {
-    this.rank = rank;
-    this.size = size;
+      Session session,
+      Map<String, String> options,
+      Launcher launcher,
+      @Nullable Communicator parent) {
+    this.rank = session.membership().rank();
+    this.size = session.membership().roster().size();
     this.session = session;
     this.dispatcher = session.dispatcher();
     this.trace = dispatcher.trace();
     this.options = Map.copyOf(options);
     this.launcher = launcher;
-    this.arguments = new Arguments(rank, size, session.log());
+    this.arguments = new Arguments(rank, size, session.membership().log());
+    session.closeOnceUnreachable(this, parent);
   }
 
   /** Joins with the settings of the environment and the conf files. */
@@ -100,17 +104,13 @@ public final class Communicator implements AutoCloseable {
     Arguments arguments = new Arguments(rank, size, log);
     arguments.checkSize();
     arguments.checkRank("rank", rank);
-    Session session;
     try {
-      session = Session.join(uniqueId, rank, size, settings, launcher, null);
+      Session session = Session.join(uniqueId, rank, size, settings, launcher, null);
+      return new Communicator(session, options, launcher, null);
     } catch (RuntimeException e) {
       log.print(DebugLevel.WARN, "joining failed: " + e.getMessage());
       throw e;
     }
-    session.dispatcher().trace().join(session.id(), null, session.layout(), settings);
-    Communicator comm = new Communicator(rank, size, session, options, launcher);
-    session.closeOnceUnreachable(comm, null);
-    return comm;
   }
 
   /**
@@ -535,17 +535,10 @@ public final class Communicator implements AutoCloseable {
     merged.putAll(options);
     Settings settings = Settings.resolve(merged, launcher);
     int[] colorAndKey = {color, key};
-    Split.Child child =
-        trace.<Split.@Nullable Child>split(
+    Session child =
+        trace.<@Nullable Session>split(
             color, key, () -> Split.run(this, session, splits++, colorAndKey, settings, launcher));
-    if (child == null) {
-      return null;
-    }
-    Session joined = child.session();
-    joined.dispatcher().trace().join(joined.id(), session.id(), joined.layout(), settings);
-    Communicator comm = new Communicator(child.rank(), child.size(), joined, merged, launcher);
-    joined.closeOnceUnreachable(comm, this);
-    return comm;
+    return child == null ? null : new Communicator(child, merged, launcher, this);
   }
 
   /**

@@ -1,8 +1,5 @@
 package io.jccl;
 
-import io.jccl.internal.gpu.GpuSession;
-import io.jccl.internal.memory.OwnedMemory;
-import io.jccl.internal.session.Dispatcher;
 import io.jccl.internal.session.Session;
 import java.lang.ref.Reference;
 
@@ -14,9 +11,7 @@ import java.lang.ref.Reference;
  * stream is a {@code cudaStream_t} of this GPU's primary context; 0 is the default stream.
  */
 public final class Gpu {
-  private final GpuSession gpu;
-  private final Dispatcher dispatcher;
-  private final OwnedMemory.Scope scope;
+  private final Session session;
 
   /**
    * Keeps the communicator reachable while its GPU is in use, since an unreachable one gets closed.
@@ -25,19 +20,17 @@ public final class Gpu {
 
   Gpu(Communicator communicator, Session session) {
     this.communicator = communicator;
-    this.gpu = session.gpu();
-    this.dispatcher = session.dispatcher();
-    this.scope = session.bufferScope();
+    this.session = session;
   }
 
   /** The GPU's number in this process, as {@code cudaSetDevice} takes it. */
   public int index() {
-    return gpu.accelerator().index();
+    return session.gpu().accelerator().index();
   }
 
   /** The name of the card. */
   public String name() {
-    return gpu.accelerator().card().name();
+    return session.gpu().accelerator().card().name();
   }
 
   /**
@@ -48,7 +41,7 @@ public final class Gpu {
    */
   public Buffer allocate(ElementType type, long count) {
     try {
-      return Buffer.allocate(type, count, gpu::allocate, scope);
+      return Buffer.allocate(type, count, session.gpu()::allocate, session.bufferScope());
     } finally {
       Reference.reachabilityFence(communicator);
     }
@@ -63,7 +56,7 @@ public final class Gpu {
       throw new IllegalArgumentException(
           "0x%x is not the address of an element of %s".formatted(address, type));
     }
-    return Buffer.onGpu(gpu.accelerator(), address, type, Buffer.checkCount(type, count));
+    return Buffer.onGpu(session.gpu().accelerator(), address, type, Buffer.checkCount(type, count));
   }
 
   /**
@@ -76,7 +69,7 @@ public final class Gpu {
    */
   public void enqueue(long stream, Runnable calls) {
     try {
-      dispatcher.enqueue(stream, calls);
+      session.dispatcher().enqueue(stream, calls);
     } finally {
       Reference.reachabilityFence(communicator);
     }
@@ -89,7 +82,7 @@ public final class Gpu {
    */
   public void synchronize(long stream) {
     try {
-      dispatcher.synchronize(stream);
+      session.dispatcher().synchronize(stream);
     } finally {
       Reference.reachabilityFence(communicator);
     }

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.jccl.internal.bootstrap.Bootstrap.Rendezvous;
 import io.jccl.internal.failure.Health;
 import io.jccl.internal.log.Descriptors;
+import io.jccl.internal.membership.Membership;
 import io.jccl.internal.session.Session;
 import io.jccl.internal.settings.Settings;
 import io.jccl.spi.Launcher;
@@ -20,7 +21,6 @@ import org.jspecify.annotations.Nullable;
  * parent.
  */
 final class Split {
-  record Child(int rank, int size, Session session) {}
 
   private Split() {}
 
@@ -29,7 +29,7 @@ final class Split {
    *
    * @param number counts the parent's splits, so that each child has a secret of its own
    */
-  static @Nullable Child run(
+  static @Nullable Session run(
       Communicator comm,
       Session session,
       long number,
@@ -48,23 +48,23 @@ final class Split {
     int rank = members.indexOf(comm.rank());
     String label = number + "/" + color;
     boolean takesPart = color != Communicator.NO_COLOR;
+    Membership parent = session.membership();
     try (Rendezvous rendezvous =
         takesPart && rank == 0
-            ? session.controlPlane().openChildRendezvous(label, settings)
+            ? parent.controlPlane().openChildRendezvous(label, settings)
             : null) {
       List<String> addresses = gatherTexts(comm, rendezvous == null ? "" : rendezvous.address());
       if (!takesPart) {
         return null;
       }
-      String id = session.controlPlane().childId(label, addresses.get(members.get(0)));
-      int size = members.size();
-      return new Child(rank, size, Session.join(id, rank, size, settings, launcher, session));
+      String id = parent.controlPlane().childId(label, addresses.get(members.get(0)));
+      return Session.join(id, rank, members.size(), settings, launcher, session);
     } catch (IllegalArgumentException e) {
       // An IllegalArgumentException promises that the parent is still usable, and by now it is not.
       comm.abort(e);
       throw new JcclException(String.valueOf(e.getMessage()), e);
     } catch (RuntimeException | Error e) {
-      failParent(comm, session.health(), e);
+      failParent(comm, parent.health(), e);
       throw e;
     }
   }

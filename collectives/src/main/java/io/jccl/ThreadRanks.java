@@ -2,7 +2,6 @@ package io.jccl;
 
 import io.jccl.internal.launch.Driver;
 import io.jccl.internal.launch.ThreadCluster;
-import io.jccl.internal.settings.Setting;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.spi.Launcher;
@@ -103,16 +102,12 @@ public final class ThreadRanks<T> {
   /** Loopback beats the environment, whose interfaces may be those of a cluster. */
   private Map<String, String> optionsWithDefaults() {
     Map<String, String> all = new HashMap<>(options);
-    if (isUnset(SettingsTable.SOCKET_IFNAME, Settings.of(options, Launcher.NONE))) {
+    if (!Settings.of(options, Launcher.NONE).isGiven(SettingsTable.SOCKET_IFNAME)) {
       all.put(SettingsTable.SOCKET_IFNAME.name(), "=lo");
     }
-    if (isUnset(SettingsTable.EXEC_TIMEOUT, Settings.resolve(options, Launcher.NONE))) {
+    if (!Settings.resolve(options, Launcher.NONE).isGiven(SettingsTable.EXEC_TIMEOUT)) {
       all.put(SettingsTable.EXEC_TIMEOUT.name(), "60");
     }
     return all;
-  }
-
-  private static boolean isUnset(Setting<?> setting, Settings settings) {
-    return settings.origin(setting).equals(Settings.DEFAULT_ORIGIN);
   }
 }

@@ -1,6 +1,7 @@
 package io.jccl.spi;
 
 import io.jccl.presets.HostKernels;
+import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -10,6 +11,14 @@ import org.jspecify.annotations.Nullable;
 public final class Span {
   // The kinds of array are numbered as in the native code: byte, short, int, long, float, double.
   private static final int[] WIDTH_SHIFT_BY_KIND = {0, 1, 2, 3, 2, 3};
+
+  private static final int STAGING_BYTES = 16 * 1024;
+
+  /**
+   * Bytes pass through this native memory when they are copied between arrays of different types.
+   */
+  private static final ThreadLocal<ByteBuffer> STAGING =
+      ThreadLocal.withInitial(() -> ByteBuffer.allocateDirect(STAGING_BYTES));
 
   private @Nullable Object array;
   private int arrayKind;
@@ -98,11 +107,11 @@ public final class Span {
   }
 
   private void copyToOtherKindOfArray(Span target, long count) {
-    long staging = ArrayCopyBuffer.address();
+    long staging = HostKernels.addressOf(STAGING.get());
     long sourceStart = position;
     long targetStart = target.position;
-    for (long done = 0; done < count; done += ArrayCopyBuffer.BYTES) {
-      long part = Math.min(ArrayCopyBuffer.BYTES, count - done);
+    for (long done = 0; done < count; done += STAGING_BYTES) {
+      long part = Math.min(STAGING_BYTES, count - done);
       position = sourceStart + done;
       target.position = targetStart + done;
       copyTo(staging, part);

@@ -13,14 +13,7 @@ import org.jspecify.annotations.Nullable;
  * The outcome of loading one preset's library. A failure is kept and not thrown from a static
  * initialiser, where only the first caller would learn the reason.
  */
-final class NativeLibrary {
-  private final Class<?> preset;
-  private final @Nullable Throwable failure;
-
-  private NativeLibrary(Class<?> preset, @Nullable Throwable failure) {
-    this.preset = preset;
-    this.failure = failure;
-  }
+record NativeLibrary(Class<?> preset, @Nullable Throwable failure) {
 
   static NativeLibrary load(Class<?> preset) {
     try {

@@ -32,7 +32,7 @@ public final class CollNet implements Algorithm {
     this.lanes = lanes;
   }
 
-  /** The form for small messages has one lane. */
+  /** Returns the ways to run CollNet: with all lanes and, for small messages, with only one. */
   static List<NamedAlgorithm.Form> forms(List<Integer> serverSizes) {
     int lanes = lanes(serverSizes);
     NamedAlgorithm.Form main = new NamedAlgorithm.Form(new CollNet(serverSizes, lanes), "");

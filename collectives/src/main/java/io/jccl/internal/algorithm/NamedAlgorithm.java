@@ -41,19 +41,20 @@ public enum NamedAlgorithm {
   private final Function<List<Integer>, List<Form>> forms;
 
   NamedAlgorithm(String title, String support, Algorithm algorithm) {
-    this(title, support, false, teams -> List.of(new Form(algorithm, "")));
+    this(title, support, false, groupSizes -> List.of(new Form(algorithm, "")));
   }
 
   /**
    * Declares an algorithm with a second form for small messages, which does not divide the data.
    */
   NamedAlgorithm(String title, String support, Algorithm main, String variant, Algorithm small) {
-    this(title, support, false, teams -> List.of(new Form(main, ""), new Form(small, variant)));
+    this(
+        title, support, false, groupSizes -> List.of(new Form(main, ""), new Form(small, variant)));
   }
 
   /** Declares an algorithm that spans two levels, and is built for the sizes of their groups. */
-  NamedAlgorithm(String title, String support, Function<List<Integer>, Algorithm> forTeams) {
-    this(title, support, true, teams -> List.of(new Form(forTeams.apply(teams), "")));
+  NamedAlgorithm(String title, String support, Function<List<Integer>, Algorithm> forSizes) {
+    this(title, support, true, groupSizes -> List.of(new Form(forSizes.apply(groupSizes), "")));
   }
 
   NamedAlgorithm(
@@ -110,10 +111,10 @@ public enum NamedAlgorithm {
   /**
    * The forms that serve an operator, the main one first.
    *
-   * @param teams the sizes of the servers or superpods, for an algorithm that spans two levels
+   * @param groupSizes the sizes of the servers or superpods, for an algorithm that spans two levels
    */
-  public List<Form> forms(Operator operator, List<Integer> teams) {
-    List<Form> all = forms.apply(teams);
+  public List<Form> forms(Operator operator, List<Integer> groupSizes) {
+    List<Form> all = forms.apply(groupSizes);
     return operator.hasOneShare() ? all : all.subList(0, 1);
   }
 

@@ -53,7 +53,10 @@ public interface ControlPlane extends AutoCloseable {
   /** Whether a peer has closed in good order, and all that it sent has been delivered. */
   boolean hasLeft(int peer);
 
-  /** Sends the peers a goodbye, so that they do not take the end of the connections for a crash. */
+  /**
+   * Tells the peers that this rank is closing, so that they do not take the end of the connections
+   * for a crash.
+   */
   @Override
   void close();
 }

@@ -26,17 +26,18 @@ import java.util.function.LongSupplier;
  * has one rank of each server, which is that server's <em>head</em>. All heads must make the same
  * requests, so a message is cut at every {@code slotBytes}, however its bytes come in.
  *
- * <p>No header crosses such a network, so the heads <em>vote</em> on the call's signature: each
- * message begins with a sum of the signature's bits, as floats. The heads agree if each sum is 0 or
- * the number of heads. The data follows without waiting, but no result is given out before the vote
- * is counted.
+ * <p>No header crosses such a network, so the heads <em>vote</em> on the call's {@link Signature},
+ * which says what call a rank is in: each message begins with a sum of the signature's bits, as
+ * floats. The heads agree if each sum is 0 or the number of heads. The data follows without
+ * waiting, but no result is given out before the vote is counted.
  */
 public final class CollNetLink implements GroupLink {
   private static final int VOTE_BITS = 2 * Long.SIZE;
   public static final int MIN_SLOT_BYTES = VOTE_BITS * Float.BYTES;
 
   /**
-   * After a failed vote the link waits this long, so that the engine's inquiries can name the ranks
+   * After a failed vote the link waits this long before it fails. Meanwhile the waiting ranks
+   * compare their calls over the control connections, which gives an error that names the ranks
    * that differ.
    */
   private static final long INQUIRY_NANOS = 2_000_000_000;

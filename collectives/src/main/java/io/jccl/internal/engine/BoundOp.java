@@ -7,8 +7,9 @@ import io.jccl.internal.schedule.Schedule;
 import org.apache.commons.lang3.math.Fraction;
 
 /**
- * An op of a schedule, <em>bound</em> to a call: it has the size and the offsets that its block has
- * in that call. A block is an exact fraction of a share, so these depend on the call's counts.
+ * An {@link Op} of a schedule, <em>bound</em> to a call: it has the size and the offsets that its
+ * block has in that call. A block is an exact fraction of a share, so these depend on the call's
+ * counts.
  */
 public class BoundOp {
   public final Op op;

@@ -21,41 +21,24 @@ public final class CallBatch {
     return followUp;
   }
 
-  public CollectiveCall spareCall() {
-    return calls.spare();
-  }
-
-  /** Returns a new spare, which is added and so runs before the call that is being filled in. */
-  public CollectiveCall callBeforeSpare() {
-    return calls.insertSpare();
-  }
-
   public void addCall(Plan plan) {
     calls.spare().plan = plan;
     calls.add();
   }
 
-  public PointToPointCall spareMessage() {
-    return messages.spare();
-  }
-
-  public void addMessage() {
-    messages.add();
-  }
-
-  /** Throws unless each send to the rank itself has its receive here. */
-  public void checkMessagesToSelf(int rank) {
+  /** Returns why the batch cannot run, or null if each send to the rank itself has its receive. */
+  public @Nullable String obstacleAmongMessagesToSelf(int rank) {
     int send = nextToSelf(rank, true, 0);
     int receive = nextToSelf(rank, false, 0);
     while (send >= 0 || receive >= 0) {
       if (send < 0 || receive < 0 || !messages.get(send).matches(messages.get(receive))) {
-        throw new IllegalArgumentException(
-            messages.get(send < 0 ? receive : send).describe()
-                + ", this rank itself, has no match of that type and count in the same group");
+        return messages.get(send < 0 ? receive : send).describe()
+            + ", this rank itself, has no match of that type and count in the same group";
       }
       send = nextToSelf(rank, true, send + 1);
       receive = nextToSelf(rank, false, receive + 1);
     }
+    return null;
   }
 
   void pairMessagesToSelf(int rank) {

@@ -6,8 +6,8 @@ import io.jccl.internal.failure.Signature;
 import io.jccl.spi.Span;
 
 /**
- * What all tasks of one {@link Plan} share: the buffers, the type and the signature of the call
- * that is running, and the plan's own sizes.
+ * What all tasks of one {@link Plan} share: the buffers, the type and the {@link Signature} of the
+ * call that is running, and the plan's own sizes.
  */
 final class CallContext {
   final Workspace workspace;

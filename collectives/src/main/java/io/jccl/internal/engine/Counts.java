@@ -140,7 +140,10 @@ public final class Counts {
     };
   }
 
-  /** Returns what the signature holds: the even count, or a checksum of the common counts. */
+  /**
+   * Returns the count that ranks compare to detect mismatched calls: the even count, or a checksum
+   * of the common counts.
+   */
   long digest(Operator operator) {
     long[] common = common(operator);
     if (common == null) {

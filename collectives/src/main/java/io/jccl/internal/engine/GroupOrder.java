@@ -37,7 +37,7 @@ public final class GroupOrder {
 
   /** Returns why the spare call cannot be added, or null. Changes nothing. */
   public @Nullable String obstacleToCall(CallBatch batch) {
-    CollectiveCall call = batch.spareCall();
+    CollectiveCall call = batch.calls.spare();
     for (int i = 0; i < batch.messages.size(); i++) {
       PointToPointCall earlier = batch.messages.get(i);
       if (!earlier.sends() && call.touches(earlier.visibleRegion())) {
@@ -49,7 +49,7 @@ public final class GroupOrder {
 
   /** Returns why the spare message cannot be added, or null. Changes nothing. */
   public @Nullable String obstacleToMessage(CallBatch batch) {
-    PointToPointCall message = batch.spareMessage();
+    PointToPointCall message = batch.messages.spare();
     for (int i = 0; message.sends() && i < batch.messages.size(); i++) {
       PointToPointCall earlier = batch.messages.get(i);
       if (!earlier.sends() && message.region().overlaps(earlier.visibleRegion())) {
@@ -68,7 +68,7 @@ public final class GroupOrder {
 
   /** Takes snapshots for the sends whose memory the spare call will write with this plan. */
   public void prepareCall(CallBatch batch, Plan plan) {
-    CollectiveCall call = batch.spareCall();
+    CollectiveCall call = batch.calls.spare();
     call.plan = plan;
     for (int i = 0; i < batch.messages.size(); i++) {
       PointToPointCall earlier = batch.messages.get(i);
@@ -80,7 +80,7 @@ public final class GroupOrder {
 
   /** Delays the spare send, or stages the spare receive, if earlier calls use its memory. */
   public void prepareMessage(CallBatch batch) {
-    PointToPointCall message = batch.spareMessage();
+    PointToPointCall message = batch.messages.spare();
     if (!message.sends()) {
       if (batch.conflictsWith(message.region(), true)) {
         receiveLate(batch, message);

@@ -25,7 +25,7 @@ public final class HostEngine {
   /** Shorter waits are not worth charging to a peer. */
   private static final long MIN_TIMED_WAIT_NANOS = TimeUnit.MICROSECONDS.toNanos(50);
 
-  /** Is told, once for each wait, that the wait has outlasted the stall warning. */
+  /** A listener that is told, once for each wait, that the wait has outlasted the stall warning. */
   public interface StallListener {
     void onStall(long waitedNanos, String wait);
   }
@@ -121,25 +121,15 @@ public final class HostEngine {
       running.peersOfCall().stream().forEach(peer -> links.inquire(peer, history.inquiry()));
     }
     if (fromNanos <= timeouts.stallNanos() && toNanos > timeouts.stallNanos()) {
-      stallListener.onStall(
-          toNanos,
-          "rank %s is stalled in %s: it has waited %s"
-              .formatted(rank, running.describe(), describeWait(timeouts.stallNanos())));
+      stallListener.onStall(toNanos, timeouts.stalled(rank, running.describe(), awaitedPeers()));
     }
     if (toNanos > timeouts.limitNanos()) {
-      String text =
-          "rank %s timed out in %s: it waited %s. %s sets the limit"
-              .formatted(
-                  rank,
-                  running.describe(),
-                  describeWait(timeouts.limitNanos()),
-                  timeouts.setting());
-      throw Fault.of(Reason.TIMEOUT, text).toException("", null);
+      throw timeouts.timedOut(rank, running.describe(), awaitedPeers()).toException("", null);
     }
   }
 
-  private String describeWait(long nanos) {
-    return Timeouts.seconds(nanos) + " s for " + RankList.of(running.awaitedPeers());
+  private String awaitedPeers() {
+    return RankList.of(running.awaitedPeers());
   }
 
   private Fault explain(BrokenLinkException broken) {

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The tasks that use one direction of a link. In each call their bytes form one message, whose
- * header is sent even if there are no bytes.
+ * header, the call's {@link Signature}, is sent even if there are no bytes.
  */
 abstract class LinkQueue extends TaskQueue {
   final int peer;

@@ -8,8 +8,8 @@ import io.jccl.spi.Span;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An op of a schedule while it runs in one channel. It knows how many bytes of its block are done,
- * and which other tasks it must stay behind, by the rules of {@link
+ * An {@link Op} of a schedule while it runs in one channel. It knows how many bytes of its block
+ * are done, and which other tasks it must stay behind, by the rules of {@link
  * io.jccl.internal.schedule.Dataflow}.
  */
 final class OpTask extends BoundOp {

@@ -18,7 +18,7 @@ public final class ReusingList<T> {
   }
 
   /** Returns the spare, which {@link #add} makes part of the list. */
-  T spare() {
+  public T spare() {
     if (size == items.size()) {
       items.add(factory.get());
     }
@@ -26,7 +26,7 @@ public final class ReusingList<T> {
   }
 
   /** Returns a new spare. The old one is the spare again once the new one has been added. */
-  T insertSpare() {
+  public T insertSpare() {
     return put(size);
   }
 
@@ -42,7 +42,7 @@ public final class ReusingList<T> {
     return items.get(index);
   }
 
-  void add() {
+  public void add() {
     size++;
   }
 

@@ -36,7 +36,8 @@ final class SendQueue extends LinkQueue {
       task.doneBytes += taken;
       moved += taken;
     }
-    // A header waits for its first bytes, to share their packet.
+    // The message's header is not flushed until its first bytes are ready, so that one packet
+    // carries both.
     if (moved > 0 || (!flushed && (started || totalBytes == 0))) {
       started = true;
       flushed = link.flush();

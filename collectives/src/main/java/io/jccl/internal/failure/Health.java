@@ -93,14 +93,6 @@ public final class Health implements CommunicatorListener.Status {
     return Fault.of(reason, rank, Descriptors.withRemedy(fault.text()));
   }
 
-  /**
-   * Records a failure of no particular kind. The message must name the rank, since all will show
-   * it.
-   */
-  public void fail(String message, @Nullable Throwable cause) {
-    fail(Fault.of(Reason.OTHER, message), cause);
-  }
-
   /** Records a failure of the user's own code, which the user therefore knows of. */
   public void abort(Throwable cause) {
     callerKnows = true;
@@ -114,10 +106,6 @@ public final class Health implements CommunicatorListener.Status {
       callerKnows = true;
     }
     return report().orElseThrow();
-  }
-
-  public JcclException failed(String message, @Nullable Throwable cause) {
-    return failed(Fault.of(Reason.OTHER, message), cause);
   }
 
   /**

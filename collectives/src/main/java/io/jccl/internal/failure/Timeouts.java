@@ -1,5 +1,6 @@
 package io.jccl.internal.failure;
 
+import io.jccl.JcclException.Reason;
 import io.jccl.internal.settings.Setting;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
@@ -29,6 +30,19 @@ public record Timeouts(long stallNanos, long limitNanos, String setting) {
 
   private static long nanosOf(Duration time) {
     return time.isZero() ? FOR_EVER : time.toNanos();
+  }
+
+  /** Describes a wait in a call that has outlasted {@link #stallNanos}. */
+  public String stalled(int rank, String call, String awaited) {
+    return "rank %s is stalled in %s: it has waited %s s for %s"
+        .formatted(rank, call, seconds(stallNanos), awaited);
+  }
+
+  /** Returns the fault for a wait in a call that has outlasted {@link #limitNanos}. */
+  public Fault timedOut(int rank, String call, String awaited) {
+    String text = "rank %s timed out in %s: it waited %s s for %s. %s sets the limit";
+    return Fault.of(
+        Reason.TIMEOUT, text.formatted(rank, call, seconds(limitNanos), awaited, setting));
   }
 
   /** Returns the time in seconds, such as {@code 60} or {@code 0.25}. */

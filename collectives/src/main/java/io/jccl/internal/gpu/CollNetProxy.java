@@ -72,8 +72,8 @@ final class CollNetProxy implements ProxyTask {
   }
 
   /**
-   * Posts the next reduced chunk to the kernel. Even an empty message gets one post, for its
-   * signature.
+   * Posts the next reduced chunk to the kernel. Even an empty message gets one post, since the
+   * kernel checks which call each post belongs to.
    */
   private boolean receive() {
     awaitsVote = awaitsVote && !link.receiveHeader(ofResult);
@@ -90,17 +90,4 @@ final class CollNetProxy implements ProxyTask {
     owesPost = unreceivedBytes > 0;
     return true;
   }
-
-  @Override
-  public boolean carriesData() {
-    return true;
-  }
-
-  @Override
-  public boolean isDrained() {
-    return true;
-  }
-
-  @Override
-  public void stop() {}
 }

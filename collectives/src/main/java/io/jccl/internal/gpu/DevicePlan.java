@@ -7,8 +7,8 @@ import io.jccl.internal.schedule.Schedule;
 import java.util.Arrays;
 
 /**
- * A schedule's ops and queues in the form that a {@link DeviceProgram} is written from. It has no
- * channels, because the kernel itself divides each block among them.
+ * A schedule's instructions (ops) and their queues in the form that a {@link DeviceProgram} is
+ * written from. It has no channels, because the kernel itself divides each block among them.
  */
 final class DevicePlan {
   final Dataflow dataflow;

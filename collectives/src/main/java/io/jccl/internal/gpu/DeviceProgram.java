@@ -40,13 +40,13 @@ final class DeviceProgram {
   private static final int SCRATCH = 1;
   private static final int WIRE = 2;
 
-  // These count the words of the structs in program.h. OWN words start as 0 and belong to the
-  // kernel, and END words describe the connection.
-  private static final int PROGRAM_OWN_WORDS = 9;
+  // These count the words of the structs in program.h. STATE words are the kernel's working state,
+  // and start as 0. CONNECTION words hold the addresses and sizes of a queue's connection.
+  private static final int PROGRAM_STATE_WORDS = 9;
   private static final int PART_WORDS = 10;
   private static final int QUEUE_WORDS = 29;
-  private static final int QUEUE_END_WORDS = 7;
-  private static final int QUEUE_OWN_WORDS = 16;
+  private static final int QUEUE_CONNECTION_WORDS = 7;
+  private static final int QUEUE_STATE_WORDS = 16;
   private static final int TASK_WORDS = 13;
   private static final int OPERAND_WORDS = 3;
 
@@ -69,7 +69,9 @@ final class DeviceProgram {
   private final long[] signature = Signature.blank();
   private final List<Allocation> allocations = new ArrayList<>();
 
-  /** For each peer and direction, the part of the latest send or receive. */
+  /**
+   * For each peer and direction, the index of the latest send's or receive's part in the program.
+   */
   private final int[] lastMessages;
 
   private int blocks;
@@ -116,19 +118,19 @@ final class DeviceProgram {
     blocks = 1;
     scratchBytes = 0;
     staysOnDevice = true;
-    int followed = batch.calls.size() - 1;
+    int awaitedCalls = batch.calls.size() - 1;
     for (int i = 0; i < batch.messages.size(); i++) {
-      followed = Math.max(followed, batch.messages.get(i).callsBefore);
+      awaitedCalls = Math.max(awaitedCalls, batch.messages.get(i).callsBefore);
     }
     for (int turn = 0; turn < batch.calls.size(); turn++) {
-      addCall(batch.calls.get(turn), turn, turn < followed);
+      addCall(batch.calls.get(turn), turn, turn < awaitedCalls);
     }
     if (batch.messages.size() > 0) {
       addMessages(batch);
     }
     header.add(ranks).add(parts.size() / PART_WORDS);
     header.add(queues.size() / QUEUE_WORDS).add(nextTask()).add(operands.size() / OPERAND_WORDS);
-    header.addZeros(PROGRAM_OWN_WORDS);
+    header.addZeros(PROGRAM_STATE_WORDS);
   }
 
   private void addCall(CollectiveCall call, int turn, boolean isFollowed) {
@@ -152,7 +154,8 @@ final class DeviceProgram {
       task.bind(call, 0, 1);
       longestBytes = Math.max(longestBytes, task.bytes);
     }
-    // A scratch slot has extra room for a channel's uneven part, and to keep the data's alignment.
+    // A scratch slot has extra room, since the channels do not divide the data evenly, and to keep
+    // the data's alignment.
     long slotBytes = Math.min(2 * partPieceBytes, (longestBytes / partChannels + 256) & -128);
     slotBytes += 128;
     scratchBytes = Math.max(scratchBytes, plan.scratchSlots * slotBytes);
@@ -186,8 +189,8 @@ final class DeviceProgram {
   private int addPart(ElementType type, @Nullable ReduceOp op, long bytes) {
     int part = parts.size() / PART_WORDS;
     partBytes = bytes;
-    // All ranks must give CollNet the same requests in one order, so it gets one channel. It gets
-    // the host's piece too, which its requests divide evenly.
+    // All ranks must give CollNet the same requests in one order, so it gets one channel. A pass
+    // then covers as many bytes as on the host, since that is a whole number of CollNet's requests.
     partChannels = partUsesCollNet ? 1 : layout.channelsFor(bytes);
     partPieceBytes = partUsesCollNet ? Dataflow.pieceBytes(ranks) : layout.pieceBytes;
     blocks = Math.max(blocks, partChannels);
@@ -209,12 +212,12 @@ final class DeviceProgram {
     queues.add(part).add(role).add(end == null ? rank : end.peer());
     queues.add(lists.size()).add(taskCount).add(bytes);
     if (end == null) {
-      queues.addZeros(QUEUE_END_WORDS);
+      queues.addZeros(QUEUE_CONNECTION_WORDS);
     } else {
       end.describe(role == SEND, partBytes, queues);
       staysOnDevice &= end.staysOnDevice();
     }
-    queues.addZeros(QUEUE_OWN_WORDS);
+    queues.addZeros(QUEUE_STATE_WORDS);
   }
 
   private GpuConnection endTo(int peer, int lane) {
@@ -250,6 +253,9 @@ final class DeviceProgram {
     }
   }
 
+  /**
+   * Returns what turns a source's address into the peer's address of it, or {@code NO_ZERO_COPY}.
+   */
   private long zeroCopyShift(GpuConnection end, @Nullable Region region, long bytes) {
     return bytes < MIN_ZERO_COPY_BYTES
         ? IpcMappings.NO_ZERO_COPY

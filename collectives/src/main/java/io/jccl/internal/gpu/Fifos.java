@@ -11,9 +11,9 @@ import io.jccl.spi.Span;
  * the slot, so the words may arrive in any order.
  */
 final class Fifos {
-  // These index the words of a Post of post.cuh. TOPS holds the format, and the top bytes of the
-  // first two words, which their stamps displace.
-  private static final int TOPS = 3;
+  // These index the words of struct Post in post.cuh. Words 0 to 2 are the call's signature. The
+  // stamps overwrite the top bytes of words 0 and 1, so word 3 carries those, and the protocol.
+  private static final int TOP_BYTES = 3;
   private static final int START = 4;
   private static final int BYTES = 5;
 
@@ -70,8 +70,8 @@ final class Fifos {
       }
       post[i] = word & PAYLOAD;
     }
-    signature[0] = post[0] | (post[TOPS] & 0xff) << STAMP_SHIFT;
-    signature[1] = post[1] | (post[TOPS] >> 8 & 0xff) << STAMP_SHIFT;
+    signature[0] = post[0] | (post[TOP_BYTES] & 0xff) << STAMP_SHIFT;
+    signature[1] = post[1] | (post[TOP_BYTES] >> 8 & 0xff) << STAMP_SHIFT;
     signature[2] = post[2];
     chunk.pointAt(nextSlot(channel) + post[START], post[BYTES]);
     posts[channel]++;
@@ -80,8 +80,8 @@ final class Fifos {
 
   /** Tells a kernel of a chunk in the next slot, in the Simple format. */
   void put(int channel, long[] signature, long start, long bytes) {
-    System.arraycopy(signature, 0, post, 0, TOPS);
-    post[TOPS] = signature[0] >>> STAMP_SHIFT | signature[1] >>> STAMP_SHIFT << 8;
+    System.arraycopy(signature, 0, post, 0, TOP_BYTES);
+    post[TOP_BYTES] = signature[0] >>> STAMP_SHIFT | signature[1] >>> STAMP_SHIFT << 8;
     post[START] = start;
     post[BYTES] = bytes;
     for (int i = 0; i < post.length; i++) {

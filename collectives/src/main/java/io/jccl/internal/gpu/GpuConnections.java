@@ -46,7 +46,7 @@ final class GpuConnections {
     linkProtocol = WireTuner.bulkProtocol(settings);
     sharesBuffersInGraphs =
         settings.get(SettingsTable.NET_SHARED_BUFFERS)
-            && !settings.origin(SettingsTable.NET_SHARED_BUFFERS).equals(Settings.DEFAULT_ORIGIN);
+            && settings.isGiven(SettingsTable.NET_SHARED_BUFFERS);
     opened = new AtomicReferenceArray<>(indexOf(layout.size(), 0));
   }
 

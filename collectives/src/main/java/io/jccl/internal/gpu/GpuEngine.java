@@ -150,7 +150,10 @@ public final class GpuEngine {
     return Allocation.of(gpu, isExported ? Memory.SHAREABLE : Memory.PRIVATE, bytes);
   }
 
-  /** Makes a connection of a link. Both ends call this, on the thread that has opened the link. */
+  /**
+   * Connects this rank's kernel to a peer's, over a link that has just opened. Both ends call this,
+   * on the thread that opened the link.
+   */
   public void connect(Pairing pairing, Link link) throws IOException {
     connections.add(pairing, link);
   }
@@ -275,7 +278,8 @@ public final class GpuEngine {
   private void resumeUntilEnded(long stream) {
     launch[RESUMES] = 1;
     backoff.reset();
-    // The ticket shows a few microseconds before the driver knows that the stream is idle.
+    // The kernel reports its ticket a few microseconds before the driver finds the stream idle, so
+    // the ticket is checked first.
     while (!status.hasEnded(tickets)) {
       if (gpu.isIdle(stream)) {
         if (status.hasEnded(tickets) || status.failure() == KernelStatus.Failure.OVERLAP) {

@@ -164,7 +164,8 @@ public final class GpuSession {
     try {
       engine().connect(pairing, link);
     } catch (DeviceException e) {
-      // This is a link's thread, so the failure must not count as seen by the user.
+      // The exception reaches only the thread that opens the link. So the failure is just recorded
+      // here, and a later call throws it to the user.
       membership.health().fail(Fault.aborted(membership.rank(), e.getMessage()), e);
       throw e;
     }
@@ -187,7 +188,14 @@ public final class GpuSession {
   private PlanCache plans() {
     if (plans == null) {
       CostParameters nominal = NominalCosts.of(hostCosts, membership.settings());
-      plans = new PlanCache(membership, forGpus(hostCosts), forGpus(nominal), collNet, workspace);
+      plans =
+          new PlanCache(
+              membership,
+              forGpus(hostCosts),
+              forGpus(nominal),
+              collNet,
+              workspace,
+              /* advises= */ true);
     }
     return plans;
   }
@@ -254,7 +262,7 @@ public final class GpuSession {
     }
     GpuEngine started = engine;
     if (started != null) {
-      Uninterruptibles.joinUninterruptibly(started.stop());
+      Uninterruptibles.join(List.of(started.stop()), Timeouts.FOR_EVER);
     }
   }
 

@@ -19,7 +19,10 @@ final class GraphRegistrations {
     this.gpu = gpu;
   }
 
-  /** Maps the allocation around an address into a peer, once, and returns that mapping's shift. */
+  /**
+   * Maps the allocation around an address into a peer, once, and returns what to add to an address
+   * here to get the peer's.
+   */
   long shiftOf(IpcMappings ofPeer, long address) {
     Key key = new Key(ofPeer, gpu.startOf(address));
     return mappings.computeIfAbsent(key, unseen -> ofPeer.offer(key.start())).shift();

@@ -166,11 +166,6 @@ final class IpcMappings implements ProxyTask {
   }
 
   @Override
-  public boolean isDrained() {
-    return true;
-  }
-
-  @Override
   public void stop() {
     stopped = true;
     exported.keySet().forEach(buffer -> buffer.unwatch(onFree));

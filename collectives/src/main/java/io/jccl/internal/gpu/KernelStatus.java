@@ -3,10 +3,9 @@ package io.jccl.internal.gpu;
 import io.jccl.JcclException;
 import io.jccl.JcclException.Reason;
 import io.jccl.internal.failure.Fault;
-import io.jccl.internal.failure.Timeouts;
 import io.jccl.internal.gpu.driver.DeviceException;
 import io.jccl.internal.memory.Allocation;
-import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The pinned memory through which a rank and its kernels tell each other of progress and failure.
@@ -96,51 +95,42 @@ final class KernelStatus {
    * Fails the communicator if a kernel has failed, and aborts the kernels if the communicator has.
    */
   void exchangeFailures() {
-    if (host.health().failure().isEmpty()) {
-      fault().ifPresent(fault -> host.health().fail(fault, null));
+    Fault fault = host.health().failure().isEmpty() ? fault() : null;
+    if (fault != null) {
+      host.health().fail(fault, null);
     }
     if (host.health().failure().isPresent()) {
       abort();
     }
   }
 
-  private Optional<Fault> fault() {
+  private @Nullable Fault fault() {
     Failure failure = failure();
     int peer = (int) words.get(PEER);
-    String who = "rank " + host.rank();
+    int rank = host.rank();
     return switch (failure) {
-      case NONE, ABORTED -> Optional.empty();
-      case MISMATCH ->
-          Optional.of(host.reporter().mismatch(signatureAt(MINE), peer, signatureAt(THEIRS)));
-      case TIMEOUT -> Optional.of(Fault.of(Reason.TIMEOUT, who + timedOut(peer)));
+      case NONE, ABORTED -> null;
+      case MISMATCH -> host.reporter().mismatch(signatureAt(MINE), peer, signatureAt(THEIRS));
+      case TIMEOUT -> timedOut(peer);
       case REVOKED -> {
         host.health().awaitExplanation(() -> false);
-        yield Optional.of(
-            Fault.of(
-                Reason.ABORTED,
-                peer,
-                "rank %s failed while %s read its buffer".formatted(peer, who)));
+        String text = "rank %s failed while rank %s read its buffer";
+        yield Fault.of(Reason.ABORTED, peer, text.formatted(peer, rank));
       }
-      case OVERLAP ->
-          Optional.of(
-              Fault.of(
-                  Reason.ABORTED,
-                  host.rank(),
-                  who
-                      + " ran two calls at once on its GPU: order each launch of a graph after the"
-                      + " communicator's earlier calls, and before its later ones"));
+      case OVERLAP -> {
+        String text =
+            "rank %s ran two calls at once on its GPU: order each launch of a graph after the"
+                + " communicator's earlier calls, and before its later ones";
+        yield Fault.of(Reason.ABORTED, rank, text.formatted(rank));
+      }
     };
   }
 
-  private String timedOut(int peer) {
-    Timeouts timeouts = host.timeouts();
+  private Fault timedOut(int peer) {
     boolean forPeer = words.get(MINE) != 0;
-    return " timed out in %s: it waited %s s for %s. %s sets the limit"
-        .formatted(
-            forPeer ? host.reporter().describe(signatureAt(MINE)) : "a call",
-            Timeouts.seconds(timeouts.limitNanos()),
-            forPeer ? "rank " + peer : "other kernels to make room on its GPU",
-            timeouts.setting());
+    String call = forPeer ? host.reporter().describe(signatureAt(MINE)) : "a call";
+    String awaited = forPeer ? "rank " + peer : "other kernels to make room on its GPU";
+    return host.timeouts().timedOut(host.rank(), call, awaited);
   }
 
   private long[] signatureAt(int index) {

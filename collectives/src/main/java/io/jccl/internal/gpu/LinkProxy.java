@@ -22,7 +22,7 @@ final class LinkProxy implements ProxyTask {
   private static final int CHANNEL_SHIFT = 54;
   private static final long PAYLOAD_BITS = (1L << CHANNEL_SHIFT) - 1;
 
-  /** A frame of this kind gives the signature of the channel's chunks from now on. */
+  /** A frame of this kind says which call the channel's chunks belong to from now on. */
   private static final int SIGNATURE = 0;
 
   /** A frame of this kind says where in its slot a chunk starts, and how many bytes follow. */
@@ -82,11 +82,6 @@ final class LinkProxy implements ProxyTask {
   @Override
   public int peer() {
     return peer;
-  }
-
-  @Override
-  public boolean carriesData() {
-    return true;
   }
 
   @Override

@@ -27,7 +27,10 @@ final class ProgramBuffers {
     private final int sizeClass;
     private final List<Allocation> held = new ArrayList<>();
 
-    /** The number of the launch, or the watch on the graph, whose end frees this buffer. */
+    /**
+     * The number of the launch, or the handle from {@link Accelerator#watchGraph}, whose end frees
+     * this buffer.
+     */
     private long token;
 
     private @Nullable GraphRegistrations registrations;

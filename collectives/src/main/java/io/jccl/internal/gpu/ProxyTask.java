@@ -13,11 +13,15 @@ interface ProxyTask {
   boolean advance(boolean closing) throws IOException;
 
   /** Whether calls wait for this task, so that it must be polled eagerly after a launch. */
-  boolean carriesData();
+  default boolean carriesData() {
+    return true;
+  }
 
   /** Whether the peer has all that it needs from this task, so that closing may go on. */
-  boolean isDrained();
+  default boolean isDrained() {
+    return true;
+  }
 
   /** Ends the task, after its last {@link #advance}. */
-  void stop();
+  default void stop() {}
 }

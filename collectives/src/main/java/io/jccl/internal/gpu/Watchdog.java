@@ -3,7 +3,6 @@ package io.jccl.internal.gpu;
 import io.jccl.JcclException.Reason;
 import io.jccl.internal.engine.Backoff;
 import io.jccl.internal.failure.Fault;
-import io.jccl.internal.failure.Timeouts;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -154,15 +153,9 @@ final class Watchdog {
     }
     long stallNanos = host.timeouts().stallNanos();
     if (beforeNanos <= stallNanos && awaitedNanos[peer] > stallNanos) {
-      host.stalls()
-          .onStall(
-              awaitedNanos[peer],
-              "rank %s is stalled in %s: it has waited %s s for rank %s"
-                  .formatted(
-                      host.rank(),
-                      host.reporter().describe(call),
-                      Timeouts.seconds(stallNanos),
-                      peer));
+      String wait =
+          host.timeouts().stalled(host.rank(), host.reporter().describe(call), "rank " + peer);
+      host.stalls().onStall(awaitedNanos[peer], wait);
     }
   }
 

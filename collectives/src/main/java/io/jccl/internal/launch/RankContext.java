@@ -5,7 +5,10 @@ import java.io.Serializable;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** What a rank has from its {@link Cluster}. Only the thread that runs the body may use it. */
+/**
+ * What a rank has from its {@link Cluster}. Only the thread that runs its {@link RankBody} may use
+ * it.
+ */
 public interface RankContext {
   /** Returns the open communicator of all ranks. */
   Communicator communicator();

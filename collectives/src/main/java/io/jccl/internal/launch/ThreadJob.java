@@ -4,6 +4,7 @@ import io.jccl.Communicator;
 import io.jccl.JcclException;
 import io.jccl.JcclException.Reason;
 import io.jccl.UniqueId;
+import io.jccl.internal.membership.Uninterruptibles;
 import io.jccl.internal.settings.HostIdentity;
 import io.jccl.spi.Launcher;
 import java.io.Serializable;
@@ -95,22 +96,8 @@ final class ThreadJob<T, R> {
     return failure;
   }
 
-  /** An interrupt does not end this wait, but stays set. */
   private void awaitThreads() {
-    long end = System.nanoTime() + STOP_NANOS;
-    boolean interrupted = false;
-    for (ThreadRank rank : ranks) {
-      while (rank.thread.isAlive() && end - System.nanoTime() > 0) {
-        try {
-          TimeUnit.NANOSECONDS.timedJoin(rank.thread, end - System.nanoTime());
-        } catch (InterruptedException e) {
-          interrupted = true;
-        }
-      }
-    }
-    if (interrupted) {
-      Thread.currentThread().interrupt();
-    }
+    Uninterruptibles.join(ranks.stream().map(rank -> rank.thread).toList(), STOP_NANOS);
   }
 
   private final class ThreadRank extends LaunchedRank {

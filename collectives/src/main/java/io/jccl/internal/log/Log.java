@@ -68,7 +68,7 @@ public final class Log {
     print(DebugLevel.VERSION, Version.TEXT);
     settings.warnings().forEach(this::advise);
     for (Setting<?> setting : SettingsTable.all()) {
-      if (shows(Subsystem.ENV) && !settings.origin(setting).equals(Settings.DEFAULT_ORIGIN)) {
+      if (shows(Subsystem.ENV) && settings.isGiven(setting)) {
         String caveat = setting.inertBecause().map(" has no effect: "::concat).orElse("");
         info(Subsystem.ENV, settings.describe(setting) + caveat);
       }

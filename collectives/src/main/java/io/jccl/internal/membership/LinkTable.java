@@ -7,6 +7,7 @@ import io.jccl.internal.engine.LinkSource;
 import io.jccl.internal.failure.Fault;
 import io.jccl.internal.failure.Health;
 import io.jccl.internal.failure.RankList;
+import io.jccl.internal.failure.Timeouts;
 import io.jccl.internal.log.Descriptors;
 import io.jccl.internal.log.Log;
 import io.jccl.internal.membership.LinkNegotiation.Opened;
@@ -188,8 +189,8 @@ public final class LinkTable implements LinkSource {
   }
 
   /**
-   * Explains why a link did not open. A peer that closes says goodbye only to the ranks that it is
-   * connected to, so this also asks the other ranks whether it has gone.
+   * Explains why a link did not open. A peer that closes tells only the ranks that it is connected
+   * to, so this also asks the other ranks whether it has gone.
    */
   private Fault explain(int peer, Throwable cause) {
     int rank = membership.join().rank();
@@ -198,7 +199,7 @@ public final class LinkTable implements LinkSource {
         "rank %s cannot open a link to rank %s: %s".formatted(rank, peer, cause.getMessage());
     if (Descriptors.explain(cause)) {
       // This rank may be in no call, while the peer waits for its end of the link.
-      health.fail(text, cause);
+      health.fail(Fault.of(Reason.OTHER, text), cause);
     }
     if (Thread.currentThread().isInterrupted() || health.failure().isPresent()) {
       return Fault.of(Reason.OTHER, text);
@@ -263,7 +264,7 @@ public final class LinkTable implements LinkSource {
     membership.cancel(false);
     gpu.cancel(false);
     openers.forEach(Thread::interrupt);
-    openers.forEach(Uninterruptibles::joinUninterruptibly);
+    Uninterruptibles.join(openers, Timeouts.FOR_EVER);
     opened().forEach(opened -> closeOrWarn(opened.link()::close));
     closeOrWarn(network::close);
     transports.forEach(transport -> closeOrWarn(transport::close));

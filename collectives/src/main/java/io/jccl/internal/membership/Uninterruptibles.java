@@ -1,5 +1,8 @@
 package io.jccl.internal.membership;
 
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+
 /**
  * Waits that an interrupt cannot end. Closing needs them, because it must free everything even on a
  * thread that Spark has interrupted.
@@ -7,13 +10,17 @@ package io.jccl.internal.membership;
 public final class Uninterruptibles {
   private Uninterruptibles() {}
 
-  public static void joinUninterruptibly(Thread thread) {
+  /** Waits for the threads to end, for at most this long in all. An interrupt stays set. */
+  public static void join(List<Thread> threads, long limitNanos) {
+    long end = System.nanoTime() + limitNanos;
     boolean interrupted = false;
-    while (thread.isAlive()) {
-      try {
-        thread.join();
-      } catch (InterruptedException e) {
-        interrupted = true;
+    for (Thread thread : threads) {
+      while (thread.isAlive() && end - System.nanoTime() > 0) {
+        try {
+          TimeUnit.NANOSECONDS.timedJoin(thread, end - System.nanoTime());
+        } catch (InterruptedException e) {
+          interrupted = true;
+        }
       }
     }
     if (interrupted) {

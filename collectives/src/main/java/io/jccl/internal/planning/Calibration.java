@@ -83,7 +83,8 @@ public final class Calibration {
     LinkCost inside = costOf("inside a server", pairs.get(0), values, 0, LinkCost.MEMORY);
     LinkCost servers = costOf("between servers", pairs.get(1), values, 1, LinkCost.NETWORK);
     LinkCost superpods = costOf("between superpods", pairs.get(2), values, 2, servers);
-    return new CostParameters(inside, servers, superpods, values[reduceAt], values[ranksPerCoreAt]);
+    return new CostParameters(
+        inside, servers, superpods, values[reduceAt], values[ranksPerCoreAt], Optional.empty());
   }
 
   private LinkCost costOf(

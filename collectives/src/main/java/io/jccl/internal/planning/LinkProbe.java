@@ -135,10 +135,10 @@ final class LinkProbe implements AutoCloseable {
    * open.
    */
   private void add(boolean sends, long address, int count) {
-    PointToPointCall message = batch.spareMessage();
+    PointToPointCall message = batch.messages.spare();
     message.set(sends, peer, linkId, ElementType.INT8, count);
     message.region().holdNative(address, count, null);
-    batch.addMessage();
+    batch.messages.add();
   }
 
   @Override

@@ -47,8 +47,8 @@ public final class PlanCache {
   public record Entry(Choice choice, Plan plan) {}
 
   /**
-   * The plans of one choice. Each root has two, of which the second is for the partial sums of a
-   * mean.
+   * The plans of one choice. Each root has two: the plain one, and one for a mean of float32 or
+   * float64 (see {@link Averaging}).
    */
   private record ChoicePlans(Choice choice, WireOptions wireOptions, @Nullable Entry[] entries) {}
 
@@ -64,30 +64,12 @@ public final class PlanCache {
   private final boolean advises;
 
   /**
-   * Makes the cache for the user's calls. The two sets of costs are as for {@link
-   * AlgorithmSelector}.
+   * Makes an empty cache. The two sets of costs are as for {@link AlgorithmSelector}.
+   *
+   * @param advises whether to warn of choices that depart from the settings. The cache for JCCL's
+   *     own calls at start-up does not.
    */
   public PlanCache(
-      Membership membership,
-      CostParameters measured,
-      CostParameters nominal,
-      Optional<CollNetOffer> collNet,
-      Workspace workspace) {
-    this(membership, measured, nominal, collNet, workspace, true);
-  }
-
-  /** Makes the cache for the calls of start-up, which gives the user no advice on its choices. */
-  public PlanCache(Membership membership, Workspace workspace) {
-    this(
-        membership,
-        CostParameters.DEFAULT,
-        CostParameters.DEFAULT,
-        Optional.empty(),
-        workspace,
-        false);
-  }
-
-  private PlanCache(
       Membership membership,
       CostParameters measured,
       CostParameters nominal,

@@ -11,7 +11,7 @@ import java.util.TreeMap;
  * Turns a schedule that sums float32 or float64 values into one that averages them.
  *
  * <p>The links of such a schedule carry <em>partial sums</em>, a number format of the type's width
- * that cannot overflow, which {@code elements.inc} defines. An op that reduces converts the
+ * that cannot overflow, which {@code elements.inc} defines. An {@link Op} that reduces converts the
  * caller's input to partial sums as it reads it. An op that {@link Op#divides} turns the complete
  * sum into the mean.
  */

@@ -42,7 +42,7 @@ public final class Steps {
   }
 
   /**
-   * Is like {@link #mirrored}, with receivers that reduce. This turns a Broadcast into a Reduce.
+   * Acts like {@link #mirrored}, with receivers that reduce. This turns a Broadcast into a Reduce.
    */
   public Steps mirroredReducing() {
     return reversed(Kind.RECEIVE_REDUCE);

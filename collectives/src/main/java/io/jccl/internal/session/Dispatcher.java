@@ -18,8 +18,10 @@ import io.jccl.internal.planning.PlanCache;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.trace.Trace;
 import io.jccl.internal.tuner.Choice;
+import io.jccl.internal.tuner.CostParameters;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
@@ -62,7 +64,9 @@ public final class Dispatcher implements ArrayReducer {
     this.gpu = gpu;
     this.membership = membership;
     this.engine = engine;
-    this.plans = new PlanCache(membership, workspace);
+    CostParameters costs = CostParameters.DEFAULT;
+    this.plans =
+        new PlanCache(membership, costs, costs, Optional.empty(), workspace, /* advises= */ false);
     this.groupOrder = new GroupOrder(workspace, gpu::allocate);
     this.background = new AsyncRunner(membership, this::run);
     this.trace = new Trace(membership.log(), membership.rank());
@@ -72,7 +76,10 @@ public final class Dispatcher implements ArrayReducer {
     return trace;
   }
 
-  /** Replaces the plans of start-up. All ranks must do so between the same two calls. */
+  /**
+   * Replaces the plans that JCCL's own first calls used by ones that follow the measured costs. All
+   * ranks must do so between the same two calls.
+   */
   void replacePlans(PlanCache tuned) {
     plans = tuned;
     lastChoice = null;
@@ -98,7 +105,7 @@ public final class Dispatcher implements ArrayReducer {
 
   public CollectiveCall enterCall() {
     enter();
-    return batch.spareCall();
+    return batch.calls.spare();
   }
 
   @SuppressWarnings("ReferenceEquality") // The comparison only spares a volatile write.
@@ -131,7 +138,7 @@ public final class Dispatcher implements ArrayReducer {
     long[] table = call.counts().tableToGather(membership.rank(), ranks);
     long rowBytes = 2L * ranks * Long.BYTES;
     CallBatch own = call.isOnDevice() ? new CallBatch() : batch;
-    CollectiveCall gather = own.callBeforeSpare();
+    CollectiveCall gather = own.calls.insertSpare();
     gather.set(Operator.ALL_GATHER, ElementType.INT64, 2L * ranks, null, 0);
     gather.input().holdArray(table, membership.rank() * rowBytes, rowBytes);
     gather.output().holdArray(table, 0, ranks * rowBytes);
@@ -143,7 +150,7 @@ public final class Dispatcher implements ArrayReducer {
   }
 
   public void leaveCall() {
-    batch.spareCall().drop();
+    batch.calls.spare().drop();
     inUse.unlock();
   }
 
@@ -176,11 +183,11 @@ public final class Dispatcher implements ArrayReducer {
 
   public PointToPointCall enterMessage() {
     enter();
-    return batch.spareMessage();
+    return batch.messages.spare();
   }
 
   public void submitMessage() {
-    PointToPointCall message = batch.spareMessage();
+    PointToPointCall message = batch.messages.spare();
     if (message.region().isOnDevice()) {
       gpu.check(message.region(), "the buffer of ", "a send or receive");
     }
@@ -188,19 +195,19 @@ public final class Dispatcher implements ArrayReducer {
     refuseFor(groupOrder.obstacleToMessage(batch));
     trace.add(message);
     groupOrder.prepareMessage(batch);
-    batch.addMessage();
+    batch.messages.add();
     runUnlessRecording(null);
   }
 
   public void leaveMessage() {
-    batch.spareMessage().region().drop();
+    batch.messages.spare().region().drop();
     inUse.unlock();
   }
 
   private void runUnlessRecording(@Nullable String heading) {
     if (!recording) {
       try {
-        checkMessagesToSelf();
+        refuseFor(batch.obstacleAmongMessagesToSelf(membership.rank()));
         trace.start(heading);
         background.drain();
         run(batch);
@@ -286,14 +293,6 @@ public final class Dispatcher implements ArrayReducer {
     return inUse.isHeldByCurrentThread() && recording;
   }
 
-  private void checkMessagesToSelf() {
-    try {
-      batch.checkMessagesToSelf(membership.rank());
-    } catch (IllegalArgumentException e) {
-      throw membership.log().refusal(e);
-    }
-  }
-
   private void dropBatch() {
     batch.drop();
     trace.dropBatch();
@@ -337,7 +336,7 @@ public final class Dispatcher implements ArrayReducer {
     openCalls.add(this);
     try {
       calls.run();
-      checkMessagesToSelf();
+      refuseFor(batch.obstacleAmongMessagesToSelf(membership.rank()));
       if (batch.countOnDevice() > 0 && batch.countOnDevice() < batch.size()) {
         throw refusal("a group cannot mix calls on host memory with calls on device memory");
       }

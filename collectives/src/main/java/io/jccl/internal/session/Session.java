@@ -1,7 +1,6 @@
 package io.jccl.internal.session;
 
 import io.jccl.JcclException;
-import io.jccl.internal.bootstrap.ControlPlane;
 import io.jccl.internal.collnet.CollNetLinks;
 import io.jccl.internal.collnet.CollNetOffer;
 import io.jccl.internal.collnet.CollNetSetUp;
@@ -9,10 +8,8 @@ import io.jccl.internal.engine.CallTimer;
 import io.jccl.internal.engine.HostEngine;
 import io.jccl.internal.engine.Workspace;
 import io.jccl.internal.failure.CallHistory;
-import io.jccl.internal.failure.Health;
 import io.jccl.internal.failure.Timeouts;
 import io.jccl.internal.gpu.GpuSession;
-import io.jccl.internal.log.Log;
 import io.jccl.internal.membership.Diagnosis;
 import io.jccl.internal.membership.Joining;
 import io.jccl.internal.membership.LinkTable;
@@ -24,7 +21,6 @@ import io.jccl.internal.planning.PlanCache;
 import io.jccl.internal.settings.Setting;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
-import io.jccl.internal.topology.Layout;
 import io.jccl.internal.tuner.CostParameters;
 import io.jccl.internal.tuner.NominalCosts;
 import io.jccl.internal.tuner.Tuner;
@@ -150,7 +146,8 @@ public final class Session implements Joining.Parent {
                     workspace.pieceBytes())
                 .run();
     CostParameters nominal = NominalCosts.of(costs, membership.settings());
-    dispatcher.replacePlans(new PlanCache(membership, costs, nominal, collNet, workspace));
+    dispatcher.replacePlans(
+        new PlanCache(membership, costs, nominal, collNet, workspace, /* advises= */ true));
     gpu.setCalibration(costs, collNet);
     history.restartNumbering();
     limitWaitsBy(SettingsTable.EXEC_TIMEOUT);
@@ -161,6 +158,12 @@ public final class Session implements Joining.Parent {
       engine.setTimer(timer);
       gpu.setTimer(timer);
     }
+    String parentId = parent == null ? null : parent.id();
+    dispatcher.trace().join(id(), parentId, membership.roster().layout(), membership.settings());
+  }
+
+  private String id() {
+    return membership.controlPlane().communicatorId();
   }
 
   @Override
@@ -181,6 +184,10 @@ public final class Session implements Joining.Parent {
     engine.limitWaits(Timeouts.of(membership.settings(), setting), diagnosis);
   }
 
+  public Membership membership() {
+    return membership;
+  }
+
   public Dispatcher dispatcher() {
     return dispatcher;
   }
@@ -195,26 +202,6 @@ public final class Session implements Joining.Parent {
 
   public OwnedMemory.Scope bufferScope() {
     return bufferScope;
-  }
-
-  public Health health() {
-    return membership.health();
-  }
-
-  public ControlPlane controlPlane() {
-    return membership.controlPlane();
-  }
-
-  public Log log() {
-    return membership.log();
-  }
-
-  public Layout layout() {
-    return membership.roster().layout();
-  }
-
-  public String id() {
-    return membership.controlPlane().communicatorId();
   }
 
   public String describe() {
@@ -248,7 +235,9 @@ public final class Session implements Joining.Parent {
         () -> {
           try {
             dispatcher.awaitCalls();
-            log().advise("a communicator was dropped without being closed, so it is closed now");
+            membership
+                .log()
+                .advise("a communicator was dropped without being closed, so it is closed now");
             // A failure is in the log, and no caller is left to throw it to.
             close(new ArrayList<>());
           } finally {
@@ -288,8 +277,8 @@ public final class Session implements Joining.Parent {
       diagnosis.gossip.close();
       closed = true;
       membership.health().unseenFailure().ifPresent(unseen::add);
-      // Another thread may not have spread the failure yet, and the peers must hear it before the
-      // goodbye.
+      // Another thread may not have told the peers of the failure yet. They must hear of it before
+      // the control plane closes, or they would take this for an orderly end.
       membership.health().failure().ifPresent(membership.controlPlane()::spread);
       links.close();
       membership.controlPlane().close();

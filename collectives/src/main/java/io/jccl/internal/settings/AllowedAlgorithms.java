@@ -1,16 +1,12 @@
 package io.jccl.internal.settings;
 
 import io.jccl.internal.algorithm.NamedAlgorithm;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Predicate;
-import java.util.stream.Collectors;
+import org.apache.commons.lang3.StringUtils;
 
 /** The value of {@code MCCL_ALGO}: what the tuner may pick at the levels that are not forced. */
 public record AllowedAlgorithms(List<NamedAlgorithm> algorithms) {
-  private static final List<String> NAMES =
-      Arrays.stream(NamedAlgorithm.values()).map(NamedAlgorithm::toString).toList();
 
   private static final Map<String, String> OF_NCCL =
       Map.of(
@@ -26,24 +22,14 @@ public record AllowedAlgorithms(List<NamedAlgorithm> algorithms) {
           "");
 
   static final ValueType<AllowedAlgorithms> TYPE =
-      new ValueType<>(NameList.accepted(NAMES), AllowedAlgorithms::parse)
-          .correcting(text -> NameList.fromNccl(text, "algorithm", NAMES, OF_NCCL));
-
-  private static AllowedAlgorithms parse(String text) {
-    Predicate<String> allowed = NameList.allowed(text, "algorithm", NAMES);
-    return new AllowedAlgorithms(
-        Arrays.stream(NamedAlgorithm.values())
-            .filter(entry -> allowed.test(entry.toString()))
-            .toList());
-  }
+      NameList.allowing(List.of(NamedAlgorithm.values()), "algorithm", OF_NCCL)
+          .map(AllowedAlgorithms::new);
 
   @Override
   public String toString() {
     if (algorithms.size() == NamedAlgorithm.values().length) {
       return "all";
     }
-    return algorithms.isEmpty()
-        ? "none"
-        : algorithms.stream().map(NamedAlgorithm::toString).collect(Collectors.joining(","));
+    return algorithms.isEmpty() ? "none" : StringUtils.join(algorithms, ",");
   }
 }

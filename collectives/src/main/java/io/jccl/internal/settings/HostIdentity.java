@@ -5,8 +5,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
+import org.apache.commons.lang3.StringUtils;
 
 /**
  * The host and the superpod that a process counts as in, which settings can override.
@@ -14,7 +13,6 @@ import java.util.regex.Pattern;
  * @param superpod empty if no setting names one
  */
 public record HostIdentity(String host, String superpod) {
-  private static final Pattern PLACEHOLDER = Pattern.compile("%[he%]");
 
   /**
    * Applies the overrides to a process's real host name.
@@ -56,15 +54,7 @@ public record HostIdentity(String host, String superpod) {
   }
 
   private static String expand(String text, String hostName, String executorId) {
-    return PLACEHOLDER
-        .matcher(text)
-        .replaceAll(
-            match ->
-                Matcher.quoteReplacement(
-                    switch (match.group()) {
-                      case "%h" -> hostName;
-                      case "%e" -> executorId;
-                      default -> "%";
-                    }));
+    return StringUtils.replaceEach(
+        text, new String[] {"%%", "%h", "%e"}, new String[] {"%", hostName, executorId});
   }
 }

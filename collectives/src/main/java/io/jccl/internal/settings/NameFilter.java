@@ -62,11 +62,6 @@ public record NameFilter(boolean excludes, boolean exact, List<String> items) {
     return item.contains("/");
   }
 
-  /** Decides by the name alone: no subnet matches. */
-  public boolean keeps(String name) {
-    return excludes != items.stream().anyMatch(item -> matches(item, name));
-  }
-
   /** Decides for one address of the interface with this name. */
   public boolean keeps(String name, InetAddress address) {
     return excludes

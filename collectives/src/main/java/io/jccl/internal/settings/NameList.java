@@ -5,8 +5,6 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.Strings;
@@ -23,13 +21,28 @@ final class NameList {
     return "names separated by commas, after ^ to exclude them: " + String.join(", ", names);
   }
 
-  /** Which names the list allows: those in it, all others after a {@code ^}, or all if empty. */
-  static Predicate<String> allowed(String text, String kind, List<String> names) {
+  /**
+   * Returns the type of a list that allows some of the choices, which are spelled as by {@code
+   * toString}.
+   *
+   * @param kind what error messages call a choice
+   * @param ofNccl NCCL's own names, each with the name that it has here, or an empty one if none
+   */
+  static <E> ValueType<List<E>> allowing(List<E> choices, String kind, Map<String, String> ofNccl) {
+    List<String> names = choices.stream().map(Object::toString).toList();
+    return new ValueType<>(accepted(names), text -> allowed(text, kind, choices))
+        .correcting(text -> fromNccl(text, kind, names, ofNccl));
+  }
+
+  /** Which choices the list allows: those in it, all others after a {@code ^}, or all if empty. */
+  private static <E> List<E> allowed(String text, String kind, List<E> choices) {
     if (text.isEmpty()) {
-      return name -> true;
+      return choices;
     }
-    Set<String> listed = Set.copyOf(listed(text, kind, names));
-    return name -> listed.contains(name) != text.startsWith("^");
+    List<String> listed = listed(text, kind, choices.stream().map(Object::toString).toList());
+    return choices.stream()
+        .filter(one -> listed.contains(one.toString()) != text.startsWith("^"))
+        .toList();
   }
 
   /** A list that starts with {@code ^} may repeat that mark before each name. */
@@ -40,12 +53,8 @@ final class NameList {
         .toList();
   }
 
-  /**
-   * Rewrites a list that only NCCL takes into one for {@link #allowed}.
-   *
-   * @param ofNccl NCCL's own names, each with the name that it has here, or an empty one if none
-   */
-  static Optional<Correction> fromNccl(
+  /** Rewrites a list that only NCCL takes into one for {@link #allowed}. */
+  private static Optional<Correction> fromNccl(
       String text, String kind, List<String> names, Map<String, String> ofNccl) {
     List<String> all = Stream.concat(names.stream(), ofNccl.keySet().stream().sorted()).toList();
     List<String> reasons = new ArrayList<>();

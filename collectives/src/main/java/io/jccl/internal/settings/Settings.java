@@ -249,6 +249,11 @@ public final class Settings {
     return valueOf(setting).text();
   }
 
+  /** Whether some source has given the setting, even if the value equals the default. */
+  public boolean isGiven(Setting<?> setting) {
+    return !origin(setting).equals(DEFAULT_ORIGIN);
+  }
+
   public String origin(Setting<?> setting) {
     return valueOf(setting).origin();
   }

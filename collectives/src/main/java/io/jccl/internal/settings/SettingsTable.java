@@ -21,24 +21,21 @@ public final class SettingsTable {
   private static final List<Setting<?>> ROWS = new ArrayList<>();
 
   public static final Setting<Optional<String>> CONF_FILE =
-      row(
+      optional(
           "MCCL_CONF_FILE",
-          ValueType.path().optional(),
-          "",
+          ValueType.path(),
           "A file of NAME=value lines, read before /etc/mccl.conf.");
 
   public static final Setting<Optional<DebugLevel>> DEBUG =
-      row(
+      optional(
           "MCCL_DEBUG",
-          DebugLevel.TYPE.optional(),
-          "",
+          DebugLevel.TYPE,
           "What to print: the version, then failures, then set-up decisions, then every call.");
 
   public static final Setting<Optional<String>> DEBUG_FILE =
-      row(
+      optional(
           "MCCL_DEBUG_FILE",
-          ValueType.path().withHostName().optional(),
-          "",
+          ValueType.path().withHostName(),
           "The log's file, overwritten; %h is the host name, %p the process id. Unset: stdout.");
 
   public static final Setting<Set<Subsystem>> DEBUG_SUBSYS =
@@ -49,66 +46,55 @@ public final class SettingsTable {
           "The topics of the INFO lines to print.");
 
   public static final Setting<Optional<NameFilter>> SOCKET_IFNAME =
-      row(
+      optional(
           "MCCL_SOCKET_IFNAME",
-          NameFilter.INTERFACES.optional(),
-          "",
+          NameFilter.INTERFACES,
           "The network interfaces to use. Unset: ib*, else all but docker* and lo, else those.");
 
   public static final Setting<Optional<InetAddress>> HCCL_IF_IP =
-      row(
+      optional(
           "HCCL_IF_IP",
-          Subnet.ADDRESS.optional(),
-          "",
+          Subnet.ADDRESS,
           "The one address of this host to use. MCCL_SOCKET_IFNAME beats it.");
 
   public static final Setting<Optional<NameFilter>> HCCL_SOCKET_IFNAME =
-      row(
+      optional(
           "HCCL_SOCKET_IFNAME",
-          NameFilter.INTERFACES.optional(),
-          "",
+          NameFilter.INTERFACES,
           "Uses the first interface that matches. MCCL_SOCKET_IFNAME and HCCL_IF_IP beat it.");
 
   public static final Setting<Optional<AddressFamily>> SOCKET_FAMILY =
-      row(
-          "MCCL_SOCKET_FAMILY",
-          AddressFamily.TYPE.optional(),
-          "",
-          "Uses only IPv4, or only IPv6. Unset: either.");
+      optional(
+          "MCCL_SOCKET_FAMILY", AddressFamily.TYPE, "Uses only IPv4, or only IPv6. Unset: either.");
 
   public static final Setting<Optional<Integer>> SOCKET_NTHREADS =
-      row(
+      optional(
           "MCCL_SOCKET_NTHREADS",
-          NumberTypes.clamped(0, 0, 16).optional(),
-          "",
+          NumberTypes.clamped(0, 0, 16),
           "Helper threads per network connection. Unset: by the NIC's vendor, mostly none.");
 
   public static final Setting<Optional<Integer>> NSOCKS_PERTHREAD =
-      row(
+      optional(
           "MCCL_NSOCKS_PERTHREAD",
-          NumberTypes.clamped(0, 1, Integer.MAX_VALUE).optional(),
-          "",
+          NumberTypes.clamped(0, 1, Integer.MAX_VALUE),
           "Sockets per helper thread, 64 at most over all threads. Unset: by the NIC's vendor.");
 
   public static final Setting<Optional<PortRange>> PORT_RANGE =
-      row(
+      optional(
           "JCCL_PORT_RANGE",
-          PortRange.TYPE.optional(),
-          "",
+          PortRange.TYPE,
           "The TCP ports to listen on, for a firewall. Unset: any free port.");
 
   public static final Setting<Optional<PortRange>> HCCL_HOST_SOCKET_PORT_RANGE =
-      row(
+      optional(
           "HCCL_HOST_SOCKET_PORT_RANGE",
-          PortRange.TYPE.optional(),
-          "",
+          PortRange.TYPE,
           "The TCP ports to listen on. JCCL_PORT_RANGE beats it.");
 
   public static final Setting<Optional<PortRange>> HCCL_IF_BASE_PORT =
-      row(
+      optional(
           "HCCL_IF_BASE_PORT",
-          PortRange.FROM_BASE.optional(),
-          "",
+          PortRange.FROM_BASE,
           "The first of 32 TCP ports to listen on. Either range of ports beats it.");
 
   public static final Setting<Boolean> TLS =
@@ -135,27 +121,22 @@ public final class SettingsTable {
           SHARED);
 
   public static final Setting<Optional<String>> NET =
-      row(
+      optional(
           "MCCL_NET",
-          ValueType.text("a network's name", 127)
-              .map(name -> name.toUpperCase(Locale.ROOT))
-              .optional(),
-          "",
+          ValueType.text("a network's name", 127).map(name -> name.toUpperCase(Locale.ROOT)),
           "Forces IB, Socket or a plugin by name, with no fallback. Unset: plugin, IB, Socket.",
           SHARED);
 
   public static final Setting<Optional<String>> TOPO_FILE =
-      row(
+      optional(
           "MCCL_TOPO_FILE",
-          ValueType.path().optional(),
-          "",
+          ValueType.path(),
           "An XML file that describes part or all of the machine, read before detection.");
 
   public static final Setting<Optional<String>> TOPO_DUMP_FILE =
-      row(
+      optional(
           "MCCL_TOPO_DUMP_FILE",
-          ValueType.path().optional(),
-          "",
+          ValueType.path(),
           "Where rank 0 writes the topology that it found, as XML.");
 
   public static final Setting<Boolean> IGNORE_CPU_AFFINITY =
@@ -201,32 +182,28 @@ public final class SettingsTable {
           "Seconds that Spark's driver waits when slots are too few. Unset: 600 for a lost executor. Spark conf only.");
 
   public static final Setting<Optional<Integer>> GPU =
-      row(
+      optional(
           "JCCL_GPU",
-          ValueType.integer(0, 1023).optional(),
-          "",
+          ValueType.integer(0, 1023),
           "The GPU that this rank takes, as CUDA numbers them. Unset: the Spark task's, or none.",
           NEVER_ON_HARDWARE);
 
   public static final Setting<Optional<String>> HOST_ID =
-      row(
+      optional(
           "JCCL_HOST_ID",
-          ValueType.text("a name", 127).withHostName().optional(),
-          "",
+          ValueType.text("a name", 127).withHostName(),
           "The host that this process counts as on; %h is the host name, %e the executor id.");
 
   public static final Setting<Optional<String>> SUPERPOD_ID =
-      row(
+      optional(
           "HCCL_LOGIC_SUPERPOD_ID",
-          ValueType.text("a name", 127).withHostName().optional(),
-          "",
+          ValueType.text("a name", 127).withHostName(),
           "The superpod that this process is in; %h and %e as in JCCL_HOST_ID.");
 
   public static final Setting<Optional<SuperpodMap>> SUPERPOD_MAP =
-      row(
+      optional(
           "JCCL_SUPERPOD_MAP",
-          SuperpodMap.TYPE.optional(),
-          "",
+          SuperpodMap.TYPE,
           "The superpod of each host, for processes that have no HCCL_LOGIC_SUPERPOD_ID.");
 
   public static final Setting<HcclAlgo> HCCL_ALGO =
@@ -254,10 +231,9 @@ public final class SettingsTable {
           SHARED);
 
   public static final Setting<Optional<Integer>> HCCL_BUFFSIZE =
-      row(
+      optional(
           "HCCL_BUFFSIZE",
-          ValueType.integer(1, Integer.MAX_VALUE).optional(),
-          "",
+          ValueType.integer(1, Integer.MAX_VALUE),
           "MiB that a rank's link buffers share, each way. It never enlarges one beyond its default.",
           SHARED);
 
@@ -279,10 +255,9 @@ public final class SettingsTable {
           NEEDS_NPU);
 
   public static final Setting<Optional<String>> NET_PLUGIN =
-      row(
+      optional(
           "MCCL_NET_PLUGIN",
-          ValueType.text("a suffix, a library or none", 4096).optional(),
-          "",
+          ValueType.text("a suffix, a library or none", 4096),
           "The network plugin: X loads X, else libmccl-net-X.so. Unset: libmccl-net.so.",
           NEVER_ON_HARDWARE);
 
@@ -305,10 +280,9 @@ public final class SettingsTable {
           NEVER_ON_HARDWARE);
 
   public static final Setting<Optional<NameFilter>> IB_HCA =
-      row(
+      optional(
           "MCCL_IB_HCA",
-          NameFilter.ADAPTERS.optional(),
-          "",
+          NameFilter.ADAPTERS,
           "The RDMA adapters and ports to use. Unset: all.",
           NEVER_ON_HARDWARE);
 
@@ -389,46 +363,41 @@ public final class SettingsTable {
           SHARED);
 
   public static final Setting<Optional<Long>> BUFFSIZE =
-      row(
+      optional(
           "MCCL_BUFFSIZE",
-          NumberTypes.clampedBytes(1024, 256 << 20).optional(),
-          "",
+          NumberTypes.clampedBytes(1024, 256 << 20),
           "Simple's buffer per link and direction. Unset: 4M (1M on ARM), less on a full host.",
           DEBUGGING,
           SHARED);
 
   public static final Setting<Optional<Long>> LL_BUFFSIZE =
-      row(
+      optional(
           "MCCL_LL_BUFFSIZE",
-          NumberTypes.clampedBytes(1024, 256 << 20).optional(),
-          "",
+          NumberTypes.clampedBytes(1024, 256 << 20),
           "LL's buffer per link and direction. Unset: at most a quarter of Simple's default.",
           DEBUGGING,
           SHARED);
 
   public static final Setting<Optional<Long>> LL128_BUFFSIZE =
-      row(
+      optional(
           "MCCL_LL128_BUFFSIZE",
-          NumberTypes.clampedBytes(1024, 256 << 20).optional(),
-          "",
+          NumberTypes.clampedBytes(1024, 256 << 20),
           "LL128's buffer per link and direction. Unset: at most a quarter of Simple's default.",
           DEBUGGING,
           SHARED);
 
   public static final Setting<Optional<Integer>> MIN_NCHANNELS =
-      row(
+      optional(
           "MCCL_MIN_NCHANNELS",
-          NumberTypes.clamped(Long.MIN_VALUE, 0, MAX_CHANNELS).optional(),
-          "",
+          NumberTypes.clamped(Long.MIN_VALUE, 0, MAX_CHANNELS),
           "The least number of channels. Unset: 32 blocks on a GPU, no minimum on host memory.",
           DEBUGGING,
           SHARED);
 
   public static final Setting<Optional<Integer>> MAX_NCHANNELS =
-      row(
+      optional(
           "MCCL_MAX_NCHANNELS",
-          NumberTypes.clamped(Long.MIN_VALUE, 1, MAX_CHANNELS).optional(),
-          "",
+          NumberTypes.clamped(Long.MIN_VALUE, 1, MAX_CHANNELS),
           "The greatest number of channels. It beats MCCL_MIN_NCHANNELS.",
           DEBUGGING,
           SHARED);
@@ -442,28 +411,25 @@ public final class SettingsTable {
           DEBUGGING);
 
   public static final Setting<Optional<PathLevel>> P2P_LEVEL =
-      row(
+      optional(
           "MCCL_P2P_LEVEL",
-          PathLevel.BETWEEN_GPUS.optional(),
-          "",
+          PathLevel.BETWEEN_GPUS,
           "The greatest distance at which two GPUs reach each other directly. Unset: automatic.",
           DEBUGGING,
           NEVER_ON_HARDWARE);
 
   public static final Setting<Optional<PathLevel>> NET_GDR_LEVEL =
-      row(
+      optional(
           "MCCL_NET_GDR_LEVEL",
-          PathLevel.TO_A_NIC.optional(),
-          "",
+          PathLevel.TO_A_NIC,
           "The greatest distance at which a NIC reaches a GPU's memory. Unset: PXB.",
           DEBUGGING,
           NEVER_ON_HARDWARE);
 
   public static final Setting<Optional<Boolean>> NET_GDR_READ =
-      row(
+      optional(
           "MCCL_NET_GDR_READ",
-          NumberTypes.onUnlessZero().optional(),
-          "",
+          NumberTypes.onUnlessZero(),
           "Whether a NIC sends straight from a GPU's memory. Unset: automatic.",
           DEBUGGING,
           NEVER_ON_HARDWARE);
@@ -554,6 +520,14 @@ public final class SettingsTable {
 
   public static List<Setting<?>> all() {
     return Collections.unmodifiableList(ROWS);
+  }
+
+  /**
+   * Declares a setting that has no default, so that its value is empty unless a source gives one.
+   */
+  private static <T> Setting<Optional<T>> optional(
+      String name, ValueType<T> type, String help, SettingFlag... flags) {
+    return row(name, type.optional(), "", help, flags);
   }
 
   private static <T> Setting<T> row(

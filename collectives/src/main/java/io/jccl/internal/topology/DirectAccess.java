@@ -11,18 +11,8 @@ import java.util.Optional;
  * Decides where data may bypass host memory: between GPUs (P2P), and between a GPU and a NIC (GPU
  * Direct RDMA). All other data goes through the GPU's CPU.
  */
-public final class DirectAccess {
+public record DirectAccess(Topology topology, Settings settings) {
   private static final int FIRST_SM_THAT_READS_WELL = 80;
-
-  private final Topology topology;
-  private final Settings settings;
-  private final List<Device> gpus;
-
-  public DirectAccess(Topology topology, Settings settings) {
-    this.topology = topology;
-    this.settings = settings;
-    this.gpus = topology.all(Kind.GPU);
-  }
 
   /** The greatest distance at which two GPUs use P2P. */
   public PathLevel p2pLevel() {
@@ -30,7 +20,7 @@ public final class DirectAccess {
       return PathLevel.LOC;
     }
     boolean pairOnAmd =
-        gpus.size() <= 2
+        topology.all(Kind.GPU).size() <= 2
             && topology.all(Kind.CPU).stream().anyMatch(cpu -> Bandwidths.isAmd(cpu.element));
     return settings.get(SettingsTable.P2P_LEVEL).orElse(pairOnAmd ? PathLevel.SYS : PathLevel.PXB);
   }
@@ -60,6 +50,7 @@ public final class DirectAccess {
 
   /** An older GPU is slow to read from while its PCI link also carries its peers' traffic. */
   private boolean isGoodToReadFrom(Device gpu) {
+    List<Device> gpus = topology.all(Kind.GPU);
     return gpu.element.number("sm", 0) >= FIRST_SM_THAT_READS_WELL
         || gpus.size() == 1
         || gpus.stream().anyMatch(other -> topology.route(gpu, other).type() == PathLevel.NVL);

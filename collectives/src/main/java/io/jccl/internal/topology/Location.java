@@ -19,30 +19,23 @@ import org.apache.commons.lang3.StringUtils;
 
 /**
  * Where one rank is in its machine. Its <em>home</em> is the device that its data starts from: the
- * GPU that it was given, else the NUMA node that its thread is bound to, or none. Immutable.
+ * GPU that it was given, else the NUMA node that its thread is bound to, or none.
+ *
+ * @param nearness the home's NUMA node, or -1. Ranks of one server with equal values are close to
+ *     each other.
+ * @param nics the path from the home to each network interface
+ * @param adapters the path from the home to each usable RDMA port
+ * @param cores the cores to pin JCCL's own threads to. It is empty if they are not to be pinned,
+ *     and in a location that {@link #decode} made.
+ * @param gpu the rank's GPU, if it was given one that exists
  */
-public final class Location {
+public record Location(
+    int nearness,
+    List<DevicePath> nics,
+    List<DevicePath> adapters,
+    BitSet cores,
+    Optional<GpuInfo> gpu) {
   private static final int NO_HOME = -1;
-
-  private final int nearness;
-  private final List<DevicePath> nics;
-  private final List<DevicePath> adapters;
-  private final BitSet cores;
-
-  private final Optional<GpuInfo> gpu;
-
-  private Location(
-      int nearness,
-      List<DevicePath> nics,
-      List<DevicePath> adapters,
-      BitSet cores,
-      Optional<GpuInfo> gpu) {
-    this.gpu = gpu;
-    this.nearness = nearness;
-    this.nics = List.copyOf(nics);
-    this.adapters = List.copyOf(adapters);
-    this.cores = cores;
-  }
 
   /**
    * Finds the location of the calling thread.
@@ -132,31 +125,6 @@ public final class Location {
     BitSet cores = new BitSet();
     cpus.forEach(cpu -> cores.or(cpu.cores()));
     return cores;
-  }
-
-  /**
-   * Returns the NUMA node, or -1. Ranks of one server with equal values are close to each other.
-   */
-  public int nearness() {
-    return nearness;
-  }
-
-  /**
-   * Returns the cores to pin JCCL's own threads to. It is empty if they are not to be pinned, and
-   * in a location that {@link #decode} made.
-   */
-  public BitSet cores() {
-    return (BitSet) cores.clone();
-  }
-
-  /** The path from its home to each NIC. */
-  List<DevicePath> nics() {
-    return nics;
-  }
-
-  /** Returns the rank's GPU, if it was given one that exists. */
-  public Optional<GpuInfo> gpu() {
-    return gpu;
   }
 
   public boolean hasAdapters() {

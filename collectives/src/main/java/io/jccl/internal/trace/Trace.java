@@ -33,8 +33,8 @@ public final class Trace {
   private @Nullable CommunicatorListener listener;
 
   /**
-   * Whether lines are written. They are from joining to closing, at the level TRACE or for a
-   * listener.
+   * Whether lines are written: from joining until closing, if the log's level is TRACE or a
+   * listener wants them.
    */
   private boolean open;
 

@@ -22,29 +22,13 @@ public record CostParameters(
   public static final CostParameters DEFAULT =
       new CostParameters(LinkCost.MEMORY, LinkCost.NETWORK, LinkCost.FAR_NETWORK, 0.05);
 
-  /** Describes hardware whose network does not reduce. */
-  public CostParameters(
-      LinkCost insideServer,
-      LinkCost betweenServers,
-      LinkCost betweenSuperpods,
-      double reduceNanosPerByte,
-      double ranksPerCore) {
-    this(
-        insideServer,
-        betweenServers,
-        betweenSuperpods,
-        reduceNanosPerByte,
-        ranksPerCore,
-        Optional.empty());
-  }
-
   /** Describes hardware whose network does not reduce, and that has a core for each rank. */
   public CostParameters(
       LinkCost insideServer,
       LinkCost betweenServers,
       LinkCost betweenSuperpods,
       double reduceNanosPerByte) {
-    this(insideServer, betweenServers, betweenSuperpods, reduceNanosPerByte, 1);
+    this(insideServer, betweenServers, betweenSuperpods, reduceNanosPerByte, 1, Optional.empty());
   }
 
   public CostParameters reducingIn(LinkCost network) {

@@ -2,6 +2,7 @@ package io.jccl.internal.tuner;
 
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
+import java.util.Optional;
 
 /**
  * Replaces measured costs by fixed ones for the hardware's class, so that noise changes nothing.
@@ -34,7 +35,8 @@ public final class NominalCosts {
         classOf(measured.betweenServers()),
         classOf(measured.betweenSuperpods()),
         CostParameters.DEFAULT.reduceNanosPerByte(),
-        measured.ranksPerCore());
+        measured.ranksPerCore(),
+        Optional.empty());
   }
 
   private static LinkCost classOf(LinkCost network) {

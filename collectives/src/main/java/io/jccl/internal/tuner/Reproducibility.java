@@ -1,6 +1,5 @@
 package io.jccl.internal.tuner;
 
-import io.jccl.internal.settings.Setting;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.spi.Launcher;
@@ -19,19 +18,15 @@ public final class Reproducibility {
   public static Map<String, String> addTo(Map<String, String> options, Launcher launcher) {
     Settings settings = Settings.resolve(options, launcher);
     boolean userChose =
-        isSet(SettingsTable.DETERMINISTIC, settings)
+        settings.isGiven(SettingsTable.DETERMINISTIC)
             || settings.get(SettingsTable.COLLNET_ENABLE)
             || !Tuner.settingsThatForceReductions(settings).isEmpty();
     Map<String, String> all = new HashMap<>(options);
     if (!userChose) {
       all.put(SettingsTable.DETERMINISTIC.name(), "strict");
-    } else if (!isSet(SettingsTable.MEASURE_LINKS, settings)) {
+    } else if (!settings.isGiven(SettingsTable.MEASURE_LINKS)) {
       all.put(SettingsTable.MEASURE_LINKS.name(), "0");
     }
     return all;
-  }
-
-  private static boolean isSet(Setting<?> setting, Settings settings) {
-    return !settings.origin(setting).equals(Settings.DEFAULT_ORIGIN);
   }
 }

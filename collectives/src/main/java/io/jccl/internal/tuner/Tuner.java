@@ -45,7 +45,8 @@ public final class Tuner {
   }
 
   /**
-   * Is false if the settings ask for choices that repeat from run to run, as no measurement does.
+   * Returns false if the settings ask for choices that repeat from run to run, as no measurement
+   * does.
    */
   public static boolean usesMeasurements(Settings settings) {
     return settings.get(SettingsTable.MEASURE_LINKS)

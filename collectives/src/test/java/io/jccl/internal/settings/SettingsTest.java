@@ -225,7 +225,7 @@ class SettingsTest {
       value = {"eth|eth0 eth10", "=eth0,lo|eth0 lo", "^eth,docker|lo", "^=eth0|eth10 docker0 lo"})
   void aListFilterKeepsByPrefixOrWholeName(String text, String kept) {
     NameFilter filter = settings("MCCL_SOCKET_IFNAME=" + text).get(SOCKET_IFNAME).orElseThrow();
-    assertThat(Stream.of("eth0", "eth10", "docker0", "lo").filter(filter::keeps))
+    assertThat(Stream.of("eth0", "eth10", "docker0", "lo").filter(name -> filter.keeps(name, 1)))
         .containsExactly(kept.split(" "));
     assertThat(filter).hasToString(text);
   }

@@ -31,8 +31,8 @@ class SiteFilesTest {
     assertThat(settings.get(SettingsTable.IB_TC)).isEqualTo(106);
     assertThat(settings.get(SettingsTable.IB_QPS_PER_CONNECTION)).isEqualTo(2);
     NameFilter adapters = settings.get(SettingsTable.IB_HCA).orElseThrow();
-    assertThat(adapters.keeps("mlx5_1")).isTrue();
-    assertThat(adapters.keeps("mlx5_10")).isFalse();
+    assertThat(adapters.keeps("mlx5_1", 1)).isTrue();
+    assertThat(adapters.keeps("mlx5_10", 1)).isFalse();
     assertThat(settings.warnings()).isEmpty();
   }
 

@@ -13,6 +13,7 @@ import io.jccl.internal.settings.Settings;
 import io.jccl.internal.topology.Layout;
 import java.lang.management.ManagementFactory;
 import java.util.List;
+import java.util.Optional;
 import java.util.Random;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -118,7 +119,8 @@ class TunerTest {
   @Test
   void ranksThatShareCoresTakeTheFewestMessages() {
     Layout layout = Layout.parse("4x1");
-    CostParameters crowded = new CostParameters(LinkCost.MEMORY, GIGABIT, GIGABIT, 0.05, 4);
+    CostParameters crowded =
+        new CostParameters(LinkCost.MEMORY, GIGABIT, GIGABIT, 0.05, 4, Optional.empty());
     assertThat(
             new Tuner(layout, SLOW, settings())
                 .estimates(ALL_REDUCE, 64)

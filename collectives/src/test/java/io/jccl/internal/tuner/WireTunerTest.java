@@ -7,6 +7,7 @@ import io.jccl.internal.settings.Settings;
 import io.jccl.internal.topology.Layout;
 import io.jccl.spi.Launcher;
 import java.util.Map;
+import java.util.Optional;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -15,7 +16,7 @@ class WireTunerTest {
   @Test
   void oneRailChangesNoFigure() {
     LinkCost link = new LinkCost(9, 8, 7, 6);
-    CostParameters figures = new CostParameters(link, link, link, 5, 4);
+    CostParameters figures = new CostParameters(link, link, link, 5, 4, Optional.empty());
     assertThat(new WireTuner(figures, 1, Settings.of(Map.of(), Launcher.NONE)).withAllRails())
         .isEqualTo(figures);
   }

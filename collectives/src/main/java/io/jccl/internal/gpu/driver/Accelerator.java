@@ -55,7 +55,9 @@ public final class Accelerator {
    */
   private final Map<Long, Deque<Long>> sparePinned = new HashMap<>();
 
-  /** The watches on graphs that have not ended. This object's lock guards them. */
+  /**
+   * The handles from {@link #watchGraph} that have not been ended. This object's lock guards them.
+   */
   final Set<Long> watches = new HashSet<>();
 
   private long kernelStackBytes = -1;

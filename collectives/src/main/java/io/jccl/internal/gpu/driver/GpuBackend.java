@@ -10,21 +10,17 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
 import org.bytedeco.javacpp.Loader;
 
-/** The GPUs of one backend library. Loading it starts the driver, but takes no GPU's memory. */
-public final class GpuBackend {
+/**
+ * The GPUs of one backend library. Loading it starts the driver, but takes no GPU's memory.
+ *
+ * @param whyNone the reason to give if there are no GPUs
+ */
+public record GpuBackend(List<Accelerator> gpus, String whyNone) {
   /** The system property that names a library to load in place of the one for CUDA. */
   public static final String LIBRARY_PROPERTY = "jccl.device.library";
 
   /** The loaded backends by their library's path, which is empty for CUDA's. */
   private static final Map<String, GpuBackend> LOADED = new ConcurrentHashMap<>();
-
-  private final List<Accelerator> gpus;
-  private final String whyNone;
-
-  private GpuBackend(List<Accelerator> gpus, String whyNone) {
-    this.gpus = gpus;
-    this.whyNone = whyNone;
-  }
 
   /** Returns the backend in use, which is loaded on the first call. */
   public static GpuBackend current() {
@@ -54,10 +50,6 @@ public final class GpuBackend {
     return new GpuBackend(
         IntStream.range(0, count).mapToObj(index -> new Accelerator(runtime, index)).toList(),
         count < 0 ? runtime.errorText(-count) : "the driver shows none");
-  }
-
-  public List<Accelerator> gpus() {
-    return gpus;
   }
 
   public List<GpuInfo> cards() {
