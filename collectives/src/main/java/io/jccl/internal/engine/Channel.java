@@ -12,7 +12,6 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 
 /**
  * One parallel path of a call: a copy of the schedule's tasks that works on its own part of every
@@ -20,8 +19,8 @@ import java.util.stream.Stream;
  * Plan}.
  */
 final class Channel {
-  private final OpTask[] tasks;
-  private final List<TaskQueue> queues = new ArrayList<>();
+  final OpTask[] tasks;
+  final List<TaskQueue> queues = new ArrayList<>();
   private final Map<Operand, ReceiveQueue> receivers = new HashMap<>();
 
   Channel(
@@ -71,13 +70,5 @@ final class Channel {
 
   private OpTask[] tasksAt(int[] indices) {
     return Arrays.stream(indices).mapToObj(index -> tasks[index]).toArray(OpTask[]::new);
-  }
-
-  Stream<OpTask> tasks() {
-    return Arrays.stream(tasks);
-  }
-
-  Stream<TaskQueue> queues() {
-    return queues.stream();
   }
 }

@@ -56,10 +56,10 @@ public final class Plan {
                     new Channel(
                         context, schedule, dataflow, index, wireOptions.protocol(), sourceSpans))
             .toList();
-    tasks = channels.stream().flatMap(Channel::tasks).toArray(OpTask[]::new);
+    tasks = channels.stream().flatMap(channel -> Stream.of(channel.tasks)).toArray(OpTask[]::new);
     queues =
         channels.stream()
-            .flatMap(Channel::queues)
+            .flatMap(channel -> channel.queues.stream())
             .sorted(Comparator.comparing(queue -> !(queue instanceof SendQueue)))
             .toArray(TaskQueue[]::new);
   }

@@ -15,7 +15,6 @@ final class DevicePlan {
   final Dataflow.Queue[] queues;
   final BoundOp[] tasks;
   final int scratchSlots;
-  final boolean usesCollNet;
 
   /** For each op and source, the index of the queue that receives it, or -1 if it is local. */
   final int[][] sourceQueues;
@@ -28,13 +27,12 @@ final class DevicePlan {
     if (plan.attachment() instanceof DevicePlan known) {
       return known;
     }
-    DevicePlan made = new DevicePlan(plan.schedule(), plan.usesCollNet());
+    DevicePlan made = new DevicePlan(plan.schedule());
     plan.attach(made);
     return made;
   }
 
-  private DevicePlan(Schedule schedule, boolean usesCollNet) {
-    this.usesCollNet = usesCollNet;
+  private DevicePlan(Schedule schedule) {
     dataflow = new Dataflow(schedule);
     queues = dataflow.queues().toArray(Dataflow.Queue[]::new);
     scratchSlots = schedule.scratchSlots();

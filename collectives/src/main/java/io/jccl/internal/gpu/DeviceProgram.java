@@ -144,7 +144,7 @@ final class DeviceProgram {
     keep(call.output());
     // The ranks of an AlltoAllV know no common size.
     boolean unsized = call.operator() == Operator.ALL_TO_ALL_V;
-    partUsesCollNet = plan.usesCollNet;
+    partUsesCollNet = call.plan().usesCollNet();
     int part =
         addPart(
             call.type(), call.reduction(), unsized ? Integer.MAX_VALUE : call.tunedBytes(ranks));

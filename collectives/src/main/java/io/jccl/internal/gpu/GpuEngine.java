@@ -333,11 +333,10 @@ public final class GpuEngine {
   }
 
   /**
-   * Waits for the last launch, and returns the watchdog's thread for the caller to join. Call this
-   * before the links close. If the engine {@link #isBusy}, fail the communicator first, so that the
-   * kernel ends.
+   * Waits for the last launch, and ends the watchdog. Call this before the links close. If the
+   * engine {@link #isBusy}, fail the communicator first, so that the kernel ends.
    */
-  public Thread stop() {
+  public void stop() {
     backoff.reset();
     while (isBusy()) {
       backoff.pause();
@@ -346,7 +345,7 @@ public final class GpuEngine {
       status.exchangeFailures();
       host.health().noteUnattendedCall();
     }
-    return watchdog.close();
+    watchdog.close();
   }
 
   /**

@@ -16,7 +16,6 @@ import io.jccl.internal.gpu.driver.GpuInfo;
 import io.jccl.internal.log.Log;
 import io.jccl.internal.membership.LinkTable;
 import io.jccl.internal.membership.Membership;
-import io.jccl.internal.membership.Uninterruptibles;
 import io.jccl.internal.memory.Allocation;
 import io.jccl.internal.memory.OwnedMemory;
 import io.jccl.internal.memory.Region;
@@ -262,7 +261,7 @@ public final class GpuSession {
     }
     GpuEngine started = engine;
     if (started != null) {
-      Uninterruptibles.join(List.of(started.stop()), Timeouts.FOR_EVER);
+      started.stop();
     }
   }
 

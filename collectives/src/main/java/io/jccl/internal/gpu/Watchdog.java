@@ -3,6 +3,8 @@ package io.jccl.internal.gpu;
 import io.jccl.JcclException.Reason;
 import io.jccl.internal.engine.Backoff;
 import io.jccl.internal.failure.Fault;
+import io.jccl.internal.failure.Timeouts;
+import io.jccl.internal.membership.Uninterruptibles;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -159,12 +161,10 @@ final class Watchdog {
     }
   }
 
-  /**
-   * Asks the thread to end and returns it. It ends once the peers have all that was sent to them.
-   */
-  Thread close() {
+  /** Ends the thread and waits for it. It ends once the peers have all that was sent to them. */
+  void close() {
     closing = true;
     LockSupport.unpark(thread);
-    return thread;
+    Uninterruptibles.join(List.of(thread), Timeouts.FOR_EVER);
   }
 }
