@@ -28,7 +28,10 @@ final class ColumnStats implements Serializable {
   /** Holds, for each notation, the first cell that is no number in it. */
   final Map<Notation, Cell> firstNonNumber = new EnumMap<>(Notation.class);
 
-  /** The cells that only a decimal comma makes a number, less those that only a point does. */
+  /**
+   * Counts the cells that are numbers only with a decimal comma, less those that are numbers only
+   * with a decimal point.
+   */
   long votesForComma;
 
   /** Whether any cell is meant as a number, which makes every cell of text a mistake. */

@@ -33,7 +33,8 @@ public final class TableDemo {
       TrainingRows table =
           TrainingRows.read(
               spark, Path.of(args[0]), args[2], note -> System.err.println("note: " + note));
-      // The report shows the name of the label's column, so it gets the user's if that is free.
+      // The report shows the name of the label's column, so the column takes the user's name unless
+      // one of ours has that name.
       String label = OUR_COLUMNS.stream().anyMatch(args[2]::equalsIgnoreCase) ? "label" : args[2];
       Dataset<Row> rows = table.rows().withColumnRenamed("label", label).cache();
       Dl4jClassificationModel model =

@@ -25,7 +25,10 @@ public final class TableStats implements Serializable {
     }
   }
 
-  /** The encoder brings the result to the driver even if Kryo demands registered classes. */
+  /**
+   * Scans the table. A Dataset's encoder brings the result to the driver even if Kryo demands
+   * registered classes.
+   */
   static TableStats of(SparkSession spark, Table table) {
     int width = table.names().size();
     var stats = table.rows().mapPartitions(rows -> List.of(new TableStats(width, rows)).iterator());

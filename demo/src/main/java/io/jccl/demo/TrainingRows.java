@@ -69,7 +69,10 @@ record TrainingRows(Dataset<Row> rows, List<String> inputs, List<String> classes
     return new TrainingRows(rows.select("features", "label", "heldOut"), inputs, schema.classes);
   }
 
-  /** Holds out one row of every five. Its position varies, since classes may come in a cycle. */
+  /**
+   * Holds out one row of every five. Which of the five it is varies, since a file may list its
+   * classes in a repeating order, and a fixed position would then hold out only some of them.
+   */
   static boolean isHeldOut(long index) {
     return new SplittableRandom(index / HOLD_OUT_ONE_IN).nextInt(HOLD_OUT_ONE_IN)
         == index % HOLD_OUT_ONE_IN;

@@ -43,6 +43,7 @@ final class TestData {
 
   private int value(int rank, int position) {
     int random = new SplittableRandom((long) rank * PERIOD + position).nextInt(Integer.MAX_VALUE);
+    // Only the first ranks in this order contribute, which keeps a sum or a product small.
     int turn = (rank + position) % ranks;
     return switch (op) {
       case SUM, AVG -> turn < MAX_ELEMENT ? random % (Math.max(1, MAX_ELEMENT / ranks) + 1) : 0;
@@ -83,7 +84,7 @@ final class TestData {
 
   private void repeatTileOver(Buffer buffer) {
     for (long at = 0; at < buffer.count(); ) {
-      // Each copy to a GPU is slow, so there the filled part is copied onto the rest, and doubles.
+      // Each copy from the host is slow, so a GPU's buffer is filled by doubling its filled part.
       Buffer source = at > 0 && buffer.isOnGpu() ? buffer.slice(0, at) : tileView;
       long count = Math.min(source.count(), buffer.count() - at);
       source.slice(0, count).copyTo(buffer.slice(at, count));

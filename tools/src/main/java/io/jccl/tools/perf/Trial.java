@@ -18,7 +18,8 @@ final class Trial {
   private static final CompilationMXBean JIT = ManagementFactory.getCompilationMXBean();
 
   /**
-   * A round of timing lasts this long, so that code that is not yet compiled gets hot enough to be.
+   * A round of timing lasts this long, so that the JIT picks up any code that it has yet to
+   * compile.
    */
   private static final long ROUND_NANOS = 50_000_000;
 

@@ -12,7 +12,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * An operator as {@code jccl perf} runs it: the sizes of its buffers, its call, and the input that
  * each part of its output comes from. A <em>part</em> is as many elements as the call's count. The
- * V forms get equal counts, so that they compare with the plain ones.
+ * operators that take a count for each rank, whose names end in V or VC, get equal counts, so that
+ * they compare with the plain ones.
  */
 enum Workload {
   ALLREDUCE(Shape.ONE, Shape.ONE),

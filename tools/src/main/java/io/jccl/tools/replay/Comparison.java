@@ -144,6 +144,7 @@ final class Comparison {
     return call.output.length() == 0
         || switch (call.operator) {
           case BROADCAST, SCATTER -> hasStarted(call.root, traced, trace.rank);
+          // With a count for each rank, a call may need nothing of the missing ranks.
           default -> call.operator != call.operator.plain();
         };
   }

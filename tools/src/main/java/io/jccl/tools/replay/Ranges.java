@@ -23,8 +23,8 @@ final class Ranges {
   }
 
   /**
-   * Reads the ranges that a V operator's line lists for a side, which is {@code input} or {@code
-   * output}.
+   * Reads the counts and offsets, one of each for every rank, from the trace line of an operator
+   * such as AllGatherV. The side is {@code input} or {@code output}.
    */
   static Ranges listed(Fields fields, String side, int size) {
     return new Ranges(

@@ -53,7 +53,8 @@ final class RankTrace {
     superpod = fields.integer("superpod", 0, size - 1);
     parent = fields.find("parent");
     for (Setting<?> setting : SettingsTable.all()) {
-      // Shared settings name no file and no interface, so a trace cannot make a replay touch one.
+      // The settings that all ranks share name no file and no interface, so a trace cannot make a
+      // replay touch one.
       if (setting.shared() && setting.acts() && !setting.equals(SettingsTable.NET)) {
         fields.find(setting.name()).ifPresent(text -> settings.put(setting.name(), text));
       }

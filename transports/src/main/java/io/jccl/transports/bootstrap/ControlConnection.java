@@ -106,7 +106,8 @@ final class ControlConnection extends SimpleChannelInboundHandler<ByteBuf> {
    */
   void detach(Consumer<DataSocket> receiver) {
     int fd = Posix.duplicate(channel.isOpen() ? ((UnixChannel) channel).fd().intValue() : -1);
-    // Epoll follows the socket and not its descriptor, so closing alone would leave it watching.
+    // Epoll watches the socket and not its descriptor, so after a plain close it would still report
+    // the duplicate's events to Netty.
     channel
         .deregister()
         .addListener(

@@ -102,7 +102,7 @@ final class ControlNetwork {
   private static Channel bind(ServerBootstrap bootstrap, Nic nic, Settings settings) {
     PortRange range = PortRange.in(settings);
     int count = range.ports().size();
-    // From a random port on, so that the ranks of a host seldom try the same ones.
+    // The search starts at a random port, so that the ranks of a host seldom try the same ones.
     int start = ThreadLocalRandom.current().nextInt(count);
     for (int tried = 1; ; tried++) {
       int port = range.ports().get((start + tried) % count);
@@ -139,6 +139,7 @@ final class ControlNetwork {
     return new AddressRace(secret, handler, deadline).race(endpoint, source);
   }
 
+  /** Sets TLS up on the caller's thread, since that is too slow for the network thread. */
   private static void prepare(Secret secret) {
     if (secret.needsTls()) {
       Tls.ofProcess();

@@ -39,7 +39,7 @@ final class PeerFaults {
     return Fault.of(Reason.LOST, rank, text.formatted(rank, Timeouts.seconds(nanos), LIMIT));
   }
 
-  /** The rest of a sentence that begins with the name of the silent party. */
+  /** Returns the rest of a sentence that begins with the name of the silent party. */
   static String silentFor(Duration limit) {
     return " is frozen or cut off: no heartbeat for %s s. %s".formatted(seconds(limit), LIMIT);
   }

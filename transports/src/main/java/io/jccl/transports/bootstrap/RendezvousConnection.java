@@ -23,6 +23,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A rank's connection to the {@link RendezvousServer}, for as long as it is joining. */
 final class RendezvousConnection implements AutoCloseable {
+
+  /** After its own timeout, a rank waits this long for the rendezvous to say who is missing. */
   private static final Duration LAST_ANSWER_TIMEOUT = Duration.ofSeconds(2);
 
   private final BlockingQueue<ControlMessage> answers = new LinkedBlockingQueue<>();

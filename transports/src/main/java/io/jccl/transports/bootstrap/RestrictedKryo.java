@@ -34,6 +34,7 @@ final class RestrictedKryo extends Kryo {
     }
   }
 
+  /** Ignores the size that a message claims for a map, which Kryo would allocate at once. */
   private static final class UnsizedMaps extends MapSerializer<Map<?, ?>> {
     @Override
     protected Map<?, ?> create(Kryo kryo, Input input, Class<? extends Map<?, ?>> type, int size) {

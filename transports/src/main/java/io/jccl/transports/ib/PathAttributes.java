@@ -3,6 +3,7 @@ package io.jccl.transports.ib;
 /**
  * The attributes by which a queue pair reaches its peer.
  *
+ * @param mtu the largest packet, as verbs codes it: 1 is 256 bytes, and 5 is 4096
  * @param gidIndex the index of the address (GID) to send from, or {@link #LOCAL} if packets go by
  *     the peer's local id (LID) alone, with no global route header and so no traffic class
  */
@@ -18,8 +19,10 @@ record PathAttributes(
   static final int LOCAL = -1;
   static final int FIELDS = 8;
 
-  static PathAttributes of(int[] at) {
-    return new PathAttributes(at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7]);
+  /** The native calls take and give the attributes as an array, in the order of the components. */
+  static PathAttributes of(int[] fields) {
+    return new PathAttributes(
+        fields[0], fields[1], fields[2], fields[3], fields[4], fields[5], fields[6], fields[7]);
   }
 
   int[] fields() {

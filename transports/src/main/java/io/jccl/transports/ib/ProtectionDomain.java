@@ -33,6 +33,7 @@ final class ProtectionDomain implements AutoCloseable {
           "cannot open %s: %s. It needs the adapter's provider (ibverbs-providers), and /dev/infiniband, which a container must be given"
               .formatted(port, Posix.errorText((int) -handle)));
     }
+    // The values are the LID, the code of the MTU, and whether a global route header is needed.
     int[] values = new int[3];
     int result = verbs.queryPort(handle, port.number(), values);
     if (result < 0) {
@@ -95,7 +96,7 @@ final class ProtectionDomain implements AutoCloseable {
     verbs.deregister(region.handle());
   }
 
-  /** Checks the result of a call that locks memory, as making a queue does too. */
+  /** Checks the result of a call that locks memory. Both registering and making a queue do that. */
   long checkPinned(long result, String action) throws IOException {
     if (result >= 0) {
       return result;

@@ -127,6 +127,7 @@ final class QueuePairs implements AutoCloseable {
       count = verbs.poll(queue, foundAddress, BATCH);
       recordResult(count, "ibv_poll_cq");
       for (int at = 0; at < count * COMPLETION_BYTES; at += COMPLETION_BYTES) {
+        // A completion is four ints: the id, the status, the immediate and the vendor's error.
         int id = found.getInt(at);
         int status = found.getInt(at + 4);
         if (status != 0) {

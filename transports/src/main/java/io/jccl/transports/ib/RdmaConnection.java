@@ -25,7 +25,7 @@ final class RdmaConnection implements QueuePairs.Listener, AutoCloseable {
   /** A frame whose bytes are where a grant asked for them. */
   static final int PLACED = 1;
 
-  /** A frame with no bytes, which says that the next so many wait for a grant. */
+  /** A frame with no bytes, whose length says how many bytes wait for a grant. */
   static final int OFFER = 2;
 
   private static final int GRANT = 3;
@@ -221,7 +221,8 @@ final class RdmaConnection implements QueuePairs.Listener, AutoCloseable {
       int pair = splits ? part : (int) (frame % pairs.count());
       int start = Math.min(bytes, part * partBytes);
       int left = Math.min(partBytes, bytes - start);
-      // A switch may route the packets of a plain write adaptively, but not of one that signals.
+      // A switch may route the packets of a plain write adaptively, but not those of a write with
+      // an immediate. So the bytes go first, and the immediate follows alone.
       if (bytes > adaptiveRoutingBytes && left > 0) {
         pairs.post(
             pair, Verbs.WRITE, slot, source + start, sourceKey, left, target + start, targetKey, 0);

@@ -28,9 +28,9 @@ final class RdmaHandshake {
 
   /**
    * Under {@code MCCL_NET_SHARED_BUFFERS}, a link for sends and receives gets this small buffer.
-   * Large messages in registered memory need no slots, so it costs them little.
+   * Large messages in registered memory bypass the buffer, so its size costs them little.
    */
-  private static final int SHARING_BUFFER_BYTES = 128 << 10;
+  private static final int SMALL_BUFFER_BYTES = 128 << 10;
 
   private static final byte[] NOTHING = {};
   private static final byte DONE = 1;
@@ -73,7 +73,7 @@ final class RdmaHandshake {
   private byte[] prepare(ProtectionDomain domain) throws IOException {
     boolean shares = pairing.carriesMessages() && pairing.context().isOn("MCCL_NET_SHARED_BUFFERS");
     int bytes =
-        shares ? Math.min(pairing.bufferBytes(), SHARING_BUFFER_BYTES) : pairing.bufferBytes();
+        shares ? Math.min(pairing.bufferBytes(), SMALL_BUFFER_BYTES) : pairing.bufferBytes();
     connection = new RdmaConnection(domain, pairing.peer(), bytes);
     return connection.connectInfo();
   }

@@ -189,7 +189,7 @@ final class RdmaSender {
     }
   }
 
-  /** Takes the number of the next frame. */
+  /** Returns the number of the next frame, and records how many of the caller's bytes it reads. */
   private long next(int bytesOfCaller) {
     zeroCopyBytes[RdmaConnection.slotOf(sent)] = bytesOfCaller;
     return sent++;

@@ -7,8 +7,9 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 
 /**
- * Carries the lines of the protocols LL and LL128 through the data areas of two {@link
- * RingMemory}s. The reader polls the lines themselves.
+ * Carries the lines of the low-latency protocols LL and LL128 through the data areas of two {@link
+ * RingMemory}s. A <em>line</em> is a few bytes of data with a flag that says that they have
+ * arrived, so the reader polls the lines themselves.
  *
  * <p>A line's flag is the number of its lap, which counts the writer's trips around the ring. Every
  * lap writes every line, so a stale flag is always one lap old and cannot pass for a fresh one,

@@ -6,7 +6,8 @@ import io.jccl.spi.Pairing;
 import java.util.function.BiFunction;
 
 /**
- * Lays a link over memory that both ranks have mapped: the lower rank's ring, then the higher's.
+ * Lays a link over memory that both ranks have mapped. The memory holds a {@link RingMemory} for
+ * each direction, first the one that the lower rank writes.
  */
 final class MemoryLinks {
 
@@ -30,7 +31,7 @@ final class MemoryLinks {
     RingMemory incoming = new RingMemory(lower ? address + half : address, pairing.bufferBytes());
     LineFormat format = pairing.lineFormat();
     if (format != null) {
-      return pairing.linkOver(new LineRings(format, outgoing, incoming, 1, unmap));
+      return pairing.linkOver(new LineRings(format, outgoing, incoming, /* firstLap= */ 1, unmap));
     }
     return new RingLink(outgoing, incoming, zeroCopy.apply(outgoing, incoming), unmap);
   }

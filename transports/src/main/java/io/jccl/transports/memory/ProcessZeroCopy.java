@@ -46,8 +46,8 @@ final class ProcessZeroCopy implements ZeroCopy {
   private final Span requested = new Span();
 
   /**
-   * The addresses of the latest exposed ranges. Each pass of a schedule exposes two, and the peer
-   * may be a pass behind.
+   * The addresses of the latest exposed ranges. Four are kept, since each pass of a schedule
+   * exposes two, and the peer may be a pass behind.
    */
   private final long[] recentRanges = new long[4];
 

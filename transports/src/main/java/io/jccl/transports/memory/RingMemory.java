@@ -28,8 +28,8 @@ final class RingMemory {
   static final int ZERO_COPY = 1 << 31;
 
   /**
-   * A reference says where exposed bytes lie, or where they are to go. It takes the place of inline
-   * bytes in a cell.
+   * A <em>reference</em> is a few words that name a place in a rank's own memory, for {@link
+   * ZeroCopy}. The cell of a zero-copy frame holds one in the place of the frame's bytes.
    */
   static final int REFERENCE_WORDS = INLINE_BYTES / Long.BYTES;
 
@@ -138,6 +138,10 @@ final class RingMemory {
     }
   }
 
+  /**
+   * Returns the state of the reader's <em>write request</em>, by which it asks the writer to copy a
+   * zero-copy frame to its target. {@link ProcessZeroCopy} defines the states.
+   */
   long writeRequest() {
     return (long) LONGS.getAcquire(words, WRITE_REQUEST_AT);
   }
@@ -146,6 +150,10 @@ final class RingMemory {
     return LONGS.compareAndSet(words, WRITE_REQUEST_AT, from, to);
   }
 
+  /**
+   * Tells the reader that the writer has given up its call, so that a zero-copy frame's bytes may
+   * change from now on.
+   */
   void recall() {
     LONGS.setVolatile(words, RECALLED_AT, 1L);
     VarHandle.fullFence();

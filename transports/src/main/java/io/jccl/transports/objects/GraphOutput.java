@@ -25,7 +25,8 @@ abstract class GraphOutput extends ObjectOutputStream {
 
   /**
    * Returns what to write for an owner, which is an object that is not {@code Serializable} and
-   * whose reference fields are sent apart from it.
+   * that has reference fields. Its surrogate leaves those out, and {@link SerializationCodec}
+   * writes them separately.
    */
   abstract @Nullable Object replaceOwner(Object owner) throws IOException;
 }

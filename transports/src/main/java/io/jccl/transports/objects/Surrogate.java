@@ -86,7 +86,10 @@ interface Surrogate extends Serializable {
     }
   }
 
-  /** Java would read a long string into a doubling buffer, at up to four times its size. */
+  /**
+   * A long string, written in segments. Java would read it into a buffer that doubles, at up to
+   * four times its size.
+   */
   final class OfLongString implements Surrogate {
     static final int LEAST_CHARS = 1 << 20;
 

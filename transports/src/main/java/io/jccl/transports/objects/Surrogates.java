@@ -26,8 +26,9 @@ import org.apache.commons.lang3.reflect.FieldUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides how each class of one object graph is copied, and makes the {@link Surrogate}s. A
- * <em>plain</em> object is one that Java serialization cannot copy.
+ * Decides how each class of one object graph is copied, and makes the {@link Surrogate}s that are
+ * written in the place of some objects. A <em>plain</em> object is one that Java serialization
+ * cannot copy.
  */
 final class Surrogates {
   private enum Kind {

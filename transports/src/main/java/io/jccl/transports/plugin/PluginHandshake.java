@@ -19,14 +19,14 @@ import org.jspecify.annotations.Nullable;
 /**
  * One rank's half of opening a plugin's link: each end listens, and connects to the other. As in
  * NCCL's ABI, a <em>comm</em> is one direction of a connection, and a <em>handle</em> is the bytes
- * by which a peer finds a listener.
+ * by which a peer finds a listener. A <em>slot</em> is the buffer of one send or receive request.
  */
 final class PluginHandshake {
   private static final int MOST_SLOT_BYTES = 512 << 10;
 
   /**
-   * A posted receive owns its buffer, so under {@code MCCL_NET_SHARED_BUFFERS} peers cannot share
-   * one. They get small ones instead.
+   * {@code MCCL_NET_SHARED_BUFFERS} asks links to save memory by sharing one buffer. A plugin keeps
+   * the buffer of each posted receive to itself, so its links get small slots instead.
    */
   private static final int MOST_SHARED_SLOT_BYTES = 32 << 10;
 

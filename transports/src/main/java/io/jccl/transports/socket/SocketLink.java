@@ -116,9 +116,9 @@ final class SocketLink implements Link {
   }
 
   /**
-   * Sends an array through the shared buffer. After a short write, the next bytes go into the
-   * staging buffer. So the count that is taken ends on a whole element, and no further copy is made
-   * until the socket has room again.
+   * Sends an array through the shared buffer. If the socket takes only a part, the bytes after that
+   * part fill the staging buffer. That lets the returned count end on a whole element, and the full
+   * staging buffer keeps later calls from copying the array again until the socket has room.
    */
   private long sendThrough(HostMemory buffer, Span source) throws IOException {
     long length = Math.min(source.bytes(), buffer.bytes());

@@ -6,9 +6,10 @@ import java.io.IOException;
 import java.util.List;
 
 /**
- * Spreads large frames over several sockets, the stripes, in turn. Worker threads serve those. A
- * frame is the bytes of one {@link #send}. The main socket carries the headers and each frame's
- * length. It carries small frames too, so that they do not wait for another thread.
+ * Spreads large frames over several sockets, the <em>stripes</em>, in turn. Worker threads make the
+ * system calls for the stripes. A frame is the bytes of one {@link #send}. The main socket carries
+ * the headers and each frame's length. It carries small frames too, so that they do not wait for
+ * another thread.
  */
 final class StripedLink implements Link {
   private static final int LEAST_STRIPED_BYTES = 8 << 10;
@@ -72,6 +73,7 @@ final class StripedLink implements Link {
     queue.added(length);
     workers.get(nextOut % workers.size()).wake();
     nextOut = (nextOut + 1) % stripes.size();
+    // A negative length tells the receiver that the frame is on a stripe.
     staging.putWord(-length);
     return length;
   }

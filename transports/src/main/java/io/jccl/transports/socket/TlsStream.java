@@ -31,8 +31,8 @@ final class TlsStream implements ByteStream {
   private final ByteBuffer record;
 
   /**
-   * Encrypted records that wait for the kernel. Data leaves room for one more record, for the
-   * answer to a key update.
+   * Encrypted records that wait for the kernel. A send always leaves room for one more record,
+   * which the answer to a key update may need.
    */
   private final StagingBuffer encrypted;
 

@@ -48,7 +48,7 @@ public final class Inboxes {
     return inbox;
   }
 
-  /** Drops a message for a job that has ended. */
+  /** Queues a message for its job, or drops it if that job has ended. */
   void deliver(String address, byte[] message) {
     Inbox inbox = open.get(address);
     if (inbox != null) {

@@ -126,7 +126,9 @@ public final class JcclDriverPlugin implements DriverPlugin {
     return new StageAttempt((Integer) arguments.get(0), (Integer) arguments.get(1));
   }
 
-  /** An RDD job does not say which session started it, so the default one counts. */
+  /**
+   * An RDD job does not say which session started it, so the settings of the default session apply.
+   */
   private SparkSettings currentSettings() {
     return startSettings.overriddenBy(SparkSession.getDefaultSession());
   }

@@ -31,7 +31,7 @@ final class StageRendezvous {
 
   /**
    * The first task to ask fixes the stage's settings, so that all ranks get the same ones even if
-   * the session's change meanwhile.
+   * the session's settings change meanwhile.
    */
   synchronized SparkSettings settings(StageAttempt key, Supplier<SparkSettings> current) {
     Stage stage = stage(key);

@@ -28,7 +28,8 @@ public final class JcclExecutorPlugin implements ExecutorPlugin {
   private static final AtomicReference<Map.@Nullable Entry<PluginContext, String>> LOADED =
       new AtomicReference<>();
 
-  private Map.@Nullable Entry<PluginContext, String> own;
+  /** This instance's entry in {@link #LOADED}, so that its shutdown clears no newer one. */
+  private Map.@Nullable Entry<PluginContext, String> published;
 
   @Override
   public void init(PluginContext context, Map<String, String> extraConf) {
@@ -37,13 +38,13 @@ public final class JcclExecutorPlugin implements ExecutorPlugin {
     Object driverVersion =
         ask(context, Request.GREET, context.executorID(), Version.TEXT, layoutProblem);
     RankMetrics.register(context.metricRegistry());
-    own = Map.entry(context, String.valueOf(driverVersion));
-    LOADED.set(own);
+    published = Map.entry(context, String.valueOf(driverVersion));
+    LOADED.set(published);
   }
 
   @Override
   public void shutdown() {
-    LOADED.compareAndSet(own, null);
+    LOADED.compareAndSet(published, null);
   }
 
   /** Returns what Spark started this class with, or null. Other copies of this class call it. */

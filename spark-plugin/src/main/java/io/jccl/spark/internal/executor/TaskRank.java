@@ -140,7 +140,10 @@ public final class TaskRank {
     awaitInput(joined.get(0).settings);
   }
 
-  /** This needs no deadline: Spark kills the stage's tasks if one fails or its executor is lost. */
+  /**
+   * The wait needs no deadline, since Spark kills the stage's tasks if one fails or its executor is
+   * lost.
+   */
   private void awaitInput(Settings resolved) {
     long stallNanos = Timeouts.of(resolved, EXEC_TIMEOUT).stallNanos();
     rendezvous.barrier(

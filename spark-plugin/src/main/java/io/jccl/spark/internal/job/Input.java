@@ -34,8 +34,8 @@ record Input<T>(
   }
 
   /**
-   * Shuffles in Spark SQL's compact row format. It starts from the RDD that told the partition
-   * count, since a new plan would run the query's own shuffles a second time.
+   * Shuffles in Spark SQL's compact row format. The shuffle starts from the RDD whose partitions
+   * were counted, since a new plan would run the query's own shuffles a second time.
    */
   static <T> Input<T> of(Dataset<T> data) {
     SparkSession session = data.sparkSession();

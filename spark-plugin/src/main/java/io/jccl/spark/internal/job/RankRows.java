@@ -35,7 +35,8 @@ final class RankRows<T> implements Iterator<T> {
   }
 
   /**
-   * Spark SQL's iterators compute a row in {@code hasNext}, which Java's contract lets one skip.
+   * This always calls {@code hasNext} first. A Java caller need not, but that is where Spark SQL's
+   * iterators compute the row.
    */
   @Override
   public T next() {

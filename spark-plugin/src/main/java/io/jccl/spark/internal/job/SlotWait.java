@@ -42,7 +42,10 @@ final class SlotWait {
   private final Duration replacementTime;
   private Slots slots;
   private int ranks = 1;
+
+  /** The most slots seen since the cluster fell short, or -1 while it is not short. */
   private int mostSlots = -1;
+
   private long grewAtNanos;
   private boolean hasAnnouncedReplacement;
   private boolean hasAnnouncedBusySlots;
@@ -95,7 +98,9 @@ final class SlotWait {
     }
   }
 
-  /** Checks the slots of a stage that Spark has had for so long, and has not launched. */
+  /**
+   * Checks the slots of a stage that was submitted {@code pending} ago, and has not been launched.
+   */
   void checkWhilePending(Duration pending) {
     Duration warning = settings.get(STALL_WARNING);
     if (check() && !hasAnnouncedBusySlots && !warning.isZero() && pending.compareTo(warning) > 0) {

@@ -41,15 +41,17 @@ final class Slots {
     boolean mayBeTooHigh =
         !executors.excluded().isEmpty()
             || devicesPerTask.values().stream().anyMatch(amount -> amount < 1);
-    return mayBeTooHigh && !spark.isLocal() ? Math.min(counted, on(executors.included())) : counted;
+    return mayBeTooHigh && !spark.isLocal()
+        ? Math.min(counted, slotsOn(executors.included()))
+        : counted;
   }
 
   /**
-   * Counts the slots that there will be once these executors, and those being removed, are
-   * replaced.
+   * Counts the slots that there will be once these lost executors are replaced. An executor that
+   * Spark is still removing counts too, since it will be replaced as well.
    */
   int onceReplaced(List<Lost> lost) {
-    return on(executors.included()) + on(lost.stream().map(Lost::info).toList());
+    return slotsOn(executors.included()) + slotsOn(lost.stream().map(Lost::info).toList());
   }
 
   /**
@@ -63,11 +65,11 @@ final class Slots {
     return (int) (cores / cpusPerTask);
   }
 
-  private int on(List<ExecutorInfo> some) {
-    return some.stream().mapToInt(this::on).sum();
+  private int slotsOn(List<ExecutorInfo> some) {
+    return some.stream().mapToInt(this::slotsOn).sum();
   }
 
-  private int on(ExecutorInfo executor) {
+  private int slotsOn(ExecutorInfo executor) {
     int slots = (int) (executor.totalCores() / cpusPerTask);
     for (Map.Entry<String, Double> asked : devicesPerTask.entrySet()) {
       scala.Option<ResourceInformation> held = executor.resourcesInfo().get(asked.getKey());

@@ -24,7 +24,10 @@ import scala.collection.Seq;
  * that an executor is lost.
  */
 final class StageEvents extends SparkListener implements AutoCloseable {
-  /** Listeners hear of a failure a moment after the job's caller. */
+  /**
+   * Listeners hear of a failure a moment after the job's caller does, so the caller waits this long
+   * for them.
+   */
   private static final Duration EVENT_DELAY = Duration.ofSeconds(2);
 
   private final SparkContext spark;

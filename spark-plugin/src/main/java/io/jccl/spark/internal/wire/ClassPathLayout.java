@@ -25,7 +25,7 @@ public final class ClassPathLayout {
   private static final String OPENBLAS = "org.bytedeco.openblas.presets.openblas_nolapack";
   private static final String JAVACPP = "org.bytedeco.javacpp.Pointer";
 
-  /** The jar that holds this class must be able to load this file from another jar. */
+  /** The class named {@code className} must be able to load {@code resource} from another jar. */
   private record Need(String className, String resource) {}
 
   private static final List<Need> NEEDS =
