@@ -16,6 +16,7 @@ import io.jccl.internal.tuner.LinkCost;
 import io.jccl.internal.tuner.NominalCosts;
 import io.jccl.internal.tuner.Tuner;
 import io.jccl.spi.Launcher;
+import io.jccl.tools.common.Subcommand;
 import io.jccl.tools.perf.RanksOption;
 import java.io.PrintWriter;
 import java.math.BigDecimal;
@@ -29,11 +30,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ArgGroup;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
-import picocli.CommandLine.Spec;
 
 /** {@code jccl explain}: asks the tuner about one call on a layout, without starting any rank. */
 @Command(
@@ -42,11 +40,9 @@ import picocli.CommandLine.Spec;
     footer = "%nStarts no rank. The settings that choose algorithms act as in a real run.",
     sortOptions = false)
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
-final class ExplainCommand implements Runnable {
+final class ExplainCommand extends Subcommand implements Runnable {
   private static final String POINT_TO_POINT = "sendrecv";
   private static final String NUMBER = "[0-9]{1,9}(\\.[0-9]{1,9})?";
-
-  @Spec private CommandSpec spec;
 
   @Parameters(
       index = "0",
@@ -93,7 +89,7 @@ final class ExplainCommand implements Runnable {
   public void run() {
     Operator operator = operator();
     long bytes = bytes();
-    Layout layout = ranks.layout(spec);
+    Layout layout = ranks.layout(this);
     CostParameters given =
         new CostParameters(
             link("--level0", level0, CostParameters.DEFAULT.insideServer()),
@@ -121,9 +117,9 @@ final class ExplainCommand implements Runnable {
                     + " prices with the default link figures, not those given");
     Stream.of(settings.warnings(), tuner.warnings(), ignoredFigures, choice.notes())
         .flatMap(List::stream)
-        .forEach(text -> spec.commandLine().getErr().println("warning: " + text));
+        .forEach(this::warn);
 
-    PrintWriter out = spec.commandLine().getOut();
+    PrintWriter out = out();
     for (int level = 0; level < choice.algorithms().size(); level++) {
       if (!choice.algorithms().get(level).isEmpty()) {
         out.println("level" + level + ": " + choice.algorithms().get(level));
@@ -223,9 +219,5 @@ final class ExplainCommand implements Runnable {
         latencyNanos,
         Math.min(latencyNanos, unset.messageNanos()),
         Byte.SIZE / Double.parseDouble(numbers[1]));
-  }
-
-  private ParameterException usage(String format, Object... arguments) {
-    return new ParameterException(spec.commandLine(), format.formatted(arguments));
   }
 }

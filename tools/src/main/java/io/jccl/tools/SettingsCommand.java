@@ -4,29 +4,23 @@ import io.jccl.internal.settings.Setting;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.spi.Launcher;
+import io.jccl.tools.common.Subcommand;
 import java.util.Map;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Model.CommandSpec;
-import picocli.CommandLine.Spec;
 
 /** {@code jccl settings}: prints the settings that a rank on this machine would have. */
 @Command(
     name = "settings",
     description = "Lists every setting with its value here and where that comes from.")
-final class SettingsCommand implements Runnable {
-  @SuppressWarnings("NullAway.Init") // Set by picocli.
-  @Spec
-  private CommandSpec spec;
-
+final class SettingsCommand extends Subcommand implements Runnable {
   @Override
   public void run() {
     Settings settings = Settings.resolve(Map.of(), Launcher.NONE);
-    settings.warnings().forEach(text -> spec.commandLine().getErr().println("warning: " + text));
+    settings.warnings().forEach(this::warn);
     int width = SettingsTable.all().stream().mapToInt(s -> s.name().length()).max().orElseThrow();
     for (Setting<?> setting : SettingsTable.all()) {
       String text = settings.text(setting);
-      spec.commandLine()
-          .getOut()
+      out()
           .printf(
               "%-" + width + "s  %-18s  %s%s%n",
               setting.name(),

@@ -1,5 +1,7 @@
 package io.jccl.tools;
 
+import static com.tngtech.archunit.base.DescribedPredicate.alwaysTrue;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 
@@ -16,7 +18,12 @@ class ToolsArchitectureTest {
 
   @Test
   void noCommandsPackageUsesAnothersOrTheMainPackage() {
-    slices().matching("io.jccl.tools.(*)..").should().notDependOnEachOther().check(CLASSES);
+    slices()
+        .matching("io.jccl.tools.(*)..")
+        .should()
+        .notDependOnEachOther()
+        .ignoreDependency(alwaysTrue(), resideInAPackage("io.jccl.tools.common"))
+        .check(CLASSES);
     noClasses()
         .that()
         .resideInAPackage("io.jccl.tools.*..")

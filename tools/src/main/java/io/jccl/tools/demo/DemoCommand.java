@@ -3,8 +3,8 @@ package io.jccl.tools.demo;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.spi.Launcher;
+import io.jccl.tools.common.Subcommand;
 import java.io.IOException;
-import java.io.PrintWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -18,10 +18,8 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ArgGroup;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
-import picocli.CommandLine.Spec;
 
 /**
  * Submits the digits example, or one for the user's own table, to a cluster that lives for this one
@@ -31,15 +29,11 @@ import picocli.CommandLine.Spec;
     name = "demo",
     description =
         "Trains a classifier on two Spark executors on this machine: of handwritten digits, or of your own table.")
-public final class DemoCommand implements Callable<Integer> {
+public final class DemoCommand extends Subcommand implements Callable<Integer> {
   private static final Duration TIME_LIMIT = Duration.ofMinutes(10);
   private static final Duration TIME_LIMIT_FOR_OWN_DATA = Duration.ofHours(1);
   private static final String REPORT = "report.html";
   private static final Pattern OUR_KEY = Pattern.compile("spark\\.[mhj]ccl\\.");
-
-  @SuppressWarnings("NullAway.Init") // Set by picocli.
-  @Spec
-  private CommandSpec spec;
 
   @Option(
       names = "--conf",
@@ -48,7 +42,7 @@ public final class DemoCommand implements Callable<Integer> {
   private Map<String, String> conf = new LinkedHashMap<>();
 
   @ArgGroup(exclusive = false)
-  private @Nullable OwnData own;
+  private @Nullable OwnData ownData;
 
   @Option(
       names = "--report",
@@ -78,10 +72,9 @@ public final class DemoCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException, InterruptedException {
-    PrintWriter err = spec.commandLine().getErr();
     checkFiles();
     Settings settings = checkedSettings();
-    settings.warnings().forEach(text -> err.println("warning: " + text));
+    settings.warnings().forEach(this::warn);
     // Executors have working directories of their own, so the path must be absolute.
     settings
         .get(SettingsTable.CONF_FILE)
@@ -95,17 +88,17 @@ public final class DemoCommand implements Callable<Integer> {
               .formatted(files.demoJar()));
     }
     SparkHome home = SparkHome.create(files);
-    err.println("Starting Spark with 2 executors on this machine...");
+    err().println("Starting Spark with 2 executors on this machine...");
     int status =
         ProcessTree.run(
-            job(home, files), own == null ? TIME_LIMIT : TIME_LIMIT_FOR_OWN_DATA, home::delete);
+            job(home, files), ownData == null ? TIME_LIMIT : TIME_LIMIT_FOR_OWN_DATA, home::delete);
     // The program has said what is wrong with the data, and the logs would add nothing.
     boolean failed = status != ExitCode.OK && status != ExitCode.USAGE;
     if (status == ExitCode.OK && report != null) {
       Files.write(report, Files.readAllBytes(home.folder().resolve(REPORT)));
     }
     if (failed || settings.get(SettingsTable.DEBUG).isPresent()) {
-      err.println((failed ? "jccl: the demo failed. " : "") + home.keepOnlyLogs());
+      err().println((failed ? "jccl: the demo failed. " : "") + home.keepOnlyLogs());
     } else {
       home.delete();
     }
@@ -113,22 +106,22 @@ public final class DemoCommand implements Callable<Integer> {
   }
 
   private ProcessBuilder job(SparkHome home, DemoFiles files) throws IOException {
-    if (own == null) {
+    if (ownData == null) {
       String digits = home.link(files.digits());
       return home.submit("io.jccl.examples.Digits", List.of(digits, REPORT), conf);
     }
     return home.submit(
-        "io.jccl.demo.TableDemo", List.of(home.link(own.file), REPORT, own.label), conf);
+        "io.jccl.demo.TableDemo", List.of(home.link(ownData.file), REPORT, ownData.label), conf);
   }
 
   /** Checks the paths before training, so that no run is lost to a mistyped one. */
   private void checkFiles() throws IOException {
-    if (own != null && !Files.isReadable(own.file)) {
+    if (ownData != null && !Files.isReadable(ownData.file)) {
       throw badFile(
-          "--data", own.file, Files.exists(own.file) ? "cannot be read" : "does not exist");
+          "--data", ownData.file, Files.exists(ownData.file) ? "cannot be read" : "does not exist");
     }
-    if (own != null && !Files.isRegularFile(own.file) && !Files.isDirectory(own.file)) {
-      throw badFile("--data", own.file, "is a pipe or a device, which Spark cannot read twice");
+    if (ownData != null && !Files.isRegularFile(ownData.file) && !Files.isDirectory(ownData.file)) {
+      throw badFile("--data", ownData.file, "is a pipe or a device, which Spark cannot read twice");
     }
     if (report == null) {
       return;
@@ -137,7 +130,7 @@ public final class DemoCommand implements Callable<Integer> {
       throw badFile("--report", report, "is a folder; give a file's name");
     }
     boolean exists = Files.exists(report);
-    if (exists && own != null && Files.isSameFile(report, own.file)) {
+    if (exists && ownData != null && Files.isSameFile(report, ownData.file)) {
       throw badFile("--report", report, "is the data, which it would overwrite");
     }
     Path folder = report.toAbsolutePath().resolveSibling("");
@@ -148,36 +141,26 @@ public final class DemoCommand implements Callable<Integer> {
   }
 
   private ParameterException badFile(String option, Path file, String fault) {
-    return new ParameterException(
-        spec.commandLine(), "%s %s %s".formatted(option, Settings.quote(file.toString()), fault));
+    return usage("%s %s %s", option, Settings.quote(file.toString()), fault);
   }
 
   /** The executors inherit this process's environment, so their settings can be checked here. */
   private Settings checkedSettings() {
     for (String key : conf.keySet()) {
       if (!key.startsWith("spark.")) {
-        throw new ParameterException(
-            spec.commandLine(),
-            "--conf takes Spark keys, such as spark.mccl.shm.disable, but got "
-                + Settings.quote(key));
+        throw usage(
+            "--conf takes Spark keys, such as spark.mccl.shm.disable, but got %s",
+            Settings.quote(key));
       }
     }
     Map<String, String> ours =
         conf.entrySet().stream()
             .filter(entry -> OUR_KEY.matcher(entry.getKey()).lookingAt())
             .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
-    return Settings.resolve(
-        Map.of(),
-        new Launcher() {
-          @Override
-          public String settingsOrigin() {
-            return "--conf";
-          }
-
-          @Override
-          public Map<String, String> settings() {
-            return ours;
-          }
-        });
+    return Settings.resolve(Map.of(), new ConfLauncher("--conf", ours));
   }
+
+  /** A launcher that only supplies settings. */
+  private record ConfLauncher(String settingsOrigin, Map<String, String> settings)
+      implements Launcher {}
 }

@@ -11,6 +11,7 @@ import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.internal.topology.Layout;
 import io.jccl.spi.Launcher;
+import io.jccl.tools.common.Subcommand;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.Writer;
@@ -27,10 +28,7 @@ import picocli.CommandLine.ArgGroup;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParameterException;
-import picocli.CommandLine.Spec;
 
 /**
  * {@code jccl perf}: starts the ranks and measures each case of a {@link Sweep}. This process is
@@ -40,16 +38,12 @@ import picocli.CommandLine.Spec;
     name = "perf",
     sortOptions = false,
     description = "Times an operator and checks its results, with the flags of nccl-tests.")
-public final class PerfCommand implements Callable<Integer> {
+public final class PerfCommand extends Subcommand implements Callable<Integer> {
   private static final int MAX_LOCAL_RANKS = 256;
 
   @SuppressWarnings("NullAway.Init") // Set by picocli.
-  @Spec
-  private CommandSpec spec;
-
-  @SuppressWarnings("NullAway.Init") // Set by picocli.
   @ArgGroup(multiplicity = "1")
-  private RanksOption where;
+  private RanksOption placement;
 
   private int ranks;
 
@@ -107,7 +101,7 @@ public final class PerfCommand implements Callable<Integer> {
   }
 
   private void checkUsage() {
-    ranks = where.layout(spec).ranks();
+    ranks = placement.layout(this).ranks();
     require((onlyRank == null) == (idFile == null), "--rank and --join go together");
     if (onlyRank == null) {
       require(ranks <= MAX_LOCAL_RANKS, "one machine runs at most " + MAX_LOCAL_RANKS + " ranks");
@@ -120,13 +114,13 @@ public final class PerfCommand implements Callable<Integer> {
     try {
       sweep.cases(ranks);
     } catch (IllegalArgumentException e) {
-      throw new ParameterException(spec.commandLine(), e.getMessage());
+      throw usage("%s", e.getMessage());
     }
   }
 
   private void require(boolean condition, String otherwise) {
     if (!condition) {
-      throw new ParameterException(spec.commandLine(), otherwise);
+      throw usage("%s", otherwise);
     }
   }
 
@@ -184,8 +178,7 @@ public final class PerfCommand implements Callable<Integer> {
 
   /** Every rank gets the same figures, and only rank 0 prints them. */
   private PerfReport measure(Communicator comm) {
-    PrintWriter out =
-        comm.rank() == 0 ? spec.commandLine().getOut() : new PrintWriter(Writer.nullWriter());
+    PrintWriter out = comm.rank() == 0 ? out() : new PrintWriter(Writer.nullWriter());
     var report = new PerfReport(sweep, ranks, out);
     report.begin();
     for (Sweep.Case measured : sweep.cases(ranks)) {
@@ -205,8 +198,8 @@ public final class PerfCommand implements Callable<Integer> {
 
   private Map<String, String> optionsOf(int rank, Map<String, String> options) {
     Map<String, String> placed = new HashMap<>(options);
-    if (where.namesServers()) {
-      placed.putAll(placeIn(where.layout(spec), rank));
+    if (placement.namesServers()) {
+      placed.putAll(placeIn(placement.layout(this), rank));
     }
     if (gpuCount > 0) {
       placed.put(SettingsTable.GPU.name(), String.valueOf(rank % gpuCount));

@@ -1,10 +1,9 @@
 package io.jccl.tools.perf;
 
 import io.jccl.internal.topology.Layout;
+import io.jccl.tools.common.Subcommand;
 import org.jspecify.annotations.Nullable;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParameterException;
 
 /** The options {@code --layout} and {@code --ranks}, of which a command takes exactly one. */
 public final class RanksOption {
@@ -17,16 +16,14 @@ public final class RanksOption {
   @Option(names = "--ranks", paramLabel = "N", description = "N ranks on one server.")
   private int count;
 
-  public Layout layout(CommandSpec spec) {
+  public Layout layout(Subcommand command) {
     if (layout == null && (count < 1 || count > Layout.MAX_RANKS)) {
-      throw new ParameterException(
-          spec.commandLine(),
-          "--ranks must be from 1 to %s, not %s".formatted(Layout.MAX_RANKS, count));
+      throw command.usage("--ranks must be from 1 to %s, not %s", Layout.MAX_RANKS, count);
     }
     try {
       return Layout.parse(layout == null ? String.valueOf(count) : layout);
     } catch (IllegalArgumentException e) {
-      throw new ParameterException(spec.commandLine(), e.getMessage());
+      throw command.usage("%s", e.getMessage());
     }
   }
 

@@ -84,9 +84,9 @@ final class Collective implements Call {
   }
 
   private static long[][] matrix(Fields fields, int size) {
-    List<Long> counts = fields.counts("counts", (long) size * size);
+    long[] counts = fields.counts("counts", (long) size * size);
     long[][] rows = new long[size][];
-    Arrays.setAll(rows, row -> Ranges.toArray(counts.subList(row * size, (row + 1) * size)));
+    Arrays.setAll(rows, row -> Arrays.copyOfRange(counts, row * size, (row + 1) * size));
     return rows;
   }
 

@@ -2,16 +2,17 @@ package io.jccl.tools.replay;
 
 import static java.util.stream.Collectors.joining;
 
+import io.jccl.internal.failure.RankList;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.tools.replay.Call.Message;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.IntStream;
-import org.apache.commons.lang3.StringUtils;
 
 /**
  * Finds the first call on which the ranks of a recording disagree, by simulating their steps side
@@ -89,14 +90,12 @@ final class Comparison {
 
   private void compareCollective(TracedCall first, int firstRank) {
     Map<Integer, TracedCall> calls = new LinkedHashMap<>();
-    Map<Object, List<Integer>> sides = new LinkedHashMap<>();
+    Map<Object, BitSet> sides = new LinkedHashMap<>();
     for (RankTrace trace : ranks) {
       TracedCall traced = trace.counterpartOf(first, firstRank);
       if (traced != null) {
         calls.put(trace.rank, traced);
-        sides
-            .computeIfAbsent(traced.call().signature(), unused -> new ArrayList<>())
-            .add(trace.rank);
+        sides.computeIfAbsent(traced.call().signature(), unused -> new BitSet()).set(trace.rank);
       }
     }
     String heading = "the ranks disagree on collective %s:".formatted(first.sequence() + 1);
@@ -104,7 +103,7 @@ final class Comparison {
       mismatches.add(
           sides.values().stream()
               .limit(MAX_LISTED)
-              .map(side -> "\n  %s: %s".formatted(ranksIn(side), calls.get(side.get(0))))
+              .map(side -> "\n  %s: %s".formatted(RankList.of(side), calls.get(side.nextSetBit(0))))
               .collect(joining("", heading, "")));
     } else if (first.call() instanceof Collective call && call.operator == Operator.ALL_TO_ALL_V) {
       unequalPair(calls).map(heading::concat).ifPresent(mismatches::add);
@@ -216,13 +215,5 @@ final class Comparison {
                 "\n  rank %s needs rank %s for %s"
                     .formatted(wait.rank(), wait.peer(), wait.traced()))
         .collect(joining("", "the ranks wait for each other:", ""));
-  }
-
-  /** Lists ranks for a message, such as {@code ranks 0, 2}. */
-  static String ranksIn(List<Integer> ranks) {
-    int listed = Math.min(ranks.size(), MAX_LISTED);
-    return (ranks.size() == 1 ? "rank " : "ranks ")
-        + StringUtils.join(ranks.subList(0, listed), ", ")
-        + (ranks.size() > listed ? " and " + (ranks.size() - listed) + " more" : "");
   }
 }

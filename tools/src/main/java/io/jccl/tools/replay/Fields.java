@@ -44,13 +44,13 @@ final class Fields {
     return number(key, text(key), 0, MAX_ELEMENTS);
   }
 
-  List<Long> counts(String key, long length) {
+  long[] counts(String key, long length) {
     String[] items = text(key).split(",", -1);
     if (items.length != length) {
       throw new IllegalArgumentException(
           "%s= needs %s numbers, but has %s".formatted(key, length, items.length));
     }
-    return Arrays.stream(items).map(item -> number(key, item, 0, MAX_ELEMENTS)).toList();
+    return Arrays.stream(items).mapToLong(item -> number(key, item, 0, MAX_ELEMENTS)).toArray();
   }
 
   private static long number(String key, String text, long least, long most) {

@@ -1,7 +1,6 @@
 package io.jccl.tools.replay;
 
 import java.util.Arrays;
-import java.util.List;
 import java.util.stream.IntStream;
 
 /** The ranges of one buffer that a collective reads or writes, in elements. */
@@ -28,8 +27,7 @@ final class Ranges {
    */
   static Ranges listed(Fields fields, String side, int size) {
     return new Ranges(
-        toArray(fields.counts(side + ".counts", size)),
-        toArray(fields.counts(side + ".offsets", size)));
+        fields.counts(side + ".counts", size), fields.counts(side + ".offsets", size));
   }
 
   /** Returns ranges that follow each other with no gap. */
@@ -37,10 +35,6 @@ final class Ranges {
     long[] offsets = new long[counts.length];
     Arrays.setAll(offsets, i -> i == 0 ? 0 : offsets[i - 1] + counts[i - 1]);
     return new Ranges(counts, offsets);
-  }
-
-  static long[] toArray(List<Long> numbers) {
-    return numbers.stream().mapToLong(Long::longValue).toArray();
   }
 
   /** Returns the length of the shortest buffer that holds all the ranges. */

@@ -2,18 +2,15 @@ package io.jccl.tools.replay;
 
 import io.jccl.internal.settings.Settings;
 import io.jccl.spi.Launcher;
-import java.io.PrintWriter;
+import io.jccl.tools.common.Subcommand;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
-import picocli.CommandLine.Spec;
 
 /** {@code jccl replay}: compares the ranks' traces, and times their calls again if they agree. */
 @Command(
@@ -28,11 +25,7 @@ import picocli.CommandLine.Spec;
             + " MiB. It runs up to "
             + Rerun.MAX_RANKS
             + " ranks, with buffers of up to 8 GiB or half the heap.")
-public final class ReplayCommand implements Callable<Integer> {
-  @SuppressWarnings("NullAway.Init") // Set by picocli.
-  @Spec
-  private CommandSpec spec;
-
+public final class ReplayCommand extends Subcommand implements Callable<Integer> {
   @SuppressWarnings("NullAway.Init")
   @Parameters(arity = "1..*", paramLabel = "FILE", description = "The logs of all ranks.")
   private List<Path> files;
@@ -50,7 +43,7 @@ public final class ReplayCommand implements Callable<Integer> {
   @Override
   public Integer call() {
     if (warmUps < 0) {
-      throw new ParameterException(spec.commandLine(), "-w must be 0 or more, not " + warmUps);
+      throw usage("-w must be 0 or more, not %s", warmUps);
     }
     try {
       List<Recording> recordings = TraceReader.read(files);
@@ -64,7 +57,7 @@ public final class ReplayCommand implements Callable<Integer> {
       }
       return ExitCode.OK;
     } catch (BadTraceException e) {
-      spec.commandLine().getErr().println("jccl: " + e.getMessage());
+      err().println("jccl: " + e.getMessage());
       return ExitCode.USAGE;
     }
   }
@@ -86,9 +79,5 @@ public final class ReplayCommand implements Callable<Integer> {
       out().println(rerun);
       rerun.run(warmUps).print(out());
     }
-  }
-
-  private PrintWriter out() {
-    return spec.commandLine().getOut();
   }
 }

@@ -2,12 +2,14 @@ package io.jccl.tools.replay;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.jccl.internal.failure.RankList;
 import io.jccl.internal.settings.Settings;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.BitSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -15,7 +17,6 @@ import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.IntStream;
 import org.apache.commons.io.input.BoundedInputStream;
 import org.apache.commons.lang3.StringUtils;
 
@@ -127,11 +128,12 @@ final class TraceReader {
   private static Recording whole(String id, NavigableMap<Integer, RankTrace> ranks) {
     int size = ranks.firstEntry().getValue().size;
     if (ranks.size() < size) {
-      List<Integer> missing =
-          IntStream.range(0, size).filter(rank -> !ranks.containsKey(rank)).boxed().toList();
+      BitSet missing = new BitSet();
+      missing.set(0, size);
+      ranks.keySet().forEach(missing::clear);
       throw new BadTraceException(
           "the files have no line of %s of communicator %s, which has %s. Give every rank's log"
-              .formatted(Comparison.ranksIn(missing), id, size));
+              .formatted(RankList.of(missing), id, size));
     }
     return new Recording(id, List.copyOf(ranks.values()));
   }

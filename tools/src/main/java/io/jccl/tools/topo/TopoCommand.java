@@ -8,8 +8,8 @@ import io.jccl.internal.topology.DevicePath;
 import io.jccl.internal.topology.Machine;
 import io.jccl.internal.topology.Topology;
 import io.jccl.spi.Launcher;
+import io.jccl.tools.common.Subcommand;
 import java.io.IOException;
-import java.io.PrintWriter;
 import java.net.NetworkInterface;
 import java.net.SocketException;
 import java.nio.file.Files;
@@ -23,11 +23,8 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
-import picocli.CommandLine.Spec;
 
 /** {@code jccl topo}: shows a topology as tables, as one path, or as a picture. */
 @Command(
@@ -38,11 +35,7 @@ import picocli.CommandLine.Spec;
         "%nMCCL_P2P_LEVEL, MCCL_NET_GDR_LEVEL and MCCL_NET_GDR_READ act on the decisions shown."
             + " Without FILE, MCCL_TOPO_FILE and MCCL_TOPO_DUMP_FILE act too.",
     sortOptions = false)
-public final class TopoCommand implements Callable<Integer> {
-  @SuppressWarnings("NullAway.Init") // Set by picocli.
-  @Spec
-  private CommandSpec spec;
-
+public final class TopoCommand extends Subcommand implements Callable<Integer> {
   @Parameters(
       arity = "0..1",
       paramLabel = "FILE",
@@ -70,16 +63,16 @@ public final class TopoCommand implements Callable<Integer> {
     Topology topology = file == null ? detect(settings) : read(file);
     Function<DevicePath, String> cell =
         bandwidth ? DevicePath::bandwidthText : route -> route.type().name();
-    PrintWriter out = spec.commandLine().getOut();
+
     for (int i = 0; i < ends.size(); i += 2) {
-      out.println(cell.apply(topology.route(device(topology, i), device(topology, i + 1))));
+      out().println(cell.apply(topology.route(device(topology, i), device(topology, i + 1))));
     }
     if (svg != null) {
       draw(topology, svg);
     } else if (ends.isEmpty()) {
-      out.print(new TopologyTables(topology, settings).text(cell));
+      out().print(new TopologyTables(topology, settings).text(cell));
     }
-    out.flush();
+    out().flush();
     return ExitCode.OK;
   }
 
@@ -115,16 +108,14 @@ public final class TopoCommand implements Callable<Integer> {
         .find(name)
         .orElseThrow(
             () ->
-                new ParameterException(
-                    spec.commandLine(),
-                    "There is no device %s. The devices are %s."
-                        .formatted(Settings.quote(name), topology.endpoints())));
+                usage(
+                    "There is no device %s. The devices are %s.",
+                    Settings.quote(name), topology.endpoints()));
   }
 
   private void draw(Topology topology, Path target) throws IOException {
     if (file != null && Files.exists(target) && Files.isSameFile(file, target)) {
-      throw new ParameterException(
-          spec.commandLine(), "--svg would overwrite the topology file " + file);
+      throw usage("--svg would overwrite the topology file %s", file);
     }
     String source = file == null ? "This machine" : String.valueOf(file.getFileName());
     try {
@@ -133,9 +124,5 @@ public final class TopoCommand implements Callable<Integer> {
     } catch (IOException e) {
       throw new IOException("Cannot write the picture to " + target + ": " + e, e);
     }
-  }
-
-  private void warn(String text) {
-    spec.commandLine().getErr().println("warning: " + text);
   }
 }

@@ -27,7 +27,7 @@ public final class IbTransport implements Transport {
   private @Nullable TransportContext context;
 
   public IbTransport() {
-    this(SystemVerbs::load);
+    this(Verbs::load);
   }
 
   IbTransport(FailableSupplier<Verbs, IOException> library) {
@@ -40,8 +40,7 @@ public final class IbTransport implements Transport {
    * doctor}.
    */
   public static String tryOut(Path port, TransportContext context) throws IOException {
-    try (ProtectionDomain domain =
-            new ProtectionDomain(SystemVerbs.load(), new RdmaPort(port), context);
+    try (ProtectionDomain domain = new ProtectionDomain(Verbs.load(), new RdmaPort(port), context);
         HostMemory memory = context.allocate(TRIAL_BYTES)) {
       domain.deregister(domain.register(memory.address(), memory.bytes()));
       return "opened with GID %s, and registered %s MiB; dma-buf is %s"

@@ -1,5 +1,6 @@
 package io.jccl.transports.ib;
 
+import io.netty.util.NetUtil;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -43,11 +44,7 @@ public record RdmaPort(Path folder) {
     /** Returns a text such as {@code 3 (10.0.0.1, RoCE v2, eth0)}. */
     @Override
     public String toString() {
-      byte[] id = bytes();
-      String address =
-          isIpv4()
-              ? "%s.%s.%s.%s".formatted(id[12] & 255, id[13] & 255, id[14] & 255, id[15] & 255)
-              : text;
+      String address = isIpv4() ? NetUtil.bytesToIpAddress(bytes(), 12, 4) : text;
       return "%s (%s)"
           .formatted(index, StringUtils.stripEnd(String.join(", ", address, type, netName), ", "));
     }

@@ -1,47 +1,91 @@
 package io.jccl.transports.ib;
 
 import io.jccl.presets.IbVerbs;
+import java.io.IOException;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 
 /**
- * The calls of {@link IbVerbs}, which describes them, behind an interface, so that the transport
- * can run on a model of an adapter. A failure is returned as minus errno.
+ * The calls of this machine's libibverbs, which {@link IbVerbs} describes. A failure is returned as
+ * minus errno. This is an interface so that a model of an adapter can override the calls.
  */
 interface Verbs {
   int WRITE = 0;
   int WRITE_WITH_IMMEDIATE = 1;
   int READ = 4;
 
-  long openDomain(String adapter);
+  static Verbs load() throws IOException {
+    try {
+      IbVerbs.requireLoaded();
+      return new Verbs() {};
+    } catch (UnsatisfiedLinkError e) {
+      throw new IOException(
+          "the verbs library did not load (%s). It needs libibverbs here, and a JCCL that was built where libibverbs-dev is installed"
+              .formatted(ExceptionUtils.getRootCause(e).getMessage()),
+          e);
+    }
+  }
 
-  void closeDomain(long domain);
+  default long openDomain(String adapter) {
+    return IbVerbs.openDomain(adapter);
+  }
 
-  int queryPort(long domain, int port, int[] values);
+  default void closeDomain(long domain) {
+    IbVerbs.closeDomain(domain);
+  }
 
-  long registerMemory(long domain, long address, long bytes);
+  default int queryPort(long domain, int port, int[] values) {
+    return IbVerbs.queryPort(domain, port, values);
+  }
 
-  long registerDmaBuf(long domain, int fd, long address, long bytes);
+  default long registerMemory(long domain, long address, long bytes) {
+    return IbVerbs.registerMemory(domain, address, bytes);
+  }
 
-  int localKey(long region);
+  default long registerDmaBuf(long domain, int fd, long address, long bytes) {
+    return IbVerbs.registerDmaBuf(domain, fd, address, bytes);
+  }
 
-  int remoteKey(long region);
+  default int localKey(long region) {
+    return IbVerbs.localKey(region);
+  }
 
-  void deregister(long region);
+  default int remoteKey(long region) {
+    return IbVerbs.remoteKey(region);
+  }
 
-  long createCompletionQueue(long domain, int entries);
+  default void deregister(long region) {
+    IbVerbs.deregister(region);
+  }
 
-  void destroyCompletionQueue(long queue);
+  default long createCompletionQueue(long domain, int entries) {
+    return IbVerbs.createCompletionQueue(domain, entries);
+  }
 
-  long createPair(long domain, long queue, int port, int sends, int receives);
+  default void destroyCompletionQueue(long queue) {
+    IbVerbs.destroyCompletionQueue(queue);
+  }
 
-  int pairNumber(long pair);
+  default long createPair(long domain, long queue, int port, int sends, int receives) {
+    return IbVerbs.createPair(domain, queue, port, sends, receives);
+  }
 
-  void destroyPair(long pair);
+  default int pairNumber(long pair) {
+    return IbVerbs.pairNumber(pair);
+  }
 
-  int connect(long pair, int peerPair, byte[] peerGid, int[] path);
+  default void destroyPair(long pair) {
+    IbVerbs.destroyPair(pair);
+  }
 
-  int queryPath(long pair, int[] path);
+  default int connect(long pair, int peerPair, byte[] peerGid, int[] path) {
+    return IbVerbs.connect(pair, peerPair, peerGid, path);
+  }
 
-  int post(
+  default int queryPath(long pair, int[] path) {
+    return IbVerbs.queryPath(pair, path);
+  }
+
+  default int post(
       long pair,
       int opcode,
       int id,
@@ -50,11 +94,19 @@ interface Verbs {
       int bytes,
       long remote,
       int remoteKey,
-      int immediate);
+      int immediate) {
+    return IbVerbs.post(pair, opcode, id, local, localKey, bytes, remote, remoteKey, immediate);
+  }
 
-  int postReceive(long pair, int id);
+  default int postReceive(long pair, int id) {
+    return IbVerbs.postReceive(pair, id);
+  }
 
-  int poll(long queue, long target, int most);
+  default int poll(long queue, long target, int most) {
+    return IbVerbs.poll(queue, target, most);
+  }
 
-  String statusText(int status);
+  default String statusText(int status) {
+    return IbVerbs.statusText(status);
+  }
 }

@@ -36,7 +36,7 @@ final class FunctionTable {
    *
    * @param links holds a permit for each further link that the device can carry
    */
-  record PluginDevice(int index, String name, int memoryKinds, int megabits, Semaphore links) {
+  record PluginDevice(int index, String name, int megabits, Semaphore links) {
     @Override
     public String toString() {
       return "%s (%s Mbit/s)".formatted(name, megabits);
@@ -85,14 +85,14 @@ final class FunctionTable {
   private List<PluginDevice> fastestDevices() throws IOException {
     long count = check(NetPlugin.countDevices(address), "devices");
     List<PluginDevice> usable = new ArrayList<>();
+    // The fields are the name's address, the kinds of memory, the speed and the most connections.
     long[] fields = new long[4];
     for (int index = 0; index < count; index++) {
       check(NetPlugin.describeDevice(address, index, fields), "getProperties");
       if ((fields[1] & NetPlugin.HOST) != 0) {
         String title = Objects.toString(NetPlugin.textAt(fields[0]), "device " + index);
         var links = new Semaphore(fields[3] > 0 ? (int) fields[3] : Integer.MAX_VALUE);
-        usable.add(
-            new PluginDevice(index, title, (int) fields[1], (int) Math.max(1, fields[2]), links));
+        usable.add(new PluginDevice(index, title, (int) Math.max(1, fields[2]), links));
       }
     }
     if (usable.isEmpty()) {

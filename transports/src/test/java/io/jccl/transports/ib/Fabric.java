@@ -59,7 +59,7 @@ public final class Fabric implements AutoCloseable {
   }
 
   static Fabric open(Path folder) throws IOException {
-    return isReal() ? new Fabric(Path.of("/"), SystemVerbs.load()) : model(folder);
+    return isReal() ? new Fabric(Path.of("/"), Verbs.load()) : model(folder);
   }
 
   /** A machine with one RoCE port, roce0:1. */

@@ -96,7 +96,7 @@ public final class JcclExecutorPlugin implements ExecutorPlugin {
    * Sends a request to the driver, and waits for the answer for at most {@code
    * spark.rpc.askTimeout}.
    */
-  static @Nullable Object ask(Request request, Object... arguments) {
+  public static @Nullable Object ask(Request request, Object... arguments) {
     return ask(context(), request, arguments);
   }
 

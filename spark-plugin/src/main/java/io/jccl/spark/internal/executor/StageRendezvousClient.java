@@ -10,8 +10,10 @@ import io.jccl.internal.failure.Timeouts;
 import io.jccl.spark.internal.wire.Request;
 import java.util.BitSet;
 import java.util.List;
+import org.apache.commons.lang3.ArrayUtils;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One task's side of the rendezvous on the driver. The driver can neither call an executor nor
@@ -43,7 +45,8 @@ final class StageRendezvousClient {
     barriers++;
     boolean reported = false;
     for (var poll = new TaskPoll(task); ; poll.pause()) {
-      List<?> answer = arrive();
+      var answer =
+          (List<?>) requireNonNull(ask(Request.ARRIVE, rank, task.numPartitions(), barriers));
       var missing = (BitSet) answer.get(0);
       var ended = (BitSet) answer.get(1);
       if (missing.isEmpty()) {
@@ -80,35 +83,21 @@ final class StageRendezvousClient {
     }
   }
 
-  private List<?> arrive() {
-    return (List<?>)
-        requireNonNull(
-            JcclExecutorPlugin.ask(
-                Request.ARRIVE,
-                task.stageId(),
-                task.stageAttemptNumber(),
-                rank,
-                task.numPartitions(),
-                barriers));
+  /** Sends a request whose arguments begin with the id and attempt of the task's stage. */
+  private @Nullable Object ask(Request request, Object... rest) {
+    Object[] stage = {task.stageId(), task.stageAttemptNumber()};
+    return JcclExecutorPlugin.ask(request, ArrayUtils.addAll(stage, rest));
   }
 
   /** Leaves the id of the tasks' n-th communicator on the driver, for the other ranks. */
   void publishId(int ordinal, String uniqueId) {
-    JcclExecutorPlugin.ask(
-        Request.PUBLISH_ID,
-        task.stageId(),
-        task.stageAttemptNumber(),
-        ordinal,
-        cipher.encrypt(uniqueId),
-        task.numPartitions() - 1);
+    ask(Request.PUBLISH_ID, ordinal, cipher.encrypt(uniqueId), task.numPartitions() - 1);
   }
 
   /** Waits for rank 0 to publish the id of the tasks' n-th communicator. */
   String fetchId(int ordinal, long limitNanos) {
     for (var poll = new TaskPoll(task); ; poll.pause()) {
-      Object id =
-          JcclExecutorPlugin.ask(
-              Request.FETCH_ID, task.stageId(), task.stageAttemptNumber(), ordinal);
+      Object id = ask(Request.FETCH_ID, ordinal);
       if (id != null) {
         return cipher.decrypt((byte[]) id);
       }

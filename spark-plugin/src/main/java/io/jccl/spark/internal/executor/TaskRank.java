@@ -11,10 +11,8 @@ import io.jccl.internal.failure.Timeouts;
 import io.jccl.internal.launch.RankFailure;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.tuner.Reproducibility;
-import io.jccl.spark.internal.wire.JavaSerialization;
 import io.jccl.spark.internal.wire.Request;
 import io.jccl.spark.internal.wire.SparkSettings;
-import java.io.Serializable;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -52,7 +50,6 @@ public final class TaskRank {
   private final StageRendezvousClient rendezvous;
   private int nextOrdinal;
   private @Nullable SparkSettings settings;
-  private @Nullable String inboxAddress;
 
   private TaskRank(BarrierTaskContext task) {
     this.task = task;
@@ -81,35 +78,21 @@ public final class TaskRank {
         (TaskCompletionListener) unused -> BY_TASK.remove(task.taskAttemptId()));
   }
 
-  /**
-   * Makes this a rank of a job that has fixed its settings on the driver, and has an inbox there.
-   */
-  public void belongTo(SparkSettings jobSettings, String jobInbox) {
+  /** Takes the settings that a job has fixed on the driver, in place of those of the task. */
+  public void useSettings(SparkSettings jobSettings) {
     settings = withTasksGpu(jobSettings);
-    inboxAddress = jobInbox;
   }
 
-  public int rank() {
+  private int rank() {
     return task.partitionId();
   }
 
-  public int size() {
+  private int size() {
     return task.numPartitions();
   }
 
   public String executorId() {
     return executorId;
-  }
-
-  /** Returns once the message is in the inbox of the job that this rank belongs to. */
-  public void tellDriver(Serializable message) {
-    JcclExecutorPlugin.ask(
-        Request.POST, requireNonNull(inboxAddress), JavaSerialization.serialize(message));
-  }
-
-  /** Returns the answer of the driver of this rank's job, or null if that job has ended. */
-  public @Nullable Object askDriver(List<?> question) {
-    return JcclExecutorPlugin.ask(Request.QUERY, requireNonNull(inboxAddress), question);
   }
 
   /**

@@ -9,46 +9,27 @@ import io.jccl.spark.internal.wire.SparkSettings;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
+import java.util.function.Consumer;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext$;
 import org.apache.spark.scheduler.BarrierJobUnsupportedRDDChainException;
-import org.jspecify.annotations.Nullable;
 import scala.reflect.ClassTag;
 
 /**
  * One start of a job's ranks. It checks the cluster, shapes the data into one partition per rank,
  * and runs the barrier stage. Each attempt has its own inbox, so it hears nothing from the ranks of
  * an earlier one.
+ *
+ * @param onLostFiles gets the executor whose shuffle files were lost, if that fails the attempt
  */
-final class BarrierAttempt<T, R> {
-  private final Input<T> input;
-  private final OptionalInt ranks;
-  private final Map<String, String> options;
-  private final boolean reproducible;
-  private final RankBody<T, R> body;
-  private final Driver driver;
-  private @Nullable String executorWithLostFiles;
-
-  BarrierAttempt(
-      Input<T> input,
-      OptionalInt ranks,
-      Map<String, String> options,
-      boolean reproducible,
-      RankBody<T, R> body,
-      Driver driver) {
-    this.input = input;
-    this.ranks = ranks;
-    this.options = options;
-    this.reproducible = reproducible;
-    this.body = body;
-    this.driver = driver;
-  }
-
-  /** Returns the executor whose shuffle files were lost, if that is why the attempt failed. */
-  @Nullable String executorWithLostFiles() {
-    return executorWithLostFiles;
-  }
-
+record BarrierAttempt<T, R>(
+    Input<T> input,
+    OptionalInt ranks,
+    Map<String, String> options,
+    boolean reproducible,
+    RankBody<T, R> body,
+    Driver driver,
+    Consumer<String> onLostFiles) {
   List<R> run() throws InterruptedException {
     JcclDriverPlugin plugin = JcclDriverPlugin.loaded();
     Preflight.refuseDynamicAllocation(input.spark());
@@ -84,11 +65,7 @@ final class BarrierAttempt<T, R> {
       throws InterruptedException {
     slots.await(rows.getNumPartitions(), Profiles.of(rows.rdd()));
     ClassTag<R> anyClass = JavaSparkContext$.MODULE$.fakeClassTag();
-    var stage = new RunningStage(inbox, driver, slots);
-    try {
-      return stage.run(rows.rdd().barrier().mapPartitions(task, false, anyClass).toJavaRDD());
-    } finally {
-      executorWithLostFiles = stage.executorWithLostFiles();
-    }
+    var stage = new RunningStage(inbox, driver, slots, onLostFiles);
+    return stage.run(rows.rdd().barrier().mapPartitions(task, false, anyClass).toJavaRDD());
   }
 }

@@ -5,10 +5,12 @@ import io.jccl.JcclException;
 import io.jccl.JcclException.Reason;
 import io.jccl.internal.launch.LaunchedRank;
 import io.jccl.internal.launch.RankFailure;
+import io.jccl.spark.internal.executor.JcclExecutorPlugin;
 import io.jccl.spark.internal.executor.TaskRank;
+import io.jccl.spark.internal.wire.JavaSerialization;
+import io.jccl.spark.internal.wire.Request;
 import java.io.Serializable;
 import java.util.List;
-import java.util.Map;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.TaskContext;
 import org.apache.spark.shuffle.FetchFailedException;
@@ -20,20 +22,18 @@ final class JobRank extends LaunchedRank {
   private final TaskContext task = TaskContext.get();
   private final TaskRank rank;
   private final RankRows<?> rows;
-  private final Map<String, String> options;
-  private final boolean reproducible;
+  private final RankTask<?, ?> job;
 
-  JobRank(TaskRank rank, RankRows<?> rows, Map<String, String> options, boolean reproducible) {
+  JobRank(RankTask<?, ?> job, TaskRank rank, RankRows<?> rows) {
+    this.job = job;
     this.rank = rank;
     this.rows = rows;
-    this.options = options;
-    this.reproducible = reproducible;
   }
 
   @Override
   protected Communicator join() {
     rows.computeFirst();
-    return rank.joinOnceAllHaveInput(options, reproducible);
+    return rank.joinOnceAllHaveInput(job.options(), job.reproducible());
   }
 
   /**
@@ -80,12 +80,12 @@ final class JobRank extends LaunchedRank {
 
   @Override
   public void post(Serializable event) {
-    rank.tellDriver(event);
+    JcclExecutorPlugin.ask(Request.POST, job.inboxAddress(), JavaSerialization.serialize(event));
   }
 
   @Override
   public @Nullable Object ask(List<?> question) {
-    return rank.askDriver(question);
+    return JcclExecutorPlugin.ask(Request.QUERY, job.inboxAddress(), question);
   }
 
   @Override

@@ -11,6 +11,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
+import java.util.function.Consumer;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaRDD;
@@ -31,14 +32,19 @@ final class RunningStage {
   private final Inbox inbox;
   private final Driver driver;
   private final SlotWait slots;
+  private final Consumer<String> onLostFiles;
   private @Nullable RankFailure first;
-  private @Nullable String executorWithLostFiles;
+
   private long slotsCheckedAtNanos = System.nanoTime();
 
-  RunningStage(Inbox inbox, Driver driver, SlotWait slots) {
+  /**
+   * {@code onLostFiles} gets the executor whose shuffle files were lost, if that fails the stage.
+   */
+  RunningStage(Inbox inbox, Driver driver, SlotWait slots, Consumer<String> onLostFiles) {
     this.inbox = inbox;
     this.driver = driver;
     this.slots = slots;
+    this.onLostFiles = onLostFiles;
   }
 
   <R> List<R> run(JavaRDD<R> stage) throws InterruptedException {
@@ -60,11 +66,6 @@ final class RunningStage {
         job.cancel(true);
       }
     }
-  }
-
-  /** Returns the executor whose shuffle files were lost, if that is why the stage failed. */
-  @Nullable String executorWithLostFiles() {
-    return executorWithLostFiles;
   }
 
   private void checkSlots(StageEvents events) {
@@ -117,7 +118,7 @@ final class RunningStage {
 
   private JcclException explain(ExecutorLoss loss, Throwable fromSpark)
       throws InterruptedException {
-    executorWithLostFiles = loss.executorWithLostFiles();
+    loss.executorWithLostFiles().ifPresent(onLostFiles);
     long end = System.nanoTime() + SURVIVORS_DELAY.toNanos();
     while (first == null && System.nanoTime() - end < 0) {
       readMessage(POLL);

@@ -7,6 +7,7 @@ import io.jccl.internal.launch.Driver;
 import io.jccl.internal.launch.RankBody;
 import io.jccl.spark.internal.driver.JcclDriverPlugin;
 import io.jccl.spark.internal.wire.JavaSerialization;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -130,13 +131,13 @@ public final class SparkCluster<T> implements Cluster<T> {
     lastRunWasLost = false;
     Set<String> executorsWithLostFiles = new HashSet<>();
     while (true) {
-      var attempt = new BarrierAttempt<>(input, ranks, options, reproducible, body, driver);
+      List<String> lostNow = new ArrayList<>();
       try {
-        return attempt.run();
+        return new BarrierAttempt<>(input, ranks, options, reproducible, body, driver, lostNow::add)
+            .run();
       } catch (JcclException e) {
-        String executor = attempt.executorWithLostFiles();
         // Files that Spark has computed anew and lost again are a new failure.
-        if (!isRestart || executor == null || !executorsWithLostFiles.add(executor)) {
+        if (!isRestart || !executorsWithLostFiles.addAll(lostNow)) {
           lastRunWasLost = e.reason() == Reason.LOST;
           throw e;
         }

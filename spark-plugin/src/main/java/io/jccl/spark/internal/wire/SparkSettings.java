@@ -85,31 +85,16 @@ public record SparkSettings(Map<String, String> values) implements Serializable 
   }
 
   private Settings check(Map<String, String> options, String origin) {
-    Settings settings = Settings.of(options, launcher(origin, "driver"));
+    Settings settings = Settings.of(options, new KeysLauncher(origin, values, "driver"));
     settings.warnings().forEach(LoggerFactory.getLogger(SparkSettings.class)::warn);
     return settings;
   }
 
   public Launcher launcher(String executorId) {
-    return launcher(ORIGIN, executorId);
+    return new KeysLauncher(ORIGIN, values, executorId);
   }
 
-  private Launcher launcher(String origin, String executorId) {
-    return new Launcher() {
-      @Override
-      public String settingsOrigin() {
-        return origin;
-      }
-
-      @Override
-      public Map<String, String> settings() {
-        return values;
-      }
-
-      @Override
-      public String executorId() {
-        return executorId;
-      }
-    };
-  }
+  /** A launcher that only supplies settings. */
+  private record KeysLauncher(
+      String settingsOrigin, Map<String, String> settings, String executorId) implements Launcher {}
 }
