@@ -39,7 +39,7 @@ class SettingsDocsTest {
     String tables =
         sections(
             SettingsTable.all(),
-            "\n### %s\n\n| Name | Default | Shared | Meaning | Accepts |\n|---|---|---|---|---|\n",
+            "\n### %s\n\n| Name and default | Meaning | Accepts |\n|---|---|---|\n",
             SettingsDocsTest::manualRow);
     assertHolds(
         MANUAL,
@@ -69,16 +69,14 @@ class SettingsDocsTest {
   }
 
   private static String manualRow(Setting<?> setting) {
-    return "| `%s` | %s | %s | %s%s%s | %s |\n"
+    return "| `%s%s`%s%s | %s%s | %s |\n"
         .formatted(
             setting,
-            setting.defaultText().isEmpty() ? "unset" : "`" + setting.defaultText() + "`",
-            setting.shared() ? "yes" : "no",
+            setting.defaultText().isEmpty() ? "" : "=" + setting.defaultText(),
+            setting.shared() ? "¹" : "",
+            setting.flags().contains(SettingFlag.NEVER_ON_HARDWARE) ? "²" : "",
             setting.help().replace("*", "\\*"),
             setting.inertBecause().map(reason -> " **No effect:** " + reason + ".").orElse(""),
-            setting.flags().contains(SettingFlag.NEVER_ON_HARDWARE)
-                ? " **Never run on real hardware.**"
-                : "",
             setting.type().accepted().replace("*", "\\*"));
   }
 
