@@ -37,9 +37,10 @@
       <directory>${project.basedir}/..</directory>
       <outputDirectory>.</outputDirectory>
       <includes>
-        <include>README.md</include>
+        <include>*.md</include>
         <include>conf/**</include>
         <include>docs/**</include>
+        <include>examples/README.md</include>
         <include>examples/data/**</include>
         <include>examples/plugins/**</include>
         <include>examples/src/main/**</include>

@@ -30,6 +30,7 @@ final class ApiListing {
           "io.jccl", "collectives",
           "io.jccl.spi", "collectives",
           "io.jccl.spark", "spark-plugin",
+          "io.jccl.ml", "spark-ml",
           "io.jccl.dl4j", "dl4j");
 
   private final Predicate<Class<?>> declarers;
