@@ -6,7 +6,6 @@ import io.jccl.JcclException;
 import io.jccl.internal.engine.LinkIds;
 import io.jccl.internal.protocol.LineLink;
 import io.jccl.internal.protocol.StreamCarrier;
-import io.jccl.internal.settings.BadSettingException;
 import io.jccl.internal.settings.Protocol;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
@@ -74,17 +73,9 @@ final class LinkNegotiation implements Pairing {
     if (!settings().get(SettingsTable.TLS)) {
       return transports;
     }
-    List<Transport> safe =
-        transports.stream()
-            .filter(one -> !TransportLoader.isNetwork(one) || one.encrypts())
-            .toList();
-    if (safe.stream().noneMatch(TransportLoader::isNetwork)) {
-      throw new BadSettingException(
-          "%s forces a network that cannot encrypt, but %s. Change one of them."
-              .formatted(
-                  settings().describe(SettingsTable.NET), settings().describe(SettingsTable.TLS)));
-    }
-    return safe;
+    return transports.stream()
+        .filter(one -> !TransportLoader.isNetwork(one) || one.encrypts())
+        .toList();
   }
 
   /**

@@ -117,6 +117,7 @@ public final class TransportLoader {
     for (Transport network : named.isEmpty() ? networks : named) {
       if (tryStart(network)) {
         if (network.name().equalsIgnoreCase(forced)) {
+          requireEncryptionUnderTls(network);
           return;
         }
         others.add(network.name());
@@ -130,6 +131,16 @@ public final class TransportLoader {
         named.isEmpty()
             ? "%s is none of the networks that work here: %s.%s".formatted(setting, others, reasons)
             : "%s forces a network that does not work here.%s".formatted(setting, reasons));
+  }
+
+  private void requireEncryptionUnderTls(Transport forced) {
+    Settings settings = context.settings();
+    if (settings.get(SettingsTable.TLS) && !forced.encrypts()) {
+      throw new BadSettingException(
+          "%s forces a network that cannot encrypt, but %s. Change one of them."
+              .formatted(
+                  settings.describe(SettingsTable.NET), settings.describe(SettingsTable.TLS)));
+    }
   }
 
   private boolean tryStart(Transport transport) {

@@ -141,10 +141,10 @@ class TlsTest {
   }
 
   @Test
-  void aForcedNetworkThatCannotEncryptIsAnError() {
+  void aForcedNetworkThatCannotEncryptIsAnErrorAtJoin() {
     var options = ForcedTransport.SOCKET.options("JCCL_TLS", "1", "MCCL_NET", "Tapped");
     assertThatExceptionOfType(AssertionError.class)
-        .isThrownBy(() -> Ranks.run(2, options, Communicator::barrier))
+        .isThrownBy(() -> Ranks.run(1, options, comm -> {}))
         .withMessageContainingAll("MCCL_NET=\"Tapped\"", "cannot encrypt", "JCCL_TLS=\"1\"");
   }
 
