@@ -21,7 +21,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** Compiles the docs' samples, and follows their links. */
 class DocsTest {
   private static final Pattern IMPORT = Pattern.compile("(?m)^import .*;$");
-  private static final Pattern LINK = Pattern.compile("\\]\\(([^)#]*)(?:#([^)]*))?\\)");
+  private static final Pattern LINK = Pattern.compile("\\]\\(([^)# ]*)(?:#([^)]*))?\\)");
   private static final Pattern HEADING = Pattern.compile("(?m)^#+ (.*)$");
 
   @Test
