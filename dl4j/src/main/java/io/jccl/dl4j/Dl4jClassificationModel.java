@@ -63,6 +63,8 @@ public final class Dl4jClassificationModel
 
   @Override
   public String uid() {
+    // Spark's constructors call this before the field is set, and EarlyUid holds the uid until
+    // then.
     return Objects.requireNonNullElseGet(uid, EarlyUid::ofStageUnderConstruction);
   }
 

@@ -60,6 +60,8 @@ public final class Dl4jRegressionModel extends RegressionModel<Vector, Dl4jRegre
 
   @Override
   public String uid() {
+    // Spark's constructors call this before the field is set, and EarlyUid holds the uid until
+    // then.
     return Objects.requireNonNullElseGet(uid, EarlyUid::ofStageUnderConstruction);
   }
 

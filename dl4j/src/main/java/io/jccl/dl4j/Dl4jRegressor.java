@@ -47,6 +47,8 @@ public final class Dl4jRegressor extends Regressor<Vector, Dl4jRegressor, Dl4jRe
 
   @Override
   public String uid() {
+    // Spark's constructors call this before the field is set, and EarlyUid holds the uid until
+    // then.
     return Objects.requireNonNullElseGet(uid, EarlyUid::ofStageUnderConstruction);
   }
 

@@ -33,9 +33,9 @@ public final class Dl4jTrainer extends DataFrameTrainer<Dl4jTrainer> {
   }
 
   /**
-   * Trains the network on from its present weights, updater state and counts, and changes it in
-   * place. If training fails the network is unchanged, and the error says where the last checkpoint
-   * is. Copies of its listeners run on rank 0.
+   * Trains the network on from its present weights, updater state, iteration count and epoch count,
+   * and changes it in place. If training fails the network is unchanged, and the error says where
+   * the last checkpoint is. Copies of its listeners run on rank 0.
    *
    * @throws IllegalArgumentException if a column, a row, a setting, the network or a checkpoint is
    *     unfit

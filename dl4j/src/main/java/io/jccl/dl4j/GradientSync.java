@@ -36,12 +36,13 @@ public final class GradientSync implements AutoCloseable {
   }
 
   /**
-   * Gives the network rank 0's weights, updater state and counts, and syncs it until {@link
-   * #close}. Every rank must call it. Set the network's listeners first, or use {@code
-   * addListeners}: after a later {@code setListeners}, training throws IllegalStateException.
+   * Gives the network rank 0's weights, updater state, iteration count and epoch count, and syncs
+   * it until {@link #close}. Every rank must call it. Set the network's listeners first, or use
+   * {@code addListeners}: after a later {@code setListeners}, training throws
+   * IllegalStateException.
    *
    * <p>Every rank but 0 derives a new seed for its thread's ND4J generator from the present one, so
-   * that the ranks drop different units.
+   * that dropout differs between the ranks.
    *
    * @throws IllegalArgumentException if the ranks' networks differ in more than their seeds, or
    *     have an optimiser or layer that cannot be synced; or if, on ND4J's CUDA backend, the
@@ -61,7 +62,7 @@ public final class GradientSync implements AutoCloseable {
    * returns when every rank has called this. {@code fit} on an iterator calls it after each epoch.
    */
   public void catchUp() {
-    open().catchUp();
+    requireOpen().catchUp();
   }
 
   /**
@@ -70,10 +71,10 @@ public final class GradientSync implements AutoCloseable {
    * @throws IllegalStateException on every rank if they differ, naming the ranks
    */
   public void verifyReplicas() {
-    open().verifyReplicas();
+    requireOpen().verifyReplicas();
   }
 
-  private UpdateSynchronizer open() {
+  private UpdateSynchronizer requireOpen() {
     if (closed) {
       throw new IllegalStateException("This GradientSync is closed");
     }

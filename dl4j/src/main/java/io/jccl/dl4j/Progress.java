@@ -65,7 +65,7 @@ public final class Progress implements Serializable {
     return progress.identicalReplicas();
   }
 
-  /** Returns a line for people on rank 0's transports and kernels. */
+  /** Returns a line of text that names the transports and kernels that rank 0 uses. */
   public String connection() {
     return progress.connection();
   }

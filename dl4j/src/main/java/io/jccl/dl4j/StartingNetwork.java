@@ -43,8 +43,8 @@ record StartingNetwork(Dl4jEstimator<?> params) {
   Network build() {
     INDArray weights = copyOfWeights();
     String json = params.getConfiguration();
-    // A seed that the user gave the configuration is kept. The clock's seed is replaced,
-    // unless there are initial weights and the estimator has no seed either.
+    // A seed that the user gave the configuration is kept. One that DL4J took from the clock
+    // is replaced, unless there are initial weights and the estimator has no seed either.
     boolean seeded = params.isDefined(params.seed());
     if ((seeded || weights == null) && !Configurations.hasOwnSeed(json)) {
       json = Configurations.withSeed(json, seeded ? params.getSeed() : Configurations.DEFAULT_SEED);

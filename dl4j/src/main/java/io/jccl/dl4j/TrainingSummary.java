@@ -37,13 +37,13 @@ public sealed interface TrainingSummary extends Serializable permits NetworkSumm
   /** Returns the steps that were left out for a gradient that was not finite. */
   int skippedSteps();
 
-  /** Returns how often the ranks were started again after a loss. */
+  /** Returns how often the ranks were started again after one was lost. */
   int restarts();
 
   /** Returns the steps that the ranks that finished took over from a checkpoint. */
   long resumedFromStep();
 
-  /** Returns a line for people on rank 0's transports and kernels. */
+  /** Returns a line of text that names the transports and kernels that rank 0 uses. */
   String connection();
 
   /** Returns the time of the whole call, on the driver. */

@@ -187,9 +187,7 @@ public interface TrainingParams extends HasWeightCol {
 
   default BooleanParam overlap() {
     return new BooleanParam(
-        this,
-        "overlap",
-        "whether gradients travel during backpropagation; if unset, where that wins");
+        this, "overlap", "whether gradients travel during backpropagation; if unset, JCCL chooses");
   }
 
   default boolean getOverlap() {
@@ -200,7 +198,7 @@ public interface TrainingParams extends HasWeightCol {
     return new BooleanParam(
         this,
         "shardUpdater",
-        "whether each rank updates one share of the weights; if unset, where that wins");
+        "whether each rank updates one part of the weights; if unset, JCCL chooses");
   }
 
   default boolean getShardUpdater() {

@@ -18,7 +18,8 @@ import org.nd4j.linalg.activations.impl.ActivationIdentity;
  * The function that a network applies last to its outputs. It may lie before the output layer: a
  * network from Keras ends in a softmax layer, and then in a LossLayer that passes the values on.
  *
- * @param function the identity if the network applies none that can be seen
+ * @param function the identity if the last layer is of a kind whose activation this class does not
+ *     know
  * @param setter replaces the function in the network
  */
 record LastActivation(IActivation function, Consumer<IActivation> setter) {

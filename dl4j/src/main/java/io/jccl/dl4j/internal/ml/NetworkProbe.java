@@ -29,7 +29,7 @@ import org.nd4j.linalg.lossfunctions.impl.LossMixtureDensity;
 import org.nd4j.linalg.lossfunctions.impl.LossSparseMCXENT;
 import org.nd4j.linalg.lossfunctions.impl.LossSquaredHinge;
 
-/** Answers what the conversion of rows asks of a DL4J network. */
+/** Tells the code that converts Spark's rows what a DL4J network takes, and runs it on batches. */
 public record NetworkProbe(Network network) implements ModelProbe {
   @Override
   public ElementType type() {
@@ -80,7 +80,7 @@ public record NetworkProbe(Network network) implements ModelProbe {
 
   @Override
   public double[][] outputs(InputFormat input, int rows, Consumer<ByteBuffer> fill) {
-    // Closing frees the batch at once. The heap sees too little of it to start a collection.
+    // Closing frees the batch at once. It takes too little heap to trigger a garbage collection.
     try (INDArray batch = Nd4jBatch.zeros(input, rows)) {
       fill.accept(Network.bytesOf(batch));
       INDArray output = network.output(batch);

@@ -72,7 +72,8 @@ public record TrainedNetwork(NetworkFile file, OutputMeaning meaning) implements
 
     private ModelProbe probeOn(INDArray weights) {
       Network network = Configurations.build(configuration, weights);
-      // Raw scores still rank the rows whose probability a float would round to 1.
+      // The last activation is applied later, in doubles. In floats, many probabilities would
+      // round to 1, and those rows could no longer be ranked.
       if (meaning == OutputMeaning.SOFTMAX || meaning == OutputMeaning.SIGMOID) {
         LastActivation.of(network).remove();
       }

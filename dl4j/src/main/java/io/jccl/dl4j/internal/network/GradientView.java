@@ -23,7 +23,10 @@ public final class GradientView {
   private final Gradient gradient;
   private final @Nullable DeviceArrays device = DeviceArrays.ifOnCuda();
 
-  /** These parts hold a finished change and no sum over rows: BatchNorm's running statistics. */
+  /**
+   * These parts belong to BatchNorm's running mean and variance. They hold the amount by which to
+   * change those, where any other part holds a sum over the batch's rows.
+   */
   private final List<INDArray> statistics = new ArrayList<>();
 
   public GradientView(BaseMultiLayerUpdater<?> updater) {
@@ -48,15 +51,19 @@ public final class GradientView {
   }
 
   /**
-   * Returns the same views on every rank, whether it had rows or not. Clipping takes their norms,
-   * whose rounding would depend on their shapes.
+   * Returns the flat array as one view for each parameter. The views have the same shapes on every
+   * rank, even one without rows, because clipping takes their norms and a norm's rounding depends
+   * on the shape.
    */
   public Gradient gradient() {
     return gradient;
   }
 
-  /** Readies this rank's part of the next sum, which is nothing if it has no rows. */
-  public void take(Gradient local, int rows) {
+  /**
+   * Prepares for {@link #reduce}: zeroes the flat array if this rank has no rows, and otherwise
+   * checks that the local gradient lies in it.
+   */
+  public void prepare(Gradient local, int rows) {
     if (rows == 0) {
       flat.assign(0);
     } else if (addressOf(local.gradient()) != addressOf(flat)) {

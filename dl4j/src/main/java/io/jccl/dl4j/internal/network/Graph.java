@@ -117,7 +117,7 @@ public record Graph(ComputationGraph model) implements Network {
   }
 
   @Override
-  public void withSomeInput(Consumer<Model> action) {
+  public void withInputOrDummy(Consumer<Model> action) {
     INDArray[] last = model.getInputs();
     if (last == null || last[0] == null) {
       model.setInputs(

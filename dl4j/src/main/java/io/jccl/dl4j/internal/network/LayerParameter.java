@@ -79,8 +79,8 @@ public record LayerParameter(
   }
 
   /**
-   * Returns whether its gradient is a finished change and no sum over rows, as for BatchNorm's
-   * running mean.
+   * Returns whether this is a statistic, such as BatchNorm's running mean. Its gradient is the
+   * amount by which to change it, and not a sum over the batch's rows.
    */
   public boolean isStatistic() {
     return !layer.updaterDivideByMinibatch(name);

@@ -112,7 +112,7 @@ public record LayerStack(MultiLayerNetwork model) implements Network {
   }
 
   @Override
-  public void withSomeInput(Consumer<Model> action) {
+  public void withInputOrDummy(Consumer<Model> action) {
     INDArray last = model.getInput();
     model.setInput(last == null ? Nd4j.zeros(1, 1) : last);
     try {

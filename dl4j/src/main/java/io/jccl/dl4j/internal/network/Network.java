@@ -67,7 +67,7 @@ public sealed interface Network extends StepCounts permits LayerStack, Graph {
   void setScore(double score);
 
   /** Runs the action, with a dummy input if there is none yet, since listeners expect one. */
-  void withSomeInput(Consumer<Model> action);
+  void withInputOrDummy(Consumer<Model> action);
 
   /** Trains for one epoch. */
   void fit(DataSetIterator batches);
@@ -104,7 +104,7 @@ public sealed interface Network extends StepCounts permits LayerStack, Graph {
    * Calls the listeners, counts the step and applies constraints, once the weights have changed.
    */
   default void endStep() {
-    withSomeInput(
+    withInputOrDummy(
         model -> {
           for (TrainingListener each : listeners()) {
             each.iterationDone(model, iterationCount(), epochCount());

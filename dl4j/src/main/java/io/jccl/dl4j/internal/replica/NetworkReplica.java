@@ -33,7 +33,10 @@ final class NetworkReplica implements Replica {
   /** A rank has the weights, their gradient, a second one to accumulate in, and a temporary. */
   private static final int WEIGHT_COPIES = 4;
 
-  /** This covers the activations, their gradients, and the layers' working memory. */
+  /**
+   * This multiple of the activations covers the activations themselves, their gradients, and the
+   * layers' working memory.
+   */
   private static final int ACTIVATION_COPIES = 4;
 
   /**

@@ -56,7 +56,8 @@ final class ObservedNetwork {
   /**
    * As {@link Network#backpropagate(Nd4jBatch)}.
    *
-   * @param finalFrom is told falling indices, from each of which on the gradient is final
+   * @param finalFrom is called with ever lower indices, each time that the gradient is final from
+   *     that index to its end
    */
   double backpropagate(Nd4jBatch batch, @Nullable LongConsumer finalFrom) {
     observer.finalFrom = finalFrom;
@@ -71,7 +72,7 @@ final class ObservedNetwork {
     @Nullable LongConsumer finalFrom;
   }
 
-  @SuppressWarnings("overrides") // The fault is in a method that it inherits.
+  @SuppressWarnings("overrides") // The warning is about a method inherited from DL4J.
   private static final class ObservedStack extends MultiLayerNetwork {
     private final transient Observer observer;
 

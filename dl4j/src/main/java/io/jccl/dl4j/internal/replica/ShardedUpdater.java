@@ -20,6 +20,8 @@ import org.nd4j.linalg.learning.regularization.Regularization.ApplyStep;
 
 /**
  * Updates one rank's ranges of the weights with ND4J's arithmetic, in the order of DL4J's updater.
+ * A range is the part of one parameter that this rank updates, and a group holds the ranges whose
+ * gradients arrive in one collective call.
  */
 final class ShardedUpdater implements Replica.ShardOptimizer {
   /** One range's views of the flat arrays, and the updater that works on its part of the state. */

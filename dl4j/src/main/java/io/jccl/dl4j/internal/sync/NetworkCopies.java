@@ -37,7 +37,9 @@ final class NetworkCopies {
 
   private NetworkCopies() {}
 
-  /** Gives every rank the weights, the updater state and the counts of rank 0. */
+  /**
+   * Gives every rank the weights, the updater state and the iteration and epoch counts of rank 0.
+   */
   static void equalise(Network network, Communicator communicator) {
     List<INDArray> arrays =
         Stream.concat(

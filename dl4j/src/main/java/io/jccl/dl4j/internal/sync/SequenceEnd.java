@@ -36,7 +36,10 @@ final class SequenceEnd {
         });
   }
 
-  /** A MultiLayerNetwork clears the state within one wrapper, and a graph within none. */
+  /**
+   * Returns the first recurrent layer whose state DL4J clears. A MultiLayerNetwork also clears a
+   * layer that lies inside one wrapper layer, but a graph skips wrapped layers.
+   */
   private static @Nullable BaseRecurrentLayer<?> firstCleared(Network network) {
     for (Layer each : network.layers()) {
       Layer cleared =

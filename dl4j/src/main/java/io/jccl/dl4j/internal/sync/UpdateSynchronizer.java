@@ -121,7 +121,7 @@ public final class UpdateSynchronizer {
 
   private SummedGradient joinBatches(SummedGradient local) {
     requireListener();
-    view.take(local.gradient(), local.rows());
+    view.prepare(local.gradient(), local.rows());
     if (local.rows() > 0) {
       rowsOfBatch = local.rows();
       tally(local.rows(), local.rows(), network.model().score());

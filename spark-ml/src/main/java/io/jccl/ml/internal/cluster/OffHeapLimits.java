@@ -5,8 +5,8 @@ import java.util.List;
 import org.apache.spark.SparkConf;
 
 /**
- * Compares what training needs outside the heap with an executor's limits, before a container finds
- * out.
+ * Compares what training needs outside the heap with an executor's limits, so that the user is
+ * warned before the executor is killed.
  */
 final class OffHeapLimits {
   private static final long MIB = 1 << 20;

@@ -58,7 +58,8 @@ public record ColumnSelection(
     int[] lengths = first.get(0);
     InputLayout layout = input.layoutFor(Arrays.copyOf(lengths, features.size()), model);
     Labels labels =
-        Labels.of(target, target.checked(lengths[features.size()]), layout, model.lossKind());
+        Labels.of(
+            target, target.requireNotNull(lengths[features.size()]), layout, model.lossKind());
     var row =
         new RowLayout(layout, labels, weight == null ? null : NumericColumn.of(schema, weight));
     row.requireTakenBy(model);

@@ -11,7 +11,10 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 
-/** The feature columns, from which a model's input is made alike for training and for scoring. */
+/**
+ * The feature columns that make up a model's input. Training and scoring both convert rows through
+ * this class, so they convert them in the same way.
+ */
 public final class Features implements Serializable {
   private static final long serialVersionUID = 1;
 
@@ -50,7 +53,9 @@ public final class Features implements Serializable {
   /** A model may keep no record of the shape that it takes, so each shape is tried on it. */
   InputLayout layoutFor(int[] lengths, ModelProbe model) {
     int width =
-        IntStream.range(0, lengths.length).map(i -> columns.get(i).checked(lengths[i])).sum();
+        IntStream.range(0, lengths.length)
+            .map(i -> columns.get(i).requireNotNull(lengths[i]))
+            .sum();
     String what =
         "the %d features of %s"
             .formatted(

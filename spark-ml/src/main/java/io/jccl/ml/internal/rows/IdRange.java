@@ -3,7 +3,10 @@ package io.jccl.ml.internal.rows;
 import io.jccl.ElementType;
 import java.io.Serializable;
 
-/** The whole numbers that a feature may be if a model takes it as an id. Both ends are included. */
+/**
+ * The whole numbers that a feature may be if a model takes it as an id for an embedding layer. Both
+ * ends are included.
+ */
 public record IdRange(long least, long most) implements Serializable {
   public boolean holds(double value) {
     return value >= least && value <= most && value == Math.rint(value);

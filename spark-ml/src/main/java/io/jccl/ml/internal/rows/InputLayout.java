@@ -17,7 +17,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Feature columns of known lengths, as a model takes them.
  *
- * @param type the type into which the model converts every feature that is no id
+ * @param type the type into which the model converts every feature that is not an id for an
+ *     embedding layer
  * @param ids as {@link ModelProbe#idRanges} gives them
  * @param outputs the number of values that the model puts out for a row
  */

@@ -9,8 +9,11 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A model in any framework, as the conversion of rows sees it. The conversion asks what the model
- * takes, and tries inputs on it. One thread at a time may use a probe, and it never trains.
+ * Lets the code that converts Spark's rows to tensors ask a model of any framework what it takes,
+ * and try inputs on it. One thread at a time may use a probe, and it never trains.
+ *
+ * <p>An <i>id</i> is a feature by which an embedding layer looks up a row of its table, so it must
+ * reach the model as an exact whole number.
  */
 public interface ModelProbe {
   /** The kinds of loss that need their labels in a particular form. */
@@ -45,7 +48,8 @@ public interface ModelProbe {
   /**
    * Returns the outputs for each row of a batch, and throws if the model does not take the format.
    *
-   * @param fill writes the unpacked rows over the batch's zeros
+   * @param fill writes all values of one row after another into the batch's memory, which starts as
+   *     zeros
    */
   double[][] outputs(InputFormat input, int rows, Consumer<ByteBuffer> fill);
 

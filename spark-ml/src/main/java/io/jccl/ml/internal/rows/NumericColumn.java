@@ -61,13 +61,16 @@ record NumericColumn(String name, int index, boolean scalar, boolean decimal)
     return type instanceof NumericType || type instanceof BooleanType;
   }
 
-  /** Returns the length of the value without ever throwing, for {@link #checked} to judge later. */
+  /**
+   * Returns the length of the row's value. This runs in a task, so it does not throw for a null:
+   * the driver passes the result to {@link #requireNotNull}.
+   */
   int lengthIn(Row row) {
     Vector vector = vectorIn(row);
     return vector == null ? NONE : vector.size();
   }
 
-  int checked(int length) {
+  int requireNotNull(int length) {
     if (length == NONE) {
       throw unfilled(null);
     }

@@ -13,7 +13,10 @@ public enum OutputMeaning {
   ZERO_TO_ONE,
   /** The outputs were trained towards -1 for "no" and 1 for "yes", and may overshoot. */
   SIGNS,
-  /** The outputs were trained by a user's own loss. They are probabilities if they can be. */
+  /**
+   * The outputs were trained by a user's own loss. They are taken as probabilities, and {@link
+   * #probabilitiesOf} refuses any outside 0 to 1.
+   */
   CUSTOM,
   /** The one output is the prediction. */
   VALUE,

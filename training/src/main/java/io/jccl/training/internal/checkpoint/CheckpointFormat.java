@@ -36,7 +36,7 @@ public final class CheckpointFormat {
    *
    * @param manifest JSON that says what was trained on what, and how far
    * @param best the bare state after the best epoch, if early stopping keeps one
-   * @param residuals what each rank has yet to send under compression; else empty
+   * @param residuals each rank's rounding errors from gradient compression, or none without it
    */
   public static void write(
       String manifest,

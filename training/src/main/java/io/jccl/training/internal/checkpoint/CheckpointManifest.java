@@ -11,6 +11,9 @@ import java.util.function.Consumer;
 /**
  * The JSON at the start of a checkpoint, and the rules for resuming from that checkpoint. The names
  * of the fields are part of the checkpoint format.
+ *
+ * @param origin identifies the fit that wrote the checkpoint
+ * @param history how far that fit had come
  */
 public record CheckpointManifest(FitIdentity origin, FitHistory history) {
   private static final ObjectMapper JSON = new ObjectMapper();
@@ -58,6 +61,7 @@ public record CheckpointManifest(FitIdentity origin, FitHistory history) {
   }
 
   private Optional<String> conflictOfSettings(FitIdentity own) {
+    // Equal ids mean that a fit is restarting from a checkpoint that it wrote itself.
     if (own.fit().equals(origin.fit())) {
       return Optional.empty();
     }

@@ -21,11 +21,12 @@ import org.apache.commons.io.IOUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Serves the driver's stores to the {@link RemoteStore}s of one attempt's rank 0, which reads one
- * state and writes one state at a time.
+ * Serves the driver's stores to the {@link RemoteStore}s of rank 0, for one run of the ranks. That
+ * rank reads one state and writes one state at a time.
  *
- * <p>A question is an {@link Operation}'s name, a {@link Store}'s name and a piece. The answer is
- * the result's bytes, an error's text, or {@link #PENDING}, after which the rank polls.
+ * <p>A question is an {@link Operation}'s name, a {@link Store}'s name and the bytes to append, if
+ * any. The answer is the result's bytes, an error's text, or {@link #PENDING}, after which the rank
+ * polls.
  */
 public final class StoreServer implements Closeable {
   /** The states that the driver holds for a fit. */

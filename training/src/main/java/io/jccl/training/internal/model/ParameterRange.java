@@ -11,7 +11,10 @@ public record ParameterRange(Parameter parameter, long start, long end) {
     return parameter.statePlanes() * length();
   }
 
-  /** Returns the index at which this range's part of a plane begins in the whole state. */
+  /**
+   * Returns the index at which this range's part of a plane (see {@link Parameter}) begins in the
+   * whole state.
+   */
   public long stateStart(long plane) {
     return parameter.stateStart() + plane * parameter.planeStride() + start - parameter.start();
   }

@@ -59,7 +59,10 @@ public interface Replica extends AutoCloseable {
 
   /** Updates only this rank's ranges of the weights, which come in numbered groups. */
   interface ShardOptimizer {
-    /** Returns the state of one range after another, each with all its planes; or null for none. */
+    /**
+     * Returns the state of one range after another, each with all its planes (see {@link
+     * Parameter}); or null for none.
+     */
     @Nullable Buffer state();
 
     /** Readies a group's gradient, which is the sum over so many rows, and adds to the norms. */
@@ -104,7 +107,8 @@ public interface Replica extends AutoCloseable {
    * total that {@link #lossOf} takes.
    *
    * @param seed decides all that is random, such as dropout
-   * @param finalFrom may be told falling indices, from each of which on the gradient is final
+   * @param finalFrom may be called with ever lower indices, each time that the gradient is final
+   *     from that index to its end
    */
   double backward(Batch batch, long seed, @Nullable LongConsumer finalFrom);
 

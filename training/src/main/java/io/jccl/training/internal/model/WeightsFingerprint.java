@@ -9,8 +9,9 @@ import java.util.Random;
  * processor may round the weights of one seed differently. Checkpoints hold both numbers.
  *
  * @param norm the Euclidean norm, which is not finite if any weight is not
- * @param projection the sum of the weights under fixed random signs. The norms of two large random
- *     networks are nearly equal, but their projections are about a norm apart
+ * @param projection the sum of the weights, each multiplied by 1 or -1 from a fixed random
+ *     sequence. The norms of two large random networks are nearly equal, but their projections are
+ *     about a norm apart
  */
 public record WeightsFingerprint(double norm, double projection) implements Serializable {
   private static final int PIECE_LENGTH = StateArray.PIECE_BYTES / Double.BYTES;

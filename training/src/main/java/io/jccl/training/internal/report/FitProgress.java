@@ -10,6 +10,7 @@ import java.util.Map;
  * @param step the steps done in this epoch, of {@code steps}
  * @param validation the figures on the validation rows at the end of an epoch, and otherwise none
  * @param identicalReplicas the replicas found identical at the end of an epoch, and otherwise 0
+ * @param connection a line of text that names the transports and kernels that rank 0 uses
  */
 public record FitProgress(
     int epoch,

@@ -7,7 +7,7 @@ import java.util.List;
  * How a fit went. Epochs and steps count from its start, and include those of a checkpoint.
  *
  * @param bestEpoch the epoch whose weights the model has
- * @param connection a line for people on rank 0's transports and kernels
+ * @param connection a line of text that names the transports and kernels that rank 0 uses
  */
 public record FitSummary(
     FitDescription description,

@@ -45,7 +45,8 @@ public final class LocalRows implements AutoCloseable {
   }
 
   /**
-   * Returns a budget of so many bytes, or for null the one that the ranks of this process share.
+   * Returns a memory budget with one permit for each KiB of so many bytes. For null, it returns the
+   * budget that the ranks of this process share.
    */
   public static Semaphore budget(@Nullable Long bytes) {
     return bytes == null ? PROCESS_BUDGET : new Semaphore(kibOf(bytes));

@@ -7,9 +7,10 @@ import java.nio.ByteOrder;
 import java.util.List;
 
 /**
- * The compact form of a vector of {@code width} values: the count of the values that are not zero,
- * and then either each of those after its index or all values, whichever is shorter. The bytes thus
- * depend on the values alone, and not on whether a column held them as sparse or as dense.
+ * The compact form of a vector of {@code width} values: first the number of values that are not
+ * zero, and then the shorter of two encodings. The sparse one has an index and a value for each of
+ * those, and the dense one has all values. The bytes thus depend on the values alone, and not on
+ * whether a column held them as sparse or as dense.
  *
  * @param doubles whether the values are float64, and not float32
  */

@@ -31,7 +31,9 @@ final class RowStore implements AutoCloseable {
   /** A page has either its bytes, or their position in the scratch file. */
   private record Page(byte @Nullable [] bytes, long position, int length) {}
 
+  /** Each permit allows 1 KiB of pages on the heap. Several stores may share the semaphore. */
   private final Semaphore budgetKib;
+
   private final ScratchFile.Factory files;
   private final List<Page> pages = new ArrayList<>();
   private ByteBuffer openPage = Packing.wrap(new byte[PAGE_BYTES]);
@@ -45,7 +47,7 @@ final class RowStore implements AutoCloseable {
     this.budgetKib = budgetKib;
   }
 
-  /** Appends a row to the target, behind its length. */
+  /** Appends the row's length to the target, and then the row. */
   static void putRow(ByteBuffer row, ByteBuffer target) {
     target.putInt(row.remaining()).put(row);
   }

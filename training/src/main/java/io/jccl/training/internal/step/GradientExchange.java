@@ -15,7 +15,8 @@ import org.jspecify.annotations.Nullable;
  * @param sharded whether each rank updates only a part of the weights
  * @param sharedMemory whether the arrays that are sent lie in the communicator's memory, where the
  *     ranks of a host read them in place
- * @param bucketBytes the size up to which layers are joined into one bucket
+ * @param bucketBytes the size up to which layers are joined into one bucket, whose gradients are
+ *     reduced in one collective call
  */
 public record GradientExchange(
     @Nullable Boolean overlap,
@@ -31,8 +32,8 @@ public record GradientExchange(
 
   /**
    * Chooses what the user has left null. Listeners may read the gradient and the optimizer's state,
-   * or keep the model after the communicator has closed. So with listeners, all stays by default as
-   * the framework has it.
+   * or keep the model after the communicator has closed. So a model with listeners gets no shared
+   * memory, and by default neither overlap nor sharding.
    *
    * @throws IllegalArgumentException if the model cannot be trained as asked
    */

@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * An update in which each rank gets the sum of one part of every bucket, updates that part, and
  * sends its new weights to the other ranks. A rank keeps the optimizer's state for its parts alone.
+ * A bucket is a run of layers whose gradients are reduced in one collective call.
  */
 final class ShardedUpdate implements WeightUpdate {
   private final Communicator communicator;

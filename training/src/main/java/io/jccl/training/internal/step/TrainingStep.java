@@ -18,7 +18,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A rank's part in each step of a fit: {@link #add} any number of batches, {@link #exchange} the
- * gradients, and {@link #apply} them if they are finite.
+ * gradients, and {@link #apply} them if they are finite. A bucket is a run of layers whose
+ * gradients are reduced in one collective call.
  *
  * <p>The <i>tally</i> is a small all-reduce of the rows, the loss and the ranks' flags. With or
  * without overlap, every rank makes the same calls: each bucket but the last, the tally, and the

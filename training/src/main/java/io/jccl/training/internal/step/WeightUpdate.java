@@ -5,7 +5,10 @@ import io.jccl.training.internal.state.StateArray;
 import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** Turns the ranks' gradients into new weights, and knows where the optimizer's state lies. */
+/**
+ * Turns the ranks' gradients into new weights, and knows where the optimizer's state lies. A bucket
+ * is a run of layers whose gradients are reduced in one collective call.
+ */
 sealed interface WeightUpdate permits ReplicatedUpdate, ShardedUpdate {
   /** Sums over the ranks, in place, as much of the bucket as this rank needs. It is collective. */
   void reduce(Bucket bucket, Buffer values);
