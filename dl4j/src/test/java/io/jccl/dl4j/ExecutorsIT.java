@@ -87,7 +87,7 @@ class ExecutorsIT {
                   Network network = network(kind, adam(rank));
                   try (Communicator communicator = Jccl.communicator(options);
                       GradientSync sync = Samples.attach(network, communicator)) {
-                    network.fit(spread.batchesOf(rank));
+                    Samples.fitEpoch(network, spread.batchesOf(rank));
                     assertThat(communicator.describe()).contains(" over " + transport + " with ");
                   }
                   return State.of(network);

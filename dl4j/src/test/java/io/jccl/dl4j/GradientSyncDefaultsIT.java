@@ -80,10 +80,10 @@ class GradientSyncDefaultsIT {
           Network network = network(Kind.LAYER_STACK, adam(0).dropOut(0.5));
           Recorder recorder = record(network);
           try (GradientSync sync = attach(network, communicator)) {
-            network.fit(Spread.ofSteps(2, 8).batchesOf(0));
+            Samples.fitEpoch(network, Spread.ofSteps(2, 8).batchesOf(0));
             // Building a network gives the generator of every rank the same seed again.
             network(Kind.GRAPH, adam(0));
-            network.fit(Spread.ofSteps(2, 8).batchesOf(0));
+            Samples.fitEpoch(network, Spread.ofSteps(2, 8).batchesOf(0));
           }
           return recorder.localLosses;
         });
@@ -124,7 +124,7 @@ class GradientSyncDefaultsIT {
               var mode = communicator.rank() == 0 ? WorkspaceMode.NONE : WorkspaceMode.ENABLED;
               Network network = network(Kind.GRAPH, adam(0).trainingWorkspaceMode(mode));
               try (GradientSync sync = attach(network, communicator)) {
-                network.fit(Spread.ofSteps(1, 4, 4).batchesOf(communicator.rank()));
+                Samples.fitEpoch(network, Spread.ofSteps(1, 4, 4).batchesOf(communicator.rank()));
               }
               return State.of(network);
             });
@@ -202,13 +202,13 @@ class GradientSyncDefaultsIT {
               Network network = network(kind, adam(0).miniBatch(false));
               Recorder recorder = record(network);
               try (GradientSync sync = attach(network, communicator)) {
-                network.fit(spread.batchesOf(communicator.rank()));
+                Samples.fitEpoch(network, spread.batchesOf(communicator.rank()));
               }
               return recorder.scores;
             });
     Network alone = network(kind, adam(0).miniBatch(false));
     Recorder expected = record(alone);
-    alone.fit(spread.joinedBatches());
+    Samples.fitEpoch(alone, spread.joinedBatches());
     assertClose(scores.get(1), expected.scores, 1e-5);
   }
 
@@ -282,7 +282,8 @@ class GradientSyncDefaultsIT {
     };
     Network alone = recurrent(kind);
     Recorder expected = record(alone);
-    alone.fit(
+    Samples.fitEpoch(
+        alone,
         new ExistingDataSetIterator(
             List.of(
                 padded(byRank[0][0], byRank[1][0]),
@@ -297,7 +298,8 @@ class GradientSyncDefaultsIT {
               Network network = recurrent(kind);
               network.model().setListeners(recorders.get(communicator.rank()));
               try (GradientSync sync = attach(network, communicator)) {
-                network.fit(new ExistingDataSetIterator(List.of(byRank[communicator.rank()])));
+                Samples.fitEpoch(
+                    network, new ExistingDataSetIterator(List.of(byRank[communicator.rank()])));
               }
               return State.of(network);
             });

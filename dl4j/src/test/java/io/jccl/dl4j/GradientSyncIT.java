@@ -70,7 +70,7 @@ class GradientSyncIT {
               Network network = build.apply(communicator.rank());
               try (GradientSync sync = attach(network, communicator)) {
                 for (int epoch = 0; epoch < epochs; epoch++) {
-                  network.fit(spread.batchesOf(communicator.rank()));
+                  Samples.fitEpoch(network, spread.batchesOf(communicator.rank()));
                 }
                 sync.verifyReplicas();
               }
@@ -291,7 +291,7 @@ class GradientSyncIT {
     Network alone = plain(Kind.LAYER_STACK, 0);
     for (double rate : new double[] {0.02, 0.005}) {
       ((MultiLayerNetwork) alone.model()).setLearningRate(rate);
-      alone.fit(spread.joinedBatches());
+      Samples.fitEpoch(alone, spread.joinedBatches());
     }
     assertThat(replicas.get(1)).isEqualTo(replicas.get(0));
     assertThat(replicas.get(0).distanceTo(State.of(alone))).isLessThan(ROUNDING);
@@ -327,7 +327,7 @@ class GradientSyncIT {
                     sync.catchUp();
                     network.model().setListeners(new EventRecorder());
                     return Arrays.asList(
-                        catchThrowable(() -> network.fit(SKEWED.batchesOf(2))),
+                        catchThrowable(() -> Samples.fitEpoch(network, SKEWED.batchesOf(2))),
                         catchThrowable(sync::catchUp));
                   }
                 })

@@ -22,6 +22,7 @@ import java.util.stream.IntStream;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.types.StructType;
 import org.deeplearning4j.datasets.iterator.ExistingDataSetIterator;
+import org.deeplearning4j.nn.api.NeuralNetwork;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
 import org.deeplearning4j.nn.conf.inputs.InputType;
 import org.deeplearning4j.nn.conf.layers.DenseLayer;
@@ -185,7 +186,7 @@ final class Samples {
 
   static State trainedAlone(Network network, Spread spread, int epochs) {
     for (int epoch = 0; epoch < epochs; epoch++) {
-      network.fit(spread.joinedBatches());
+      fitEpoch(network, spread.joinedBatches());
     }
     return State.of(network);
   }
@@ -198,5 +199,9 @@ final class Samples {
     INDArray batch = Nd4jBatch.zeros(layout.format(), rows.size());
     layout.fill(rows, Network.bytesOf(batch));
     return batch;
+  }
+
+  static void fitEpoch(Network network, DataSetIterator batches) {
+    ((NeuralNetwork) network.model()).fit(batches);
   }
 }

@@ -36,7 +36,8 @@ final class EmbeddingIds {
       long rows = ((FeedForwardLayer) Layers.configurationOf(embedding)).getNIn();
       if (network instanceof Graph graph) {
         String name = embedding.conf().getLayer().getLayerName();
-        trace(rows, shape, features -> inputOf(name, graph.model(), features));
+        String source = sourcesOf(name, graph.model()).get(0);
+        trace(rows, shape, features -> outputOf(source, graph.model(), features));
       } else if (embedding.getIndex() == 0) {
         trace(rows, shape, features -> features);
       }
@@ -83,12 +84,7 @@ final class EmbeddingIds {
     return Objects.requireNonNull(array).dup('c').data().asDouble();
   }
 
-  /** Returns what a layer of a graph is given, or null if that depends on another layer. */
-  private static @Nullable INDArray inputOf(
-      String layer, ComputationGraph graph, INDArray features) {
-    return outputOf(sourcesOf(layer, graph).get(0), graph, features);
-  }
-
+  /** Returns what a vertex of a graph puts out, or null if that depends on a layer. */
   private static @Nullable INDArray outputOf(
       String name, ComputationGraph graph, INDArray features) {
     GraphVertex vertex = graph.getVertex(name);

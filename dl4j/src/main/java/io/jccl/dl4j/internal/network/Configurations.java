@@ -32,14 +32,9 @@ public final class Configurations {
 
   private Configurations() {}
 
-  /** Builds a network whose first weights are drawn by the configuration's seed. */
-  public static Network build(String json) {
-    return build(json, null);
-  }
-
   /**
    * Builds a network that keeps its weights in the given flat array, or in a copy if the network
-   * has another data type.
+   * has another data type. For null, the weights are drawn by the configuration's seed.
    */
   public static Network build(String json, @Nullable INDArray weights) {
     return refusingBadJson(

@@ -18,7 +18,6 @@ import org.deeplearning4j.optimize.api.TrainingListener;
 import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.DataSet;
-import org.nd4j.linalg.dataset.api.iterator.DataSetIterator;
 import org.nd4j.linalg.factory.Nd4j;
 
 /** A ComputationGraph, initialised if it was not. */
@@ -96,16 +95,6 @@ public record Graph(ComputationGraph model) implements Network {
   }
 
   @Override
-  public int iterationCount() {
-    return model.getIterationCount();
-  }
-
-  @Override
-  public int epochCount() {
-    return model.getEpochCount();
-  }
-
-  @Override
   public void setCounts(int iterations, int epochs) {
     model.getConfiguration().setIterationCount(iterations);
     model.getConfiguration().setEpochCount(epochs);
@@ -129,11 +118,6 @@ public record Graph(ComputationGraph model) implements Network {
     } finally {
       model.setInputs(last);
     }
-  }
-
-  @Override
-  public void fit(DataSetIterator batches) {
-    model.fit(batches);
   }
 
   @Override

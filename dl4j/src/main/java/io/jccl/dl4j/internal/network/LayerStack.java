@@ -16,7 +16,6 @@ import org.deeplearning4j.nn.workspace.LayerWorkspaceMgr;
 import org.deeplearning4j.optimize.api.TrainingListener;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.DataSet;
-import org.nd4j.linalg.dataset.api.iterator.DataSetIterator;
 import org.nd4j.linalg.factory.Nd4j;
 
 /** A MultiLayerNetwork, initialised if it was not. */
@@ -91,16 +90,6 @@ public record LayerStack(MultiLayerNetwork model) implements Network {
   }
 
   @Override
-  public int iterationCount() {
-    return model.getIterationCount();
-  }
-
-  @Override
-  public int epochCount() {
-    return model.getEpochCount();
-  }
-
-  @Override
   public void setCounts(int iterations, int epochs) {
     model.setIterationCount(iterations);
     model.setEpochCount(epochs);
@@ -120,11 +109,6 @@ public record LayerStack(MultiLayerNetwork model) implements Network {
     } finally {
       model.setInput(last);
     }
-  }
-
-  @Override
-  public void fit(DataSetIterator batches) {
-    model.fit(batches);
   }
 
   @Override

@@ -25,7 +25,6 @@ import org.nd4j.linalg.api.memory.enums.LearningPolicy;
 import org.nd4j.linalg.api.memory.enums.SpillPolicy;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.DataSet;
-import org.nd4j.linalg.dataset.api.iterator.DataSetIterator;
 
 /** One interface for what DL4J's MultiLayerNetwork and ComputationGraph both do. */
 public sealed interface Network extends StepCounts permits LayerStack, Graph {
@@ -69,9 +68,6 @@ public sealed interface Network extends StepCounts permits LayerStack, Graph {
   /** Runs the action, with a dummy input if there is none yet, since listeners expect one. */
   void withInputOrDummy(Consumer<Model> action);
 
-  /** Trains for one epoch. */
-  void fit(DataSetIterator batches);
-
   INDArray output(INDArray features);
 
   /** Returns what every layer puts out for this input. */
@@ -82,6 +78,16 @@ public sealed interface Network extends StepCounts permits LayerStack, Graph {
 
   /** Leaves the sum of the rows' gradients in the gradient view, and returns their mean loss. */
   double backpropagate(INDArray features, INDArray labels);
+
+  @Override
+  default int iterationCount() {
+    return BaseOptimizer.getIterationCount(model());
+  }
+
+  @Override
+  default int epochCount() {
+    return BaseOptimizer.getEpochCount(model());
+  }
 
   default double score(Nd4jBatch batch) {
     return WeightedLoss.during(

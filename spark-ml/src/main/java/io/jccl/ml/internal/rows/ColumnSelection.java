@@ -5,6 +5,7 @@ import java.io.Serializable;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.ArrayUtils;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.ml.attribute.Attribute;
 import org.apache.spark.ml.attribute.AttributeGroup;
@@ -44,14 +45,7 @@ public record ColumnSelection(
     Features input = Features.of(schema, features, shape);
     NumericColumn target = NumericColumn.of(schema, label);
     List<int[]> first =
-        rows.map(
-                row -> {
-                  int[] lengths = input.lengthsIn(row);
-                  lengths = Arrays.copyOf(lengths, lengths.length + 1);
-                  lengths[lengths.length - 1] = target.lengthIn(row);
-                  return lengths;
-                })
-            .take(1);
+        rows.map(row -> ArrayUtils.add(input.lengthsIn(row), target.lengthIn(row))).take(1);
     if (first.isEmpty()) {
       throw new IllegalArgumentException("The DataFrame is empty: there is nothing to train on");
     }

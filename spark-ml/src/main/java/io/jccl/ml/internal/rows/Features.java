@@ -15,16 +15,7 @@ import org.apache.spark.sql.types.StructType;
  * The feature columns that make up a model's input. Training and scoring both convert rows through
  * this class, so they convert them in the same way.
  */
-public final class Features implements Serializable {
-  private static final long serialVersionUID = 1;
-
-  private final List<NumericColumn> columns;
-  private final int[] shape;
-
-  private Features(List<NumericColumn> columns, int[] shape) {
-    this.columns = columns;
-    this.shape = shape.clone();
-  }
+public record Features(List<NumericColumn> columns, int[] shape) implements Serializable {
 
   /**
    * Checks the schema, and reads no data.

@@ -114,43 +114,35 @@ public final class RowDistribution {
   private JavaRDD<byte[]> pack(JavaRDD<Row> rows, RowLayout known, boolean isValidation) {
     long keySeed = seed;
     String where = inValidation(isValidation);
-    return rows.mapPartitions(partition -> new KeyedRows(partition, known, keySeed, where));
+    return rows.mapPartitions(partition -> keyed(partition, known, keySeed, where));
   }
 
-  /** Converts a partition's rows, up to the first bad one. */
-  private static final class KeyedRows implements Iterator<byte[]> {
-    private final Iterator<Row> rows;
-    private final RowLayout layout;
-    private final long seed;
-    private final String where;
-    private boolean failed;
+  /** Packs a partition's rows, each after its key, up to the first bad one. */
+  private static Iterator<byte[]> keyed(
+      Iterator<Row> rows, RowLayout layout, long seed, String where) {
+    return new Iterator<>() {
+      private boolean failed;
 
-    KeyedRows(Iterator<Row> rows, RowLayout layout, long seed, String where) {
-      this.rows = rows;
-      this.layout = layout;
-      this.seed = seed;
-      this.where = where;
-    }
-
-    @Override
-    public boolean hasNext() {
-      return !failed && rows.hasNext();
-    }
-
-    @Override
-    public byte[] next() {
-      Row row = rows.next();
-      try {
-        byte[] keyed = layout.pack(row, KEY_BYTES);
-        ByteBuffer values = Packing.wrap(keyed).position(KEY_BYTES);
-        values.putLong(0, Hashes.of(seed, Hashes.of(values)));
-        return keyed;
-      } catch (IllegalArgumentException e) {
-        failed = true;
-        byte[] text = (where + e.getMessage()).getBytes(UTF_8);
-        return Packing.wrap(new byte[KEY_BYTES + text.length]).putLong(BAD_ROW).put(text).array();
+      @Override
+      public boolean hasNext() {
+        return !failed && rows.hasNext();
       }
-    }
+
+      @Override
+      public byte[] next() {
+        Row row = rows.next();
+        try {
+          byte[] keyed = layout.pack(row, KEY_BYTES);
+          ByteBuffer values = Packing.wrap(keyed).position(KEY_BYTES);
+          values.putLong(0, Hashes.of(seed, Hashes.of(values)));
+          return keyed;
+        } catch (IllegalArgumentException e) {
+          failed = true;
+          byte[] text = (where + e.getMessage()).getBytes(UTF_8);
+          return Packing.wrap(new byte[KEY_BYTES + text.length]).putLong(BAD_ROW).put(text).array();
+        }
+      }
+    };
   }
 
   /** Sends each row to the partition that its key names, and sorts each partition by key. */

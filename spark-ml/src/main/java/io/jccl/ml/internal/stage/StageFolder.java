@@ -1,5 +1,7 @@
 package io.jccl.ml.internal.stage;
 
+import static org.apache.commons.lang3.exception.ExceptionUtils.getRootCauseMessage;
+
 import io.jccl.ml.internal.stage.ModelFile.LaterFormatException;
 import io.jccl.ml.internal.stage.ModelFile.Parser;
 import java.io.FileNotFoundException;
@@ -9,7 +11,6 @@ import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.function.BiFunction;
 import java.util.function.Function;
-import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.ml.param.Param;
@@ -63,7 +64,7 @@ public final class StageFolder {
           metadata.getAndSetParams(model, Option.empty());
           return model;
         } catch (Exception e) {
-          String reason = "its metadata is damaged, or of another class: " + causeOf(e);
+          String reason = "its metadata is damaged, or of another class: " + getRootCauseMessage(e);
           throw refusal(folder, "model", reason, e);
         }
       }
@@ -101,16 +102,13 @@ public final class StageFolder {
     } catch (LaterFormatException e) {
       throw refusal(folder, kind, String.valueOf(e.getMessage()), e);
     } catch (IOException | RuntimeException e) {
-      throw refusal(folder, kind, NETWORK + " is damaged or unreadable: " + causeOf(e), e);
+      throw refusal(
+          folder, kind, NETWORK + " is damaged or unreadable: " + getRootCauseMessage(e), e);
     }
   }
 
   private static FileSystem fileSystem(Path file, SparkSession spark) throws IOException {
     return file.getFileSystem(spark.sessionState().newHadoopConf());
-  }
-
-  private static String causeOf(Exception e) {
-    return ExceptionUtils.getRootCauseMessage(e);
   }
 
   private static IllegalArgumentException refusal(

@@ -117,14 +117,7 @@ public final class CheckpointFormat {
   }
 
   /** Reads a checkpoint's parts. The caller takes them in the order of these methods. */
-  public static final class Reader {
-    private final DataInputStream in;
-    private final int version;
-
-    private Reader(DataInputStream in, int version) {
-      this.in = in;
-      this.version = version;
-    }
+  public record Reader(DataInputStream in, int version) {
 
     public String manifest() throws IOException {
       return new String(in.readNBytes(Math.toIntExact(readLength())), UTF_8);

@@ -13,7 +13,6 @@ import io.jccl.training.internal.checkpoint.FitIdentity;
 import io.jccl.training.internal.checkpoint.RemoteStore;
 import io.jccl.training.internal.checkpoint.StoreServer.Store;
 import io.jccl.training.internal.state.ModelState;
-import io.jccl.training.internal.state.ScratchFile;
 import io.jccl.training.internal.state.ScratchStore;
 import io.jccl.training.internal.state.StateStore;
 import io.jccl.training.internal.state.StateStore.Content;
@@ -34,7 +33,10 @@ final class Checkpointer implements Closeable {
 
   private final Address location;
   private final FitIdentity identity;
+
+  /** This counts the steps between checkpoints. It is 0 if the timer decides. */
   private final int checkpointInterval;
+
   private final TrainingStep step;
   private final RankContext context;
   private final Communicator communicator;
@@ -43,26 +45,16 @@ final class Checkpointer implements Closeable {
   private final CheckpointTimer timer;
   private FitHistory restored = new FitHistory();
 
-  /**
-   * Makes no collective call.
-   *
-   * @param checkpointInterval the steps between checkpoints, or 0 to leave that to the timer
-   */
-  Checkpointer(
-      Address location,
-      FitIdentity identity,
-      int checkpointInterval,
-      TrainingStep step,
-      RankContext context,
-      ScratchFile.Factory files)
+  /** Makes no collective call. */
+  Checkpointer(RankTraining fit, FitIdentity identity, TrainingStep step, RankContext context)
       throws IOException {
-    this.location = location;
+    location = fit.checkpoints();
     this.identity = identity;
-    this.checkpointInterval = checkpointInterval;
+    checkpointInterval = fit.plan().checkpointInterval();
     this.step = step;
     this.context = context;
     communicator = context.communicator();
-    best = new ScratchStore(files);
+    best = new ScratchStore(fit.environment());
     ModelState state = step.state();
     timer =
         new CheckpointTimer(System::nanoTime, state.weights().bytes() + state.optimizer().bytes());

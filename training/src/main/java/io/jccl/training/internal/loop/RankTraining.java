@@ -138,9 +138,7 @@ record RankTraining(
     time.switchTo(Activity.CHECKPOINTS);
     Communicator communicator = context.communicator();
     FitIdentity identity = identityOf(data, communicator.size());
-    try (var checkpointer =
-        new Checkpointer(
-            checkpoints, identity, plan.checkpointInterval(), step, context, environment)) {
+    try (var checkpointer = new Checkpointer(this, identity, step, context)) {
       FitHistory history = checkpointer.restore();
       long resumedFromStep = history.steps;
       if (communicator.rank() == 0) {

@@ -169,10 +169,7 @@ final class TrainingLoop {
     counts.setCounts(counts.iterationCount(), counts.epochCount() + 1);
     verifyState();
     Map<String, Double> figures =
-        validation == null
-            ? Map.of()
-            : Validation.of(
-                replica, validation, plan.batchSize(), fit.environment(), communicator, time);
+        validation == null ? Map.of() : Validation.of(fit, replica, validation, communicator, time);
     FitProgress last = progress(figures, communicator.size());
     addEpochSeconds();
     history.endEpoch(figures);

@@ -38,17 +38,16 @@ final class Validation {
 
   /** Returns the figures by name. Every rank must call this. */
   static Map<String, Double> of(
+      RankTraining fit,
       Replica replica,
       LocalRows rows,
-      int batchSize,
-      FitEnvironment environment,
       Communicator communicator,
       Stopwatch time) {
     var validation = new Validation(rows.format(), replica);
-    int batchRows = Batches.microBatchRows(batchSize, rows.format());
+    int batchRows = Batches.microBatchRows(fit.plan().batchSize(), rows.format());
     try (Batches batches = rows.batches(replica::newBatch, batchRows, batchRows, null, 0)) {
       while (batches.hasNext()) {
-        environment.throwIfCancelled();
+        fit.environment().throwIfCancelled();
         time.switchTo(Activity.INPUT);
         Batch batch = batches.next();
         time.switchTo(Activity.COMPUTE);

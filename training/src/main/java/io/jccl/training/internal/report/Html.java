@@ -4,6 +4,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.commons.text.StringEscapeUtils;
 
@@ -58,9 +59,8 @@ public final class Html {
     return of(
         "<p class=\"legend\">%s</p>",
         join(
-            Stream.iterate(0, i -> i + 1)
-                .limit(names.size())
-                .map(i -> of("<span><i class=\"c%d\"></i>%s</span>", i, names.get(i)))));
+            IntStream.range(0, names.size())
+                .mapToObj(i -> of("<span><i class=\"c%d\"></i>%s</span>", i, names.get(i)))));
   }
 
   @Override

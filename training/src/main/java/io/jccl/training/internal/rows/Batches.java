@@ -39,7 +39,6 @@ public final class Batches implements Iterator<Batch>, AutoCloseable {
   private final int microBatchRows;
   private final List<Slot> free = new ArrayList<>();
   private int rowsLeftInBatch;
-  private long rowsToSkip;
   private long rowsLeft;
   private @Nullable Slot inUse;
   private @Nullable CompletableFuture<Slot> upcoming;
@@ -49,7 +48,6 @@ public final class Batches implements Iterator<Batch>, AutoCloseable {
       IntFunction<Batch> allocator,
       double weightScale,
       Supplier<ByteBuffer> rows,
-      long rowsToSkip,
       long rowsLeft,
       int batchSize,
       int microBatchRows) {
@@ -57,7 +55,6 @@ public final class Batches implements Iterator<Batch>, AutoCloseable {
     this.allocator = allocator;
     this.weightScale = weightScale;
     this.rows = rows;
-    this.rowsToSkip = rowsToSkip;
     this.rowsLeft = rowsLeft;
     this.batchSize = batchSize;
     this.microBatchRows = microBatchRows;
@@ -126,9 +123,6 @@ public final class Batches implements Iterator<Batch>, AutoCloseable {
     }
 
     Slot fill() {
-      for (; rowsToSkip > 0; rowsToSkip--) {
-        requireNonNull(rows.get());
-      }
       Packing input = format.input().packing();
       for (int i = 0; i < size; i++) {
         ByteBuffer row = rows.get();

@@ -14,6 +14,7 @@ import java.util.Iterator;
 import java.util.Random;
 import java.util.concurrent.Semaphore;
 import java.util.function.IntFunction;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The rows of one rank, of which there may be none, and the totals over the rows of all ranks. */
@@ -132,16 +133,13 @@ public final class LocalRows implements AutoCloseable {
       @Nullable Random order,
       long skippedRows) {
     long skipped = Math.min(rows, skippedRows);
+    Supplier<ByteBuffer> cursor = store.rows(order);
+    for (long i = 0; i < skipped; i++) {
+      requireNonNull(cursor.get());
+    }
     double weightScale = totals().rows() / totals().weight();
     return new Batches(
-        format,
-        allocator,
-        weightScale,
-        store.rows(order),
-        skipped,
-        rows - skipped,
-        batchSize,
-        microBatchRows);
+        format, allocator, weightScale, cursor, rows - skipped, batchSize, microBatchRows);
   }
 
   @Override

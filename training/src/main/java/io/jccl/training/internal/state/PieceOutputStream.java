@@ -7,7 +7,10 @@ import java.util.Arrays;
 
 /** A stream that hands each write to a sink as an array of its own. */
 public final class PieceOutputStream extends OutputStream {
-  /** Takes the pieces in order, and may keep them. */
+  /**
+   * Takes the pieces in order, and may keep them. Other modules implement it, so it cannot be
+   * Commons IO's IOConsumer, which this module's jar relocates.
+   */
   @FunctionalInterface
   public interface Sink {
     void accept(byte[] piece) throws IOException;
