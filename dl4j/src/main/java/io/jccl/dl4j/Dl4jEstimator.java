@@ -143,6 +143,119 @@ public sealed interface Dl4jEstimator<E extends Dl4jEstimator<E>>
     return with(learningRate(), value);
   }
 
+  // The inherited setters erase to return a TrainingEstimator. These overrides return a
+  // Dl4jEstimator, which is the signature that programs compiled against 0.1.0 link to.
+
+  @Override
+  default E setInputShape(int... value) {
+    return TrainingEstimator.super.setInputShape(value);
+  }
+
+  @Override
+  default E setWeightCol(String value) {
+    return TrainingEstimator.super.setWeightCol(value);
+  }
+
+  @Override
+  default E setValidationIndicatorCol(String value) {
+    return TrainingEstimator.super.setValidationIndicatorCol(value);
+  }
+
+  @Override
+  default E setRanks(int value) {
+    return TrainingEstimator.super.setRanks(value);
+  }
+
+  @Override
+  default E setEpochs(int value) {
+    return TrainingEstimator.super.setEpochs(value);
+  }
+
+  @Override
+  default E setBatchSize(int value) {
+    return TrainingEstimator.super.setBatchSize(value);
+  }
+
+  @Override
+  default E setBatchesPerStep(int value) {
+    return TrainingEstimator.super.setBatchesPerStep(value);
+  }
+
+  @Override
+  default E setShuffle(boolean value) {
+    return TrainingEstimator.super.setShuffle(value);
+  }
+
+  @Override
+  default E setSeed(long value) {
+    return TrainingEstimator.super.setSeed(value);
+  }
+
+  @Override
+  default E setPatience(int value) {
+    return TrainingEstimator.super.setPatience(value);
+  }
+
+  @Override
+  default E setMinImprovement(double value) {
+    return TrainingEstimator.super.setMinImprovement(value);
+  }
+
+  @Override
+  default E setMaxSkippedSteps(int value) {
+    return TrainingEstimator.super.setMaxSkippedSteps(value);
+  }
+
+  @Override
+  default E setCheckpointDir(String value) {
+    return TrainingEstimator.super.setCheckpointDir(value);
+  }
+
+  @Override
+  default E setCheckpointInterval(int value) {
+    return TrainingEstimator.super.setCheckpointInterval(value);
+  }
+
+  @Override
+  default E setMaxRestarts(int value) {
+    return TrainingEstimator.super.setMaxRestarts(value);
+  }
+
+  @Override
+  default E setMemoryBudget(long value) {
+    return TrainingEstimator.super.setMemoryBudget(value);
+  }
+
+  @Override
+  default E setOverlap(boolean value) {
+    return TrainingEstimator.super.setOverlap(value);
+  }
+
+  @Override
+  default E setShardUpdater(boolean value) {
+    return TrainingEstimator.super.setShardUpdater(value);
+  }
+
+  @Override
+  default E setCompression(String value) {
+    return TrainingEstimator.super.setCompression(value);
+  }
+
+  @Override
+  default E setOptions(String... value) {
+    return TrainingEstimator.super.setOptions(value);
+  }
+
+  @Override
+  default E setShowProgress(boolean value) {
+    return TrainingEstimator.super.setShowProgress(value);
+  }
+
+  @Override
+  default E setPredictionBatchSize(int value) {
+    return TrainingEstimator.super.setPredictionBatchSize(value);
+  }
+
   @SuppressWarnings("unchecked") // Both permitted classes give themselves as E.
   private <T> E with(Param<T> param, T value) {
     return (E) set(param, value);

@@ -17,7 +17,7 @@ import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
  * Trains a DL4J network on a DataFrame, with one replica on each rank. Each row counts once per
  * epoch, however the rows are spread. The setters change this trainer and return it.
  */
-public final class Dl4jTrainer extends DataFrameTrainer<Dl4jTrainer> {
+public final class Dl4jTrainer extends DataFrameTrainer<Dl4jTrainer> implements TrainerSetters {
   private Consumer<Progress> onProgress = progress -> {};
 
   /** Makes a trainer with the defaults that each setter states. */
