@@ -1,6 +1,5 @@
 package io.jccl.internal.settings;
 
-
 /** The properties that a row of the {@link SettingsTable} can have. */
 public enum SettingFlag {
   /** All ranks of a communicator must have the same value. */

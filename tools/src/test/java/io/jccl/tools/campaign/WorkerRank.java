@@ -44,7 +44,8 @@ final class WorkerRank extends Thread implements Launcher {
   private static boolean isWaitingAtTheRendezvous() {
     return StackWalker.getInstance()
         .walk(
-            frames -> frames.anyMatch(frame -> frame.toString().contains("RendezvousConnection.ask")));
+            frames ->
+                frames.anyMatch(frame -> frame.toString().contains("RendezvousConnection.ask")));
   }
 
   private void tell(Type type, String text) {
