@@ -143,7 +143,10 @@ public final class Dl4jClassificationModel
     return contents.requireSummary();
   }
 
-  /** Internal to Spark. Two superclasses give it types that Java cannot reconcile otherwise. */
+  /**
+   * Internal to Spark. The superclasses declare this method with generic return types that conflict
+   * in Java, and only an override with a raw type satisfies both.
+   */
   @Override
   @SuppressWarnings({"rawtypes", "unchecked"})
   public Tuple3 findSummaryModel() {

@@ -58,8 +58,9 @@ public sealed interface Dl4jEstimator<E extends Dl4jEstimator<E>>
   }
 
   /**
-   * Trains on from a copy of the network's weights as they are now, with its listeners. A network
-   * that has neither weights nor a seed yet gets its weights as a configuration does.
+   * Makes training start from a copy of the network's present weights, with its listeners. If the
+   * network is not initialized and its configuration has no seed, the weights are initialized at
+   * each fit, as if only the configuration had been set.
    */
   default E setNetwork(MultiLayerNetwork network) {
     boolean hadWeights = network.isInitCalled();

@@ -56,7 +56,7 @@ public final class Dl4jRegressor extends Regressor<Vector, Dl4jRegressor, Dl4jRe
    * Trains the network. This replaces Spark's own method, which would misread a dot in a column's
    * name.
    *
-   * @throws IllegalArgumentException if a Param, a column, a row or the network is unfit
+   * @throws IllegalArgumentException if a Param, a column, a row or the network is invalid
    */
   @Override
   public Dl4jRegressionModel fit(Dataset<?> data) {

@@ -38,7 +38,7 @@ public final class Dl4jTrainer extends DataFrameTrainer<Dl4jTrainer> implements 
    * the last checkpoint is. Copies of its listeners run on rank 0.
    *
    * @throws IllegalArgumentException if a column, a row, a setting, the network or a checkpoint is
-   *     unfit
+   *     invalid
    * @throws IllegalStateException if the cluster cannot run the ranks; the message gives the fix
    * @throws JcclException if a rank fails, with what it threw as the cause, or too many are lost
    */

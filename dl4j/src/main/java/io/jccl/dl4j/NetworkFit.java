@@ -31,7 +31,8 @@ record NetworkFit<E extends Dl4jEstimator<E> & PredictorParams>(E params, Predic
   ModelContents fit(Dataset<Row> data) {
     Network network = new StartingNetwork(params).build();
     int outputs = countOutputs(network, data);
-    // This refuses an unfit network before any work is spent on it.
+    // This throws if the network's outputs do not suit the task, before any time is spent on
+    // training.
     task.meaningOf(network, outputs);
     Dl4jTrainer trainer = trainer();
     TrainingSummary summary = trainer.fit(network, common().split(data, outputs, trainer));

@@ -11,7 +11,10 @@ import org.nd4j.linalg.factory.Nd4j;
 
 /** Keeps the network that an estimator starts from in its Params, and builds it for each fit. */
 record StartingNetwork(Dl4jEstimator<?> params) {
-  /** A Vector takes 8 bytes of heap for each weight, and about 20 in a saved estimator's JSON. */
+  /**
+   * Initial weights beyond this count are kept off the heap and not in a Vector Param, since a
+   * Vector takes 8 bytes of heap for each weight, and about 20 bytes in a saved estimator's JSON.
+   */
   private static final long MAX_WEIGHTS_IN_A_VECTOR = 1 << 20;
 
   void clearWeights() {

@@ -29,7 +29,10 @@ public sealed interface TrainingSummary extends Serializable permits NetworkSumm
   /** Returns the ranks that finished, in order. Their times leave out those before a restart. */
   List<Rank> ranks();
 
-  /** Returns the epoch whose weights the network has: the last, but for early stopping. */
+  /**
+   * Returns the epoch whose weights the network has: the best one under early stopping, and
+   * otherwise the last.
+   */
   int bestEpoch();
 
   boolean stoppedEarly();
@@ -40,7 +43,10 @@ public sealed interface TrainingSummary extends Serializable permits NetworkSumm
   /** Returns how often the ranks were started again after one was lost. */
   int restarts();
 
-  /** Returns the steps that the ranks that finished took over from a checkpoint. */
+  /**
+   * Returns the step of the checkpoint from which the last attempt resumed, or 0 if it resumed from
+   * none.
+   */
   long resumedFromStep();
 
   /** Returns a line of text that names the transports and kernels that rank 0 uses. */
@@ -104,7 +110,8 @@ public sealed interface TrainingSummary extends Serializable permits NetworkSumm
     double communicationSeconds();
 
     /**
-     * Returns the time for loading and saving the network's state, in checkpoints and at both ends.
+     * Returns the time for loading the network's state at the start, saving checkpoints, and
+     * sending the trained state to the driver.
      */
     double checkpointSeconds();
   }

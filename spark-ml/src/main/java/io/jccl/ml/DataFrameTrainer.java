@@ -116,7 +116,7 @@ public abstract class DataFrameTrainer<T extends DataFrameTrainer<T>> {
     return self();
   }
 
-  /** Sets the most times to go through the rows. The default is 1. */
+  /** Sets the maximum number of passes over the rows. The default is 1. */
   public T epochs(int count) {
     epochs = positive("epochs", count);
     return self();
@@ -212,9 +212,9 @@ public abstract class DataFrameTrainer<T extends DataFrameTrainer<T>> {
   }
 
   /**
-   * Sets whether gradients travel while backpropagation goes on. It has no effect on the result. By
-   * default they do if the ranks are on several hosts and the network has no listeners, which could
-   * not read the gradient.
+   * Sets whether gradients are sent while backpropagation goes on. It has no effect on the result.
+   * By default they are if the ranks are on several hosts and the network has no listeners, since a
+   * listener cannot read the gradient under overlap.
    */
   public T overlap(boolean on) {
     overlap = on;
@@ -222,9 +222,10 @@ public abstract class DataFrameTrainer<T extends DataFrameTrainer<T>> {
   }
 
   /**
-   * Sets whether each rank updates one part of the weights, and keeps the updater's state for that
-   * alone. By default it does from 50,000 weights up, if there is no compression and the network
-   * has no listeners, which could not read or change the updater.
+   * Sets whether each rank updates only one shard of the weights, and keeps the updater's
+   * (optimizer's) state for that shard alone. By default this is on from 50,000 weights up, if
+   * there is no compression and the network has no listeners, since a listener cannot read or
+   * change a sharded updater.
    */
   public T shardUpdater(boolean on) {
     shardUpdater = on;
@@ -254,7 +255,8 @@ public abstract class DataFrameTrainer<T extends DataFrameTrainer<T>> {
   }
 
   /**
-   * Sets whether standard error gets a bar if it is a terminal, and lines if not. On by default.
+   * Sets whether progress is shown on standard error: as a bar if that is a terminal, and as lines
+   * if not. On by default.
    */
   public T showProgress(boolean on) {
     showProgress = on;
@@ -262,7 +264,8 @@ public abstract class DataFrameTrainer<T extends DataFrameTrainer<T>> {
   }
 
   /**
-   * Internal to JCCL. Trains the model, which the probe must stand for, and changes it in place.
+   * Internal to JCCL. Trains the model, and changes it in place. {@code probe} must be a probe of
+   * that same model.
    */
   protected final FitSummary train(
       TrainableModel model, ModelProbe probe, Dataset<Row> data, Consumer<FitProgress> onProgress) {

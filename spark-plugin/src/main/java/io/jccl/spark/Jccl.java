@@ -35,7 +35,7 @@ public final class Jccl {
     return communicator(Map.of());
   }
 
-  /** As {@link #communicator()}, with settings by name that beat all other sources. */
+  /** As {@link #communicator()}, with settings by name that override all other sources. */
   public static Communicator communicator(Map<String, String> options) {
     return TaskRank.current().join(options);
   }

@@ -27,7 +27,9 @@ public final class Runner<T> {
     return new Runner<>(cluster.withRanks(ranks));
   }
 
-  /** Gives a setting, such as {@code MCCL_SHM_DISABLE}, a value that beats all other sources. */
+  /**
+   * Gives a setting, such as {@code MCCL_SHM_DISABLE}, a value that overrides all other sources.
+   */
   public Runner<T> option(String name, String value) {
     return new Runner<>(cluster.withOptions(Map.of(name, value)));
   }

@@ -92,7 +92,8 @@ public final class DemoCommand extends Subcommand implements Callable<Integer> {
     int status =
         ProcessTree.run(
             job(home, files), ownData == null ? TIME_LIMIT : TIME_LIMIT_FOR_OWN_DATA, home::delete);
-    // The program has said what is wrong with the data, and the logs would add nothing.
+    // The submitted program exits with USAGE once it has printed what is wrong with the user's
+    // data. That does not count as a failure here, since Spark's logs would add nothing.
     boolean failed = status != ExitCode.OK && status != ExitCode.USAGE;
     if (status == ExitCode.OK && report != null) {
       Files.write(report, Files.readAllBytes(home.folder().resolve(REPORT)));

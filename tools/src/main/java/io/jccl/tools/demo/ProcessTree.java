@@ -86,7 +86,8 @@ final class ProcessTree {
     try {
       Runtime.getRuntime().removeShutdownHook(hook);
     } catch (IllegalStateException shuttingDown) {
-      // The hook ended the process, which is no failure to report. The JVM halts after the hook.
+      // This JVM is shutting down, and its hook has killed the child process. This thread blocks
+      // until the JVM halts, so that it does not report that kill as a failure.
       Thread.currentThread().join();
     }
   }

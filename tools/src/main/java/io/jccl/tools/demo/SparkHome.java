@@ -75,7 +75,8 @@ record SparkHome(Path folder) {
 
     ProcessBuilder builder = new ProcessBuilder(command).directory(folder.toFile()).inheritIO();
     Map<String, String> environment = builder.environment();
-    // The user's own Spark and Hadoop installations have no say here.
+    // These variables are removed so that the user's own Spark and Hadoop installations cannot
+    // affect the demo.
     environment.keySet().removeIf(name -> name.matches("(SPARK|HADOOP|YARN)_.*"));
     environment.put("SPARK_HOME", folder.toString());
     environment.put("SPARK_LOCAL_IP", "127.0.0.1");

@@ -19,7 +19,8 @@ final class Findings {
   }
 
   /**
-   * Reports what the machine offers, or what it lacks that only a job that asks for it would miss.
+   * Reports something that needs no action: a feature that the machine has, or an optional one that
+   * it lacks, such as a GPU.
    */
   void fact(String text) {
     print("ok", text);

@@ -141,7 +141,8 @@ public final class PerfCommand extends Subcommand implements Callable<Integer> {
   }
 
   private int runProcesses(Map<String, String> options) throws IOException {
-    // Only this process, its parent, notices a rank that exits before it has joined.
+    // A rank that exits before it has joined is noticed only by its parent, which is this process.
+    // Closing the unique id then fails the ranks that are waiting for it.
     AtomicReference<@Nullable String> firstLoss = new AtomicReference<>();
     var arguments = spec.root().commandLine().getParseResult().originalArgs();
     try (UniqueId id = UniqueId.create(options, Launcher.NONE);

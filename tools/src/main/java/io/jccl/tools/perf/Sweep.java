@@ -31,8 +31,8 @@ final class Sweep {
           "half", ElementType.FLOAT16, "float", ElementType.FLOAT32, "double", ElementType.FLOAT64);
 
   /**
-   * One row of the table. {@code count} is the elements of one part, as {@link Workload} defines
-   * it.
+   * One row of the results. {@code count} is the count that the operator is called with, and {@code
+   * bytes} is the size of the larger of its two buffers.
    */
   record Case(ElementType type, ReduceOp op, int root, long count, long bytes) {}
 

@@ -43,7 +43,8 @@ final class TestData {
 
   private int value(int rank, int position) {
     int random = new SplittableRandom((long) rank * PERIOD + position).nextInt(Integer.MAX_VALUE);
-    // Only the first ranks in this order contribute, which keeps a sum or a product small.
+    // The ranks are rotated by the position, and only those with a low turn contribute to a sum or
+    // a product, which keeps the result small.
     int turn = (rank + position) % ranks;
     return switch (op) {
       case SUM, AVG -> turn < MAX_ELEMENT ? random % (Math.max(1, MAX_ELEMENT / ranks) + 1) : 0;

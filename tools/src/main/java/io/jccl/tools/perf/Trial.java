@@ -115,8 +115,8 @@ final class Trial {
   }
 
   /**
-   * Times the batches again and again, until no rank's compiler has had work meanwhile. A compiler
-   * takes a core, and two ranks that are left to share one are ten times as slow.
+   * Repeats the timing until no rank's JIT compiler has worked during it. A compiler thread takes a
+   * core, and two ranks that then have to share one core are ten times as slow.
    */
   private void timeOnceCompiled(int calls, double[] micros) {
     long start = System.nanoTime();

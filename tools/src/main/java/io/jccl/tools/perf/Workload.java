@@ -67,16 +67,16 @@ enum Workload {
   }
 
   /**
-   * Returns the number of parts in the larger buffer, whose size is the one that flags and the
-   * table give.
+   * Returns the number of parts in the larger of the two buffers. The sizes on the command line and
+   * in the results are those of that buffer.
    */
   int parts(int ranks) {
     return Math.max(input.parts(ranks), output.parts(ranks));
   }
 
   /**
-   * Returns the factor from a call's bytes per second to those on the busiest link, as nccl-tests
-   * has it.
+   * Returns the factor that turns algorithm bandwidth into bus bandwidth, which is the rate on the
+   * busiest link, as nccl-tests defines them.
    */
   double busFactor(int ranks) {
     double others = (ranks - 1.0) / ranks;

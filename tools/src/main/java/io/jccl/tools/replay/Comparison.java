@@ -143,7 +143,8 @@ final class Comparison {
     return call.output.length() == 0
         || switch (call.operator) {
           case BROADCAST, SCATTER -> hasStarted(call.root, traced, trace.rank);
-          // With a count for each rank, a call may need nothing of the missing ranks.
+          // A V form such as AllGatherV has a count for each rank, which may be 0, so it may need
+          // nothing from the ranks that have not started it.
           default -> call.operator != call.operator.plain();
         };
   }

@@ -14,7 +14,10 @@ import org.apache.commons.lang3.StringUtils;
  * IllegalArgumentException}.
  */
 final class Fields {
-  /** No buffer is longer, and no sum of such counts over all ranks overflows. */
+  /**
+   * This limit on a count exceeds the length of any real buffer, and is small enough that a sum of
+   * counts over all ranks cannot overflow.
+   */
   static final long MAX_ELEMENTS = 1L << 47;
 
   private final Map<String, String> values = new HashMap<>();

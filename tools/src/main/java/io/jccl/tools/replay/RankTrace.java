@@ -53,8 +53,8 @@ final class RankTrace {
     superpod = fields.integer("superpod", 0, size - 1);
     parent = fields.find("parent");
     for (Setting<?> setting : SettingsTable.all()) {
-      // The settings that all ranks share name no file and no interface, so a trace cannot make a
-      // replay touch one.
+      // Only the settings that all ranks must agree on are taken from the trace. None of those
+      // names a file or a network interface, so a trace cannot make a replay use one.
       if (setting.shared() && setting.acts() && !setting.equals(SettingsTable.NET)) {
         fields.find(setting.name()).ifPresent(text -> settings.put(setting.name(), text));
       }

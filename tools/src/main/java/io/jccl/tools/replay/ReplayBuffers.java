@@ -78,7 +78,8 @@ final class ReplayBuffers implements AutoCloseable {
   private Buffer allocate(Kind kind) {
     ElementType type = kind.type();
     long count = counts.getOrDefault(kind, 0L);
-    // Several arrays of one step may together be longer than any one array.
+    // The heap buffers of one step may together exceed the longest Java array, and are then
+    // allocated off the heap.
     if (!kind.onHeap() || count > Integer.MAX_VALUE - 8) {
       return Buffer.allocate(type, count);
     }

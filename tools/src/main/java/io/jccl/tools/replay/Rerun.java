@@ -23,7 +23,7 @@ final class Rerun {
   private final List<ReplayBuffers> buffers;
   private final Settings local;
 
-  /** {@code local} has this process's settings, which beat the recorded ones. */
+  /** {@code local} has this process's settings, which override the recorded ones. */
   Rerun(Recording recording, Settings local) {
     this.recording = recording;
     this.local = local;
@@ -49,7 +49,8 @@ final class Rerun {
     long processes =
         recording.ranks().stream().map(rank -> rank.server + ":" + rank.process).distinct().count();
     if (processes > recording.layout().serverCount()) {
-      // Threads would read each other's memory, which the recorded processes could not.
+      // The recorded job had several processes on a server. Here all ranks are threads, which with
+      // P2P would read each other's memory directly, as those processes could not.
       settings.put(SettingsTable.P2P_DISABLE.name(), "1");
     }
     SettingsTable.all().stream()

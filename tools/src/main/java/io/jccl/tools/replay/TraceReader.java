@@ -28,8 +28,9 @@ final class TraceReader {
   private static final String MARK = "] JCCL TRACE ";
 
   /**
-   * The search starts this far before the mark, which is enough for {@code :pid:tid [rank}. A
-   * launcher may have put anything before that.
+   * The search for {@link #LINE} starts this many characters before {@link #MARK}, which is enough
+   * for {@code :pid:tid [rank}. Earlier text is ignored, since a job launcher may prefix log lines
+   * with anything.
    */
   private static final int ORIGIN_CHARS = 48;
 

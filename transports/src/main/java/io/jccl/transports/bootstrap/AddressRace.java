@@ -32,7 +32,8 @@ final class AddressRace {
   private static final long HEAD_START_MILLIS = 250;
 
   /**
-   * An address that has accepted gets a longer head start, since it is most likely right and only
+   * An address that has accepted the TCP connection gets this much more time for its handshake
+   * before the next address is tried, since it is most likely the right one and its server is only
    * busy.
    */
   private static final long ACCEPTED_HEAD_START_MILLIS = 5_000;
@@ -125,8 +126,8 @@ final class AddressRace {
     }
 
     private void connect() {
-      // An attempt ends well within the deadline, so that the error can name the addresses before
-      // other ranks give up.
+      // The connect timeout is only a fraction of the deadline, so that this rank can report the
+      // addresses that it tried before the other ranks time out.
       int timeoutMillis = (int) Math.max(1_000, deadline.limit().toMillis() / 6);
       ChannelFuture connecting =
           new Bootstrap()

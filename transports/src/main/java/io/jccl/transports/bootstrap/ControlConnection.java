@@ -101,8 +101,8 @@ final class ControlConnection extends SimpleChannelInboundHandler<ByteBuf> {
   }
 
   /**
-   * Takes the socket from Netty, and gives it to the receiver. If that fails, the descriptor is
-   * minus errno.
+   * Removes the socket from Netty, and gives the receiver a duplicate of its file descriptor. If
+   * duplicating fails, the receiver gets the negated errno in place of a descriptor.
    */
   void detach(Consumer<DataSocket> receiver) {
     int fd = Posix.duplicate(channel.isOpen() ? ((UnixChannel) channel).fd().intValue() : -1);

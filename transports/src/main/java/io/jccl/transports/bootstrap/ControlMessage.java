@@ -41,8 +41,8 @@ sealed interface ControlMessage {
   record TimedOut(String why) implements ControlMessage {}
 
   /**
-   * A rank tells the rendezvous that it has waited long. The first to do so gets this message back,
-   * with a report that names the missing ranks.
+   * A rank tells the rendezvous that joining has lasted long enough for a stall warning. The
+   * rendezvous answers only the first such rank, with a {@code Stall} that names the missing ranks.
    */
   record Stall(String text) implements ControlMessage {}
 
@@ -52,7 +52,10 @@ sealed interface ControlMessage {
   /** The communicator has failed, or will not start. */
   record Failure(Fault fault) implements ControlMessage {}
 
-  /** Passes on what a rank knows of all ranks' statuses. */
+  /**
+   * Passes on what the sender knows of each rank's status, such as its last call. Stall and failure
+   * reports are made from these statuses.
+   */
   record Gossip(RankStatuses statuses) implements ControlMessage {}
 
   /** Asks for a {@link Pong}, as a sign of life. */

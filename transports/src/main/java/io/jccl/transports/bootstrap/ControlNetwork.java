@@ -58,8 +58,8 @@ final class ControlNetwork {
     }
 
     /**
-     * Closes the accepted connections that are still open after a grace period, since their other
-     * ends may be cut off.
+     * Closes the accepted connections that are still open after a grace period. Clients normally
+     * close first, but one that the network has cut off never will.
      */
     void hangUpAfter(Duration grace) {
       Future<?> timer =
@@ -126,7 +126,8 @@ final class ControlNetwork {
   /**
    * Connects to the first of the endpoint's addresses that proves the secret.
    *
-   * @param source if given, the first address is tried from there before the routing table decides
+   * @param source a local address, or null. If given, the endpoint's first address is tried first
+   *     from a socket that is bound to it, and then all addresses are tried from unbound sockets.
    */
   static ControlConnection dial(
       Endpoint endpoint,

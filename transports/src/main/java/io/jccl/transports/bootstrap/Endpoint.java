@@ -38,8 +38,9 @@ record Endpoint(List<InetSocketAddress> addresses) {
   }
 
   /**
-   * Leaves out the addresses that {@code own} has too, unless that is all of them. Such an address,
-   * of loopback or a bridge, would lead back to the client's host and not to the peer's.
+   * Returns a peer's endpoint without the IP addresses that this process's endpoint, {@code own},
+   * has too. Such an address, as of loopback or a container bridge, would lead to this host and not
+   * to the peer's. If all addresses are shared, all are kept.
    */
   Endpoint apartFrom(Endpoint own) {
     List<InetAddress> local = own.addresses.stream().map(InetSocketAddress::getAddress).toList();

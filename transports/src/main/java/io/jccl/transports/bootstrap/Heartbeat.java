@@ -19,8 +19,9 @@ final class Heartbeat {
   private static final long LONGEST_BEAT_NANOS = TimeUnit.SECONDS.toNanos(1);
 
   /**
-   * How long after a pause a lost connection is blamed on that pause. A process that resumes learns
-   * at once of the connections that its peers closed meanwhile.
+   * For this long after this process resumes from a pause of its own, such as a garbage collection,
+   * a lost connection is blamed on that pause. A short time suffices, since the process learns at
+   * once of the connections that its peers closed meanwhile.
    */
   private static final long RESUMING_NANOS = TimeUnit.SECONDS.toNanos(2);
 

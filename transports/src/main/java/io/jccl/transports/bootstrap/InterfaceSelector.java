@@ -25,7 +25,10 @@ import java.util.function.Predicate;
 final class InterfaceSelector {
   private static final int MOST = 16;
 
-  /** With no setting, the first of these that matches anything wins. */
+  /**
+   * If no setting selects interfaces, these filters are tried in order, and the first that matches
+   * any interface makes the selection.
+   */
   private static final List<Predicate<Nic>> AUTOMATIC =
       List.of(
           nic -> nic.name().startsWith("ib"),

@@ -13,7 +13,10 @@ import java.util.TreeMap;
 
 /** Turns messages into bytes and back. Only the classes listed here can be read. */
 final class MessageCodec {
-  /** This limit holds the addresses of the largest communicator. */
+  /**
+   * The largest message is the table of all ranks' addresses, and this size limit has room for that
+   * of the largest communicator.
+   */
   static final int MOST_BYTES = 64 << 20;
 
   private static final List<Class<?>> CLASSES =

@@ -96,8 +96,8 @@ public final class NettyBootstrap implements Bootstrap {
   }
 
   /**
-   * If the next rank cannot be reached, the rendezvous passes the reason on to all ranks, this one
-   * included.
+   * Connects to the next rank, or tells the rendezvous why that failed. The rendezvous then sends
+   * the failure to all ranks, which makes this rank throw too.
    */
   private static void connectOrGiveUp(
       NettyControlPlane controlPlane, int next, RendezvousConnection rendezvous)

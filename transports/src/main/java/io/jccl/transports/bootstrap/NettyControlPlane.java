@@ -70,7 +70,10 @@ final class NettyControlPlane implements ControlPlane, ControlConnection.Handler
   private volatile List<RankAddress> rankAddresses = List.of();
   private volatile boolean closed;
 
-  /** The statuses that go with the failure are kept for peers that connect after it. */
+  /**
+   * The ranks' statuses for the failure report are kept here, so that they can be sent to a peer
+   * that connects after the communicator has failed.
+   */
   private volatile @Nullable RankStatuses failureStatuses;
 
   NettyControlPlane(
@@ -181,8 +184,9 @@ final class NettyControlPlane implements ControlPlane, ControlConnection.Handler
   }
 
   /**
-   * Watches the kernel's unacknowledged data, since a data socket may take another path than the
-   * control connection, whose heartbeat would not notice a cut.
+   * Reports the peer as lost if TCP data on this socket stays unacknowledged for the heartbeat
+   * timeout. A data socket may take another network path than the control connection, whose
+   * heartbeat would not notice that this path is cut.
    */
   private void watchDataSocket(int fd, int peer) {
     long cookie = Posix.socketCookie(fd);
@@ -259,8 +263,9 @@ final class NettyControlPlane implements ControlPlane, ControlConnection.Handler
     if (peer == null) {
       return;
     }
-    // All heartbeats are asked, since that of a connection that was still opening has not seen the
-    // pause.
+    // The peer may have closed the connection because this process was paused. The heartbeats of
+    // all connections are checked for such a pause, since a connection that was still opening
+    // during the pause had no heartbeat to measure it.
     long pause = heartbeats.values().stream().mapToLong(Heartbeat::ownPauseNanos).max().orElse(0);
     heartbeats.remove(connection);
     reportLost(peer, pause > 0 ? PeerFaults.wasPaused(rank, pause) : PeerFaults.died(rank, peer));

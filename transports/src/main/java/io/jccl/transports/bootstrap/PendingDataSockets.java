@@ -19,7 +19,10 @@ final class PendingDataSockets {
   private final Map<Key, BlockingQueue<DataSocket>> waiting = new HashMap<>();
   private boolean closed;
 
-  /** Adds a socket. A descriptor of minus errno makes {@link #take} throw that error. */
+  /**
+   * Adds a socket. A negative descriptor is a negated errno, and makes {@link #take} throw that
+   * error.
+   */
   synchronized void put(int peer, int number, DataSocket socket) {
     queueOf(peer, number).add(socket);
     if (closed) {

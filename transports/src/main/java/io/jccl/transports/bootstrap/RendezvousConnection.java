@@ -38,8 +38,8 @@ final class RendezvousConnection implements AutoCloseable {
       RendezvousId rendezvousId, Settings settings, Bootstrap.Listener listener, Deadline deadline)
       throws IOException {
     this.deadline = deadline;
-    // The bootstrap's listener hears of a failure too, since that ends this rank's other waits,
-    // such as a dial to its neighbour.
+    // A failure goes to the listener as well as to the queue of answers, because the listener ends
+    // this rank's other waits, such as connecting to the next rank.
     Consumer<Fault> fail =
         fault -> {
           if (!finished) {

@@ -157,7 +157,8 @@ final class RendezvousServer implements Bootstrap.Rendezvous, ControlConnection.
   }
 
   /**
-   * Leaves the connections open, since each rank hangs up by itself once it has read the outcome.
+   * Sends a message to every rank that has joined. The connections stay open, since each rank
+   * closes its own once it has read whether joining succeeded.
    */
   private void sendToAll(ControlMessage message) {
     byte[] encoded = MessageCodec.encode(message);

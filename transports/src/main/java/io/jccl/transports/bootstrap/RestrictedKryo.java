@@ -43,8 +43,9 @@ final class RestrictedKryo extends Kryo {
   }
 
   /**
-   * Kryo allocates by the lengths that it reads. In a real message each item takes a byte, so all
-   * lengths together, with Kryo's one more for "not null", stay under twice its size.
+   * Bounds the sum of the lengths in a message, since Kryo allocates memory for whatever length it
+   * reads. In a valid message each item takes at least a byte, and Kryo writes a length plus one to
+   * tell it from null, so the sum stays under twice the message's size.
    */
   private static final class CountingInput extends Input {
     private long itemsLeft;

@@ -69,7 +69,10 @@ final class Secret {
     return HexFormat.of().formatHex(hmac(FINGERPRINT), 0, 6);
   }
 
-  /** Returns the secret of a split's child. Each rank computes it, so it never travels. */
+  /**
+   * Returns the secret of a communicator that is split from this one. Each rank derives it locally,
+   * so it never crosses the network.
+   */
   Secret derive(String label) {
     return new Secret(hmac(CHILD, label.getBytes(StandardCharsets.UTF_8)), needsTls);
   }

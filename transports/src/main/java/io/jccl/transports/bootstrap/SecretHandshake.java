@@ -67,7 +67,9 @@ final class SecretHandshake extends ByteToMessageDecoder {
     boolean right =
         MessageDigest.isEqual(received, secret.proof(!client, nonce, theirNonce, certificate));
     if (!client) {
-      // Zeros tell a client of the wrong job that trying again is of no use.
+      // If the client's proof is wrong, the server sends zeros in place of its own proof. The
+      // client then knows that the secrets differ, and does not retry as it would after a dropped
+      // connection.
       byte[] zeros = new byte[Secret.BYTES];
       send(context, right ? secret.proof(false, theirNonce, nonce, certificate) : zeros);
     }

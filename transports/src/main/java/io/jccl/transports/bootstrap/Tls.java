@@ -47,7 +47,10 @@ final class Tls {
         .build();
   }
 
-  /** The first call is slow, so it should not be made on the network thread. */
+  /**
+   * Returns this process's instance. The first call generates the key pair, which is too slow for
+   * the {@linkplain ControlNetwork#THREAD network thread}.
+   */
   static synchronized Tls ofProcess() {
     if (ofProcess == null) {
       try {

@@ -29,8 +29,8 @@ final class GpuFlush implements QueuePairs.Listener, AutoCloseable {
 
   /**
    * Returns how many bytes at {@code target} the GPU can see, or 0 if the caller has to ask again.
-   * If {@code source} differs, the bytes came to a slot in host memory, and the adapter first
-   * copies them to the GPU.
+   * If {@code source} differs from {@code target}, the bytes were received into host memory at
+   * {@code source}, and the adapter first copies them to the GPU.
    */
   int flush(long source, long target, int bytes) throws IOException {
     if (flushingBytes == 0) {

@@ -21,7 +21,10 @@ final class IbLink implements GpuLink {
    */
   static final int CHUNK_BYTES = 4 << 20;
 
-  /** Below this size, copying is quicker than waiting for the peer's grant. */
+  /**
+   * A send below this size is copied through the connection's buffers, since that is quicker than
+   * waiting for the peer to grant an offer.
+   */
   static final int LEAST_DIRECT_BYTES = 64 << 10;
 
   private final Pairing pairing;

@@ -3,7 +3,7 @@ package io.jccl.transports.ib;
 /**
  * The attributes by which a queue pair reaches its peer.
  *
- * @param mtu the largest packet, as verbs codes it: 1 is 256 bytes, and 5 is 4096
+ * @param mtu the largest packet, as a value of {@code ibv_mtu}: 1 is 256 bytes, and 5 is 4096
  * @param gidIndex the index of the address (GID) to send from, or {@link #LOCAL} if packets go by
  *     the peer's local id (LID) alone, with no global route header and so no traffic class
  */

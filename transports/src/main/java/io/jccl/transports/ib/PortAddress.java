@@ -11,7 +11,7 @@ import java.util.Optional;
 /**
  * How a port is reached: on InfiniBand by its local id (LID), and on RoCE by its global id (GID).
  *
- * @param mtu as verbs codes it: 1 is 256 bytes, 5 is 4096
+ * @param mtu the largest packet, as a value of {@code ibv_mtu}: 1 is 256 bytes, and 5 is 4096
  * @param global whether its packets always need a global route header, as on RoCE
  */
 record PortAddress(boolean roce, boolean global, int lid, int mtu, byte[] gid) {

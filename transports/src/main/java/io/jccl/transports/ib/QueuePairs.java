@@ -10,8 +10,9 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The queue pairs, or RDMA connections, to one peer, and the completion queue on which the adapter
- * reports their finished requests. A receive's id is the complement of its pair's index, and so
- * negative. Only one thread at a time may use them.
+ * reports their finished work requests. The work request id of a receive is {@code ~index} of its
+ * queue pair, so a negative id tells a receive from a send. Only one thread at a time may use an
+ * instance.
  */
 final class QueuePairs implements AutoCloseable {
   /** Hears of the completions that a poll finds. */
@@ -150,7 +151,11 @@ final class QueuePairs implements AutoCloseable {
     }
   }
 
-  /** A pair that fails flushes its other requests, whose status says nothing of the cause. */
+  /**
+   * Records a failed completion. A queue pair that fails completes its other requests with the
+   * status {@link #FLUSHED}, which says nothing of the cause, so that status never replaces an
+   * earlier failure.
+   */
   private void recordBadCompletion(int status, int vendorError) {
     if (failure != null && status == FLUSHED) {
       return;

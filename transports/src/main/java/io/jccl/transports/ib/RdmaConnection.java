@@ -7,10 +7,11 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
 /**
- * Moves numbered <em>frames</em> to a peer, and the peer's frames here, by RDMA writes. Frame n has
- * slot n mod 16 at both ends, and is announced by an <em>immediate</em>, the 32 bits that a write
- * can deliver to the peer's completion queue. That holds the frame's kind, slot and length, so
- * frames may overtake each other on different queue pairs.
+ * Moves numbered <em>frames</em> of bytes to a peer, and the peer's frames here, by RDMA writes.
+ * Each direction has 16 <em>slots</em>, which are registered buffers for one frame each, and frame
+ * n uses slot n mod 16 at both ends. A frame is announced by an <em>immediate</em>, the 32 bits
+ * that a write can deliver to the peer's completion queue. The immediate holds the frame's kind,
+ * slot and length, so frames may overtake each other on different queue pairs.
  *
  * <p>A sender with many bytes first sends an <em>offer</em>, a request to send them. The receiver
  * sends two kinds of <em>answer</em>, on the first queue pair: a <em>grant</em> says where to write
@@ -37,15 +38,20 @@ final class RdmaConnection implements QueuePairs.Listener, AutoCloseable {
   private static final int MOST_ANSWERS = 2 * SLOTS;
 
   /**
-   * A queue has room for two requests for each frame, and for the answers. The peer's frames and
-   * answers use up fewer receives than that.
+   * Each send queue has room for two work requests for each frame in flight, a plain write and a
+   * write with the immediate, and for the answers. As many receives are posted, which is more than
+   * the peer's frames and answers can use up.
    */
   private static final int DEPTH = 2 * SLOTS + MOST_ANSWERS;
 
-  /** The parts of a split frame are multiples of this, as in NCCL. */
+  /**
+   * When a frame is split over several queue pairs, each part but the last is a multiple of this
+   * size, as in NCCL.
+   */
   private static final int PART_UNIT_BYTES = 128;
 
-  // The memory begins with a grant from the peer and one for it, each an address and a key.
+  // These are offsets in the connection's registered memory. The peer writes its grants to
+  // GRANT_IN, and this end sends its own from GRANT_OUT. A grant is an address and a remote key.
   private static final int GRANT_IN = 0;
   private static final int SPARE_BYTE = 32;
   private static final int GRANT_OUT = 64;
@@ -178,7 +184,10 @@ final class RdmaConnection implements QueuePairs.Listener, AutoCloseable {
     return memory.address() + FIRST_SLOT + (long) slotOf(frame) * slotBytes;
   }
 
-  /** Where a frame's bytes wait if the adapter cannot read their source. */
+  /**
+   * Returns the address of the slot into which a frame's bytes are copied if the adapter cannot
+   * read them from their source.
+   */
   long outgoingSlot(long frame) {
     return incomingSlot(frame) + (long) SLOTS * slotBytes;
   }
@@ -208,7 +217,10 @@ final class RdmaConnection implements QueuePairs.Listener, AutoCloseable {
     send(frame, OFFER, bytes, 0, 0, peerMemory, peerKey);
   }
 
-  /** Writes a frame on the pair whose turn it is, or in even parts on all. */
+  /**
+   * Writes a frame on one queue pair, chosen round-robin. Under {@code MCCL_IB_SPLIT_DATA_ON_QPS},
+   * it splits the frame evenly over all queue pairs instead.
+   */
   void send(
       long frame, int kind, int length, long source, int sourceKey, long target, int targetKey) {
     int slot = slotOf(frame);

@@ -79,9 +79,9 @@ final class RdmaHandshake {
   }
 
   /**
-   * Checks that packets reach the peer. A wrong address connects without complaint, and shows only
-   * when a packet gets no answer. An adapter may be retrying for ever, so this gives up while there
-   * is time for another network.
+   * Checks that packets reach the peer. A queue pair connects to a wrong address without an error,
+   * which shows only when a packet gets no answer. The adapter may retry for ever, so this method
+   * gives up after a quarter of the connect timeout, which leaves time to try another transport.
    */
   private byte[] probe(RdmaConnection connected, ProtectionDomain domain) throws IOException {
     Duration limit = pairing.deadline().limit().dividedBy(4);

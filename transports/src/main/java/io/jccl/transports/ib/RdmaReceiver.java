@@ -12,8 +12,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class RdmaReceiver {
   /**
-   * Credits go in batches of this size, so a sender whose frames have all been consumed still has
-   * most of the slots.
+   * A credit is sent once this many frames have been consumed. That is only a quarter of the slots,
+   * so the sender can use most of them even while the latest frames are not yet credited.
    */
   private static final int FRAMES_PER_CREDIT = RdmaConnection.SLOTS / 4;
 

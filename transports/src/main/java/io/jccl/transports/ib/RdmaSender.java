@@ -8,13 +8,18 @@ import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The sending end of an {@link IbLink}. Small parts gather in a slot. Large ones leave from where
- * they lie if that is registered, and count as taken once the peer's adapter has them. If zero-copy
- * is allowed, they are first offered, and then written where the receiver's grant says. {@link
- * RdmaConnection} defines these terms.
+ * The sending end of an {@link IbLink}. Headers and small sends are copied into a slot, and leave
+ * together as one frame. The adapter reads a large send straight from the caller's memory if that
+ * is registered, and {@link #send} then counts the bytes as taken only once the peer's adapter has
+ * them. If zero-copy is allowed, a large send is first offered, and then written where the
+ * receiver's grant says. {@link RdmaConnection} defines these terms.
  */
 final class RdmaSender {
-  /** A frame is small enough that the receiver can pass one on while the next one travels. */
+  /**
+   * A frame that is written straight into the receiver's target is limited to this size, or to a
+   * slot's if that is larger, so that the receiver can process one frame while the next is in
+   * flight.
+   */
   private static final int PLACED_FRAME_BYTES = IbLink.CHUNK_BYTES / SLOTS;
 
   private final RdmaConnection connection;
@@ -39,7 +44,10 @@ final class RdmaSender {
    */
   private int deliveredBytes;
 
-  /** The bytes after those, which are sent but not yet delivered. */
+  /**
+   * The bytes of the caller's span that follow the {@link #deliveredBytes}, and are sent but not
+   * yet delivered.
+   */
   private int inFlightBytes;
 
   /** The bytes that are offered and not yet sent. */

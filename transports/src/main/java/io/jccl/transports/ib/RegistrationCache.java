@@ -8,14 +8,16 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Registers JCCL's own allocations on first use, and keeps each registration until its memory is
- * about to be unmapped. Other memory is never registered: an array moves, and a foreign address may
- * be mapped anew unseen, which would leave the adapter with the old pages. It is thread-safe.
+ * Registers JCCL's own allocations with the adapter on first use, and keeps each registration until
+ * its memory is about to be unmapped. Other memory is never registered: the garbage collector moves
+ * arrays, and native memory that JCCL does not own may be unmapped and mapped again without notice,
+ * which would leave the adapter with the old pages. This class is thread-safe.
  */
 final class RegistrationCache implements AutoCloseable {
   /**
    * An allocation is registered in windows of this size, so that a huge one is pinned only where it
-   * is used. Each window reaches a chunk into the next, so that any chunk fits one.
+   * is used. Each window overlaps the next by {@link IbLink#CHUNK_BYTES}, the most that a link
+   * moves at a time, so every transfer lies wholly within one window.
    */
   static final long WINDOW_BYTES = 64 << 20;
 

@@ -6,7 +6,8 @@ import org.apache.commons.lang3.exception.ExceptionUtils;
 
 /**
  * The calls of this machine's libibverbs, which {@link IbVerbs} describes. A failure is returned as
- * minus errno. This is an interface so that a model of an adapter can override the calls.
+ * a negated errno. This is an interface so that tests can replace the calls with a simulated
+ * adapter.
  */
 interface Verbs {
   int WRITE = 0;

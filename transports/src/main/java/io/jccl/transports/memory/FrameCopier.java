@@ -17,7 +17,10 @@ final class FrameCopier {
   /** One frame in so many is copied the slower way, to keep its timing up to date. */
   private static final int FRAMES_PER_TRIAL = 16;
 
-  /** Streaming also costs the reader a trip to memory, which the writer's clock does not see. */
+  /**
+   * The time of streaming stores is multiplied by this factor before the comparison. They also make
+   * the reader fetch the bytes from main memory, a cost that the writer cannot measure.
+   */
   private static final double STREAMING_HANDICAP = 1.6;
 
   private double cachedNanosPerByte;

@@ -80,7 +80,8 @@ final class LineRings implements LineCarrier {
 
   @Override
   public int read(ByteBuffer payload, int to, int lines) throws IOException {
-    // The flag is read before the lines: a writer that had closed by then has written them all.
+    // Whether the writer has closed is read before the lines are. A writer that had closed by then
+    // has written all its lines, so finding none means that none will come.
     boolean closed = in.ring.isWriterClosed();
     int count = 0;
     while (count < lines

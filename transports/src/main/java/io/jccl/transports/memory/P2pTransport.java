@@ -13,7 +13,10 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
-/** Links ranks of one JVM. They read each other's buffers in place, and copy only small parts. */
+/**
+ * Links ranks of one JVM. A rank reads a large send in place from its peer's buffer, and only small
+ * sends are copied through a ring buffer.
+ */
 public final class P2pTransport implements Transport {
   /**
    * The rings that the lower rank allocates for both. Each end of the link and the offer itself
@@ -28,7 +31,8 @@ public final class P2pTransport implements Transport {
   }
 
   /**
-   * The lower rank leaves its offer here for the higher, under a random name that it sends to it.
+   * The lower rank of a pair leaves its offer in this map under a random name, and sends that name
+   * to the higher rank.
    */
   private static final Map<String, Offer> OFFERS = new ConcurrentHashMap<>();
 

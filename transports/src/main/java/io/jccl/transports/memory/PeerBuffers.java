@@ -13,8 +13,9 @@ import java.util.List;
  */
 final class PeerBuffers {
   /**
-   * The peer does not say when it closes a buffer, so the least recently used mapping is dropped.
-   * The owner frees the pages, so a stale mapping costs only addresses.
+   * At most this many buffers stay mapped. The peer does not say when it closes a buffer, so the
+   * least recently used mapping is dropped. The peer frees a closed buffer's pages, so a stale
+   * mapping takes only address space.
    */
   private static final int MOST_MAPPED = 64;
 

@@ -16,9 +16,10 @@ import org.jspecify.annotations.Nullable;
  * Zero-copy between processes, which can reach only each other's shared buffers. {@link ZeroCopy}
  * defines the terms.
  *
- * <p>A rank that has just read a range holds its cache lines. So when its next send is to replace
- * those very bytes, as in an AllReduce in place, their owner makes a <em>write request</em>: it
- * asks that rank to write the new bytes there itself.
+ * <p>After the peer has read a range of this rank's memory, the peer's core holds the range's cache
+ * lines. If the peer's next send is to overwrite that same range, as in an in-place AllReduce, the
+ * peer can write it faster than this rank can. This rank then makes a <em>write request</em>: it
+ * asks the peer to copy the bytes into the range, instead of reading them from the peer.
  *
  * <p>A peer may die or freeze at any point, so {@link #recall} cannot wait for it. Instead a reader
  * checks afterwards that the range was not withdrawn, and the pages under a writer that does not
@@ -46,8 +47,9 @@ final class ProcessZeroCopy implements ZeroCopy {
   private final Span requested = new Span();
 
   /**
-   * The addresses of the latest exposed ranges. Four are kept, since each pass of a schedule
-   * exposes two, and the peer may be a pass behind.
+   * The addresses of the ranges that this rank has exposed most recently, which are the targets
+   * worth a write request. A collective runs in passes over its data. Four addresses are kept,
+   * since each pass exposes two ranges, and the peer may be one pass behind.
    */
   private final long[] recentRanges = new long[4];
 

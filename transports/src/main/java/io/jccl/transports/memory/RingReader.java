@@ -81,8 +81,8 @@ final class RingReader {
   }
 
   /**
-   * A sender whose call succeeds cannot close before its zero-copy frame is consumed, so a close
-   * here is a failure.
+   * Throws if the writer has closed while its zero-copy frame is unconsumed. A successful send
+   * waits until that frame is consumed, so such a close means that the writer has failed.
    */
   private void throwIfWriterClosed() throws IOException {
     if (ring.isWriterClosed()) {

@@ -11,7 +11,11 @@ final class RingWriter {
   /** A frame is small enough that the reader works on one while the next is written. */
   private static final int FRAME_BYTES = 64 << 10;
 
-  /** A zero-copy chunk is larger, since each costs a round trip and takes no room in the cache. */
+  /**
+   * A zero-copy send may be this large, which is more than {@link #FRAME_BYTES}. Each one costs a
+   * round trip to the reader, and none is copied into the ring, where it would take room in the
+   * cache.
+   */
   private static final int ZERO_COPY_CHUNK_BYTES = 1 << 20;
 
   /** Up to this size, the cache lines of the next frame are fetched ahead. */
@@ -27,8 +31,9 @@ final class RingWriter {
   private final int[] roomOfFrame = new int[RingMemory.CELLS];
 
   /**
-   * A native call ends in a fence. Between the stores to a cell, that would let the polling reader
-   * pull the cell's cache line back to its core, so a cell's bytes are gathered here first.
+   * The bytes of a tiny frame are first copied here, and from here into the frame's cell by plain
+   * stores. The first copy is a native call, which ends in a memory fence. A fence between the
+   * stores to a cell would let the polling reader pull the cell's cache line back to its core.
    */
   private final ByteBuffer inline =
       ByteBuffer.allocateDirect(RingMemory.INLINE_BYTES + Long.BYTES).alignedSlice(Long.BYTES);
@@ -54,8 +59,8 @@ final class RingWriter {
   }
 
   /**
-   * The size depends on whether the latest large frame was zero-copy, since the next call is likely
-   * the same.
+   * Returns how many bytes the caller should send at a time. That depends on whether the latest
+   * large send was zero-copy, since the next one is likely to be of the same kind.
    */
   int chunkBytes() {
     return chunkBytes;

@@ -14,9 +14,10 @@ import java.util.UUID;
 import org.apache.commons.lang3.StringUtils;
 
 /**
- * One empty file that both ranks of a pair have open, and that has no name, so it ends with them
- * however they end. The lower rank makes it, and the higher opens it through {@code /proc}.
- * Containers may hide each other's processes, so a second try gives it a name until both have it.
+ * One empty file that both ranks of a pair have open. It has no name, so the kernel frees it once
+ * both have closed it, even if they crash. The lower rank makes it, and the higher opens it through
+ * {@code /proc}. That fails if containers hide the processes from each other, so a second try uses
+ * a named file, which is unlinked as soon as both ranks have it open.
  */
 final class SharedFile implements AutoCloseable {
   private static final int NONE = -1;
@@ -33,7 +34,10 @@ final class SharedFile implements AutoCloseable {
     this.pairing = pairing;
   }
 
-  /** Returns whether both ranks have the file open, so both get the same answer. */
+  /**
+   * Makes or opens the file, and returns whether both ranks have it open. Both ranks get the same
+   * result.
+   */
   boolean open() throws IOException {
     boolean makes = pairing.rank() < pairing.peer();
     return (makes ? offerNameless() : take()) || (makes ? offerNamed() : take());

@@ -99,8 +99,8 @@ public final class ShmTransport implements Transport {
   private static void warn(Pairing pairing, String cause, String fix) {
     String communicator = pairing.communicatorId();
     if (!WARNED.getAndSet(communicator).equals(communicator)) {
-      // The fix does not help a process that has run out of descriptors, and JCCL adds one that
-      // does.
+      // If the process has run out of file descriptors, the given fix would not help, so it is left
+      // out. Pairing.warn appends the right remedy for that error.
       String advice = cause.contains(Posix.errorText(EMFILE)) ? "" : "; " + fix;
       pairing.warn(cause + ", so ranks of this host use the network" + advice);
     }

@@ -57,7 +57,10 @@ record ThreadZeroCopy(ExposedRange mine, ExposedRange theirs) implements ZeroCop
     theirs.state.set(IDLE);
   }
 
-  /** A reader never waits while it reads, so this takes one chunk's time at most. */
+  /**
+   * Waits until the peer is not reading the exposed range, and bars further reads. The wait lasts
+   * at most one read of the range, since a reader never blocks while it reads.
+   */
   @Override
   public void recall() {
     while (mine.state.compareAndExchange(IDLE, RECALLED) == BEING_READ) {

@@ -42,7 +42,8 @@ record FieldOrder(Set<Object> owners, List<Slot> slots) {
       boolean holdsNoKey = value == null || surrogates.isOwner(value) || !probe.mayHoldOwner(value);
       (holdsNoKey ? first : rest).add(slot);
       if (!holdsNoKey) {
-        // A stream skips what it has written before, and so would overlook this owner next time.
+        // An ObjectOutputStream skips the objects that it has already written, so the same probe
+        // would not find this value's owner again in a later value.
         probe = new OwnerProbe(surrogates, probe.heldOwner);
       }
     }
@@ -50,7 +51,10 @@ record FieldOrder(Set<Object> owners, List<Slot> slots) {
     return new FieldOrder(search.owners, first);
   }
 
-  /** Lists every field once all that its value leads to has been listed. */
+  /**
+   * Lists the owners' reference fields depth first: a field is listed after all fields that can be
+   * reached from its value.
+   */
   private static final class Search extends GraphOutput {
     private final Set<Object> owners = Collections.newSetFromMap(new IdentityHashMap<>());
     private final List<Slot> slots = new ArrayList<>();
@@ -75,7 +79,10 @@ record FieldOrder(Set<Object> owners, List<Slot> slots) {
     }
   }
 
-  /** Leads a search into an owner's fields, after the stream has noted the owner as written. */
+  /**
+   * Stands for an owner in a {@link Search}, and visits the owner's fields when it is serialized.
+   * By then the stream has recorded the owner as written, so a cycle back to the owner ends there.
+   */
   private static final class OwnerMarker implements Serializable {
     private static final long serialVersionUID = 1;
 

@@ -13,8 +13,8 @@ import org.apache.commons.lang3.reflect.FieldUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The fields that a copy of a plain object, one that is not {@code Serializable}, gets: all that
- * are neither static nor transient.
+ * The fields that are copied from a <em>plain</em> object, which is one that is not {@code
+ * Serializable}. They are all its fields that are neither static nor transient.
  */
 final class PlainFields {
   private final Class<?> type;
@@ -28,7 +28,8 @@ final class PlainFields {
     if (type.isHidden()) {
       throw refusal("a lambda whose interface does not extend Serializable");
     }
-    // Spark opens java.lang to reflection, so the check of the fields would let these two pass.
+    // Threads and class loaders are refused by type. Spark opens java.lang to reflection, so the
+    // check below that all fields are accessible would not refuse them.
     if (Thread.class.isAssignableFrom(type) || ClassLoader.class.isAssignableFrom(type)) {
       throw refusal("which has a meaning only in its own process");
     }

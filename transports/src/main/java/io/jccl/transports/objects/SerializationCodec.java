@@ -12,8 +12,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Writes an object graph as one stream of Java serialization, so that shared references and cycles
- * survive whatever kinds of object they pass through. It takes any class, since its bytes come only
- * from ranks that have proved the secret.
+ * survive whatever kinds of object they pass through. It deserializes any class, since its bytes
+ * come only from ranks that have authenticated with the communicator's secret.
  *
  * <p>Java serialization can swap a <em>plain</em> object, one that is not {@code Serializable}, for
  * a {@link Surrogate}, but a cycle through a surrogate would arrive broken. So the surrogate of a

@@ -18,7 +18,10 @@ import org.jspecify.annotations.Nullable;
 interface Surrogate extends Serializable {
   Object restore(Surrogates surrogates) throws IOException;
 
-  /** A Scala {@code object}. Its constructor would replace the singleton for the whole JVM. */
+  /**
+   * A Scala {@code object}, which is restored as the receiving JVM's own singleton. Calling its
+   * constructor would replace that singleton for the whole JVM.
+   */
   record OfScalaObject(Class<?> type) implements Surrogate {
     static final String INSTANCE_FIELD = "MODULE$";
 

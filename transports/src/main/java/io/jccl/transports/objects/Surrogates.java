@@ -117,8 +117,10 @@ final class Surrogates {
   }
 
   /**
-   * Java cannot read an object whose first plain superclass has no constructor without arguments.
-   * Such an object counts as plain, provided that its fields are all that it would write.
+   * Returns whether the class is left to Java serialization. That cannot deserialize a {@code
+   * Serializable} class whose nearest non-serializable superclass lacks a no-argument constructor.
+   * Such a class counts as plain and is copied by its fields, unless it is {@code Externalizable}
+   * or has a {@code writeObject} method, which may write something other than its fields.
    */
   private static boolean isSerializable(Class<?> type) {
     boolean writesItself = Externalizable.class.isAssignableFrom(type);

@@ -1,6 +1,7 @@
 /**
- * Internal: users' objects as bytes. Java serialization copies all that it can, and Kryo supplies
- * what it cannot, which are the <em>plain</em> objects: those that are not {@code Serializable}.
+ * Internal: turns users' objects into bytes and back. Java serialization copies all that it can.
+ * The <em>plain</em> objects, those that are not {@code Serializable}, are copied by reflection or
+ * by Kryo.
  */
 @NullMarked
 package io.jccl.transports.objects;

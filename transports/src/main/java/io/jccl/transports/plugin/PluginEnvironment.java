@@ -9,13 +9,14 @@ import java.util.TreeMap;
 import java.util.regex.Pattern;
 
 /**
- * Shows settings to plugins, which read them with {@code getenv}. Only one thread at a time may use
- * it.
+ * Exports JCCL's settings to the process's environment, where network plugins read them with {@code
+ * getenv}. Only one thread at a time may use an instance.
  */
 final class PluginEnvironment {
   /**
-   * These settings are also shown as {@code NCCL_*}, which plugins written for NCCL read. Any
-   * others would only steer a real NCCL in the process.
+   * The settings that match this pattern are also exported as {@code NCCL_*}, which plugins written
+   * for NCCL read. Other settings are not, since that would only affect a real NCCL library in the
+   * same process.
    */
   private static final Pattern ALSO_FOR_NCCL =
       Pattern.compile("MCCL_((SOCKET|NSOCKS|IB|NET_GDR|COLLNET|CROSS|DMABUF)_\\w+)");
@@ -26,8 +27,8 @@ final class PluginEnvironment {
   private Map<String, String> shown = Map.of();
 
   /**
-   * Returns the settings that some source gave. Those named {@code JCCL_*} are left out, since they
-   * may hold secrets.
+   * Returns the variables to export, which are the settings that were given explicitly. Those named
+   * {@code JCCL_*} are left out, since they may hold secrets.
    */
   static Map<String, String> variablesOf(TransportContext context) {
 
@@ -66,7 +67,10 @@ final class PluginEnvironment {
     return value instanceof Number ? value.toString() : context.setting(name);
   }
 
-  /** Shows these variables in place of those shown before. */
+  /**
+   * Exports these variables, and restores the original value of each that was exported before and
+   * is not among them.
+   */
   void show(Map<String, String> variables) {
     for (String name : shown.keySet()) {
       if (!variables.containsKey(name)) {

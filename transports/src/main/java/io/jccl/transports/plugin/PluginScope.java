@@ -85,8 +85,8 @@ final class PluginScope implements AutoCloseable {
     }
     for (int bit = 0; bit < SUBSYSTEMS.size(); bit++) {
       if ((subsystems >> bit & 1) != 0 && context.logs(SUBSYSTEMS.get(bit))) {
-        // A plugin's TRACE lines go out under their subsystem too, since JCCL's own TRACE level
-        // holds only the calls that jccl replay reads.
+        // A plugin's TRACE lines are logged under their subsystem, as its INFO lines are. JCCL's
+        // own TRACE level is reserved for the record of calls that the command "jccl replay" reads.
         context.log(SUBSYSTEMS.get(bit), line);
         return;
       }

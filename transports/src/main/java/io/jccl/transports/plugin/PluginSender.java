@@ -55,8 +55,8 @@ final class PluginSender {
   }
 
   /**
-   * Returns true only once all messages are finished, since a plugin may move data only while it is
-   * being tested.
+   * Returns true only once all messages are finished. The caller must poll until then, since a
+   * plugin may move data only inside its {@code test} function.
    */
   boolean flush() throws IOException {
     if (filled > 0) {

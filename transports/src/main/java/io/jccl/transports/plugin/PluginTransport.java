@@ -41,7 +41,8 @@ public final class PluginTransport implements Transport {
     List<String> reasons = new ArrayList<>();
     boolean found = false;
     for (String file : files) {
-      // Until a file is found, the library that calls plugins stays unloaded.
+      // This check does not use NetPlugin, so that JCCL's native library for calling plugins is
+      // loaded only if there is a plugin.
       String absence = Posix.whyNoLibrary(file);
       if (absence != null) {
         reasons.add(absence);

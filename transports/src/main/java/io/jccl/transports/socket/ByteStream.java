@@ -18,7 +18,10 @@ interface ByteStream {
   /** Returns the socket's file descriptor, to poll it. */
   int fd();
 
-  /** Takes bytes from the front of two ranges in turn, and returns how many. */
+  /**
+   * Sends the first range of memory followed by the second, as far as is possible without blocking,
+   * and returns how many bytes it took from both together.
+   */
   long send(long first, long firstBytes, long second, long secondBytes) throws IOException;
 
   /** Returns whether the kernel has all that was taken. */

@@ -9,10 +9,10 @@ import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A link over one non-blocking socket. Small parts gather in a staging buffer and leave in one
- * packet, and large ones go between the socket and native memory directly. Arrays have no address,
- * so they pass through the staging buffer, or through a larger buffer that many links share. No
- * link leaves bytes in the shared buffer between calls.
+ * A link over one non-blocking socket. Headers and small sends collect in a staging buffer and
+ * leave in one packet, while large transfers go directly between the socket and native memory. Java
+ * arrays have no fixed address, so they pass through the staging buffer, or through a larger buffer
+ * that many links share. No link leaves bytes in the shared buffer between calls.
  */
 final class SocketLink implements Link {
   /**
@@ -23,7 +23,10 @@ final class SocketLink implements Link {
   /** With this size, both staging buffers of a link that uses the shared buffer fit one page. */
   private static final int SMALL_STAGING_BYTES = 1 << 10;
 
-  /** From this size on, a copy costs more than a system call of its own. */
+  /**
+   * From this size on, a transfer bypasses the staging buffer, since the copy would cost more than
+   * a separate system call.
+   */
   private static final int DIRECT_BYTES = 16 << 10;
 
   private static final int HEADER_BYTES = HEADER_WORDS * Long.BYTES;

@@ -79,7 +79,9 @@ public final class SocketTransport implements Transport {
       while (streams.size() < count) {
         streams.add(ByteStream.over(pairing.openSocket(streams.size()), pairing.context()));
       }
-      // Until the peer answers, its Netty may still be reading from the sockets.
+      // Netty opened the sockets, and at the peer it may still be reading from them, and so would
+      // consume this link's data. The peer answers this exchange once it has taken its sockets
+      // over.
       pairing.exchange(new byte[0]);
       return streams;
     } catch (IOException | RuntimeException e) {

@@ -5,8 +5,8 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
 /**
- * Native memory in which bytes wait for the socket, or for the engine. Bytes are added at its back
- * and removed at its front.
+ * Native memory that holds bytes until they are sent on a socket, or until the link's caller reads
+ * them. Bytes are added at its back and removed at its front.
  */
 final class StagingBuffer {
   private final long address;

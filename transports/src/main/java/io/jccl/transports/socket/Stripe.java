@@ -80,7 +80,10 @@ final class Stripe {
    */
   private long heldBytes;
 
-  /** {@code queueBytes} is a multiple of 8, as frames are, so no element lies across the end. */
+  /**
+   * {@code queueBytes} must be a multiple of 8, as the length of each striped send is, so that no
+   * element wraps around the end of a queue.
+   */
   Stripe(ByteStream stream, int queueBytes, TransportContext context) {
     this.stream = stream;
     this.memory = context.allocate(2L * queueBytes);

@@ -61,7 +61,10 @@ final class TlsStream implements ByteStream {
     receiveAddress = memory.address() + encryptedBytes;
   }
 
-  /** Returns the interface's type, so that this class is not even loaded while TLS is off. */
+  /**
+   * Wraps a socket. The return type is {@link ByteStream}, so that the JVM need not load this class
+   * to verify a caller, and never loads it while TLS is off.
+   */
   static ByteStream over(ByteStream socket, SSLEngine engine, TransportContext context) {
     return new TlsStream(socket, engine, context);
   }
@@ -114,8 +117,8 @@ final class TlsStream implements ByteStream {
   }
 
   /**
-   * Reads the socket only while this call has given nothing, so the end of the stream is thrown
-   * after all the data.
+   * Reads the socket only while this call has no bytes to return yet. A read throws at the end of
+   * the stream, so the caller gets all the data before that exception.
    */
   @Override
   public long receive(long address, long bytes) throws IOException {
@@ -162,9 +165,9 @@ final class TlsStream implements ByteStream {
   }
 
   /**
-   * The engine decrypts nothing after a key update until it has encrypted its answer. That answer
-   * then waits for this end's next data, since a peer that closes with unread bytes resets the
-   * connection.
+   * Encrypts the answer to the peer's TLS key update, since the engine decrypts nothing until then.
+   * The answer normally stays queued until this end next sends data. If it were sent at once, the
+   * peer might close its socket with the answer unread, which resets the connection.
    */
   private boolean answerKeyUpdate() throws IOException {
     while (engine.getHandshakeStatus() == HandshakeStatus.NEED_WRAP) {

@@ -45,9 +45,10 @@ final class EmbeddingIds {
   }
 
   /**
-   * Learns which features reach an embedding of so many rows, by sending zeros, ones and the
-   * features' own positions along the path to it. A path may select features and add a constant. A
-   * feature that it scales or combines is no id: the network itself makes an id from it.
+   * Finds out which features reach an embedding whose table has {@code rows} rows. {@code path}
+   * computes the embedding's input from the features, and is run on all zeros, all ones, and the
+   * features' own indexes. It may select features and add a constant. A feature that it scales or
+   * combines with others does not count as an id, since the network computes the id from it.
    */
   private void trace(long rows, int[] shape, Function<INDArray, @Nullable INDArray> path) {
     long[] oneRow = IntStream.concat(IntStream.of(1), IntStream.of(shape)).asLongStream().toArray();
@@ -61,7 +62,8 @@ final class EmbeddingIds {
     double[] shifts = valuesOf(fromZeros);
     double[] fromOnes = valuesOf(path.apply(positions.mul(0).addi(1)));
     double[] fromPositions = valuesOf(path.apply(positions));
-    // A vertex that casts to the network's type would round the ids beyond this one.
+    // A graph vertex may cast the ids to the network's type, so the range ends at the largest whole
+    // number up to which that type is exact.
     long lastRow =
         Math.min(rows - 1, IdRange.largestExactIn(HostArrays.typeOf(fromZeros.dataType())));
     var features = new IdRange(0, ranges.length - 1);

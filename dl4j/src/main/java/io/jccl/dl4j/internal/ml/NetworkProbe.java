@@ -80,12 +80,14 @@ public record NetworkProbe(Network network) implements ModelProbe {
 
   @Override
   public double[][] outputs(InputFormat input, int rows, Consumer<ByteBuffer> fill) {
-    // Closing frees the batch at once. It takes too little heap to trigger a garbage collection.
+    // The batch is closed to free its native memory at once. Its Java object is too small to
+    // trigger the garbage collection that would free it otherwise.
     try (INDArray batch = Nd4jBatch.zeros(input, rows)) {
       fill.accept(Network.bytesOf(batch));
       INDArray output = network.output(batch);
       if (output.size(0) != rows) {
-        // An EmbeddingLayer takes one row of several ids for several rows of one.
+        // An EmbeddingLayer treats one row of n ids as n rows of one id each, so it puts out more
+        // rows than it was given.
         throw new IllegalArgumentException(
             "it makes %d rows of one".formatted(output.size(0) / rows));
       }

@@ -12,7 +12,8 @@ import org.nd4j.linalg.lossfunctions.impl.LossMCXENT;
 import org.nd4j.linalg.lossfunctions.impl.LossMixtureDensity;
 
 /**
- * What an estimator predicts, which decides what it makes of a network's last activation and loss.
+ * Whether an estimator classifies or regresses. Together with a network's last activation and its
+ * loss, this decides what the network's outputs mean.
  */
 public enum PredictionTask {
   CLASSIFICATION,

@@ -25,9 +25,10 @@ import scala.Option;
  * The location of a fit's checkpoints on Spark: a folder on a Hadoop file system, or a scratch
  * file.
  *
- * <p>Rank 0 writes to a cluster's file system itself. A local folder means the driver's, as the
- * same path on an executor may be another disk, which is lost with that executor. With no folder,
- * the driver keeps the last checkpoint in a scratch file.
+ * <p>Rank 0 writes directly to a folder on a shared file system. A local path means the driver's
+ * disk, and is written through the driver, since the same path on an executor may be on a disk that
+ * is lost with that executor. With no folder, the driver keeps the last checkpoint in a scratch
+ * file.
  */
 public final class HadoopCheckpoints implements CheckpointLocation {
   /**
@@ -131,8 +132,8 @@ public final class HadoopCheckpoints implements CheckpointLocation {
   }
 
   /**
-   * A driver's own disk may go with its container, so the user's home on the cluster's file system
-   * comes first.
+   * Makes a folder for a failed fit's last checkpoint. The user's home on the cluster's file system
+   * is preferred to a local folder, since the driver's disk may be removed with its container.
    */
   private Path newPrivateFolder() throws IOException {
     String name = "jccl-checkpoints-" + fit;

@@ -22,7 +22,8 @@ import org.apache.spark.sql.types.NumericType;
 import org.apache.spark.sql.types.StructType;
 
 /**
- * What the estimators of all frameworks do between their Params and a run of their trainer.
+ * The steps of an estimator's fit that do not depend on the deep learning framework: it checks the
+ * schema, splits off the validation rows, and configures a trainer from the Params.
  *
  * @param classifies whether the estimator is a classifier, and not a regressor
  */
@@ -95,7 +96,8 @@ public record EstimatorFit<E extends TrainingParams & PredictorParams>(
   /** Gives the trainer the validation rows, if there are any, and returns the rows to train on. */
   public Dataset<Row> split(Dataset<Row> data, int outputs, DataFrameTrainer<?> trainer) {
     if (classifies && outputs == 1) {
-      // The trainer would take any probability between the two classes.
+      // With one output the trainer accepts labels between 0 and 1 too, but a classifier's labels
+      // must be exactly 0 or 1.
       Column label = Schemas.column(params.getLabelCol()).cast("double");
       refuseRows(
           data,

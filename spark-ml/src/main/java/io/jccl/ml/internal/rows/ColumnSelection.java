@@ -39,7 +39,8 @@ public record ColumnSelection(
   }
 
   /**
-   * Reads the lengths of one row that {@link #from} has kept, and tries such a row on the model.
+   * Works out the layout of all rows from the lengths of the first row's columns, and checks that
+   * the model accepts that layout. The rows must come from {@link #from}.
    */
   RowLayout layoutOf(StructType schema, JavaRDD<Row> rows, ModelProbe model) {
     Features input = Features.of(schema, features, shape);

@@ -64,7 +64,10 @@ public record InputLayout(
     return format.packing().pack(vectors);
   }
 
-  /** Refuses a value that the model would take for another. The vector begins at {@code start}. */
+  /**
+   * Refuses a value that would overflow the model's type, or that is not a valid id for its
+   * embedding layer. {@code start} is the index of the vector's first value among all features.
+   */
   private void check(NumericColumn column, Row row, RowValues vector, int start) {
     double[] values = vector.values();
     for (int i = 0; i < values.length; i++) {

@@ -42,7 +42,8 @@ record Labels(
     if (loss == LossKind.SPARSE_CROSS_ENTROPY) {
       return length == 1 ? LabelKind.SPARSE_CLASS : LabelKind.OTHER;
     }
-    // A mixture's several outputs describe the distribution of one target.
+    // A scalar label for several outputs is a class number, except in a mixture density network,
+    // whose outputs describe the distribution of one target.
     if (column.scalar() && outputs > 1 && loss != LossKind.MIXTURE_DENSITY) {
       return LabelKind.CLASS;
     }

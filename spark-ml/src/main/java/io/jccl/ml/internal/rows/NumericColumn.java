@@ -109,8 +109,8 @@ record NumericColumn(String name, int index, boolean scalar, boolean decimal)
   }
 
   /**
-   * Returns the row's decimal at a position if it is no whole number, and else null. A double may
-   * be too short to show such a fraction.
+   * Returns the row's value at a position if it is a decimal with a fractional part, and otherwise
+   * null. Converting the decimal to a double could round that fraction away.
    */
   @Nullable BigDecimal fractionalDecimalAt(Row row, int position) {
     if (!decimal) {

@@ -32,8 +32,9 @@ public final class RowDistribution {
   private static final int KEY_BYTES = Long.BYTES;
 
   /**
-   * This key is followed by a bad row's message, for its rank to throw. Spark would retry a task
-   * that threw where it found the row.
+   * This key marks an invalid row, and is followed by the error message in place of the values. The
+   * rank that receives it throws the error. If the task that found the row threw, Spark would retry
+   * that task.
    */
   private static final long BAD_ROW = 0;
 
@@ -69,8 +70,8 @@ public final class RowDistribution {
   }
 
   /**
-   * Returns a cluster that gives each rank one input. When it runs again, it reads the same
-   * shuffle.
+   * Returns a cluster that gives each rank one {@link RankInput}. The RDD of those inputs is kept,
+   * so that a restart can reuse its shuffle files.
    *
    * @param ranks empty for one rank for each partition
    * @param shuffle whether to scatter the rows even if each rank could have a partition as it is

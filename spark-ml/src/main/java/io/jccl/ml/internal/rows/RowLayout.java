@@ -36,7 +36,11 @@ record RowLayout(InputLayout input, Labels labels, @Nullable NumericColumn weigh
     return format.pack(freeBytes, value, features, label);
   }
 
-  /** Only the loss function knows how long a label it takes, and whether rows can be weighted. */
+  /**
+   * Checks that the model accepts these labels and row weights, by computing the loss of a trial
+   * row. Only the loss function knows which length of label it takes, and whether rows can be
+   * weighted.
+   */
   void requireTakenBy(ModelProbe model) {
     tryLoss(
         model,

@@ -44,7 +44,10 @@ import scala.runtime.AbstractFunction1;
  * than in 2.13.
  */
 final class AppendedColumns {
-  /** This metadata marks the key that a join by name hides, and that can still be selected. */
+  /**
+   * This metadata entry marks a join key that a join by column name ({@code USING}) has hidden from
+   * its output, but that can still be selected by its qualified name.
+   */
   private static final String HIDDEN_KEY = "__qualified_access_only";
 
   /** Computes the new columns of a partition, in its task. */
@@ -85,13 +88,15 @@ final class AppendedColumns {
     Expression struct =
         reflect(() -> MethodUtils.invokeStaticMethod(CreateStruct.class, "apply", seq(columns)));
     Alias packed = alias(struct, structColumn((StructType) struct.dataType()));
-    // The name keeps Spark from adding a column to the projection, when a later filter misses one.
+    // When a later filter refers to a column that its input lacks, Spark's analyzer adds that
+    // column to the projections below. The alias "input" stops it from changing this projection.
     return datasetOf(project(List.of(packed), input), data).as("input");
   }
 
   /**
    * Returns the plan with new ids for its columns, as Spark makes it for the right side of a
-   * self-join. If the old ids were still defined in there, Spark 4 would renew the unpacked ones.
+   * self-join. If this plan still defined the old ids, Spark 4 would see duplicates when the fields
+   * are unpacked under those ids, and would give the unpacked columns new ones.
    */
   private static LogicalPlan withNewIds(Dataset<Row> data) {
     LogicalPlan copy = ((Join) data.crossJoin(data).queryExecution().analyzed()).right();

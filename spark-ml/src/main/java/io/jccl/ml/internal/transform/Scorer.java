@@ -43,7 +43,7 @@ final class Scorer {
     return RowFactory.create(new Object[] {value});
   }
 
-  /** Returns the most rows for a batch of bounded bytes, which is at least 1. */
+  /** Returns how many rows fit in {@link #MAX_BATCH_BYTES}, or 1 if a single row exceeds that. */
   int maxRows() {
     return (int) Math.max(1, MAX_BATCH_BYTES / model.bytesPerRow(layout.format()));
   }

@@ -56,8 +56,9 @@ record ScoringTask(
   }
 
   /**
-   * The part of a file that a row was read from. Spark keeps it by thread, for {@code
-   * input_file_name()}, and has moved on by the time that a batch is full.
+   * The part of a file that a row was read from. Spark keeps the current one in a thread-local, for
+   * {@code input_file_name()}. Filling a batch reads ahead, so each row's block is saved, and is
+   * restored when the row is returned.
    */
   private record InputBlock(UTF8String file, long start, long bytes) {
     static InputBlock current() {

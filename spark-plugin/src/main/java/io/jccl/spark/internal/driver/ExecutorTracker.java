@@ -78,7 +78,10 @@ public final class ExecutorTracker extends SparkListener {
     }
   }
 
-  /** Without the plugin's jar no job of the application can run, so the cause is also logged. */
+  /**
+   * Records why an executor did not start. If it lacks the plugin's jar, that is also logged, since
+   * no job of the application can then run.
+   */
   private void recordFailedStart(String failure) {
     boolean isKnown = missingPlugin().isPresent();
     failedStart = failure;

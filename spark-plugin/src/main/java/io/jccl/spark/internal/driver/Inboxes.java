@@ -56,7 +56,10 @@ public final class Inboxes {
     }
   }
 
-  /** Returns the answer of the job's driver, or null if the job has ended. */
+  /**
+   * Passes a rank's question to the {@link Driver} callback of its job, and returns the answer, or
+   * null if the job has ended.
+   */
   @Nullable Object answer(String address, List<?> question) {
     Inbox inbox = open.get(address);
     return inbox == null ? null : inbox.driver.answer(question);

@@ -17,8 +17,8 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /**
- * The plugin on the driver, which answers the executors' {@link Request}s. One thread of Spark's
- * serves the requests of all plugins, so no answer may wait.
+ * The plugin on the driver, which answers the executors' {@link Request}s. A single Spark RPC
+ * thread serves the requests of all plugins, so {@link #receive} must not block.
  */
 public final class JcclDriverPlugin implements DriverPlugin {
   private static final AtomicReference<@Nullable JcclDriverPlugin> LOADED = new AtomicReference<>();

@@ -57,7 +57,10 @@ final class StageRendezvous {
     stage(key).ended.set(rank);
   }
 
-  /** Holds the id of the tasks' n-th communicator until that many ranks have fetched it. */
+  /**
+   * Holds the unique id of the stage's communicator with this ordinal, until {@code readers} ranks
+   * have fetched it.
+   */
   synchronized void publish(StageAttempt key, int ordinal, byte[] uniqueId, int readers) {
     if (readers > 0) {
       stage(key).ids.put(ordinal, uniqueId);

@@ -30,8 +30,9 @@ final class StageWatcher extends SparkListener {
   }
 
   /**
-   * The tasks of a failed stage outlive it, and their requests may have made the rendezvous track
-   * it again.
+   * Marks a successful task as ended, or drops the state of a stage that is no longer running. The
+   * tasks of a failed stage outlive it, and their requests may have made the rendezvous track that
+   * stage again.
    */
   @Override
   public void onTaskEnd(SparkListenerTaskEnd event) {

@@ -47,7 +47,10 @@ public final class JcclExecutorPlugin implements ExecutorPlugin {
     LOADED.compareAndSet(published, null);
   }
 
-  /** Returns what Spark started this class with, or null. Other copies of this class call it. */
+  /**
+   * Returns the plugin's context and the driver's version of JCCL, or null if Spark has not started
+   * this copy of the class. Copies in other class loaders call this method by reflection.
+   */
   public static Map.@Nullable Entry<PluginContext, String> loaded() {
     return LOADED.get();
   }

@@ -33,7 +33,10 @@ final class RankMetrics {
             .collect(Collectors.toMap(name -> name, name -> of(name, registry)));
   }
 
-  /** Spark publishes a plugin's registry only if it holds something when the plugin has started. */
+  /**
+   * Creates the operators' counters. The plugin must call this during its {@code init}, since Spark
+   * publishes a plugin's registry only if it is not empty afterwards.
+   */
   static void register(MetricRegistry registry) {
     CommunicatorListener.OPERATORS.forEach(name -> of(name, registry));
   }

@@ -10,9 +10,9 @@ import org.apache.spark.TaskContext;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The launcher of one communicator of a task, and of those split from it. It gives them Spark's
- * settings and kill flag, counts their calls in Spark's metrics, and sends their stall reports to
- * the driver.
+ * Connects one communicator of a task, and those split from it, to Spark. It gives them Spark's
+ * settings and the task's kill flag, counts their calls in Spark's metrics, and sends their stall
+ * reports to the driver.
  */
 final class TaskLauncher implements Launcher, CommunicatorListener {
   private final Launcher settings;
@@ -29,8 +29,8 @@ final class TaskLauncher implements Launcher, CommunicatorListener {
   }
 
   /**
-   * Returns the lines on the ranks' last calls that follow a failure's cause, or nothing if there
-   * is no failure.
+   * Returns the part of the communicator's failure report that lists each rank's last call, or an
+   * empty string if the communicator has not failed.
    */
   String lastCalls() {
     return Optional.ofNullable(status).map(Status::details).orElse("");

@@ -78,7 +78,10 @@ public final class TaskRank {
         (TaskCompletionListener) unused -> BY_TASK.remove(task.taskAttemptId()));
   }
 
-  /** Takes the settings that a job has fixed on the driver, in place of those of the task. */
+  /**
+   * Makes the rank use the settings that the driver resolved for its job, instead of looking them
+   * up in the task's properties.
+   */
   public void useSettings(SparkSettings jobSettings) {
     settings = withTasksGpu(jobSettings);
   }
@@ -96,8 +99,9 @@ public final class TaskRank {
   }
 
   /**
-   * Opens a communicator for the user's own code. A task that is missing may still be computing its
-   * input, so it gets as long as a rank that is late to a call, unless the connect timeout is set.
+   * Opens a communicator in a user's own barrier stage, once all tasks have called this. A late
+   * task may still be computing its input, so the wait is limited by the timeout of a collective
+   * call, unless the user has set the connect timeout.
    */
   public Communicator join(Map<String, String> options) {
     Settings resolved = Settings.resolve(options, launcher());
@@ -162,7 +166,11 @@ public final class TaskRank {
     return new TaskLauncher(settings().launcher(executorId), task);
   }
 
-  /** A Dataset action puts its session's keys in the task's properties; an RDD action does not. */
+  /**
+   * Returns the task's settings. A Dataset action copies its session's configuration into the
+   * task's local properties. An RDD action does not, so its tasks ask the driver for that
+   * configuration.
+   */
   private SparkSettings settings() {
     if (settings == null) {
       SparkSettings base = SparkSettings.of(JcclExecutorPlugin.context().conf());
@@ -201,9 +209,10 @@ public final class TaskRank {
   }
 
   /**
-   * Spark reports the first task failure that it hears of, and kills the other tasks. So a task
-   * whose error may only be the result of another rank's waits a while for that kill, which lets
-   * the original error reach Spark first.
+   * Aborts the communicators of a task that has failed. Spark reports the first task failure that
+   * it hears of, and kills the other tasks. So if this error may be secondary, that is, only the
+   * result of another rank's failure, the task waits a while to be killed, which lets the original
+   * error reach Spark first.
    */
   private void onFailure(Throwable error) {
     String lastCalls = abort(error);

@@ -49,7 +49,8 @@ record BarrierAttempt<T, R>(
         try {
           return runStage(rows, task, slots, inbox);
         } catch (JcclException e) {
-          // Spark refuses coalesce, union and the like, before any task. A shuffle hides them.
+          // Spark refuses a barrier stage whose lineage has a coalesce, a union or the like, before
+          // any task starts. The shuffle below moves those operations into an earlier stage.
           if (!(e.getCause() instanceof BarrierJobUnsupportedRDDChainException)) {
             throw e;
           }

@@ -37,13 +37,15 @@ final class JobRank extends LaunchedRank {
   }
 
   /**
-   * An error of JCCL's already lists all ranks' last calls. Any other error is reported twice: at
-   * once, and again with those calls, which only an abort collects.
+   * Sends this rank's error to the driver. A {@link JcclException} already lists the last call of
+   * each rank. Any other error is sent twice: at once, and again with that list, which is collected
+   * only when the communicator is aborted.
    */
   @Override
   protected void report(Throwable error) {
     JcclException ours = ExceptionUtils.throwableOfType(error, JcclException.class);
-    // What a task throws because Spark has killed it explains nothing.
+    // An error that only results from Spark's killing the task does not explain the job's failure,
+    // so it is not reported.
     if (task.isInterrupted() && (ours == null || ours.reason() == Reason.CANCELLED)) {
       return;
     }

@@ -8,8 +8,10 @@ final class Preflight {
   private Preflight() {}
 
   /**
-   * Returns a session's context. One of Spark Connect has none: on Spark 4 asking for it throws,
-   * and on 3.5 the method is missing, so the call must be in a lambda and not a method reference.
+   * Returns a session's SparkContext, or throws for a Spark Connect session, which has none. On
+   * Spark 4 {@code sparkContext()} then throws, and on 3.5 the method is missing. The supplier must
+   * be a lambda, since a method reference would fail to link before this method could catch the
+   * error.
    */
   static SparkContext refuseConnect(Supplier<SparkContext> context) {
     try {

@@ -24,8 +24,8 @@ final class RunningStage {
   private static final Duration SLOT_CHECK_INTERVAL = Duration.ofMillis(100);
 
   /**
-   * Spark may report a lost executor before the surviving ranks have sent their last calls, so the
-   * driver waits this long for them.
+   * Spark may report a lost executor before the surviving ranks have sent their failure reports,
+   * which list each rank's last call. The driver waits this long for such a report.
    */
   private static final Duration SURVIVORS_DELAY = Duration.ofMillis(1_500);
 

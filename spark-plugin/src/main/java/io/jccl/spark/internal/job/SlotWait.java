@@ -27,7 +27,10 @@ final class SlotWait {
   /** Spark's listeners hear of a lost executor a moment after its slots have gone. */
   private static final Duration EVENT_DELAY = Duration.ofSeconds(1);
 
-  /** This is how long Spark itself waits for a new pod by default. */
+  /**
+   * A job waits at least this long for lost executors to be replaced, unless the user has set the
+   * slot timeout. It is how long Spark waits for a new Kubernetes pod by default.
+   */
   private static final Duration REPLACEMENT_TIME = Duration.ofMinutes(10);
 
   private enum State {
@@ -87,8 +90,9 @@ final class SlotWait {
   }
 
   /**
-   * Checks the slots while Spark computes the job's input. That work may outlast the wait for a new
-   * executor, so only a cluster with no slot at all counts as short.
+   * Checks the slots while Spark computes the job's input. That work needs only one slot, and a
+   * lost executor may be replaced before it ends, so the slot timeout runs only while there is no
+   * slot at all.
    */
   void checkWhileComputingInput() {
     if (slots.usable() == 0) {
@@ -146,7 +150,8 @@ final class SlotWait {
       grewAtNanos = System.nanoTime();
     }
     if (usable >= ranks) {
-      // The executors are fetching their jars, and Spark has its own limits for that.
+      // There are enough slots, but some are on executors that have yet to load the plugin. Spark
+      // has its own limits for an executor's start, so a long wait here is no error.
       return exceeds(settings.get(CONNECT_TIMEOUT)) ? State.READY : State.WAITING;
     }
     return awaitsReplacement(usable) || !exceeds(settings.get(SLOT_TIMEOUT))

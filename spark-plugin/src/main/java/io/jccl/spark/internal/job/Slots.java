@@ -75,7 +75,8 @@ final class Slots {
       scala.Option<ResourceInformation> held = executor.resourcesInfo().get(asked.getKey());
       int devices = held.isEmpty() ? 0 : held.get().addresses().length;
       double amount = asked.getValue();
-      // A task's fraction comes from one device, so what is left over on a device is lost.
+      // A task's fraction of a GPU or other resource must come from a single device, so the
+      // remainders of several devices do not add up to a slot.
       slots = Math.min(slots, amount < 1 ? devices * (int) (1 / amount) : (int) (devices / amount));
     }
     return slots;

@@ -92,14 +92,17 @@ public final class SparkCluster<T> implements Cluster<T> {
     return new SparkCluster<>(input, OptionalInt.of(count), options, reproducible);
   }
 
-  /** Adds settings that beat all other sources. */
+  /** Adds settings that override all other sources. */
   public SparkCluster<T> withOptions(Map<String, String> more) {
     Map<String, String> all = new HashMap<>(options);
     all.putAll(more);
     return new SparkCluster<>(input, ranks, Map.copyOf(all), reproducible);
   }
 
-  /** Makes reductions give the same bits wherever the ranks run, unless a setting says how. */
+  /**
+   * Makes reductions give the same bits wherever the ranks run, unless the user's settings already
+   * choose how to reduce.
+   */
   public SparkCluster<T> withReproducibleReductions() {
     return new SparkCluster<>(input, ranks, options, true);
   }
@@ -122,9 +125,10 @@ public final class SparkCluster<T> implements Cluster<T> {
   /**
    * As {@link #run}, but the results travel as those of any task do, by {@code spark.serializer}.
    *
-   * <p>A run that follows one that failed with {@link Reason#LOST} is a restart. Spark finds the
-   * shuffle files of a dead node missing for one executor at a time, and fails the stage each time.
-   * That is still the same loss, so a restart runs the body anew after each such failure.
+   * <p>A run that follows one that failed with {@link Reason#LOST} is a restart. If a node with
+   * several executors has died, Spark discovers their missing shuffle files one executor at a time,
+   * and fails the stage each time. Those failures all stem from the loss that caused the restart,
+   * so a restart retries after each of them instead of throwing.
    */
   public <R> List<R> runWithSparkSerializer(RankBody<T, R> body, Driver driver) {
     boolean isRestart = lastRunWasLost;
@@ -136,7 +140,8 @@ public final class SparkCluster<T> implements Cluster<T> {
         return new BarrierAttempt<>(input, ranks, options, reproducible, body, driver, lostNow::add)
             .run();
       } catch (JcclException e) {
-        // Files that Spark has computed anew and lost again are a new failure.
+        // A restart retries only if the shuffle files of a further executor were found missing. If
+        // the same executor's files are lost twice, that is a new failure.
         if (!isRestart || !executorsWithLostFiles.addAll(lostNow)) {
           lastRunWasLost = e.reason() == Reason.LOST;
           throw e;

@@ -59,7 +59,10 @@ final class StageEvents extends SparkListener implements AutoCloseable {
     }
   }
 
-  /** A stage's own RDD is listed first. The call is reflective, as Scala 2.13 has another Seq. */
+  /**
+   * Returns the stage's final RDD, which Spark lists first. The call is reflective, since its
+   * return type, Seq, is a different class in Scala 2.12 and 2.13.
+   */
   private static RDDInfo rddOf(StageInfo stage) {
     try {
       return (RDDInfo) ((Seq<?>) StageInfo.class.getMethod("rddInfos").invoke(stage)).head();

@@ -66,7 +66,11 @@ public final class ClassPathLayout {
     return twoCopies(JAVACPP, TRAINER, ND4J, application);
   }
 
-  /** Two jars that hand each other objects of a class must get it from the same loader. */
+  /**
+   * Returns a problem if the classes {@code first} and {@code second} see different copies of the
+   * class {@code shared}. They pass each other objects of that class, so they must get it from the
+   * same class loader.
+   */
   private static Optional<String> twoCopies(
       String shared, String first, String second, ClassLoader application) {
     Class<?> one = find(first, application);

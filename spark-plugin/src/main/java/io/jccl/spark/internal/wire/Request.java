@@ -4,8 +4,9 @@ import java.util.List;
 
 /**
  * What an executor asks of the driver. Requests and replies are made of JDK types only: Spark's RPC
- * layer on an executor cannot load classes from {@code --jars}, and the executor exits if it must.
- * A unique id travels as bytes, because Spark logs a reply that comes too late.
+ * layer on an executor cannot load classes from {@code --jars}, and the executor exits if a message
+ * needs one. A unique id travels as a byte array and not as a string, because Spark logs a reply
+ * that comes too late, and the id holds the communicator's secret.
  */
 public enum Request {
   /**
@@ -45,7 +46,8 @@ public enum Request {
    */
   POST,
   /**
-   * Asks a job's driver a question. The arguments are the address of its inbox and the question.
+   * Passes a rank's question to the driver-side callback of its job, and returns the answer. The
+   * arguments are the address of the job's inbox and the question.
    */
   QUERY;
 

@@ -23,9 +23,9 @@ public record SparkSettings(Map<String, String> values) implements Serializable 
   private static final String EXECUTOR_ENV = "spark.executorEnv";
 
   /**
-   * Any of these keys turns JCCL's TLS on by default, because Spark then sends no row in the clear.
-   * They stand for AES, SASL or (from Spark 4 on) TLS on its connections, and for encrypted shuffle
-   * files, which it sends as they are.
+   * If any of these keys is true, Spark sends no row unencrypted, so JCCL's TLS is on by default
+   * too. The first three encrypt Spark's connections with AES, SASL or (from Spark 4 on) TLS. The
+   * last encrypts shuffle files, which Spark then sends without decrypting them.
    */
   private static final List<String> ENCRYPTION_KEYS =
       List.of(

@@ -19,8 +19,8 @@ import org.apache.commons.io.IOUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Writes and reads the bytes of a checkpoint, as the user docs give them. Every later version must
- * read the earlier formats.
+ * Writes and reads the bytes of a checkpoint, in the format that {@code docs/formats.md} specifies.
+ * Every later version of JCCL must read the earlier formats.
  *
  * <p>A <i>bare state</i> is the part of a checkpoint that holds one {@link ModelState}, alone and
  * in the present version. A fit's start, its best epoch and its result are stored in that form.
@@ -143,8 +143,9 @@ public final class CheckpointFormat {
     }
 
     /**
-     * Reads the residuals. Those of another number of ranks are dropped, which costs one step's
-     * rounding.
+     * Reads the residuals, which are each rank's rounding errors from gradient compression. If they
+     * were saved by a different number of ranks they are dropped, which loses only the rounding
+     * errors that one step would have carried into the next.
      */
     public void residuals(List<StateArray> targets) throws IOException {
       if (in.readInt() == targets.size()) {

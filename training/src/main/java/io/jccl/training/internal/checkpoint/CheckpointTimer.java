@@ -4,17 +4,25 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
 
 /**
- * Says when a checkpoint is due, so that a restart loses at most 10 s of work. It allows more only
- * where checkpoints that often would take over 5% of the time.
+ * Says when a checkpoint is due, so that a restart loses at most 10 s of work. The interval is
+ * longer only if checkpoints would otherwise take over 5% of the time.
  */
 public final class CheckpointTimer {
-  /** The tenth second is a margin for a step or a checkpoint that is slower than the last one. */
+  /**
+   * The timer aims at 9 s and not at 10 s, to leave a margin for a step or a checkpoint that is
+   * slower than the last one.
+   */
   private static final long MAX_LOST_NANOS = TimeUnit.SECONDS.toNanos(9);
 
-  /** With this much work for each unit of time in checkpoints, they take 5% of the whole. */
+  /**
+   * Training must last this many times as long as a checkpoint takes, which keeps checkpoints to 5%
+   * of the total time.
+   */
   private static final int WORK_PER_COST = 19;
 
-  /** No transfer has been timed at the start, so this slow rate of 50 MB/s stands in for one. */
+  /**
+   * Until a save or a load has been timed, its duration is estimated at this slow rate, 50 MB/s.
+   */
   private static final int ASSUMED_NANOS_PER_BYTE = 20;
 
   private final LongSupplier nanoClock;
@@ -22,7 +30,10 @@ public final class CheckpointTimer {
   private long askedAt;
   private long costNanos;
 
-  /** This is the lesser of the last two costs, as one slow transfer must not delay checkpoints. */
+  /**
+   * This is the shorter duration of the last two saves or loads, so that a single slow one does not
+   * delay the next checkpoint.
+   */
   private long usualCostNanos;
 
   public CheckpointTimer(LongSupplier nanoClock, long stateBytes) {

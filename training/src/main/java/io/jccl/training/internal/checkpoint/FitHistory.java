@@ -84,7 +84,8 @@ public final class FitHistory implements Serializable {
   }
 
   /**
-   * Returns whether a fit of so many epochs, with this patience or 0 for none, has no step left.
+   * Returns whether the fit is over, because it has run the planned epochs or is to stop early. A
+   * {@code patience} of 0 turns early stopping off.
    */
   public boolean isFinished(int plannedEpochs, int patience) {
     return epochs.size() >= plannedEpochs || (patience > 0 && epochsSinceBest >= patience);

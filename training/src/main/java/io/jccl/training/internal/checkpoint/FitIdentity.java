@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * Identifies a fit by its starting model, its data and its settings. The names of the fields are
  * part of the checkpoint format, and the nullable ones are those that format 1 lacks.
  *
- * @param fit an id of the call that wrote it
+ * @param fit a random id that is unique to one call of {@code fit}, and is kept across its restarts
  * @param network the configuration of the model that the fit began with
  * @param startNorm with {@code startProjection}, the fingerprint of that model's weights
  * @param dataHash a hash of the training and validation rows, in any order
@@ -85,8 +85,9 @@ public record FitIdentity(
   }
 
   /**
-   * A configuration with no seed of its own may take the clock's. That seed acts only through the
-   * starting weights and the trainer's seed, and both of those are compared by themselves.
+   * Returns the model's configuration without its seeds, for comparison. A framework may take a
+   * seed that the user left unset from the clock, so it differs between runs. That seed affects
+   * only the starting weights and the trainer's seed, and both of those are compared separately.
    */
   private ConfigurationValues withoutSeeds() {
     return ConfigurationValues.of(network.toString(), Set.of("seed"));

@@ -23,9 +23,9 @@ import java.io.InputStream;
 import java.io.Serializable;
 
 /**
- * Moves the ranks' training state in at the start of a fit, into checkpoints, and out at the end.
- * Every rank has one, and must call each method unless it says otherwise. Only rank 0 touches a
- * store.
+ * Loads the ranks' training state at the start of a fit, saves it in checkpoints, and sends it to
+ * the driver at the end. Every rank has an instance, and must call each method unless that method
+ * says otherwise. Only rank 0 reads or writes a store.
  */
 final class Checkpointer implements Closeable {
   /** Tells the driver that the ranks go on from a checkpoint. */

@@ -4,7 +4,10 @@ import io.jccl.training.internal.state.ScratchFile;
 import java.io.Serializable;
 import java.util.List;
 
-/** What a fit needs of its platform besides ranks. The driver and each rank use their own copy. */
+/**
+ * The services that a fit needs from the platform that it runs on, such as Spark: scratch files,
+ * core counts, cancellation and memory limits. The driver and each rank use their own copy.
+ */
 public interface FitEnvironment extends ScratchFile.Factory, Serializable {
   /** Returns the cores that the application has set for each rank, alike in every process. */
   int configuredCores();

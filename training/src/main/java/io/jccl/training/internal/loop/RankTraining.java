@@ -50,7 +50,10 @@ record RankTraining(
   /** What a rank returns. Only rank 0 says how the training went. */
   record RankResult(RankSummary rank, @Nullable Trained trained) implements Serializable {}
 
-  /** How the training went. The epoch is the one whose state the driver has got. */
+  /**
+   * The outcome of training. {@code epoch} is the epoch whose state was sent to the driver: the
+   * best one under early stopping, and otherwise the last.
+   */
   record Trained(
       int epoch, FitHistory history, long resumedFromStep, int features, String connection)
       implements Serializable {}

@@ -202,7 +202,8 @@ public final class TrainingJob {
     if (event instanceof FitProgress progress) {
       onProgress.accept(progress);
     } else if (event instanceof Resumed resumed) {
-      // This is a warning because shells hide the lower levels, and a resume must never go unseen.
+      // A resume is logged as a warning, because the user must always see it, and Spark's shells
+      // hide the lower log levels.
       log.warn(
           "Resuming from the checkpoint in {}, after {} steps and {} of {} epochs",
           resumed.location(),

@@ -81,8 +81,8 @@ final class TrainingLoop {
       takeSteps();
       endEpoch();
     }
-    // A finished checkpoint of format 1 may hold weights that are not finite, and no epoch
-    // has checked them then.
+    // If the fit resumed from the checkpoint of a finished fit, no epoch has run here to check the
+    // weights, and a checkpoint of format version 1 may hold weights that are not finite.
     requireFiniteWeights();
     boolean endsWithTheBest = plan.patience() > 0 && history.bestEpoch > 0;
     time.switchTo(Activity.CHECKPOINTS);

@@ -56,7 +56,7 @@ final class Validation {
     }
     time.switchTo(Activity.COMMUNICATION);
     communicator.allReduce(validation.sums, ReduceOp.SUM);
-    // The weights have a mean of 1, so they add up to the rows.
+    // The rows' sample weights are scaled to a mean of 1, so their sum is the number of rows.
     return validation.means(rows.totals().rows());
   }
 

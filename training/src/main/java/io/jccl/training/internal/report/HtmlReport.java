@@ -207,7 +207,10 @@ record HtmlReport(FitSummary summary) {
     return Html.table(List.copyOf(settings.keySet()), Stream.of(List.copyOf(settings.values())));
   }
 
-  /** Each name is set apart, so that one written right to left cannot reorder its neighbours. */
+  /**
+   * Lists names under a heading. Each is in a {@code bdi} element, so that a name in a
+   * right-to-left script cannot reorder its neighbours.
+   */
   private static Html names(String heading, List<String> names) {
     if (names.isEmpty()) {
       return Html.of("");

@@ -28,7 +28,10 @@ public final class ProgressDisplay implements Consumer<FitProgress>, AutoCloseab
   private String validation = "";
   private long lastLineNanos;
 
-  /** The pace counts from the first report, so that start-up is no part of it. */
+  /**
+   * The time left is estimated from the progress since the first report, which came at this time,
+   * so that start-up does not distort the estimate.
+   */
   private long firstNanos;
 
   private double firstDone = Double.NaN;

@@ -61,7 +61,10 @@ public final class Batches implements Iterator<Batch>, AutoCloseable {
     prepare();
   }
 
-  /** Returns the rows of a micro-batch, for the fewest equal parts that are within 64 MiB each. */
+  /**
+   * Returns the number of rows in a micro-batch. A batch is split into the fewest equal parts whose
+   * dense features and labels take at most 64 MiB each.
+   */
   public static int microBatchRows(int batchSize, RowFormat format) {
     long values = (long) format.features() + format.labels().width();
     long mostRows = MAX_MICRO_BATCH_BYTES / (values * format.input().packing().type().bytes());

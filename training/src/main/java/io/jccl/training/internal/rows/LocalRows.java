@@ -19,7 +19,10 @@ import org.jspecify.annotations.Nullable;
 
 /** The rows of one rank, of which there may be none, and the totals over the rows of all ranks. */
 public final class LocalRows implements AutoCloseable {
-  /** Rows get a fifth of the heap, which is half of what Spark leaves to the objects of tasks. */
+  /**
+   * By default the rows of a process's ranks share a fifth of the heap. That is half of the 40%
+   * that Spark's default {@code spark.memory.fraction} leaves for the tasks' own objects.
+   */
   private static final Semaphore PROCESS_BUDGET =
       new Semaphore(kibOf(Runtime.getRuntime().maxMemory() / 5));
 
@@ -46,8 +49,8 @@ public final class LocalRows implements AutoCloseable {
   }
 
   /**
-   * Returns a memory budget with one permit for each KiB of so many bytes. For null, it returns the
-   * budget that the ranks of this process share.
+   * Returns a memory budget of {@code bytes}, as a semaphore with one permit for each KiB. If
+   * {@code bytes} is null, it returns the default budget, which the ranks of this process share.
    */
   public static Semaphore budget(@Nullable Long bytes) {
     return bytes == null ? PROCESS_BUDGET : new Semaphore(kibOf(bytes));

@@ -10,8 +10,9 @@ public record RankInput(RowFormat format, RowSource training, @Nullable RowSourc
    * Packed rows for one rank. The iterator throws IllegalArgumentException when it gets to a bad
    * row.
    *
-   * @param scattered whether the cluster has spread the rows over the ranks at random. They are
-   *     then all at hand once the first one is, and the ranks even out their counts
+   * @param scattered whether the cluster has shuffled the rows over the ranks at random. If so, all
+   *     of a rank's rows have been computed once its first one is available, and the ranks then
+   *     exchange rows to even out their counts.
    */
   public record RowSource(Iterator<ByteBuffer> rows, boolean scattered) {}
 }

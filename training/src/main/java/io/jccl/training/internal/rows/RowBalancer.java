@@ -11,7 +11,8 @@ import java.util.function.Consumer;
 
 /**
  * Redistributes the rows of all ranks round-robin, so that the ranks' counts differ by one at most.
- * A hash alone would put all copies of a common row on one rank.
+ * The cluster's shuffle does not ensure that: it places each row by a hash of its values, and so
+ * puts all copies of a frequent row on one rank.
  */
 final class RowBalancer {
   private static final int ROUND_BYTES = 1 << 20;
