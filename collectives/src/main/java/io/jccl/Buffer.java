@@ -102,10 +102,10 @@ public final class Buffer implements AutoCloseable {
   }
 
   /**
-   * Views what an NIO buffer, direct or not, has between its position and its limit. A {@link
-   * ByteBuffer} may hold any type; the others a type of their own width. It must be in the native
-   * byte order, which a new {@code ByteBuffer} is not. A read-only buffer must be direct, and is
-   * only an input.
+   * Views the elements between the position and the limit of an NIO buffer, direct or not. A {@link
+   * ByteBuffer} may hold any type, and any other NIO buffer only a type as wide as its own
+   * elements. The buffer must be in the native byte order, whereas a new {@code ByteBuffer} is
+   * big-endian. A read-only buffer must be direct, and can only be an input.
    */
   public static Buffer of(java.nio.Buffer buffer, ElementType type) {
     int width = widthOf(buffer);
@@ -203,7 +203,9 @@ public final class Buffer implements AutoCloseable {
     return count;
   }
 
-  /** Whether it came from a {@link Gpu}, so that its {@link #address} is a device pointer. */
+  /**
+   * Whether this buffer came from a {@link Gpu}, so that its {@link #address} is a device pointer.
+   */
   public boolean isOnGpu() {
     return Region.gpuOf(owner) != null;
   }
@@ -263,7 +265,7 @@ public final class Buffer implements AutoCloseable {
    * @throws IllegalStateException if this buffer is on the heap, on a GPU or closed, or if it has 2
    *     GiB or more, which NIO cannot index; take a view of each {@link #slice} of such a buffer
    */
-  @SuppressWarnings("ReachabilityFenceUsage") // The cleaner only has to hold the owner.
+  @SuppressWarnings("ReachabilityFenceUsage") // The fence only keeps the owner reachable.
   public ByteBuffer asByteBuffer() {
     if (array != null || isOnGpu()) {
       throw new IllegalStateException(this + " has no direct view; use copyTo");
@@ -317,9 +319,9 @@ public final class Buffer implements AutoCloseable {
   }
 
   /**
-   * Frees the memory that any {@code allocate} gave, for this view and all others of it, once no
-   * call uses it and no {@linkplain #asByteBuffer NIO view} of it is reachable. Does nothing to a
-   * {@link #slice}, or to other memory.
+   * Frees memory that came from an {@code allocate} method, and so closes all views of it. The
+   * memory itself stays until no call uses it and no {@linkplain #asByteBuffer NIO view} of it is
+   * reachable. Closing a {@link #slice}, or a buffer over any other memory, does nothing.
    */
   @Override
   public void close() {

@@ -146,9 +146,9 @@ public final class Communicator implements AutoCloseable {
   /**
    * Allocates zeroed memory off the heap that the other ranks of this host read and write in place,
    * which spares large calls their copies. It is not a collective, and ranks may mix it with any
-   * other host memory. It serves any communicator, and is freed as from {@link Buffer#allocate}.
-   * Where it cannot be shared, it is ordinary memory. {@link Buffer#asByteBuffer} fills it in
-   * place.
+   * other host memory. The buffer works with any communicator, and is freed like one from {@link
+   * Buffer#allocate}. If sharing is not possible, the buffer is ordinary off-heap memory. Use
+   * {@link Buffer#asByteBuffer} to fill it without a copy.
    */
   public Buffer allocate(ElementType type, long count) {
     return Buffer.allocate(type, count, session::allocate, session.bufferScope());
@@ -455,9 +455,9 @@ public final class Communicator implements AutoCloseable {
    * they start once it has returned, so it must not read their results or reuse their inputs. If
    * the outermost body throws, nothing is sent. Groups nest.
    *
-   * <p>Sends and receives go on side by side, so no exchange among them can deadlock; collectives
-   * keep their order, beside them. Calls that share memory give the result of running in their
-   * order, so a send and then a receive on one buffer swap its contents.
+   * <p>All sends and receives progress concurrently, so no exchange among them can deadlock. The
+   * collectives run meanwhile, one after another. Calls that share memory give the result of
+   * running in their order, so a send and then a receive on one buffer swap its contents.
    *
    * @throws IllegalArgumentException if a send or a collective uses memory that an earlier receive
    *     of the group fills, since waiting for that could deadlock
@@ -486,9 +486,9 @@ public final class Communicator implements AutoCloseable {
   }
 
   /**
-   * Returns the root's object on every rank: on the root itself, and elsewhere a copy. A {@code
-   * Serializable} is copied as by Java serialization, and any other object field by field. The
-   * other ranks' values are ignored and may be null.
+   * Returns the root's object on every rank: the root gets the object itself, and the others a
+   * copy. A {@code Serializable} is copied as by Java serialization, and any other object field by
+   * field. The other ranks' values are ignored and may be null.
    *
    * @throws IllegalArgumentException on every rank, if any rank cannot write or read an object; the
    *     communicator stays usable
@@ -567,11 +567,12 @@ public final class Communicator implements AutoCloseable {
    * Frees everything; the other ranks may still finish their last call. Every rank must close, for
    * one that just exits counts as dead. Closing during a call aborts it.
    *
-   * <p>If the last collective had a root, this rank may only have sent in it. It then waits up to 2
-   * s to hear that the others made the same call.
+   * <p>If the last collective had a root, this rank may have received nothing in it, and so not
+   * have seen a mismatch. Closing then waits up to 2 s to hear that the others made the same call.
    *
    * @throws JcclException if the ranks' calls differed, or if a call in the background or on a
-   *     stream failed or is ended by this, unless that has been thrown or {@link #abort} was called
+   *     stream failed or is aborted by closing. It is not thrown if the caller has already seen the
+   *     failure, or has called {@link #abort}.
    */
   @Override
   public void close() {

@@ -7,8 +7,9 @@ import java.lang.ref.Reference;
  * A rank's GPU. A call on its buffers runs there, and like any call returns when it is done; their
  * contents must be ready when it is made. {@link #enqueue} orders calls on a stream instead.
  *
- * <p>A call has all its buffers on the GPU or none, on every rank alike, and so has a group. A
- * stream is a {@code cudaStream_t} of this GPU's primary context; 0 is the default stream.
+ * <p>The buffers of a call or a group must be either all on the GPU or all on the host, and all
+ * ranks must choose alike. A stream is a {@code cudaStream_t} of this GPU's primary context; 0 is
+ * the default stream.
  */
 public final class Gpu {
   private final Session session;
@@ -34,8 +35,8 @@ public final class Gpu {
   }
 
   /**
-   * Allocates zeroed memory on this GPU. It is freed as from {@link Buffer#allocate}, but not
-   * before all calls on it have left their streams and graphs.
+   * Allocates zeroed memory on this GPU. It is freed like memory from {@link Buffer#allocate}, but
+   * not while a call on a stream or in a CUDA graph still uses it.
    *
    * @throws JcclException if there is no room, which fails the communicator on every rank
    */

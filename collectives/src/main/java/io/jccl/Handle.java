@@ -39,7 +39,7 @@ public final class Handle {
    * Waits as {@link #await()} does, but no longer than the timeout. When the time is up, the calls
    * go on and still use their memory, and the caller may wait again.
    *
-   * @param timeout zero or less only looks
+   * @param timeout how long to wait; with zero or less, the method returns at once
    * @return true if the calls have completed, and false if they are still running
    * @throws JcclException if the calls ended without completing
    */

@@ -33,8 +33,9 @@ final class HelperThread implements AutoCloseable {
   }
 
   /**
-   * Runs the queued work. The caller's stack may overflow at any point of {@link #call}, and an
-   * executor could then miss its wake-up for good. So this loop takes no lock, and polls the queue.
+   * Runs the queued work. The caller's stack may overflow anywhere in {@link #call}, even between
+   * queuing the work and waking this thread, and an executor would then never wake up. So this loop
+   * takes no lock, and polls the queue.
    */
   private void runQueue() {
     while (!closed) {

@@ -142,8 +142,9 @@ final class ObjectCalls {
   }
 
   /**
-   * Broadcasts one rank's large object. If the communicator fails inside the codec, that is noted
-   * as the object's failure at first, but the next collective throws the real one.
+   * Broadcasts one rank's large object. If the communicator fails while the codec runs, the
+   * exception is noted as a failure to write or read the object. The next collective then throws
+   * the communicator's failure in its place.
    */
   private void moveLarge(int sender) {
     try (ObjectStream stream = new ObjectStream(comm, sender)) {

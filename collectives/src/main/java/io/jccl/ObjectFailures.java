@@ -13,8 +13,8 @@ final class ObjectFailures {
   private static final long NONE = Long.MAX_VALUE;
 
   /**
-   * The first of these kinds is reported. A failure to write leads, since it makes the readers
-   * fail.
+   * Of several failures, the one whose kind is declared first is reported. Failures to write come
+   * first, since they also make the readers fail.
    */
   private enum Kind {
     WRITE,

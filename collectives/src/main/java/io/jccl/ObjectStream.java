@@ -35,7 +35,7 @@ final class ObjectStream implements AutoCloseable {
     this.helper = new HelperThread(comm, 0);
   }
 
-  /** Moves one piece or mark. Only the root's argument counts. */
+  /** Broadcasts one piece or mark. The argument is ignored on all ranks but the root. */
   private void move(int lengthOrMark) {
     helper.call(
         () -> {

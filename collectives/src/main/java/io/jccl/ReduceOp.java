@@ -15,9 +15,10 @@ public enum ReduceOp {
   /** The minimum, as by {@link Math#min}: it is NaN if any element is. */
   MIN,
   /**
-   * The mean, which always fits its type: no mean of finite values wraps around or is infinite.
-   * That of integers is exact, and rounded towards zero. That of 16-bit floats is within 2 ulp if
-   * they have one sign. That of float32 or float64 is their sum divided by the rank count.
+   * The mean, which always fits its type: no mean of finite values wraps around or is infinite. The
+   * mean of integers is exact, and rounded towards zero. The mean of 16-bit floats is within 2 ulp
+   * if they all have the same sign. The mean of float32 or float64 values is their sum divided by
+   * the rank count.
    */
   AVG;
 

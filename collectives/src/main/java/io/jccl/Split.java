@@ -83,9 +83,9 @@ final class Split {
   }
 
   /**
-   * Fails the parent after the child could not join. A rank that fails or is cancelled breaks the
-   * child, and the others may notice that before the parent tells them why. So the parent's failure
-   * is thrown instead, if it has one or hears of one soon.
+   * Fails the parent after the child could not join. When a rank fails or is cancelled, the others
+   * may see the child's join break before the parent tells them why. So if the parent has failed,
+   * or fails within a short wait, this throws the parent's failure in place of {@code seen}.
    */
   private static void failParent(Communicator comm, Health parent, Throwable seen) {
     parent.failIfCancelled();

@@ -53,7 +53,7 @@ public final class ThreadRanks<T> {
     this.options = options;
   }
 
-  /** Prepares so many ranks, which get no rows. */
+  /** Prepares the given number of ranks, which get no rows. */
   public static ThreadRanks<Void> of(int ranks) {
     requireSome(ranks);
     return on(ThreadCluster.noInputs(ranks));
@@ -99,7 +99,10 @@ public final class ThreadRanks<T> {
         .run((rank, rows) -> function.call(rank.communicator(), rows), Driver.NONE);
   }
 
-  /** Loopback beats the environment, whose interfaces may be those of a cluster. */
+  /**
+   * Adds loopback and a 60 s timeout as defaults. Loopback overrides the environment too, since
+   * that may name the interfaces of a cluster.
+   */
   private Map<String, String> optionsWithDefaults() {
     Map<String, String> all = new HashMap<>(options);
     if (!Settings.of(options, Launcher.NONE).isGiven(SettingsTable.SOCKET_IFNAME)) {

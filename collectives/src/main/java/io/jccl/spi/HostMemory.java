@@ -17,7 +17,9 @@ public interface HostMemory extends AutoCloseable {
      */
     int descriptor();
 
-    /** Returns a number that tells the file from any later one with the same descriptor. */
+    /**
+     * Returns a number that distinguishes this file from a later one that reuses the descriptor.
+     */
     long identity();
 
     /** Keeps the pages after the memory is closed, for a peer that may still touch them. */

@@ -4,9 +4,10 @@ import java.io.IOException;
 
 /**
  * An ordered, two-way connection between two ranks. Each direction carries messages: a header of
- * {@link #HEADER_WORDS} words, then bytes. Both ends know a message's length, and may cut it
- * differently. No method blocks. One thread at a time uses a link, but not always the same one. An
- * {@link IOException} means that the link is broken, and fails the communicator.
+ * {@link #HEADER_WORDS} words, then bytes. Both ends know a message's length, and the receiver need
+ * not read it in the portions in which it was sent. No method blocks. One thread at a time uses a
+ * link, but not always the same one. An {@link IOException} means that the link is broken, and
+ * fails the communicator.
  */
 public interface Link {
   /** The number of {@code long}s in the header of a message. */
@@ -23,8 +24,8 @@ public interface Link {
 
   /**
    * Takes bytes from the front of {@code source} and returns how many, which may be 0. The caller
-   * offers the rest again, unchanged and from the same place, until all is taken. A link that holds
-   * no earlier bytes always takes some, unless it sends them zero-copy.
+   * offers the rest again, unchanged and from the same place, until all is taken. If no earlier
+   * bytes are still buffered in the link, it must take some, unless it sends them zero-copy.
    *
    * @param allowsZeroCopy whether the link may leave the bytes where they are for the peer to read,
    *     and count them as taken only once the peer has read them
@@ -55,9 +56,9 @@ public interface Link {
   void release(long bytes) throws IOException;
 
   /**
-   * Consumes the next bytes into the front of {@code target}, and returns how many. The caller
-   * gives the rest of the target again until it is full, and the link may be writing to it in
-   * between.
+   * Moves the next bytes that have come to the front of {@code target}, and returns how many. The
+   * caller calls again with the unfilled rest of the target until all is filled, and the link may
+   * write to that rest between those calls.
    */
   long receive(Span target) throws IOException;
 

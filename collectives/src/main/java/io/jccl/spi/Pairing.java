@@ -51,7 +51,9 @@ public interface Pairing {
    */
   int bufferBytes();
 
-  /** Names the communicator as logs do. It is equal on all ranks, and reveals no secret. */
+  /**
+   * Returns the communicator's name in logs. The name is equal on all ranks, and reveals no secret.
+   */
   default String communicatorId() {
     throw new UnsupportedOperationException();
   }
@@ -88,7 +90,10 @@ public interface Pairing {
     throw new UnsupportedOperationException();
   }
 
-  /** Returns what the peer has told next, or null. It neither blocks nor allocates. */
+  /**
+   * Returns the next bytes that the peer has sent with {@link #tell}, or null if none have come. It
+   * neither blocks nor allocates.
+   */
   default byte @Nullable [] poll() {
     throw new UnsupportedOperationException();
   }
@@ -102,9 +107,9 @@ public interface Pairing {
   }
 
   /**
-   * Returns the index of the one of the {@link TransportContext#rdmaPorts} that the topology gives
-   * this link. Take it modulo their number, since a port may have gone down since the ranks
-   * compared their lists.
+   * Returns the RDMA port that the topology gives this link, as an index into {@link
+   * TransportContext#rdmaPorts}. Take the index modulo the size of that list, since a port may have
+   * gone down since the ranks compared their lists.
    */
   default int rdmaPort() {
     return 0;
@@ -112,8 +117,9 @@ public interface Pairing {
 
   /**
    * Opens a TCP connection to the peer on the {@link #networkInterface}, on which both ends have
-   * proved the communicator's secret. JCCL notices if its path is cut. Both ranks call this, and
-   * neither may write until an {@link #exchange} has shown that the other's call has returned.
+   * proved that they know the communicator's secret. JCCL notices if its path is cut. Both ranks
+   * call this, and neither may write until an {@link #exchange} has shown that the other's call has
+   * returned.
    *
    * @param index tells apart the sockets of this link, from 0 to 255
    */

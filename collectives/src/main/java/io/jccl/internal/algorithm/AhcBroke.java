@@ -9,9 +9,8 @@ import java.util.List;
 
 /**
  * AHC_BROKE, HCCL's variant of AHC that does not divide shares. Column i has member i of every
- * team, and the count wraps around in a smaller team. It moves fewer blocks than {@link Ahc}, but
- * loads the members of a team unequally. {@link AbstractAhc} defines teams and columns, and gives
- * the cost.
+ * team, with i taken modulo the team's size. It moves fewer blocks than {@link Ahc}, but loads the
+ * members of a team unequally. {@link AbstractAhc} defines teams and columns, and gives the cost.
  */
 final class AhcBroke extends AbstractAhc {
   AhcBroke(List<Integer> sizes) {

@@ -15,9 +15,10 @@ import java.util.List;
  * blocks that it is left with after a reduce-scatter or a scatter, or that it brings to an
  * all-gather. A {@code vector} is the set of all blocks of the data.
  *
- * <p>Most operators have a default that is built from the reduce-scatter and the scatter. An
- * algorithm need only implement what the operators that {@link NamedAlgorithm} lists for it use.
- * The costs in the implementations are for p members and a vector of n bytes.
+ * <p>Most operators have a default that is built from the reduce-scatter and the scatter. {@link
+ * NamedAlgorithm} lists the operators that each algorithm serves, and an algorithm may leave out
+ * the methods that those do not need. The costs in the implementations are for p members and a
+ * vector of n bytes.
  */
 public interface Algorithm {
 
@@ -26,7 +27,10 @@ public interface Algorithm {
     throw lacks(Operator.REDUCE_SCATTER);
   }
 
-  /** Sends each member the blocks that it owns, from the root. Its mirror is a gather. */
+  /**
+   * Sends each member the blocks that it owns, from the root. A gather is these steps {@linkplain
+   * Steps#mirrored in reverse}.
+   */
   default Steps scatter(RankGroup group, List<BlockSet> owned, int root) {
     throw lacks(Operator.SCATTER);
   }

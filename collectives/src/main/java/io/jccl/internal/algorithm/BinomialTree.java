@@ -7,8 +7,8 @@ import io.jccl.internal.schedule.Steps;
 
 /**
  * The binomial tree, which moves the whole vector down or up in ceil(log2 p) steps of n bytes each.
- * An AllReduce goes up and then down. This is NHR's form for small messages, and the Broadcast of
- * H-D_R.
+ * An AllReduce goes up and then down. The tuner uses it in place of {@link Nhr} for small messages,
+ * and {@link HalvingDoubling} uses it for its Broadcast.
  */
 final class BinomialTree implements Algorithm {
 

@@ -26,7 +26,10 @@ final class DoubleBinaryTree implements Algorithm {
     return down.mirroredReducing().then(down);
   }
 
-  /** The root is the top of the first tree, and sends the other half to the top of the second. */
+  /**
+   * The Broadcast's root is the top of the first tree. It sends the second half of the vector to
+   * the top of the second tree, which passes that half down.
+   */
   @Override
   public Steps broadcast(RankGroup group, BlockSet vector, int root) {
     int size = group.size();

@@ -6,9 +6,9 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * The common part of NHR and NB: a reduce-scatter and a scatter in ceil(log2 p) steps for any p, in
- * which a member sends no more than in a ring. Step k sends over a distance of 2^k, so the distance
- * of a block from its owner loses one bit at a time, lowest first.
+ * The common part of {@link Nhr} and {@link NonuniformBruck}: a reduce-scatter and a scatter in
+ * ceil(log2 p) steps for any p, in which a member sends no more than in a ring. Step k sends over a
+ * distance of 2^k, so the distance of a block from its owner loses one bit at a time, lowest first.
  */
 abstract class DoublingDistances implements Algorithm {
   private final int direction;

@@ -30,7 +30,7 @@ record Grid(int rows, int width, int extras) {
     return member < extras * (width + 1) ? member / (width + 1) : (member - extras) / width;
   }
 
-  /** Returns the width for an extra member. */
+  /** Returns a member's position in its row. For an extra member, that equals {@code width}. */
   int columnOf(int member) {
     return member - memberAt(rowOf(member), 0);
   }

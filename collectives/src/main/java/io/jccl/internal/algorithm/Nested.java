@@ -47,8 +47,9 @@ public record Nested(Algorithm inner, int width, Algorithm outer) implements Alg
   }
 
   /**
-   * The all-gather does not send a rank the part that the rank reduced itself. Averaging relies on
-   * that, to divide each block exactly once.
+   * The final all-gather does not send a rank the part that the rank reduced itself. {@link
+   * io.jccl.internal.schedule.Averaging} relies on that, so that it divides each block of a mean by
+   * the rank count exactly once.
    */
   @Override
   public Steps allReduce(RankGroup group, BlockSet vector) {

@@ -100,7 +100,10 @@ final class NhrV1 implements Algorithm {
         .withoutSendsTo(group.rankOf(root), group.ownRank());
   }
 
-  /** Splits the vector along the rows, treats each part in its column, and joins it again. */
+  /**
+   * Runs three phases: {@code inRow} gives each member of a row one part of the vector, {@code
+   * inColumn} runs on that part down each column, and an all-gather along each row joins the parts.
+   */
   private Steps rowsAroundColumns(
       RankGroup group,
       BlockSet vector,

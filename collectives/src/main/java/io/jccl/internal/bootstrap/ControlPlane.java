@@ -23,8 +23,9 @@ public interface ControlPlane extends AutoCloseable {
   void send(int peer, int linkId, byte[] bytes) throws IOException;
 
   /**
-   * Makes a TCP connection on which the secret has been proved, and hands it over. Both ranks call
-   * this, and neither may write until it knows that the other's call has returned.
+   * Opens a TCP connection whose ends have both proved that they know the communicator's secret.
+   * The caller owns the socket. Both ranks call this, and neither may write until it knows that the
+   * other's call has returned.
    *
    * @param number tells apart the sockets of one pair
    * @param nic the position in {@link #interfaces} of the interface to prefer here

@@ -3,7 +3,7 @@ package io.jccl.internal.bootstrap;
 /**
  * What a rank tells the others of itself.
  *
- * @param host the host that it counts as being on, which a setting may make up
+ * @param host the name of its host in the layout, which {@code JCCL_HOST_ID} can override
  * @param superpod its group of hosts, or empty if no setting names one
  * @param machine the name of the machine that it really runs on
  * @param process an id that is equal for ranks that share JCCL's static fields

@@ -6,17 +6,18 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /**
- * What is known so far of all ranks' answers to one question. The ranks spread it by gossip.
- * Statuses only grow and can be merged in any order, so if each rank passes on whatever is new to
- * it, all end with the same knowledge and none has to lead. Equal answers share an entry, which
- * keeps the message small on thousands of ranks. An instance is never changed once it is made.
+ * What is known so far of all ranks' answers to one question. The ranks spread it by gossip. A
+ * merge only adds information, and merges give the same result in any order. So if each rank passes
+ * on whatever is new to it, all end with the same knowledge, and no coordinator is needed. Equal
+ * answers share an entry, which keeps the message small on thousands of ranks. An instance is never
+ * changed once it is made.
  *
  * @param number tells apart the questions of one topic
  * @param answers each answer, and the ranks that gave it
  * @param calls after a mismatch, the calls around it, and the ranks that made each
  * @param inCall the ranks that were in a call when they answered
  * @param askers the ranks that put the question before they heard it from another
- * @param gone the ranks that a connected rank has lost, or seen close
+ * @param gone the ranks that have closed, died or fallen silent, as a rank connected to them saw
  */
 public record RankStatuses(
     Topic topic,

@@ -1,6 +1,6 @@
 /**
- * Internal: the seam to the control plane, which lets ranks find each other and carries all but the
- * data of calls.
+ * Internal: the interfaces of the control plane, which lets ranks find each other and carries all
+ * but the data of calls.
  */
 @NullMarked
 package io.jccl.internal.bootstrap;

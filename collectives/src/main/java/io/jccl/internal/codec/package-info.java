@@ -1,4 +1,4 @@
-/** Internal: the seam through which users' objects become bytes, and bytes objects. */
+/** Internal: the interface through which users' objects are serialized and deserialized. */
 @NullMarked
 package io.jccl.internal.codec;
 

@@ -191,8 +191,8 @@ public final class CollNetLink implements GroupLink {
       while (started < filled && start(started)) {
         started++;
       }
-      // Requests after a vote that has not been counted are not tested, since the others may never
-      // have made them.
+      // Requests after the vote are tested only once the vote has passed, since heads that are in a
+      // different call may never start them.
       long limit = consumed > vote ? started : Math.min(started, vote + 1);
       while (finished < limit && group.isDone(requests[indexOf(finished)])) {
         finished++;

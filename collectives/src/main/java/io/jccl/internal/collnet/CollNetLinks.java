@@ -81,7 +81,8 @@ public final class CollNetLinks implements NetworkLinks {
           try {
             tellNext(lane, link.messages());
           } catch (IOException | RuntimeException e) {
-            // The ring was never made, so the communicator has failed and nobody waits.
+            // The ring of control connections did not open, so the communicator has failed, and no
+            // head waits for this message.
           }
           link.close();
         });

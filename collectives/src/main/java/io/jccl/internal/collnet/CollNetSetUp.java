@@ -120,8 +120,8 @@ public final class CollNetSetUp {
       }
       for (ElementType type : ElementType.values()) {
         for (ReduceOp op : ReduceOp.values()) {
-          // A mean stays out of the network, whose plain sum can overflow, or lose tiny values if
-          // they are divided first.
+          // The network never computes a mean. Its plain sum could overflow, and dividing the
+          // inputs first would lose tiny values.
           boolean supported = op != ReduceOp.AVG && network.supports(type, op);
           refusals[CollNetOffer.kindOf(type, op)] = (byte) (supported ? 0 : 1);
         }
@@ -211,8 +211,8 @@ public final class CollNetSetUp {
   }
 
   /**
-   * The size of a request. It is a power of two that fits in a piece, so no pass ends inside a
-   * request.
+   * Returns the size of a request to the network. The engine moves {@code pieceBytes} of each block
+   * in one pass. The size is a power of two that is no larger, so no pass ends inside a request.
    */
   private int slotBytes() {
     long wanted =

@@ -5,15 +5,18 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Calls that start together: one blocking call, or all calls of a group. Its <em>calls</em> are the
- * collectives, and its <em>messages</em> the sends and receives. To allocate nothing, the caller
- * fills in the <em>spare</em>, which is a reused object just past the end of a list, and then adds
- * it.
+ * collectives, and its <em>messages</em> the sends and receives. Each of the two lists keeps a
+ * reused object just past its end, the <em>spare</em>. A caller fills in the spare and then adds
+ * it, which allocates nothing.
  */
 public final class CallBatch {
   public final ReusingList<CollectiveCall> calls = new ReusingList<>(CollectiveCall::new);
   public final ReusingList<PointToPointCall> messages = new ReusingList<>(PointToPointCall::new);
 
-  /** The copies out of staging memory that must wait for all the rest; see {@link GroupOrder}. */
+  /**
+   * This batch copies staged receives to the callers' buffers, once all calls and messages here
+   * have ended; see {@link GroupOrder}.
+   */
   @Nullable CallBatch followUp;
 
   /** The batch that must run once this one has ended, or null. */

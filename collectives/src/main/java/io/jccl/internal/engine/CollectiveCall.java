@@ -80,8 +80,8 @@ public final class CollectiveCall {
   }
 
   /**
-   * The operation with which the ops combine their sources. A lone rank's mean is its input, so it
-   * needs no averaging.
+   * The operation with which the ops combine their sources. It is SUM if the call does not reduce,
+   * and also if there is only one rank, whose mean is just its input.
    */
   public ReduceOp fold(int ranks) {
     return reduction == null || ranks == 1 ? ReduceOp.SUM : reduction;

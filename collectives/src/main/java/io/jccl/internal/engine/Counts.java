@@ -11,7 +11,10 @@ import org.jspecify.annotations.Nullable;
  * to call.
  */
 public final class Counts {
-  /** The ranks of an AlltoAllV know no common size, so they all tune for this much per pair. */
+  /**
+   * Each rank of an AlltoAllV knows only its own counts, yet all must choose the same algorithm. So
+   * the tuner assumes that each pair exchanges this many bytes.
+   */
   private static final long NOMINAL_PAIR_BYTES = 64 << 10;
 
   private final Extents input = new Extents();

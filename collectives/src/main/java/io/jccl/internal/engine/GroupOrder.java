@@ -13,8 +13,8 @@ import org.jspecify.annotations.Nullable;
  * a message, and a message waits only for data that does not exist yet:
  *
  * <ul>
- *   <li>A send waits for the earlier collectives that write its memory. If a later one does, the
- *       send goes out from a snapshot.
+ *   <li>A send waits for the earlier collectives that write its memory. If a later collective
+ *       writes that memory, the send reads a snapshot, which is a copy made beforehand.
  *   <li>A receive into memory that earlier calls use lands in staging memory, which is copied to
  *       its place when the group has ended.
  *   <li>A send or a collective on memory that an earlier receive fills is refused. It would have to

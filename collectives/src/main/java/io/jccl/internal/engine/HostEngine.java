@@ -22,7 +22,7 @@ public final class HostEngine {
   /** How often a waiting rank asks its peers whether they are in the same call. */
   private static final long INQUIRY_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
 
-  /** Shorter waits are not worth charging to a peer. */
+  /** A wait that is shorter than this is not worth reporting to the communicator's listener. */
   private static final long MIN_TIMED_WAIT_NANOS = TimeUnit.MICROSECONDS.toNanos(50);
 
   /** A listener that is told, once for each wait, that the wait has outlasted the stall warning. */
@@ -82,8 +82,8 @@ public final class HostEngine {
   }
 
   private JcclException fail(Fault fault, @Nullable Throwable cause) {
-    // The cause is spread first, or a peer would blame the zero-copy transfer that is cancelled
-    // next.
+    // The peers are told of the fault before the zero-copy transfers are cancelled. Otherwise a
+    // peer would report the cancelled transfer as the cause.
     health.fail(fault, cause);
     links.recallAll();
     return health.failed(fault, cause);
@@ -112,8 +112,8 @@ public final class HostEngine {
   }
 
   /**
-   * Does what falls due as the current wait grows from one length to the other: an inquiry to the
-   * peers, a stall report or a timeout.
+   * Acts on each threshold that the current wait passes between {@code fromNanos} and {@code
+   * toNanos}: it asks the peers what call they are in, reports a stall, or times out.
    */
   private void onWaited(long fromNanos, long toNanos) {
     running.waited(toNanos - fromNanos);

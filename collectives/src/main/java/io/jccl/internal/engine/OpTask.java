@@ -65,7 +65,7 @@ final class OpTask extends BoundOp {
 
   /**
    * Whether the task that takes its turn after this one may start. A task with an empty block is
-   * done from the start, so the answer then depends on the task before it.
+   * done from the start, so the nearest earlier task that has bytes decides in its place.
    */
   private boolean isPastItsTurn() {
     OpTask task = this;

@@ -72,10 +72,7 @@ public final class Plan {
     return new Plan(alone, new WireOptions(Protocol.SIMPLE, 1), false, workspace);
   }
 
-  /**
-   * Whether this rank's input is read. It is not if only the root has one, and this is another
-   * rank.
-   */
+  /** Whether this rank's input is read. In a Broadcast or a Scatter, only the root's is. */
   boolean readsInput() {
     return readsInput;
   }

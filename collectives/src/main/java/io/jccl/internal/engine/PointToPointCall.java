@@ -55,8 +55,9 @@ public final class PointToPointCall {
   }
 
   /**
-   * The memory against which later calls are checked for conflicts. For a send from a snapshot it
-   * is the snapshot, so the caller's buffer conflicts with nothing.
+   * Returns the memory against which later calls are checked for conflicts. For a staged receive,
+   * that is the caller's buffer. For a send that {@link GroupOrder} has pointed at a copy of its
+   * data, it is the copy, so later calls may overwrite the caller's buffer.
    */
   Region visibleRegion() {
     return destination == null ? region : destination;

@@ -13,8 +13,9 @@ import io.jccl.internal.settings.Subsystem;
 public final class Workspace implements AutoCloseable {
 
   /**
-   * The largest piece within one host. A piece and its operand then stay in the second-level cache
-   * until the result has gone out. On a network, the further waits would cost more than that saves.
+   * On a single host, one pass covers at most this much of each block, so that the sources of a
+   * reduction stay in the L2 cache until the result is sent. Over a network, the waits of the extra
+   * passes would cost more than the cache saves.
    */
   private static final long CACHED_PIECE_BYTES = 256 << 10;
 

@@ -33,7 +33,9 @@ public final class CallHistory {
   private static final int LATEST = MESSAGE + 3;
   private static final int BUSY = MESSAGE + 4;
 
-  /** A ring of entries, each of which is words 0 and 1 of a call's signature. */
+  /**
+   * This is a ring buffer in which each collective takes two words: words 0 and 1 of its signature.
+   */
   private final AtomicLongArray words = new AtomicLongArray(BUSY + 1);
 
   /** The latest call's number. JCCL's own calls at start-up count from far above the user's. */

@@ -167,8 +167,9 @@ public final class Health implements CommunicatorListener.Status {
   }
 
   /**
-   * Returns the failure if it spoiled a call of this rank and the user has not seen it. That is a
-   * mismatch among calls that only sent, or any failure of a call that nobody awaited.
+   * Returns the failure if it affected a call of this rank and the user has not seen it. That
+   * happens in two ways: a call that only sent returned before a mismatch was found, or a call that
+   * nobody awaited has failed.
    */
   public Optional<JcclException> unseenFailure() {
     boolean isMismatch = failure().filter(fault -> fault.reason() == Reason.MISMATCH).isPresent();

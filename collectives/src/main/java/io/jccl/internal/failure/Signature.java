@@ -13,8 +13,9 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Word 0 holds, from the top, the call's number (28 bits), its kind (5), type (4), reduction
  * (3), whether it is on device memory (1) and root (23). Word 1 holds a digest of all calls so far
- * (24), which shows a mismatch among calls that only sent, and the count or a checksum of the
- * counts (40). Word 2 is the length of the message in bytes.
+ * (24), and the count or a checksum of the counts (40). A rank that only sends in a call checks no
+ * header, so the digest lets a later call detect that mismatch. Word 2 is the length of the message
+ * in bytes.
  */
 public final class Signature {
   /**

@@ -50,7 +50,10 @@ final class DeviceProgram {
   private static final int TASK_WORDS = 13;
   private static final int OPERAND_WORDS = 3;
 
-  /** Fewer bytes than this are copied sooner than a zero-copy send would be acknowledged. */
+  /**
+   * Below this size, copying the data is faster than waiting for the acknowledgement of a zero-copy
+   * send.
+   */
   private static final long MIN_ZERO_COPY_BYTES = 4 << 10;
 
   private final int rank;
@@ -109,7 +112,10 @@ final class DeviceProgram {
     return open;
   }
 
-  /** Numbers the batch's calls and writes them down, once {@link #connect} has returned true. */
+  /**
+   * Records the batch's calls in the history, and writes their program. {@link #connect} must have
+   * returned true for the batch.
+   */
   void write(CallBatch batch) {
     for (LongList section : sections) {
       section.clear();
@@ -142,7 +148,8 @@ final class DeviceProgram {
     }
     keep(call.input());
     keep(call.output());
-    // The ranks of an AlltoAllV know no common size.
+    // Each rank of an AlltoAllV knows only its own counts, yet all must use the same channels and
+    // protocol. So they all treat the call as a very large one.
     boolean unsized = call.operator() == Operator.ALL_TO_ALL_V;
     partUsesCollNet = call.plan().usesCollNet();
     int part =
@@ -184,7 +191,8 @@ final class DeviceProgram {
   }
 
   /**
-   * Adds a part's words up to {@code pieceBytes} and returns its index. The caller adds the rest.
+   * Adds the fields of a struct Part up to and including {@code pieceBytes}, and returns the part's
+   * index. The caller adds the remaining fields.
    */
   private int addPart(ElementType type, @Nullable ReduceOp op, long bytes) {
     int part = parts.size() / PART_WORDS;

@@ -76,8 +76,8 @@ record GpuConnection(
   }
 
   /**
-   * Picks a call's protocol. LL and LL128 spare a fence, which is worth their flags' bandwidth only
-   * in a small call.
+   * Picks a call's protocol. LL and LL128 need no memory fence, but their flags cost bandwidth, so
+   * they pay off only in a small call.
    */
   Protocol protocolFor(long callBytes) {
     if (callBytes <= MAX_LL_BYTES && protocols.contains(Protocol.LL)) {
@@ -89,7 +89,7 @@ record GpuConnection(
     return protocols.contains(Protocol.LL128) ? Protocol.LL128 : protocols.get(0);
   }
 
-  /** Adds a queue's words from {@code format} to {@code lineBytes}, as program.h has them. */
+  /** Adds the fields from {@code format} to {@code lineBytes} of a struct Queue in program.h. */
   void describe(boolean sends, long callBytes, LongList queue) {
     Side side = sends ? outgoing : incoming;
     queue.add(protocolFor(callBytes).ordinal()).add(incoming.fifos()).add(outgoing.fifos());

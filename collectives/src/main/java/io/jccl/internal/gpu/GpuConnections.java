@@ -35,7 +35,10 @@ final class GpuConnections {
   /** Whether the batch that is being launched goes into a CUDA graph. */
   boolean captured;
 
-  /** Where that batch registers its buffers with the peers, or null if it may not. */
+  /**
+   * These are the buffers that the batch being captured lets its peers read in place. It is null
+   * unless the batch goes into a graph that may register buffers.
+   */
   @Nullable GraphRegistrations registrations;
 
   GpuConnections(HostServices host, GpuLayout layout, GpuConnector connector) {
@@ -84,8 +87,9 @@ final class GpuConnections {
 
   /**
    * Returns what to add to a source's address to get its address in the peer, which then reads it
-   * in place, or {@link IpcMappings#NO_ZERO_COPY}. Unless a graph registers its buffers, that
-   * happens only within one GPU, because between two GPUs a write is faster than a read.
+   * in place, or {@link IpcMappings#NO_ZERO_COPY}. Apart from the buffers that a graph registers, a
+   * peer reads in place only if it is on the same GPU, because between two GPUs a remote write is
+   * faster than a remote read.
    */
   long zeroCopyShift(
       GpuConnection connection, @Nullable Region region, long callBytes, boolean usesCollNet) {

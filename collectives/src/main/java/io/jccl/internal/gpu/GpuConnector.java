@@ -144,8 +144,9 @@ record GpuConnector(
   }
 
   /**
-   * Returns the protocols to send in. Within a GPU that is Simple, whose fence is cheap there and
-   * which can send zero-copy. LL128 needs stores of 128 bytes to arrive whole.
+   * Returns the protocols to send in. Two ranks on one GPU use Simple if it is allowed, since its
+   * fence is cheap there and it can send zero-copy. LL128 is used between GPUs only where a store
+   * of 128 bytes is sure to arrive whole.
    */
   private List<Protocol> protocols(Pairing pairing) {
     int peer = pairing.peer();

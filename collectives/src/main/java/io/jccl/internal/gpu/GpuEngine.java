@@ -26,9 +26,10 @@ import java.util.concurrent.TimeUnit;
  * #connect} and {@link #allocate}. Each launch outside a graph has a <em>ticket</em>, a rising
  * number that the kernel reports when it has ended.
  *
- * <p>While the caller waits for a batch, its kernel leaves the GPU after a short wait and is
- * launched again. So it never holds up a peer that must first free memory, load a module or get its
- * turn on the GPU. Only a kernel that is left to a stream waits as long as it takes.
+ * <p>In a blocking call, a kernel that has waited briefly for a peer saves its progress and exits,
+ * and the host launches it again. So the kernel never holds up a peer that must first free memory,
+ * load a module or get its turn on the GPU. Only when {@link #enqueue} returns without waiting does
+ * the kernel wait on the GPU for as long as it takes.
  */
 public final class GpuEngine {
   private static final long CONTROL_BYTES = (16 + GpuLayout.MAX_CHANNELS) * Long.BYTES;
@@ -74,7 +75,7 @@ public final class GpuEngine {
   private final ProgramBuffers programBuffers;
   private final Watchdog watchdog;
 
-  /** This CUDA event is recorded after the latest launch that was left to a stream. */
+  /** This CUDA event is recorded after the latest launch that the host did not wait for. */
   private final long event;
 
   private long eventStream;
@@ -327,7 +328,7 @@ public final class GpuEngine {
     }
   }
 
-  /** Whether a launch that was left to a stream has yet to end. */
+  /** Whether a launch that the host did not wait for has yet to end. */
   public boolean isBusy() {
     return eventIsPending && !gpu.hasHappened(event);
   }

@@ -33,7 +33,7 @@ final class GpuLayout {
   private final int minChannels;
   private final long channelBytes = Long.getLong(TUNING + "channelBytes", 32 << 10);
 
-  /** Whether the kernel marks data that it uses once, so that the GPU's cache keeps other data. */
+  /** Whether the kernel asks the GPU's L2 cache to evict first the data that it uses only once. */
   final boolean sparesCache;
 
   final int channels;
@@ -132,8 +132,8 @@ final class GpuLayout {
   }
 
   /**
-   * Returns a call's channels. A small call takes fewer than there are, unless a setting forbids
-   * it.
+   * Returns how many channels a call uses. A small call uses only some of them, but no fewer than
+   * {@code MCCL_MIN_NCHANNELS} asks for.
    */
   int channelsFor(long callBytes) {
     return (int) Math.min(channels, Math.max(minChannels, callBytes / channelBytes));

@@ -6,7 +6,7 @@ import java.nio.LongBuffer;
 /**
  * A control message in which the ends of a GPU connection offer memory to each other, or answer.
  *
- * @param kind what the message says, in its sender's own constants
+ * @param kind the type of the message, as a constant of {@link GpuConnector} or {@link IpcMappings}
  * @param number an address, or the number of an offer
  * @param words an IPC handle, an address, or nothing
  */

@@ -11,8 +11,8 @@ import java.util.Arrays;
  * Carries a {@link GpuConnection} over an ordinary link, for kernels that cannot reach each other's
  * memory. It sends the chunks that this rank's kernel posts in its FIFOs, posts those that arrive,
  * and passes acknowledgements back. A kernel reuses a slot only when the peer's kernel has consumed
- * it, so whatever arrives has room, and one link serves all channels. The proxy knows nothing of
- * calls, so it serves graphs too.
+ * it, so every chunk that arrives finds a free slot. No channel can therefore block another, and
+ * one link serves them all. The proxy knows nothing of calls, so it serves graphs too.
  *
  * <p>A <em>frame</em> is one message of the link. The top bits of its header's last word hold its
  * kind and its channel.

@@ -26,8 +26,8 @@ final class Watchdog {
   private static final long SCAN_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
 
   /**
-   * A peer that has closed is blamed only at this many reports of a wait for it, because the first
-   * reports may date from before its last chunk arrived.
+   * A wait for a peer that has closed fails the communicator only once the kernel has reported it
+   * this many times, because the first reports may date from before the peer's last chunk arrived.
    */
   private static final int REPORTS_AFTER_LEAVING = 3;
 

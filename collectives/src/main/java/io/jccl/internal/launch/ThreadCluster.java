@@ -27,7 +27,7 @@ public record ThreadCluster<T>(
     this(inputs, options, rank -> options);
   }
 
-  /** Returns the inputs of so many ranks that read nothing. */
+  /** Returns an empty input for each of the ranks. */
   public static List<List<Void>> noInputs(int ranks) {
     return Collections.nCopies(ranks, List.of());
   }

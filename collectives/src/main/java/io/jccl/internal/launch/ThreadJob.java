@@ -130,7 +130,10 @@ final class ThreadJob<T, R> {
       }
     }
 
-    /** The barrier keeps a rank that fails at once from failing the join of a slower one. */
+    /**
+     * Runs the body once all ranks have joined. Without that wait, a body that throws at once would
+     * fail a slower rank that is still joining.
+     */
     private R start() throws Exception {
       awaitOtherRanksInput();
       return body.run(this, cluster.inputs().get(number).iterator());
@@ -184,7 +187,10 @@ final class ThreadJob<T, R> {
       }
     }
 
-    /** Events are dropped after a failure's grace time, so that they cannot put off its end. */
+    /**
+     * Drops the event once {@code GRACE_NANOS} have passed since a failure. The job throws only
+     * when its queue is empty, so a rank that kept posting could otherwise delay that for ever.
+     */
     @Override
     public void post(Serializable event) {
       synchronized (ThreadJob.this) {

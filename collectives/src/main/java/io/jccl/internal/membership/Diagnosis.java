@@ -177,8 +177,9 @@ public final class Diagnosis implements StatusGossip.Responder, HostEngine.Stall
 
   /**
    * Waits, before closing, to hear that the others made the same last call. A rank that only sent
-   * in that call has not checked a peer's header. A rank that comes too late for this wait still
-   * finds the question, and so fails by itself.
+   * in that call has checked no peer's header, and so cannot have seen a mismatch. A peer that
+   * makes its call after this wait has ended still finds the question in the gossip, and fails by
+   * itself if its call differs.
    */
   public void confirmLastCall() {
     if (!history.endsUnconfirmed() || health.failure().isPresent()) {

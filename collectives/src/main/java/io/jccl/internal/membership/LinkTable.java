@@ -77,7 +77,8 @@ public final class LinkTable implements LinkSource {
   private final List<Thread> openers = new ArrayList<>();
 
   /**
-   * The openers wait for this, since a fast peer can ask for a link before this rank has joined.
+   * The threads that open links wait for the membership, since a fast peer can ask for a link
+   * before this rank has joined.
    */
   private final CompletableFuture<Membership> membership = new CompletableFuture<>();
 

@@ -96,9 +96,10 @@ public final class Roster {
   }
 
   /**
-   * Returns the size of a link's buffer, which is equal at both ends. With no setting, buffers
-   * shrink until one for each ordered pair of a machine fits the budget. A pair's further links get
-   * less, and each channel less than the one before.
+   * Returns the size of a link's buffer, which is equal at both ends. Unless a setting gives the
+   * size, it shrinks until one buffer for each ordered pair of ranks on a machine fits the budget.
+   * Only a pair's link with id 0 gets that full size. A link with any other id gets a quarter of
+   * it, divided by its channel's number counted from 1.
    */
   int bufferBytes(int rank, int peer, int linkId, Settings settings) {
     int lower = Math.min(rank, peer);

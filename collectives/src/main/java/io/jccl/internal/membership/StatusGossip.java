@@ -100,7 +100,10 @@ public final class StatusGossip {
     return entry;
   }
 
-  /** Tries again later to answer. Polling spares each call a check for open questions. */
+  /**
+   * Schedules another attempt to answer. Retrying on a timer means that collectives need not check
+   * for unanswered questions.
+   */
   private void retryLater(Entry entry) {
     if (!entry.retrying && !closed) {
       entry.retrying = true;

@@ -162,7 +162,10 @@ public final class Allocation implements HostMemory {
     return true;
   }
 
-  /** Retains the memory once more. The caller must hold it already, so it may be closed. */
+  /**
+   * Retains the memory once more. The caller must hold it already, so this works even after the
+   * owner has closed it.
+   */
   public void retain() {
     holds.addAndGet(2);
   }

@@ -21,15 +21,15 @@ public final class BackingFile implements HostMemory.MappedFile {
     return descriptor;
   }
 
-  /** Tells the file from any other that comes to have the descriptor. */
   @Override
   public long identity() {
     return identity;
   }
 
   /**
-   * Keeps the pages past closing. After a failure a peer may still touch them, and would crash if
-   * the file system had no room to give them back.
+   * Keeps {@link #close} from freeing the pages. After a failure a peer may still touch them. The
+   * file system would then have to allocate a freed page again, and the peer would crash if there
+   * were no room for that page.
    */
   @Override
   public void keepForPeers() {

@@ -41,7 +41,10 @@ public final class OwnedMemory implements AutoCloseable {
   public static final class Scope {
     private volatile boolean failed;
 
-    /** Frees the buffers that the failed work drops, even if the JVM is idle from now on. */
+    /**
+     * Marks the communicator as failed, and forces a garbage collection soon afterwards. That frees
+     * the buffers which the failed task drops, even if the JVM is idle from now on.
+     */
     public void endInFailure() {
       failed = true;
       if (OPEN.stream().anyMatch(hold -> hold.scope == this)) {
@@ -53,8 +56,8 @@ public final class OwnedMemory implements AutoCloseable {
 
   /**
    * One hold on an allocation, which ends when its holder is unreachable. The holder is an {@code
-   * OwnedMemory} or an NIO view. Being a reference, it shows what a collection has found without
-   * waiting for the cleaner's thread.
+   * OwnedMemory} or an NIO view. A hold is a phantom reference to its holder, so right after a
+   * garbage collection it shows whether the holder is gone, with no wait for the cleaner's thread.
    */
   private static final class Hold extends PhantomReference<Object> {
     final Allocation allocation;
@@ -104,7 +107,10 @@ public final class OwnedMemory implements AutoCloseable {
     return new OwnedMemory(allocator.apply(bytes), scope);
   }
 
-  /** Frees the dropped memory of a kind that has run short, and returns whether there was any. */
+  /**
+   * Runs the garbage collector and frees the unreachable allocations that match {@code kind}, which
+   * the caller has run short of. Returns whether any was freed.
+   */
   public static boolean freeUnreachable(Predicate<Allocation> kind) {
     return collectFor(hold -> kind.test(hold.allocation));
   }

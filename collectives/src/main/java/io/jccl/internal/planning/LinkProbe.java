@@ -86,7 +86,8 @@ final class LinkProbe implements AutoCloseable {
   }
 
   /**
-   * Returns the lower median of the rounds but the first, which a shaper's burst makes too fast.
+   * Returns the lower median of the times of the bulk rounds. The first round is left out, since a
+   * traffic shaper's burst allowance makes it too fast.
    */
   private double bulkNanos() {
     long[] nanos = new long[MAX_BULK_ROUNDS];

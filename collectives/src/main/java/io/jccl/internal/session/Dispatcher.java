@@ -32,7 +32,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>To make a collective, the caller gets a reused call object from {@link #enterCall}, fills it
  * in, passes it to {@link #submit}, and calls {@link #leaveCall} whatever happens. A
- * <em>message</em>, which is a send or a receive, has three methods of the same kind.
+ * <em>message</em>, which is a send or a receive, is made likewise with {@link #enterMessage},
+ * {@link #submitMessage} and {@link #leaveMessage}.
  */
 public final class Dispatcher implements ArrayReducer {
   private final Membership membership;

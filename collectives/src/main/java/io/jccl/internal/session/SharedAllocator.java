@@ -16,7 +16,8 @@ import java.io.IOException;
  */
 final class SharedAllocator {
   /**
-   * Buffers leave this much free, since a link that opens later and finds no room uses the network.
+   * Users' buffers leave this much of the folder free for links. A link that opens later and finds
+   * no room there would fall back to the network.
    */
   private static final long LEFT_FOR_LINKS_BYTES = 48 << 20;
 

@@ -1,6 +1,9 @@
 package io.jccl.internal.settings;
 
-/** A setting or conf file that cannot be used. The command line exits with 2 on it. */
+/**
+ * A setting or conf file that cannot be used. The {@code jccl} command exits with status 2 when
+ * this is thrown.
+ */
 public final class BadSettingException extends IllegalArgumentException {
   private static final long serialVersionUID = 1;
 

@@ -17,7 +17,7 @@ final class ConfFile {
 
   private ConfFile() {}
 
-  /** Returns the assignments to names with our prefixes. Other programs' are skipped. */
+  /** Returns the assignments to JCCL's settings, and skips the variables of other programs. */
   static List<Assignment> read(String file) {
     List<Assignment> assignments = new ArrayList<>();
     List<String> lines = Strings.CS.removeStart(textOf(file), "\uFEFF").lines().toList();

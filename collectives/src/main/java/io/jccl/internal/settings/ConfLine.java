@@ -15,7 +15,10 @@ import org.apache.commons.lang3.Strings;
 final class ConfLine {
   private static final String EXPORT = "(?:export|declare\\h+-x)\\h++";
 
-  /** Lower-case words are left out, since {@code HCCL_ALGO} has entries such as "reduce=". */
+  /**
+   * Matches the name of a variable. A plain lower-case word does not match, since the value of
+   * {@code HCCL_ALGO} has entries such as "reduce=", which must not end that value.
+   */
   private static final String VARIABLE = "(?:[A-Z][A-Z0-9]*+|[A-Za-z0-9]*+_\\w*+|spark\\.[\\w.]++)";
 
   private static final Pattern NAME =

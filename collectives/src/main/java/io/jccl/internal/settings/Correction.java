@@ -6,11 +6,12 @@ import java.util.Optional;
  * A valid value that takes the place of what a user wrote for a setting.
  *
  * @param text empty for the setting's default
- * @param remark completes the warning "NAME=value ...". It is empty if the two mean the same.
+ * @param remark completes the warning "NAME=value ...". It is empty if {@code text} means the same
+ *     as what the user wrote.
  */
 public record Correction(String text, Optional<String> remark) {
 
-  /** Corrects without a warning, since the user's text means exactly this one. */
+  /** Corrects without a warning, since {@code text} means exactly what the user wrote. */
   static Optional<Correction> silent(Object text) {
     return Optional.of(new Correction(text.toString(), Optional.empty()));
   }

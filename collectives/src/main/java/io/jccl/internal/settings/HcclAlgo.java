@@ -59,7 +59,8 @@ public record HcclAlgo(Map<Operator, Levels> entries, List<String> warnings) {
   }
 
   /**
-   * Returns these entries, and those of a lower source for the operators that are not named here.
+   * Merges this value with one from a source of lower precedence, which supplies the entries of the
+   * operators that are not named here.
    */
   HcclAlgo over(HcclAlgo lower) {
     Map<Operator, Levels> merged = new HashMap<>(lower.entries);

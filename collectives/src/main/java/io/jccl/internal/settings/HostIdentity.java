@@ -8,7 +8,7 @@ import java.util.Optional;
 import org.apache.commons.lang3.StringUtils;
 
 /**
- * The host and the superpod that a process counts as in, which settings can override.
+ * The host and the superpod to which the layout assigns a process. Settings can override both.
  *
  * @param superpod empty if no setting names one
  */
@@ -17,7 +17,8 @@ public record HostIdentity(String host, String superpod) {
   /**
    * Applies the overrides to a process's real host name.
    *
-   * @throws BadSettingException if a map of superpods decides, and leaves this host out
+   * @throws BadSettingException if the superpod is to come from {@code JCCL_SUPERPOD_MAP}, and that
+   *     has no entry for this host
    */
   public static HostIdentity of(Settings settings, String hostName, String executorId) {
     String host = expand(settings.get(SettingsTable.HOST_ID).orElse("%h"), hostName, executorId);

@@ -62,7 +62,7 @@ public record NameFilter(boolean excludes, boolean exact, List<String> items) {
     return item.contains("/");
   }
 
-  /** Decides for one address of the interface with this name. */
+  /** Whether the filter keeps this address of the interface with this name. */
   public boolean keeps(String name, InetAddress address) {
     return excludes
         != items.stream()
@@ -71,7 +71,7 @@ public record NameFilter(boolean excludes, boolean exact, List<String> items) {
                     isSubnet(item) ? Subnet.parse(item).contains(address) : matches(item, name));
   }
 
-  /** Decides for one port of an adapter. An item without a port stands for all of them. */
+  /** Whether the filter keeps this port of an adapter. An item without a port matches all ports. */
   public boolean keeps(String name, int port) {
     return excludes
         != items.stream().anyMatch(item -> matches(Strings.CS.removeEnd(item, ":" + port), name));

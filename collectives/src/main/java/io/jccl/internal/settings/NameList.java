@@ -91,7 +91,8 @@ final class NameList {
   }
 
   /**
-   * Returns the items that are not blank, and demands one. Spaces after a {@code ^} are dropped.
+   * Returns the items that are not blank, and throws if there is none. Spaces after a {@code ^} are
+   * dropped.
    */
   static List<String> items(String list) {
     List<String> items =

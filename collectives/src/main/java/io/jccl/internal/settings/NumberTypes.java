@@ -39,7 +39,10 @@ final class NumberTypes {
         : Correction.withWarning("is outside %d to %d".formatted(least, most), used);
   }
 
-  /** A field of InfiniBand's headers has labels as values, so it is masked and not clamped. */
+  /**
+   * Returns the type of a field in InfiniBand's packet headers. Its values are identifiers and not
+   * amounts, so one that is too large is masked to the field's bits and not clamped.
+   */
   static ValueType<Integer> bitField(int bits) {
     int most = (1 << bits) - 1;
     return lenient(

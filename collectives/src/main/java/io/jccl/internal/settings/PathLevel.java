@@ -43,7 +43,7 @@ public enum PathLevel {
                     ? NUMBERED.get(Math.min(Integer.parseInt(text), NUMBERED.size() - 1))
                     : named.parser().apply(text))
         .approximateAlias("PXB", ONLY_IN_NCCL, "PXN", "P2C")
-        // These two are the words of nvidia-smi.
+        // NODE and SOC are the names that nvidia-smi prints.
         .alias("PHB", "NODE")
         .alias("SYS", "SOC");
   }

@@ -20,7 +20,7 @@ public record Setting<T>(
     return flags.contains(SettingFlag.DEBUGGING);
   }
 
-  /** Says why the setting has no effect, if it is one that is only checked. */
+  /** Says why the setting has no effect, or is empty if it has one. */
   public Optional<String> inertBecause() {
     return acts() ? Optional.empty() : Optional.of("the host plans every call");
   }

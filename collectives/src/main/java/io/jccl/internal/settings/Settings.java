@@ -29,7 +29,10 @@ public final class Settings {
   private static final Map<String, Setting<?>> BY_NAME =
       SettingsTable.all().stream().collect(Collectors.toMap(Setting::name, Function.identity()));
 
-  /** Moore Threads' training scripts set these, but no manual says what they mean. */
+  /**
+   * These names are ignored without a warning. Moore Threads' training scripts set them, but no
+   * manual says what they mean.
+   */
   private static final Set<String> TOLERATED = Set.of("MCCL_PROTOS", "MCCL_ALGOS");
 
   private record Value(Object parsed, String text, String origin) {}
@@ -191,7 +194,10 @@ public final class Settings {
     return new Value(merged, merged.toString(), option.origin() + " over " + lower.origin());
   }
 
-  /** Finding the nearest name is slow, and a wrong file may have thousands of them. */
+  /**
+   * Warns of an unknown name, up to a limit on such warnings. Finding the nearest known name is
+   * slow, and a file that is no conf file may have thousands of unknown names.
+   */
   private void warnUnknown(Assignment assignment) {
     if (++unknownNames > MAX_UNKNOWN_NAMES) {
       if (unknownNames == MAX_UNKNOWN_NAMES + 1) {

@@ -26,7 +26,10 @@ public enum Subsystem {
   private static final List<String> NAMES =
       Stream.concat(Arrays.stream(values()).map(Subsystem::name), Stream.of(ALL)).toList();
 
-  /** Sites' files name these, and a log with fewer topics is no reason to stop a job. */
+  /**
+   * These topics are accepted with a warning. Conf files written for NCCL name them, and a topic
+   * that JCCL lacks is no reason to stop a job.
+   */
   private static final Set<String> ONLY_IN_NCCL =
       Set.of("CALL", "PROXY", "NVLS", "REG", "PROFILE", "RAS");
 

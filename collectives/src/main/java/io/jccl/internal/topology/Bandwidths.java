@@ -60,7 +60,7 @@ final class Bandwidths {
     return sm >= 100 ? 40 : sm == 86 ? 12 : 20;
   }
 
-  /** The file gives each link's MB/s. */
+  /** Returns the total GB/s of a {@code c2c} element, whose {@code bw} is the MB/s of one link. */
   static double ofChipToChip(XmlElement c2c) {
     return c2c.number("count", 1) * (c2c.number("bw", 0) / 1000.0);
   }

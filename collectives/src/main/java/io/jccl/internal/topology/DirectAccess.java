@@ -35,7 +35,8 @@ public record DirectAccess(Topology topology, Settings settings) {
   }
 
   /**
-   * Whether the NIC may write to the GPU's memory. A device without a {@code gdr} attribute can.
+   * Whether the NIC may write to the GPU's memory. A device without a {@code gdr} attribute is
+   * assumed to support GPU Direct RDMA.
    */
   public boolean receivesByGdr(Device gpu, Device nic) {
     return gpu.element.number("gdr", 1) != 0

@@ -20,8 +20,9 @@ final class GpuFacts {
   }
 
   /**
-   * An NVLink whose far end is none of the machine's GPUs leads to an NVSwitch, which a virtual
-   * machine cannot see.
+   * Adds a GPU's compute capability and NVLinks below its {@code pci} element. An NVLink whose far
+   * end is none of the machine's GPUs is taken to lead to an NVSwitch, since a virtual machine
+   * cannot see the NVSwitch itself.
    */
   static XmlElement describe(XmlElement pci, GpuInfo card, Set<String> gpuBusIds) {
     XmlElement gpu = pci.child(XmlTag.GPU).orElseGet(() -> pci.add(XmlTag.GPU));

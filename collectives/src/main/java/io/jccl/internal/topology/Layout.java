@@ -144,7 +144,7 @@ public final class Layout {
     return servers.get(serverOf(rank)).size();
   }
 
-  /** The ranks of each server, by nearness and then rising. */
+  /** The ranks of each server, ordered by {@link Location#nearness} and then by rank. */
   public List<List<Integer>> servers() {
     return Collections.unmodifiableList(servers);
   }

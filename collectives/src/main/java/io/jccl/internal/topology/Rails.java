@@ -66,7 +66,10 @@ public final class Rails {
     return useful(locations.get(rank).nics(), indexInServer[rank]);
   }
 
-  /** Ranks the rails by their slower end. The lower rank's position in its server breaks ties. */
+  /**
+   * Returns the rails that are worth using between two ranks, best first. A rail is as fast as its
+   * slower end, and the position of the lower rank in its server breaks ties.
+   */
   private List<Integer> sharedRails(int rank, int peer) {
     int rails = Math.min(locations.get(rank).nics().size(), locations.get(peer).nics().size());
     return useful(

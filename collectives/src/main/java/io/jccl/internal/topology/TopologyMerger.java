@@ -40,7 +40,7 @@ final class TopologyMerger {
     sysfs.nodes.keySet().forEach(merger::cpu);
     sysfs.gpus.forEach(merger::addGpu);
     merger.addCards(cards);
-    // A socket cannot reach a GPU's memory.
+    // An interface gets gdr=0 (no GPU Direct RDMA), since a socket cannot reach a GPU's memory.
     interfaceNames.forEach(name -> merger.addNet(name, sysfs.net(name)).fill(Map.of("gdr", "0")));
     ports.forEach(port -> merger.addNet(port.netName(), sysfs.net(port)));
     // A NUMA node without devices stays, since ranks may run on it.
@@ -57,7 +57,10 @@ final class TopologyMerger {
         .fill(sysfs.processor);
   }
 
-  /** A sandbox may hide from sysfs a GPU that the driver shows. */
+  /**
+   * Adds what the driver says of its GPUs. A GPU that sysfs does not list is added too, since a
+   * sandbox may hide it there.
+   */
   private void addCards(List<GpuInfo> cards) {
     Map<String, Slot> slots = new HashMap<>();
     sysfs.gpus.forEach(slot -> slots.put(slot.chain().get(0).get("busid"), slot));

@@ -77,7 +77,8 @@ final class TopologyReader extends DefaultHandler2 {
 
   private SAXParser parser() {
     try {
-      // The JDK's own, since Spark's class path may offer another that lacks these switches.
+      // This takes the JDK's own parser, since Spark's class path may offer another one that lacks
+      // the features set below.
       SAXParserFactory factory = SAXParserFactory.newDefaultInstance();
       factory.setNamespaceAware(true);
       factory.setFeature(XMLConstants.FEATURE_SECURE_PROCESSING, true);
@@ -180,8 +181,9 @@ final class TopologyReader extends DefaultHandler2 {
 
   /**
    * NUMA ids and bus ids must be unique, since merging finds elements by them. A PCI bridge is
-   * exempt, since files invent those and merging never looks for an invented one. A net's name may
-   * repeat, since NCCL lists an interface once per address and an adapter once per port.
+   * exempt, since topology files make up bus ids for bridges, and merging never looks for a made-up
+   * id. A net's name may repeat, since NCCL lists an interface once per address and an adapter once
+   * per port.
    */
   private void checkUnique(XmlElement element) {
     String attribute =

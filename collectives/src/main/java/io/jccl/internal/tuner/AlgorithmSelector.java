@@ -8,9 +8,9 @@ import java.util.List;
 /**
  * Decides which candidate runs a call. Thread-safe.
  *
- * <p>It is the cheapest by the measured costs, unless the choice shows in the result. The algorithm
- * of a reduction sets the order of its additions, and so the bits of the result, which must not
- * follow the noise of a measurement. So a reduction is priced with the {@link NominalCosts}.
+ * <p>Normally that is the cheapest candidate by the measured costs. But the algorithm of a
+ * reduction sets the order of its additions, and so the bits of the result, which must not depend
+ * on the noise of a measurement. So a reduction is priced with the {@link NominalCosts}.
  */
 public final class AlgorithmSelector {
   /** Prices within this ratio of the lowest are a tie. */
@@ -37,7 +37,8 @@ public final class AlgorithmSelector {
 
   /** Chooses for a call. {@link Tuner#estimates} says how to count the bytes. */
   public Estimate choose(Operator operator, long bytes, FoldLimit folds) {
-    // Two values have only one sum, and CollNet keeps no order of additions anyway.
+    // The measured costs may decide if the order of additions cannot vary, as with two ranks. They
+    // may also pick CollNet, which keeps no fixed order anyway.
     boolean orderMatters = operator.reduces() && ranks > 2;
     if (!orderMatters || measured.hasCollNet()) {
       Estimate cheapest = measured.estimates(operator, bytes, folds).get(0);

@@ -52,7 +52,10 @@ public final class CollNetRules {
     return Optional.empty();
   }
 
-  /** Whether {@code MCCL_ALGO} allows nothing else, so that its absence is worth a warning. */
+  /**
+   * Whether {@code MCCL_ALGO} allows only CollNet, so that the user must be warned if CollNet is
+   * off.
+   */
   public static boolean isDemanded(Settings settings) {
     return settings
         .get(SettingsTable.MCCL_ALGO)

@@ -168,7 +168,8 @@ final class CostModel {
         lastStepLatency = reached - latency;
         lastStepSerial = max(stepLoads);
       }
-      // A step in which no sampled rank takes part, as in a long chain, counts as the one before.
+      // A step in which no sampled rank takes part, as in a long chain, is priced like the step
+      // before it.
       if (seen || !sample.isComplete) {
         latency += lastStepLatency;
         serial += lastStepSerial;
@@ -176,7 +177,10 @@ final class CostModel {
       }
     }
 
-    /** Steps overlap, so all of a rank's connections in one direction contend. */
+    /**
+     * Returns the factor by which contention slows a sampled rank's network traffic. Steps overlap,
+     * so all of the rank's connections in one direction contend, whichever steps use them.
+     */
     private double contention(int index, List<Steps.Step> own) {
       int rank = sample.entries.get(index).rank();
       BitSet targets = new BitSet();

@@ -4,7 +4,8 @@ package io.jccl.internal.tuner;
  * The costs of one kind of link to a rank that uses it.
  *
  * @param latencyNanos the time from sending a tiny message until the peer has it
- * @param messageNanos the part of the latency that occupies the rank, which so pays it per peer
+ * @param messageNanos the part of the latency during which the rank is busy. A rank pays it once
+ *     for each peer.
  * @param nanosPerByte the inverse of the rate of large messages, in both directions at once
  * @param burstNanosPerByte the same for one chunk on a link that has been idle. A traffic shaper
  *     lets that through faster than sustained traffic.

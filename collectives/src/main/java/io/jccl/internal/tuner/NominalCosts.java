@@ -7,9 +7,9 @@ import java.util.Optional;
 /**
  * Replaces measured costs by fixed ones for the hardware's class, so that noise changes nothing.
  *
- * <p>What is measured inside a server follows where the scheduler puts two threads, and varies
- * severalfold between runs, so it is ignored. Networks really differ by orders of magnitude. They
- * are sorted into a few wide classes, whose bounds lie in the gaps between common hardware.
+ * <p>The costs measured inside a server depend on where the scheduler puts two threads, and vary
+ * severalfold between runs, so they are ignored. Networks really differ by orders of magnitude.
+ * They are sorted into a few wide classes, whose bounds lie in the gaps between common hardware.
  */
 public final class NominalCosts {
   private static final LinkCost LOOPBACK = new LinkCost(8_000, 4_000, 0.4);

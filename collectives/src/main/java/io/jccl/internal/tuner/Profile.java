@@ -25,7 +25,10 @@ record Profile(
   /** A call that is bound by bandwidth still pays this part of its latency, which breaks ties. */
   private static final double EXPOSED_LATENCY = 0.1;
 
-  /** Only a block's first chunk goes through the steps one by one; the rest overlap. */
+  /**
+   * Prices a call of this size. The first chunk of each block pays for every step in turn. The
+   * later chunks are pipelined behind it, and pay only for the busiest resource.
+   */
   Estimate estimate(Choice choice, long bytes) {
     double passes = Math.max(1, bytes / passBytes);
     double serialBytes = Math.min((double) bytes, passes * overlapBytes);
@@ -33,7 +36,8 @@ record Profile(
         passes * latencyNanos
             + serialBytes * serialNanosPerByte
             + (bytes - serialBytes) * busiestNanosPerByte;
-    // A burst can speed up one call, but a series of calls is bound by the busiest resource.
+    // A traffic shaper's burst allowance can speed up one call, but a series of calls is bound by
+    // the busiest resource.
     double nanos = Math.max(path, bytes * busiestNanosPerByte + EXPOSED_LATENCY * latencyNanos);
     return new Estimate(
         choice,

@@ -53,7 +53,9 @@ final class RankSample {
   }
 
   /**
-   * The first and the last rank have a weight of 1, since in a flat ring only they use the network.
+   * Samples one server's ranks. Its first and last rank each stand only for themselves, since in a
+   * ring over all ranks they alone use the network. The other sampled ranks stand for the rest in
+   * equal parts.
    */
   private void addServer(List<Integer> ranks, int position, int most) {
     SortedSet<Integer> picked = spread(ranks.size(), most);

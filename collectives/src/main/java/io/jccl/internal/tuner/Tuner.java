@@ -34,7 +34,8 @@ public final class Tuner {
    * @param costs ignored unless the settings {@link #usesMeasurements}
    */
   public Tuner(Layout layout, CostParameters costs, Settings settings) {
-    // The order by NUMA node follows where the OS put each rank, which differs between runs too.
+    // A layout orders each server's ranks by NUMA node, and the OS may place them differently in
+    // each run. So choices that must repeat use the order of the ranks instead.
     Layout order = usesMeasurements(settings) ? layout : layout.inRankOrder();
     this.sizes = new LevelSizes(order);
     this.settings = settings;
@@ -45,8 +46,8 @@ public final class Tuner {
   }
 
   /**
-   * Returns false if the settings ask for choices that repeat from run to run, as no measurement
-   * does.
+   * Whether the tuner may use measured costs. It may not if the settings ask for the same choices
+   * in every run, since measurements vary.
    */
   public static boolean usesMeasurements(Settings settings) {
     return settings.get(SettingsTable.MEASURE_LINKS)
@@ -78,7 +79,8 @@ public final class Tuner {
     for (int i = 0; i < all.size(); i++) {
       estimates.add(profiled.get(i).estimate(all.get(i), bytes));
     }
-    // As floats, prices that differ only by rounding are a tie, and the earlier candidate wins.
+    // Prices are compared as floats, so that two which differ only by rounding errors tie, and the
+    // earlier candidate wins.
     estimates.sort(Comparator.comparingDouble(estimate -> (float) estimate.nanos()));
     return estimates;
   }

@@ -123,8 +123,8 @@ public final class Accelerator {
   }
 
   /**
-   * Frees memory, and never throws: after a fault the driver refuses everything, but the memory is
-   * gone anyway.
+   * Frees memory, and never throws: after a GPU fault the driver refuses every request, but the
+   * memory is gone anyway.
    */
   public void free(Memory memory, long address, long bytes) {
     if (memory != Memory.PINNED) {
@@ -227,8 +227,8 @@ public final class Accelerator {
   }
 
   /**
-   * Whether an event has happened. After a fault it counts as having happened, since nothing runs
-   * any more.
+   * Whether an event has happened. After a GPU fault the event counts as having happened, since
+   * nothing runs any more.
    */
   public boolean hasHappened(long event) {
     return runtime.hasHappened(index, event) != 0;
