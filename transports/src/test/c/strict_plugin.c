@@ -32,7 +32,7 @@ enum {
   // Set by a test.
   FAIL_INIT,
   NO_DEVICES,
-  MOST_COMMS,
+  MAX_COMMS,
   FAIL_LISTEN,
   FAIL_SEND,
   FAIL_GROUP_MEMBER,  // Counted from 1.
@@ -41,7 +41,7 @@ enum {
   BROKEN_RULES,
   OPEN_OBJECTS,
   INITS,
-  MOST_IN_FLIGHT,
+  MAX_IN_FLIGHT,
   LISTENS_ON_SLOW_DEVICE,
   LISTENS_ON_DEVICE_1,
   LISTENS_ON_DEVICE_2,
@@ -105,7 +105,7 @@ static int properties(int device, JcclNetProperties* found) {
   exampleProperties(0, found);
   found->name = names[device];
   found->speed = device == 0 ? 1000 : 100000;
-  if (strictWords[MOST_COMMS]) found->maxComms = strictWords[MOST_COMMS];
+  if (strictWords[MAX_COMMS]) found->maxComms = strictWords[MAX_COMMS];
   return JCCL_NET_SUCCESS;
 }
 
@@ -240,8 +240,7 @@ static int iallreduce(void* collComm, void* input, void* output, int count, int 
   RULE(supported && count > 0);
   RULE(covers(inputKey, comm, input, bytes) && covers(outputKey, comm, output, bytes));
   if (putsOff(comm, request)) return JCCL_NET_SUCCESS;
-  if (comm->inFlight >= strictWords[MOST_IN_FLIGHT])
-    strictWords[MOST_IN_FLIGHT] = comm->inFlight + 1;
+  if (comm->inFlight >= strictWords[MAX_IN_FLIGHT]) strictWords[MAX_IN_FLIGHT] = comm->inFlight + 1;
   return track(
       innerCollNet.iallreduce(comm->inner, input, output, count, type, op, NULL, NULL, request),
       comm, request);

@@ -94,7 +94,7 @@ public final class Communicator implements AutoCloseable {
    */
   public static Communicator join(
       String uniqueId, int rank, int size, Map<String, String> options, Launcher launcher) {
-    return Descriptors.namingTheLimit(() -> open(uniqueId, rank, size, options, launcher));
+    return Descriptors.explainIfRanOut(() -> open(uniqueId, rank, size, options, launcher));
   }
 
   private static Communicator open(

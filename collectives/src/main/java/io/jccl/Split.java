@@ -93,7 +93,7 @@ final class Split {
       parent.awaitExplanation(() -> false);
       parent.failIfCancelled();
     }
-    boolean explained = parent.failure().isPresent() || Descriptors.explain(seen);
+    boolean explained = parent.failure().isPresent() || Descriptors.ranOut(seen);
     comm.abort(seen);
     if (explained) {
       parent.throwIfFailed();

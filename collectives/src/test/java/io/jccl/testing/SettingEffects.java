@@ -82,7 +82,7 @@ public enum SettingEffects {
   public void assertAllAreTestedBeside(Class<?> testClass) throws URISyntaxException {
     List<String> tags =
         settingTagsIn(testClass.getProtectionDomain().getCodeSource().getLocation().toURI());
-    assertThat(SettingsTable.all().stream().filter(Setting::acts).map(Setting::name))
+    assertThat(SettingsTable.all().stream().filter(Setting::hasEffect).map(Setting::name))
         .filteredOn(name -> moduleOf(name) == this && !tags.contains(name))
         .as("settings with no test of their effect in %s; SettingEffects names their module", this)
         .isEmpty();

@@ -190,7 +190,7 @@ final class ExplainCommand extends Subcommand implements Runnable {
     if (index < 0) {
       throw usage(
           "Unknown operator %s; the nearest is %s",
-          Settings.quote(operatorName), Spelling.to(operatorName, names));
+          Settings.quote(operatorName), Spelling.nearest(operatorName, names));
     }
     return Operator.values()[index];
   }

@@ -33,6 +33,6 @@ final class SettingsCommand extends Subcommand implements Runnable {
   private static String remarks(Setting<?> setting, Settings settings) {
     boolean isChanged = !settings.text(setting).equals(setting.defaultText());
     return (setting.forDebugging() && isChanged ? "  (for debugging, not for production)" : "")
-        + setting.inertBecause().map(reason -> "  (no effect: " + reason + ")").orElse("");
+        + setting.whyNoEffect().map(reason -> "  (no effect: " + reason + ")").orElse("");
   }
 }

@@ -15,7 +15,7 @@ import java.util.ServiceLoader;
 public interface Bootstrap {
 
   static Bootstrap load() {
-    return Descriptors.namingTheLimit(
+    return Descriptors.explainIfRanOut(
             ServiceLoader.load(Bootstrap.class, Bootstrap.class.getClassLoader())::findFirst)
         .orElseThrow(
             () -> new JcclException("JCCL needs io.jccl:jccl-transports on the class path"));

@@ -137,7 +137,7 @@ public final class CollNetLink implements GroupLink {
     }
     System.arraycopy(signature, 0, header, 0, HEADER_WORDS);
     type = Signature.typeOf(header);
-    op = Signature.foldOf(header);
+    op = Signature.reduceOpOf(header);
     unsentBytes = header[2];
     messages++;
     vote = filled;

@@ -51,7 +51,7 @@ public final class CollNetSetUp {
   private final long pieceBytes;
   private final int lanes;
   private final int groups;
-  private final Map<Integer, PendingGroup> invitations = new TreeMap<>();
+  private final Map<Integer, PendingGroup> pendingGroups = new TreeMap<>();
 
   /** Why this rank cannot use CollNet, or null so far. */
   private volatile @Nullable String problem;
@@ -98,7 +98,7 @@ public final class CollNetSetUp {
           ? Optional.of(new CollNetOffer(refusals, measure()))
           : Optional.empty();
     } finally {
-      invitations.values().forEach(PendingGroup::close);
+      pendingGroups.values().forEach(PendingGroup::close);
     }
   }
 
@@ -129,9 +129,9 @@ public final class CollNetSetUp {
       for (int lane = 0; lane < groups; lane++) {
         int member = headsOf(lane).self();
         if (member >= 0) {
-          PendingGroup invitation = network.listen(lane % lanes);
-          invitations.put(lane, invitation);
-          System.arraycopy(invitation.handle(), 0, handles, handleAt(lane, member), HANDLE_BYTES);
+          PendingGroup pending = network.listen(lane % lanes);
+          pendingGroups.put(lane, pending);
+          System.arraycopy(pending.handle(), 0, handles, handleAt(lane, member), HANDLE_BYTES);
         }
       }
     } catch (IOException e) {
@@ -150,8 +150,8 @@ public final class CollNetSetUp {
    */
   @SuppressWarnings("FutureReturnValueIgnored") // Closing throws nothing.
   private boolean connect(byte[] handles) {
-    Map<Integer, PendingGroup> taken = new TreeMap<>(invitations);
-    invitations.clear();
+    Map<Integer, PendingGroup> taken = new TreeMap<>(pendingGroups);
+    pendingGroups.clear();
     CompletableFuture<Map<Integer, CollNetLink>> opening =
         CompletableFuture.supplyAsync(
             () -> open(taken, handles),

@@ -19,7 +19,7 @@ final class CallContext {
   final Span input = new Span();
   final Span output = new Span();
   ElementType type = ElementType.INT8;
-  ReduceOp fold = ReduceOp.SUM;
+  ReduceOp reduceOp = ReduceOp.SUM;
   long scratchAddress;
   long scratchSlotBytes;
 

@@ -83,7 +83,7 @@ public final class CollectiveCall {
    * The operation with which the ops combine their sources. It is SUM if the call does not reduce,
    * and also if there is only one rank, whose mean is just its input.
    */
-  public ReduceOp fold(int ranks) {
+  public ReduceOp reduceOpOn(int ranks) {
     return reduction == null || ranks == 1 ? ReduceOp.SUM : reduction;
   }
 

@@ -92,12 +92,13 @@ final class OpTask extends BoundOp {
   /** Applies the op to its source spans, which hold at least {@code length} bytes. */
   void compute(Span span, long length) {
     Span target = locate(op.target(), span, length);
-    if (context.fold == ReduceOp.AVG) {
+    if (context.reduceOp == ReduceOp.AVG) {
       int divisor = op.divides() ? context.ranks : 1;
       context.workspace.arithmetic.average(
           context.type, target, sourceSpans, inputSource, divisor, length);
     } else if (sources.length > 1) {
-      context.workspace.arithmetic.reduce(context.type, context.fold, target, sourceSpans, length);
+      context.workspace.arithmetic.reduce(
+          context.type, context.reduceOp, target, sourceSpans, length);
     } else if (!target.startsAt(sourceSpans[0])) {
       sourceSpans[0].copyTo(target, length);
     }

@@ -103,7 +103,7 @@ public final class Plan {
     context.input.pointInto(call.input().span(), 0, call.input().span().bytes());
     context.output.pointInto(call.output().span(), 0, call.output().span().bytes());
     context.type = call.type();
-    context.fold = call.fold(context.ranks);
+    context.reduceOp = call.reduceOpOn(context.ranks);
     long count = call.counts().areEven() ? call.counts().digest(call.operator()) : UNBOUND;
     if (count == UNBOUND || count != boundCount || call.type().bytes() != boundWidth) {
       bind(call);

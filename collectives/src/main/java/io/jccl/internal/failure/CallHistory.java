@@ -103,7 +103,7 @@ public final class CallHistory {
   }
 
   /** Whether the latest collective can end on one rank before another has even begun it. */
-  public boolean endsUnconfirmed() {
+  public boolean latestCanEndAlone() {
     long[] last = call(latest());
     return last != null && Signature.hasRoot(last);
   }

@@ -78,7 +78,7 @@ public final class Health implements CommunicatorListener.Status {
     if (first.get() != null) {
       return;
     }
-    Fault told = Descriptors.explain(cause) ? withoutDescriptors(fault) : fault;
+    Fault told = Descriptors.ranOut(cause) ? withoutDescriptors(fault) : fault;
     if (first.compareAndSet(null, new Failure(told, cause))) {
       onFirstFailure.accept(told);
     }

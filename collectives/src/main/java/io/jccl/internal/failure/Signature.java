@@ -109,7 +109,7 @@ public final class Signature {
   }
 
   /** Returns the reduction of a call, which must have one. */
-  public static ReduceOp foldOf(long[] header) {
+  public static ReduceOp reduceOpOf(long[] header) {
     return REDUCTIONS[(int) (header[0] >>> 24) & 7];
   }
 

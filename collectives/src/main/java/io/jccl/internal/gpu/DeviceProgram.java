@@ -202,8 +202,8 @@ final class DeviceProgram {
     partChannels = partUsesCollNet ? 1 : layout.channelsFor(bytes);
     partPieceBytes = partUsesCollNet ? Dataflow.pieceBytes(ranks) : layout.pieceBytes;
     blocks = Math.max(blocks, partChannels);
-    ReduceOp fold = op == null || op == ReduceOp.AVG ? ReduceOp.SUM : op;
-    parts.add(signature[0]).add(signature[1]).add(type.ordinal()).add(fold.ordinal());
+    ReduceOp reduceOp = op == null || op == ReduceOp.AVG ? ReduceOp.SUM : op;
+    parts.add(signature[0]).add(signature[1]).add(type.ordinal()).add(reduceOp.ordinal());
     parts.add(partChannels).add(partPieceBytes);
     return part;
   }
@@ -243,7 +243,7 @@ final class DeviceProgram {
     tasks.add(turnBefore < 0 ? NOTHING : firstTask + turnBefore);
     boolean computes =
         !task.op.sends() && (task.sources.length > 1 || !(task.sources[0] instanceof Wire));
-    tasks.add(computes && call.fold(ranks) == ReduceOp.AVG ? 1 : 0);
+    tasks.add(computes && call.reduceOpOn(ranks) == ReduceOp.AVG ? 1 : 0);
     tasks.add(task.inputSource + 1).add(task.op.divides() ? 1 : 0);
     addToList(predecessors, firstTask);
     addToList(scratchUsers, firstTask);

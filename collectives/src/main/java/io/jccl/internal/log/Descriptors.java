@@ -20,12 +20,12 @@ public final class Descriptors {
   private Descriptors() {}
 
   /** Whether running out of descriptors explains this exception. */
-  public static boolean explain(@Nullable Throwable thrown) {
+  public static boolean ranOut(@Nullable Throwable thrown) {
     return ExceptionUtils.getThrowableList(thrown).stream()
-        .anyMatch(cause -> explain(String.valueOf(cause.getMessage())));
+        .anyMatch(cause -> ranOut(String.valueOf(cause.getMessage())));
   }
 
-  public static boolean explain(String error) {
+  public static boolean ranOut(String error) {
     Posix.requireLoaded();
     return error.contains(Posix.errorText(EMFILE));
   }
@@ -36,11 +36,11 @@ public final class Descriptors {
   }
 
   /** Returns the result of some set-up, or throws its failure with the remedy if that applies. */
-  public static <T> T namingTheLimit(Supplier<T> setUp) {
+  public static <T> T explainIfRanOut(Supplier<T> setUp) {
     try {
       return setUp.get();
     } catch (RuntimeException | ServiceConfigurationError e) {
-      if (explain(e)) {
+      if (ranOut(e)) {
         throw new JcclException(withRemedy(String.valueOf(e.getMessage())), e);
       }
       throw e;

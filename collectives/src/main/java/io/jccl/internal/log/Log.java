@@ -69,7 +69,7 @@ public final class Log {
     settings.warnings().forEach(this::advise);
     for (Setting<?> setting : SettingsTable.all()) {
       if (shows(Subsystem.ENV) && settings.isGiven(setting)) {
-        String caveat = setting.inertBecause().map(" has no effect: "::concat).orElse("");
+        String caveat = setting.whyNoEffect().map(" has no effect: "::concat).orElse("");
         info(Subsystem.ENV, settings.describe(setting) + caveat);
       }
     }

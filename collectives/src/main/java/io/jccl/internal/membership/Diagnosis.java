@@ -182,7 +182,7 @@ public final class Diagnosis implements StatusGossip.Responder, HostEngine.Stall
    * itself if its call differs.
    */
   public void confirmLastCall() {
-    if (!history.endsUnconfirmed() || health.failure().isPresent()) {
+    if (!history.latestCanEndAlone() || health.failure().isPresent()) {
       return;
     }
     RankStatuses.Key question = new RankStatuses.Key(Topic.AGREEMENT, history.latest());

@@ -198,7 +198,7 @@ public final class LinkTable implements LinkSource {
     Health health = membership.join().health();
     String text =
         "rank %s cannot open a link to rank %s: %s".formatted(rank, peer, cause.getMessage());
-    if (Descriptors.explain(cause)) {
+    if (Descriptors.ranOut(cause)) {
       // This rank may be in no call, while the peer waits for its end of the link.
       health.fail(Fault.of(Reason.OTHER, text), cause);
     }

@@ -77,7 +77,7 @@ public record RankTransportContext(Settings settings, Log log, Machine machine)
 
   @Override
   public void warn(String message) {
-    log.advise(Descriptors.explain(message) ? Descriptors.withRemedy(message) : message);
+    log.advise(Descriptors.ranOut(message) ? Descriptors.withRemedy(message) : message);
   }
 
   @Override

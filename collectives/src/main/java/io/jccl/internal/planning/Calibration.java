@@ -194,6 +194,7 @@ public final class Calibration {
         membership.settings().get(SettingsTable.NET),
         membership.settings().get(SettingsTable.IB_DISABLE),
         membership.settings().get(SettingsTable.IB_HCA),
+        membership.settings().get(SettingsTable.TLS),
         WireTuner.bulkProtocol(membership.settings()));
   }
 }

@@ -100,7 +100,7 @@ public final class PlanCache {
     FoldLimit foldLimit = FoldLimit.allowedFor(call.reduction(), call.type());
     ChoicePlans plans = plansFor(call, foldLimit);
     boolean partialSums =
-        foldLimit == FoldLimit.ANY && call.fold(membership.roster().size()) == ReduceOp.AVG;
+        foldLimit == FoldLimit.ANY && call.reduceOpOn(membership.roster().size()) == ReduceOp.AVG;
     int index = 2 * call.root() + (partialSums ? 1 : 0);
     Entry entry = plans.entries()[index];
     if (entry == null) {

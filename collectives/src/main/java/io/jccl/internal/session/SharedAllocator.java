@@ -59,7 +59,7 @@ final class SharedAllocator {
   }
 
   private static String whyPrivate(long bytes, String folder, IOException cause) {
-    if (Descriptors.explain(cause)) {
+    if (Descriptors.ranOut(cause)) {
       return Descriptors.withRemedy("a buffer cannot be shared, so calls will copy it");
     }
     String text =

@@ -132,7 +132,8 @@ final class HcclAlgoParser {
 
   private static String known(String kind, String name, List<String> names) {
     if (!names.contains(name)) {
-      throw bad("unknown %s %s; the nearest is %s", kind, quote(name), Spelling.to(name, names));
+      throw bad(
+          "unknown %s %s; the nearest is %s", kind, quote(name), Spelling.nearest(name, names));
     }
     return name;
   }

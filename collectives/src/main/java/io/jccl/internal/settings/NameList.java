@@ -116,6 +116,6 @@ final class NameList {
             () ->
                 new IllegalArgumentException(
                     "unknown %s %s; the nearest is %s"
-                        .formatted(kind, Settings.quote(item), Spelling.to(item, names))));
+                        .formatted(kind, Settings.quote(item), Spelling.nearest(item, names))));
   }
 }

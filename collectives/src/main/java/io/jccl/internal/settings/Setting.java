@@ -21,11 +21,11 @@ public record Setting<T>(
   }
 
   /** Says why the setting has no effect, or is empty if it has one. */
-  public Optional<String> inertBecause() {
-    return acts() ? Optional.empty() : Optional.of("the host plans every call");
+  public Optional<String> whyNoEffect() {
+    return hasEffect() ? Optional.empty() : Optional.of("the host plans every call");
   }
 
-  public boolean acts() {
+  public boolean hasEffect() {
     return !flags.contains(SettingFlag.NEEDS_NPU);
   }
 

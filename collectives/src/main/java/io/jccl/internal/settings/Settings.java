@@ -207,7 +207,7 @@ public final class Settings {
       return;
     }
     Setting<?> nearest =
-        Objects.requireNonNull(BY_NAME.get(Spelling.to(assignment.name(), BY_NAME.keySet())));
+        Objects.requireNonNull(BY_NAME.get(Spelling.nearest(assignment.name(), BY_NAME.keySet())));
     warnings.add(
         "Unknown setting %s (%s) is ignored; the nearest known one is %s"
             .formatted(

@@ -390,7 +390,7 @@ public final class SettingsTable {
       optional(
           "MCCL_MIN_NCHANNELS",
           NumberTypes.clamped(Long.MIN_VALUE, 0, MAX_CHANNELS),
-          "The least number of channels. Unset: 32 blocks on a GPU, no minimum on host memory.",
+          "The least number of channels. Unset: as many as the size of the call warrants.",
           DEBUGGING,
           SHARED);
 

@@ -16,7 +16,7 @@ public final class Spelling {
    * Returns the name that is nearest to the typed one by edit distance. Case and punctuation are
    * ignored, and a name with the same letters in another order is nearest of all.
    */
-  public static String to(String typed, Collection<String> names) {
+  public static String nearest(String typed, Collection<String> names) {
     String letters = lettersOf(StringUtils.left(typed, 100));
     LevenshteinDistance distance = LevenshteinDistance.getDefaultInstance();
     return Collections.min(

@@ -178,7 +178,8 @@ public record ValueType<T>(
         text ->
             names.contains(text)
                 ? Optional.empty()
-                : Optional.of("is ignored; the nearest known one is " + Spelling.to(text, names)));
+                : Optional.of(
+                    "is ignored; the nearest known one is " + Spelling.nearest(text, names)));
   }
 
   static ValueType<String> path() {

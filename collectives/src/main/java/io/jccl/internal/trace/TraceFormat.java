@@ -62,13 +62,15 @@ final class TraceFormat {
     int width = call.type().bytes();
     return switch (operator.plain()) {
       case ALL_TO_ALL -> false;
-      case REDUCE_SCATTER, SCATTER -> lies(output, input, call.counts().inputOffset(rank) * width);
-      case ALL_GATHER, GATHER -> lies(input, output, call.counts().outputOffset(rank) * width);
+      case REDUCE_SCATTER, SCATTER ->
+          isAtOffset(output, input, call.counts().inputOffset(rank) * width);
+      case ALL_GATHER, GATHER ->
+          isAtOffset(input, output, call.counts().outputOffset(rank) * width);
       default -> input.startsAt(output);
     };
   }
 
-  private static boolean lies(Span part, Span whole, long offsetBytes) {
+  private static boolean isAtOffset(Span part, Span whole, long offsetBytes) {
     return part.startsAt(new Span().pointInto(whole, offsetBytes, part.bytes()));
   }
 

@@ -17,6 +17,6 @@ class CoreSettingEffectsTest {
     assertThat(SettingsTable.all())
         .filteredOn(setting -> setting.name().startsWith("MCCL_"))
         .hasSize(44)
-        .allMatch(Setting::acts);
+        .allMatch(Setting::hasEffect);
   }
 }

@@ -76,7 +76,7 @@ class SettingsDocsTest {
             setting.shared() ? "¹" : "",
             setting.flags().contains(SettingFlag.NEVER_ON_HARDWARE) ? "²" : "",
             setting.help().replace("*", "\\*"),
-            setting.inertBecause().map(reason -> " **No effect:** " + reason + ".").orElse(""),
+            setting.whyNoEffect().map(reason -> " **No effect:** " + reason + ".").orElse(""),
             setting.type().accepted().replace("*", "\\*"));
   }
 
@@ -84,7 +84,7 @@ class SettingsDocsTest {
     return "\n# %s\n%s#%s=%s\n"
         .formatted(
             setting.help(),
-            setting.inertBecause().map(reason -> "# No effect: " + reason + ".\n").orElse(""),
+            setting.whyNoEffect().map(reason -> "# No effect: " + reason + ".\n").orElse(""),
             setting,
             setting.defaultText());
   }

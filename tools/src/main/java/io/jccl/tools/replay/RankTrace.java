@@ -55,7 +55,7 @@ final class RankTrace {
     for (Setting<?> setting : SettingsTable.all()) {
       // Only the settings that all ranks must agree on are taken from the trace. None of those
       // names a file or a network interface, so a trace cannot make a replay use one.
-      if (setting.shared() && setting.acts() && !setting.equals(SettingsTable.NET)) {
+      if (setting.shared() && setting.hasEffect() && !setting.equals(SettingsTable.NET)) {
         fields.find(setting.name()).ifPresent(text -> settings.put(setting.name(), text));
       }
     }

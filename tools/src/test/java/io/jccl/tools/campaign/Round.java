@@ -30,7 +30,7 @@ record Round(
     int delayMicros) {
 
   static final int HEARTBEAT_MILLIS = 1_000;
-  static final int MOST_PROCESSES = 4;
+  static final int MAX_PROCESSES = 4;
 
   enum Kind {
     KILL,
@@ -63,7 +63,7 @@ record Round(
   static Round of(long seed) {
     var random = new SplittableRandom(seed);
     Kind kind = Kind.values()[Math.floorMod(seed, Kind.values().length)];
-    int processes = random.nextInt(2, MOST_PROCESSES + 1);
+    int processes = random.nextInt(2, MAX_PROCESSES + 1);
     List<Integer> processOf = new ArrayList<>(IntStream.range(0, processes).boxed().toList());
     for (int extra = random.nextInt(3); extra > 0; extra--) {
       processOf.add(random.nextInt(processes));

@@ -32,7 +32,7 @@ final class AcceptFailureHandler extends ChannelInboundHandlerAdapter {
 
   @Override
   public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-    if (Descriptors.explain(cause)) {
+    if (Descriptors.ranOut(cause)) {
       String text = owner + " cannot accept a connection";
       onFailure.accept(Fault.of(Reason.OTHER, Descriptors.withRemedy(text)));
     } else {

@@ -38,7 +38,7 @@ final class ControlConnection extends SimpleChannelInboundHandler<ByteBuf> {
    * The largest message that a server accepts. A client accepts more, since it gets the addresses
    * of all ranks.
    */
-  static final int MOST_BYTES_TO_SERVER = 8 << 20;
+  static final int MAX_BYTES_TO_SERVER = 8 << 20;
 
   private final Channel channel;
   private final Handler handler;
@@ -53,7 +53,7 @@ final class ControlConnection extends SimpleChannelInboundHandler<ByteBuf> {
     if (secret.needsTls()) {
       channel.pipeline().addLast(Tls.ofProcess().newHandler(channel, client));
     }
-    int mostBytes = client ? MessageCodec.MOST_BYTES : MOST_BYTES_TO_SERVER;
+    int mostBytes = client ? MessageCodec.MAX_BYTES : MAX_BYTES_TO_SERVER;
     channel
         .pipeline()
         .addLast(
@@ -81,7 +81,7 @@ final class ControlConnection extends SimpleChannelInboundHandler<ByteBuf> {
 
   private long ping() {
     send(new ControlMessage.Ping());
-    return channel.isOpen() ? System.nanoTime() - lastReceivedNanos : Heartbeat.OVER;
+    return channel.isOpen() ? System.nanoTime() - lastReceivedNanos : Heartbeat.STOP;
   }
 
   void send(ControlMessage message) {

@@ -42,7 +42,7 @@ record Endpoint(List<InetSocketAddress> addresses) {
    * has too. Such an address, as of loopback or a container bridge, would lead to this host and not
    * to the peer's. If all addresses are shared, all are kept.
    */
-  Endpoint apartFrom(Endpoint own) {
+  Endpoint withoutAddressesOf(Endpoint own) {
     List<InetAddress> local = own.addresses.stream().map(InetSocketAddress::getAddress).toList();
     List<InetSocketAddress> foreign =
         addresses.stream().filter(address -> !local.contains(address.getAddress())).toList();

@@ -12,14 +12,14 @@ import java.util.concurrent.TimeUnit;
  * network thread}.
  */
 final class HandshakeLimiter {
-  static final int MOST_WAITING = 256;
+  static final int MAX_WAITING = 256;
   private static final int LIMIT_SECONDS = 5;
 
   private final Set<ControlConnection> waiting = new LinkedHashSet<>();
 
   @SuppressWarnings("FutureReturnValueIgnored") // The callback throws nothing.
   void admit(ControlConnection connection) {
-    if (waiting.size() == MOST_WAITING) {
+    if (waiting.size() == MAX_WAITING) {
       waiting.iterator().next().close();
     }
     waiting.add(connection);

@@ -12,10 +12,10 @@ import java.util.function.LongSupplier;
  */
 final class Heartbeat {
   /** A probe returns this when there is nothing more to watch. */
-  static final long OVER = -1;
+  static final long STOP = -1;
 
   private static final int BEATS_PER_LIMIT = 20;
-  private static final long LEAST_BEAT_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
+  private static final long MIN_BEAT_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
   private static final long LONGEST_BEAT_NANOS = TimeUnit.SECONDS.toNanos(1);
 
   /**
@@ -38,12 +38,12 @@ final class Heartbeat {
    * Makes a heartbeat, which {@link #start} starts.
    *
    * @param limit how long a silence may last, or zero to watch nothing
-   * @param probe gives, at each beat, the nanoseconds since a sign of life, or {@link #OVER}
+   * @param probe gives, at each beat, the nanoseconds since a sign of life, or {@link #STOP}
    */
   Heartbeat(Duration limit, LongSupplier probe, Runnable onSilence) {
     this.limitNanos = limit.toNanos();
     this.beatNanos =
-        Math.max(LEAST_BEAT_NANOS, Math.min(limitNanos / BEATS_PER_LIMIT, LONGEST_BEAT_NANOS));
+        Math.max(MIN_BEAT_NANOS, Math.min(limitNanos / BEATS_PER_LIMIT, LONGEST_BEAT_NANOS));
     this.probe = probe;
     this.onSilence = onSilence;
   }
@@ -63,7 +63,7 @@ final class Heartbeat {
     // last answer, and its next answer takes a moment to come.
     if (silentNanos > limitNanos + 2 * beatNanos) {
       onSilence.run();
-    } else if (silentNanos != OVER) {
+    } else if (silentNanos != STOP) {
       start();
     }
   }

@@ -17,7 +17,7 @@ final class MessageCodec {
    * The largest message is the table of all ranks' addresses, and this size limit has room for that
    * of the largest communicator.
    */
-  static final int MOST_BYTES = 64 << 20;
+  static final int MAX_BYTES = 64 << 20;
 
   private static final List<Class<?>> CLASSES =
       List.of(
@@ -56,7 +56,7 @@ final class MessageCodec {
   private MessageCodec() {}
 
   static synchronized byte[] encode(ControlMessage message) {
-    Output output = new Output(256, MOST_BYTES);
+    Output output = new Output(256, MAX_BYTES);
     KRYO.writeClassAndObject(output, message);
     return output.toBytes();
   }

@@ -33,7 +33,7 @@ public final class NettyBootstrap implements Bootstrap {
 
   @Override
   public Rendezvous open(Settings settings) {
-    return Descriptors.namingTheLimit(
+    return Descriptors.explainIfRanOut(
         () -> new RendezvousServer(settings, Secret.random(settings.get(SettingsTable.TLS))));
   }
 
@@ -107,7 +107,7 @@ public final class NettyBootstrap implements Bootstrap {
     } catch (IOException e) {
       String why = String.valueOf(e.getMessage());
       rendezvous.ask(
-          new Unreachable(next, Descriptors.explain(e) ? Descriptors.withRemedy(why) : why),
+          new Unreachable(next, Descriptors.ranOut(e) ? Descriptors.withRemedy(why) : why),
           Ready.class);
     }
   }

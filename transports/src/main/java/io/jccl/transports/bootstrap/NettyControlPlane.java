@@ -141,12 +141,12 @@ final class NettyControlPlane implements ControlPlane, ControlConnection.Handler
   private ControlConnection dial(int peer, int peerNic, @Nullable InetAddress source)
       throws IOException {
     Endpoint wanted = Endpoint.parse(rankAddresses.get(peer).endpoint()).startingAt(peerNic);
-    Endpoint target = wanted.apartFrom(endpoint);
+    Endpoint target = wanted.withoutAddressesOf(endpoint);
     boolean keptFirstAddress = target.addresses().get(0).equals(wanted.addresses().get(0));
     AtomicBoolean over = new AtomicBoolean(!joined.isDone());
     new Heartbeat(
             heartbeatTimeout,
-            () -> over.get() ? Heartbeat.OVER : Long.MAX_VALUE,
+            () -> over.get() ? Heartbeat.STOP : Long.MAX_VALUE,
             () -> reportLost(peer, PeerFaults.unreachable(rank, peer, target, heartbeatTimeout)))
         .start();
     try {
@@ -193,7 +193,7 @@ final class NettyControlPlane implements ControlPlane, ControlConnection.Handler
     LongSupplier probe =
         () -> {
           long millis = closed ? -1 : Posix.unacknowledgedMillis(fd, cookie);
-          return millis < 0 ? Heartbeat.OVER : TimeUnit.MILLISECONDS.toNanos(millis);
+          return millis < 0 ? Heartbeat.STOP : TimeUnit.MILLISECONDS.toNanos(millis);
         };
     new Heartbeat(
             heartbeatTimeout,

@@ -14,12 +14,12 @@ import java.util.Map;
  * depth of nesting.
  */
 final class RestrictedKryo extends Kryo {
-  private static final int MOST_DEPTH = 16;
+  private static final int MAX_DEPTH = 16;
 
   RestrictedKryo() {
     super(new NamelessResolver(), null);
     setRegistrationRequired(true);
-    setMaxDepth(MOST_DEPTH);
+    setMaxDepth(MAX_DEPTH);
     addDefaultSerializer(HashMap.class, new UnsizedMaps());
   }
 

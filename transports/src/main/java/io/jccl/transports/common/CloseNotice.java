@@ -39,12 +39,12 @@ public final class CloseNotice {
   }
 
   /** Whether the peer consumed this frame before it closed, though it may never acknowledge it. */
-  public boolean confirms(long frame) {
+  public boolean peerConsumed(long frame) {
     return hasCome() && frame < peerConsumed;
   }
 
   /** Whether the peer has closed without sending this frame. */
-  public boolean precedes(long frame) {
+  public boolean peerClosedBefore(long frame) {
     return hasCome() && frame >= peerDelivered;
   }
 

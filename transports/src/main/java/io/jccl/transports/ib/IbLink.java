@@ -25,7 +25,7 @@ final class IbLink implements GpuLink {
    * A send below this size is copied through the connection's buffers, since that is quicker than
    * waiting for the peer to grant an offer.
    */
-  static final int LEAST_DIRECT_BYTES = 64 << 10;
+  static final int MIN_DIRECT_BYTES = 64 << 10;
 
   private final Pairing pairing;
   private final RdmaConnection connection;

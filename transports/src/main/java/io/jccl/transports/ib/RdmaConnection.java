@@ -35,14 +35,14 @@ final class RdmaConnection implements QueuePairs.Listener, AutoCloseable {
   private static final int LENGTH_BITS = 24;
   private static final int KIND_SHIFT = 28;
   private static final int ANSWER_ID = SLOTS;
-  private static final int MOST_ANSWERS = 2 * SLOTS;
+  private static final int MAX_ANSWERS = 2 * SLOTS;
 
   /**
    * Each send queue has room for two work requests for each frame in flight, a plain write and a
    * write with the immediate, and for the answers. As many receives are posted, which is more than
    * the peer's frames and answers can use up.
    */
-  private static final int DEPTH = 2 * SLOTS + MOST_ANSWERS;
+  private static final int DEPTH = 2 * SLOTS + MAX_ANSWERS;
 
   /**
    * When a frame is split over several queue pairs, each part but the last is a multiple of this
@@ -295,7 +295,7 @@ final class RdmaConnection implements QueuePairs.Listener, AutoCloseable {
 
   /** Whether there is room for a credit or a grant. */
   boolean canAnswer() {
-    return answersInFlight < MOST_ANSWERS;
+    return answersInFlight < MAX_ANSWERS;
   }
 
   void credit(int frames) {

@@ -115,7 +115,7 @@ final class RdmaReceiver {
     if (leftBytes > 0) {
       return true;
     }
-    if (closeNotice.precedes(frame)) {
+    if (closeNotice.peerClosedBefore(frame)) {
       throw CloseNotice.closedByPeer();
     }
     connection.pairs.throwIfFailed();
@@ -152,7 +152,7 @@ final class RdmaReceiver {
 
   private void grant(@Nullable Span target) {
     MemoryRegion region =
-        target == null || target.bytes() < Math.min(offeredBytes, IbLink.LEAST_DIRECT_BYTES)
+        target == null || target.bytes() < Math.min(offeredBytes, IbLink.MIN_DIRECT_BYTES)
             ? null
             : gpu != null ? gpu.region : registrations.regionOf(target);
     if (target == null || region == null) {

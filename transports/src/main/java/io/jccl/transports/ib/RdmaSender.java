@@ -93,7 +93,7 @@ final class RdmaSender {
 
   long send(Span source, boolean allowsZeroCopy) throws IOException {
     boolean fresh = offeredBytes == 0 && inFlightBytes == 0 && deliveredBytes == 0;
-    boolean large = source.bytes() >= IbLink.LEAST_DIRECT_BYTES;
+    boolean large = source.bytes() >= IbLink.MIN_DIRECT_BYTES;
     if (fresh && !large && gpuRegion == null) {
       return gather(source);
     }
@@ -235,7 +235,7 @@ final class RdmaSender {
     peerHasLeft = closeNotice.hasCome();
     connection.poll();
     while (delivered < sent
-        && (connection.isAcknowledged(delivered) || closeNotice.confirms(delivered))) {
+        && (connection.isAcknowledged(delivered) || closeNotice.peerConsumed(delivered))) {
       int bytes = zeroCopyBytes[RdmaConnection.slotOf(delivered++)];
       inFlightBytes -= bytes;
       deliveredBytes += bytes;

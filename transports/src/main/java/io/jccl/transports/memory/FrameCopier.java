@@ -12,7 +12,7 @@ import io.jccl.spi.Span;
  */
 final class FrameCopier {
   /** Below this size, reading the clock would cost more than the choice can gain. */
-  private static final int LEAST_TIMED_BYTES = 16 << 10;
+  private static final int MIN_TIMED_BYTES = 16 << 10;
 
   /** One frame in so many is copied the slower way, to keep its timing up to date. */
   private static final int FRAMES_PER_TRIAL = 16;
@@ -29,7 +29,7 @@ final class FrameCopier {
 
   /** Copies a frame to {@code target}, which is the start of a cache line. */
   void copy(Span source, long target, int bytes) {
-    if (bytes < LEAST_TIMED_BYTES || !source.isNative()) {
+    if (bytes < MIN_TIMED_BYTES || !source.isNative()) {
       source.copyTo(target, bytes);
       return;
     }

@@ -17,7 +17,7 @@ final class PeerBuffers {
    * least recently used mapping is dropped. The peer frees a closed buffer's pages, so a stale
    * mapping takes only address space.
    */
-  private static final int MOST_MAPPED = 64;
+  private static final int MAX_MAPPED = 64;
 
   // These are the positions of the words in a reference.
   private static final int IDENTITY = 0;
@@ -57,7 +57,7 @@ final class PeerBuffers {
   }
 
   private Mapping map(long[] reference) throws IOException {
-    if (mappings.size() == MOST_MAPPED) {
+    if (mappings.size() == MAX_MAPPED) {
       unmap(mappings.remove(0));
     }
     String path = SharedFile.pathOf(pid, reference[DESCRIPTOR]);

@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class ProcessZeroCopy implements ZeroCopy {
   /** Below this size, copying is quicker than waiting for the peer to read. */
-  private static final int LEAST_BYTES = 32 << 10;
+  private static final int MIN_BYTES = 32 << 10;
 
   private static final long WRITE_TIMEOUT_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
@@ -71,12 +71,12 @@ final class ProcessZeroCopy implements ZeroCopy {
   @Override
   public boolean expose(Span source, long frame) {
     HostMemory shared =
-        canMapPeer && source.bytes() >= LEAST_BYTES ? describe(source, source.bytes()) : null;
+        canMapPeer && source.bytes() >= MIN_BYTES ? describe(source, source.bytes()) : null;
     if (shared == null) {
       return false;
     }
     exposedFrom = shared;
-    outgoing.putWords(RingMemory.referenceOf(frame), reference);
+    outgoing.putWords(RingMemory.inlineOffsetOf(frame), reference);
     recentRanges[exposedCount++ & recentRanges.length - 1] = source.address();
     exposed.pointAt(source.address(), source.bytes());
     return true;
@@ -116,7 +116,7 @@ final class ProcessZeroCopy implements ZeroCopy {
 
   @Override
   public void beginReading(long frame, Span into, int offset, long bytes) throws IOException {
-    incoming.getWords(RingMemory.referenceOf(frame), reference);
+    incoming.getWords(RingMemory.inlineOffsetOf(frame), reference);
     into.pointAt(peerBuffers.addressOf(reference) + offset, bytes);
   }
 

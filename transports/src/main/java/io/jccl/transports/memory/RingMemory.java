@@ -114,15 +114,15 @@ final class RingMemory {
 
   void putInline(long frame, ByteBuffer bytes) {
     for (int at = 0; at < INLINE_BYTES; at += Long.BYTES) {
-      LONGS.set(words, referenceOf(frame) + at, (long) LONGS.get(bytes, at));
+      LONGS.set(words, inlineOffsetOf(frame) + at, (long) LONGS.get(bytes, at));
     }
   }
 
   long inlineAddress(long frame) {
-    return address + referenceOf(frame);
+    return address + inlineOffsetOf(frame);
   }
 
-  static int referenceOf(long frame) {
+  static int inlineOffsetOf(long frame) {
     return cellAt(frame) + LINE_BYTES - INLINE_BYTES;
   }
 

@@ -19,7 +19,7 @@ final class RingWriter {
   private static final int ZERO_COPY_CHUNK_BYTES = 1 << 20;
 
   /** Up to this size, the cache lines of the next frame are fetched ahead. */
-  private static final int MOST_PREPARED_BYTES = 4 << 10;
+  private static final int MAX_PREPARED_BYTES = 4 << 10;
 
   private final RingMemory ring;
   private final ZeroCopy zeroCopy;
@@ -99,7 +99,7 @@ final class RingWriter {
       copier.copy(source, ring.dataAddress + dataOffset, length);
     }
     publish(length, room);
-    if (room > 0 && room <= MOST_PREPARED_BYTES) {
+    if (room > 0 && room <= MAX_PREPARED_BYTES) {
       // The next frame is likely as large, and its cache lines can be fetched while this one
       // travels.
       HostKernels.prepareToWrite(

@@ -10,7 +10,7 @@ import java.util.concurrent.atomic.AtomicInteger;
  */
 record ThreadZeroCopy(ExposedRange mine, ExposedRange theirs) implements ZeroCopy {
   /** Below this size, copying is quicker than waiting for the peer to read. */
-  private static final int LEAST_BYTES = 16 << 10;
+  private static final int MIN_BYTES = 16 << 10;
 
   private static final int IDLE = 0;
   private static final int BEING_READ = 1;
@@ -32,7 +32,7 @@ record ThreadZeroCopy(ExposedRange mine, ExposedRange theirs) implements ZeroCop
 
   @Override
   public boolean expose(Span source, long frame) {
-    if (source.bytes() < LEAST_BYTES) {
+    if (source.bytes() < MIN_BYTES) {
       return false;
     }
     mine.span.pointInto(source, 0, source.bytes());

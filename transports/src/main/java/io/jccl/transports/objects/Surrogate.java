@@ -94,7 +94,7 @@ interface Surrogate extends Serializable {
    * four times its size.
    */
   final class OfLongString implements Surrogate {
-    static final int LEAST_CHARS = 1 << 20;
+    static final int MIN_CHARS = 1 << 20;
 
     private static final long serialVersionUID = 1;
 

@@ -56,7 +56,7 @@ final class Surrogates {
 
   /** Returns what Java serialization is to write for the object, which may be the object itself. */
   Object of(Object object) throws IOException {
-    if (object instanceof String text && text.length() >= Surrogate.OfLongString.LEAST_CHARS) {
+    if (object instanceof String text && text.length() >= Surrogate.OfLongString.MIN_CHARS) {
       return new Surrogate.OfLongString(text);
     }
     Class<?> type = object.getClass();

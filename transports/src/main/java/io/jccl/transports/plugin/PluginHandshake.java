@@ -22,13 +22,13 @@ import org.jspecify.annotations.Nullable;
  * by which a peer finds a listener. A <em>slot</em> is the buffer of one send or receive request.
  */
 final class PluginHandshake {
-  private static final int MOST_SLOT_BYTES = 512 << 10;
+  private static final int MAX_SLOT_BYTES = 512 << 10;
 
   /**
    * {@code MCCL_NET_SHARED_BUFFERS} asks links to save memory by sharing one buffer. A plugin keeps
    * the buffer of each posted receive to itself, so its links get small slots instead.
    */
-  private static final int MOST_SHARED_SLOT_BYTES = 32 << 10;
+  private static final int MAX_SHARED_SLOT_BYTES = 32 << 10;
 
   /**
    * Each end sends its slot size and then its handle. An end that cannot listen sends this in place
@@ -122,7 +122,7 @@ final class PluginHandshake {
 
   private int slotBytes() {
     boolean shares = pairing.carriesMessages() && pairing.context().isOn("MCCL_NET_SHARED_BUFFERS");
-    int most = shares ? MOST_SHARED_SLOT_BYTES : MOST_SLOT_BYTES;
+    int most = shares ? MAX_SHARED_SLOT_BYTES : MAX_SLOT_BYTES;
     return Math.min(most, pairing.bufferBytes() / MAX_REQUESTS) & -64;
   }
 

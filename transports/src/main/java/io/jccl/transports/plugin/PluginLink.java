@@ -58,7 +58,7 @@ final class PluginLink implements Link {
   /** Whether the peer has closed. This throws if it closed before it had all that was sent. */
   private boolean hasPeerLeft() throws IOException {
     boolean left = closeNotice.hasCome();
-    if (left && !closeNotice.confirms(sender.queuedMessages() - 1)) {
+    if (left && !closeNotice.peerConsumed(sender.queuedMessages() - 1)) {
       throw CloseNotice.closedByPeer();
     }
     return left;
@@ -102,7 +102,7 @@ final class PluginLink implements Link {
 
   private long available(long wantedBytes) throws IOException {
     long available = receiver.available();
-    if (available == 0 && closeNotice.precedes(receiver.arrivedMessages())) {
+    if (available == 0 && closeNotice.peerClosedBefore(receiver.arrivedMessages())) {
       throw CloseNotice.closedByPeer();
     }
     return Math.min(available, wantedBytes);

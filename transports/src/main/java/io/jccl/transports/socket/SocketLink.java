@@ -18,7 +18,7 @@ final class SocketLink implements Link {
   /**
    * The kernel has its own buffers, so a larger staging buffer would only fall out of the cache.
    */
-  private static final int MOST_STAGING_BYTES = 256 << 10;
+  private static final int MAX_STAGING_BYTES = 256 << 10;
 
   /** With this size, both staging buffers of a link that uses the shared buffer fit one page. */
   private static final int SMALL_STAGING_BYTES = 1 << 10;
@@ -61,7 +61,7 @@ final class SocketLink implements Link {
   }
 
   static int stagingBytes(int bufferBytes) {
-    return Math.min(bufferBytes, MOST_STAGING_BYTES) & -Long.BYTES;
+    return Math.min(bufferBytes, MAX_STAGING_BYTES) & -Long.BYTES;
   }
 
   @Override

@@ -17,8 +17,8 @@ import org.jspecify.annotations.Nullable;
  * the caller's thread, since a hand-off to another thread costs more than a small message.
  */
 public final class SocketTransport implements Transport {
-  private static final int LEAST_QUEUE_BYTES = 1 << 10;
-  private static final int MOST_QUEUE_BYTES = 512 << 10;
+  private static final int MIN_QUEUE_BYTES = 1 << 10;
+  private static final int MAX_QUEUE_BYTES = 512 << 10;
 
   private @Nullable HostMemory sharedBuffer;
 
@@ -94,7 +94,7 @@ public final class SocketTransport implements Transport {
       SocketLink main, List<ByteStream> streams, int threads, Pairing pairing) throws IOException {
     int bytesPerStripe = pairing.bufferBytes() / streams.size();
     int queueBytes =
-        Math.max(LEAST_QUEUE_BYTES, Math.min(MOST_QUEUE_BYTES, bytesPerStripe)) & -Long.BYTES;
+        Math.max(MIN_QUEUE_BYTES, Math.min(MAX_QUEUE_BYTES, bytesPerStripe)) & -Long.BYTES;
     List<Stripe> stripes =
         streams.stream().map(stream -> new Stripe(stream, queueBytes, pairing.context())).toList();
     List<StripeWorker> workers = new ArrayList<>();

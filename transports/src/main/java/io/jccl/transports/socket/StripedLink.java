@@ -12,8 +12,8 @@ import java.util.List;
  * another thread.
  */
 final class StripedLink implements Link {
-  private static final int LEAST_STRIPED_BYTES = 8 << 10;
-  private static final int MOST_STRIPED_BYTES = 64 << 10;
+  private static final int MIN_STRIPED_BYTES = 8 << 10;
+  private static final int MAX_STRIPED_BYTES = 64 << 10;
   private static final int CHUNK_BYTES = 256 << 10;
 
   private final SocketLink main;
@@ -54,7 +54,7 @@ final class StripedLink implements Link {
     if (staging == null) {
       return 0;
     }
-    if (source.bytes() < LEAST_STRIPED_BYTES) {
+    if (source.bytes() < MIN_STRIPED_BYTES) {
       long length = Math.min(source.bytes(), (staging.room() - Long.BYTES) & -Long.BYTES);
       staging.putWord(length);
       source.copyTo(staging.back(), length);
@@ -62,8 +62,7 @@ final class StripedLink implements Link {
       return length;
     }
     Stripe.ByteQueue queue = stripes.get(nextOut).outgoing;
-    long length =
-        Math.min(source.bytes(), Math.min(queue.room(), MOST_STRIPED_BYTES)) & -Long.BYTES;
+    long length = Math.min(source.bytes(), Math.min(queue.room(), MAX_STRIPED_BYTES)) & -Long.BYTES;
     if (length == 0) {
       // The peer empties a stripe only once it has the frames' lengths, so those must go out.
       flush();

@@ -10,14 +10,14 @@ import java.util.function.Consumer;
 record Striping(int threads, int socketsPerThread) {
   static final Striping NONE = new Striping(0, 1);
 
-  private static final int MOST_SOCKETS = 64;
+  private static final int MAX_SOCKETS = 64;
 
   /**
    * Takes the counts from the settings, or else from the vendor of the interface whose sysfs folder
    * is {@code nic}.
    */
   static Striping of(TransportContext context, Path nic, Consumer<String> warn) {
-    Striping usual = usualFor(nic);
+    Striping usual = vendorDefaultFor(nic);
     int threads = context.setting("MCCL_SOCKET_NTHREADS", Integer.class).orElse(usual.threads());
     int each =
         context.setting("MCCL_NSOCKS_PERTHREAD", Integer.class).orElse(usual.socketsPerThread());
@@ -25,17 +25,17 @@ record Striping(int threads, int socketsPerThread) {
       warn.accept("MCCL_NSOCKS_PERTHREAD does nothing without MCCL_SOCKET_NTHREADS");
       return NONE;
     }
-    if ((long) threads * each > MOST_SOCKETS) {
+    if ((long) threads * each > MAX_SOCKETS) {
       warn.accept(
           "MCCL_SOCKET_NTHREADS times MCCL_NSOCKS_PERTHREAD is over %s, so each thread gets %s sockets"
-              .formatted(MOST_SOCKETS, MOST_SOCKETS / threads));
-      each = MOST_SOCKETS / threads;
+              .formatted(MAX_SOCKETS, MAX_SOCKETS / threads));
+      each = MAX_SOCKETS / threads;
     }
     return new Striping(threads, each);
   }
 
   /** Some clouds limit the rate of one connection, so their interfaces get several by default. */
-  private static Striping usualFor(Path nic) {
+  private static Striping vendorDefaultFor(Path nic) {
     try {
       return switch (Files.readString(nic.resolve("device/vendor")).strip()) {
         case "0x1d0f" -> new Striping(2, 8); // AWS

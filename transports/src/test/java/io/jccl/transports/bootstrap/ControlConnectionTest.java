@@ -125,7 +125,7 @@ class ControlConnectionTest implements ControlConnection.Handler {
   void silentStrangersGiveWayToARankAndAreDroppedInTime() throws Exception {
     listen(false);
     List<Socket> silent = new ArrayList<>();
-    while (silent.size() < HandshakeLimiter.MOST_WAITING + 10) {
+    while (silent.size() < HandshakeLimiter.MAX_WAITING + 10) {
       silent.add(socketWithoutSecret());
     }
     assertGetsThrough(listener);
@@ -144,7 +144,7 @@ class ControlConnectionTest implements ControlConnection.Handler {
     out.write(nonce);
     out.write(secret.proof(true, socket.getInputStream().readNBytes(32), nonce, new byte[0]));
     assertThat(socket.getInputStream().readNBytes(32)).isNotEqualTo(new byte[32]);
-    out.writeInt(ControlConnection.MOST_BYTES_TO_SERVER + 1);
+    out.writeInt(ControlConnection.MAX_BYTES_TO_SERVER + 1);
     assertThat(socket.getInputStream().read()).isEqualTo(-1);
   }
 

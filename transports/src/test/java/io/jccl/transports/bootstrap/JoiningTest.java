@@ -185,9 +185,10 @@ class JoiningTest {
   @Test
   void anAddressThatBothHostsHaveIsNotDialled() {
     Endpoint own = Endpoint.parse("198.51.100.1:7,203.0.113.1:7");
-    assertThat(Endpoint.parse("203.0.113.1:8,198.51.100.2:8").apartFrom(own))
+    assertThat(Endpoint.parse("203.0.113.1:8,198.51.100.2:8").withoutAddressesOf(own))
         .hasToString("198.51.100.2:8");
-    assertThat(Endpoint.parse("203.0.113.1:8").apartFrom(own)).hasToString("203.0.113.1:8");
+    assertThat(Endpoint.parse("203.0.113.1:8").withoutAddressesOf(own))
+        .hasToString("203.0.113.1:8");
   }
 
   @Test

@@ -115,7 +115,7 @@ class CollNetTest {
   @EnabledIfSystemProperty(named = "jccl.test.long", matches = "true")
   void everyTypeAndReductionIsRightOnUnevenServers(String shape, String bufferSize) {
     long before = MemoryKind.bytesInUse();
-    STRICT.set(Word.MOST_IN_FLIGHT, 0);
+    STRICT.set(Word.MAX_IN_FLIGHT, 0);
     Ranks.run(
         Layout.parse(shape).ranks(),
         on(shape, STRICT, "MCCL_BUFFSIZE", bufferSize, "MCCL_MIN_NCHANNELS", "2"),
@@ -131,7 +131,7 @@ class CollNetTest {
           new Checks(comm, ElementType.INT32).allReduce(2_300_001 / comm.size(), SUM, true);
           Checks.assorted(comm, 1);
         });
-    assertThat(STRICT.get(Word.MOST_IN_FLIGHT)).as("requests under way").isGreaterThan(1);
+    assertThat(STRICT.get(Word.MAX_IN_FLIGHT)).as("requests under way").isGreaterThan(1);
     assertThat(MemoryKind.bytesInUse()).isEqualTo(before);
   }
 

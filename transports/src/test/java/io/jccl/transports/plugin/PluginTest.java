@@ -151,7 +151,7 @@ class PluginTest {
   @EnabledIfSystemProperty(named = "jccl.test.long", matches = "true")
   void aLinkThatThePluginRefusesTakesTheNextNetworkUnlessForced() throws IOException {
     TestPlugin small = STRICT.freshCopy();
-    small.set(Word.MOST_COMMS, 1);
+    small.set(Word.MAX_COMMS, 1);
     assertThat(logOfABarrier(small.options(), "Socket")).contains("no more connections on left");
     small.assertLeftInGoodOrder();
     STRICT.set(Word.FAIL_LISTEN, 1);

@@ -29,7 +29,7 @@ final class TestPlugin {
   enum Word {
     FAIL_INIT,
     NO_DEVICES,
-    MOST_COMMS,
+    MAX_COMMS,
     FAIL_LISTEN,
     FAIL_SEND,
     FAIL_GROUP_MEMBER,
@@ -37,7 +37,7 @@ final class TestPlugin {
     BROKEN_RULES,
     OPEN_OBJECTS,
     INITS,
-    MOST_IN_FLIGHT,
+    MAX_IN_FLIGHT,
     LISTENS_ON_SLOW_DEVICE,
     LISTENS_ON_DEVICE_1,
     LISTENS_ON_DEVICE_2

@@ -72,7 +72,7 @@ record NumericColumn(String name, int index, boolean scalar, boolean decimal)
 
   int requireNotNull(int length) {
     if (length == NONE) {
-      throw unfilled(null);
+      throw missingValueError(null);
     }
     return length;
   }
@@ -81,7 +81,7 @@ record NumericColumn(String name, int index, boolean scalar, boolean decimal)
   RowValues read(Row row, int length) {
     Vector vector = vectorIn(row);
     if (vector == null) {
-      throw unfilled(null);
+      throw missingValueError(null);
     }
     if (vector.size() != length) {
       throw bad("rows of %d and of %d values".formatted(length, vector.size()));
@@ -92,7 +92,7 @@ record NumericColumn(String name, int index, boolean scalar, boolean decimal)
             : RowValues.dense(vector.toArray());
     for (double value : values.values()) {
       if (!Double.isFinite(value)) {
-        throw unfilled(value);
+        throw missingValueError(value);
       }
     }
     return values;
@@ -144,7 +144,7 @@ record NumericColumn(String name, int index, boolean scalar, boolean decimal)
     return new DenseVector(values);
   }
 
-  private IllegalArgumentException unfilled(@Nullable Double value) {
+  private IllegalArgumentException missingValueError(@Nullable Double value) {
     return bad(value + "; drop or fill such rows first");
   }
 

@@ -18,7 +18,7 @@ public final class CheckpointTimer {
    * Training must last this many times as long as a checkpoint takes, which keeps checkpoints to 5%
    * of the total time.
    */
-  private static final int WORK_PER_COST = 19;
+  private static final int TRAINING_TO_CHECKPOINT_RATIO = 19;
 
   /**
    * Until a save or a load has been timed, its duration is estimated at this slow rate, 50 MB/s.
@@ -61,6 +61,6 @@ public final class CheckpointTimer {
     long untilNextChance = now - askedAt;
     askedAt = now;
     return work + untilNextChance + costNanos >= MAX_LOST_NANOS
-        && work >= WORK_PER_COST * usualCostNanos;
+        && work >= TRAINING_TO_CHECKPOINT_RATIO * usualCostNanos;
   }
 }
