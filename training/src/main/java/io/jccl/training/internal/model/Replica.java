@@ -119,10 +119,27 @@ public interface Replica extends AutoCloseable {
 
   GradientSum newGradientSum(List<Parameter> parameters);
 
-  /** Makes the optimizer. The caller calls either this or {@link #newShardOptimizer}, once. */
-  Optimizer newOptimizer();
+  /**
+   * Returns a rule for each of the {@link #parameters}, in their order, by which JCCL updates the
+   * weights itself. Only a replica that returns no rules is asked for an optimizer of its own.
+   */
+  default List<UpdateRule> updateRules() {
+    return List.of();
+  }
 
-  ShardOptimizer newShardOptimizer(List<List<ParameterRange>> groups);
+  /** Makes the optimizer. The caller calls either this or {@link #newShardOptimizer}, once. */
+  default Optimizer newOptimizer() {
+    throw new UnsupportedOperationException("The replica has neither rules nor an optimizer");
+  }
+
+  default ShardOptimizer newShardOptimizer(List<List<ParameterRange>> groups) {
+    throw new UnsupportedOperationException("The replica has neither rules nor an optimizer");
+  }
+
+  /** Counts a step, once all weights have changed. */
+  default void endStep(double loss) {
+    counts().setCounts(counts().iterationCount() + 1, counts().epochCount());
+  }
 
   boolean weightsAreFinite();
 
