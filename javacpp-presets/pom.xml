@@ -54,6 +54,20 @@
             </configuration>
           </execution>
           <execution>
+            <id>update-kernels</id>
+            <phase>process-classes</phase>
+            <goals>
+              <goal>build</goal>
+            </goals>
+            <configuration>
+              <classOrPackageName>io.jccl.presets.UpdateKernels</classOrPackageName>
+              <!-- Lets square roots become vector instructions. No result changes. -->
+              <compilerOptions combine.children="append">
+                <compilerOption>-fno-math-errno</compilerOption>
+              </compilerOptions>
+            </configuration>
+          </execution>
+          <execution>
             <id>posix</id>
             <phase>process-classes</phase>
             <goals>

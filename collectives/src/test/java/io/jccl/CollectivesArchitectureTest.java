@@ -46,6 +46,7 @@ class CollectivesArchitectureTest {
           "io.jccl.internal.gpu",
           "io.jccl.internal.session",
           "io.jccl",
+          "io.jccl.internal.peers",
           "io.jccl.internal.launch");
 
   /**

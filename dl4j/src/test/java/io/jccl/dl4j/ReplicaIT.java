@@ -136,7 +136,7 @@ class ReplicaIT {
                 overwrite(step.state(), start);
                 body.accept(step, communicator.rank());
                 step.verifyReplicas();
-                assertThat(networkOf(step).hasUpdater()).isEqualTo(!how.sharded());
+                assertThat(how.sharded() && networkOf(step).hasUpdater()).isFalse();
                 return bytesOf(step.state());
               }
             });

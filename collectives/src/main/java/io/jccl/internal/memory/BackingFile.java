@@ -8,9 +8,11 @@ public final class BackingFile implements HostMemory.MappedFile {
   private final int descriptor;
   private final long identity;
   private final long bytes;
+  private final int ranksOnHost;
   private volatile boolean keptForPeers;
 
-  BackingFile(int descriptor, long bytes) {
+  BackingFile(int descriptor, long bytes, int ranksOnHost) {
+    this.ranksOnHost = ranksOnHost;
     this.descriptor = descriptor;
     this.identity = Posix.identityOf("/proc/self/fd/" + descriptor);
     this.bytes = bytes;
@@ -24,6 +26,11 @@ public final class BackingFile implements HostMemory.MappedFile {
   @Override
   public long identity() {
     return identity;
+  }
+
+  /** Returns how many ranks of the allocating communicator are on this host, with the owner. */
+  public int ranksOnHost() {
+    return ranksOnHost;
   }
 
   /**

@@ -31,9 +31,10 @@ final class SharedAllocator {
   }
 
   Allocation allocate(long bytes) {
+    int ranksOnHost = membership.roster().layout().serverSize(membership.rank());
     if (bytes < Allocation.MIN_INDEXED_BYTES
         || membership.settings().get(SettingsTable.SHM_DISABLE)
-        || membership.roster().layout().serverSize(membership.rank()) == 1) {
+        || ranksOnHost == 1) {
       return Allocation.of(bytes);
     }
     String folder = membership.settings().get(SettingsTable.SHM_DIR);
@@ -43,7 +44,7 @@ final class SharedAllocator {
         throw new IOException(
             "it has %s bytes free, and links get %s".formatted(free, LEFT_FOR_LINKS_BYTES));
       }
-      Allocation shared = Allocation.shared(folder, bytes);
+      Allocation shared = Allocation.shared(folder, bytes, ranksOnHost);
       log.info(Subsystem.ALLOC, "a shared buffer takes " + bytes + " bytes of " + folder);
       return shared;
     } catch (IOException e) {

@@ -35,8 +35,8 @@ class ProcessZeroCopyTest {
       new RingMemory(rings.address() + RingMemory.footprint(RING_BYTES), RING_BYTES);
   private final Link owner = end(there, back);
   private final Link peer = end(back, there);
-  private final Allocation owned = Allocation.shared("/dev/shm", BYTES);
-  private final Allocation peers = Allocation.shared("/dev/shm", BYTES);
+  private final Allocation owned = Allocation.shared("/dev/shm", BYTES, 2);
+  private final Allocation peers = Allocation.shared("/dev/shm", BYTES, 2);
 
   ProcessZeroCopyTest() throws IOException {}
 
@@ -101,7 +101,7 @@ class ProcessZeroCopyTest {
     owner.send(all(owned), true);
     owner.recall();
     owned.close();
-    try (Allocation withTheSameDescriptor = Allocation.shared("/dev/shm", BYTES)) {
+    try (Allocation withTheSameDescriptor = Allocation.shared("/dev/shm", BYTES, 2)) {
       assertThatIOException().isThrownBy(() -> peer.peek(new Span(), BYTES));
     }
   }

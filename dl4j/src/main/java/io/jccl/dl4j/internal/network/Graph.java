@@ -1,9 +1,11 @@
 package io.jccl.dl4j.internal.network;
 
 import io.jccl.dl4j.internal.network.Network.Kind;
+import io.jccl.training.internal.step.FusedOptimizer;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.deeplearning4j.nn.api.Layer;
@@ -79,12 +81,16 @@ public record Graph(ComputationGraph model) implements Network {
   public void useUpdater(UpdateHook hook) {
     model.setUpdater(
         new ComputationGraphUpdater(model, updaterState()) {
+          private final Optional<FusedOptimizer> fused = UpdateRules.inPlaceOf(this, Graph.this);
+
           @Override
           public synchronized void update(
               Gradient local, int iteration, int epoch, int localRows, LayerWorkspaceMgr memory) {
             UpdateHook.SummedGradient batch =
                 hook.beforeUpdate(new UpdateHook.SummedGradient(local, localRows));
-            super.update(batch.gradient(), iteration, epoch, batch.rows(), memory);
+            fused.ifPresentOrElse(
+                optimizer -> optimizer.step(batch.rows(), iteration, epoch),
+                () -> super.update(batch.gradient(), iteration, epoch, batch.rows(), memory));
           }
         });
   }

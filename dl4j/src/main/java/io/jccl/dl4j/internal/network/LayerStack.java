@@ -1,8 +1,10 @@
 package io.jccl.dl4j.internal.network;
 
 import io.jccl.dl4j.internal.network.Network.Kind;
+import io.jccl.training.internal.step.FusedOptimizer;
 import java.util.Collection;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.deeplearning4j.nn.api.Layer;
@@ -74,12 +76,17 @@ public record LayerStack(MultiLayerNetwork model) implements Network {
   public void useUpdater(UpdateHook hook) {
     model.setUpdater(
         new MultiLayerUpdater(model, updaterState()) {
+          private final Optional<FusedOptimizer> fused =
+              UpdateRules.inPlaceOf(this, LayerStack.this);
+
           @Override
           public synchronized void update(
               Gradient gradient, int iteration, int epoch, int rows, LayerWorkspaceMgr memory) {
             UpdateHook.SummedGradient batch =
                 hook.beforeUpdate(new UpdateHook.SummedGradient(gradient, rows));
-            super.update(batch.gradient(), iteration, epoch, batch.rows(), memory);
+            fused.ifPresentOrElse(
+                optimizer -> optimizer.step(batch.rows(), iteration, epoch),
+                () -> super.update(batch.gradient(), iteration, epoch, batch.rows(), memory));
           }
         });
   }

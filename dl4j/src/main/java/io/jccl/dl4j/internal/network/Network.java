@@ -19,6 +19,8 @@ import org.deeplearning4j.nn.workspace.ArrayType;
 import org.deeplearning4j.nn.workspace.LayerWorkspaceMgr;
 import org.deeplearning4j.optimize.api.TrainingListener;
 import org.deeplearning4j.optimize.solvers.BaseOptimizer;
+import org.deeplearning4j.optimize.stepfunctions.NegativeDefaultStepFunction;
+import org.deeplearning4j.optimize.stepfunctions.NegativeGradientStepFunction;
 import org.jspecify.annotations.Nullable;
 import org.nd4j.linalg.api.memory.conf.WorkspaceConfiguration;
 import org.nd4j.linalg.api.memory.enums.LearningPolicy;
@@ -58,7 +60,10 @@ public sealed interface Network extends StepCounts permits LayerStack, Graph {
   /** Puts DL4J's own updater in place, on the same state. */
   void useOwnUpdater();
 
-  /** Puts in place an updater, on the same state, whose every call goes through the hook. */
+  /**
+   * Puts in place an updater, on the same state, whose every call goes through the hook. It does
+   * its arithmetic by the fused update, if that covers the network.
+   */
   void useUpdater(UpdateHook hook);
 
   Collection<TrainingListener> listeners();
@@ -97,6 +102,13 @@ public sealed interface Network extends StepCounts permits LayerStack, Graph {
   default double backpropagate(Nd4jBatch batch) {
     return WeightedLoss.during(
         this, batch.weights(), () -> backpropagate(batch.features(), batch.labels()));
+  }
+
+  /** Returns whether a step subtracts the updates from the weights, as it does by default. */
+  default boolean subtractsUpdates() {
+    Class<?> function = model().getOptimizer().getStepFunction().getClass();
+    return function == NegativeGradientStepFunction.class
+        || function == NegativeDefaultStepFunction.class;
   }
 
   /** Does what DL4J's StochasticGradientDescent does with a gradient, in the same order. */

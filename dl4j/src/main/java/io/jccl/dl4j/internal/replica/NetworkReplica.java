@@ -10,6 +10,8 @@ import io.jccl.dl4j.internal.network.HostArrays;
 import io.jccl.dl4j.internal.network.LayerParameter;
 import io.jccl.dl4j.internal.network.Nd4jBatch;
 import io.jccl.dl4j.internal.network.Network;
+import io.jccl.dl4j.internal.network.UpdateHook;
+import io.jccl.dl4j.internal.network.UpdateRules;
 import io.jccl.training.internal.model.CoreCounts;
 import io.jccl.training.internal.model.Parameter;
 import io.jccl.training.internal.model.ParameterRange;
@@ -18,6 +20,7 @@ import io.jccl.training.internal.model.Replica.BatchOutputs;
 import io.jccl.training.internal.model.Replica.GradientSum;
 import io.jccl.training.internal.model.Replica.Optimizer;
 import io.jccl.training.internal.model.Replica.ShardOptimizer;
+import io.jccl.training.internal.model.UpdateRule;
 import io.jccl.training.internal.rows.Batch;
 import io.jccl.training.internal.rows.RowFormat;
 import java.util.List;
@@ -160,8 +163,26 @@ final class NetworkReplica implements Replica {
     return new Nd4jGradientSum(parameters, flatGradient);
   }
 
+  /**
+   * A listener may read the updater's state, and the updates that the updater leaves in the
+   * gradient. So with listeners the network keeps an updater.
+   */
+  @Override
+  public List<UpdateRule> updateRules() {
+    return listeners.isEmpty() && network.subtractsUpdates()
+        ? UpdateRules.of(network, true)
+        : List.of();
+  }
+
+  @Override
+  public void endStep(double loss) {
+    network.setScore(loss);
+    network.endStep();
+  }
+
   @Override
   public Optimizer newOptimizer() {
+    network.useUpdater(UpdateHook.NONE);
     var view = new GradientView(network.updater());
     return new Optimizer() {
       @Override

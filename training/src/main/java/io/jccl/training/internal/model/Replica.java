@@ -46,6 +46,9 @@ public interface Replica extends AutoCloseable {
     void clear();
 
     boolean isFinite();
+
+    /** Frees the memory that the sum has allocated, unless it leaves that to the collector. */
+    default void close() {}
   }
 
   /** Updates all weights from the whole gradient. */
@@ -117,7 +120,11 @@ public interface Replica extends AutoCloseable {
   /** Returns the loss of so many rows, whose batches' terms add up to the total. */
   double lossOf(double total, double rows);
 
-  GradientSum newGradientSum(List<Parameter> parameters);
+  default GradientSum newGradientSum(List<Parameter> parameters) {
+    long start = parameters.get(0).start();
+    long end = parameters.get(parameters.size() - 1).end();
+    return new PlainGradientSum(gradient().slice(start, end - start));
+  }
 
   /**
    * Returns a rule for each of the {@link #parameters}, in their order, by which JCCL updates the
@@ -136,12 +143,15 @@ public interface Replica extends AutoCloseable {
     throw new UnsupportedOperationException("The replica has neither rules nor an optimizer");
   }
 
-  /** Counts a step, once all weights have changed. */
+  /** Counts a step by the {@link #updateRules}, once all weights have changed. */
   default void endStep(double loss) {
     counts().setCounts(counts().iterationCount() + 1, counts().epochCount());
   }
 
-  boolean weightsAreFinite();
+  /** By default, a float64 weight that is too large to be squared does not count as finite. */
+  default boolean weightsAreFinite() {
+    return Double.isFinite(FlatArrays.sumOfSquares(weights()));
+  }
 
   /**
    * Returns an upper estimate of the native memory, if so many ranks share the optimizer's state.

@@ -32,7 +32,9 @@ public record UpdateRule(
     MOMENTUM(1),
     /** PyTorch's: {@code m = beta1 * m + g; u = rate * (g + beta1 * m)}. */
     NESTEROV(1),
-    /** DL4J's, whose m holds the rate: {@code m = beta1 * m - rate * g; u = rate * g - beta1 * m}. */
+    /**
+     * DL4J's, whose m holds the rate: {@code m = beta1 * m - rate * g; u = rate * g - beta1 * m}.
+     */
     NESTEROV_WITH_RATE(1),
     /**
      * PyTorch's: {@code m = beta1 * m + (1 - beta1) * g; v = beta2 * v + (1 - beta2) * g * g; u =
@@ -44,7 +46,9 @@ public record UpdateRule(
     ADAM_UNCORRECTED_EPSILON(2),
     /** {@code v = beta2 * v + (1 - beta2) * g * g; u = rate * g / (sqrt(v) + epsilon)}. */
     RMSPROP(1),
-    /** PyTorch's, with v as above: {@code m = beta1 * m + g / (sqrt(v) + epsilon); u = rate * m}. */
+    /**
+     * PyTorch's, with v as above: {@code m = beta1 * m + g / (sqrt(v) + epsilon); u = rate * m}.
+     */
     RMSPROP_WITH_MOMENTUM(2),
     /** {@code v = v + g * g; u = rate * g / (sqrt(v) + epsilon)}. */
     ADAGRAD(1);

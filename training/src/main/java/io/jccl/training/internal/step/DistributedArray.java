@@ -3,11 +3,14 @@ package io.jccl.training.internal.step;
 import io.jccl.Buffer;
 import io.jccl.Communicator;
 import io.jccl.ElementType;
+import io.jccl.training.internal.model.ParameterRange;
 import io.jccl.training.internal.state.StateArray;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.List;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import org.apache.commons.io.IOUtils;
 import org.jspecify.annotations.Nullable;
 
@@ -43,6 +46,29 @@ record DistributedArray(List<Segment> segments, Communicator communicator) imple
   static DistributedArray replicated(@Nullable Buffer memory, Communicator communicator) {
     return new DistributedArray(
         memory == null ? List.of() : List.of(Segment.of(EVERY_RANK, memory)), communicator);
+  }
+
+  /**
+   * Returns an optimizer's state, of which each rank has that of its parts of the buckets.
+   *
+   * @param own as {@link io.jccl.training.internal.model.Replica.ShardOptimizer#state} returns it
+   */
+  static DistributedArray sharded(
+      @Nullable Buffer own, ElementType type, List<Bucket> buckets, Communicator communicator) {
+    SortedMap<Long, Segment> byStart = new TreeMap<>();
+    for (int rank = 0; rank < communicator.size(); rank++) {
+      long address = own == null ? 0 : own.address();
+      for (Bucket bucket : buckets) {
+        for (ParameterRange range : bucket.rangesOf(rank)) {
+          long bytes = range.length() * type.bytes();
+          for (int plane = 0; plane < range.parameter().statePlanes(); plane++) {
+            byStart.put(range.stateStart(plane), new Segment(rank, address, bytes));
+            address += bytes;
+          }
+        }
+      }
+    }
+    return new DistributedArray(List.copyOf(byStart.values()), communicator);
   }
 
   @Override

@@ -2,6 +2,7 @@ package io.jccl.training.internal.step;
 
 import io.jccl.Buffer;
 import io.jccl.Communicator;
+import io.jccl.ElementType;
 import io.jccl.ReduceOp;
 import io.jccl.training.internal.model.Replica;
 import io.jccl.training.internal.state.StateArray;
@@ -29,7 +30,7 @@ record ReplicatedUpdate(Replica.Optimizer optimizer, int buckets, Communicator c
   }
 
   @Override
-  public StateArray state() {
+  public StateArray state(ElementType type) {
     return DistributedArray.replicated(optimizer.state(), communicator);
   }
 }

@@ -2,14 +2,11 @@ package io.jccl.training.internal.step;
 
 import io.jccl.Buffer;
 import io.jccl.Communicator;
+import io.jccl.ElementType;
 import io.jccl.ReduceOp;
-import io.jccl.training.internal.model.ParameterRange;
 import io.jccl.training.internal.model.Replica;
 import io.jccl.training.internal.state.StateArray;
-import io.jccl.training.internal.step.DistributedArray.Segment;
 import java.util.List;
-import java.util.SortedMap;
-import java.util.TreeMap;
 import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -26,14 +23,17 @@ final class ShardedUpdate implements WeightUpdate {
   private final Buffer weights;
   private final Replica.ShardOptimizer optimizer;
 
-  ShardedUpdate(Replica replica, List<Bucket> buckets, Communicator communicator, StepCalls calls) {
+  ShardedUpdate(
+      Replica.ShardOptimizer optimizer,
+      Buffer weights,
+      List<Bucket> buckets,
+      Communicator communicator,
+      StepCalls calls) {
+    this.optimizer = optimizer;
+    this.weights = weights;
+    this.buckets = buckets;
     this.communicator = communicator;
     this.calls = calls;
-    this.buckets = buckets;
-    weights = replica.weights();
-    optimizer =
-        replica.newShardOptimizer(
-            buckets.stream().map(bucket -> bucket.rangesOf(communicator.rank())).toList());
   }
 
   @Override
@@ -81,21 +81,7 @@ final class ShardedUpdate implements WeightUpdate {
   }
 
   @Override
-  public StateArray state() {
-    Buffer own = optimizer.state();
-    SortedMap<Long, Segment> byStart = new TreeMap<>();
-    for (int rank = 0; rank < communicator.size(); rank++) {
-      long address = own == null ? 0 : own.address();
-      for (Bucket bucket : buckets) {
-        for (ParameterRange range : bucket.rangesOf(rank)) {
-          long bytes = range.length() * weights.type().bytes();
-          for (int plane = 0; plane < range.parameter().statePlanes(); plane++) {
-            byStart.put(range.stateStart(plane), new Segment(rank, address, bytes));
-            address += bytes;
-          }
-        }
-      }
-    }
-    return new DistributedArray(List.copyOf(byStart.values()), communicator);
+  public StateArray state(ElementType type) {
+    return DistributedArray.sharded(optimizer.state(), type, buckets, communicator);
   }
 }

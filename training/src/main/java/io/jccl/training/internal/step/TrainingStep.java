@@ -11,7 +11,8 @@ import io.jccl.training.internal.rows.RowFormat;
 import io.jccl.training.internal.state.ModelState;
 import io.jccl.training.internal.state.StateArray;
 import io.jccl.training.internal.step.DistributedArray.Segment;
-import java.util.ArrayList;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -44,7 +45,10 @@ public final class TrainingStep implements AutoCloseable {
 
   private final Communicator communicator;
   private final boolean overlap;
-  private final List<Buffer> sharedBuffers = new ArrayList<>();
+
+  /** This frees the step's memory, in the reverse of the order in which it was allocated. */
+  private final Deque<Runnable> closers = new ArrayDeque<>();
+
   private final StepCalls calls;
   private final Replica replica;
   private final List<Bucket> buckets;
@@ -85,14 +89,21 @@ public final class TrainingStep implements AutoCloseable {
       replica =
           factory.create(
               format, cores, shared && sharded ? allocateShared(factory) : null, sharedGradient);
+      closers.push(replica::close);
       long minLength = exchange.bucketBytes() / factory.type().bytes();
       buckets = Bucket.of(List.copyOf(replica.parameters()), minLength, communicator.size());
       sums = buckets.stream().map(Bucket::parameters).map(replica::newGradientSum).toList();
       callOfBucket = new long[buckets.size()];
-      update =
-          sharded
-              ? new ShardedUpdate(replica, buckets, communicator, calls)
-              : new ReplicatedUpdate(replica.newOptimizer(), buckets.size(), communicator);
+      sums.forEach(sum -> closers.push(sum::close));
+      var updates =
+          new WeightUpdates(replica, buckets, cores.granted(), communicator, calls, closers::push);
+      if (!sharded) {
+        update = updates.replicated();
+      } else if (sharedGradient == null || overlap) {
+        update = updates.sharded();
+      } else {
+        update = updates.shardedInSharedMemory();
+      }
       compression =
           exchange.compression() == null
               ? null
@@ -100,14 +111,14 @@ public final class TrainingStep implements AutoCloseable {
                   exchange.compression(), replica.gradient(), rowsPerRank, communicator);
       reduced = compression == null ? replica.gradient() : compression.compressed();
     } catch (RuntimeException | Error e) {
-      sharedBuffers.forEach(Buffer::close);
+      closers.forEach(Runnable::run);
       throw e;
     }
   }
 
   private Buffer allocateShared(Replica.Factory factory) {
     Buffer buffer = communicator.allocate(factory.type(), factory.weightCount());
-    sharedBuffers.add(buffer);
+    closers.push(buffer::close);
     return buffer;
   }
 
@@ -189,7 +200,6 @@ public final class TrainingStep implements AutoCloseable {
 
   /** Updates the weights by the gradients of the last exchange. Every rank must call this. */
   public void apply(StepResult result) {
-
     update.apply(result.rows(), result.loss(), this::awaitBucket);
   }
 
@@ -214,7 +224,7 @@ public final class TrainingStep implements AutoCloseable {
     return new ModelState(
         replica.counts(),
         DistributedArray.replicated(replica.weights(), communicator),
-        update.state());
+        update.state(replica.weights().type()));
   }
 
   /** Returns each rank's residual under compression, which a checkpoint needs too; or no arrays. */
@@ -236,7 +246,6 @@ public final class TrainingStep implements AutoCloseable {
     if (compression != null) {
       compression.close();
     }
-    sharedBuffers.forEach(Buffer::close);
-    replica.close();
+    closers.forEach(Runnable::run);
   }
 }

@@ -1,6 +1,7 @@
 package io.jccl.training.internal.step;
 
 import io.jccl.Buffer;
+import io.jccl.ElementType;
 import io.jccl.training.internal.state.StateArray;
 import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
@@ -9,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * Turns the ranks' gradients into new weights, and knows where the optimizer's state lies. A bucket
  * is a run of layers whose gradients are reduced in one collective call.
  */
-sealed interface WeightUpdate permits ReplicatedUpdate, ShardedUpdate {
+sealed interface WeightUpdate permits ReplicatedUpdate, ShardedUpdate, SharedMemoryUpdate {
   /** Sums over the ranks, in place, as much of the bucket as this rank needs. It is collective. */
   void reduce(Bucket bucket, Buffer values);
 
@@ -25,5 +26,5 @@ sealed interface WeightUpdate permits ReplicatedUpdate, ShardedUpdate {
   @Nullable Buffer replicatedState();
 
   /** Returns the optimizer's whole state, in the layout that it would have in one process. */
-  StateArray state();
+  StateArray state(ElementType type);
 }

@@ -1,0 +1,92 @@
+package io.jccl.benchmarks;
+
+import static io.jccl.benchmarks.Task.BATCH;
+import static io.jccl.benchmarks.Task.RANKS;
+
+import io.jccl.ElementType;
+import io.jccl.ml.DataFrameTrainer;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.Function;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Times the trainer's step on 2 ranks with default settings, and prints its milliseconds as the
+ * last word. The arguments are the framework, the network and, optionally, a type of compression.
+ *
+ * <p>The figure is the median of the epochs after the warm-up, each with its input and its check of
+ * the replicas.
+ */
+public final class StepTime {
+  static final int PIXELS = 28 * 28;
+  static final int CLASSES = 10;
+  private static final int STEPS_PER_EPOCH = 30;
+
+  /** The networks. Each takes rows of {@link #PIXELS} floats, and trains with Adam. */
+  enum Shape {
+    MLP(5, 11),
+    CONV(2, 3),
+    LSTM(2, 3);
+
+    private final int warmUpEpochs;
+    private final int timedEpochs;
+
+    Shape(int warmUpEpochs, int timedEpochs) {
+      this.warmUpEpochs = warmUpEpochs;
+      this.timedEpochs = timedEpochs;
+    }
+  }
+
+  /** What is to be timed. The rows have the columns {@code features} and {@code label}. */
+  record Workload(Shape shape, Dataset<Row> rows, @Nullable ElementType compression) {
+    /** Gives a trainer the settings that all frameworks share. */
+    <T extends DataFrameTrainer<T>> T configure(T trainer) {
+      trainer.ranks(RANKS).batchSize(BATCH).epochs(shape.warmUpEpochs + shape.timedEpochs);
+      if (compression != null) {
+        trainer.compression(compression);
+      }
+      return trainer.showProgress(false);
+    }
+  }
+
+  /** Each framework fits a workload, and returns the seconds of every epoch. */
+  private static final Map<String, Function<Workload, List<Double>>> FRAMEWORKS =
+      Map.of("dl4j", Dl4jSteps::epochSeconds);
+
+  private StepTime() {}
+
+  public static void main(String[] args) throws InterruptedException {
+    Function<Workload, List<Double>> framework = args.length < 2 ? null : FRAMEWORKS.get(args[0]);
+    if (framework == null) {
+      throw new IllegalArgumentException(
+          "Usage: StepTime %s mlp|conv|lstm [float16|bfloat16]"
+              .formatted(String.join("|", FRAMEWORKS.keySet())));
+    }
+    Shape shape = Shape.valueOf(args[1].toUpperCase(Locale.ROOT));
+    ElementType compression =
+        args.length > 2 ? ElementType.valueOf(args[2].toUpperCase(Locale.ROOT)) : null;
+    List<Double> seconds;
+    try (SparkSession session = SparkSession.builder().getOrCreate()) {
+      Task.awaitExecutors(JavaSparkContext.fromSparkContext(session.sparkContext()));
+      seconds = framework.apply(new Workload(shape, randomRows(session), compression));
+    }
+    double median = Rounds.median(seconds.stream().skip(shape.warmUpEpochs).mapToDouble(x -> x));
+    System.out.printf(
+        Locale.ROOT, "%s %s %.2f%n", args[0], args[1], 1000 * median / STEPS_PER_EPOCH);
+  }
+
+  /** The pixels are uniform between 0 and 1, and the labels have nothing to do with them. */
+  private static Dataset<Row> randomRows(SparkSession session) {
+    return session
+        .range(0, (long) STEPS_PER_EPOCH * RANKS * BATCH, 1, RANKS)
+        .selectExpr(
+            "transform(sequence(1, %d), pixel -> float(pmod(xxhash64(id, pixel), 256) / 256)) AS features"
+                .formatted(PIXELS),
+            "pmod(xxhash64(id), %d) AS label".formatted(CLASSES));
+  }
+}

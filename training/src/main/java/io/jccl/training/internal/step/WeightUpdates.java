@@ -1,0 +1,65 @@
+package io.jccl.training.internal.step;
+
+import io.jccl.Communicator;
+import io.jccl.training.internal.model.ParameterRange;
+import io.jccl.training.internal.model.Replica;
+import io.jccl.training.internal.step.FusedOptimizer.Operands;
+import io.jccl.training.internal.step.SharedMemoryUpdate.Replicas;
+import java.util.List;
+import java.util.function.Consumer;
+
+/**
+ * Makes a rank's {@link WeightUpdate}, with the fused optimizer if the replica has rules.
+ *
+ * @param onClose takes what is to run once the update is no longer used
+ */
+record WeightUpdates(
+    Replica replica,
+    List<Bucket> buckets,
+    int threads,
+    Communicator communicator,
+    StepCalls calls,
+    Consumer<Runnable> onClose) {
+
+  WeightUpdate replicated() {
+    Replica.Optimizer optimizer =
+        hasRules() ? owned(RuleOptimizer.whole(replica, threads)) : replica.newOptimizer();
+    return new ReplicatedUpdate(optimizer, buckets.size(), communicator);
+  }
+
+  WeightUpdate sharded() {
+    Replica.ShardOptimizer optimizer =
+        hasRules()
+            ? fusedShard(Operands.local(replica.weights(), replica.gradient(), 1))
+            : replica.newShardOptimizer(ownRanges());
+    return new ShardedUpdate(optimizer, replica.weights(), buckets, communicator, calls);
+  }
+
+  /** Returns a sharded update that sends nothing, if the ranks can have one. It is collective. */
+  WeightUpdate shardedInSharedMemory() {
+    Replicas all = hasRules() ? Replicas.map(replica, communicator).orElse(null) : null;
+    if (all == null) {
+      return sharded();
+    }
+    onClose.accept(all::close);
+    return new SharedMemoryUpdate(
+        fusedShard(all.operandsOf(replica, communicator.rank())), buckets, communicator, calls);
+  }
+
+  private boolean hasRules() {
+    return !replica.updateRules().isEmpty();
+  }
+
+  private RuleOptimizer fusedShard(Operands operands) {
+    return owned(RuleOptimizer.sharded(replica, ownRanges(), operands, threads));
+  }
+
+  private RuleOptimizer owned(RuleOptimizer optimizer) {
+    onClose.accept(optimizer::close);
+    return optimizer;
+  }
+
+  private List<List<ParameterRange>> ownRanges() {
+    return buckets.stream().map(bucket -> bucket.rangesOf(communicator.rank())).toList();
+  }
+}
