@@ -17,6 +17,7 @@ import io.jccl.dl4j.internal.network.LayerStack;
 import io.jccl.dl4j.internal.network.Nd4jBatch;
 import io.jccl.dl4j.internal.network.Network;
 import io.jccl.dl4j.internal.network.Network.Kind;
+import io.jccl.dl4j.internal.network.UpdateRules;
 import io.jccl.dl4j.internal.replica.TrainableNetwork;
 import io.jccl.training.internal.checkpoint.CheckpointFormat;
 import io.jccl.training.internal.model.CoreCounts;
@@ -249,17 +250,54 @@ class ReplicaIT {
   @ParameterizedTest
   @EnumSource
   void aShardedUpdaterClipsAsOneProcessDoes(GradientNormalization clipping) {
-    assertShardsLikeOneProcess(
-        () ->
-            mixed(
-                Kind.GRAPH,
-                adam(0).gradientNormalization(clipping).gradientNormalizationThreshold(0.05)));
+    for (IUpdater fusedOrNot : List.of(new Adam(0.01), new Nadam(0.01))) {
+      assertShardsLikeOneProcess(
+          () ->
+              mixed(
+                  Kind.GRAPH,
+                  adam(0)
+                      .updater(fusedOrNot)
+                      .gradientNormalization(clipping)
+                      .gradientNormalizationThreshold(0.05)));
+    }
+  }
+
+  static Stream<IUpdater> fusedUpdaters() {
+    var falling = new ExponentialSchedule(ScheduleType.ITERATION, 0.5, 0.8);
+    return Stream.of(
+        new Sgd(falling),
+        new Nesterovs(0.1, falling),
+        new AdaGrad(0.01, 1e-3),
+        new RmsProp(0.001, 0.9, 1e-3),
+        new Adam(0.001, 0.9, 0.999, 1e-3));
+  }
+
+  /** The network is large enough for shared memory, and the epsilons are large enough to count. */
+  @ParameterizedTest
+  @MethodSource("fusedUpdaters")
+  void theFusedUpdateAgreesWithNd4jsUpdatersInFloat32(IUpdater updater) {
+    Supplier<Network> build =
+        () -> wide(2000, adam(0).updater(updater).l1(1e-4).weightDecayBias(0.01, false));
+    State expected = trainedAlone(build.get(), SKEWED, 1);
+    State inSharedMemory = trained(build.get(), exchange(false, true, null));
+    assertThat(inSharedMemory.distanceTo(expected))
+        .isLessThan(1e-4 * expected.distanceTo(State.of(build.get())));
+    assertThat(inSharedMemory.updater())
+        .zipSatisfy(expected.updater(), (a, b) -> assertThat(a).isCloseTo(b, within(1e-6)));
+    assertThat(UpdateRules.of(build.get(), true)).isNotEmpty();
   }
 
   private static Network zoo(Kind kind, DataType type) {
+    return zoo(kind, type, new Adam(0.01));
+  }
+
+  private static Network zoo(Kind kind, DataType type, IUpdater updater) {
     return chain(
         kind,
-        adam(0).dataType(type).gradientNormalization(GradientNormalization.ClipL2PerLayer),
+        adam(0)
+            .updater(updater)
+            .dataType(type)
+            .gradientNormalization(GradientNormalization.ClipL2PerLayer),
         InputType.convolutionalFlat(2, 3, 1),
         new FrozenLayer(new ConvolutionLayer.Builder(1, 1).nIn(1).nOut(2).build()),
         new ConvolutionLayer.Builder(2, 2).nOut(3).build(),
@@ -267,6 +305,23 @@ class ReplicaIT {
         new DenseLayer.Builder().nOut(4).dropOut(0.8).build(),
         new FrozenLayerWithBackprop(new DenseLayer.Builder().nIn(4).nOut(4).build()),
         new DenseLayer.Builder().nOut(5).build());
+  }
+
+  /** ND4J does the arithmetic for Nadam, and for a sharded network that has listeners. */
+  @Test
+  void listenersChangeNoBitAndNd4jsUpdatersShardBatchNormAndFrozenLayersToo() {
+    Network listened = zoo(Kind.LAYER_STACK, DataType.DOUBLE);
+    listened.model().setListeners(new ScoreIterationListener());
+    State plain = trained(zoo(Kind.LAYER_STACK, DataType.DOUBLE), exchange(false, false, null));
+    assertThat(trained(listened, exchange(false, false, null))).isEqualTo(plain);
+
+    Supplier<Network> nadam = () -> zoo(Kind.GRAPH, DataType.DOUBLE, new Nadam(0.01));
+    assertClose(
+        trained(nadam.get(), exchange(false, true, null)),
+        trained(nadam.get(), exchange(false, false, null)));
+    listened = zoo(Kind.LAYER_STACK, DataType.DOUBLE);
+    listened.model().setListeners(new ScoreIterationListener());
+    assertClose(trained(listened, exchange(false, true, null)), plain);
   }
 
   @ParameterizedTest
