@@ -29,7 +29,7 @@ public final class StepTime {
 
   /** The networks. Each takes rows of {@link #PIXELS} floats, and trains with Adam. */
   enum Shape {
-    MLP(5, 11),
+    MLP(15, 11),
     CONV(2, 3),
     LSTM(2, 3);
 
