@@ -18,9 +18,12 @@
     <module>training</module>
     <module>spark-ml</module>
     <module>dl4j</module>
+    <module>djl</module>
     <module>tools</module>
     <module>examples</module>
+    <module>examples-pytorch</module>
     <module>demo</module>
+    <module>distribution</module>
   </modules>
 
   <properties>
@@ -36,6 +39,9 @@
     <dl4j.version>1.0.0-M2.1</dl4j.version>
     <openblas.version>0.3.19-1.5.7</openblas.version>
     <nd4j.platform>linux-x86_64</nd4j.platform>
+    <djl.version>0.36.0</djl.version>
+    <libtorch.version>2.7.1</libtorch.version>
+    <libtorch.platform>linux-x86_64</libtorch.platform>
     <!-- For tests that are Spark drivers: a quick start, and what spark-submit would open. -->
     <spark.test.jvm>
       -XX:TieredStopAtLevel=1 -XX:+UseSerialGC
@@ -123,6 +129,8 @@
           <version>3.5.4</version>
           <configuration>
             <environmentVariables>
+              <DJL_OFFLINE>true</DJL_OFFLINE>
+              <OPT_OUT_TRACKING>true</OPT_OUT_TRACKING>
               <MCCL_IB_DISABLE>1</MCCL_IB_DISABLE>
               <MCCL_SOCKET_IFNAME>=lo</MCCL_SOCKET_IFNAME>
             </environmentVariables>
@@ -136,6 +144,8 @@
           <version>3.5.4</version>
           <configuration>
             <environmentVariables>
+              <DJL_OFFLINE>true</DJL_OFFLINE>
+              <OPT_OUT_TRACKING>true</OPT_OUT_TRACKING>
               <MCCL_IB_DISABLE>1</MCCL_IB_DISABLE>
               <MCCL_SOCKET_IFNAME>=lo</MCCL_SOCKET_IFNAME>
               <OMP_NUM_THREADS>1</OMP_NUM_THREADS>
@@ -255,6 +265,7 @@
       </activation>
       <properties>
         <nd4j.platform>linux-arm64</nd4j.platform>
+        <libtorch.platform>linux-aarch64</libtorch.platform>
       </properties>
     </profile>
     <!-- What only a release needs. -Dquick leaves it out, here and in the modules. -->
@@ -287,8 +298,10 @@
                 <include>io/jccl/*.java</include>
                 <include>io/jccl/spi/*.java</include>
                 <include>io/jccl/spark/*.java</include>
+                <include>io/jccl/training/*.java</include>
                 <include>io/jccl/ml/*.java</include>
                 <include>io/jccl/dl4j/*.java</include>
+                <include>io/jccl/djl/*.java</include>
               </sourceFileIncludes>
               <doclint>all,-missing</doclint>
               <detectOfflineLinks>false</detectOfflineLinks>

@@ -11,7 +11,7 @@
 
   <artifactId>jccl-demo</artifactId>
   <name>JCCL demo</name>
-  <description>The Spark job behind `jccl demo --data`, and the release archive</description>
+  <description>The Spark job behind `jccl demo --data`</description>
 
   <dependencies>
     <!-- Spark comes first, so that its versions of shared libraries win, as on a cluster. -->
@@ -31,19 +31,6 @@
       <groupId>io.jccl</groupId>
       <artifactId>jccl-examples</artifactId>
       <version>${project.version}</version>
-    </dependency>
-    <!-- DemoIT runs bin/jccl, which would start a build of its own if this jar came later. -->
-    <dependency>
-      <groupId>io.jccl</groupId>
-      <artifactId>jccl-tools</artifactId>
-      <version>${project.version}</version>
-      <scope>test</scope>
-      <exclusions>
-        <exclusion>
-          <groupId>*</groupId>
-          <artifactId>*</artifactId>
-        </exclusion>
-      </exclusions>
     </dependency>
   </dependencies>
 
@@ -69,39 +56,4 @@
       </plugin>
     </plugins>
   </build>
-
-  <profiles>
-    <profile>
-      <id>release</id>
-      <activation>
-        <property>
-          <name>!quick</name>
-        </property>
-      </activation>
-      <build>
-        <plugins>
-          <!-- The archive is made here, as this module is the last and has all the jars. -->
-          <plugin>
-            <artifactId>maven-assembly-plugin</artifactId>
-            <executions>
-              <execution>
-                <phase>package</phase>
-                <goals>
-                  <goal>single</goal>
-                </goals>
-                <configuration>
-                  <descriptors>src/assembly/archive.xml</descriptors>
-                  <outputDirectory>${project.basedir}/../target</outputDirectory>
-                  <finalName>jccl-${project.version}</finalName>
-                  <appendAssemblyId>false</appendAssemblyId>
-                  <attach>false</attach>
-                  <recompressZippedFiles>false</recompressZippedFiles>
-                </configuration>
-              </execution>
-            </executions>
-          </plugin>
-        </plugins>
-      </build>
-    </profile>
-  </profiles>
 </project>

@@ -37,13 +37,6 @@
       <artifactId>jccl-dl4j</artifactId>
       <version>${project.version}</version>
     </dependency>
-    <!-- DocsTest compiles the Scala sample with the Scala of this Spark. -->
-    <dependency>
-      <groupId>org.scala-lang</groupId>
-      <artifactId>scala-compiler</artifactId>
-      <version>2.12.18</version>
-      <scope>test</scope>
-    </dependency>
   </dependencies>
 
   <build>

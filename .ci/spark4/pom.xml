@@ -18,6 +18,7 @@
     <scala.binary.version>2.13</scala.binary.version>
     <plugin.jars>${project.basedir}/../../spark-plugin/target/jccl-spark-plugin-${project.version}</plugin.jars>
     <dl4j.jars>${project.basedir}/../../dl4j/target/jccl-dl4j-${project.version}</dl4j.jars>
+    <djl.jars>${project.basedir}/../../djl/target/jccl-djl-${project.version}</djl.jars>
   </properties>
 
   <!-- As a user lists them, with no exclusions. -->
@@ -54,10 +55,26 @@
       <version>${openblas.version}</version>
       <classifier>${nd4j.platform}</classifier>
     </dependency>
+    <dependency>
+      <groupId>ai.djl.pytorch</groupId>
+      <artifactId>pytorch-engine</artifactId>
+      <version>${djl.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>ai.djl.pytorch</groupId>
+      <artifactId>pytorch-jni</artifactId>
+      <version>${libtorch.version}-${djl.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>ai.djl.pytorch</groupId>
+      <artifactId>pytorch-native-cpu</artifactId>
+      <version>${libtorch.version}</version>
+      <classifier>${libtorch.platform}</classifier>
+    </dependency>
   </dependencies>
 
   <build>
-    <defaultGoal>failsafe:integration-test failsafe:verify</defaultGoal>
+    <defaultGoal>failsafe:integration-test@pytorch failsafe:verify failsafe:integration-test failsafe:verify</defaultGoal>
     <plugins>
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
@@ -78,6 +95,21 @@
             <tests.jar>${dl4j.jars}-tests.jar</tests.jar>
           </systemPropertyVariables>
         </configuration>
+        <executions>
+          <execution>
+            <id>pytorch</id>
+            <configuration>
+              <testClassesDirectory>../../djl/target/test-classes</testClassesDirectory>
+              <test>TorchEstimatorsIT,TorchNetworkIT</test>
+              <additionalClasspathElements combine.children="append">
+                <element>${djl.jars}.jar</element>
+              </additionalClasspathElements>
+              <systemPropertyVariables>
+                <fixtures>${project.basedir}/../../djl/src/test/resources</fixtures>
+              </systemPropertyVariables>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
     </plugins>
   </build>

@@ -12,7 +12,7 @@
 
   <artifactId>jccl-training-benchmarks</artifactId>
   <name>JCCL training benchmarks</name>
-  <description>The programs of benchmarks/training, built only with -Pbenchmarks</description>
+  <description>The programs of benchmarks/training and benchmarks/step, built only with -Pbenchmarks</description>
 
   <properties>
     <!-- Maven Central has no later dl4j-spark. It runs on the same DL4J and ND4J as JCCL's trainer. -->
@@ -34,6 +34,11 @@
     <dependency>
       <groupId>io.jccl</groupId>
       <artifactId>jccl-examples</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.jccl</groupId>
+      <artifactId>jccl-djl</artifactId>
       <version>${project.version}</version>
     </dependency>
     <!-- Left alone, these would bring Spark 3.1 and 950 MB. -->

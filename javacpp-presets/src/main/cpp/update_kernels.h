@@ -46,8 +46,9 @@ struct Coefficients {
         epsilon(c[11]) {}
 };
 
-// Sums the ranks' arrays in the order of HCCL_DETERMINISTIC=strict, which folds the upper ranks into
-// the lower, halving at powers of two. That is a balanced tree over the ranks in bit-reversed order.
+// Sums the ranks' arrays in the order of HCCL_DETERMINISTIC=strict, which folds the upper ranks
+// into the lower, halving at powers of two. That is a balanced tree over the ranks in bit-reversed
+// order.
 template <class F>
 class RankSum {
  public:

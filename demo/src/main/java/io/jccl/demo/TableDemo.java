@@ -1,24 +1,22 @@
 package io.jccl.demo;
 
-import io.jccl.dl4j.Dl4jClassificationModel;
-import io.jccl.dl4j.Dl4jClassifier;
 import io.jccl.examples.Results;
+import io.jccl.ml.NetworkClassificationModel;
+import io.jccl.ml.TrainingEstimator;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.BiFunction;
+import org.apache.spark.ml.Estimator;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
-import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
-import org.deeplearning4j.nn.conf.inputs.InputType;
-import org.deeplearning4j.nn.conf.layers.DenseLayer;
-import org.deeplearning4j.nn.conf.layers.OutputLayer;
-import org.nd4j.linalg.activations.Activation;
-import org.nd4j.linalg.learning.config.Adam;
 
 /**
  * The Spark job that {@code jccl demo --data} submits: it trains a small classifier on a user's
- * table. Its arguments are the data file, the report to write, and the name of the label's column.
+ * table. Its arguments are the data file, the report to write, the name of the label's column, and
+ * the name of a class like {@link Dl4jDenseClassifier}. That class is found by its name, so that
+ * this module builds without PyTorch's jars.
  */
 public final class TableDemo {
   private static final int BAD_INPUT = 2;
@@ -28,7 +26,7 @@ public final class TableDemo {
 
   private TableDemo() {}
 
-  public static void main(String[] args) throws IOException {
+  public static void main(String[] args) throws IOException, ReflectiveOperationException {
     try (SparkSession spark = SparkSession.builder().appName("table").getOrCreate()) {
       TrainingRows table =
           TrainingRows.read(
@@ -37,8 +35,10 @@ public final class TableDemo {
       // one of ours has that name.
       String label = OUR_COLUMNS.stream().anyMatch(args[2]::equalsIgnoreCase) ? "label" : args[2];
       Dataset<Row> rows = table.rows().withColumnRenamed("label", label).cache();
-      Dl4jClassificationModel model =
-          classifierFor(table, rows.where("not heldOut").count()).setLabelCol(label).fit(rows);
+      TrainingEstimator<?> classifier =
+          classifiersOf(args[3]).apply(table.inputs().size(), table.classes().size());
+      configure(classifier, label, rows.where("not heldOut").count());
+      var model = (NetworkClassificationModel<?>) ((Estimator<?>) classifier).fit(rows);
       Results.print(model, rows.where("heldOut"), Path.of(args[1]));
     } catch (BadTableException e) {
       System.err.println("jccl: " + e.getMessage());
@@ -46,25 +46,23 @@ public final class TableDemo {
     }
   }
 
+  @SuppressWarnings("unchecked") // The command names only classes of this type.
+  private static BiFunction<Integer, Integer, TrainingEstimator<?>> classifiersOf(String name)
+      throws ReflectiveOperationException {
+    return (BiFunction<Integer, Integer, TrainingEstimator<?>>)
+        Class.forName(name).asSubclass(BiFunction.class).getConstructor().newInstance();
+  }
+
   /** Small tables get many epochs, and large ones large batches: about a thousand steps or more. */
-  private static Dl4jClassifier classifierFor(TrainingRows table, long trainingRows) {
+  private static void configure(TrainingEstimator<?> classifier, String label, long trainingRows) {
     long rowsPerRank = trainingRows / RANKS;
     long batchSize = Math.max(16, Math.min(256, rowsPerRank / 200));
     long epochs = Math.max(5, Math.min(50, 1000 * batchSize / rowsPerRank));
-    return new Dl4jClassifier()
-        .setNetwork(
-            new NeuralNetConfiguration.Builder()
-                .seed(1)
-                .updater(new Adam(0.005))
-                .l2(1e-4)
-                .list(
-                    new DenseLayer.Builder().nOut(64).activation(Activation.RELU).build(),
-                    new OutputLayer.Builder().nOut(table.classes().size()).build())
-                .setInputType(InputType.feedForward(table.inputs().size()))
-                .build())
+    classifier
         .setValidationIndicatorCol("heldOut")
         .setRanks(RANKS)
         .setBatchSize((int) batchSize)
-        .setEpochs((int) epochs);
+        .setEpochs((int) epochs)
+        .set("labelCol", label);
   }
 }

@@ -2,35 +2,25 @@ package io.jccl.dl4j;
 
 import io.jccl.dl4j.internal.ml.NetworkFile;
 import io.jccl.dl4j.internal.ml.PredictionTask;
+import io.jccl.ml.NetworkRegressionModel;
 import io.jccl.ml.internal.estimator.EstimatorFit;
-import io.jccl.ml.internal.rows.Features;
-import io.jccl.ml.internal.rows.Schemas;
 import io.jccl.ml.internal.stage.EarlyUid;
 import io.jccl.ml.internal.stage.StageFolder;
-import io.jccl.ml.internal.transform.OutputMeaning;
-import java.util.List;
-import java.util.Objects;
-import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.param.ParamMap;
-import org.apache.spark.ml.regression.RegressionModel;
 import org.apache.spark.ml.util.MLReader;
 import org.apache.spark.ml.util.MLWriter;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.Row;
-import org.apache.spark.sql.types.StructType;
 import org.deeplearning4j.nn.graph.ComputationGraph;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 
 /** The model that a {@link Dl4jRegressor} fits. */
-public final class Dl4jRegressionModel extends RegressionModel<Vector, Dl4jRegressionModel>
+public final class Dl4jRegressionModel extends NetworkRegressionModel<Dl4jRegressionModel>
     implements Dl4jModel {
   private static final long serialVersionUID = 1;
 
-  private final String uid;
   private final ModelContents contents;
 
   Dl4jRegressionModel(EarlyUid uid, ModelContents contents) {
-    this.uid = uid.text();
+    super(uid, contents.inference());
     this.contents = contents;
     EstimatorFit.setDefaults(this);
   }
@@ -59,43 +49,14 @@ public final class Dl4jRegressionModel extends RegressionModel<Vector, Dl4jRegre
   }
 
   @Override
-  public String uid() {
-    // Spark's constructors call this before the field is set, and EarlyUid holds the uid until
-    // then.
-    return Objects.requireNonNullElseGet(uid, EarlyUid::ofStageUnderConstruction);
-  }
-
-  @Override
   public Dl4jRegressionModel copy(ParamMap extra) {
-    return copyValues(new Dl4jRegressionModel(new EarlyUid(uid), contents), extra)
+    return copyValues(new Dl4jRegressionModel(new EarlyUid(uid()), contents), extra)
         .setParent(parent());
   }
 
   public Dl4jRegressionModel setPredictionBatchSize(int value) {
     set(predictionBatchSize(), value);
     return this;
-  }
-
-  @Override
-  public StructType transformSchema(StructType schema) {
-    Features.of(schema, List.of(getFeaturesCol()), getInputShape());
-    return Schemas.withNumber(schema, getPredictionCol());
-  }
-
-  @Override
-  public Dataset<Row> transform(Dataset<?> data) {
-    OutputMeaning meaning = contents.meaning();
-    return contents.transform(this, data, outputs -> List.of(meaning.numberOf(outputs)));
-  }
-
-  @Override
-  public double predict(Vector features) {
-    return contents.meaning().numberOf(contents.outputsFor(this, features));
-  }
-
-  @Override
-  public int numFeatures() {
-    return contents.file().features();
   }
 
   @Override

@@ -4,12 +4,7 @@ import io.jccl.dl4j.internal.ml.NetworkFile;
 import io.jccl.dl4j.internal.ml.PredictionTask;
 import io.jccl.dl4j.internal.ml.TrainedNetwork;
 import io.jccl.ml.internal.transform.Inference;
-import io.jccl.ml.internal.transform.OutputMeaning;
 import java.io.Serializable;
-import org.apache.spark.ml.PredictionModel;
-import org.apache.spark.ml.linalg.Vector;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.Row;
 import org.deeplearning4j.nn.api.Model;
 import org.jspecify.annotations.Nullable;
 
@@ -30,10 +25,6 @@ record ModelContents(TrainedNetwork trained, Inference inference, @Nullable Trai
     return trained.file();
   }
 
-  OutputMeaning meaning() {
-    return trained.meaning();
-  }
-
   <N extends Model> N network(Class<N> kind) {
     Model network = file().network().model();
     if (!kind.isInstance(network)) {
@@ -49,20 +40,5 @@ record ModelContents(TrainedNetwork trained, Inference inference, @Nullable Trai
       throw new IllegalStateException("This model was loaded, and a summary is not saved");
     }
     return summary;
-  }
-
-  <M extends PredictionModel<Vector, M> & Dl4jModel> double[] outputsFor(M model, Vector features) {
-    return inference.outputsFor(features, model.getFeaturesCol(), model.getInputShape());
-  }
-
-  <M extends PredictionModel<Vector, M> & Dl4jModel> Dataset<Row> transform(
-      M model, Dataset<?> data, Inference.Outputs outputs) {
-    return inference.transform(
-        data,
-        model.transformSchema(data.schema()),
-        model.getFeaturesCol(),
-        model.getInputShape(),
-        model.getPredictionBatchSize(),
-        outputs);
   }
 }

@@ -1,12 +1,12 @@
 package io.jccl.dl4j;
 
+import io.jccl.training.TrainingProgress;
 import io.jccl.training.internal.report.FitProgress;
-import java.io.Serializable;
 import java.util.Collections;
 import java.util.Map;
 
-/** How far a {@link Dl4jTrainer} has come. Figures are those of the epoch so far, on all ranks. */
-public final class Progress implements Serializable {
+/** How far a {@link Dl4jTrainer} has come. The loss is DL4J's score. */
+public final class Progress implements TrainingProgress {
   private static final long serialVersionUID = 1;
 
   private final FitProgress progress;
@@ -15,57 +15,57 @@ public final class Progress implements Serializable {
     this.progress = progress;
   }
 
-  /** Returns the number of this epoch, from 1 to {@link #epochs}. */
+  @Override
   public int epoch() {
     return progress.epoch();
   }
 
+  @Override
   public int epochs() {
     return progress.epochs();
   }
 
-  /** Returns the steps done in this epoch, of {@link #steps}. */
+  @Override
   public int step() {
     return progress.step();
   }
 
+  @Override
   public int steps() {
     return progress.steps();
   }
 
-  /** Returns true for exactly one report of each epoch, its last. */
+  @Override
   public boolean endsEpoch() {
     return progress.endsEpoch();
   }
 
+  @Override
   public long rows() {
     return progress.rows();
   }
 
-  /** Returns DL4J's score, as a mean over the rows. */
+  @Override
   public double loss() {
     return progress.loss();
   }
 
-  /**
-   * Returns the figures on the validation rows at the end of an epoch, and otherwise none. They are
-   * {@code loss}, and {@code accuracy} for classes or {@code rmse} and {@code mae} for targets.
-   */
+  @Override
   public Map<String, Double> validation() {
     return Collections.unmodifiableMap(progress.validation());
   }
 
-  /** Returns how often the ranks were restarted. After a restart, steps may be reported again. */
+  @Override
   public int restarts() {
     return progress.restarts();
   }
 
-  /** Returns how many replicas were found identical at the end of an epoch, and otherwise 0. */
+  @Override
   public int identicalReplicas() {
     return progress.identicalReplicas();
   }
 
-  /** Returns a line of text that names the transports and kernels that rank 0 uses. */
+  @Override
   public String connection() {
     return progress.connection();
   }

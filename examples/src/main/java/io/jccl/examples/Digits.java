@@ -24,15 +24,7 @@ public final class Digits {
 
   public static void main(String[] args) throws IOException {
     try (SparkSession spark = SparkSession.builder().appName("digits").getOrCreate()) {
-      Dataset<Row> digits =
-          spark
-              .read()
-              .text(args[0])
-              .selectExpr("cast(split(value, ',') as array<int>) as fields")
-              .selectExpr(
-                  "transform(slice(fields, 1, 64), pixel -> pixel / 16) as features",
-                  "fields[64] as label",
-                  "monotonically_increasing_id() % 5 = 0 as heldOut");
+      Dataset<Row> digits = read(spark, args[0]);
 
       MultiLayerConfiguration network =
           new NeuralNetConfiguration.Builder()
@@ -53,5 +45,17 @@ public final class Digits {
 
       Results.print(model, digits.where("heldOut"), Path.of(args[1]));
     }
+  }
+
+  /** Returns the columns {@code features} and {@code label}, and marks each fifth row heldOut. */
+  public static Dataset<Row> read(SparkSession spark, String path) {
+    return spark
+        .read()
+        .text(path)
+        .selectExpr("cast(split(value, ',') as array<int>) as fields")
+        .selectExpr(
+            "transform(slice(fields, 1, 64), pixel -> pixel / 16) as features",
+            "fields[64] as label",
+            "monotonically_increasing_id() % 5 = 0 as heldOut");
   }
 }

@@ -1,7 +1,7 @@
 package io.jccl.examples;
 
-import io.jccl.dl4j.Dl4jClassificationModel;
-import io.jccl.dl4j.TrainingSummary;
+import io.jccl.ml.NetworkClassificationModel;
+import io.jccl.training.TrainingReport;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -16,9 +16,9 @@ import org.apache.spark.sql.Row;
 public final class Results {
   private Results() {}
 
-  public static void print(Dl4jClassificationModel model, Dataset<Row> heldOut, Path report)
+  public static void print(NetworkClassificationModel<?> model, Dataset<Row> heldOut, Path report)
       throws IOException {
-    TrainingSummary summary = model.summary();
+    TrainingReport summary = model.summary();
     Files.writeString(report, summary.toHtml());
     Row score =
         model

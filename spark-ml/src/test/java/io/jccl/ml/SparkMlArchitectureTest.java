@@ -50,7 +50,8 @@ class SparkMlArchitectureTest {
     noClasses()
         .should()
         .dependOnClassesThat()
-        .resideInAnyPackage("org.nd4j..", "org.deeplearning4j..", "ai.djl..", "io.jccl.dl4j..")
+        .resideInAnyPackage(
+            "org.nd4j..", "org.deeplearning4j..", "ai.djl..", "io.jccl.dl4j..", "io.jccl.djl..")
         .check(CLASSES);
   }
 

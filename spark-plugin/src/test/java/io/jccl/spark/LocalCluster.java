@@ -15,11 +15,12 @@ import org.apache.spark.sql.SparkSession;
 
 /**
  * Two executor JVMs with two slots each, on loopback. As on a real cluster, they start with Spark's
- * jars alone and get JCCL, DL4J and the tests as application jars.
+ * jars alone and get JCCL, the framework and the tests as application jars.
  */
 public final class LocalCluster {
   private static final Pattern APPLICATION_JAR =
-      Pattern.compile("/jccl-[^/]*\\.jar$|/org/(nd4j|deeplearning4j|bytedeco)/");
+      Pattern.compile(
+          "/jccl-[^/]*\\.jar$|/org/(nd4j|deeplearning4j|bytedeco)/|/ai/djl/|/net/java/dev/jna/");
 
   private LocalCluster() {}
 

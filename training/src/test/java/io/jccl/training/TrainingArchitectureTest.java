@@ -19,6 +19,7 @@ class TrainingArchitectureTest {
   /** A package may use only those that come before it. */
   private static final List<String> ORDER =
       Stream.of(
+              "",
               ".internal.state",
               ".internal.rows",
               ".internal.report",

@@ -5,6 +5,7 @@ import static io.jccl.benchmarks.Task.RANKS;
 
 import io.jccl.ElementType;
 import io.jccl.ml.DataFrameTrainer;
+import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -19,34 +20,28 @@ import org.jspecify.annotations.Nullable;
  * Times the trainer's step on 2 ranks with default settings, and prints its milliseconds as the
  * last word. The arguments are the framework, the network and, optionally, a type of compression.
  *
- * <p>The figure is the median of the epochs after the warm-up, each with its input and its check of
- * the replicas.
+ * <p>A short fit finds the pace, and a second one trains for about half a minute. The figure is the
+ * median of that one's later half of the epochs, each with its input and its check of the replicas.
  */
 public final class StepTime {
   static final int PIXELS = 28 * 28;
   static final int CLASSES = 10;
   private static final int STEPS_PER_EPOCH = 30;
+  private static final double FIT_SECONDS = 28;
+  private static final int MIN_EPOCHS = 2;
 
   /** The networks. Each takes rows of {@link #PIXELS} floats, and trains with Adam. */
   enum Shape {
-    MLP(15, 11),
-    CONV(2, 3),
-    LSTM(2, 3);
-
-    private final int warmUpEpochs;
-    private final int timedEpochs;
-
-    Shape(int warmUpEpochs, int timedEpochs) {
-      this.warmUpEpochs = warmUpEpochs;
-      this.timedEpochs = timedEpochs;
-    }
+    MLP,
+    CONV,
+    LSTM
   }
 
   /** What is to be timed. The rows have the columns {@code features} and {@code label}. */
-  record Workload(Shape shape, Dataset<Row> rows, @Nullable ElementType compression) {
+  record Workload(Shape shape, Dataset<Row> rows, int epochs, @Nullable ElementType compression) {
     /** Gives a trainer the settings that all frameworks share. */
     <T extends DataFrameTrainer<T>> T configure(T trainer) {
-      trainer.ranks(RANKS).batchSize(BATCH).epochs(shape.warmUpEpochs + shape.timedEpochs);
+      trainer.ranks(RANKS).batchSize(BATCH).epochs(epochs);
       if (compression != null) {
         trainer.compression(compression);
       }
@@ -56,7 +51,7 @@ public final class StepTime {
 
   /** Each framework fits a workload, and returns the seconds of every epoch. */
   private static final Map<String, Function<Workload, List<Double>>> FRAMEWORKS =
-      Map.of("dl4j", Dl4jSteps::epochSeconds);
+      Map.of("dl4j", Dl4jSteps::epochSeconds, "pytorch", TorchSteps::epochSeconds);
 
   private StepTime() {}
 
@@ -73,9 +68,18 @@ public final class StepTime {
     List<Double> seconds;
     try (SparkSession session = SparkSession.builder().getOrCreate()) {
       Task.awaitExecutors(JavaSparkContext.fromSparkContext(session.sparkContext()));
-      seconds = framework.apply(new Workload(shape, randomRows(session), compression));
+      Dataset<Row> rows = randomRows(session).cache();
+      double pace =
+          Collections.min(framework.apply(new Workload(shape, rows, MIN_EPOCHS, compression)));
+      int epochs = Math.max(MIN_EPOCHS, (int) (FIT_SECONDS / pace));
+      seconds = framework.apply(new Workload(shape, rows, epochs, compression));
     }
-    double median = Rounds.median(seconds.stream().skip(shape.warmUpEpochs).mapToDouble(x -> x));
+    System.err.println(
+        "A step's milliseconds, by epoch: "
+            + seconds.stream()
+                .map(each -> Math.round(10_000 * each / STEPS_PER_EPOCH) / 10.0)
+                .toList());
+    double median = Rounds.median(seconds.stream().skip(seconds.size() / 2).mapToDouble(x -> x));
     System.out.printf(
         Locale.ROOT, "%s %s %.2f%n", args[0], args[1], 1000 * median / STEPS_PER_EPOCH);
   }

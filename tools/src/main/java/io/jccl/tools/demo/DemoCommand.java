@@ -41,6 +41,12 @@ public final class DemoCommand extends Subcommand implements Callable<Integer> {
       description = "A Spark setting, such as spark.mccl.shm.disable=1. May be repeated.")
   private Map<String, String> conf = new LinkedHashMap<>();
 
+  @Option(
+      names = "--framework",
+      paramLabel = "NAME",
+      description = "What trains the network: dl4j, which is the default, or pytorch.")
+  private Framework framework = Framework.DL4J;
+
   @ArgGroup(exclusive = false)
   private @Nullable OwnData ownData;
 
@@ -81,12 +87,7 @@ public final class DemoCommand extends Subcommand implements Callable<Integer> {
         .map(file -> Path.of(file).toAbsolutePath().toString())
         .ifPresent(file -> conf.put(SettingsTable.CONF_FILE.sparkKey(), file));
 
-    DemoFiles files = DemoFiles.in(Path.of(System.getProperty("jccl.home", ".")));
-    if (!Files.exists(files.demoJar())) {
-      throw new IOException(
-          "%s is missing. Run bin/jccl demo, or mvn package, where the checkout is writable."
-              .formatted(files.demoJar()));
-    }
+    var files = new DemoFiles(Path.of(System.getProperty("jccl.home", ".")), framework);
     SparkHome home = SparkHome.create(files);
     err().println("Starting Spark with 2 executors on this machine...");
     int status =
@@ -109,10 +110,12 @@ public final class DemoCommand extends Subcommand implements Callable<Integer> {
   private ProcessBuilder job(SparkHome home, DemoFiles files) throws IOException {
     if (ownData == null) {
       String digits = home.link(files.digits());
-      return home.submit("io.jccl.examples.Digits", List.of(digits, REPORT), conf);
+      return home.submit(framework.digitsProgram, List.of(digits, REPORT), conf);
     }
     return home.submit(
-        "io.jccl.demo.TableDemo", List.of(home.link(ownData.file), REPORT, ownData.label), conf);
+        "io.jccl.demo.TableDemo",
+        List.of(home.link(ownData.file), REPORT, ownData.label, framework.tableClassifier),
+        conf);
   }
 
   /** Checks the paths before training, so that no run is lost to a mistyped one. */

@@ -25,14 +25,18 @@ record SparkHome(Path folder) {
       List.of("java.lang", "java.lang.invoke", "java.net", "java.nio", "java.util", "sun.nio.ch");
 
   static SparkHome create(DemoFiles files) throws IOException {
+    Path demoJar = files.demoJar();
+    List<Path> applicationJars = files.applicationJars();
     Path temporary =
         Path.of(
             Objects.requireNonNullElse(System.getenv("TMPDIR"), FileUtils.getTempDirectoryPath()));
     Path folder = Files.createTempDirectory(temporary, "jccl-demo-").toAbsolutePath();
     Files.createSymbolicLink(folder.resolve("jars"), files.sparkJars().toRealPath());
-    Files.createSymbolicLink(folder.resolve("application"), files.applicationJars().toRealPath());
-    Files.createSymbolicLink(folder.resolve("examples.jar"), files.examplesJar().toRealPath());
-    Files.createSymbolicLink(folder.resolve("demo.jar"), files.demoJar().toRealPath());
+    Path application = Files.createDirectory(folder.resolve("application"));
+    for (Path jar : applicationJars) {
+      Files.createSymbolicLink(application.resolve(jar.getFileName()), jar.toRealPath());
+    }
+    Files.createSymbolicLink(folder.resolve("demo.jar"), demoJar.toRealPath());
     Files.createDirectory(folder.resolve("tmp"));
     Path conf = Files.createDirectory(folder.resolve("conf"));
     for (String name : List.of("spark-defaults.conf", "log4j2.properties")) {
@@ -87,10 +91,7 @@ record SparkHome(Path folder) {
 
   private String applicationJars() throws IOException {
     try (Stream<Path> jars = Files.list(folder.resolve("application"))) {
-      return Stream.concat(jars, Stream.of(folder.resolve("examples.jar")))
-          .map(jar -> jar.toUri().toString())
-          .sorted()
-          .collect(Collectors.joining(","));
+      return jars.map(jar -> jar.toUri().toString()).sorted().collect(Collectors.joining(","));
     }
   }
 

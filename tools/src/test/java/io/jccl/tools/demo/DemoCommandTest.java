@@ -13,7 +13,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** The runs that train are tests of the demo module, which is built after Spark's jars. */
+/** The runs that train are tests of the distribution module, which is built after Spark's jars. */
 class DemoCommandTest {
   @ParameterizedTest
   @CsvSource(
@@ -39,6 +39,7 @@ class DemoCommandTest {
       value = {
         "--data=DIR/a.csv | --label",
         "--label=kind | --data",
+        "--framework=keras | PYTORCH",
         "--data=DIR/b.csv --label=kind | b.csv\" does not exist",
         "--data=/dev/null --label=kind | a pipe or a device",
         "--report=DIR | is a folder",

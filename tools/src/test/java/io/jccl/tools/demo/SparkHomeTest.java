@@ -28,7 +28,7 @@ class SparkHomeTest {
       Files.createDirectories(file.getParent());
       Files.createFile(file);
     }
-    SparkHome home = SparkHome.create(DemoFiles.in(checkout));
+    SparkHome home = SparkHome.create(new DemoFiles(checkout, Framework.DL4J));
     try {
       assertThat(
               home.submit(

@@ -40,6 +40,11 @@ public record TrainedNetwork(NetworkFile file, OutputMeaning meaning) implements
   }
 
   @Override
+  public int outputs() {
+    return file.outputs();
+  }
+
+  @Override
   public StateArray weights() {
     return new NetworkArray(file.weights());
   }

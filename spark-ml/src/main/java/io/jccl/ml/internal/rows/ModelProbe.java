@@ -10,7 +10,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Lets the code that converts Spark's rows to tensors ask a model of any framework what it takes,
- * and try inputs on it. One thread at a time may use a probe, and it never trains.
+ * and try inputs on it. One thread at a time may use a probe, and it never changes the weights that
+ * a fit starts from.
  *
  * <p>An <i>id</i> is a feature by which an embedding layer looks up a row of its table, so it must
  * reach the model as an exact whole number.
@@ -58,6 +59,9 @@ public interface ModelProbe {
 
   /** Computes the loss of a row of zeros, and throws if the model does not take such a row. */
   void tryLoss(RowFormat format, boolean weighted);
+
+  /** Throws IllegalArgumentException with the cause, if the model cannot train on such rows. */
+  default void tryTraining(InputFormat input) {}
 
   /** Frees what the framework keeps for the calling thread, whose task has ended. */
   void releaseThread();

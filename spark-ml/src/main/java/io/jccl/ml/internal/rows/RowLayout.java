@@ -51,6 +51,7 @@ record RowLayout(InputLayout input, Labels labels, @Nullable NumericColumn weigh
     if (weight != null) {
       tryLoss(model, true, weight, "weights, which the network does not take: ");
     }
+    model.tryTraining(format.input());
   }
 
   private void tryLoss(ModelProbe model, boolean weighted, NumericColumn column, String found) {

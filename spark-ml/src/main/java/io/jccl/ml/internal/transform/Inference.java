@@ -38,6 +38,10 @@ public final class Inference implements Serializable {
     this.model = model;
   }
 
+  public TrainedModel model() {
+    return model;
+  }
+
   /** Returns the model's outputs for one vector. Errors name the column. */
   public synchronized double[] outputsFor(Vector features, String column, int[] shape) {
     if (single == null || !single.column.equals(column) || !Arrays.equals(single.shape, shape)) {

@@ -15,6 +15,9 @@ public interface TrainedModel extends Serializable {
   /** Returns the number of features that the model was trained on. */
   int features();
 
+  /** Returns the number of values that the model puts out for a row. */
+  int outputs();
+
   OutputMeaning meaning();
 
   StateArray weights();

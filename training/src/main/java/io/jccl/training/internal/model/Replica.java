@@ -159,11 +159,13 @@ public interface Replica extends AutoCloseable {
   long offHeapBytes(int batchRows, int shards);
 
   /** Starts to call the user's listeners, and returns their names. Only rank 0 calls this. */
-  List<String> attachListeners();
+  default List<String> attachListeners() {
+    return List.of();
+  }
 
-  void onEpochStart();
+  default void onEpochStart() {}
 
-  void onEpochEnd();
+  default void onEpochEnd() {}
 
   /** Frees the memory that the replica has allocated, unless it leaves that to the collector. */
   @Override

@@ -1,6 +1,6 @@
 package io.jccl.training.internal.report;
 
-import java.io.Serializable;
+import io.jccl.training.TrainingReport.EpochReport;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -18,7 +18,7 @@ public record EpochSummary(
     double loss,
     Map<String, Double> validation,
     double seconds)
-    implements Serializable {
+    implements EpochReport {
   /** This is the name of the loss among the validation figures. */
   public static final String LOSS = "loss";
 

@@ -1,6 +1,6 @@
 package io.jccl.training.internal.report;
 
-import java.io.Serializable;
+import io.jccl.training.TrainingProgress;
 import java.util.Locale;
 import java.util.Map;
 
@@ -23,7 +23,8 @@ public record FitProgress(
     int identicalReplicas,
     int restarts,
     String connection)
-    implements Serializable {
+    implements TrainingProgress {
+  @Override
   public boolean endsEpoch() {
     return step == steps;
   }

@@ -1,6 +1,6 @@
 package io.jccl.training.internal.report;
 
-import java.io.Serializable;
+import io.jccl.training.TrainingReport;
 import java.util.List;
 
 /**
@@ -24,9 +24,9 @@ public record FitSummary(
     String connection,
     double seconds,
     List<String> warnings)
-    implements Serializable {
+    implements TrainingReport {
   /** A point of the loss curve. The names of the fields are part of the checkpoint format. */
-  public record LossPoint(long step, double loss) implements Serializable {}
+  public record LossPoint(long step, double loss) implements CurvePoint {}
 
   /** Where a rank ran, and what its time went on. */
   public record RankSummary(
@@ -39,8 +39,24 @@ public record FitSummary(
       double computeSeconds,
       double communicationSeconds,
       double checkpointSeconds)
-      implements Serializable {}
+      implements RankReport {}
 
+  @Override
+  public List<String> featureNames() {
+    return names.features();
+  }
+
+  @Override
+  public String label() {
+    return names.label();
+  }
+
+  @Override
+  public List<String> classes() {
+    return names.classes();
+  }
+
+  @Override
   public String toHtml() {
     return new HtmlReport(this).page();
   }

@@ -1,0 +1,72 @@
+package io.jccl.djl;
+
+import io.jccl.djl.internal.ml.TorchModelFile;
+import io.jccl.ml.TrainingEstimator;
+import io.jccl.ml.internal.stage.StageFolder;
+import io.jccl.ml.internal.stage.UnsavedParam;
+import io.jccl.training.TrainingProgress;
+import java.io.Serializable;
+import java.util.List;
+import java.util.function.Consumer;
+import org.apache.spark.ml.param.Param;
+import org.apache.spark.ml.util.DefaultParamsWritable;
+import org.apache.spark.ml.util.MLWriter;
+
+/**
+ * The setters of both estimators. Each changes the estimator and returns it.
+ *
+ * @param <E> the estimator's own class
+ */
+public sealed interface TorchEstimator<E extends TorchEstimator<E>>
+    extends TorchParams, TrainingEstimator<E>, DefaultParamsWritable
+    permits TorchClassifier, TorchRegressor {
+
+  /** Sets the network that each fit starts from. It is saved with the estimator. */
+  default E setNetwork(TorchNetwork network) {
+    return with(initialNetwork(), List.of(new TorchModelFile(network.stored(), 0, 0)));
+  }
+
+  /** Internal to {@code setNetwork}. It is public because Spark finds Params by reflection. */
+  default Param<List<Serializable>> initialNetwork() {
+    return new UnsavedParam<>(this, "initialNetwork", "the network that setNetwork was given");
+  }
+
+  default E setOptimizer(String value) {
+    return with(optimizer(), value);
+  }
+
+  default E setLearningRate(double value) {
+    return with(learningRate(), value);
+  }
+
+  default E setMomentum(double value) {
+    return with(momentum(), value);
+  }
+
+  default E setWeightDecay(double value) {
+    return with(weightDecay(), value);
+  }
+
+  default E setMaxGradientNorm(double value) {
+    return with(maxGradientNorm(), value);
+  }
+
+  default Param<List<Consumer<TrainingProgress>>> progressListeners() {
+    return new UnsavedParam<>(this, "progressListeners", "what is told of progress on the driver");
+  }
+
+  /** As {@link TorchTrainer#onProgress}. It is not saved with the estimator. */
+  default E setProgressListener(Consumer<TrainingProgress> value) {
+    return with(progressListeners(), List.of(value));
+  }
+
+  @Override
+  default MLWriter write() {
+    return StageFolder.writer(this, TorchEstimatorFit.initialFileOf(this));
+  }
+
+  @SuppressWarnings("unchecked") // Both permitted classes give themselves as E.
+  private <T> E with(Param<T> param, T value) {
+    return (E) set(param, value);
+  }
+}

@@ -1,0 +1,106 @@
+package io.jccl.djl.internal.ml;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.gson.Gson;
+import io.jccl.djl.internal.network.BlockFormat;
+import io.jccl.djl.internal.network.NetworkFormat;
+import io.jccl.djl.internal.network.ScriptFormat;
+import io.jccl.djl.internal.network.StoredNetwork;
+import io.jccl.ml.internal.stage.ModelFile;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.zip.Deflater;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipInputStream;
+import java.util.zip.ZipOutputStream;
+import org.apache.commons.io.function.IOSupplier;
+
+/**
+ * A network in a saved stage. It is a zip of {@code manifest.json} and either {@code network.pt},
+ * which Python loads, or a Block's {@code supplier.ser} and {@code parameters.ndlist}.
+ *
+ * @param features the length of the rows that the network was trained on, or 0 in an estimator
+ * @param outputs the number of values that it puts out for a row, or 0 in an estimator
+ */
+public record TorchModelFile(StoredNetwork network, int features, int outputs)
+    implements ModelFile {
+  private static final int VERSION = 1;
+  private static final String MANIFEST = "manifest.json";
+  private static final String SCRIPT = "network.pt";
+  private static final String SUPPLIER = "supplier.ser";
+  private static final String PARAMETERS = "parameters.ndlist";
+
+  /** The names of the fields are part of the format. The Gson of Spark 3.5 cannot fill a record. */
+  private static final class TorchManifest {
+    int version;
+    int features;
+    int outputs;
+    int[] blockRowShape = {};
+  }
+
+  @Override
+  public void writeTo(OutputStream file) throws IOException {
+    var manifest = new TorchManifest();
+    manifest.version = VERSION;
+    manifest.features = features;
+    manifest.outputs = outputs;
+    try (var zip = new ZipOutputStream(file)) {
+      zip.setLevel(Deflater.NO_COMPRESSION);
+      if (network.format() instanceof BlockFormat block) {
+        manifest.blockRowShape = block.shape();
+        put(zip, SUPPLIER, SupplierBytes.write(block.blocks()));
+        put(zip, PARAMETERS, network.content());
+      } else {
+        put(zip, SCRIPT, network.content());
+      }
+      put(zip, MANIFEST, new Gson().toJson(manifest).getBytes(UTF_8));
+    }
+  }
+
+  private static void put(ZipOutputStream zip, String name, byte[] content) throws IOException {
+    zip.putNextEntry(new ZipEntry(name));
+    zip.write(content);
+  }
+
+  /** Reads the file, and checks that its network can be built. */
+  public static TorchModelFile read(IOSupplier<InputStream> file) throws IOException {
+    Map<String, byte[]> entries = new HashMap<>();
+    try (var zip = new ZipInputStream(file.get())) {
+      for (ZipEntry entry = zip.getNextEntry(); entry != null; entry = zip.getNextEntry()) {
+        byte[] content = zip.readNBytes(StoredNetwork.MAX_BYTES + 1);
+        StoredNetwork.requireWithinLimit(content.length);
+        entries.put(entry.getName(), content);
+      }
+    }
+    TorchManifest manifest =
+        new Gson().fromJson(new String(entry(entries, MANIFEST), UTF_8), TorchManifest.class);
+    if (manifest.version > VERSION) {
+      throw new LaterFormatException(manifest.version, VERSION);
+    }
+    boolean isScript = entries.containsKey(SCRIPT);
+    NetworkFormat format =
+        isScript
+            ? new ScriptFormat()
+            : new BlockFormat(SupplierBytes.read(entry(entries, SUPPLIER)), manifest.blockRowShape);
+    var network = new StoredNetwork(format, entry(entries, isScript ? SCRIPT : PARAMETERS));
+    network.open().close();
+    return new TorchModelFile(network, manifest.features, manifest.outputs);
+  }
+
+  private static byte[] entry(Map<String, byte[]> entries, String name) throws IOException {
+    byte[] content = entries.get(name);
+    if (content == null) {
+      throw new IOException("it has no " + name);
+    }
+    return content;
+  }
+
+  @Override
+  public String toString() {
+    return network.toString();
+  }
+}

@@ -1,0 +1,136 @@
+package io.jccl.djl.internal.network;
+
+import ai.djl.engine.EngineException;
+import ai.djl.ndarray.NDArray;
+import ai.djl.ndarray.NDList;
+import ai.djl.ndarray.NDManager;
+import ai.djl.ndarray.types.DataType;
+import ai.djl.ndarray.types.Shape;
+import ai.djl.nn.Block;
+import ai.djl.nn.SymbolBlock;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+
+/**
+ * The format of a network that Java code builds as a Block. Its bytes are the Block's tensors, as
+ * an encoded NDList.
+ *
+ * @param blocks is Serializable, and builds a new Block on each call
+ * @param shape the shape of one row, for which the Block is initialized
+ */
+public record BlockFormat(Supplier<Block> blocks, int[] shape) implements NetworkFormat {
+  /** Returns the network with the weights that its initializers draw from this seed. */
+  public StoredNetwork initialize(long seed) {
+    try (NDManager manager = Libtorch.newManager()) {
+      return new StoredNetwork(this, encode(build(manager, seed)));
+    }
+  }
+
+  private Block build(NDManager manager, long seed) {
+    long[] batch = IntStream.concat(IntStream.of(2), IntStream.of(shape)).asLongStream().toArray();
+    Supplier<Block> initialized =
+        () -> {
+          Block block = blocks.get();
+          requireNoForeignScript(block);
+          block.initialize(manager, DataType.FLOAT32, new Shape(batch));
+          return block;
+        };
+    try {
+      return SharedGenerator.call(seed, initialized).value();
+    } catch (EngineException | IndexOutOfBoundsException e) {
+      throw new IllegalArgumentException(
+          "The Block does not take rows of the shape %s: %s"
+              .formatted(Arrays.toString(shape), e.getMessage()),
+          e);
+    }
+  }
+
+  /** Refuses a module that DJL has loaded, whose buffers could not be kept equal on all ranks. */
+  public static void requireNoForeignScript(Block block) {
+    if (block instanceof SymbolBlock) {
+      throw new IllegalArgumentException(
+          "The Block holds a TorchScript module that DJL has loaded, which hides its buffers and"
+              + " trains in evaluation mode. Load the file with TorchNetwork.load.");
+    }
+    block.getChildren().values().forEach(BlockFormat::requireNoForeignScript);
+  }
+
+  @Override
+  public Block open(byte[] content, NDManager manager) {
+    Block block = build(manager, 0);
+    try (var scope = new TensorScope()) {
+      NDList stored = NDList.decode(scope.manager(), content);
+      NDList own = tensorsOf(block);
+      requireSameShapes(stored, own);
+      for (int i = 0; i < own.size(); i++) {
+        Libtorch.copy(stored.get(i), own.get(i));
+      }
+    }
+    return block;
+  }
+
+  private static void requireSameShapes(NDList stored, NDList own) {
+    if (!Arrays.equals(stored.getShapes(), own.getShapes())) {
+      throw new IllegalArgumentException(
+          "The Block has parameters of the shapes %s, but the network's weights have the shapes %s"
+              .formatted(List.of(own.getShapes()), List.of(stored.getShapes())));
+    }
+  }
+
+  /** Returns new handles of the Block's tensors, which bear their whole names. */
+  private static NDList tensorsOf(Block block) {
+    var tensors = new NDList();
+    for (var parameter : block.getParameters()) {
+      NDArray tensor = parameter.getValue().getArray().stopGradient();
+      tensor.setName(parameter.getKey());
+      tensors.add(tensor);
+    }
+    return tensors;
+  }
+
+  private static byte[] encode(Block block) {
+    try (NDList tensors = tensorsOf(block)) {
+      StoredNetwork.requireWithinLimit(tensors.stream().mapToLong(NamedTensor::bytesOf).sum());
+      return tensors.encode();
+    }
+  }
+
+  @Override
+  public byte[] store(Block block, byte[] original) {
+    try (var scope = new TensorScope()) {
+      requireSameShapes(NDList.decode(scope.manager(), original), tensorsOf(block));
+    }
+    return encode(block);
+  }
+
+  @Override
+  public void export(byte[] content, OutputStream out) throws IOException {
+    try (var scope = new TensorScope()) {
+      NDList.decode(scope.manager(), content).encode(out, NDList.Encoding.NPZ);
+    }
+  }
+
+  /** The paths of the child Blocks hold their classes' names. */
+  @Override
+  public String codeOf(Block block, byte[] content) {
+    return block.getChildren().stream()
+        .map(child -> child.getKey() + codeOf(child.getValue(), content))
+        .toList()
+        .toString();
+  }
+
+  @Override
+  public int[] rowShape(int features) {
+    boolean fits = IntStream.of(shape).reduce(1, Math::multiplyExact) == features;
+    return fits ? shape.clone() : new int[] {features};
+  }
+
+  @Override
+  public String toString() {
+    return "DJL Block";
+  }
+}

@@ -1,0 +1,125 @@
+package io.jccl.djl.internal.network;
+
+import ai.djl.engine.EngineException;
+import ai.djl.ndarray.NDArray;
+import ai.djl.ndarray.NDList;
+import ai.djl.ndarray.NDManager;
+import ai.djl.ndarray.types.Shape;
+import ai.djl.nn.AbstractBlock;
+import ai.djl.nn.Parameter;
+import ai.djl.pytorch.engine.PtNDArray;
+import ai.djl.pytorch.engine.PtNDManager;
+import ai.djl.pytorch.engine.PtSymbolBlock;
+import ai.djl.pytorch.jni.IValueUtils;
+import ai.djl.pytorch.jni.JniUtils;
+import ai.djl.training.ParameterStore;
+import ai.djl.util.PairList;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A TorchScript module as a Block. Unlike DJL's own, it lists the module's buffers, leaves frozen
+ * what the file has frozen, and is in training mode exactly when the caller says so.
+ */
+final class ScriptBlock extends AbstractBlock {
+  private final PtSymbolBlock module;
+
+  /** The manager owns the module and its tensors. */
+  ScriptBlock(ScriptArchive archive, NDManager manager) {
+    var owner = (PtNDManager) manager;
+    byte[] file = archive.withBuffersAsParameters().toBytes();
+    try {
+      module = JniUtils.loadModule(owner, new ByteArrayInputStream(file), true, false);
+    } catch (IOException | EngineException e) {
+      throw new IllegalArgumentException(
+          "libtorch %s cannot load the TorchScript file: %s"
+              .formatted(Libtorch.engine().getVersion(), e.getMessage()),
+          e);
+    }
+    Set<String> buffers = archive.bufferNames();
+    for (NDArray tensor : withoutRepeats(JniUtils.moduleGetParams(module, owner))) {
+      String name = tensor.getName();
+      boolean isBuffer =
+          !tensor.hasGradient() && buffers.contains(name.substring(name.lastIndexOf('.') + 1));
+      addParameter(
+          Parameter.builder()
+              .setName(name)
+              .setType(isBuffer ? Parameter.Type.RUNNING_MEAN : Parameter.Type.OTHER)
+              .optArray(tensor)
+              .optRequiresGrad(tensor.hasGradient())
+              .build());
+    }
+  }
+
+  /**
+   * Drops the further names of tied weights. DJL cannot say whether two handles are of one tensor,
+   * but a flag that is set through one handle shows through the other.
+   */
+  private static List<NDArray> withoutRepeats(NDList tensors) {
+    List<NDArray> trainable = tensors.stream().filter(NDArray::hasGradient).toList();
+    trainable.forEach(tensor -> JniUtils.attachGradient((PtNDArray) tensor, false));
+    List<NDArray> distinct = new ArrayList<>();
+    for (NDArray tensor : tensors) {
+      if (!JniUtils.requiresGrad((PtNDArray) tensor)) {
+        distinct.add(tensor);
+        JniUtils.attachGradient((PtNDArray) tensor, tensor.hasGradient());
+      }
+    }
+    return distinct;
+  }
+
+  @Override
+  protected NDList forwardInternal(
+      ParameterStore store,
+      NDList inputs,
+      boolean training,
+      @Nullable PairList<String, Object> options) {
+    if (training) {
+      JniUtils.enableTrainingMode(module);
+    } else {
+      JniUtils.enableInferenceMode(module);
+    }
+    // TorchScript's optimizer rewrites the graph after some runs, which changes the rounding. A fit
+    // that resumes would then differ from one that has run through.
+    JniUtils.setGraphExecutorOptimize(false);
+    return IValueUtils.forward(module, inputs, /* isTrain= */ true);
+  }
+
+  @Override
+  public Shape[] getOutputShapes(Shape[] shapes) {
+    try (var scope = new TensorScope()) {
+      var inputs = new NDList(Stream.of(shapes).map(scope.manager()::zeros).toList());
+      return forward(new ParameterStore(scope.manager(), false), inputs, false).getShapes();
+    }
+  }
+
+  /** Returns the name of a buffer whose tensor the module's code has replaced with another. */
+  Optional<String> replacedBuffer() {
+    try (var scope = new TensorScope()) {
+      return JniUtils.moduleGetParams(module, (PtNDManager) scope.manager()).stream()
+          .filter(now -> parameters.containsKey(now.getName()) && differsFromListed(now))
+          .map(NDArray::getName)
+          .findFirst();
+    }
+  }
+
+  private boolean differsFromListed(NDArray now) {
+    NDArray listed = getDirectParameters().get(now.getName()).getArray();
+    return !listed.toByteBuffer(true).equals(now.toByteBuffer(true));
+  }
+
+  /** Returns the module as it is now, in evaluation mode, with its buffers as parameters. */
+  ScriptArchive toArchive() {
+    JniUtils.enableInferenceMode(module);
+    var file = new ByteArrayOutputStream();
+    JniUtils.writeModule(module, file, /* writeSize= */ false);
+    return ScriptArchive.parse(file.toByteArray());
+  }
+}

@@ -1,0 +1,42 @@
+package io.jccl.djl.internal.network;
+
+import ai.djl.ndarray.NDManager;
+import ai.djl.ndarray.types.DataType;
+import ai.djl.ndarray.types.Shape;
+import ai.djl.pytorch.jni.JniUtils;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
+
+/**
+ * Gives out libtorch's random generator to one thread at a time. A process has only one, so ranks
+ * that share an executor would otherwise take each other's numbers, and no fit would repeat.
+ */
+final class SharedGenerator {
+  /** The lock is fair, so that no rank waits for more than one turn of each other rank. */
+  private static final Lock LOCK = new ReentrantLock(true);
+
+  /** What an action has returned, and whether it has drawn any random number. */
+  record Outcome<T>(T value, boolean drewNumbers) {}
+
+  private SharedGenerator() {}
+
+  static <T> Outcome<T> call(long seed, Supplier<T> action) {
+    try (NDManager manager = Libtorch.newManager()) {
+      LOCK.lock();
+      try {
+        JniUtils.setSeed(seed);
+        double first = draw(manager);
+        JniUtils.setSeed(seed);
+        T value = action.get();
+        return new Outcome<>(value, draw(manager) != first);
+      } finally {
+        LOCK.unlock();
+      }
+    }
+  }
+
+  private static double draw(NDManager manager) {
+    return manager.randomUniform(0, 1, new Shape(), DataType.FLOAT64).getDouble();
+  }
+}

@@ -1,0 +1,253 @@
+package io.jccl.djl.internal.replica;
+
+import ai.djl.engine.EngineException;
+import ai.djl.ndarray.NDArray;
+import ai.djl.ndarray.NDManager;
+import ai.djl.ndarray.types.DataType;
+import io.jccl.Buffer;
+import io.jccl.ElementType;
+import io.jccl.djl.internal.network.Libtorch;
+import io.jccl.djl.internal.network.NamedTensor;
+import io.jccl.djl.internal.network.OpenNetwork;
+import io.jccl.djl.internal.network.StoredNetwork;
+import io.jccl.djl.internal.network.TensorScope;
+import io.jccl.djl.internal.replica.FlatLayout.Slot;
+import io.jccl.training.internal.model.CoreCounts;
+import io.jccl.training.internal.model.Parameter;
+import io.jccl.training.internal.model.Replica;
+import io.jccl.training.internal.model.UpdateRule;
+import io.jccl.training.internal.model.UpdateRule.Clipping;
+import io.jccl.training.internal.model.UpdateRule.Formula;
+import io.jccl.training.internal.model.UpdateRule.Rates;
+import io.jccl.training.internal.rows.Batch;
+import io.jccl.training.internal.rows.RowFormat;
+import io.jccl.training.internal.state.StepCounts;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.LongConsumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One rank's copy of a PyTorch network. Its trained parameters and their gradients lie in the flat
+ * arrays, so libtorch and the update work on the same memory.
+ *
+ * <p>A statistic, such as BatchNorm's running mean, has a tensor of its own, which is set from the
+ * flat weights before each pass. What the pass takes from it, times the rows, is its "gradient". A
+ * step of SGD at the rate 1 then leaves the mean over all ranks' rows.
+ */
+final class TorchReplica implements Replica {
+  private static final UpdateRule MEAN_OF_RANKS =
+      new UpdateRule(Formula.SGD, true, Clipping.NONE, 0, (step, epoch) -> Rates.of(1));
+
+  /** What the driver sends to each rank. */
+  record ReplicaFactory(
+      StoredNetwork network,
+      LossFunction loss,
+      OptimizerSettings optimizer,
+      ElementType type,
+      long weightCount)
+      implements Replica.Factory {
+    @Override
+    public Replica create(
+        RowFormat format, CoreCounts cores, @Nullable Buffer weights, @Nullable Buffer gradient) {
+      Libtorch.useThreads(cores.granted());
+      return new TorchReplica(this, format, weights, gradient);
+    }
+  }
+
+  /** A slot with its optimizer's state, whose planes follow one another. */
+  private record SlotParameter(Slot slot, long statePlanes, long stateStart) implements Parameter {
+    @Override
+    public Object layer() {
+      return slot;
+    }
+
+    @Override
+    public long start() {
+      return slot.start();
+    }
+
+    @Override
+    public long end() {
+      return slot.end();
+    }
+
+    @Override
+    public long planeStride() {
+      return end() - start();
+    }
+  }
+
+  /** A statistic's own tensor, and its parts of the flat weights and the flat gradient. */
+  private record Statistic(NDArray tensor, NDArray agreed, NDArray change) {}
+
+  private final OpenNetwork network;
+  private final FreedMemoryCache cache;
+  private final RowFormat format;
+  private final LossFunction loss;
+  private final Buffer weights;
+  private final Buffer gradient;
+  private final StepCounts counts = new FitCounts();
+  private final List<Buffer> ownBuffers = new ArrayList<>();
+  private final List<SlotParameter> parameters = new ArrayList<>();
+  private final List<UpdateRule> rules = new ArrayList<>();
+  private final List<NDArray> trained = new ArrayList<>();
+  private final List<Statistic> statistics = new ArrayList<>();
+
+  private TorchReplica(
+      ReplicaFactory factory,
+      RowFormat format,
+      @Nullable Buffer sharedWeights,
+      @Nullable Buffer sharedGradient) {
+    this.format = format;
+    loss = factory.loss();
+    network = factory.network().open();
+    FlatLayout layout = FlatLayout.of(network.tensors(), network.type());
+    weights = sharedWeights == null ? allocate(layout, ownBuffers) : sharedWeights;
+    gradient = sharedGradient == null ? allocate(layout, ownBuffers) : sharedGradient;
+    long stateLength = 0;
+    for (Slot slot : layout.slots()) {
+      UpdateRule rule = slot.isTrained() ? factory.optimizer().rule() : MEAN_OF_RANKS;
+      rules.add(rule);
+      parameters.add(new SlotParameter(slot, rule.formula().planes(), stateLength));
+      stateLength += rule.formula().planes() * slot.array().size();
+    }
+    layout.trained().forEach(this::moveIntoFlatArrays);
+    for (Slot slot : layout.statistics()) {
+      statistics.add(
+          new Statistic(
+              slot.array(),
+              layout.view(slot, weights, network.manager()),
+              layout.view(slot, gradient, network.manager())));
+    }
+    cache = FreedMemoryCache.open();
+  }
+
+  private static Buffer allocate(FlatLayout layout, List<Buffer> owned) {
+    Buffer buffer = layout.allocate();
+    owned.add(buffer);
+    return buffer;
+  }
+
+  /** Once a gradient exists, libtorch adds to it in place, so it stays where it is put here. */
+  private void moveIntoFlatArrays(Slot slot) {
+    slot.array().set(slot.bytesIn(weights));
+    Libtorch.defineGradient(slot.array());
+    slot.array().getGradient().set(slot.bytesIn(gradient));
+    trained.add(slot.array());
+  }
+
+  @Override
+  public List<? extends Parameter> parameters() {
+    return parameters;
+  }
+
+  @Override
+  public List<UpdateRule> updateRules() {
+    return rules;
+  }
+
+  @Override
+  public Buffer weights() {
+    return weights;
+  }
+
+  @Override
+  public Buffer gradient() {
+    return gradient;
+  }
+
+  @Override
+  public StepCounts counts() {
+    return counts;
+  }
+
+  @Override
+  public Batch newBatch(int rows) {
+    return new TorchBatch(format, rows);
+  }
+
+  @Override
+  public boolean needsWholeBatches() {
+    return !statistics.isEmpty();
+  }
+
+  /** DJL has no hook inside libtorch's backward pass, so no part of the gradient is final early. */
+  @Override
+  public double backward(Batch batch, long seed, @Nullable LongConsumer finalFrom) {
+    var rows = (TorchBatch) batch;
+    try (var scope = new TensorScope()) {
+      NDArray total =
+          Libtorch.withGradients(
+              true,
+              () -> lossOf(trainingOutputs(rows, seed, scope.manager()), rows, scope.manager()));
+      trained.forEach(Libtorch::zeroGradient);
+      Libtorch.backward(total);
+      for (Statistic each : statistics) {
+        Libtorch.copy(each.agreed.sub(each.tensor).muli(batch.rows()), each.change);
+      }
+      return numbersOf(total)[0];
+    }
+  }
+
+  private NDArray trainingOutputs(TorchBatch batch, long seed, NDManager manager) {
+    try {
+      return outputs(batch, true, seed, manager);
+    } catch (EngineException e) {
+      if (batch.rows() > 1 || statistics.isEmpty()) {
+        throw e;
+      }
+      // BatchNorm cannot take statistics from the single row that may be left for an epoch's last
+      // batch. That row is trained with the running statistics.
+      return outputs(batch, false, seed, manager);
+    }
+  }
+
+  private NDArray outputs(TorchBatch batch, boolean training, long seed, NDManager manager) {
+    statistics.forEach(each -> Libtorch.copy(each.agreed, each.tensor));
+    return network.forward(batch.features(manager), training, seed);
+  }
+
+  private NDArray lossOf(NDArray outputs, TorchBatch batch, NDManager manager) {
+    return batch.weightedSum(loss.ofRows(outputs, batch.labels(manager)), manager);
+  }
+
+  private static double[] numbersOf(NDArray array) {
+    return array.toType(DataType.FLOAT64, false).toDoubleArray();
+  }
+
+  @Override
+  public BatchOutputs evaluate(Batch batch) {
+    var rows = (TorchBatch) batch;
+    try (var scope = new TensorScope()) {
+      NDArray outputs =
+          Libtorch.withGradients(false, () -> outputs(rows, false, 0, scope.manager()));
+      return new BatchOutputs(
+          numbersOf(lossOf(outputs, rows, scope.manager()))[0],
+          numbersOf(loss.predictionsOf(outputs)));
+    }
+  }
+
+  @Override
+  public double lossOf(double total, double rows) {
+    return total / rows;
+  }
+
+  /** It leaves out the layers' outputs, whose sizes DJL does not tell. */
+  @Override
+  public long offHeapBytes(int batchRows, int shards) {
+    long tensors =
+        network.tensors().stream().map(NamedTensor::array).mapToLong(NamedTensor::bytesOf).sum();
+    long state = parameters.stream().mapToLong(p -> p.statePlanes() * p.planeStride()).sum();
+    // libtorch computes a gradient in memory of its own before it adds it to the flat one.
+    long values = 2 * weights.count() + state / shards + (long) batchRows * format.features();
+    return tensors + values * weights.type().bytes();
+  }
+
+  @Override
+  public void close() {
+    network.close();
+    ownBuffers.forEach(Buffer::close);
+    cache.close();
+  }
+}
