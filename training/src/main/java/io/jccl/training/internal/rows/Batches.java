@@ -3,7 +3,6 @@ package io.jccl.training.internal.rows;
 import static java.util.Objects.requireNonNull;
 
 import java.nio.ByteBuffer;
-import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -37,15 +36,17 @@ public final class Batches implements Iterator<Batch>, AutoCloseable {
   private final Supplier<ByteBuffer> rows;
   private final int batchSize;
   private final int microBatchRows;
-  private final List<Slot> free = new ArrayList<>();
+  private final List<Batch> free;
   private int rowsLeftInBatch;
   private long rowsLeft;
-  private @Nullable Slot inUse;
-  private @Nullable CompletableFuture<Slot> upcoming;
+  private @Nullable Batch inUse;
+  private @Nullable CompletableFuture<Batch> upcoming;
 
+  /** Batches are taken from {@code free} before any is allocated, and go back there after use. */
   Batches(
       RowFormat format,
       IntFunction<Batch> allocator,
+      List<Batch> free,
       double weightScale,
       Supplier<ByteBuffer> rows,
       long rowsLeft,
@@ -53,6 +54,7 @@ public final class Batches implements Iterator<Batch>, AutoCloseable {
       int microBatchRows) {
     this.format = format;
     this.allocator = allocator;
+    this.free = free;
     this.weightScale = weightScale;
     this.rows = rows;
     this.rowsLeft = rowsLeft;
@@ -83,9 +85,8 @@ public final class Batches implements Iterator<Batch>, AutoCloseable {
       upcoming = null;
       return;
     }
-    Slot slot =
-        free.stream().filter(each -> each.size == size).findAny().orElseGet(() -> new Slot(size));
-    free.remove(slot);
+    int spare = free.stream().map(Batch::rows).toList().indexOf(size);
+    var slot = new Slot(spare < 0 ? allocator.apply(size) : free.remove(spare));
     upcoming = CompletableFuture.supplyAsync(slot::fill, filler);
   }
 
@@ -96,36 +97,41 @@ public final class Batches implements Iterator<Batch>, AutoCloseable {
 
   @Override
   public Batch next() {
-    Slot filled = requireNonNull(upcoming).join();
+    Batch filled = requireNonNull(upcoming).join();
     if (inUse != null) {
       free.add(inUse);
     }
     prepare();
     inUse = filled;
-    return filled.batch;
+    return filled;
   }
 
   @Override
   public void close() {
     filler.shutdownNow();
+    if (inUse != null) {
+      free.add(inUse);
+      inUse = null;
+    }
   }
 
+  /** A batch with its memory, which is looked up on the rank's thread for the filler to write. */
   private final class Slot {
-    final int size;
-    final Batch batch;
+    private final int size;
+    private final Batch batch;
     private final ByteBuffer features;
     private final ByteBuffer labels;
     private final @Nullable ByteBuffer weights;
 
-    Slot(int size) {
-      this.size = size;
-      batch = allocator.apply(size);
+    Slot(Batch batch) {
+      this.batch = batch;
+      size = batch.rows();
       features = batch.featureBytes();
       labels = batch.labelBytes();
       weights = batch.weightBytes();
     }
 
-    Slot fill() {
+    Batch fill() {
       Packing input = format.input().packing();
       for (int i = 0; i < size; i++) {
         ByteBuffer row = rows.get();
@@ -135,7 +141,7 @@ public final class Batches implements Iterator<Batch>, AutoCloseable {
         input.unpack(row, i == 0 ? features.clear() : features);
         format.labels().unpack(row, i == 0 ? labels.clear() : labels);
       }
-      return this;
+      return batch;
     }
   }
 }

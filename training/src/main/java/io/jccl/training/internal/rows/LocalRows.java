@@ -9,8 +9,10 @@ import io.jccl.training.internal.rows.RankInput.RowSource;
 import io.jccl.training.internal.state.ScratchFile;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Iterator;
+import java.util.List;
 import java.util.Random;
 import java.util.concurrent.Semaphore;
 import java.util.function.IntFunction;
@@ -37,6 +39,10 @@ public final class LocalRows implements AutoCloseable {
 
   private final RowFormat format;
   private final RowStore store;
+
+  /** Every epoch uses these again, since only a garbage collection frees a batch's memory. */
+  private final List<Batch> freeBatches = new ArrayList<>();
+
   private long rows;
   private long hash;
   private long orderHash;
@@ -142,7 +148,14 @@ public final class LocalRows implements AutoCloseable {
     }
     double weightScale = totals().rows() / totals().weight();
     return new Batches(
-        format, allocator, weightScale, cursor, rows - skipped, batchSize, microBatchRows);
+        format,
+        allocator,
+        freeBatches,
+        weightScale,
+        cursor,
+        rows - skipped,
+        batchSize,
+        microBatchRows);
   }
 
   @Override

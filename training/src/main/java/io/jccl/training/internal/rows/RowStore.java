@@ -13,7 +13,7 @@ import java.util.List;
 import java.util.Random;
 import java.util.concurrent.Semaphore;
 import java.util.function.Supplier;
-import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.apache.commons.lang3.ArrayUtils;
 import org.jspecify.annotations.Nullable;
 
@@ -39,7 +39,6 @@ final class RowStore implements AutoCloseable {
   private ByteBuffer openPage = Packing.wrap(new byte[PAGE_BYTES]);
   private @Nullable ScratchFile file;
   private int heldKib;
-  private long totalBytes;
   private long spilledBytes;
 
   RowStore(Semaphore budgetKib, ScratchFile.Factory files) {
@@ -77,7 +76,6 @@ final class RowStore implements AutoCloseable {
     }
     byte[] bytes = new byte[openPage.position()];
     openPage.get(0, bytes).clear();
-    totalBytes += bytes.length;
     int kib = -Math.floorDiv(-bytes.length, 1024);
     if (budgetKib.tryAcquire(kib)) {
       heldKib += kib;
@@ -113,10 +111,13 @@ final class RowStore implements AutoCloseable {
   private final class Cursor implements Supplier<ByteBuffer> {
     private final @Nullable Random random;
     private final Iterator<Page> order;
-    private final byte[] bytes =
-        new byte[(int) Math.min(totalBytes, WINDOW_BYTES + openPage.capacity())];
-    private final ByteBuffer window = Packing.wrap(bytes);
-    private int[] starts = {};
+    private final List<ByteBuffer> window = new ArrayList<>();
+
+    /**
+     * Each row has its page's index in the window as the upper half, and its offset as the lower.
+     */
+    private long[] starts = {};
+
     private int next;
 
     Cursor(@Nullable Random random) {
@@ -133,19 +134,20 @@ final class RowStore implements AutoCloseable {
       if (next == starts.length) {
         loadWindow();
       }
-      return window.position(starts[next++]);
+      long start = starts[next++];
+      return window.get((int) (start >> Integer.SIZE)).position((int) start);
     }
 
     private void loadWindow() {
-      int end = 0;
-      while (end < WINDOW_BYTES && order.hasNext()) {
-        Page page = order.next();
-        read(page, bytes, end);
-        end += page.length();
-      }
-      IntStream.Builder found = IntStream.builder();
-      for (int at = 0; at < end; at += Integer.BYTES + window.getInt(at)) {
-        found.add(at + Integer.BYTES);
+      window.clear();
+      LongStream.Builder found = LongStream.builder();
+      for (long bytes = 0; bytes < WINDOW_BYTES && order.hasNext(); ) {
+        ByteBuffer page = Packing.wrap(bytesOf(order.next()));
+        for (int at = 0; at < page.limit(); at += Integer.BYTES + page.getInt(at)) {
+          found.add(((long) window.size() << Integer.SIZE) | (at + Integer.BYTES));
+        }
+        window.add(page);
+        bytes += page.limit();
       }
       starts = found.build().toArray();
       if (random != null) {
@@ -155,13 +157,14 @@ final class RowStore implements AutoCloseable {
     }
   }
 
-  private void read(Page page, byte[] target, int offset) {
+  private byte[] bytesOf(Page page) {
     if (page.bytes() != null) {
-      System.arraycopy(page.bytes(), 0, target, offset, page.length());
-      return;
+      return page.bytes();
     }
     try {
-      requireNonNull(file).read(page.position(), target, offset, page.length());
+      byte[] bytes = new byte[page.length()];
+      requireNonNull(file).read(page.position(), bytes, 0, bytes.length);
+      return bytes;
     } catch (IOException e) {
       throw new UncheckedIOException("Cannot read spilled rows back: " + e, e);
     }
