@@ -307,7 +307,7 @@ class ReplicaIT {
         new DenseLayer.Builder().nOut(5).build());
   }
 
-  /** ND4J does the arithmetic for Nadam, and for a sharded network that has listeners. */
+  /** ND4J does the arithmetic for Nadam, which the fused update does not cover. */
   @Test
   void listenersChangeNoBitAndNd4jsUpdatersShardBatchNormAndFrozenLayersToo() {
     Network listened = zoo(Kind.LAYER_STACK, DataType.DOUBLE);
@@ -321,7 +321,8 @@ class ReplicaIT {
         trained(nadam.get(), exchange(false, false, null)));
     listened = zoo(Kind.LAYER_STACK, DataType.DOUBLE);
     listened.model().setListeners(new ScoreIterationListener());
-    assertClose(trained(listened, exchange(false, true, null)), plain);
+    assertThat(trained(listened, exchange(false, true, null)))
+        .isEqualTo(trained(zoo(Kind.LAYER_STACK, DataType.DOUBLE), exchange(false, true, null)));
   }
 
   @ParameterizedTest

@@ -78,7 +78,7 @@ public final class UpdateRules {
                   : Formula.SGD,
               each.isStatistic() ? statisticsAreSums : network.model().conf().isMiniBatch(),
               clippingOf(each.layer().getConfig(), i, firstOfLayer),
-              updater instanceof Adam ? 0 : epsilonOf(updater),
+              initialStateOf(updater),
               each.isTrained()
                   ? (step, epoch) -> ratesOf(updater, regularisation, rounding, step, epoch)
                   : (step, epoch) -> Rates.of(1)));
@@ -129,7 +129,14 @@ public final class UpdateRules {
     };
   }
 
-  /** RmsProp and AdaGrad also start their state at this value. */
+  /** ND4J's AdaGrad starts at the default epsilon, whichever epsilon it is configured with. */
+  private static double initialStateOf(IUpdater updater) {
+    if (updater instanceof AdaGrad) {
+      return AdaGrad.DEFAULT_ADAGRAD_EPSILON;
+    }
+    return updater instanceof RmsProp rmsProp ? rmsProp.getEpsilon() : 0;
+  }
+
   private static double epsilonOf(IUpdater updater) {
     if (updater instanceof Adam adam) {
       return adam.getEpsilon();

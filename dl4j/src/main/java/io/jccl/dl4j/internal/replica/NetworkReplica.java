@@ -163,15 +163,18 @@ final class NetworkReplica implements Replica {
     return new Nd4jGradientSum(parameters, flatGradient);
   }
 
-  /**
-   * A listener may read the updater's state, and the updates that the updater leaves in the
-   * gradient. So with listeners the network keeps an updater.
-   */
   @Override
   public List<UpdateRule> updateRules() {
-    return listeners.isEmpty() && network.subtractsUpdates()
-        ? UpdateRules.of(network, true)
-        : List.of();
+    return network.subtractsUpdates() ? UpdateRules.of(network, true) : List.of();
+  }
+
+  /**
+   * A listener may read the updater's state, and the updates that the updater leaves in the
+   * gradient. That updater runs the fused kernels too, so a listener changes no bit.
+   */
+  @Override
+  public boolean exposesOptimizer() {
+    return !listeners.isEmpty();
   }
 
   @Override

@@ -128,10 +128,18 @@ public interface Replica extends AutoCloseable {
 
   /**
    * Returns a rule for each of the {@link #parameters}, in their order, by which JCCL updates the
-   * weights itself. Only a replica that returns no rules is asked for an optimizer of its own.
+   * weights itself. A replica that returns no rules is asked for an optimizer of its own.
    */
   default List<UpdateRule> updateRules() {
     return List.of();
+  }
+
+  /**
+   * Returns whether the user's code may look into the optimizer. An update that is not sharded then
+   * takes {@link #newOptimizer}, even if there are rules.
+   */
+  default boolean exposesOptimizer() {
+    return false;
   }
 
   /** Makes the optimizer. The caller calls either this or {@link #newShardOptimizer}, once. */

@@ -23,7 +23,9 @@ record WeightUpdates(
 
   WeightUpdate replicated() {
     Replica.Optimizer optimizer =
-        hasRules() ? owned(RuleOptimizer.whole(replica, threads)) : replica.newOptimizer();
+        hasRules() && !replica.exposesOptimizer()
+            ? owned(RuleOptimizer.whole(replica, threads))
+            : replica.newOptimizer();
     return new ReplicatedUpdate(optimizer, buckets.size(), communicator);
   }
 
