@@ -65,6 +65,14 @@ final class Fixtures {
         .add(Linear.builder().setUnits(CLASSES).build());
   }
 
+  /** The stored Block model names this class. */
+  record StoredBlocks() implements TorchNetwork.BlockSupplier {
+    @Override
+    public Block get() {
+      return block();
+    }
+  }
+
   static double[][] table(String name) {
     try {
       return Files.readAllLines(file(name + ".txt")).stream()

@@ -11,6 +11,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
 import ai.djl.ndarray.types.Shape;
+import ai.djl.nn.Activation;
+import ai.djl.nn.SequentialBlock;
 import ai.djl.nn.core.Linear;
 import java.io.IOException;
 import java.nio.file.FileSystems;
@@ -33,6 +35,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 class TorchEstimatorsIT {
   private static Dataset<Row> rows;
+  private static boolean supplierIsEdited;
 
   @TempDir Path folder;
 
@@ -148,6 +151,24 @@ class TorchEstimatorsIT {
 
     assertThatThrownBy(() -> classifier(network).save(folder + "/estimator"))
         .hasMessageContaining("holds more than strings and numbers");
+  }
+
+  @Test
+  void aSupplierThatNowBuildsAnotherNetworkIsRefused() throws IOException {
+    TorchNetwork network =
+        TorchNetwork.of(
+            () ->
+                new SequentialBlock()
+                    .add(Linear.builder().setUnits(3).build())
+                    .add(supplierIsEdited ? Activation.sigmoidBlock() : Activation.tanhBlock()),
+            new Shape(FEATURES));
+    classifier(network).save(folder + "/estimator");
+    TorchClassifier.load(folder + "/estimator");
+    supplierIsEdited = true;
+
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> TorchClassifier.load(folder + "/estimator"))
+        .withMessageContaining("computes other outputs");
   }
 
   /** The stored stages never change: each release must go on reading them. */

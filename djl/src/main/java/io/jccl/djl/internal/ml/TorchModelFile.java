@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.gson.Gson;
 import io.jccl.djl.internal.network.BlockFormat;
 import io.jccl.djl.internal.network.NetworkFormat;
+import io.jccl.djl.internal.network.OpenNetwork;
 import io.jccl.djl.internal.network.ScriptFormat;
 import io.jccl.djl.internal.network.StoredNetwork;
 import io.jccl.ml.internal.stage.ModelFile;
@@ -13,6 +14,8 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
 import java.util.zip.Deflater;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipInputStream;
@@ -33,6 +36,10 @@ public record TorchModelFile(StoredNetwork network, int features, int outputs)
   private static final String SCRIPT = "network.pt";
   private static final String SUPPLIER = "supplier.ser";
   private static final String PARAMETERS = "parameters.ndlist";
+  private static final int MAX_TRIAL_OUTPUTS = 32;
+
+  /** Processors round differently, so trial outputs may differ by this part of the largest one. */
+  private static final double TRIAL_TOLERANCE = 1e-3;
 
   /** The names of the fields are part of the format. The Gson of Spark 3.5 cannot fill a record. */
   private static final class TorchManifest {
@@ -40,6 +47,7 @@ public record TorchModelFile(StoredNetwork network, int features, int outputs)
     int features;
     int outputs;
     int[] blockRowShape = {};
+    double[] blockTrialOutputs = {};
   }
 
   @Override
@@ -52,6 +60,7 @@ public record TorchModelFile(StoredNetwork network, int features, int outputs)
       zip.setLevel(Deflater.NO_COMPRESSION);
       if (network.format() instanceof BlockFormat block) {
         manifest.blockRowShape = block.shape();
+        manifest.blockTrialOutputs = trialOutputsOf(network, block.shape());
         put(zip, SUPPLIER, SupplierBytes.write(block.blocks()));
         put(zip, PARAMETERS, network.content());
       } else {
@@ -87,8 +96,36 @@ public record TorchModelFile(StoredNetwork network, int features, int outputs)
             ? new ScriptFormat()
             : new BlockFormat(SupplierBytes.read(entry(entries, SUPPLIER)), manifest.blockRowShape);
     var network = new StoredNetwork(format, entry(entries, isScript ? SCRIPT : PARAMETERS));
-    network.open().close();
+    if (isScript) {
+      network.open().close();
+    } else {
+      requireSameOutputs(
+          manifest.blockTrialOutputs, trialOutputsOf(network, manifest.blockRowShape));
+    }
     return new TorchModelFile(network, manifest.features, manifest.outputs);
+  }
+
+  /** JSON has no infinity and no NaN, so those count as 0. */
+  private static double[] trialOutputsOf(StoredNetwork network, int[] rowShape) {
+    try (OpenNetwork open = network.open()) {
+      return DoubleStream.of(open.trialOutputs(TorchProbe.shapeOf(rowShape)))
+          .limit(MAX_TRIAL_OUTPUTS)
+          .map(value -> Double.isFinite(value) ? value : 0)
+          .toArray();
+    }
+  }
+
+  /**
+   * The file holds only the name of the code that builds a Block. If that code has been edited, it
+   * may build another network that takes the same weights.
+   */
+  private static void requireSameOutputs(double[] saved, double[] now) throws IOException {
+    double limit = TRIAL_TOLERANCE * DoubleStream.of(saved).map(Math::abs).max().orElse(0);
+    if (saved.length != now.length
+        || !IntStream.range(0, now.length).allMatch(i -> Math.abs(saved[i] - now[i]) <= limit)) {
+      throw new IOException(
+          "its supplier now builds a Block that computes other outputs than the saved one did");
+    }
   }
 
   private static byte[] entry(Map<String, byte[]> entries, String name) throws IOException {

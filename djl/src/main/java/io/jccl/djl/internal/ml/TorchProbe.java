@@ -37,7 +37,7 @@ public record TorchProbe(OpenNetwork network, LossFunction loss) implements Mode
     return new TorchProbe(network, LossFunction.MSE_LOSS);
   }
 
-  private static Shape shapeOf(int[] sizes) {
+  static Shape shapeOf(int[] sizes) {
     return new Shape(IntStream.of(sizes).asLongStream().toArray());
   }
 

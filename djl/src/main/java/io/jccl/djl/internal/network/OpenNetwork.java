@@ -153,11 +153,8 @@ public final class OpenNetwork implements AutoCloseable {
     List<NamedTensor> constants =
         tensors.stream().filter(tensor -> tensor.role() == Role.CONSTANT).toList();
     long[] before = constants.stream().mapToLong(NamedTensor::checksum).toArray();
-    Shape batch = new Shape(TRIAL_ROWS).addAll(row);
     try (var scope = new TensorScope()) {
-      // These values differ, so that statistics move, and are below 1, so that they are the id 0.
-      NDArray features =
-          scope.manager().linspace(0.1f, 0.9f, Math.toIntExact(batch.size())).reshape(batch);
+      NDArray features = trialRows(row, scope);
       Libtorch.backward(Libtorch.withGradients(true, () -> forward(features, true, 0)));
     } catch (EngineException e) {
       throw new IllegalArgumentException(
@@ -182,6 +179,21 @@ public final class OpenNetwork implements AutoCloseable {
                   + " buffers of finite %s numbers, and counters.")
               .formatted(changed.get().name(), type));
     }
+  }
+
+  /** Returns the outputs in evaluation mode for some fixed rows of this shape. */
+  public double[] trialOutputs(Shape row) {
+    try (var scope = new TensorScope()) {
+      return Libtorch.withGradients(false, () -> forward(trialRows(row, scope), false, 0))
+          .toType(DataType.FLOAT64, false)
+          .toDoubleArray();
+    }
+  }
+
+  /** The values differ, so that statistics move, and are below 1, so that they are the id 0. */
+  private static NDArray trialRows(Shape row, TensorScope scope) {
+    Shape batch = new Shape(TRIAL_ROWS).addAll(row);
+    return scope.manager().linspace(0.1f, 0.9f, Math.toIntExact(batch.size())).reshape(batch);
   }
 
   @Override
