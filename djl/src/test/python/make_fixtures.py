@@ -118,6 +118,10 @@ def main(folder: Path) -> None:
         write_table(folder / f"recurrent-after-{name}.txt", train(recurrent, table, name)(rows[:8]))
 
     dropout = nn.Sequential(nn.Linear(FEATURES, CLASSES), nn.Dropout(0.5))
+    tied = nn.Sequential(nn.Linear(FEATURES, CLASSES), nn.Linear(CLASSES, FEATURES))
+    tied[1].weight = nn.Parameter(tied[0].weight.t())
+    lstm = nn.LSTM(FEATURES, 2, num_layers=2, dropout=0.3)
+    max_norm = nn.Embedding(4, 2, max_norm=1.0)
     networks = {
         "recurrent": recurrent,
         "normalized": Normalized(),
@@ -127,6 +131,11 @@ def main(folder: Path) -> None:
         "replaces-its-buffer": ReplacesItsBuffer(),
         "traced-dropout": torch.jit.trace_module(dropout.eval(), {"forward": rows}),
         "traced-batch-norm": torch.jit.trace_module(nn.BatchNorm1d(FEATURES).eval(), {"forward": rows}),
+        "traced-lstm": torch.jit.trace_module(lstm.eval(), {"forward": rows}),
+        "scripted-lstm": lstm,
+        "tied-by-memory": tied,
+        "max-norm": max_norm,
+        "traced-max-norm": torch.jit.trace_module(max_norm, {"forward": torch.arange(4)}),
     }
     for name, network in networks.items():
         torch.jit.save(torch.jit.script(network), folder / f"{name}.pt", {"note.txt": "kept"})

@@ -125,6 +125,13 @@ class TorchGradientSyncIT {
   }
 
   @Test
+  void aBufferThatTheCodeReplacesIsNamed() {
+    TorchNetwork start = script("replaces-its-buffer");
+    assertThatThrownBy(() -> onRanks(2, comm -> train(start, comm, 0.1f, range(0, 4))))
+        .hasMessageContaining("assigns a new tensor to its buffer mean");
+  }
+
+  @Test
   void aModuleThatDjlHasLoadedIsRefusedAsItHidesItsBuffers() throws Exception {
     try (Model model = TorchEngine.load().newModel("test", null)) {
       model.load(Fixtures.file("normalized.pt"));

@@ -22,6 +22,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.function.IntToDoubleFunction;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
 import org.junit.jupiter.api.Test;
@@ -37,12 +38,45 @@ class TorchNetworkIT {
     "labels-and-rows.txt, it is no zip archive",
     "state-dict.pt, like the files of torch.save",
     "traced-dropout.pt, dropout cannot switch between training and evaluation",
+    "traced-lstm.pt, lstm cannot switch between training and evaluation",
     "traced-batch-norm.pt, batch_norm cannot switch between training and evaluation"
   })
   void anUnfitFileIsNamedWithTheCauseAndTheCure(String name, String why) {
     assertThatIllegalArgumentException()
         .isThrownBy(() -> TorchNetwork.load(Fixtures.file(name)))
         .withMessageContainingAll(name, why, "torch.jit.script");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "tied-by-memory, 0.weight shares its memory with another parameter",
+    "max-norm, An embedding with max_norm",
+    "traced-max-norm, An embedding with max_norm"
+  })
+  void aNetworkWhoseReplicasWouldGoWrongIsRefused(String name, String why) {
+    assertThatIllegalArgumentException().isThrownBy(() -> script(name)).withMessageContaining(why);
+  }
+
+  @Test
+  void aScriptedLstmMayHaveDropout() {
+    assertThat(tensors(script("scripted-lstm"))).containsKey("weight_hh_l1");
+  }
+
+  @Test
+  void theUsersSeedStillDecidesWhatIsDrawnAfterABlockIsBuilt() {
+    TorchNetwork network = TorchNetwork.of(Fixtures::block, new Shape(FEATURES));
+    IntToDoubleFunction drawnWith =
+        seed -> {
+          try (NDManager manager = TorchEngine.load().newBaseManager()) {
+            TorchEngine.load().setRandomSeed(seed);
+            network.newBlock(manager);
+            return manager.randomUniform(0, 1, new Shape()).getFloat();
+          }
+        };
+
+    assertThat(drawnWith.applyAsDouble(1))
+        .isEqualTo(drawnWith.applyAsDouble(1))
+        .isNotEqualTo(drawnWith.applyAsDouble(2));
   }
 
   @Test

@@ -50,19 +50,21 @@ public final class OnOneHost {
 
   private static void addTraining(Rounds rounds, SparkSession session, List<byte[]> images) {
     var spark = JavaSparkContext.fromSparkContext(session.sparkContext());
-    Dataset<Row> rows = FashionMnist.frameOf(session, images);
-    MultiLayerNetwork ours = Task.network();
-    rounds.add("trainer", () -> Task.stepMillis(Task.trainer().epochs(2).fit(ours, rows)));
-    rounds.add(
-        "unsharded",
-        () -> Task.stepMillis(Task.trainer().shardUpdater(false).epochs(2).fit(ours, rows)));
-
+    // This turn leaves the executors idle, so that they have settled from treeAggregate before the
+    // trainer is timed.
     List<DataSet> batches =
         IntStream.range(0, STEPS)
             .mapToObj(step -> Task.batchOf(images.subList(step * BATCH, (step + 1) * BATCH)))
             .toList();
     MultiLayerNetwork alone = Task.network();
     rounds.add("one JVM", () -> Rounds.millisEach(1, () -> batches.forEach(alone::fit)) / STEPS);
+
+    Dataset<Row> rows = FashionMnist.frameOf(session, images);
+    MultiLayerNetwork ours = Task.network();
+    rounds.add("trainer", () -> Task.stepMillis(Task.trainer().epochs(4).fit(ours, rows)));
+    rounds.add(
+        "unsharded",
+        () -> Task.stepMillis(Task.trainer().shardUpdater(false).epochs(4).fit(ours, rows)));
 
     var averaging =
         new SparkDl4jMultiLayer(

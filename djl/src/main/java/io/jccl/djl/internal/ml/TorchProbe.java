@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 public record TorchProbe(OpenNetwork network, LossFunction loss) implements ModelProbe {
   /**
    * DJL does not tell the sizes of the layers' outputs, so a row is taken to need this multiple of
-   * its own size. A first convolution of 64 channels on an image of one comes close.
+   * its own size. A first convolution of 64 channels on an image of one channel comes close.
    */
   private static final int OUTPUTS_PER_INPUT = 100;
 

@@ -35,7 +35,7 @@ public record BlockFormat(Supplier<Block> blocks, int[] shape) implements Networ
     Supplier<Block> initialized =
         () -> {
           Block block = blocks.get();
-          requireNoForeignScript(block);
+          requireNoModuleLoadedByDjl(block);
           block.initialize(manager, DataType.FLOAT32, new Shape(batch));
           return block;
         };
@@ -50,13 +50,13 @@ public record BlockFormat(Supplier<Block> blocks, int[] shape) implements Networ
   }
 
   /** Refuses a module that DJL has loaded, whose buffers could not be kept equal on all ranks. */
-  public static void requireNoForeignScript(Block block) {
+  public static void requireNoModuleLoadedByDjl(Block block) {
     if (block instanceof SymbolBlock) {
       throw new IllegalArgumentException(
           "The Block holds a TorchScript module that DJL has loaded, which hides its buffers and"
               + " trains in evaluation mode. Load the file with TorchNetwork.load.");
     }
-    block.getChildren().values().forEach(BlockFormat::requireNoForeignScript);
+    block.getChildren().values().forEach(BlockFormat::requireNoModuleLoadedByDjl);
   }
 
   @Override

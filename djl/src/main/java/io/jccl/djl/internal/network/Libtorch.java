@@ -49,8 +49,8 @@ public final class Libtorch {
   /** Sets the number of threads among which libtorch splits the calling thread's operations. */
   public static void useThreads(int count) {
     engine();
-    // A thread's first question makes libtorch give it the count that any thread has set last. That
-    // must not happen after the count has been set here.
+    // A thread's first call to getNumThreads makes libtorch give it the count that any thread has
+    // set last. That must not happen after the count has been set here.
     if (JniUtils.getNumThreads() != count) {
       JniUtils.setNumThreads(count);
     }

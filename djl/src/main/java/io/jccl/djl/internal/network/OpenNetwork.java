@@ -150,9 +150,9 @@ public final class OpenNetwork implements AutoCloseable {
    * @throws IllegalArgumentException if a pass fails, or changes what the ranks cannot average
    */
   public void tryTraining(Shape row) {
-    List<NamedTensor> constants =
-        tensors.stream().filter(tensor -> tensor.role() == Role.CONSTANT).toList();
-    long[] before = constants.stream().mapToLong(NamedTensor::checksum).toArray();
+    List<NamedTensor> fixed =
+        tensors.stream().filter(tensor -> tensor.role() != Role.STATISTIC).toList();
+    long[] before = fixed.stream().mapToLong(NamedTensor::checksum).toArray();
     try (var scope = new TensorScope()) {
       NDArray features = trialRows(row, scope);
       Libtorch.backward(Libtorch.withGradients(true, () -> forward(features, true, 0)));
@@ -160,18 +160,11 @@ public final class OpenNetwork implements AutoCloseable {
       throw new IllegalArgumentException(
           "The network fails in training: " + Libtorch.causeOf(e), e);
     }
-    Optional<String> replaced =
-        block instanceof ScriptBlock script ? script.replacedBuffer() : Optional.empty();
-    if (replaced.isPresent()) {
-      throw new IllegalArgumentException(
-          ("The network assigns a new tensor to its buffer %s, which the ranks cannot keep equal."
-                  + " Change the buffer in place, as with copy_.")
-              .formatted(replaced.get()));
-    }
+    ScriptBlock.requireBuffersInPlace(block);
     Optional<NamedTensor> changed =
         IntStream.range(0, before.length)
-            .filter(i -> constants.get(i).checksum() != before[i])
-            .mapToObj(constants::get)
+            .filter(i -> fixed.get(i).checksum() != before[i])
+            .mapToObj(fixed::get)
             .findFirst();
     if (changed.isPresent()) {
       throw new IllegalArgumentException(

@@ -44,8 +44,13 @@ record ScriptArchive(SortedMap<String, byte[]> entries) {
   /** These are calls whose training flag is a constant, as tracing leaves it. */
   private static final Pattern FIXED_MODE =
       Pattern.compile(
-          "torch\\.(\\w*dropout)_?\\(.*, 0\\.\\d+, (?:True|False)\\)"
-              + "|torch\\.(batch_norm)\\(.*running_var\\w*, (?:True|False), ");
+          "torch\\.(\\w*dropout|lstm|gru|rnn_\\w+)_?\\(.*, 0\\.\\d+, (?:True|False)[,)]"
+              + "|torch\\.((?:batch|instance)_norm)\\(.*running_var\\w*, (?:True|False), ");
+
+  /** An embedding with a max_norm has this constant if scripted, and this call if traced. */
+  private static final Pattern MAX_NORM =
+      Pattern.compile(
+          "max_norm : Final\\[(?:int|float)\\]|torch\\.embedding_renorm_\\(.*, \\d[^,]*, \\d[^,]*\\)");
 
   /** All entries get this time, so that equal networks are equal files. */
   private static final LocalDateTime TIME = LocalDateTime.of(2000, 1, 1, 0, 0);
@@ -145,6 +150,10 @@ record ScriptArchive(SortedMap<String, byte[]> entries) {
     Optional<MatchResult> call =
         sources().flatMap(source -> FIXED_MODE.matcher(source).results()).findFirst();
     return call.map(found -> found.group(found.group(1) == null ? 2 : 1));
+  }
+
+  boolean hasEmbeddingWithMaxNorm() {
+    return sources().anyMatch(MAX_NORM.asPredicate());
   }
 
   /** No source file changes its length, so the positions in the debug records stay right. */

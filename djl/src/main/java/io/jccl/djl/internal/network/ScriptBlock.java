@@ -6,6 +6,7 @@ import ai.djl.ndarray.NDList;
 import ai.djl.ndarray.NDManager;
 import ai.djl.ndarray.types.Shape;
 import ai.djl.nn.AbstractBlock;
+import ai.djl.nn.Block;
 import ai.djl.nn.Parameter;
 import ai.djl.pytorch.engine.PtNDArray;
 import ai.djl.pytorch.engine.PtNDManager;
@@ -28,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  * A TorchScript module as a Block. Unlike DJL's own, it lists the module's buffers, leaves frozen
  * what the file has frozen, and is in training mode exactly when the caller says so.
  */
-final class ScriptBlock extends AbstractBlock {
+public final class ScriptBlock extends AbstractBlock {
   private final PtSymbolBlock module;
 
   /** The manager owns the module and its tensors. */
@@ -100,8 +101,23 @@ final class ScriptBlock extends AbstractBlock {
     }
   }
 
-  /** Returns the name of a buffer whose tensor the module's code has replaced with another. */
-  Optional<String> replacedBuffer() {
+  /**
+   * Throws IllegalArgumentException if a module in the Block has replaced the tensor of a buffer,
+   * since the ranks then average a tensor that it no longer uses.
+   */
+  public static void requireBuffersInPlace(Block block) {
+    Optional<String> replaced =
+        block instanceof ScriptBlock script ? script.replacedBuffer() : Optional.empty();
+    if (replaced.isPresent()) {
+      throw new IllegalArgumentException(
+          ("The network assigns a new tensor to its buffer %s, which the ranks cannot keep equal."
+                  + " Change the buffer in place, as with copy_.")
+              .formatted(replaced.get()));
+    }
+    block.getChildren().values().forEach(ScriptBlock::requireBuffersInPlace);
+  }
+
+  private Optional<String> replacedBuffer() {
     try (var scope = new TensorScope()) {
       return JniUtils.moduleGetParams(module, (PtNDManager) scope.manager()).stream()
           .filter(now -> parameters.containsKey(now.getName()) && differsFromListed(now))

@@ -1,9 +1,12 @@
 package io.jccl.djl.internal.network;
 
+import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDManager;
 import ai.djl.nn.Block;
+import io.jccl.djl.internal.network.NamedTensor.Role;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.util.List;
 import java.util.Optional;
 import java.util.stream.Collectors;
 
@@ -19,9 +22,42 @@ public record ScriptFormat() implements NetworkFormat {
                   + " fixed its mode. Make the file with torch.jit.script.")
               .formatted(fixed.get()));
     }
+    if (archive.hasEmbeddingWithMaxNorm()) {
+      throw new IllegalArgumentException(
+          "An embedding with max_norm changes the rows that each rank looks up, so the replicas"
+              + " would differ. Normalize its output instead.");
+    }
     var network = new StoredNetwork(new ScriptFormat(), file);
-    network.open().close();
+    try (OpenNetwork scratch = network.open()) {
+      requireSeparateMemory(scratch.tensors());
+    }
     return network;
+  }
+
+  /**
+   * Each trained tensor moves into memory of its own, which would untie two that view the same
+   * memory. DJL does not show a tensor's memory, so this overwrites each and looks at the others.
+   */
+  private static void requireSeparateMemory(List<NamedTensor> tensors) {
+    long[] checksums = tensors.stream().mapToLong(NamedTensor::checksum).toArray();
+    for (int i = 0; i < checksums.length; i++) {
+      if (tensors.get(i).role() == Role.TRAINED) {
+        NDArray array = tensors.get(i).array();
+        try (var scope = new TensorScope()) {
+          Libtorch.copy(
+              scope.manager().full(array.getShape(), -1f - i, array.getDataType()), array);
+        }
+        checksums[i] = tensors.get(i).checksum();
+      }
+    }
+    for (int i = 0; i < checksums.length; i++) {
+      if (tensors.get(i).checksum() != checksums[i]) {
+        throw new IllegalArgumentException(
+            ("The tensor %s shares its memory with another parameter. To tie weights, assign the"
+                    + " Parameter itself, and transpose it in forward.")
+                .formatted(tensors.get(i).name()));
+      }
+    }
   }
 
   @Override

@@ -25,11 +25,15 @@ final class SharedGenerator {
     try (NDManager manager = Libtorch.newManager()) {
       LOCK.lock();
       try {
+        // The generator goes on from a seed that it has drawn, so the user's own seed still counts.
+        long seedAfterwards = Double.doubleToLongBits(draw(manager));
         JniUtils.setSeed(seed);
         double first = draw(manager);
         JniUtils.setSeed(seed);
         T value = action.get();
-        return new Outcome<>(value, draw(manager) != first);
+        boolean drewNumbers = draw(manager) != first;
+        JniUtils.setSeed(seedAfterwards);
+        return new Outcome<>(value, drewNumbers);
       } finally {
         LOCK.unlock();
       }

@@ -9,6 +9,7 @@ import io.jccl.ReduceOp;
 import io.jccl.djl.internal.network.BlockFormat;
 import io.jccl.djl.internal.network.Libtorch;
 import io.jccl.djl.internal.network.NamedTensor;
+import io.jccl.djl.internal.network.ScriptBlock;
 import io.jccl.djl.internal.network.TensorScope;
 import io.jccl.djl.internal.replica.FlatLayout.Slot;
 import io.jccl.training.internal.step.ReplicaCheck;
@@ -23,6 +24,7 @@ import java.util.List;
  * Every rank must make each call but {@link #close}.
  */
 public final class BlockSynchronizer implements AutoCloseable {
+  private final Block block;
   private final Communicator communicator;
   private final List<NamedTensor> tensors;
   private final FlatLayout layout;
@@ -34,8 +36,9 @@ public final class BlockSynchronizer implements AutoCloseable {
 
   /** Gives the Block all of rank 0's values, and gradients of zero. */
   public BlockSynchronizer(Block block, Communicator communicator) {
+    this.block = block;
     this.communicator = communicator;
-    BlockFormat.requireNoForeignScript(block);
+    BlockFormat.requireNoModuleLoadedByDjl(block);
     if (!block.getParameters().values().stream().allMatch(each -> each.isInitialized())) {
       throw new IllegalArgumentException("Initialize the Block first, as with Trainer.initialize");
     }
@@ -118,6 +121,7 @@ public final class BlockSynchronizer implements AutoCloseable {
                   + " use the same optimizer, and take a step after each average that had rows.")
               .formatted(Arrays.toString(drifted)));
     }
+    ScriptBlock.requireBuffersInPlace(block);
   }
 
   @Override

@@ -51,7 +51,8 @@ final class FreedMemoryCache implements AutoCloseable {
     if (--users == 0 && APPLIES) {
       set(M_MMAP_MAX, DEFAULT_MMAP_MAX);
       set(M_TOP_PAD, DEFAULT_TOP_PAD_BYTES);
-      // Once anything is set, glibc stops adapting its thresholds. These are where it would end.
+      // Once anything is set, glibc no longer raises its thresholds by itself. So they get the
+      // highest values to which it would have raised them.
       set(M_MMAP_THRESHOLD, HEAP_BYTES / 2);
       set(M_TRIM_THRESHOLD, HEAP_BYTES);
       call("malloc_trim", 0L);

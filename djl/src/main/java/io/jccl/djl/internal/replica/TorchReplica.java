@@ -32,8 +32,8 @@ import org.jspecify.annotations.Nullable;
  * arrays, so libtorch and the update work on the same memory.
  *
  * <p>A statistic, such as BatchNorm's running mean, has a tensor of its own, which is set from the
- * flat weights before each pass. What the pass takes from it, times the rows, is its "gradient". A
- * step of SGD at the rate 1 then leaves the mean over all ranks' rows.
+ * flat weights before each pass. Its "gradient" is its value before the pass minus its value after
+ * it, times the rows. A step of SGD at the rate 1 then leaves the mean over all ranks' rows.
  */
 final class TorchReplica implements Replica {
   private static final UpdateRule MEAN_OF_RANKS =

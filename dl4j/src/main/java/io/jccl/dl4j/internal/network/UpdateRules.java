@@ -112,7 +112,10 @@ public final class UpdateRules {
             .allMatch(each -> REGULARISATIONS.contains(each.getClass()));
   }
 
-  /** The two numbers are the groups that the parameter has alone, and with its layer. */
+  /**
+   * Parameters with one group number share a norm. {@code ofParameter} is a number that no other
+   * parameter has, and {@code ofLayer} is the same for the whole layer.
+   */
   private static Clipping clippingOf(TrainingConfig layer, int ofParameter, int ofLayer) {
     GradientNormalization kind = layer.getGradientNormalization();
     if (kind == null) {

@@ -151,7 +151,10 @@ public interface Replica extends AutoCloseable {
     throw new UnsupportedOperationException("The replica has neither rules nor an optimizer");
   }
 
-  /** Counts a step by the {@link #updateRules}, once all weights have changed. */
+  /**
+   * Ends a step in which JCCL has changed all weights by the {@link #updateRules}. The replica must
+   * count the step.
+   */
   default void endStep(double loss) {
     counts().setCounts(counts().iterationCount() + 1, counts().epochCount());
   }

@@ -63,7 +63,10 @@ public final class FusedOptimizer {
   private final int threads;
   private final List<Group> groups;
 
-  /** These are the clipping groups of the whole model, in the order of {@link #squaredNorms}. */
+  /**
+   * These are the whole model's values of {@link Clipping#group}, in the order of {@link
+   * #squaredNorms}.
+   */
   private final int[] normGroups;
 
   private final double[] squaredNorms;
@@ -155,7 +158,10 @@ public final class FusedOptimizer {
     endStep();
   }
 
-  /** Adds a group to the norms. Where one is needed, this leaves the sum in the own gradient. */
+  /**
+   * Adds the squares of one group of ranges to the norms by which they are clipped. For such ranges
+   * it also writes the sum of the ranks' gradients into this rank's gradient.
+   */
   void prepare(int index, int rowsOfStep) {
     rows = rowsOfStep;
     if (squaredNorms.length == 0) {

@@ -79,7 +79,8 @@ final class SharedMemoryUpdate implements WeightUpdate {
 
   @Override
   public void apply(int rows, double loss, IntConsumer awaitBucket) {
-    // A peer may read its weights even after the tally, to find the loss.
+    // No rank may write into a peer's weights before that peer has computed the step's loss from
+    // them.
     calls.await(calls.start(communicator::barrier));
     IntStream.range(0, buckets.size()).forEach(group -> optimizer.prepare(group, rows));
     double[] norms = optimizer.squaredNorms();
