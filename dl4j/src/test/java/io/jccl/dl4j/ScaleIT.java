@@ -50,7 +50,8 @@ class ScaleIT {
       System.out.printf("20,000 rows: %s%n200,000 rows: %s%n", small, large);
       assertThat(large.spilledBytes()).isGreaterThan(3 * 2 * 480 * MIB);
       assertThat(large.loss()).isLessThan(0.1);
-      assertThat(large.usage().heapBytes()).isLessThan(small.usage().heapBytes() + 32 * MIB);
+      // Only spilled pages are copied into the shuffle's window, which accounts for up to 8 MiB.
+      assertThat(large.usage().heapBytes()).isLessThan(small.usage().heapBytes() + 40 * MIB);
       assertThat(large.usage().residentBytes()).isLessThan(small.usage().residentBytes() * 3 / 2);
     } finally {
       System.clearProperty("spark.executor.memory");
