@@ -76,9 +76,8 @@ public record TorchProbe(OpenNetwork network, LossFunction loss) implements Mode
       NDArray features = scope.manager().zeros(shape, TorchBatch.typeOf(input.packing()));
       fill.accept(features.toByteBuffer(true));
       double[] all =
-          Libtorch.withGradients(false, () -> network.forward(features, false, 0))
-              .toType(DataType.FLOAT64, false)
-              .toDoubleArray();
+          Libtorch.numbersOf(
+              Libtorch.withGradients(false, () -> network.forward(features, false, 0)));
       int width = all.length / rows;
       return IntStream.range(0, rows)
           .mapToObj(row -> Arrays.copyOfRange(all, row * width, (row + 1) * width))

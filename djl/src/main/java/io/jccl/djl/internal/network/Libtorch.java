@@ -6,6 +6,7 @@ import ai.djl.engine.EngineException;
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDManager;
 import ai.djl.ndarray.index.NDIndex;
+import ai.djl.ndarray.types.DataType;
 import ai.djl.pytorch.engine.PtEngine;
 import ai.djl.pytorch.engine.PtNDArray;
 import ai.djl.pytorch.jni.JniUtils;
@@ -99,6 +100,11 @@ public final class Libtorch {
         NDArray to = target.stopGradient()) {
       to.set(new NDIndex("..."), from);
     }
+  }
+
+  /** Returns the values of a tensor of any type, row after row. */
+  public static double[] numbersOf(NDArray array) {
+    return array.toType(DataType.FLOAT64, false).toDoubleArray();
   }
 
   /** Returns the line of an error that names the cause. TorchScript puts a traceback before it. */

@@ -177,9 +177,8 @@ public final class OpenNetwork implements AutoCloseable {
   /** Returns the outputs in evaluation mode for some fixed rows of this shape. */
   public double[] trialOutputs(Shape row) {
     try (var scope = new TensorScope()) {
-      return Libtorch.withGradients(false, () -> forward(trialRows(row, scope), false, 0))
-          .toType(DataType.FLOAT64, false)
-          .toDoubleArray();
+      return Libtorch.numbersOf(
+          Libtorch.withGradients(false, () -> forward(trialRows(row, scope), false, 0)));
     }
   }
 

@@ -3,7 +3,6 @@ package io.jccl.djl.internal.replica;
 import ai.djl.engine.EngineException;
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDManager;
-import ai.djl.ndarray.types.DataType;
 import io.jccl.Buffer;
 import io.jccl.ElementType;
 import io.jccl.djl.internal.network.Libtorch;
@@ -186,7 +185,7 @@ final class TorchReplica implements Replica {
       for (Statistic each : statistics) {
         Libtorch.copy(each.agreed.sub(each.tensor).muli(batch.rows()), each.change);
       }
-      return numbersOf(total)[0];
+      return Libtorch.numbersOf(total)[0];
     }
   }
 
@@ -212,10 +211,6 @@ final class TorchReplica implements Replica {
     return batch.weightedSum(loss.ofRows(outputs, batch.labels(manager)), manager);
   }
 
-  private static double[] numbersOf(NDArray array) {
-    return array.toType(DataType.FLOAT64, false).toDoubleArray();
-  }
-
   @Override
   public BatchOutputs evaluate(Batch batch) {
     var rows = (TorchBatch) batch;
@@ -223,8 +218,8 @@ final class TorchReplica implements Replica {
       NDArray outputs =
           Libtorch.withGradients(false, () -> outputs(rows, false, 0, scope.manager()));
       return new BatchOutputs(
-          numbersOf(lossOf(outputs, rows, scope.manager()))[0],
-          numbersOf(loss.predictionsOf(outputs)));
+          Libtorch.numbersOf(lossOf(outputs, rows, scope.manager()))[0],
+          Libtorch.numbersOf(loss.predictionsOf(outputs)));
     }
   }
 
