@@ -5,7 +5,7 @@
 
   <groupId>io.jccl</groupId>
   <artifactId>jccl-parent</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <packaging>pom</packaging>
   <name>JCCL</name>
   <description>Collective communication for the JVM and Apache Spark</description>

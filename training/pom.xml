@@ -6,7 +6,7 @@
   <parent>
     <groupId>io.jccl</groupId>
     <artifactId>jccl-parent</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
 
   <artifactId>jccl-training</artifactId>

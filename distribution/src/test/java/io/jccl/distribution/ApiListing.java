@@ -2,6 +2,7 @@ package io.jccl.distribution;
 
 import com.google.common.reflect.TypeToken;
 import java.io.IOException;
+import java.lang.invoke.MethodType;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.Executable;
 import java.lang.reflect.Field;
@@ -46,14 +47,14 @@ final class ApiListing {
 
   private final Predicate<Class<?>> declarers;
   private final SortedSet<String> lines = new TreeSet<>();
+  private final SortedSet<String> descriptors = new TreeSet<>();
 
   private ApiListing(Predicate<Class<?>> declarers) {
     this.declarers = declarers;
   }
 
   /** Lists the members that the accepted classes declare. */
-  static SortedSet<String> of(Predicate<Class<?>> declarers)
-      throws IOException, ClassNotFoundException {
+  static ApiListing of(Predicate<Class<?>> declarers) throws IOException, ClassNotFoundException {
     var listing = new ApiListing(declarers);
     for (var entry : MODULE_OF_PACKAGE.entrySet()) {
       Path folder =
@@ -65,7 +66,22 @@ final class ApiListing {
         }
       }
     }
-    return listing.lines;
+    return listing;
+  }
+
+  /** Returns what a program's source may rely on. */
+  SortedSet<String> lines() {
+    return lines;
+  }
+
+  /** Returns the methods' descriptors, by which a compiled program finds them. */
+  SortedSet<String> descriptors() {
+    return descriptors;
+  }
+
+  static String descriptorOf(Method method) {
+    var type = MethodType.methodType(method.getReturnType(), method.getParameterTypes());
+    return method.getName() + type.descriptorString();
   }
 
   private void add(Class<?> type) {
@@ -86,6 +102,9 @@ final class ApiListing {
         .flatMap(Stream::of)
         .filter(member -> !member.isSynthetic() && declarers.test(member.getDeclaringClass()))
         .forEach(member -> add(type, signatureOf(member, TypeToken.of(type))));
+    Stream.of(type.getMethods())
+        .filter(method -> !method.isSynthetic() && declarers.test(method.getDeclaringClass()))
+        .forEach(method -> descriptors.add(type.getName() + ": " + descriptorOf(method)));
     Stream.of(type.getDeclaredClasses()).forEach(this::add);
   }
 

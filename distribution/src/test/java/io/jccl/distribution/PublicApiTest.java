@@ -2,11 +2,12 @@ package io.jccl.distribution;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.lang.invoke.MethodType;
-import java.lang.reflect.Method;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Stream;
@@ -15,66 +16,84 @@ import org.junit.jupiter.api.Test;
 
 /** Holds the public types to their lists, so that no member comes or goes by accident. */
 class PublicApiTest {
-  /** This is the {@link ApiListing} of release 0.1.0. Nothing writes it, and it never changes. */
-  private static final Path RELEASED = Path.of("src/test/resources/api-0.1.0.txt");
+  private static final Path LISTS = Path.of("src/test/resources");
 
-  /** This has the descriptors of 0.1.0's methods, by which a compiled program finds them. */
-  private static final Path DESCRIPTORS = Path.of("src/test/resources/descriptors-0.1.0.txt");
+  /**
+   * Each release has two lists of what it added to the {@link ApiListing}. They never change, which
+   * these digests ensure.
+   */
+  private static final Map<String, String> RELEASED =
+      Map.of(
+          "api-0.1.0.txt", "35569de1d0d2947dee4c8386337df07c78c6456a51cbf670ca704ba43e003f19",
+          "descriptors-0.1.0.txt",
+              "ffbd36b869cec580223313929d89eb19f4e27000af19a2345f81b6f2bb4473d7",
+"api-0.2.0.txt", "3f79bfd68b046d8c15ea36ad5483933a6fbcf291138c814bfabd9e6f6f5d1109",
+"descriptors-0.2.0.txt", "635b9bdecb6b169a71fe8592d3c95316e58c43693c511f548865fdab1b4600e2");
 
-  /** What has been added since. A line is copied there by hand, from this test's failure. */
-  private static final Path UNRELEASED = Path.of("src/test/resources/api-unreleased.txt");
-
-  private static Set<String> declaredByJccl() throws Exception {
+  private static ApiListing declaredByJccl() throws Exception {
     return ApiListing.of(type -> type.getName().startsWith("io.jccl."));
   }
 
+  /** Returns the lines of all releases' lists of one kind, which is api or descriptors. */
+  private static List<String> released(String kind) throws IOException {
+    List<String> lines = new ArrayList<>();
+    for (String file : RELEASED.keySet()) {
+      if (file.startsWith(kind)) {
+        lines.addAll(Files.readAllLines(LISTS.resolve(file)));
+      }
+    }
+    return lines;
+  }
+
   @Test
-  void theListsOfTheReleaseAreUntouched() throws Exception {
-    assertThat(DigestUtils.sha256Hex(String.join("\n", Files.readAllLines(RELEASED))))
-        .isEqualTo("35569de1d0d2947dee4c8386337df07c78c6456a51cbf670ca704ba43e003f19");
-    assertThat(DigestUtils.sha256Hex(String.join("\n", Files.readAllLines(DESCRIPTORS))))
-        .isEqualTo("ffbd36b869cec580223313929d89eb19f4e27000af19a2345f81b6f2bb4473d7");
+  void theListsOfTheReleasesAreUntouched() throws Exception {
+    for (var list : RELEASED.entrySet()) {
+      String text = String.join("\n", Files.readAllLines(LISTS.resolve(list.getKey())));
+      assertThat(DigestUtils.sha256Hex(text)).as(list.getKey()).isEqualTo(list.getValue());
+    }
   }
 
   /**
    * A method that moves to a generic supertype still compiles, but erases to another descriptor.
    */
   @Test
-  void aProgramCompiledAgainstTheReleaseStillLinks() throws Exception {
-    for (String line : Files.readAllLines(DESCRIPTORS)) {
+  void aProgramCompiledAgainstAReleaseStillLinks() throws Exception {
+    for (String line : released("descriptors")) {
       String[] classAndMethod = line.split(": ", 2);
       Class<?> type = Class.forName(classAndMethod[0], false, getClass().getClassLoader());
-      assertThat(Stream.of(type.getMethods()).map(PublicApiTest::descriptorOf))
+      assertThat(Stream.of(type.getMethods()).map(ApiListing::descriptorOf))
           .as(type.getName())
           .contains(classAndMethod[1]);
     }
   }
 
-  private static String descriptorOf(Method method) {
-    var type = MethodType.methodType(method.getReturnType(), method.getParameterTypes());
-    return method.getName() + type.descriptorString();
-  }
-
   /** A member may come from any supertype, so one that moves to a trait of Spark's still counts. */
   @Test
   void allThatWasReleasedIsStillThere() throws Exception {
-    Set<String> missing = new TreeSet<>(Files.readAllLines(RELEASED));
-    missing.removeAll(ApiListing.of(type -> true));
+    Set<String> missing = new TreeSet<>(released("api"));
+    missing.removeAll(ApiListing.of(type -> true).lines());
     assertThat(missing).isEmpty();
   }
 
   @Test
   void allThatIsNewIsListed() throws Exception {
-    Set<String> added = declaredByJccl();
-    Files.readAllLines(RELEASED).forEach(added::remove);
-    assertThat(Files.readAllLines(UNRELEASED))
-        .as("%s should hold:%n%s%n", UNRELEASED, String.join("\n", added))
-        .isEqualTo(List.copyOf(added));
+    assertListsWhatIsNew("api", declaredByJccl().lines());
+    assertListsWhatIsNew("descriptors", declaredByJccl().descriptors());
+  }
+
+  /** The right list is left in the build's folder, so that a deliberate change is one copy. */
+  private static void assertListsWhatIsNew(String kind, Set<String> present) throws IOException {
+    released(kind).forEach(present::remove);
+    String file = kind + "-unreleased.txt";
+    Path right = Files.write(Path.of("target", file), present);
+    assertThat(LISTS.resolve(file))
+        .as("If the public API is meant to change so, copy %s over this list", right)
+        .hasSameTextualContentAs(right);
   }
 
   @Test
   void noSignatureShowsAnInternalType() throws Exception {
-    assertThat(declaredByJccl())
+    assertThat(declaredByJccl().lines())
         .noneMatch(line -> line.matches(".*io\\.jccl\\.(\\w+\\.)?(internal|presets|shaded)\\..*"));
   }
 }
