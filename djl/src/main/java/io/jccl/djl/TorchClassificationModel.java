@@ -51,7 +51,7 @@ public final class TorchClassificationModel
         TorchModelFile::read,
         (uid, file) ->
             new TorchClassificationModel(
-                new EarlyUid(uid), TorchModelContents.of(file, /* classifies= */ true, null)));
+                new EarlyUid(uid), TorchModelContents.of(file, /* classifier= */ true, null)));
   }
 
   /**

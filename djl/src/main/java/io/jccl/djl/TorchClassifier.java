@@ -55,7 +55,7 @@ public final class TorchClassifier
    * Trains the network. This replaces Spark's own method, which would misread a dot in a column's
    * name.
    *
-   * @throws IllegalArgumentException if a Param, a column, a row or the network is unfit
+   * @throws IllegalArgumentException if a Param, a column, a row or the network is invalid
    */
   @Override
   public TorchClassificationModel fit(Dataset<?> data) {

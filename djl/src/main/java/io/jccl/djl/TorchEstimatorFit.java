@@ -85,6 +85,7 @@ record TorchEstimatorFit<E extends TorchEstimator<E> & PredictorParams>(
           "A regressor's loss is one of %s, but not %s"
               .formatted(REGRESSION_LOSSES, regressionLoss));
     }
+    // Building the trainer checks the Params, so that a pipeline fails before it reads a row.
     trainer();
     return new EstimatorFit<>(params).transformSchema(schema);
   }
@@ -111,7 +112,7 @@ record TorchEstimatorFit<E extends TorchEstimator<E> & PredictorParams>(
     }
   }
 
-  /** Throws IllegalArgumentException if the Params do not go together. */
+  /** Returns a trainer with these Params, and throws IllegalArgumentException if they conflict. */
   private TorchTrainer trainer() {
     var optimizer = TorchOptimizer.named(params.getOptimizer(), params.getLearningRate());
     if (params.isDefined(params.momentum())) {

@@ -28,7 +28,7 @@ import java.util.function.Supplier;
  * rank has rows. If they differ, the call throws IllegalStateException on every rank.
  */
 public final class TorchGradientSync implements AutoCloseable {
-  private static final int STEPS_BETWEEN_CHECKS = 100;
+  private static final int STEPS_BETWEEN_COMPARISONS = 100;
 
   private final BlockSynchronizer synchronizer;
   private long steps;
@@ -74,7 +74,7 @@ public final class TorchGradientSync implements AutoCloseable {
       throw new IllegalArgumentException("rows must be at least 0, but is " + rows);
     }
     long total = synchronizer.average(rows);
-    if (total == 0 || ++steps % STEPS_BETWEEN_CHECKS == 0) {
+    if (total == 0 || ++steps % STEPS_BETWEEN_COMPARISONS == 0) {
       synchronizer.verify();
     }
     return total;

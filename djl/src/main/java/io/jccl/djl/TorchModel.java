@@ -10,7 +10,10 @@ public sealed interface TorchModel extends TorchParams, MLWritable
   /** Returns the trained network, to save for Python or to train further. */
   TorchNetwork network();
 
-  /** Returns false for a loaded model: as with Spark's own models, a summary is not saved. */
+  /**
+   * Returns whether this model comes straight from a fit. As with Spark's own models, a summary is
+   * not saved, and a model that was made from a network never had one.
+   */
   boolean hasSummary();
 
   /**

@@ -18,8 +18,8 @@ record TorchModelContents(
     TorchModelFile file, Inference inference, @Nullable TrainingReport summary)
     implements Serializable {
   static TorchModelContents of(
-      TorchModelFile file, boolean classifies, @Nullable TrainingReport summary) {
-    List<Head> heads = file.signature().headsOf(classifies);
+      TorchModelFile file, boolean classifier, @Nullable TrainingReport summary) {
+    List<Head> heads = file.signature().headsOf(classifier);
     heads.forEach(Head::requireOutputForEachTarget);
     var trained = new TrainedTorchNetwork(file, heads);
     return new TorchModelContents(file, new Inference(trained), summary);

@@ -51,7 +51,7 @@ public final class TorchRegressionModel extends NetworkRegressionModel<TorchRegr
         TorchModelFile::read,
         (uid, file) ->
             new TorchRegressionModel(
-                new EarlyUid(uid), TorchModelContents.of(file, /* classifies= */ false, null)));
+                new EarlyUid(uid), TorchModelContents.of(file, /* classifier= */ false, null)));
   }
 
   /**

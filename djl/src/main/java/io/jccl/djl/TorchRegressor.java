@@ -68,7 +68,7 @@ public final class TorchRegressor extends Regressor<Vector, TorchRegressor, Torc
    * Trains the network. This replaces Spark's own method, which would misread a dot in a column's
    * name.
    *
-   * @throws IllegalArgumentException if a Param, a column, a row or the network is unfit
+   * @throws IllegalArgumentException if a Param, a column, a row or the network is invalid
    */
   @Override
   public TorchRegressionModel fit(Dataset<?> data) {

@@ -77,7 +77,7 @@ public final class TorchTrainer extends DataFrameTrainer<TorchTrainer> {
    * says where the last checkpoint is.
    *
    * @throws IllegalArgumentException if a column, a row, a setting, the network or a checkpoint is
-   *     unfit
+   *     invalid
    * @throws IllegalStateException if the cluster cannot run the ranks; the message gives the fix
    * @throws JcclException if a rank fails, with what it threw as the cause, or too many are lost
    */

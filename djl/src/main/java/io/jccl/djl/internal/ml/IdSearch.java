@@ -18,12 +18,18 @@ import java.util.stream.Stream;
  * not show which table an input reaches, and the network's code may shift an id on the way.
  */
 final class IdSearch {
-  /** Ids pass through float64, in which a larger one could be the rounding of its neighbour. */
+  /**
+   * This is the largest id. Ids pass through float64, in which a larger one could be the result of
+   * rounding another.
+   */
   private static final long LARGEST = IdRange.largestExactIn(ElementType.FLOAT64) - 1;
 
   private static final IdRange ANY = new IdRange(-LARGEST, LARGEST);
 
-  /** Of a longer row, only so many positions are tried unless one of them differs. */
+  /**
+   * A longer row is tried at about so many positions, and at all of them only if one of those takes
+   * ids that the others do not.
+   */
   private static final int SAMPLED_POSITIONS = 64;
 
   private final BatchTensor input;
@@ -68,7 +74,8 @@ final class IdSearch {
     if (IntStream.range(width, length).allMatch(i -> ranges[i].equals(ranges[i % width]))) {
       return Arrays.copyOf(ranges, width);
     }
-    // A sequence of which the code leaves out some steps looks like ids beside other numbers.
+    // If the network ignores some steps of a sequence, those take any number, and the others all
+    // take the ids of one table. Such ranges would be wrong for other lengths, so none is kept.
     boolean hasOneTable =
         Stream.of(ranges).filter(range -> !range.equals(ANY)).distinct().count() == 1;
     return hasOneTable ? repeated(ANY) : ranges;

@@ -31,7 +31,7 @@ import org.apache.commons.io.function.IOSupplier;
  * which Python loads, or a Block's {@code supplier.ser} and {@code parameters.ndlist}.
  */
 public record TorchModelFile(StoredNetwork network, ModelSignature signature) implements ModelFile {
-  private static final int VERSION = 2;
+  private static final int FORMAT_VERSION = 2;
   private static final String MANIFEST = "manifest.json";
   private static final String SCRIPT = "network.pt";
   private static final String SUPPLIER = "supplier.ser";
@@ -65,7 +65,7 @@ public record TorchModelFile(StoredNetwork network, ModelSignature signature) im
           manifest.blockRowShape = block.inputs().get(0).shape();
         } else {
           manifest.blockInputs = block.inputs().toArray(BlockInput[]::new);
-          manifest.version = VERSION;
+          manifest.version = FORMAT_VERSION;
         }
         manifest.blockTrialOutputs = trialOutputsOf(network, block);
         put(zip, SUPPLIER, SupplierBytes.write(block.blocks()));
@@ -98,8 +98,8 @@ public record TorchModelFile(StoredNetwork network, ModelSignature signature) im
     }
     TorchManifest manifest =
         new Gson().fromJson(new String(entry(entries, MANIFEST), UTF_8), TorchManifest.class);
-    if (manifest.version > VERSION) {
-      throw new LaterFormatException(manifest.version, VERSION);
+    if (manifest.version > FORMAT_VERSION) {
+      throw new LaterFormatException(manifest.version, FORMAT_VERSION);
     }
     boolean isScript = entries.containsKey(SCRIPT);
     List<BlockInput> inputs =
@@ -121,7 +121,10 @@ public record TorchModelFile(StoredNetwork network, ModelSignature signature) im
         network, ModelSignature.parse(manifest.features, manifest.outputs, heads));
   }
 
-  /** JSON has no infinity and no NaN, so those count as 0. */
+  /**
+   * Returns the first outputs of a Block for fixed rows. JSON has no infinity and no NaN, so those
+   * count as 0.
+   */
   private static double[] trialOutputsOf(StoredNetwork network, BlockFormat block) {
     try (OpenNetwork open = network.open()) {
       return DoubleStream.of(block.trialOutputs(open))

@@ -102,6 +102,7 @@ public record TorchProbe(OpenNetwork network, Losses losses, boolean truncates)
   }
 
   /**
+   * Returns whether an option fits the shape that the user has declared, so that no other is tried.
    * A Block calls libtorch without the checks that Python's layers make, and an LSTM then writes
    * past its arrays if it is given another number of dimensions or of features.
    */

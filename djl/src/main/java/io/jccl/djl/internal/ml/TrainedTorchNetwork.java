@@ -52,11 +52,11 @@ public record TrainedTorchNetwork(TorchModelFile file, List<Head> heads) impleme
   }
 
   /** Builds a network of its own for each task, from the broadcast bytes. */
-  private record TorchLoader(NetworkFormat format, int length) implements Loader {
+  private record TorchLoader(NetworkFormat format, int contentBytes) implements Loader {
     @Override
     public ModelProbe load(WeightsBroadcast weights, CoreCounts cores) {
       Libtorch.useThreads(cores.granted());
-      var received = new HeapBytes(new byte[length]);
+      var received = new HeapBytes(new byte[contentBytes]);
       weights.readInto(received);
       return TorchProbe.forScoring(new StoredNetwork(format, received.content()).open());
     }

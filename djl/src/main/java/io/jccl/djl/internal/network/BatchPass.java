@@ -107,7 +107,11 @@ public final class BatchPass {
         : flat.concat(flat.getManager().zeros(missing, flat.getDataType()), 1);
   }
 
-  /** A sequence as long in every row as one whose padding the network is told of counts as told. */
+  /**
+   * Groups the rows so that, within a group, no sequence has padding that the network is not told
+   * of. The lengths or the mask of one sequence also tell of any other that is equally long in
+   * every row.
+   */
   private List<int[]> groupsOfEqualLengths() {
     List<List<Integer>> told =
         signature.arguments().stream()
@@ -158,12 +162,12 @@ public final class BatchPass {
                     "its argument %s needs a column of sequences".formatted(argument)));
   }
 
-  /** The group lists the rows to run, and is null for all. */
+  /** Runs the network on the rows that the group lists, or on all if it is null. */
   private Result run(int @Nullable [] group, NDList state, boolean training, long seed) {
     var arguments = new NDList();
     for (String name : signature.arguments()) {
       BatchTensor input = inputNamed(name);
-      arguments.add(input == null ? paddingOf(name, group) : valuesOf(input, group));
+      arguments.add(input == null ? lengthsOrMask(name, group) : valuesOf(input, group));
     }
     for (NDArray tensor : state) {
       // DJL joins the tensors that have this name into one tuple.
@@ -216,10 +220,11 @@ public final class BatchPass {
   }
 
   /**
-   * A row that has ended before a segment counts as one step long, since PyTorch can pack no empty
-   * sequence. The loss leaves that step out.
+   * Returns the value of an argument that tells of padding. A row that has ended before a segment
+   * counts as one step long, since PyTorch can pack no empty sequence. The loss leaves that step
+   * out.
    */
-  private NDArray paddingOf(String argument, int @Nullable [] group) {
+  private NDArray lengthsOrMask(String argument, int @Nullable [] group) {
     BatchTensor sequence = sequenceOf(argument);
     IntStream own = group == null ? IntStream.range(0, rows) : IntStream.of(group);
     NDArray lengths =

@@ -121,7 +121,7 @@ public record BlockFormat(Supplier<Block> blocks, List<BlockInput> inputs)
     }
   }
 
-  /** The paths of the child Blocks hold their classes' names. */
+  /** A Block's code is described by its children's names, in which DJL includes their classes. */
   @Override
   public String codeOf(Block block, byte[] content) {
     return block.getChildren().stream()
@@ -163,7 +163,10 @@ public record BlockFormat(Supplier<Block> blocks, List<BlockInput> inputs)
     }
   }
 
-  /** Numbers differ and are below 1, so that as ids they are 0. Lengths and masks are 1. */
+  /**
+   * Runs the trial, with the given type for any input that declares none. The rows' numbers all
+   * differ and are below 1, so that as ids they are 0. Lengths and masks are 1.
+   */
   private double[] trialOutputs(OpenNetwork network, DataType undeclared, NDManager manager) {
     var arguments = new NDList();
     for (BlockInput input : required().toList()) {

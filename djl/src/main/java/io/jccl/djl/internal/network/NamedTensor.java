@@ -78,7 +78,10 @@ public record NamedTensor(String name, NDArray array, Role role) {
     return parameter.requiresGradient() && !isBuffer(parameter);
   }
 
-  /** Statistics travel in the weights' type, which can also hold a counter of batches. */
+  /**
+   * Statistics travel in the weights' type. So a buffer can be averaged if it is finite and of that
+   * type, or if it is one whole number that the type holds exactly, such as a count of batches.
+   */
   private static boolean canBeAveraged(NDArray buffer, DataType type) {
     try (var scope = new TensorScope()) {
       if (buffer.getDataType() == type) {

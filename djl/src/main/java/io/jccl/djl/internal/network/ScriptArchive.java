@@ -143,7 +143,7 @@ record ScriptArchive(SortedMap<String, byte[]> entries) {
         .map(entry -> new String(entry.getValue(), ISO_8859_1));
   }
 
-  /** Returns a file with a char for each byte, or nothing if there is none of this name. */
+  /** Returns a file with a char for each byte, or an empty text if there is none of this name. */
   String text(String path) {
     return new String(entries.getOrDefault(path, new byte[0]), ISO_8859_1);
   }
@@ -185,7 +185,8 @@ record ScriptArchive(SortedMap<String, byte[]> entries) {
   }
 
   /**
-   * No source file may change its length, so that the positions in the debug records stay right.
+   * Returns a copy with a replacement in the source files under a path. The replacement must be as
+   * long as what it replaces, so that the positions in the debug records stay right.
    */
   private ScriptArchive replacing(String pathStart, Pattern pattern, String replacement) {
     SortedMap<String, byte[]> changed = new TreeMap<>(entries);
@@ -197,6 +198,7 @@ record ScriptArchive(SortedMap<String, byte[]> entries) {
     return new ScriptArchive(changed);
   }
 
+  /** Returns only the source files and the attributes, which is all that ScriptClasses reads. */
   ScriptArchive withoutTensors() {
     SortedMap<String, byte[]> rest = new TreeMap<>(entries);
     rest.keySet().removeIf(path -> !isSource(path) && !path.equals("data.pkl"));

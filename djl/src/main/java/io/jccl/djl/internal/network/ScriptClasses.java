@@ -38,7 +38,7 @@ record ScriptClasses(ScriptArchive archive) {
         .orElse("");
   }
 
-  /** Returns the source of a class, or nothing if the file has none of that name. */
+  /** Returns the source of a class, which is blank if the file has none of that name. */
   private String sourceOf(String type) {
     String file =
         "code/%s.py".formatted(StringUtils.substringBeforeLast(type, ".").replace('.', '/'));

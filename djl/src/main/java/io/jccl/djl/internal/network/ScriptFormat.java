@@ -13,7 +13,10 @@ import org.jspecify.annotations.Nullable;
 
 /** The format of a network whose bytes are a TorchScript file. */
 public record ScriptFormat() implements NetworkFormat {
-  /** Throws IllegalArgumentException with the cause, unless the file can be trained as it reads. */
+  /**
+   * Returns the file's network, and throws IllegalArgumentException with the cause if it is no
+   * TorchScript, or if ranks could not train it as one process would.
+   */
   public static StoredNetwork check(byte[] file) {
     ScriptArchive archive = ScriptArchive.parse(file);
     Optional<String> fixed = archive.operatorWithFixedMode();

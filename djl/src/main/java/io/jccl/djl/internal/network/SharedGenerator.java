@@ -22,11 +22,13 @@ final class SharedGenerator {
 
   private SharedGenerator() {}
 
+  /** Waits for the generator, and runs the action with it seeded. */
   static <T> Outcome<T> call(long seed, Supplier<T> action) {
     try (NDManager manager = Libtorch.newManager()) {
       LOCK.lock();
       try {
-        // The generator goes on from a seed that it has drawn, so the user's own seed still counts.
+        // libtorch's generator cannot be saved through DJL. So it goes on afterwards from a seed
+        // that it draws now, and a seed that the user has set still decides later numbers.
         long seedAfterwards = Double.doubleToLongBits(draw(manager));
         JniUtils.setSeed(seed);
         double first = draw(manager);

@@ -44,7 +44,8 @@ record BatchLoss(List<LossFunction> functions, DataType type) {
       double @Nullable [] weights,
       NDManager manager) {
     int count = label.rows() * label.steps();
-    // Packed sequences end with the longest of these rows, and a segment with that of any rank's.
+    // The output may have fewer steps than the label: packed sequences end with this batch's
+    // longest row, while a segment is as long as that of any rank.
     NDArray allSteps = BatchPass.padded(output, (long) label.steps() * label.format().width());
     NDArray each =
         loss.ofRows(

@@ -85,13 +85,14 @@ public final class BlockSynchronizer implements AutoCloseable {
     }
     List<Slot> statistics = layout.statistics();
     try (var scope = new TensorScope()) {
-      double share = (double) rows / total[0];
+      double fractionOfRows = (double) rows / total[0];
       for (Slot slot : layout.trained()) {
-        contribute(slot, slot.array().getGradient(), share, scope);
+        contribute(slot, slot.array().getGradient(), fractionOfRows, scope);
       }
       // The mean is taken of the changes, so a buffer that never changes keeps its bits.
       for (int i = 0; i < statistics.size(); i++) {
-        contribute(statistics.get(i), agreed.get(i).sub(statistics.get(i).array()), share, scope);
+        contribute(
+            statistics.get(i), agreed.get(i).sub(statistics.get(i).array()), fractionOfRows, scope);
       }
       communicator.allReduce(sums, ReduceOp.SUM);
       for (Slot slot : layout.trained()) {
@@ -106,10 +107,10 @@ public final class BlockSynchronizer implements AutoCloseable {
   }
 
   /** A rank without rows adds zeros, even if its stale values are not finite. */
-  private void contribute(Slot slot, NDArray values, double share, TensorScope scope) {
+  private void contribute(Slot slot, NDArray values, double fractionOfRows, TensorScope scope) {
     NDArray part = layout.view(slot, sums, scope.manager());
-    Libtorch.copy(share == 0 ? part.zerosLike() : values, part);
-    part.muli(share);
+    Libtorch.copy(fractionOfRows == 0 ? part.zerosLike() : values, part);
+    part.muli(fractionOfRows);
   }
 
   /** Throws IllegalStateException on every rank, unless all tensors are equal on all ranks. */

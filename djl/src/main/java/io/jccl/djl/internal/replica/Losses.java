@@ -10,7 +10,7 @@ import org.apache.commons.lang3.StringUtils;
  * The loss of each of a network's outputs. They add up to the network's loss.
  *
  * @param given one for all outputs, or one for each
- * @param classLabels the labels of a classifier, whose loss follows from their outputs' number
+ * @param classLabels the labels that hold classes. Their loss is a cross-entropy, whatever is given
  */
 public record Losses(List<LossFunction> given, List<String> classLabels) implements Serializable {
   public static Losses of(LossFunction... given) {
@@ -28,7 +28,8 @@ public record Losses(List<LossFunction> given, List<String> classLabels) impleme
   }
 
   /**
-   * Returns the loss of each label, and throws IllegalArgumentException unless there is one each.
+   * Returns the loss of each label, and throws IllegalArgumentException unless one loss is given
+   * for all of them, or one for each.
    */
   public List<LossFunction> forLabels(List<LabelFormat> labels) {
     if (given.size() != 1 && given.size() != labels.size()) {

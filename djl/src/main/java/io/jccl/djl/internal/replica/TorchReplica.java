@@ -99,7 +99,10 @@ final class TorchReplica implements Replica {
   private final List<SlotParameter> parameters = new ArrayList<>();
   private final List<UpdateRule> rules = new ArrayList<>();
 
-  /** These are the parameters whose gradients this class sets to zero, by their starts. */
+  /**
+   * These are the parameters whose gradients this class sets to zero before each pass, by their
+   * starts in the flat arrays. The caller does so for the tables of {@link #writeOnlyUsedRows}.
+   */
   private final Map<Long, NDArray> zeroed = new HashMap<>();
 
   private final List<Statistic> statistics = new ArrayList<>();
@@ -263,7 +266,7 @@ final class TorchReplica implements Replica {
     return total / rows;
   }
 
-  /** It leaves out the layers' outputs, whose sizes DJL does not tell. */
+  /** The estimate leaves out the layers' outputs, whose sizes DJL does not tell. */
   @Override
   public long offHeapBytes(Batch oneRow, int batchRows, int shards) {
     long tensors =

@@ -10,9 +10,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/**
- * A stand-in takes the place of DJL's engine here, so no call can leave even if the guard fails.
- */
+/** A lambda takes the place of DJL's engine here, so no call can leave even if the guard fails. */
 class OfflineTest {
   @Test
   void theEngineLoadsOfflineAndUntrackedAndOnlyTrackingStaysOff() {
