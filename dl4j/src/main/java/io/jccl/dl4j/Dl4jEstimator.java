@@ -37,6 +37,7 @@ public sealed interface Dl4jEstimator<E extends Dl4jEstimator<E>>
     if (!Configurations.lacksEmbeddings(json)) {
       return startAnew(json);
     }
+    // The JSON leaves out pre-trained embeddings, so they are kept as a network's initial weights.
     MultiLayerConfiguration copy = configuration.clone();
     if (!Configurations.hasOwnSeed(json)) {
       copy.getConfs().forEach(layer -> layer.setSeed(Configurations.DEFAULT_SEED));

@@ -20,7 +20,8 @@ public sealed interface Dl4jModel extends Dl4jParams, MLWritable
   ComputationGraph computationGraph();
 
   /**
-   * Returns false for a model that was loaded: as with Spark's own models, a summary is not saved.
+   * Returns whether this model comes straight from a fit. As with Spark's own models, a summary is
+   * not saved, and a model that was made from a network never had one.
    */
   boolean hasSummary();
 

@@ -48,8 +48,7 @@ public final class Dl4jRegressor extends Regressor<Vector, Dl4jRegressor, Dl4jRe
 
   @Override
   public String uid() {
-    // Spark's constructors call this before the field is set, and EarlyUid holds the uid until
-    // then.
+    // Spark's constructors call this before the field is set. EarlyUid holds the uid until then.
     return Objects.requireNonNullElseGet(uid, EarlyUid::ofStageUnderConstruction);
   }
 

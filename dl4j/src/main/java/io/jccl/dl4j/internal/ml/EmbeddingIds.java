@@ -23,8 +23,8 @@ import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
 
 /**
- * Finds the features that a network takes as ids, by which an embedding layer looks up its rows.
- * Unlike a measurement an id cannot be rounded, as its neighbour means something else.
+ * Finds the features that a network takes as ids, by which an embedding layer looks up its rows. An
+ * id must reach the layer exactly, since a rounded one would select another row.
  */
 final class EmbeddingIds {
 

@@ -63,7 +63,7 @@ public record NetworkFile(String configuration, INDArray weights, ModelSignature
       zip.putNextEntry(new ZipEntry(CONFIGURATION_JSON));
       zip.write(configuration.getBytes(UTF_8));
       zip.closeEntry();
-      // Trained weights hardly shrink, and trying would take most of the time.
+      // Trained weights hardly shrink, and compressing them would take most of a save's time.
       zip.setLevel(Deflater.NO_COMPRESSION);
       zip.putNextEntry(new ZipEntry(COEFFICIENTS_BIN));
       var values = new DataOutputStream(new BufferedOutputStream(zip, BUFFER_BYTES));

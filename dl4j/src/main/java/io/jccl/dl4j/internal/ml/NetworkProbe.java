@@ -57,7 +57,10 @@ public record NetworkProbe(Network network, TensorLayouts layouts) implements Mo
 
   @Override
   public LossKind lossKind(int output, String label, int width) {
-    ILossFunction loss = WeightedLoss.plainLossOf(network, output);
+    return kindOf(WeightedLoss.plainLossOf(network, output));
+  }
+
+  static LossKind kindOf(@Nullable ILossFunction loss) {
     if (loss instanceof LossMCXENT) {
       return loss instanceof LossSparseMCXENT
           ? LossKind.SPARSE_CROSS_ENTROPY
@@ -93,7 +96,8 @@ public record NetworkProbe(Network network, TensorLayouts layouts) implements Mo
     if (data.mayBeSequence() && (shape.length == 2 ? !takesImages : takesIds)) {
       options.add(new InputOption(data.stepShape(), type, true, false));
     } else if (data.mayBeSequence() && data.size() == 1) {
-      // A recurrent network may also take one number flat, which no longer row would then fit.
+      // A recurrent network may also take an array of one number as flat features, but longer rows
+      // would not fit that form. So the sequence is tried first.
       options.add(new InputOption(new int[] {1}, type, true, false));
     }
     if (takesImages && (shape.length == 2 || shape.length == 3)) {
@@ -105,7 +109,7 @@ public record NetworkProbe(Network network, TensorLayouts layouts) implements Mo
         options.add(new InputOption(data.stepShape(), type, true, false));
       }
       if (channelsLast) {
-        // Taken flat, the image would keep its channels first.
+        // The flat form is left out, since in it the image would keep its channels first.
         return options;
       }
     } else if (shape.length > 1) {
@@ -146,7 +150,7 @@ public record NetworkProbe(Network network, TensorLayouts layouts) implements Mo
 
   @Override
   public List<OutputTensor> outputs(Batch batch) {
-    try (var arrays = new Nd4jBatch(batch, layouts, false)) {
+    try (var arrays = new Nd4jBatch(batch, layouts, /* outlivesBatch= */ false)) {
       INDArray[] outputs = network.outputs(arrays);
       for (INDArray output : outputs) {
         if (output.size(0) != batch.rows()) {
@@ -164,7 +168,7 @@ public record NetworkProbe(Network network, TensorLayouts layouts) implements Mo
 
   @Override
   public long bytesPerRow(Batch row) {
-    try (var arrays = new Nd4jBatch(row, layouts, false)) {
+    try (var arrays = new Nd4jBatch(row, layouts, /* outlivesBatch= */ false)) {
       return network.activations(arrays).stream()
           .mapToLong(each -> each.length() * each.dataType().width())
           .sum();
@@ -173,7 +177,7 @@ public record NetworkProbe(Network network, TensorLayouts layouts) implements Mo
     }
   }
 
-  /** The user's network keeps the labels that it has last seen, so they must stay valid. */
+  /** The batch is copied, because the user's network keeps the labels that it has last seen. */
   @Override
   public void tryLoss(RowFormat format, Batch batch) {
     network.score(new Nd4jBatch(batch, layouts, /* outlivesBatch= */ true));

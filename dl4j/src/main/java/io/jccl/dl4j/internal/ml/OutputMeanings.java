@@ -52,7 +52,7 @@ public final class OutputMeanings {
     if (activation instanceof ActivationSigmoid) {
       return OutputMeaning.SIGMOID;
     }
-    if (new NetworkProbe(network).lossKind(output, head.name(), head.outputs()) == LossKind.HINGE) {
+    if (NetworkProbe.kindOf(loss) == LossKind.HINGE) {
       return OutputMeaning.SIGNS;
     }
     boolean isBuiltIn =

@@ -61,7 +61,7 @@ public record TrainedNetwork(NetworkFile file, List<Head> heads, List<OutputMean
 
   /** Builds the network on weights that it does not copy. */
   public record NetworkLoader(
-      String configuration, DataType type, long length, List<OutputMeaning> meanings)
+      String configuration, DataType type, long weightCount, List<OutputMeaning> meanings)
       implements Loader {
     @Override
     public ModelProbe load(WeightsBroadcast weights, CoreCounts cores) {
@@ -70,7 +70,7 @@ public record TrainedNetwork(NetworkFile file, List<Head> heads, List<OutputMean
     }
 
     private INDArray receive(WeightsBroadcast broadcast) {
-      INDArray weights = Nd4j.createUninitializedDetached(type, length);
+      INDArray weights = Nd4j.createUninitializedDetached(type, weightCount);
       broadcast.readInto(new NetworkArray(weights));
       return weights;
     }

@@ -24,7 +24,9 @@ import org.nd4j.shade.jackson.databind.node.ObjectNode;
  * <p>Every method throws IllegalArgumentException for JSON that DL4J cannot use.
  */
 public final class Configurations {
-  /** This seed is used where none is given, and for 0, which ND4J takes to mean "pick one". */
+  /**
+   * This seed is used where none is given, and in place of 0, which ND4J takes to mean "pick one".
+   */
   public static final long DEFAULT_SEED = 20_220_810;
 
   private static final long EARLIEST_CLOCK = Instant.parse("2015-01-01T00:00:00Z").toEpochMilli();

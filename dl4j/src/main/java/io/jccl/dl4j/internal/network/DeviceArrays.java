@@ -16,7 +16,7 @@ import org.nd4j.linalg.factory.Nd4j;
  * Arrays of ND4J's CUDA backend. Each has a copy on the host and one on the GPU, and ND4J must be
  * told which was written last.
  */
-public record DeviceArrays(AffinityManager copies, OpExecutioner executioner) {
+public record DeviceArrays(AffinityManager affinity, OpExecutioner executioner) {
   /** Returns null on any other backend. */
   public static @Nullable DeviceArrays ifOnCuda() {
     return Nd4j.getExecutioner().type() == ExecutionerType.CUDA
@@ -30,7 +30,7 @@ public record DeviceArrays(AffinityManager copies, OpExecutioner executioner) {
   }
 
   public void requireOn(Gpu gpu, INDArray array) {
-    int actual = copies.getDeviceForArray(array);
+    int actual = affinity.getDeviceForArray(array);
     if (actual != gpu.index()) {
       throw new IllegalArgumentException(
           ("The network is on GPU %s, but this rank has GPU %s. Before building it, call"
@@ -41,11 +41,11 @@ public record DeviceArrays(AffinityManager copies, OpExecutioner executioner) {
 
   /** Sums in place. The call returns when it is done, so ND4J's streams need not wait for it. */
   public void sum(INDArray vector, ElementType type, Communicator communicator) {
-    copies.ensureLocation(vector, Location.DEVICE);
+    affinity.ensureLocation(vector, Location.DEVICE);
     // This waits for the streams on which this thread's backpropagation may still be running.
     executioner.commit();
     communicator.allReduce(
         communicator.gpu().wrap(addressOf(vector), type, vector.length()), ReduceOp.SUM);
-    copies.tagLocation(vector, Location.DEVICE);
+    affinity.tagLocation(vector, Location.DEVICE);
   }
 }

@@ -10,7 +10,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
-import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.deeplearning4j.nn.api.Layer;
@@ -217,13 +216,9 @@ public record Graph(ComputationGraph model) implements Network {
         });
   }
 
-  /** The layers would keep a batch's masks for the next one. */
-  private <T> T clearingMasks(Supplier<T> action) {
-    try {
-      return action.get();
-    } finally {
-      model.clearLayerMaskArrays();
-    }
+  @Override
+  public void clearMasks() {
+    model.clearLayerMaskArrays();
   }
 
   @Override

@@ -48,7 +48,7 @@ public final class HostArrays {
   public static long addressOf(INDArray vector) {
     // On the CUDA backend the host's copy may be stale, or not exist yet.
     Nd4j.getAffinityManager().ensureLocation(vector, Location.HOST);
-    // Unlike data().address(), this counts a view's offset.
+    // Unlike data().address(), this pointer counts a view's offset.
     return vector.data().addressPointer().address();
   }
 

@@ -6,7 +6,6 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.deeplearning4j.nn.api.Layer;
 import org.deeplearning4j.nn.api.Model;
@@ -107,9 +106,9 @@ public record LayerStack(MultiLayerNetwork model) implements Network {
 
           @Override
           public synchronized void update(
-              Gradient gradient, int iteration, int epoch, int rows, LayerWorkspaceMgr memory) {
+              Gradient local, int iteration, int epoch, int localRows, LayerWorkspaceMgr memory) {
             UpdateHook.SummedGradient batch =
-                hook.beforeUpdate(new UpdateHook.SummedGradient(gradient, rows));
+                hook.beforeUpdate(new UpdateHook.SummedGradient(local, localRows));
             fused.ifPresentOrElse(
                 optimizer -> optimizer.step(batch.rows(), iteration, epoch),
                 () -> super.update(batch.gradient(), iteration, epoch, batch.rows(), memory));
@@ -180,13 +179,9 @@ public record LayerStack(MultiLayerNetwork model) implements Network {
         });
   }
 
-  /** The layers would keep a batch's masks for the next one. */
-  private <T> T clearingMasks(Supplier<T> action) {
-    try {
-      return action.get();
-    } finally {
-      model.clearLayerMaskArrays();
-    }
+  @Override
+  public void clearMasks() {
+    model.clearLayerMaskArrays();
   }
 
   @Override

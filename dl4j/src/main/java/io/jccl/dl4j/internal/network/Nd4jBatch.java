@@ -26,7 +26,10 @@ public final class Nd4jBatch implements AutoCloseable {
   final INDArray[] labels;
   final @Nullable INDArray[] labelMasks;
 
-  /** This has a column for each output, with a weight for each row that its loss is given. */
+  /**
+   * This list has a column vector for each output, with a weight for each row that the output's
+   * loss is given. It is empty if the batch's rows have no weights.
+   */
   final List<INDArray> weights = new ArrayList<>();
 
   private final List<INDArray> allocated = new ArrayList<>();

@@ -1,11 +1,10 @@
 package io.jccl.dl4j.internal.network;
 
 import io.jccl.training.internal.state.StepCounts;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.util.Collection;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.deeplearning4j.nn.api.Layer;
 import org.deeplearning4j.nn.api.Model;
 import org.deeplearning4j.nn.api.OptimizationAlgorithm;
@@ -97,6 +96,9 @@ public sealed interface Network extends StepCounts permits LayerStack, Graph {
   /** As {@link #backpropagate}, without the rows' weights. */
   double backpropagateUnweighted(Nd4jBatch batch);
 
+  /** Drops the masks that the last pass has given the layers. */
+  void clearMasks();
+
   /** Drops the inputs that DL4J keeps from the last pass, whose memory may be freed. */
   void forgetInputs();
 
@@ -111,6 +113,15 @@ public sealed interface Network extends StepCounts permits LayerStack, Graph {
   @Override
   default int epochCount() {
     return BaseOptimizer.getEpochCount(model());
+  }
+
+  /** Runs a pass and then drops its masks, which the layers would apply to the next batch too. */
+  default <T> T clearingMasks(Supplier<T> pass) {
+    try {
+      return pass.get();
+    } finally {
+      clearMasks();
+    }
   }
 
   /** Returns the loss on a batch, without training. */
@@ -180,11 +191,6 @@ public sealed interface Network extends StepCounts permits LayerStack, Graph {
   /** Returns the updater's state, or null if it keeps none, as with plain SGD. */
   default @Nullable INDArray updaterState() {
     return updater().getStateViewArray();
-  }
-
-  /** Returns the memory of an array that is no view. The caller keeps the array reachable. */
-  static ByteBuffer bytesOf(INDArray array) {
-    return array.data().asNio().duplicate().clear().order(ByteOrder.nativeOrder());
   }
 
   /** Refuses a network whose training is more than a function of the ranks' summed gradients. */

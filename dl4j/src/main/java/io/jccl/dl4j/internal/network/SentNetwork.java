@@ -26,7 +26,7 @@ final class SentNetwork implements Serializable {
     this.network = network;
   }
 
-  /** Returns what {@link SerialForms#of} does. */
+  /** Implements {@link SerialForms#of} for an object of DL4J's or ND4J's. */
   static @Nullable Serializable formOf(Object object) {
     if (object instanceof MultiLayerNetwork || object instanceof ComputationGraph) {
       return new SentNetwork((Model) object);
@@ -36,7 +36,8 @@ final class SentNetwork implements Serializable {
 
   private void writeObject(ObjectOutputStream out) throws IOException {
     var file = new ByteArrayOutputStream();
-    // The wrapper puts pre-trained embeddings in the order in which DL4J will read them back.
+    // Making a Network of it puts pre-trained embeddings in the order in which DL4J will read them
+    // back.
     Network ordered =
         network instanceof ComputationGraph graph
             ? new Graph(graph)

@@ -28,10 +28,13 @@ import org.nd4j.linalg.api.ndarray.INDArray;
  */
 public final class TensorLayouts {
   private final boolean[] inputHasStepsLast;
-  private final List<@Nullable Object> outputs = new ArrayList<>();
+
+  /** These are the output layers' configurations, with null for an output that has no layer. */
+  private final List<@Nullable Object> outputLayers = new ArrayList<>();
 
   /**
-   * This kind of vertex, such as one of attention, keeps a batch's masks until it is given others.
+   * This says whether the network has a SameDiff vertex, such as one of attention. Such a vertex
+   * keeps a batch's masks until it is given others, so every batch must have masks.
    */
   final boolean keepsMasks;
 
@@ -52,7 +55,7 @@ public final class TensorLayouts {
     }
     for (int i = 0; i < network.outputNames().size(); i++) {
       Layer layer = network.outputLayer(i);
-      outputs.add(layer == null ? null : Layers.configurationOf(layer));
+      outputLayers.add(layer == null ? null : Layers.configurationOf(layer));
     }
   }
 
@@ -77,8 +80,9 @@ public final class TensorLayouts {
   }
 
   /**
-   * Gives each recurrent output layer an order. One has none unless the network has an input type,
-   * and then takes the steps last but fails its own check of that in backpropagation.
+   * Gives each recurrent output layer an explicit order. DL4J sets one only if the network has an
+   * input type. A layer without one takes the steps last, but fails its own check of the order in
+   * backpropagation.
    */
   public static void settleOutputOrders(Network network) {
     for (Layer layer : network.layers()) {
@@ -97,7 +101,7 @@ public final class TensorLayouts {
 
   /** Returns a view of a label in its output layer's order. A plain layer takes any label flat. */
   INDArray toLabel(int output, INDArray values) {
-    Object layer = outputs.get(output);
+    Object layer = outputLayers.get(output);
     return values.rank() > 2 && (layer instanceof OutputLayer || layer instanceof LossLayer)
         ? values.reshape(values.size(0), values.length() / values.size(0))
         : swapped(output, values);
@@ -115,7 +119,7 @@ public final class TensorLayouts {
   }
 
   private INDArray swapped(int output, INDArray values) {
-    return values.rank() == 3 && formatOf(outputs.get(output)) == RNNFormat.NCW
+    return values.rank() == 3 && formatOf(outputLayers.get(output)) == RNNFormat.NCW
         ? values.permute(0, 2, 1)
         : values;
   }

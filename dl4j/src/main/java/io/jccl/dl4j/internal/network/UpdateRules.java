@@ -33,7 +33,7 @@ import org.nd4j.linalg.learning.regularization.WeightDecay;
 
 /** Describes DL4J's updaters, regularisation and gradient normalisation to the fused update. */
 public final class UpdateRules {
-  /** Only these very classes count, since a subclass may compute anything. */
+  /** The fused update covers only these exact classes, since a subclass may compute anything. */
   private static final Map<Class<?>, Formula> FORMULAS =
       Map.of(
           NoOp.class, Formula.SGD,
@@ -87,8 +87,9 @@ public final class UpdateRules {
   }
 
   /**
-   * Returns what does the work of an updater of the network, on that updater's gradient and state,
-   * if the fused update covers it. The caller keeps the updater reachable.
+   * Returns a fused optimizer that replaces the updater's arithmetic, and works on the updater's
+   * gradient and state. It is empty on CUDA, and if the fused update does not cover the network.
+   * The caller keeps the updater reachable.
    */
   static Optional<FusedOptimizer> inPlaceOf(BaseMultiLayerUpdater<?> updater, Network network) {
     List<UpdateRule> rules = DeviceArrays.ifOnCuda() == null ? of(network, false) : List.of();

@@ -14,8 +14,8 @@ import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.lossfunctions.ILossFunction;
 
 /**
- * A loss with a weight on each row. DL4J's label mask cannot stand in for it: output layers also
- * multiply their pre-activations by the mask.
+ * A loss with a weight on each row. DL4J's label mask cannot carry the weights, because output
+ * layers also multiply their pre-activations by the mask.
  *
  * @param weights a column of the rows' weights
  */
@@ -24,13 +24,13 @@ public record WeightedLoss(ILossFunction plain, INDArray weights) implements ILo
   /** Returns an output's loss, or null if its layer computes the loss by itself. */
   public static @Nullable ILossFunction plainLossOf(Network network, int output) {
     Object layer = configurationOf(network, output);
-    if (layer instanceof LossLayer withoutWeights) {
-      return withoutWeights.getLossFn();
+    if (layer instanceof LossLayer lossLayer) {
+      return lossLayer.getLossFn();
     }
     if (layer instanceof RnnLossLayer recurrent) {
       return recurrent.getLossFn();
     }
-    return layer instanceof BaseOutputLayer withWeights ? withWeights.getLossFn() : null;
+    return layer instanceof BaseOutputLayer outputLayer ? outputLayer.getLossFn() : null;
   }
 
   /**
@@ -65,12 +65,12 @@ public record WeightedLoss(ILossFunction plain, INDArray weights) implements ILo
 
   private static void setLoss(Network network, int output, ILossFunction loss) {
     Object layer = configurationOf(network, output);
-    if (layer instanceof LossLayer withoutWeights) {
-      withoutWeights.setLossFn(loss);
+    if (layer instanceof LossLayer lossLayer) {
+      lossLayer.setLossFn(loss);
     } else if (layer instanceof RnnLossLayer recurrent) {
       recurrent.setLossFn(loss);
-    } else if (layer instanceof BaseOutputLayer withWeights) {
-      withWeights.setLossFn(loss);
+    } else if (layer instanceof BaseOutputLayer outputLayer) {
+      outputLayer.setLossFn(loss);
     }
   }
 

@@ -12,8 +12,9 @@ import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.shape.Shape;
 
 /**
- * A layer's values as BatchNorm sees them: runs of one channel after another, over and over. The
- * arithmetic is in float64, whatever the values' type.
+ * A layer's values as BatchNorm sees them. In memory they cycle through the channels, with a
+ * <i>run</i> of consecutive values for each: an image's pixels under NCHW, and otherwise one value.
+ * The arithmetic is in float64, whatever the values' type.
  */
 final class ChannelValues {
   private final INDArray array;
@@ -52,7 +53,8 @@ final class ChannelValues {
   }
 
   /**
-   * Adds each channel's sum of these values, and then each one's sum of their products with others.
+   * Adds each channel's sum of these values to {@code sums[channel]}, and its sum of their products
+   * with the other values to {@code sums[channels + channel]}.
    */
   void addSums(ChannelValues others, double[] sums) {
     for (int start = 0; start < length; start += channels * runLength) {
@@ -67,7 +69,7 @@ final class ChannelValues {
         sums[channels + c] += products;
       }
     }
-    keepUntilHere(others);
+    keepReachable(others);
   }
 
   /** Returns {@code factors * these + othersFactors * others + constants}, by channel. */
@@ -92,13 +94,16 @@ final class ChannelValues {
         }
       }
     }
-    keepUntilHere(others);
+    keepReachable(others);
     return memory.castTo(place, originalType, result, false);
   }
 
-  /** Outside a workspace, the garbage collector frees an array that only its bytes are used of. */
+  /**
+   * Keeps both arrays reachable up to this call. Outside a workspace, the garbage collector could
+   * otherwise free an array while a loop still reads its bytes.
+   */
   @SuppressWarnings("ReachabilityFenceUsage") // A loop that throws needs no fence.
-  private void keepUntilHere(ChannelValues others) {
+  private void keepReachable(ChannelValues others) {
     Reference.reachabilityFence(array);
     Reference.reachabilityFence(others.array);
   }

@@ -85,7 +85,7 @@ public final class Nd4jThreads {
     }
   }
 
-  /** The calls are reflective, since the CPU backend is not among the classes we compile with. */
+  /** The calls are reflective, since this module is not compiled against the CPU backend. */
   private static OptionalLong addressOfEnvironment() {
     try {
       Class<?> type = Class.forName(NATIVE_ENVIRONMENT, true, Nd4j.class.getClassLoader());

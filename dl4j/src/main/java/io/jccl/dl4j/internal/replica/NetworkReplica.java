@@ -161,7 +161,7 @@ final class NetworkReplica implements Replica {
     return Objects.requireNonNull(sparseTables.get(table)).takeUsedRows();
   }
 
-  /** A listener may keep the network's input for as long as it likes. */
+  /** The batch is copied if there are listeners, since one may keep the network's input. */
   private Nd4jBatch arraysOf(Batch batch) {
     return new Nd4jBatch(batch, layouts, /* outlivesBatch= */ !listeners.isEmpty());
   }

@@ -27,9 +27,9 @@ import org.nd4j.linalg.api.ndarray.INDArray;
  * A network that keeps its weights and its gradient in given arrays, and can tell how far its
  * backpropagation has come.
  *
- * <p>DL4J has no callback for each layer, so the layers are wrapped while it backpropagates. Layers
- * that DL4J recognises by their class there are not wrapped, and the next layer's report covers
- * them.
+ * <p>DL4J has no callback for each layer, so the layers are wrapped while it backpropagates.
+ * Backpropagation recognises frozen layers and a MultiLayerNetwork's output layer by their classes,
+ * so those are not wrapped, and the next layer's report covers them.
  */
 final class ObservedNetwork {
 
@@ -68,6 +68,7 @@ final class ObservedNetwork {
     }
   }
 
+  /** Holds the callback of the pass that is running, which is null if the pass wants none. */
   private static final class Observer {
     @Nullable LongConsumer finalFrom;
   }

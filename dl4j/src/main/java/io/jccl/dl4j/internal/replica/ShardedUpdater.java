@@ -30,7 +30,7 @@ final class ShardedUpdater implements Replica.ShardOptimizer {
 
   private final Network network;
   private final @Nullable INDArray state;
-  private final Clipping clipping;
+  private final ShardedClipping clipping;
   private final LayerWorkspaceMgr memory = Network.updaterMemory();
   private final List<List<RangeViews>> groups = new ArrayList<>();
 
@@ -39,7 +39,7 @@ final class ShardedUpdater implements Replica.ShardOptimizer {
     long length =
         ranges.stream().flatMap(List::stream).mapToLong(ParameterRange::stateLength).sum();
     state = length == 0 ? null : Nd4j.create(gradient.dataType(), length);
-    clipping = new Clipping(LayerParameter.allOf(network));
+    clipping = new ShardedClipping(LayerParameter.allOf(network));
     long end = 0;
     for (List<ParameterRange> group : ranges) {
       List<RangeViews> views = new ArrayList<>();

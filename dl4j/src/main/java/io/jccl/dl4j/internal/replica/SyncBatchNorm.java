@@ -44,7 +44,10 @@ import org.nd4j.linalg.factory.Nd4j;
 final class SyncBatchNorm implements BatchNormalizationHelper {
   private static final String HELPER_FIELD = "helper";
 
-  /** DL4J answers any other exception of a helper by normalising the rank's own rows instead. */
+  /**
+   * Carries a failure out of the layer. DL4J swallows any other exception of a helper, and then
+   * normalises the rank's own rows instead.
+   */
   private static final class Failure extends ND4JOpProfilerException {
     private static final long serialVersionUID = 1;
 
@@ -84,7 +87,10 @@ final class SyncBatchNorm implements BatchNormalizationHelper {
     return found;
   }
 
-  /** Runs a training pass with the helpers in their layers, which evaluate as before afterwards. */
+  /**
+   * Runs a training pass with these helpers in their layers. Each layer then gets its own helper
+   * back, so that evaluation does not communicate.
+   */
   static double during(List<SyncBatchNorm> helpers, DoubleSupplier pass) {
     List<@Nullable LayerHelper> own = new ArrayList<>();
     helpers.forEach(each -> own.add(each.layer.getHelper()));
@@ -182,8 +188,8 @@ final class SyncBatchNorm implements BatchNormalizationHelper {
           var values = new ChannelValues(input, channels, format);
           var gradients = new ChannelValues(fromAbove, channels, format);
           double[] sums = normalisedSums(values, gradients, epsilon);
-          // These two are the sums of this rank's rows, since the step adds up the ranks'
-          // gradients.
+          // Gamma and beta get the sums of this rank's rows alone, since the step adds up the
+          // ranks' gradients.
           Gradient own = new DefaultGradient();
           own.setGradientFor(
               BatchNormalizationParamInitializer.GAMMA, assign(gammaGradient, sums, channels));

@@ -13,6 +13,8 @@ import io.jccl.training.internal.report.FitDescription.LayerRow;
 import io.jccl.training.internal.report.FitDescription.ModelDescription;
 import io.jccl.training.internal.state.ModelState;
 import java.io.Serializable;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Collectors;
@@ -138,7 +140,8 @@ public record TrainableNetwork(Network network) implements TrainableModel {
     try (INDArray piece = Nd4j.createUninitialized(DataType.DOUBLE, length)) {
       piece.assign(HostArrays.slice(network.model().params(), start, start + length));
       double[] values = new double[length];
-      Network.bytesOf(piece).asDoubleBuffer().get(values);
+      ByteBuffer bytes = piece.data().asNio().duplicate().clear().order(ByteOrder.nativeOrder());
+      bytes.asDoubleBuffer().get(values);
       return values;
     }
   }

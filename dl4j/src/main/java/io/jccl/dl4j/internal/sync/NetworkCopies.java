@@ -49,10 +49,11 @@ final class NetworkCopies {
     long stateLength = arrays.stream().skip(1).mapToLong(INDArray::length).sum();
     long[] shape = {weights.length(), stateLength, HostArrays.typeOf(weights.dataType()).ordinal()};
     long[][] shapes = ReplicaCheck.gather(shape, communicator);
-    for (int rank : ReplicaCheck.differFromFirst(shapes)) {
+    int[] others = ReplicaCheck.differFromFirst(shapes);
+    if (others.length > 0) {
       throw new IllegalArgumentException(
           "The ranks must build the same network, but rank 0 has %s and rank %d has %s"
-              .formatted(describe(shapes[0]), rank, describe(shapes[rank])));
+              .formatted(describe(shapes[0]), others[0], describe(shapes[others[0]])));
     }
     Optional<String> difference = differenceInConfiguration(network, communicator);
     if (difference.isPresent()) {

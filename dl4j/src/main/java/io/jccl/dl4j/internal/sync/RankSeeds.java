@@ -13,8 +13,8 @@ import org.nd4j.linalg.factory.Nd4j;
  */
 final class RankSeeds {
   /**
-   * The derived seed belongs to the thread as the generator does, since a thread may train several
-   * networks.
+   * This is the seed that this class last gave the thread's generator. It is kept for the thread
+   * and not for a network, since a thread's networks all share the generator.
    */
   private static final ThreadLocal<Long> DERIVED = new ThreadLocal<>();
 

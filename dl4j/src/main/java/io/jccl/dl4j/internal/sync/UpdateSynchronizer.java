@@ -35,7 +35,7 @@ import org.nd4j.linalg.factory.Nd4j;
  * rank's have ended.
  */
 public final class UpdateSynchronizer {
-  /** A comparison costs less than a step, so this many steps make it under 1% of the time. */
+  /** Comparing the replicas costs less than a step, so it takes under 1% of the time. */
   private static final int STEPS_BETWEEN_COMPARISONS = 100;
 
   /** This entry of the tally counts the rows that the gradient is divided by. */
@@ -44,6 +44,7 @@ public final class UpdateSynchronizer {
   /** This entry counts the rows that add to the gradient. If there are none, no step follows. */
   private static final int ACTIVE_ROWS = 1;
 
+  /** This entry is the total of the ranks' {@link BatchScores#termOf}. */
   private static final int LOSS = 2;
 
   /** This entry counts the ranks that have a new updater, and so maybe another configuration. */
@@ -220,15 +221,16 @@ public final class UpdateSynchronizer {
   /**
    * Leaves the network as one that trains alone.
    *
-   * @throws IllegalStateException afterwards, if the network has already done so
+   * @throws IllegalStateException after detaching, if the network has taken steps that were not
+   *     synced
    */
   public void detach() {
     List<TrainingListener> listeners = new ArrayList<>(network.listeners());
-    boolean lostItsHooks = !listeners.remove(listener) && !isHooked();
+    boolean wasUnhooked = !listeners.remove(listener) && !isHooked();
     network.model().setListeners(listeners);
     network.useOwnUpdater();
     sequenceEnd.stop();
-    if (lostItsHooks && network.iterationCount() > syncedIterations) {
+    if (wasUnhooked && network.iterationCount() > syncedIterations) {
       throw new IllegalStateException(
           ("The network has trained alone since iteration %d, as setListeners removed"
                   + " GradientSync's listener and a new updater replaced its own; use addListeners")

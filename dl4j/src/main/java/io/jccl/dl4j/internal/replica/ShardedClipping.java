@@ -11,8 +11,11 @@ import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.DynamicCustomOp;
 import org.nd4j.linalg.factory.Nd4j;
 
-/** Does DL4J's gradient normalisation for a gradient whose ranges lie on several ranks. */
-final class Clipping {
+/**
+ * Does DL4J's gradient normalisation for {@link ShardedUpdater}, under which each rank holds only
+ * some ranges of the gradient. A norm therefore needs a sum over the ranks.
+ */
+final class ShardedClipping {
   /** DL4J divides by this in place of a norm of zero. */
   private static final double MIN_NORM = 1e-5;
 
@@ -24,7 +27,7 @@ final class Clipping {
   private final double[] squares;
 
   @SuppressWarnings("ReferenceEquality") // DL4J's layers are equal by value.
-  Clipping(List<LayerParameter> parameters) {
+  ShardedClipping(List<LayerParameter> parameters) {
     int sums = 0;
     for (int i = 0; i < parameters.size(); i++) {
       LayerParameter parameter = parameters.get(i);
