@@ -127,7 +127,12 @@ public final class TorchNetwork implements Serializable {
     return stored.format().open(stored.content(), manager);
   }
 
-  /** Returns this network with the present weights of a Block that {@link #newBlock} has made. */
+  /**
+   * Returns this network with the present weights of a Block that {@link #newBlock} has made.
+   *
+   * @throws IllegalArgumentException if the Block has other TorchScript code, or if the network is
+   *     a DJL Block whose parameters have other shapes
+   */
   public TorchNetwork withWeightsOf(Block block) {
     return new TorchNetwork(stored.withWeightsOf(block));
   }

@@ -21,7 +21,16 @@ final class TorchScriptParam extends Param<String> {
   }
 
   static StoredNetwork decode(String base64) {
-    byte[] file = Base64.getDecoder().decode(base64);
+    byte[] file;
+    try {
+      file = Base64.getDecoder().decode(base64);
+    } catch (IllegalArgumentException e) {
+      throw new IllegalArgumentException(
+          ("torchScript must hold the bytes of a TorchScript file in Base64, but does not (%s). For"
+                  + " a path, call setNetwork(TorchNetwork.load(path)).")
+              .formatted(e.getMessage()),
+          e);
+    }
     StoredNetwork.requireWithinLimit(file.length);
     return ScriptFormat.check(file);
   }

@@ -80,6 +80,45 @@ class TorchNetworkIT {
   }
 
   @Test
+  void theUsersSeedStillDecidesWhatIsDrawnAfterABlockHasFailed() {
+    TorchNetwork.BlockSupplier failing =
+        () -> {
+          throw new IllegalArgumentException("no Block");
+        };
+    IntToDoubleFunction drawnWith =
+        seed -> {
+          try (NDManager manager = TorchEngine.load().newBaseManager()) {
+            TorchEngine.load().setRandomSeed(seed);
+            assertThatIllegalArgumentException()
+                .isThrownBy(() -> TorchNetwork.of(failing, new Shape(FEATURES)));
+            return manager.randomUniform(0, 1, new Shape()).getFloat();
+          }
+        };
+
+    assertThat(drawnWith.applyAsDouble(1))
+        .isEqualTo(drawnWith.applyAsDouble(1))
+        .isNotEqualTo(drawnWith.applyAsDouble(2));
+  }
+
+  @Test
+  void theWeightsOfAnotherModuleAreRefused() {
+    try (NDManager manager = TorchEngine.load().newBaseManager()) {
+      Block other = script("regression").newBlock(manager);
+
+      assertThatIllegalArgumentException()
+          .isThrownBy(() -> script("normalized").withWeightsOf(other))
+          .withMessageContaining("not made by this network's newBlock");
+    }
+  }
+
+  @Test
+  void aPathInPlaceOfBase64IsRefusedWithTheCure() {
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> TorchScriptParam.decode("models/start.pt"))
+        .withMessageContainingAll("torchScript", "Base64", "setNetwork");
+  }
+
+  @Test
   void aFileThatIsCutShortOrHasAChangedByteIsRefused() throws IOException {
     byte[] file;
     try (NDManager manager = TorchEngine.load().newBaseManager()) {

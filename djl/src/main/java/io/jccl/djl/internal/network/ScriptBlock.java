@@ -84,6 +84,11 @@ public final class ScriptBlock extends AbstractBlock {
     return classes.signature();
   }
 
+  /** Returns whether this module was loaded from the same source files as the archive has. */
+  boolean hasCodeOf(ScriptArchive archive) {
+    return classes.archive().sources().toList().equals(archive.sources().toList());
+  }
+
   boolean hasBatchNorm() {
     return hasBatchNorm;
   }

@@ -72,7 +72,8 @@ public record ScriptFormat() implements NetworkFormat {
   @Override
   public byte[] store(Block block, byte[] original) {
     ScriptArchive archive = ScriptArchive.parse(original);
-    if (!(block instanceof ScriptBlock script)) {
+    // The result joins the original's code with the Block's data, which only that code can read.
+    if (!(block instanceof ScriptBlock script) || !script.hasCodeOf(archive)) {
       throw new IllegalArgumentException("The Block was not made by this network's newBlock");
     }
     return archive.withDataOf(script.toArchive()).toBytes();

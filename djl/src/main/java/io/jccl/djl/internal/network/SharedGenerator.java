@@ -30,13 +30,15 @@ final class SharedGenerator {
         // libtorch's generator cannot be saved through DJL. So it goes on afterwards from a seed
         // that it draws now, and a seed that the user has set still decides later numbers.
         long seedAfterwards = Double.doubleToLongBits(draw(manager));
-        JniUtils.setSeed(seed);
-        double first = draw(manager);
-        JniUtils.setSeed(seed);
-        T value = action.get();
-        boolean drewNumbers = draw(manager) != first;
-        JniUtils.setSeed(seedAfterwards);
-        return new Outcome<>(value, drewNumbers);
+        try {
+          JniUtils.setSeed(seed);
+          double first = draw(manager);
+          JniUtils.setSeed(seed);
+          T value = action.get();
+          return new Outcome<>(value, draw(manager) != first);
+        } finally {
+          JniUtils.setSeed(seedAfterwards);
+        }
       } finally {
         LOCK.unlock();
       }
