@@ -27,7 +27,7 @@ final class Actors implements AutoCloseable {
   private final ActorPlan plan;
   private final Duration heartbeatTimeout;
   private final List<Actor> alive = new ArrayList<>();
-  private int made;
+  private int nextNumber;
 
   record Heard(Actor actor, ActorMessage message) {}
 
@@ -36,14 +36,15 @@ final class Actors implements AutoCloseable {
     final int number;
 
     private final ActorHandle<RankActor> handle;
+    private final SilenceTimer silence;
     private ObjectRef<byte[]> poll;
     private @Nullable String place;
     private long startedNanos;
-    private long heardNanos;
 
-    private Actor(int number, ActorHandle<RankActor> handle) {
+    private Actor(int number, ActorHandle<RankActor> handle, SilenceTimer silence) {
       this.number = number;
       this.handle = handle;
+      this.silence = silence;
       poll = handle.task(RankActor::poll).remote();
     }
 
@@ -83,7 +84,9 @@ final class Actors implements AutoCloseable {
         Ray.actor(RankActor::new, bytes)
             .setResource("CPU", (double) plan.cpus())
             .setMaxConcurrency(2);
-    alive.add(new Actor(made++, placement.apply(creator).remote()));
+    alive.add(
+        new Actor(
+            nextNumber++, placement.apply(creator).remote(), new SilenceTimer(heartbeatTimeout)));
   }
 
   List<Actor> alive() {
@@ -99,12 +102,12 @@ final class Actors implements AutoCloseable {
     }
     List<ObjectRef<byte[]>> polls = alive.stream().map(actor -> actor.poll).toList();
     Ray.wait(polls, 1, WAIT_MILLIS);
-    // Silence is judged by a time before the answers are read, so a pause here blames no actor.
+
     long now = System.nanoTime();
     List<ObjectRef<byte[]>> ready = Ray.wait(polls, polls.size(), 0).getReady();
     List<Heard> heard = new ArrayList<>();
     for (Actor actor : alive()) {
-      ActorMessage message = ready.contains(actor.poll) ? read(actor) : silenceOf(actor, now);
+      ActorMessage message = ready.contains(actor.poll) ? read(actor, now) : silenceOf(actor, now);
       if (message instanceof Gone) {
         end(actor);
       }
@@ -118,7 +121,7 @@ final class Actors implements AutoCloseable {
     return heard;
   }
 
-  private static @Nullable ActorMessage read(Actor actor) {
+  private static @Nullable ActorMessage read(Actor actor, long now) {
     byte[] bytes;
     try {
       bytes = actor.poll.get();
@@ -126,15 +129,12 @@ final class Actors implements AutoCloseable {
       return new Gone("has died. Ray says: " + e.getMessage());
     }
     actor.poll = actor.handle.task(RankActor::poll).remote();
-    actor.heardNanos = System.nanoTime();
+    actor.silence.reset(now);
     return bytes == null ? null : SerializationUtils.deserialize(bytes);
   }
 
   private @Nullable Gone silenceOf(Actor actor, long now) {
-    boolean isSilent =
-        actor.hasStarted()
-            && !heartbeatTimeout.isZero()
-            && now - actor.heardNanos > heartbeatTimeout.plus(RankActor.POLL_TIME).toNanos();
+    boolean isSilent = actor.hasStarted() && actor.silence.hasExpired(now);
     String how = "is frozen or cut off: no answer for %s s. JCCL_HEARTBEAT_TIMEOUT sets the limit";
     return isSilent ? new Gone(how.formatted(Timeouts.seconds(heartbeatTimeout.toNanos()))) : null;
   }

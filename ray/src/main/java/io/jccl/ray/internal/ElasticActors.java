@@ -27,8 +27,11 @@ import org.slf4j.LoggerFactory;
  * actors as the job can use. They are in no placement group, so each starts once it alone has room.
  */
 public final class ElasticActors {
-  /** An actor that lives this long shows that actors are not dying of the job's own code. */
-  private static final Duration SOUND_AGE = Duration.ofMinutes(1);
+  /**
+   * An actor that is lost before this age may have died of the job's own code, so such losses count
+   * toward {@code maxRestarts}.
+   */
+  private static final Duration EARLY_LOSS_AGE = Duration.ofMinutes(1);
 
   private final Actors actors;
   private final ActorPlan plan;
@@ -88,6 +91,7 @@ public final class ElasticActors {
         receiveEnd(heard.actor(), heard.message());
       }
       long now = System.nanoTime();
+      // Once the job has failed, an actor may still report the exception that caused it.
       lastRunningNanos = job.isCompletedExceptionally() ? lastRunningNanos : now;
       if (now - lastRunningNanos > RayJob.GRACE_NANOS) {
         break;
@@ -128,7 +132,7 @@ public final class ElasticActors {
 
   private void replace(Actor lost, String how) {
     lastLoss = "%s, which %s".formatted(lost.place(), how);
-    earlyLosses = lost.age().compareTo(SOUND_AGE) < 0 ? earlyLosses + 1 : 0;
+    earlyLosses = lost.age().compareTo(EARLY_LOSS_AGE) < 0 ? earlyLosses + 1 : 0;
     if (job.isDone()) {
       return;
     }

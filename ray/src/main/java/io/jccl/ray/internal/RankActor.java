@@ -25,7 +25,7 @@ public final class RankActor {
   private final BlockingQueue<byte[]> replies = new LinkedBlockingQueue<>();
   private boolean hasReported;
 
-  /** What an actor does. It returns its last message. */
+  /** The work of one actor, which returns the actor's last message to the driver. */
   interface Work extends Serializable {
     ActorMessage run(RankActor actor) throws Exception;
   }
@@ -68,7 +68,10 @@ public final class RankActor {
     }
   }
 
-  /** The wait needs no limit, since the driver either replies or ends this actor. */
+  /**
+   * Sends the driver a message, and returns its reply. The wait needs no limit, since the driver
+   * either replies or ends this actor.
+   */
   @Nullable Object ask(ActorMessage message) {
     tell(message);
     try {

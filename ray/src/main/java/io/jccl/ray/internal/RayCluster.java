@@ -26,7 +26,7 @@ public record RayCluster<T>(List<? extends List<T>> inputs, ActorPlan plan) impl
         PlacementGroups.createPlacementGroup(
             new PlacementGroupCreationOptions.Builder()
                 .setBundles(Collections.nCopies(inputs.size(), Map.of("CPU", (double) plan.cpus())))
-                // Ranks of one node share memory.
+                // The ranks are packed on few nodes, since those of one node share memory.
                 .setStrategy(PlacementStrategy.PACK)
                 .build());
     try (var actors = new Actors(plan)) {

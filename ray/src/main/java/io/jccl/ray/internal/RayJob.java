@@ -22,7 +22,8 @@ import org.jspecify.annotations.Nullable;
 /** The driver's part of one run of a {@link RayCluster}. An actor's number is its rank. */
 final class RayJob<R> {
   /**
-   * After a failure that may only be another's result, the real cause has this long to be heard.
+   * After an error that may only be the result of another rank's failure, the driver waits this
+   * long to hear of that failure.
    */
   static final long GRACE_NANOS = TimeUnit.SECONDS.toNanos(2);
 
