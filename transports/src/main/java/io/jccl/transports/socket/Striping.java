@@ -4,6 +4,7 @@ import io.jccl.spi.TransportContext;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Optional;
 import java.util.function.Consumer;
 
 /** How many helper threads a {@link StripedLink} has, and how many sockets each of them serves. */
@@ -19,12 +20,14 @@ record Striping(int threads, int socketsPerThread) {
   static Striping of(TransportContext context, Path nic, Consumer<String> warn) {
     Striping usual = vendorDefaultFor(nic);
     int threads = context.setting("MCCL_SOCKET_NTHREADS", Integer.class).orElse(usual.threads());
-    int each =
-        context.setting("MCCL_NSOCKS_PERTHREAD", Integer.class).orElse(usual.socketsPerThread());
-    if (threads == 0 && each > 1) {
-      warn.accept("MCCL_NSOCKS_PERTHREAD does nothing without MCCL_SOCKET_NTHREADS");
+    Optional<Integer> givenSockets = context.setting("MCCL_NSOCKS_PERTHREAD", Integer.class);
+    if (threads == 0) {
+      if (givenSockets.orElse(1) > 1) {
+        warn.accept("MCCL_NSOCKS_PERTHREAD does nothing without MCCL_SOCKET_NTHREADS");
+      }
       return NONE;
     }
+    int each = givenSockets.orElse(usual.socketsPerThread());
     if ((long) threads * each > MAX_SOCKETS) {
       warn.accept(
           "MCCL_SOCKET_NTHREADS times MCCL_NSOCKS_PERTHREAD is over %s, so each thread gets %s sockets"
