@@ -11,7 +11,9 @@ import java.util.stream.Collectors;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.commons.lang3.math.NumberUtils;
 
-/** Where a process listens: one address per interface, best first. No name is ever looked up. */
+/**
+ * Where a process listens: one address per interface, best first. No host name is ever looked up.
+ */
 record Endpoint(List<InetSocketAddress> addresses) {
 
   /** Reads what {@link #toString} wrote, or throws {@link IllegalArgumentException}. */

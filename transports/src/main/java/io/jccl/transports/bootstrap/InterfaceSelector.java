@@ -23,7 +23,7 @@ import java.util.function.Predicate;
 
 /** Picks the addresses to listen on, from the interfaces and never from the host's name. */
 final class InterfaceSelector {
-  private static final int MOST = 16;
+  private static final int MAX_INTERFACES = 16;
 
   /**
    * If no setting selects interfaces, these filters are tried in order, and the first that matches
@@ -51,10 +51,10 @@ final class InterfaceSelector {
   /** The setting that picks the interfaces, its tests in their order, and how many it may pick. */
   private record Rule(Setting<?> setting, List<Predicate<Nic>> tests, int most) {
     static Rule of(Settings settings) {
-      return byName(settings, SettingsTable.SOCKET_IFNAME, MOST)
+      return byName(settings, SettingsTable.SOCKET_IFNAME, MAX_INTERFACES)
           .or(() -> settings.get(SettingsTable.HCCL_IF_IP).map(Rule::byAddress))
           .or(() -> byName(settings, SettingsTable.HCCL_SOCKET_IFNAME, 1))
-          .orElse(new Rule(SettingsTable.SOCKET_IFNAME, AUTOMATIC, MOST));
+          .orElse(new Rule(SettingsTable.SOCKET_IFNAME, AUTOMATIC, MAX_INTERFACES));
     }
 
     private static Optional<Rule> byName(

@@ -58,7 +58,10 @@ final class NettyControlPlane implements ControlPlane, ControlConnection.Handler
   private final Endpoint endpoint;
   private final PendingDataSockets dataSockets = new PendingDataSockets();
 
-  /** A pair has two connections if both ends dialled at once. */
+  /**
+   * This gives the rank at the other end of each connection. A pair of ranks has two connections if
+   * both dialled at once.
+   */
   private final Map<PeerConnection, Integer> peerOf = new ConcurrentHashMap<>();
 
   /**
@@ -147,8 +150,9 @@ final class NettyControlPlane implements ControlPlane, ControlConnection.Handler
   }
 
   /**
-   * Returns the peer's control plane if the pair may skip the network, as its links will. Joining
-   * never does, so that a rank whose address does not work is found at once.
+   * Returns the peer's control plane if it is in this process and the pair may skip the network, as
+   * its links will. Joining never skips it, so that a rank whose address does not work is found at
+   * once.
    */
   private @Nullable NettyControlPlane inThisProcess(int peer) {
     Member own = rankAddresses.get(rank).member();
@@ -164,15 +168,19 @@ final class NettyControlPlane implements ControlPlane, ControlConnection.Handler
     return communicatorId() + " " + address;
   }
 
+  /**
+   * Dials a peer. Once joining has ended, a peer that does not answer within the heartbeat timeout
+   * is reported as lost.
+   */
   private ControlConnection dial(int peer, int peerNic, @Nullable InetAddress source)
       throws IOException {
     Endpoint wanted = Endpoint.parse(rankAddresses.get(peer).endpoint()).startingAt(peerNic);
     Endpoint target = wanted.withoutAddressesOf(endpoint);
     boolean keptFirstAddress = target.addresses().get(0).equals(wanted.addresses().get(0));
-    AtomicBoolean over = new AtomicBoolean(!joined.isDone());
+    AtomicBoolean isUnwatched = new AtomicBoolean(!joined.isDone());
     new Heartbeat(
             heartbeatTimeout,
-            () -> over.get() ? Heartbeat.STOP : Long.MAX_VALUE,
+            () -> isUnwatched.get() ? Heartbeat.STOP : Long.MAX_VALUE,
             () -> reportLost(peer, PeerFaults.unreachable(rank, peer, target, heartbeatTimeout)))
         .start();
     try {
@@ -182,7 +190,7 @@ final class NettyControlPlane implements ControlPlane, ControlConnection.Handler
       listener.onEvent("connected to rank " + peer + ", " + connection);
       return connection;
     } finally {
-      over.set(true);
+      isUnwatched.set(true);
     }
   }
 

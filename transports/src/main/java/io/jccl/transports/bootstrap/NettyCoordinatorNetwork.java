@@ -71,7 +71,10 @@ final class NettyCoordinatorNetwork implements CoordinatorNetwork {
     return ofJob.derive("generation " + generation);
   }
 
-  /** Two instances for one control connection are equal. */
+  /**
+   * This is a record so that two instances for one control connection are equal, since the receiver
+   * gets a new one with each event.
+   */
   private record Wrapped(ControlConnection connection) implements Connection {
     @Override
     public void send(CoordinatorMessage message) {

@@ -18,7 +18,10 @@ public final class CloseNotice {
     this.pairing = pairing;
   }
 
-  /** Tells the peer that this end closes. The details mean what the link wants them to. */
+  /**
+   * Tells the peer that this end closes. The link may add further numbers, which the peer reads
+   * with {@link #detail}.
+   */
   public void send(long delivered, long consumed, long... details) {
     ByteBuffer notice = ByteBuffer.allocate((2 + details.length) * Long.BYTES);
     notice.asLongBuffer().put(delivered).put(consumed).put(details);

@@ -15,7 +15,7 @@ final class GpuFlush implements QueuePairs.Listener, AutoCloseable {
   private final QueuePairs loopback;
   private boolean isReading;
 
-  /** The address lies in the region, which is the GPU's. */
+  /** A flush reads one byte at {@code address}, which lies in {@code region}, the GPU's memory. */
   GpuFlush(Pairing pairing, RdmaConnection connection, MemoryRegion region, long address)
       throws IOException {
     this.connection = connection;

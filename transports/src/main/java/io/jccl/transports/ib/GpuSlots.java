@@ -57,12 +57,12 @@ final class GpuSlots {
         header, ownAddress + offset, key, bytes, peerAddress + offset, peerKey);
   }
 
-  /** Host memory needs no flush. */
+  /** Returns whether the GPU can see the chunks that have arrived. Host memory needs no flush. */
   boolean makeVisible() throws IOException {
     return flush == null || flush.flush();
   }
 
-  /** Once this returns, the flush reads no memory. */
+  /** Stops the {@link GpuFlush}, so that the adapter reads no more of the slots for it. */
   void stop() {
     if (flush != null) {
       flush.close();

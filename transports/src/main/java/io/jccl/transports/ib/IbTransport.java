@@ -26,11 +26,12 @@ public final class IbTransport implements Transport {
   private final FailableSupplier<Verbs, IOException> library;
 
   /**
-   * The key is a port and, in place of the one that the settings choose, perhaps a fallback GID.
+   * A port is opened once for each GID. The key holds the fallback GID, or none for the GID that
+   * the settings choose.
    */
   private final Map<Map.Entry<RdmaPort, Optional<Gid>>, OpenPort> opened = new HashMap<>();
 
-  /** Once a fallback has worked, later links do not wait for the default GID to fail. */
+  /** Once a fallback GID has worked, later links do not wait for the default GID to fail. */
   private volatile boolean prefersFallback;
 
   private List<RdmaPort> ports = List.of();
@@ -46,8 +47,8 @@ public final class IbTransport implements Transport {
   }
 
   /**
-   * Opens a port and pins as much as a few links would. It returns what it did, for {@code jccl
-   * doctor}.
+   * Opens a port, and registers as much memory as a few links would. It returns what it did, for
+   * {@code jccl doctor}.
    */
   public static String tryOut(Path port, TransportContext context) throws IOException {
     var named = new RdmaPort(port);
@@ -98,7 +99,8 @@ public final class IbTransport implements Transport {
   }
 
   /**
-   * The ends first tell each other whether they have a fallback GID, and whether they prefer it.
+   * Connects with one GID, and if that is refused, with the other. The ends first tell each other
+   * whether they have a fallback GID and whether they prefer it, so both try in the same order.
    */
   private Link connect(Pairing pairing, RdmaPort port) throws IOException {
     Optional<Gid> fallback = PortAddress.fallbackOf(port, pairing.context());

@@ -35,7 +35,7 @@ final class QueuePairs implements AutoCloseable {
 
   private static final int ETIMEDOUT = 110;
 
-  /** A peer whose address does not resolve for so long counts as out of reach. */
+  /** A peer whose address does not resolve for this long counts as out of reach. */
   private static final Duration RESOLVING_TIME = Duration.ofSeconds(10);
 
   private static final int BATCH = 16;
@@ -51,7 +51,10 @@ final class QueuePairs implements AutoCloseable {
   private long queue;
   private @Nullable String failure;
 
-  /** Each pair takes so many sends at once, and always has so many receives posted. */
+  /**
+   * Makes {@code count} queue pairs. Each has room for {@code sends} work requests at once, and
+   * always has {@code receives} posted.
+   */
   QueuePairs(ProtectionDomain domain, int peer, int count, int sends, int receives)
       throws IOException {
     this.domain = domain;

@@ -21,7 +21,7 @@ import java.nio.ByteOrder;
 final class RdmaConnection implements QueuePairs.Listener, AutoCloseable {
   static final int SLOTS = 16;
 
-  /** So many writes of {@link #writeAhead} may be unacknowledged. */
+  /** This many writes of {@link #writeAhead} may be unacknowledged. */
   static final int MAX_WRITES_AHEAD = 256;
 
   /** A frame whose bytes are in its slot. */

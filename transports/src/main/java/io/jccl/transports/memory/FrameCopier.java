@@ -15,7 +15,7 @@ final class FrameCopier {
   /** Below this size, reading the clock would cost more than the choice can gain. */
   private static final int MIN_TIMED_BYTES = 16 << 10;
 
-  /** One frame in so many is copied the slower way, to keep its timing up to date. */
+  /** One frame in this many is copied the slower way, to keep its timing up to date. */
   private static final int FRAMES_PER_TRIAL = 64;
 
   /**

@@ -12,7 +12,10 @@ final class RingReader {
    */
   private static final int FRAMES_PER_REPORT = RingMemory.CELLS / 4;
 
-  /** A part of a {@link KernelCopy} frame that is fetched for a peek stays in the L2 cache. */
+  /**
+   * A peek fetches at most this much of a {@link KernelCopy} frame, so that the bytes stay in the
+   * L2 cache.
+   */
   private static final int MAX_FETCHED_BYTES = 256 << 10;
 
   private final RingMemory ring;
@@ -28,7 +31,10 @@ final class RingReader {
   /** This is {@link RingMemory#ZERO_COPY}, {@link RingMemory#KERNEL_COPY} or 0. */
   private int frameFlag;
 
-  /** The frame's first byte is here, or would be if all before the fetched part had been kept. */
+  /**
+   * This is the address of the frame's first byte. Of a kernel-copy frame only the fetched part is
+   * in this process, and the address is such that offsets into that part are right.
+   */
   private long frameAddress;
 
   private int frameBytes;

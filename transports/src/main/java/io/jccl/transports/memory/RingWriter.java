@@ -60,7 +60,10 @@ final class RingWriter {
     return kernelCopy.isInUse() ? ZERO_COPY_CHUNK_BYTES : chunkBytes;
   }
 
-  /** A header waits to go with its first bytes, so that of an empty message may still be here. */
+  /**
+   * Keeps a message's header, to publish it with the first bytes. The header of an empty message
+   * may still be waiting, and is published first.
+   */
   boolean begin(long[] newHeader) throws IOException {
     if (!flush()) {
       return false;

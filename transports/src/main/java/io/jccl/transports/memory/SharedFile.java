@@ -52,8 +52,8 @@ final class SharedFile implements AutoCloseable {
   }
 
   /**
-   * Returns the peer's process id if each rank can open the other's descriptors, which it tries on
-   * the open file.
+   * Returns the peer's process id if each rank can open the other's descriptors, which each tries
+   * with the peer's descriptor of this file.
    */
   OptionalLong pidOfPeerIfMappable() throws IOException {
     ByteBuffer mine =

@@ -24,7 +24,7 @@ final class PluginEnvironment {
   /** The value that each changed variable had before. */
   private final Map<String, Optional<String>> originals = new HashMap<>();
 
-  private Map<String, String> shown = Map.of();
+  private Map<String, String> exported = Map.of();
 
   /**
    * Returns the variables to export, which are the settings that were given explicitly. Those named
@@ -42,13 +42,13 @@ final class PluginEnvironment {
       var network = ALSO_FOR_NCCL.matcher(name);
       if (network.matches()) {
         String alias = "NCCL_" + network.group(1);
-        String users = System.getenv(alias);
-        if (users == null) {
+        String ofUser = System.getenv(alias);
+        if (ofUser == null) {
           variables.put(alias, value);
-        } else if (!users.equals(value)) {
+        } else if (!ofUser.equals(value)) {
           context.warn(
               "a plugin made for NCCL reads %s=%s from the environment, and not %s"
-                  .formatted(alias, TransportContext.quote(users), context.describe(name)));
+                  .formatted(alias, TransportContext.quote(ofUser), context.describe(name)));
         }
       }
     }
@@ -71,8 +71,8 @@ final class PluginEnvironment {
    * Exports these variables, and restores the original value of each that was exported before and
    * is not among them.
    */
-  void show(Map<String, String> variables) {
-    for (String name : shown.keySet()) {
+  void export(Map<String, String> variables) {
+    for (String name : exported.keySet()) {
       if (!variables.containsKey(name)) {
         NetPlugin.writeVariable(name, originals.remove(name).orElse(null));
       }
@@ -80,10 +80,10 @@ final class PluginEnvironment {
     variables.forEach(
         (name, value) -> {
           originals.computeIfAbsent(name, key -> Optional.ofNullable(NetPlugin.readVariable(key)));
-          if (!value.equals(shown.get(name))) {
+          if (!value.equals(exported.get(name))) {
             NetPlugin.writeVariable(name, value);
           }
         });
-    shown = variables;
+    exported = variables;
   }
 }

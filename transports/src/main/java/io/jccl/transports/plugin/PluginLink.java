@@ -23,7 +23,7 @@ final class PluginLink implements Link {
   private static final int SENDS = 0;
   private static final int RECEIVES = 1;
 
-  /** An end that will not wind down says this in the place of its receives. */
+  /** An end that will not wind down sends this value in place of its count of receives. */
   private static final long GIVEN_UP = -1;
 
   private final PluginSender sender;

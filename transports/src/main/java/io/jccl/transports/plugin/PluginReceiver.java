@@ -18,7 +18,7 @@ final class PluginReceiver {
   private long posted;
   private long arrived;
   private long front;
-  private long left;
+  private long leftBytes;
 
   private long mostPosted = Long.MAX_VALUE;
 
@@ -33,8 +33,8 @@ final class PluginReceiver {
 
   /** Returns how many bytes lie at {@link #front}. */
   long available() throws IOException {
-    if (left > 0) {
-      return left;
+    if (leftBytes > 0) {
+      return leftBytes;
     }
     postReceives();
     long bytes = arrived < posted ? slots.test(arrived) : NetPlugin.UNFINISHED;
@@ -45,9 +45,9 @@ final class PluginReceiver {
                 .formatted(slots.table.name(), bytes, slots.slotBytes));
       }
       front = slots.addressOf(arrived++);
-      left = bytes;
+      leftBytes = bytes;
     }
-    return left;
+    return leftBytes;
   }
 
   private void postReceives() throws IOException {
@@ -64,7 +64,7 @@ final class PluginReceiver {
   }
 
   boolean hasBytes() {
-    return left > 0;
+    return leftBytes > 0;
   }
 
   /**
@@ -78,7 +78,7 @@ final class PluginReceiver {
   /** Discards what comes. Returns true once the last receive is done. */
   boolean drain() throws IOException {
     do {
-      left = 0;
+      leftBytes = 0;
     } while (available() > 0);
     return arrived == mostPosted;
   }
@@ -89,6 +89,6 @@ final class PluginReceiver {
 
   void consume(long bytes) {
     front += bytes;
-    left -= bytes;
+    leftBytes -= bytes;
   }
 }

@@ -54,7 +54,7 @@ final class PluginScope implements AutoCloseable {
   }
 
   private void activate() {
-    ENVIRONMENT.show(variables);
+    ENVIRONMENT.export(variables);
     // The plugin's warnings are always collected, since an error quotes the last one.
     NetPlugin.setLogLevel(context.logs("TRACE") ? TRACE : context.logs("INFO") ? INFO : WARN);
   }
@@ -100,7 +100,7 @@ final class PluginScope implements AutoCloseable {
       relayLog();
       OPEN.remove(this);
       if (OPEN.isEmpty()) {
-        ENVIRONMENT.show(Map.of());
+        ENVIRONMENT.export(Map.of());
       } else {
         OPEN.element().activate();
       }

@@ -14,7 +14,7 @@ import java.io.IOException;
 final class PluginSender {
   private final RequestSlots slots;
   private final int[] sizes = new int[MAX_REQUESTS];
-  private int filled;
+  private int gatheredBytes;
 
   // These count messages. Until the sender stops, finished <= posted <= queued.
   private long queued;
@@ -45,7 +45,7 @@ final class PluginSender {
     if (isStopped) {
       return 0;
     }
-    if (slots.slotBytes - filled < leastBytes) {
+    if (slots.slotBytes - gatheredBytes < leastBytes) {
       enqueue();
     }
     if (finished < queued) {
@@ -54,9 +54,9 @@ final class PluginSender {
     if (queued - finished == MAX_REQUESTS) {
       return 0;
     }
-    long length = Math.min(source.bytes(), (slots.slotBytes - filled) & -Long.BYTES);
-    source.copyTo(slots.addressOf(queued) + filled, length);
-    filled += (int) length;
+    long length = Math.min(source.bytes(), (slots.slotBytes - gatheredBytes) & -Long.BYTES);
+    source.copyTo(slots.addressOf(queued) + gatheredBytes, length);
+    gatheredBytes += (int) length;
     return length;
   }
 
@@ -68,7 +68,7 @@ final class PluginSender {
     if (isStopped) {
       return wasFlushed;
     }
-    if (filled > 0) {
+    if (gatheredBytes > 0) {
       enqueue();
     }
     advance();
@@ -77,7 +77,7 @@ final class PluginSender {
 
   /** Posts no more data from now on, and returns how many messages have been posted. */
   long stop() {
-    if (filled > 0) {
+    if (gatheredBytes > 0) {
       enqueue();
     }
     isStopped = true;
@@ -86,8 +86,8 @@ final class PluginSender {
   }
 
   /**
-   * Sends messages that mean nothing, until the peer has had a message for each of so many
-   * receives. Returns true once no send is under way.
+   * Sends dummy messages, until each of the {@code receives} that the peer has posted has had a
+   * message. Returns true once no send is under way.
    */
   boolean fill(long receives) throws IOException {
     while (posted < receives
@@ -100,8 +100,8 @@ final class PluginSender {
   }
 
   private void enqueue() {
-    sizes[RequestSlots.indexOf(queued++)] = filled;
-    filled = 0;
+    sizes[RequestSlots.indexOf(queued++)] = gatheredBytes;
+    gatheredBytes = 0;
   }
 
   private void advance() throws IOException {

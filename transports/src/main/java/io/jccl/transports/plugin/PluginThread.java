@@ -22,10 +22,17 @@ import org.apache.commons.lang3.function.FailableLongSupplier;
  * does. It also answers a peer that closes while this rank makes no call.
  */
 final class PluginThread {
+  /**
+   * A {@link Pairing} has no callback for a peer's close notice, so the thread polls for it. The
+   * peer waits for the answer as it closes, so this interval adds to the time that closing takes.
+   */
   private static final long POLL_MILLIS = 10;
+
   private static final long CLOSING_POLL_NANOS = 200_000;
 
-  /** A peer that has not answered for so long is dead or frozen, so its links close as they are. */
+  /**
+   * A peer that has not answered for this long is dead or frozen, so its links close as they are.
+   */
   private static final Duration CLOSING_TIME = Duration.ofSeconds(2);
 
   private final ScheduledExecutorService executor;
@@ -37,7 +44,7 @@ final class PluginThread {
     executor.scheduleWithFixedDelay(this::windDown, 0, POLL_MILLIS, MILLISECONDS);
   }
 
-  /** Calls one of the plugin's functions that do not block. */
+  /** Calls one of the plugin's functions on this thread. The function must not block. */
   long call(FailableLongSupplier<IOException> function) throws IOException {
     try {
       // This wait ignores interrupts, since nobody would close a comm that is made after it.
@@ -47,6 +54,7 @@ final class PluginThread {
     }
   }
 
+  /** Winds the link down once its peer closes, and frees it in {@link #close}. */
   void watch(PluginLink link) {
     links.add(link);
   }

@@ -1,4 +1,4 @@
-/** Internal: native network plugins, through version 6 of NCCL's ABI. */
+/** Internal: native network plugins, through versions 6 to 12 of NCCL's ABI. */
 @NullMarked
 package io.jccl.transports.plugin;
 
