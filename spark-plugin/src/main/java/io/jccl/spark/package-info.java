@@ -1,4 +1,4 @@
-/** The Spark plugin, and the API that makes the tasks of a barrier stage into ranks. */
+/** The Spark plugin, and the API that makes Spark's tasks into ranks. */
 @NullMarked
 package io.jccl.spark;
 

@@ -193,8 +193,9 @@ public final class DriverService implements DriverPlugin {
   }
 
   /**
-   * A task of a user's own barrier stage has no inbox. Nor does a rank know its job's inbox if its
-   * input has opened a communicator first, so that job is found by its stage.
+   * Returns the monitor of the job that a request comes from. It is found by the stage if the
+   * request names no inbox. That happens in a user's own barrier stage, and if a job's input has
+   * opened a communicator before the job's own code ran.
    */
   private Optional<JobMonitor> monitorOf(List<?> arguments) {
     String address = (String) arguments.get(2);

@@ -70,7 +70,9 @@ public final class Inboxes {
     }
   }
 
-  /** The monitor gets the ranks' reports. It is null for tasks that are no ranks. */
+  /**
+   * Opens an inbox. The monitor gets the ranks' reports, and is null for tasks that are not ranks.
+   */
   public Inbox open(Driver driver, @Nullable JobMonitor monitor) {
     var inbox = new Inbox(driver, monitor);
     open.put(inbox.address, inbox);

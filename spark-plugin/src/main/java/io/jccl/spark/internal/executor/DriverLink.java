@@ -66,7 +66,7 @@ public final class DriverLink {
     }
   }
 
-  /** Returns whether the driver still has open the inbox that it opened for its presence alone. */
+  /** Returns whether an inbox from {@code Inboxes.openForPresence} is still open on the driver. */
   public static boolean isOpen(String inboxAddress) {
     return ask(Request.QUERY, inboxAddress, List.of()) != null;
   }

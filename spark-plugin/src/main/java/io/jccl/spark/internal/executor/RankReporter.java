@@ -52,7 +52,8 @@ final class RankReporter {
   private final Map<Peer, AtomicLong> waitNanos = new ConcurrentHashMap<>();
 
   /**
-   * The address is empty if the task has called {@code Jccl.communicator()} before any job's code.
+   * {@code inboxAddress} is empty if the task has called {@code Jccl.communicator()} before any
+   * job's code.
    */
   RankReporter(TaskContext task, String inboxAddress) {
     this.task = task;

@@ -15,7 +15,10 @@ final class DynamicAllocation {
 
   private DynamicAllocation() {}
 
-  /** Spark then refuses barrier stages. A local master ignores the key. */
+  /**
+   * Returns whether dynamic allocation is on, under which Spark refuses barrier stages. A local
+   * master ignores the key.
+   */
   static boolean isOn(SparkContext spark) {
     return !spark.isLocal() && spark.conf().getBoolean("spark.dynamicAllocation.enabled", false);
   }

@@ -26,7 +26,7 @@ final class ExecutorRoster {
   private final Set<String> turnedAway = new HashSet<>();
   private Set<String> members = Set.of();
 
-  /** These are the executors of the last stage's ranks, unless those got to work. */
+  /** This holds the executor of each rank of the last stage, if those ranks never got to work. */
   private Map<Integer, String> failedToStart = Map.of();
 
   /** These slots ran the tasks of other jobs when the last stage was ended. */
@@ -54,7 +54,10 @@ final class ExecutorRoster {
     return members.contains(id);
   }
 
-  /** Until ranks have been at work, an executor of another version fails the job instead. */
+  /**
+   * Returns whether the job must not use this executor. One with another version of JCCL is turned
+   * away here, but until ranks have been at work it fails the job instead.
+   */
   boolean isTurnedAway(String id) {
     if (isElastic && !members.isEmpty() && !turnedAway.contains(id)) {
       executors.versionMismatchOf(id).ifPresent(cause -> turnAway(Set.of(id), cause));
@@ -99,39 +102,42 @@ final class ExecutorRoster {
     warn.accept("The fit goes on without executor %s: %s".formatted(String.join(", ", ids), cause));
   }
 
-  /** Keeps the next lineup off these slots, which are counted by executor. */
+  /** Keeps the next stage's ranks off these slots, which are counted by executor. */
   void avoidOnce(Map<String, Integer> slots) {
     busySlots = slots;
   }
 
-  /** Returns as many ranks as there are slots for, within the bounds. */
-  Lineup nextLineup(Slots slots, int least, int most) {
-    List<Executor> seats = new ArrayList<>();
-    List<Executor> furtherSeats = new ArrayList<>();
+  /**
+   * Returns as many ranks as there are slots for, within the bounds. Each member gets one rank
+   * first, then the members' further slots are taken, and then those of newcomers.
+   */
+  RankLocations locateNextRanks(Slots slots, int least, int most) {
+    List<Executor> preferred = new ArrayList<>();
+    List<Executor> others = new ArrayList<>();
     int busy = 0;
     for (Executor each : slots.open()) {
       int taken = busySlots.getOrDefault(each.id(), 0);
       int free = executors.hasStarted(each.id()) ? Math.max(0, slots.slotsOn(each) - taken) : 0;
       int first = isMember(each.id()) ? Math.min(1, free) : 0;
-      seats.addAll(Collections.nCopies(first, each));
-      furtherSeats.addAll(Collections.nCopies(free - first, each));
+      preferred.addAll(Collections.nCopies(first, each));
+      others.addAll(Collections.nCopies(free - first, each));
       busy += taken;
     }
     busySlots = Map.of();
-    furtherSeats.sort(Comparator.comparing(each -> !isMember(each.id())));
-    seats.addAll(furtherSeats);
+    others.sort(Comparator.comparing(each -> !isMember(each.id())));
+    preferred.addAll(others);
     int ranks = Math.max(least, Math.min(most, slots.ready() - busy));
-    return Lineup.of(
+    return RankLocations.of(
         ranks,
-        seats.stream()
+        preferred.stream()
             .limit(ranks)
             .sorted(Comparator.comparing(Executor::host).thenComparing(Executor::id))
             .toList());
   }
 
   /** Returns one rank for each member that is left. */
-  Lineup survivors(Slots slots) {
+  RankLocations survivors(Slots slots) {
     List<Executor> left = slots.open().stream().filter(each -> isMember(each.id())).toList();
-    return Lineup.of(left.size(), left);
+    return RankLocations.of(left.size(), left);
   }
 }

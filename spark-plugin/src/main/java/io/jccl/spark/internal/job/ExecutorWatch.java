@@ -25,10 +25,13 @@ final class ExecutorWatch implements AutoCloseable {
   /** Executors often come in a batch, which is worth one change of the ranks and not several. */
   private static final Duration ARRIVAL_SPREAD = Duration.ofSeconds(2);
 
-  /** A barrier stage that lacks slots when its job is submitted is not heard of for a long time. */
+  /**
+   * Spark sends no event for a barrier stage that lacks slots when its job is submitted, but keeps
+   * retrying. So for this long a new job has its slots checked, even with no such event.
+   */
   private static final Duration SUBMISSION_TIME = Duration.ofSeconds(2);
 
-  /** Ranks that were at work wait only so long for slots that the tasks of other jobs hold. */
+  /** Ranks that were at work wait at most this long for slots that the tasks of other jobs hold. */
   private static final Duration BUSY_SLOT_TIME = Duration.ofSeconds(2);
 
   /** Cancels a stage that has yet to be launched, so that the fit can submit a smaller one. */
@@ -79,7 +82,10 @@ final class ExecutorWatch implements AutoCloseable {
     }
   }
 
-  /** While Spark computes the input, a lost executor may yet be replaced. */
+  /**
+   * Returns whether the stage has too few slots. That does not count while Spark computes the
+   * input, since a lost executor may yet be replaced.
+   */
   private boolean lacksSlots(StageEvents stage) {
     boolean isNew = System.nanoTime() - submittedAtNanos < SUBMISSION_TIME.toNanos();
     return (isNew || stage.sinceSubmission().isPresent()) && slots.usable() < size.ranks;
@@ -113,7 +119,10 @@ final class ExecutorWatch implements AutoCloseable {
     return busy;
   }
 
-  /** Spark lets the tasks of a decommissioned executor run on, until its host is taken away. */
+  /**
+   * Returns a reason to hand over if a rank's executor is being decommissioned. Spark would let its
+   * tasks run on, until its host is taken away.
+   */
   private Optional<String> departure(Collection<String> own) {
     List<String> leaving =
         new TreeSet<>(own)
@@ -126,8 +135,9 @@ final class ExecutorWatch implements AutoCloseable {
   }
 
   /**
-   * The ranks first work for as long as they took to start, so that executors that come one by one
-   * cannot take more than half of the fit's time.
+   * Returns a reason to hand over if there is room for more ranks. The ranks first work for as long
+   * as they took to start, so that executors that come one by one cannot take more than half of the
+   * fit's time.
    */
   private Optional<String> arrival(Collection<String> own) {
     if (size.ranks == size.most) {

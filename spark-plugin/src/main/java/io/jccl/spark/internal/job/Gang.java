@@ -25,19 +25,28 @@ import org.slf4j.LoggerFactory;
  * Spark, since cancelling a job group reaches only the jobs that Spark has.
  */
 final class Gang {
-  /** A gang gives way only after so long, since slots often come free a moment apart. */
+  /**
+   * A gang gives way only after a conflict has lasted this long, since slots often come free a
+   * moment apart.
+   */
   private static final Duration CONFLICT_TIME = Duration.ofSeconds(1);
 
-  /** Executors of different resource profiles usually start side by side, with no conflict. */
+  /**
+   * Gangs of different resource profiles wait longer, since their executors usually start side by
+   * side, with no conflict.
+   */
   private static final Duration CONFLICT_TIME_ACROSS_PROFILES = Duration.ofSeconds(15);
 
-  /** The older gang has so long to take the slots, before the stage is submitted again. */
-  private static final Duration HANDOVER_TIME = Duration.ofSeconds(1);
+  /** The older gang has this long to take the slots, before the stage is submitted again. */
+  private static final Duration RESUBMIT_DELAY = Duration.ofSeconds(1);
 
-  /** A duplicate holds its slot for so long, since Spark launches the next as soon as it ends. */
+  /**
+   * A second copy of a rank holds its slot for this long, since Spark launches the next as soon as
+   * it ends.
+   */
   private static final Duration DUPLICATE_LIFE = Duration.ofSeconds(5);
 
-  /** The driver's running gangs are listed from the oldest. */
+  /** These are the driver's running gangs, the oldest first. */
   private static final List<Gang> GANGS = new CopyOnWriteArrayList<>();
 
   /** Submits a gang's stage once. */
@@ -74,7 +83,7 @@ final class Gang {
         // A gang of another profile cannot use these executors, but only the room that they leave
         // once they have been idle for long enough.
         do {
-          Thread.sleep(HANDOVER_TIME.toMillis());
+          Thread.sleep(RESUBMIT_DELAY.toMillis());
         } while (gang.olderOnesLackingSlots().anyMatch(older -> older.profileId != gang.profileId));
       }
     } finally {

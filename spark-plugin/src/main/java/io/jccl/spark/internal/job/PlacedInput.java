@@ -20,16 +20,16 @@ final class PlacedInput<T> {
   private OwnShuffles shufflesOfStage;
 
   /** Checks the slots as early as it can: before the query's shuffles run, and before its own. */
-  PlacedInput(Input<T> input, RankBounds bounds, JobKind kind, SlotWait slots)
+  PlacedInput(Input<T> input, RankBounds bounds, JobKind kind, SlotWait slotWait)
       throws InterruptedException {
     this.input = input;
     this.kind = kind;
     DriverService service = DriverService.of(input.spark());
     OptionalInt required = bounds.required();
     if (required.isPresent() && input.hasDefaultProfile()) {
-      slots.await(required.getAsInt(), Profiles.defaultOf(input.spark()));
+      slotWait.await(required.getAsInt(), Profiles.defaultOf(input.spark()));
     } else {
-      slots.awaitAnyExecutor();
+      slotWait.awaitAnyExecutor();
     }
     if (kind.trains()) {
       // An executor that has started meanwhile may have greeted with a class path that cannot
@@ -41,13 +41,13 @@ final class PlacedInput<T> {
     shuffles = input.isSourcePrivate() ? withSources : new OwnShuffles(input.spark());
     partitions = source.getNumPartitions();
     ResourceProfile profile = Profiles.of(source.rdd());
-    var count = new RankCount(input.spark(), service.executors(), slots, profile, kind);
+    var count = new RankCount(input.spark(), service.executors(), slotWait, profile, kind);
     int wanted = bounds.wantedFor(partitions);
     int ranks =
         Math.max(required.orElse(1), bounds.fixed().isPresent() ? wanted : count.choose(wanted));
     int fullSize = bounds.most().isPresent() ? wanted : ranks;
     startsAtFullSize = ranks == fullSize;
-    slots.await(ranks, profile);
+    slotWait.await(ranks, profile);
     count.log(ranks, fullSize, partitions, bounds.fixed().isPresent());
     rows = place(fullSize, fullSize != partitions, shuffles);
     shufflesOfStage = new OwnShuffles(input.spark());
@@ -86,13 +86,13 @@ final class PlacedInput<T> {
   }
 
   /**
-   * Returns one partition for each rank of the lineup. Where the partitions decide the rows of a
-   * step, each rank takes some of them whole. Otherwise the data is spread evenly by a new shuffle.
+   * Returns one partition for each of the ranks. Where the partitions decide the rows of a step,
+   * each rank takes some of them whole. Otherwise the data is spread evenly by a new shuffle.
    */
-  JavaRDD<T> rowsFor(Lineup lineup) {
+  JavaRDD<T> rowsFor(RankLocations locations) {
     shufflesOfStage = new OwnShuffles(input.spark());
-    int ranks = lineup.ranks();
-    return lineup.arrange(
+    int ranks = locations.ranks();
+    return locations.arrange(
         kind.rowsPerRankAndStep() == JobKind.ALL_ROWS && ranks < fullSize()
             ? place(ranks, ranks != partitions, shufflesOfStage)
             : rows);

@@ -23,7 +23,10 @@ import org.apache.spark.resource.ResourceProfile;
  * cancels the tasks that are left.
  */
 final class Placeholders implements AutoCloseable {
-  /** Tasks that are still pending after so long wait for slots that other jobs hold. */
+  /**
+   * Tasks that are still pending this long after their release wait for slots that other jobs hold,
+   * so they are not waited for.
+   */
   private static final Duration END_TIME = Duration.ofSeconds(3);
 
   private final SparkContext spark;
@@ -31,7 +34,10 @@ final class Placeholders implements AutoCloseable {
   private final StageEvents events;
   private final JavaFutureAction<Void> job;
 
-  /** It is no lambda, so that an executor that lacks JCCL's jar names the missing class. */
+  /**
+   * This function is a record and not a lambda, so that an executor that lacks JCCL's jar names the
+   * missing class.
+   */
   private record Waiting(String inboxAddress) implements VoidFunction<Iterator<Object>> {
     @Override
     public void call(Iterator<Object> none) {

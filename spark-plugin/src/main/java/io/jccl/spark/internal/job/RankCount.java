@@ -27,16 +27,19 @@ record RankCount(
   /** A pod may have to pull its image first, so Kubernetes gets longer than the default timeout. */
   private static final Duration POD_START_TIME = Duration.ofMinutes(1);
 
-  /** A shortfall is remembered for so long, so that a series of fits waits only once. */
+  /** A shortfall is remembered for this long, so that a series of fits waits only once. */
   private static final Duration SHORTFALL_MEMORY = Duration.ofMinutes(5);
 
-  /** The slots that came, when a fit asked for more. */
+  /** Records how many slots came when a fit asked for more. */
   private record Shortfall(int slots, long atNanos) {}
 
   /** The latest shortfalls are kept by application and resource profile. */
   private static final Map<List<?>, Shortfall> SHORTFALLS = new ConcurrentHashMap<>();
 
-  /** A trainer takes at most the slots that the cluster has or may get. */
+  /**
+   * Returns one rank for each partition, but for a trainer at most the slots that the cluster has
+   * or may get.
+   */
   int choose(int partitions) throws InterruptedException {
     if (!kind.trains()) {
       return partitions;
@@ -127,8 +130,8 @@ record RankCount(
   }
 
   /**
-   * The line is a warning, which Spark's shells show, if the default is not one rank for each
-   * partition and each slot, and so decides the global batch.
+   * Logs a trainer's number of ranks. The line is a warning, which Spark's shells show, if the
+   * default is not one rank for each partition and each slot, and so decides the global batch.
    *
    * @param fullSize the ranks to which the fit may grow
    */

@@ -43,10 +43,10 @@ final class RunningStage {
   private final Inbox inbox;
   private final Consumer<Object> onEvent;
   private final IntConsumer onStage;
-  private final SlotWait slots;
+  private final SlotWait slotWait;
   private final Consumer<String> onLostFiles;
   private final Consumer<StageEvents> watch;
-  private @Nullable RankFailure first;
+  private @Nullable RankFailure firstCause;
   private boolean mayBeRunning;
   private Map<Integer, String> executorByRank = Map.of();
 
@@ -60,14 +60,14 @@ final class RunningStage {
       Inbox inbox,
       Consumer<Object> onEvent,
       IntConsumer onStage,
-      SlotWait slots,
+      SlotWait slotWait,
       Consumer<String> onLostFiles,
       Consumer<StageEvents> watch) {
     this.watch = watch;
     this.inbox = inbox;
     this.onEvent = onEvent;
     this.onStage = onStage;
-    this.slots = slots;
+    this.slotWait = slotWait;
     this.onLostFiles = onLostFiles;
   }
 
@@ -96,7 +96,7 @@ final class RunningStage {
           if (checks && !events.isLaunched()) {
             events
                 .sinceSubmission()
-                .ifPresentOrElse(slots::checkWhilePending, slots::checkWhileComputingInput);
+                .ifPresentOrElse(slotWait::checkWhilePending, slotWait::checkWhileComputingInput);
             if (givesWay.test(events)) {
               return Optional.empty();
             }
@@ -154,7 +154,8 @@ final class RunningStage {
     byte[] bytes = inbox.poll(wait);
     Object report = bytes == null ? null : JavaSerialization.deserialize(bytes);
     if (report instanceof SerializedFailure failure) {
-      first = RankFailure.firstCause(first, failure.restore(JavaSerialization::deserialize));
+      firstCause =
+          RankFailure.firstCause(firstCause, failure.restore(JavaSerialization::deserialize));
     } else if (report != null) {
       onEvent.accept(report);
     }
@@ -165,16 +166,19 @@ final class RunningStage {
       throws InterruptedException {
     boolean neverRan = fromSpark instanceof BarrierJobAllocationFailed;
     // Spark may know of a lost executor that explains what the ranks have reported.
-    if (!neverRan && (first == null || first.mayBeSecondary() || first.reason() == Reason.LOST)) {
+    if (!neverRan
+        && (firstCause == null
+            || firstCause.mayBeSecondary()
+            || firstCause.reason() == Reason.LOST)) {
       ExecutorLoss loss = events.loss().orElse(null);
       if (loss != null) {
         return explain(loss, fromSpark);
       }
     }
-    if (first == null) {
+    if (firstCause == null) {
       return explainWithoutRanks(fromSpark, conf);
     }
-    JcclException failure = first.toException();
+    JcclException failure = firstCause.toException();
     failure.addSuppressed(fromSpark);
     return failure;
   }
@@ -192,10 +196,10 @@ final class RunningStage {
       throws InterruptedException {
     loss.executorWithLostFiles().ifPresent(onLostFiles);
     long end = System.nanoTime() + SURVIVORS_DELAY.toNanos();
-    while (first == null && System.nanoTime() - end < 0) {
+    while (firstCause == null && System.nanoTime() - end < 0) {
       readMessage(POLL);
     }
-    String survivorsReport = first == null ? "" : "\n" + first.message();
+    String survivorsReport = firstCause == null ? "" : "\n" + firstCause.message();
     return new JcclException(Reason.LOST, loss.rank(), loss.text() + survivorsReport, fromSpark);
   }
 }

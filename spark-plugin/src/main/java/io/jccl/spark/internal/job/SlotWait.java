@@ -103,7 +103,7 @@ final class SlotWait {
     }
   }
 
-  /** Sets what the checks are for. */
+  /** Sets the ranks and the profile that later checks are for, and throws if they can never fit. */
   void expect(int rankCount, ResourceProfile profile) {
     ranks = rankCount;
     slots = new Slots(spark, executors, profile, isTurnedAway);

@@ -22,7 +22,7 @@ final class Slots {
   private static final String CPUS = "cpus";
   private static final int UNLIMITED = Integer.MAX_VALUE;
 
-  /** YARN and Kubernetes start so many executors unless they are told a number. */
+  /** YARN and Kubernetes start this many executors unless they are told a number. */
   private static final int DEFAULT_INSTANCES = 2;
 
   private record Limit(int slots, String fix) {}
@@ -110,7 +110,10 @@ final class Slots {
     return byExecutors.slots < byCores.slots ? byExecutors : byCores;
   }
 
-  /** Without {@code spark.executor.cores}, a standalone executor's size shows only as it starts. */
+  /**
+   * Counts the slots of this many executors, or returns {@link #UNLIMITED} if that is not known.
+   * Without {@code spark.executor.cores}, a standalone executor's size shows only as it starts.
+   */
   private int slotsOnceThereAre(int executorCount) {
     if (executorCount == UNLIMITED) {
       return UNLIMITED;
@@ -167,7 +170,7 @@ final class Slots {
     return Math.min(limit().slots, slotsOnceThereAre(instances));
   }
 
-  /** This cluster manager starts the executors that it has room for at once, and no others. */
+  /** Returns whether the cluster manager is {@link ClusterManager#STANDALONE}. */
   boolean isStandalone() {
     return manager == ClusterManager.STANDALONE;
   }

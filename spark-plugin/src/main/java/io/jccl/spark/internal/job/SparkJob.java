@@ -36,7 +36,7 @@ import org.slf4j.LoggerFactory;
 public final class SparkJob<T> implements Cluster<T> {
   private static final Logger LOG = LoggerFactory.getLogger("io.jccl");
 
-  /** A job that has failed waits only so long for the slots of its survivors. */
+  /** A job that has failed waits at most this long for the slots of its survivors. */
   private static final Duration SURVIVORS_SLOT_TIME = Duration.ofSeconds(5);
 
   private final SparkCluster<T> cluster;
@@ -148,7 +148,7 @@ public final class SparkJob<T> implements Cluster<T> {
         // the same executor's files are lost twice, that is a new failure.
         if (isRestart && executorsWithLostFiles.addAll(lostNow)) {
           LOG.warn("The ranks start anew, once Spark has computed lost rows: {}", e.getMessage());
-        } else if (!roster.turnAwayAfter(e, work.slots().slots(), leastRanks())) {
+        } else if (!roster.turnAwayAfter(e, work.slotWait().slots(), leastRanks())) {
           cluster.lastRunWasLost().set(e.reason() == Reason.LOST);
           monitor.loseRanks(String.valueOf(e.getMessage()));
           throw e;
@@ -174,16 +174,18 @@ public final class SparkJob<T> implements Cluster<T> {
 
   private <R> List<R> attempt(Work<T, R> work) throws InterruptedException {
     if (placed == null) {
-      placed = new PlacedInput<>(cluster.input(), cluster.ranks(), kind, work.slots());
+      placed = new PlacedInput<>(cluster.input(), cluster.ranks(), kind, work.slotWait());
     }
     PlacedInput<T> input = placed;
     int least = isElastic() ? leastRanks() : input.fullSize();
     // Executors may have gone while the query's shuffles ran, so the slots are checked again.
-    work.slots().await(least, Profiles.of(input.rows().rdd()));
+    work.slotWait().await(least, Profiles.of(input.rows().rdd()));
     if (isElastic() && (lastRanks > 0 || !input.startsAtFullSize())) {
-      Lineup lineup = roster.nextLineup(work.slots().slots(), least, input.fullSize());
+      RankLocations locations =
+          roster.locateNextRanks(work.slotWait().slots(), least, input.fullSize());
       try {
-        return runWatched(input.rowsFor(lineup), /* isGang= */ true, least, input.fullSize(), work);
+        return runWatched(
+            input.rowsFor(locations), /* isGang= */ true, least, input.fullSize(), work);
       } finally {
         if (!stages.mayHaveLeftAStageRunning()) {
           input.removeShufflesOfStage();
@@ -217,7 +219,7 @@ public final class SparkJob<T> implements Cluster<T> {
     lastRanks = ranks;
     var size = new ExecutorWatch.Size(ranks, least, most);
     try (var watch =
-        new ExecutorWatch(spark, service.executors(), work.slots().slots(), roster, size)) {
+        new ExecutorWatch(spark, service.executors(), work.slotWait().slots(), roster, size)) {
       return stages.run(rows, isGang, work, watch::check);
     }
   }
@@ -227,9 +229,9 @@ public final class SparkJob<T> implements Cluster<T> {
     if (placed == null) {
       return;
     }
-    SlotWait slots = newSlotWait();
-    slots.expect(1, Profiles.of(placed.rows().rdd()));
-    Lineup survivors = roster.survivors(slots.slots());
+    SlotWait slotWait = newSlotWait();
+    slotWait.expect(1, Profiles.of(placed.rows().rdd()));
+    RankLocations survivors = roster.survivors(slotWait.slots());
     if (survivors.ranks() == 0) {
       return;
     }
@@ -240,7 +242,7 @@ public final class SparkJob<T> implements Cluster<T> {
       stages.run(
           survivors.arrange(Profiles.keep(placed.rows(), nothing)),
           /* isGang= */ true,
-          new Work<>(serializing(body), driver, slots, executor -> {}),
+          new Work<>(serializing(body), driver, slotWait, executor -> {}),
           (stage, inbox) -> {
             if (!stage.isLaunched() && System.nanoTime() - end > 0) {
               throw new NoRoomException(

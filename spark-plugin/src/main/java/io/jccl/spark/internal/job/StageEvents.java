@@ -48,7 +48,7 @@ final class StageEvents extends SparkListener implements AutoCloseable {
   private volatile long submittedAtNanos;
   private final Map<Integer, String> executorByRank = new ConcurrentHashMap<>();
   private volatile @Nullable SparkException taskFailure;
-  private volatile @Nullable ExecutorLoss first;
+  private volatile @Nullable ExecutorLoss firstLoss;
 
   private StageEvents(RDD<?> stage, IntConsumer onStage) {
     this.onStage = onStage;
@@ -124,8 +124,9 @@ final class StageEvents extends SparkListener implements AutoCloseable {
     if (!counts || !(event.reason() instanceof TaskFailedReason reason)) {
       return;
     }
-    if (first == null && (reason instanceof ExecutorLostFailure || reason instanceof FetchFailed)) {
-      first = ExecutorLoss.of(reason, event.taskInfo(), ranks);
+    if (firstLoss == null
+        && (reason instanceof ExecutorLostFailure || reason instanceof FetchFailed)) {
+      firstLoss = ExecutorLoss.of(reason, event.taskInfo(), ranks);
     }
     if (taskFailure == null) {
       Option<Throwable> thrown =
@@ -153,7 +154,7 @@ final class StageEvents extends SparkListener implements AutoCloseable {
   /** Returns the first loss, if there was one. Call it once the job has failed. */
   Optional<ExecutorLoss> loss() throws InterruptedException {
     stageEnded.await(EVENT_DELAY.toNanos(), TimeUnit.NANOSECONDS);
-    return Optional.ofNullable(first);
+    return Optional.ofNullable(firstLoss);
   }
 
   @Override

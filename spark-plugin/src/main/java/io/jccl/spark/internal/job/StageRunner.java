@@ -26,7 +26,7 @@ final class StageRunner<T> implements AutoCloseable {
    * @param onLostFiles gets the executor whose shuffle files were lost, if that fails the stage
    */
   record Work<T, R>(
-      RankBody<T, R> body, Driver driver, SlotWait slots, Consumer<String> onLostFiles) {}
+      RankBody<T, R> body, Driver driver, SlotWait slotWait, Consumer<String> onLostFiles) {}
 
   private final SparkCluster<T> cluster;
   private final SparkSettings settings;
@@ -67,7 +67,7 @@ final class StageRunner<T> implements AutoCloseable {
     ResourceProfile profile = Profiles.of(rows.rdd());
     Gang.Submission<R> submission =
         givesWay -> {
-          work.slots.expect(rows.getNumPartitions(), profile);
+          work.slotWait.expect(rows.getNumPartitions(), profile);
           return submit(rows, isGang, work, watch, givesWay);
         };
     return isGang
@@ -102,7 +102,7 @@ final class StageRunner<T> implements AutoCloseable {
               inbox,
               event -> description.runAsUsersOwn(() -> work.driver.onEvent(event)),
               id -> follow(id, inbox),
-              work.slots,
+              work.slotWait,
               work.onLostFiles,
               events -> watch.accept(events, inbox));
       try {

@@ -37,8 +37,8 @@ public final class JcclTab extends SparkUITab {
   }
 
   /**
-   * Spark 3.5 calls the first method, and Spark 4 the second. Their return type is the Seq of Scala
-   * 2.13, and the compiler adds a bridge for that of 2.12.
+   * Spark 3.5 calls the first {@code render}, and Spark 4 the second. Their return type is the Seq
+   * of Scala 2.13, and the compiler adds a bridge for that of 2.12.
    */
   private final class Page extends WebUIPage {
     Page() {

@@ -39,7 +39,7 @@ public final class JobMonitor {
   private final Deque<Note> notes = new ArrayDeque<>();
   private final List<LossPoint> losses = new ArrayList<>();
 
-  /** This is the least distance between the points of the loss curve, but for the last. */
+  /** This is the least distance between the points of the loss curve, except for the last point. */
   private long lossSpacingSteps = 1;
 
   private String state = "";

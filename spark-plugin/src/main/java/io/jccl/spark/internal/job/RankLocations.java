@@ -19,9 +19,9 @@ import scala.Option;
  *
  * @param locations Spark's names for the executors of the first ranks. The other ranks run anywhere
  */
-record Lineup(int ranks, List<String> locations) {
-  static Lineup of(int ranks, List<Executor> executors) {
-    return new Lineup(
+record RankLocations(int ranks, List<String> locations) {
+  static RankLocations of(int ranks, List<Executor> executors) {
+    return new RankLocations(
         ranks,
         executors.stream()
             .map(each -> new ExecutorCacheTaskLocation(each.host(), each.id()).toString())
