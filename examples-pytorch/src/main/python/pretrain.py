@@ -2,7 +2,7 @@
 
 Usage: python pretrain.py FASHION_MNIST_FOLDER OUTPUT.pt
 
-It stands in for any network that you have trained in Python. It learns five of the ten classes
+Any network that you have trained in Python would do. This one learns five of the ten classes
 from a few images. Then its first convolution is frozen, and it gets a new last layer for all ten.
 """
 

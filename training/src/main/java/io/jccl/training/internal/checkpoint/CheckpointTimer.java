@@ -28,8 +28,8 @@ public final class CheckpointTimer {
 
   private final Goal goal;
   private final LongSupplier nanoClock;
-  private long workSince;
-  private long askedAt;
+  private long workSinceNanos;
+  private long askedAtNanos;
   private long costNanos;
 
   /**
@@ -43,8 +43,8 @@ public final class CheckpointTimer {
     costNanos = stateBytes * goal.assumedNanosPerByte;
     usualCostNanos = costNanos;
     this.nanoClock = nanoClock;
-    workSince = nanoClock.getAsLong();
-    askedAt = workSince;
+    workSinceNanos = nanoClock.getAsLong();
+    askedAtNanos = workSinceNanos;
   }
 
   /** Notes that the state has just been saved or loaded, which took so long. */
@@ -56,8 +56,8 @@ public final class CheckpointTimer {
 
   /** Notes that no work is unsaved. */
   public void reset() {
-    workSince = nanoClock.getAsLong();
-    askedAt = workSince;
+    workSinceNanos = nanoClock.getAsLong();
+    askedAtNanos = workSinceNanos;
   }
 
   /**
@@ -66,10 +66,10 @@ public final class CheckpointTimer {
    */
   public boolean isDue() {
     long now = nanoClock.getAsLong();
-    long work = now - workSince;
-    long untilNextChance = now - askedAt;
-    askedAt = now;
-    return work + untilNextChance + costNanos >= goal.maxLostNanos
-        && work >= goal.trainingPerSaving * usualCostNanos;
+    long workNanos = now - workSinceNanos;
+    long untilNextChanceNanos = now - askedAtNanos;
+    askedAtNanos = now;
+    return workNanos + untilNextChanceNanos + costNanos >= goal.maxLostNanos
+        && workNanos >= goal.trainingPerSaving * usualCostNanos;
   }
 }

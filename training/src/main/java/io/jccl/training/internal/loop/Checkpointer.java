@@ -39,7 +39,7 @@ final class Checkpointer implements Closeable {
   private final @Nullable SnapshotWriter snapshots;
   private final CheckpointTimer checkpointTimer;
   private final CheckpointTimer snapshotTimer;
-  private long savingSince;
+  private long savingSinceNanos;
 
   Checkpointer(RankTraining fit, FitIdentity identity, DistributedState state, RankContext context)
       throws IOException {
@@ -102,7 +102,7 @@ final class Checkpointer implements Closeable {
 
   /** Counts the time from now on toward the cost of the next save. It makes no collective call. */
   void startTiming() {
-    savingSince = System.nanoTime();
+    savingSinceNanos = System.nanoTime();
   }
 
   /**
@@ -121,7 +121,7 @@ final class Checkpointer implements Closeable {
               out ->
                   CheckpointFormat.write(
                       manifest, state.model(), stores.openBest(), state.residuals(), out));
-      checkpointTimer.transferred(System.nanoTime() - savingSince);
+      checkpointTimer.transferred(System.nanoTime() - savingSinceNanos);
       snapshotTimer.reset();
     }
   }
@@ -136,7 +136,7 @@ final class Checkpointer implements Closeable {
   private void takeSnapshot(FitHistory history, boolean isOfBestEpoch) throws IOException {
     if (snapshots != null) {
       snapshots.take(manifestOf(history), history.bestEpoch, isOfBestEpoch);
-      snapshotTimer.transferred(System.nanoTime() - savingSince);
+      snapshotTimer.transferred(System.nanoTime() - savingSinceNanos);
     }
   }
 

@@ -27,7 +27,7 @@ record LiveState(Snapshot snapshot, CheckpointManifest manifest) {
     boolean[] isUsable = {!lacksBest};
     stores
         .checkpoints()
-        .read(file -> isUsable[0] = live.compareWith(file, location, lacksBest ? stores : null));
+        .read(file -> isUsable[0] = live.isPreferredTo(file, location, lacksBest ? stores : null));
     if (isUsable[0] && best != null) {
       stores.keepAsBest(out -> CheckpointFormat.writeState(best.model(), out));
     }
@@ -41,20 +41,20 @@ record LiveState(Snapshot snapshot, CheckpointManifest manifest) {
   /**
    * Returns whether the fit can go on from this state, and should.
    *
-   * @param needBest the stores, if they are to get the best epoch's state from the checkpoint
+   * @param storesLackingBest the stores, if they are to get the best epoch's state from the checkpoint
    */
-  private boolean compareWith(InputStream checkpoint, String location, @Nullable FitStores needBest)
+  private boolean isPreferredTo(InputStream checkpoint, String location, @Nullable FitStores storesLackingBest)
       throws IOException {
     CheckpointFormat.Reader parts = CheckpointFormat.open(checkpoint, location);
     FitHistory saved = CheckpointManifest.parse(parts.manifest()).history();
     if (saved.isAheadOf(history())
-        || (needBest != null && saved.bestEpoch != history().bestEpoch)) {
+        || (storesLackingBest != null && saved.bestEpoch != history().bestEpoch)) {
       return false;
     }
-    if (needBest != null) {
+    if (storesLackingBest != null) {
       parts.skipLatest();
       if (parts.hasBest()) {
-        needBest.keepAsBest(parts::best);
+        storesLackingBest.keepAsBest(parts::best);
       }
     }
     return true;

@@ -89,10 +89,10 @@ record RankTraining(
     RowFormat format = own.get(0).format();
     List<RowSource> heldOut =
         own.stream().flatMap(input -> Stream.ofNullable(input.validation())).toList();
-    Semaphore budget = PageStore.budget(plan.memoryBudget());
-    try (var training = new LocalRows(format, shares, budget, environment);
+    Semaphore budgetKib = PageStore.budget(plan.memoryBudgetBytes());
+    try (var training = new LocalRows(format, shares, budgetKib, environment);
         var validation =
-            heldOut.isEmpty() ? null : new LocalRows(format, shares, budget, environment);
+            heldOut.isEmpty() ? null : new LocalRows(format, shares, budgetKib, environment);
         TrainingStep step = newStep(format, shares, context, time)) {
       time.switchTo(Activity.INPUT);
       training.load(own.stream().map(RankInput::training).toList(), "The DataFrame", context);

@@ -32,6 +32,8 @@ import org.jspecify.annotations.Nullable;
  * joined batch of one process would have. That holds for BatchNorm over the ranks, for a model
  * whose gradient depends on padding, and for truncated backpropagation, which updates the weights
  * after each segment of a batch's sequences.
+ *
+ * <p>A rank that has no rows left for a round still has to join the sums of BatchNorm over the ranks. It then runs a <i>padding batch</i>: one row of zeros that counts for nothing.
  */
 final class StepFeeder implements AutoCloseable {
   /** A batch, and the seed of its share in this epoch. */
@@ -48,7 +50,7 @@ final class StepFeeder implements AutoCloseable {
   private final int segmentSteps;
   private final int microBatchRows;
   private final RowShares shares;
-  private @Nullable Batch standIn;
+  private @Nullable Batch paddingBatch;
 
   /** Every rank must call this. */
   StepFeeder(
@@ -216,7 +218,7 @@ final class StepFeeder implements AutoCloseable {
             .toList();
     if (passes.isEmpty()) {
       if (normalisesOverRanks) {
-        step.addStandIn(cut.apply(standIn()), last);
+        step.addPaddingBatch(cut.apply(paddingBatch()), last);
       }
     } else if (step.replicas() > 1) {
       step.addTogether(passes, last, sendsEarly);
@@ -244,17 +246,17 @@ final class StepFeeder implements AutoCloseable {
     return batch;
   }
 
-  private Batch standIn() {
+  private Batch paddingBatch() {
     // Sequences of different lengths are padded to those of the other ranks.
     IntUnaryOperator steps =
         tensor -> rows.totals().isRagged() ? 1 : rows.totals().mostSteps()[tensor];
-    standIn = standIn == null ? Batch.zeros(rows.format(), 1, steps) : standIn;
-    return standIn;
+    paddingBatch = paddingBatch == null ? Batch.zeros(rows.format(), 1, steps) : paddingBatch;
+    return paddingBatch;
   }
 
   /** Returns the most steps that any share has in each tensor of its batch. It is collective. */
   private int[] mostSteps(List<ShareBatch> own) {
-    int[] steps = own.isEmpty() ? standIn().steps() : own.get(0).batch.steps();
+    int[] steps = own.isEmpty() ? paddingBatch().steps() : own.get(0).batch.steps();
     for (ShareBatch each : own) {
       int[] more = each.batch.steps();
       Arrays.setAll(steps, tensor -> Math.max(steps[tensor], more[tensor]));
@@ -267,8 +269,8 @@ final class StepFeeder implements AutoCloseable {
 
   @Override
   public void close() {
-    if (standIn != null) {
-      standIn.close();
+    if (paddingBatch != null) {
+      paddingBatch.close();
     }
   }
 }

@@ -53,7 +53,7 @@ public final class TrainingJob {
   private final Set<String> warnings = Collections.synchronizedSet(new LinkedHashSet<>());
 
   private final Instant began = Instant.now();
-  private final long startedAt = System.nanoTime();
+  private final long startedAtNanos = System.nanoTime();
   private final List<RankChangeSummary> rankChanges = new ArrayList<>();
   private int restarts;
 
@@ -181,7 +181,7 @@ public final class TrainingJob {
         List.copyOf(rankChanges),
         trained.resumedFromStep(),
         trained.connection(),
-        (System.nanoTime() - startedAt) / 1e9,
+        (System.nanoTime() - startedAtNanos) / 1e9,
         List.copyOf(warnings));
   }
 }

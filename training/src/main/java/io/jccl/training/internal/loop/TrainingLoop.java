@@ -45,8 +45,8 @@ final class TrainingLoop {
   private final TrainingStep step;
   private final StepFeeder feeder;
   private final int stepsPerEpoch;
-  private long reportedAt = System.nanoTime();
-  private long timedUntil;
+  private long reportedAtNanos = System.nanoTime();
+  private long timedUntilNanos;
 
   /** The loop goes on from the history's position, and adds to that history. */
   TrainingLoop(
@@ -76,7 +76,7 @@ final class TrainingLoop {
   /** Trains, gives the driver the resulting state, and returns that state's epoch. */
   int run() throws IOException {
     while (!isFinished()) {
-      timedUntil = System.nanoTime();
+      timedUntilNanos = System.nanoTime();
       takeSteps();
       endEpoch();
     }
@@ -108,7 +108,7 @@ final class TrainingLoop {
           checkpointer.leaveIf(due);
         }
         if (history.stepsOfEpoch < stepsPerEpoch
-            && System.nanoTime() - reportedAt > REPORT_INTERVAL_NANOS) {
+            && System.nanoTime() - reportedAtNanos > REPORT_INTERVAL_NANOS) {
           tellDriver(progress(Map.of(), 0));
         }
       }
@@ -191,12 +191,12 @@ final class TrainingLoop {
 
   private void addEpochSeconds() {
     long now = System.nanoTime();
-    history.secondsOfEpoch += (now - timedUntil) / 1e9;
-    timedUntil = now;
+    history.secondsOfEpoch += (now - timedUntilNanos) / 1e9;
+    timedUntilNanos = now;
   }
 
   private FitProgress progress(Map<String, Double> figures, int identicalReplicas) {
-    reportedAt = System.nanoTime();
+    reportedAtNanos = System.nanoTime();
     return new FitProgress(
         history.epochs.size() + 1,
         plan.epochs(),

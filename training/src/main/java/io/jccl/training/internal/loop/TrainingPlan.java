@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  *     the cluster
  * @param patience 0 for no early stopping
  * @param checkpointInterval the steps between checkpoints, or 0 to space them by time
- * @param memoryBudget the bytes of rows that a rank keeps on the heap, or null for the default
+ * @param memoryBudgetBytes the bytes of rows that a rank keeps on the heap, or null for the default
  */
 public record TrainingPlan(
     boolean areRanksSet,
@@ -33,7 +33,7 @@ public record TrainingPlan(
     int checkpointInterval,
     int maxRestarts,
     List<Integer> inputShape,
-    @Nullable Long memoryBudget,
+    @Nullable Long memoryBudgetBytes,
     BatchNormChoice batchNorm,
     GradientExchange exchange)
     implements Serializable {

@@ -85,7 +85,7 @@ public final class ProgressDisplay implements Consumer<ShownProgress>, AutoClose
       double nanos = (now - firstNanos) * (1 - done) / (done - firstDone);
       left = DurationFormatUtils.formatDuration((long) (nanos / 1e6), "  m:ss 'left'");
     }
-    Double loss = progress.validation().get("loss");
+    Double loss = progress.validation().get(EpochSummary.LOSS);
     if (loss != null) {
       validation = String.format(Locale.ROOT, ", val. %.4f", loss);
     }

@@ -6,7 +6,7 @@ import io.jccl.internal.launch.RankContext;
 import io.jccl.training.internal.state.ScratchFile;
 import io.jccl.training.internal.state.StateArray;
 import io.jccl.training.internal.step.DistributedArray;
-import io.jccl.training.internal.step.DistributedArray.Segment;
+import io.jccl.training.internal.step.DistributedArray.Slice;
 import io.jccl.training.internal.step.DistributedState;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -28,7 +28,7 @@ public final class SnapshotWriter {
   private final KeptParts kept;
   private final int attempt;
   private final int[] backups;
-  private final List<Segment> pieces = new ArrayList<>();
+  private final List<Slice> pieces = new ArrayList<>();
   private final List<int[]> pieceBytes = new ArrayList<>();
 
   /** These are the numbers of the pieces that each rank keeps. */
@@ -70,7 +70,7 @@ public final class SnapshotWriter {
     this.attempt = attempt;
     this.backups = backups;
     for (DistributedArray array : state.arrays()) {
-      List<Segment> ofArray = array.pieces();
+      List<Slice> ofArray = array.pieces();
       pieces.addAll(ofArray);
       pieceBytes.add(ofArray.stream().mapToInt(piece -> (int) piece.bytes()).toArray());
     }
@@ -88,7 +88,7 @@ public final class SnapshotWriter {
 
   /** Returns about how many bytes one rank writes for a snapshot. */
   public long bytesPerRank() {
-    return 2 * pieces.stream().mapToLong(Segment::bytes).sum() / backups.length;
+    return 2 * pieces.stream().mapToLong(Slice::bytes).sum() / backups.length;
   }
 
   /**
@@ -125,7 +125,7 @@ public final class SnapshotWriter {
         continue;
       }
       int number = piecesByKeeper.get(keeper).get(round);
-      Segment piece = pieces.get(number);
+      Slice piece = pieces.get(number);
       if (keeper == rank || isReplicated(number)) {
         byte[] copy = piece.bytes() == fullPiece.length ? fullPiece : new byte[(int) piece.bytes()];
         piece.memory().copyTo(Buffer.of(copy));

@@ -16,22 +16,22 @@ import org.apache.commons.io.IOUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An array of state whose segments lie in the native memory of the ranks.
+ * An array of state whose slices lie in the native memory of the ranks.
  *
  * <p>Every rank must call {@link #writeTo}, and only rank 0's stream gets the bytes. For {@link
- * #readFrom}, every rank's stream holds the whole array, and each rank keeps its own segments.
+ * #readFrom}, every rank's stream holds the whole array, and each rank keeps its own slices.
  *
- * @param segments the segments in the order of the whole array
+ * @param slices the slices in the order of the whole array
  */
-public record DistributedArray(List<Segment> segments, Communicator communicator)
+public record DistributedArray(List<Slice> slices, Communicator communicator)
     implements StateArray {
-  /** This stands for the owner of a segment of which every rank has an equal copy. */
+  /** This stands for the owner of a slice of which every rank has an equal copy. */
   public static final int EVERY_RANK = -1;
 
   /** Consecutive bytes of the whole array. The address is meaningful only on the owner. */
-  public record Segment(int owner, long address, long bytes) {
-    static Segment of(int owner, Buffer memory) {
-      return new Segment(owner, memory.address(), memory.count() * memory.type().bytes());
+  public record Slice(int owner, long address, long bytes) {
+    static Slice of(int owner, Buffer memory) {
+      return new Slice(owner, memory.address(), memory.count() * memory.type().bytes());
     }
 
     public Buffer memory() {
@@ -42,7 +42,7 @@ public record DistributedArray(List<Segment> segments, Communicator communicator
   /** Returns an array of which every rank has an equal copy. Null stands for an empty array. */
   static DistributedArray replicated(@Nullable Buffer memory, Communicator communicator) {
     return new DistributedArray(
-        memory == null ? List.of() : List.of(Segment.of(EVERY_RANK, memory)), communicator);
+        memory == null ? List.of() : List.of(Slice.of(EVERY_RANK, memory)), communicator);
   }
 
   /**
@@ -53,7 +53,7 @@ public record DistributedArray(List<Segment> segments, Communicator communicator
    */
   static DistributedArray sharded(
       @Nullable Buffer own, ElementType type, List<Bucket> buckets, Communicator communicator) {
-    SortedMap<Long, Segment> byStart = new TreeMap<>();
+    SortedMap<Long, Slice> byStart = new TreeMap<>();
     for (int rank = 0; rank < communicator.size(); rank++) {
       long address = own == null ? 0 : own.address();
       for (Bucket bucket : buckets) {
@@ -62,7 +62,7 @@ public record DistributedArray(List<Segment> segments, Communicator communicator
           for (int plane = 0; plane < range.parameter().statePlanes(); plane++) {
             if (!bucket.isSparse() || rank == communicator.rank()) {
               int owner = bucket.isSparse() ? EVERY_RANK : rank;
-              byStart.put(range.stateStart(plane), new Segment(owner, address, bytes));
+              byStart.put(range.stateStart(plane), new Slice(owner, address, bytes));
             }
             address += bytes;
           }
@@ -74,16 +74,16 @@ public record DistributedArray(List<Segment> segments, Communicator communicator
 
   @Override
   public long bytes() {
-    return segments.stream().mapToLong(Segment::bytes).sum();
+    return slices.stream().mapToLong(Slice::bytes).sum();
   }
 
-  /** Returns the segments, cut so that none is longer than a piece. They are alike on all ranks. */
-  public List<Segment> pieces() {
-    List<Segment> pieces = new ArrayList<>();
-    for (Segment whole : segments) {
+  /** Returns the slices, cut so that none is longer than a piece. They are alike on all ranks. */
+  public List<Slice> pieces() {
+    List<Slice> pieces = new ArrayList<>();
+    for (Slice whole : slices) {
       for (long offset = 0; offset < whole.bytes; offset += PIECE_BYTES) {
         pieces.add(
-            new Segment(
+            new Slice(
                 whole.owner, whole.address + offset, Math.min(PIECE_BYTES, whole.bytes - offset)));
       }
     }
@@ -93,7 +93,7 @@ public record DistributedArray(List<Segment> segments, Communicator communicator
   @Override
   public void writeTo(OutputStream out) throws IOException {
     byte[] copy = new byte[communicator.rank() == 0 ? (int) Math.min(PIECE_BYTES, bytes()) : 0];
-    for (Segment piece : pieces()) {
+    for (Slice piece : pieces()) {
       int source = piece.owner == EVERY_RANK ? 0 : piece.owner;
       if (communicator.rank() == 0) {
         Buffer target = Buffer.of(copy).slice(0, piece.bytes);
@@ -112,7 +112,7 @@ public record DistributedArray(List<Segment> segments, Communicator communicator
   @Override
   public void readFrom(InputStream in) throws IOException {
     byte[] copy = new byte[(int) Math.min(PIECE_BYTES, bytes())];
-    for (Segment piece : pieces()) {
+    for (Slice piece : pieces()) {
       if (piece.owner == EVERY_RANK || piece.owner == communicator.rank()) {
         IOUtils.readFully(in, copy, 0, (int) piece.bytes);
         Buffer.of(copy).slice(0, piece.bytes).copyTo(piece.memory());

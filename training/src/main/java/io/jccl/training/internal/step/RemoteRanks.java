@@ -4,7 +4,7 @@ import io.jccl.Buffer;
 import io.jccl.Communicator;
 import io.jccl.ElementType;
 import io.jccl.training.internal.step.FusedOptimizer.Operands;
-import io.jccl.training.internal.step.SharedMemoryUpdate.Replicas;
+import io.jccl.training.internal.step.SharedMemoryUpdate.PeerReplicas;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -38,7 +38,7 @@ final class RemoteRanks implements AutoCloseable {
 
   private final IdentityHashMap<Bucket, Long> scratchStarts = new IdentityHashMap<>();
 
-  RemoteRanks(Replicas all, ElementType type, List<Bucket> buckets, Communicator communicator) {
+  RemoteRanks(PeerReplicas all, ElementType type, List<Bucket> buckets, Communicator communicator) {
     this.communicator = communicator;
     this.type = type;
     this.buckets = buckets;

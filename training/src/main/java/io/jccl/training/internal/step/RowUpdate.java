@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * changes every row.
  */
 final class RowUpdate {
-  private static final int BLOCK_LENGTH = 1 << 14;
+  private static final int TILE_LENGTH = 1 << 14;
 
   /**
    * A row costs about so many times as much by itself as in a pass over the table. If the table is
@@ -79,13 +79,13 @@ final class RowUpdate {
       tooManyMove = stateDecays;
       return false;
     }
-    int blockRows = Math.max(1, BLOCK_LENGTH / table.width());
-    long blockLength = (long) Math.min(blockRows, rows.length) * table.width();
-    try (Buffer scratch = Buffer.allocate(type, (2 + planes.size()) * blockLength)) {
-      for (int first = 0; first < rows.length; first += blockRows) {
+    int tileRows = Math.max(1, TILE_LENGTH / table.width());
+    long tileLength = (long) Math.min(tileRows, rows.length) * table.width();
+    try (Buffer scratch = Buffer.allocate(type, (2 + planes.size()) * tileLength)) {
+      for (int first = 0; first < rows.length; first += tileRows) {
         apply(
             call,
-            Arrays.copyOfRange(rows, first, Math.min(rows.length, first + blockRows)),
+            Arrays.copyOfRange(rows, first, Math.min(rows.length, first + tileRows)),
             scratch);
       }
     }

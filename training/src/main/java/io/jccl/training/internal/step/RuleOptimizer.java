@@ -17,7 +17,8 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Stands in for the optimizer of a replica that has only rules, and owns the state. */
+/** The optimizer of a replica that describes its update by rules. It owns the optimizer's state, and
+ * runs a {@link FusedOptimizer} on it. */
 final class RuleOptimizer implements Replica.Optimizer, Replica.ShardOptimizer, AutoCloseable {
   private final Replica replica;
   private final @Nullable Buffer state;

@@ -26,14 +26,14 @@ final class SharedMemoryUpdate implements WeightUpdate {
   private final Replica.ShardOptimizer optimizer;
 
   /** The gradients and weights of the ranks that share memory, mapped into this process. */
-  record Replicas(PeerArrays gradients, PeerArrays weights) implements AutoCloseable {
+  record PeerReplicas(PeerArrays gradients, PeerArrays weights) implements AutoCloseable {
     /** Every rank must call this. Either all get a result, or none does. */
-    static Optional<Replicas> map(Replica replica, Communicator communicator) {
+    static Optional<PeerReplicas> map(Replica replica, Communicator communicator) {
       Optional<PeerArrays> gradients = PeerArrays.map(communicator, replica.gradient());
       Optional<PeerArrays> weights = Optional.empty();
       try {
         weights = gradients.flatMap(unused -> PeerArrays.map(communicator, replica.weights()));
-        return weights.map(mapped -> new Replicas(gradients.orElseThrow(), mapped));
+        return weights.map(mapped -> new PeerReplicas(gradients.orElseThrow(), mapped));
       } finally {
         if (weights.isEmpty()) {
           gradients.ifPresent(PeerArrays::close);

@@ -11,13 +11,13 @@ public final class Stopwatch {
 
   private final long[] nanos = new long[Activity.values().length];
   private Activity current = Activity.INPUT;
-  private long since = System.nanoTime();
+  private long sinceNanos = System.nanoTime();
 
   public void switchTo(Activity next) {
     long now = System.nanoTime();
-    nanos[current.ordinal()] += now - since;
+    nanos[current.ordinal()] += now - sinceNanos;
     current = next;
-    since = now;
+    sinceNanos = now;
   }
 
   /** Returns the activity's time up to the last switch. */

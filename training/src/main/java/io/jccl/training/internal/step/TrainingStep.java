@@ -10,7 +10,7 @@ import io.jccl.training.internal.model.Replica;
 import io.jccl.training.internal.model.Replica.GradientSum;
 import io.jccl.training.internal.rows.Batch;
 import io.jccl.training.internal.rows.RowFormat;
-import io.jccl.training.internal.step.DistributedArray.Segment;
+import io.jccl.training.internal.step.DistributedArray.Slice;
 import io.jccl.training.internal.step.Stopwatch.Activity;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -77,7 +77,7 @@ public final class TrainingStep implements AutoCloseable {
   private int bucketsSent;
   private int rows;
   private boolean hasBatches;
-  private boolean isStandIn;
+  private boolean isPaddingBatch;
   private double lossSum;
   private boolean finite = true;
 
@@ -189,8 +189,8 @@ public final class TrainingStep implements AutoCloseable {
 
   /**
    * Makes BatchNorm take its statistics from the rows of all ranks. Every rank must call this, and
-   * must then add as many batches to a step as any other, if need be as {@linkplain #addStandIn
-   * stand-ins}.
+   * must then add as many batches to a step as any other, if need be as {@linkplain #addPaddingBatch
+   * padding batches}.
    */
   public void normaliseOverRanks() {
     // Calls on one communicator keep their order, so under overlap the backward pass would wait at
@@ -202,7 +202,7 @@ public final class TrainingStep implements AutoCloseable {
     sides.normaliseTogether();
     replica.normaliseOverRanks(
         sums -> {
-          if (isStandIn) {
+          if (isPaddingBatch) {
             Arrays.fill(sums, 0);
           }
           sides.sum(
@@ -226,7 +226,7 @@ public final class TrainingStep implements AutoCloseable {
    * make before the exchange, since every rank has to make its calls in one order.
    */
   public void add(Batch batch, long seed, boolean last, boolean sendsEarly) {
-    count(replica, batch.rows(), backward(batch, batch.rows(), seed, last, sendsEarly));
+    recordBatch(replica, batch.rows(), backward(batch, batch.rows(), seed, last, sendsEarly));
   }
 
   /**
@@ -245,27 +245,26 @@ public final class TrainingStep implements AutoCloseable {
         left--;
         bucketsAdded = 0;
         addFrom(0, side.rows(), last && left == 0);
-        count(side.replica(), side.rows(), side.lossTerm());
+        recordBatch(side.replica(), side.rows(), side.lossTerm());
       }
     } finally {
       sides.abandon();
     }
   }
 
-  private void count(Replica source, int batchRows, double lossTerm) {
+  private void recordBatch(Replica source, int batchRows, double lossTerm) {
     lossSum += lossTerm;
     rows += batchRows;
     tables.forEach(table -> finite &= table.addBatch(source));
   }
 
   /**
-   * Takes the place of {@link #add} on a rank that has no more rows. The batch only leads the
-   * replica through the sums of BatchNorm, and counts in neither those nor the gradient.
+   * Takes the place of {@link #add} on a rank that has no more rows. The <i>padding batch</i> only leads the replica through the sums of BatchNorm, and counts in neither those nor the gradient.
    */
-  public void addStandIn(Batch batch, boolean last) {
-    isStandIn = true;
+  public void addPaddingBatch(Batch batch, boolean last) {
+    isPaddingBatch = true;
     backward(batch, 0, 1, last, last);
-    isStandIn = false;
+    isPaddingBatch = false;
     tables.forEach(SparseGradient::skipBatch);
   }
 
@@ -289,7 +288,7 @@ public final class TrainingStep implements AutoCloseable {
   private void addFrom(long offset, int batchRows, boolean last) {
     while (bucketsAdded < buckets.size() && buckets.get(bucketsAdded).start() >= offset) {
       GradientSum sum = sums.get(bucketsAdded++);
-      if (isStandIn) {
+      if (isPaddingBatch) {
         sum.clear();
       }
       sum.addBatch(batchRows, last);
@@ -326,9 +325,9 @@ public final class TrainingStep implements AutoCloseable {
     tally[NON_FINITE] = finite ? 0 : 1;
     tally[REQUEST] = request;
     sendUpTo(buckets.size() - 1);
-    long tallying = calls.start(() -> communicator.allReduce(tally, ReduceOp.SUM));
+    long tallyCall = calls.start(() -> communicator.allReduce(tally, ReduceOp.SUM));
     sendUpTo(buckets.size());
-    calls.await(tallying);
+    calls.await(tallyCall);
     List<Integer> nonFinite = tally[NON_FINITE] == 0 ? List.of() : nonFiniteRanks();
     exchangeTables(nonFinite.isEmpty());
     hasBatches = false;
@@ -343,8 +342,8 @@ public final class TrainingStep implements AutoCloseable {
         (int) tally[REQUEST]);
   }
 
-  private void exchangeTables(boolean stepCounts) {
-    if (tables.isEmpty() || !stepCounts) {
+  private void exchangeTables(boolean isStepApplied) {
+    if (tables.isEmpty() || !isStepApplied) {
       tables.forEach(SparseGradient::dropAdded);
       return;
     }
@@ -390,7 +389,7 @@ public final class TrainingStep implements AutoCloseable {
     List<DistributedArray> residuals = new ArrayList<>();
     for (int rank = 0; compression != null && rank < communicator.size(); rank++) {
       residuals.add(
-          new DistributedArray(List.of(Segment.of(rank, compression.residual())), communicator));
+          new DistributedArray(List.of(Slice.of(rank, compression.residual())), communicator));
     }
     return new DistributedState(
         replica.counts(),

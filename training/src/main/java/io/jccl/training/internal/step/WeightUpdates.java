@@ -4,7 +4,7 @@ import io.jccl.Communicator;
 import io.jccl.training.internal.model.ParameterRange;
 import io.jccl.training.internal.model.Replica;
 import io.jccl.training.internal.step.FusedOptimizer.Operands;
-import io.jccl.training.internal.step.SharedMemoryUpdate.Replicas;
+import io.jccl.training.internal.step.SharedMemoryUpdate.PeerReplicas;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -40,7 +40,7 @@ record WeightUpdates(
 
   /** Returns a sharded update that works on its peers' arrays, if it can. It is collective. */
   WeightUpdate shardedInSharedMemory(GradientExchange exchange) {
-    Replicas all = hasRules() ? Replicas.map(replica, communicator).orElse(null) : null;
+    PeerReplicas all = hasRules() ? PeerReplicas.map(replica, communicator).orElse(null) : null;
     if (all == null) {
       return sharded();
     }

@@ -11,7 +11,7 @@ import io.jccl.JcclException;
 import io.jccl.internal.launch.NoRoomException;
 import io.jccl.training.TrainingReport.RankChange;
 import io.jccl.training.internal.model.LinearModel;
-import io.jccl.training.internal.model.LinearModel.Snapshot;
+import io.jccl.training.internal.model.LinearModel.StateCopy;
 import io.jccl.training.internal.report.EpochSummary;
 import io.jccl.training.internal.report.FitSummary;
 import io.jccl.training.internal.rows.RankInput;
@@ -51,7 +51,7 @@ class ElasticFitTest {
 
     FitSummary found = fourShares().with(settings).with(fit -> fit.hosts = hosts).run(model);
 
-    assertThat(model.snapshot().distanceTo(calm.snapshot())).isLessThan(ROUNDING);
+    assertThat(model.copyState().distanceTo(calm.copyState())).isLessThan(ROUNDING);
     assertThat(model.iterationCount()).isEqualTo(calm.iterationCount());
     assertThat(found.bestEpoch()).isEqualTo(expected.bestEpoch());
     assertThat(found.description().settings()).isEqualTo(expected.description().settings());
@@ -192,13 +192,13 @@ class ElasticFitTest {
 
   @Test
   void asManyRanksAsBeforeEndWithTheSameBitsEvenUnderCompression() {
-    Snapshot calm = fourShares().overlappedShardedAndCompressed().train(withDropout());
+    StateCopy calm = fourShares().overlappedShardedAndCompressed().train(withDropout());
     ThreadFit fit = fourShares().overlappedShardedAndCompressed();
     fit.hosts = hosts().loseAfterSnapshot(7, "abcd").finish("ebcd");
     LinearModel model = withDropout();
 
     assertThat(fit.run(model).resumedFromStep()).isEqualTo(7);
-    assertThat(model.snapshot()).isEqualTo(calm);
+    assertThat(model.copyState()).isEqualTo(calm);
   }
 
   @Test
@@ -246,7 +246,7 @@ class ElasticFitTest {
 
     LinearModel model = withDropout();
     assertThat(fourShares().with(settings).run(model).resumedFromStep()).isEqualTo(8);
-    assertThat(model.snapshot())
+    assertThat(model.copyState())
         .isEqualTo(fourShares().with(ElasticFitTest::stopEarly).train(withDropout()));
   }
 }

@@ -13,7 +13,7 @@ import io.jccl.training.internal.checkpoint.CheckpointFormat;
 import io.jccl.training.internal.loop.ThreadFit.Example;
 import io.jccl.training.internal.model.ConfigurationValues;
 import io.jccl.training.internal.model.LinearModel;
-import io.jccl.training.internal.model.LinearModel.Snapshot;
+import io.jccl.training.internal.model.LinearModel.StateCopy;
 import io.jccl.training.internal.report.EpochSummary;
 import io.jccl.training.internal.report.FitProgress;
 import io.jccl.training.internal.report.FitSummary;
@@ -43,7 +43,7 @@ class ResumeTest {
             });
   }
 
-  private static Snapshot undisturbed() {
+  private static StateCopy undisturbed() {
     return new ThreadFit().train(withDropout());
   }
 
@@ -56,11 +56,11 @@ class ResumeTest {
         .hasMessageContaining("The last checkpoint is in the heap");
   }
 
-  private static FitSummary assertResumes(ThreadFit fit, long fromStep, Snapshot expected) {
+  private static FitSummary assertResumes(ThreadFit fit, long fromStep, StateCopy expected) {
     LinearModel model = withDropout();
     FitSummary summary = fit.run(model);
     assertThat(summary.resumedFromStep()).isEqualTo(fromStep);
-    assertThat(model.snapshot()).isEqualTo(expected);
+    assertThat(model.copyState()).isEqualTo(expected);
     return summary;
   }
 
@@ -93,7 +93,7 @@ class ResumeTest {
 
   @Test
   void goesOnToTheSameBitsWithAShardedOptimizerAndErrorFeedbackAndThenOnOneRank() {
-    Snapshot expected = new ThreadFit().overlappedShardedAndCompressed().train(withDropout());
+    StateCopy expected = new ThreadFit().overlappedShardedAndCompressed().train(withDropout());
     failInStepNine(saving().overlappedShardedAndCompressed(), withDropout());
     assertResumes(saving().overlappedShardedAndCompressed(), 8, expected);
     assertThat(expected).isNotEqualTo(undisturbed());
@@ -260,7 +260,7 @@ class ResumeTest {
     LinearModel model = losingRankZeroInStepNine(2);
     FitSummary summary = temporary.run(model);
 
-    assertThat(model.snapshot()).isEqualTo(undisturbed());
+    assertThat(model.copyState()).isEqualTo(undisturbed());
     assertThat(summary.restarts()).isEqualTo(2);
     assertThat(summary.resumedFromStep()).isEqualTo(8);
     assertThat(summary.warnings())
@@ -283,7 +283,7 @@ class ResumeTest {
             JcclException.class, e -> assertThat(e.reason()).isEqualTo(Reason.LOST))
         .hasMessageStartingWith("Gave up after 1 restarts")
         .hasMessageContaining("The last checkpoint is in");
-    assertThat(model.snapshot()).isEqualTo(withDropout().snapshot());
+    assertThat(model.copyState()).isEqualTo(withDropout().copyState());
   }
 
   /**
@@ -314,7 +314,7 @@ class ResumeTest {
         LinearModel.withMomentum(features));
     assertThat(folder.latest.length).isGreaterThan(8 << 20);
 
-    Snapshot resumed = saving().with(wide).train(LinearModel.withMomentum(features));
+    StateCopy resumed = saving().with(wide).train(LinearModel.withMomentum(features));
     assertThat(resumed)
         .isEqualTo(new ThreadFit().with(wide).train(LinearModel.withMomentum(features)));
   }

@@ -3,7 +3,7 @@ package io.jccl.training.internal.loop;
 import io.jccl.ElementType;
 import io.jccl.internal.launch.ThreadCluster;
 import io.jccl.training.internal.model.LinearModel;
-import io.jccl.training.internal.model.LinearModel.Snapshot;
+import io.jccl.training.internal.model.LinearModel.StateCopy;
 import io.jccl.training.internal.report.DataNames;
 import io.jccl.training.internal.report.FitProgress;
 import io.jccl.training.internal.report.FitSummary;
@@ -91,9 +91,9 @@ final class ThreadFit {
     return this;
   }
 
-  Snapshot train(LinearModel model) {
+  StateCopy train(LinearModel model) {
     run(model);
-    return model.snapshot();
+    return model.copyState();
   }
 
   FitSummary run(LinearModel model) {

@@ -13,7 +13,7 @@ import static org.assertj.core.api.Assertions.within;
 import io.jccl.JcclException;
 import io.jccl.training.internal.loop.ThreadFit.Example;
 import io.jccl.training.internal.model.LinearModel;
-import io.jccl.training.internal.model.LinearModel.Snapshot;
+import io.jccl.training.internal.model.LinearModel.StateCopy;
 import io.jccl.training.internal.report.EpochSummary;
 import io.jccl.training.internal.report.FitProgress;
 import io.jccl.training.internal.report.FitSummary;
@@ -58,7 +58,7 @@ class TrainingLoopTest {
         oneStepAnEpoch(examples(0, 1), List.of(), examples(1, 7), examples(8, 34))
             .with(fit -> fit.scattered = scattered)
             .run(model);
-    assertThat(model.snapshot().distanceTo(oneStepAnEpoch(examples(0, 42)).train(plain())))
+    assertThat(model.copyState().distanceTo(oneStepAnEpoch(examples(0, 42)).train(plain())))
         .isLessThan(1e-6);
     assertThat(summary.ranks())
         .extracting(RankSummary::rows)
@@ -69,7 +69,7 @@ class TrainingLoopTest {
   void aRowOfWeightTwoCountsAsTwoRows() {
     List<Example> weighted = new ArrayList<>(examples(0, 5));
     examples(5, 4).forEach(row -> weighted.add(new Example(row.features(), row.label(), 2)));
-    Snapshot repeated = oneStepAnEpoch(examples(0, 9), examples(5, 4)).train(plain());
+    StateCopy repeated = oneStepAnEpoch(examples(0, 9), examples(5, 4)).train(plain());
     assertThat(
             oneStepAnEpoch(weighted, List.of())
                 .with(fit -> fit.weighted = true)
@@ -83,7 +83,7 @@ class TrainingLoopTest {
     ThreadFit one = new ThreadFit().with(fit -> fit.epochs = 1);
     LinearModel model = withDropout();
     one.run(model);
-    Snapshot twice = one.train(model);
+    StateCopy twice = one.train(model);
 
     ThreadFit two = new ThreadFit().with(fit -> fit.epochs = 2);
     assertThat(two.train(withDropout())).isEqualTo(twice);
@@ -147,7 +147,7 @@ class TrainingLoopTest {
             .run(model);
     assertThat(summary.stoppedEarly()).isTrue();
     assertThat(List.of(summary.bestEpoch(), summary.epochs().size())).containsExactly(1, 3);
-    assertThat(model.snapshot())
+    assertThat(model.copyState())
         .isEqualTo(new ThreadFit().with(fit -> fit.epochs = 1).train(plain()));
   }
 
@@ -164,7 +164,7 @@ class TrainingLoopTest {
     assertThatThrownBy(() -> new ThreadFit().run(model))
         .isInstanceOf(JcclException.class)
         .hasMessageContaining("The replicas on ranks [1] differ from rank 0's");
-    assertThat(model.snapshot()).isEqualTo(plain().snapshot());
+    assertThat(model.copyState()).isEqualTo(plain().copyState());
   }
 
   private static ThreadFit inOrder(List<Example> extraOnRankTwo) {
@@ -182,7 +182,7 @@ class TrainingLoopTest {
     ThreadFit explosive = inOrder(withLabels(examples(0, 1), label -> Double.NaN));
     LinearModel model = plain();
     FitSummary summary = explosive.with(fit -> fit.maxSkippedSteps = 3).run(model);
-    assertThat(model.snapshot()).isEqualTo(inOrder(List.of()).train(plain()));
+    assertThat(model.copyState()).isEqualTo(inOrder(List.of()).train(plain()));
     assertThat(summary.skippedSteps()).isEqualTo(3);
     assertThat(summary.warnings())
         .hasSize(3)
@@ -234,11 +234,11 @@ class TrainingLoopTest {
                   fit.rows = List.of(examples(0, 6000), examples(6000, 6000));
                   fit.batchSize = 500;
                 });
-    Snapshot held = large.train(withDropout());
+    StateCopy held = large.train(withDropout());
 
     LinearModel model = withDropout();
     FitSummary summary = large.with(fit -> fit.memoryBudget = 100_000L).run(model);
-    assertThat(model.snapshot()).isEqualTo(held);
+    assertThat(model.copyState()).isEqualTo(held);
     assertThat(summary.ranks())
         .allSatisfy(rank -> assertThat(rank.spilledBytes()).isBetween(150_000L, 250_000L));
     assertThat(InMemoryScratchFile.OPEN).hasValue(open);

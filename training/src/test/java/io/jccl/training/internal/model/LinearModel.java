@@ -48,9 +48,9 @@ public final class LinearModel implements TrainableModel, StepCounts {
   private int epochs;
 
   /** All that training changes, for exact comparisons. */
-  public record Snapshot(FloatBuffer weights, FloatBuffer optimizer, int iterations, int epochs) {
+  public record StateCopy(FloatBuffer weights, FloatBuffer optimizer, int iterations, int epochs) {
     /** Returns the largest difference in a weight or in the optimizer's state. */
-    public double distanceTo(Snapshot other) {
+    public double distanceTo(StateCopy other) {
       return Math.max(distance(weights, other.weights), distance(optimizer, other.optimizer));
     }
 
@@ -81,8 +81,8 @@ public final class LinearModel implements TrainableModel, StepCounts {
     return model;
   }
 
-  public Snapshot snapshot() {
-    return new Snapshot(
+  public StateCopy copyState() {
+    return new StateCopy(
         FloatBuffer.wrap(weights.clone()), FloatBuffer.wrap(optimizer.clone()), iterations, epochs);
   }
 

@@ -8,7 +8,7 @@ import io.jccl.ThreadRanks;
 import io.jccl.training.internal.checkpoint.CheckpointFormat;
 import io.jccl.training.internal.model.CoreCounts;
 import io.jccl.training.internal.model.LinearModel;
-import io.jccl.training.internal.model.LinearModel.Snapshot;
+import io.jccl.training.internal.model.LinearModel.StateCopy;
 import io.jccl.training.internal.model.LinearReplica;
 import io.jccl.training.internal.rows.Batch;
 import io.jccl.training.internal.state.ModelState;
@@ -38,7 +38,7 @@ class TrainingStepTest {
   }
 
   /** Gives the model what the ranks make of it. */
-  private static Snapshot run(
+  private static StateCopy run(
       LinearModel model, GradientExchange how, int ranks, ObjIntConsumer<TrainingStep> body)
       throws IOException {
     byte[] start = bytesOf(model.state(true));
@@ -63,7 +63,7 @@ class TrainingStepTest {
                   }
                 });
     CheckpointFormat.readState(new ByteArrayInputStream(states.get(0)), model.state(true));
-    return model.snapshot();
+    return model.copyState();
   }
 
   private static byte[] bytesOf(ModelState state) throws IOException {
@@ -102,7 +102,7 @@ class TrainingStepTest {
     takeSteps(step, new int[][] {{}, {0}, {1, 2}}[rank]);
   }
 
-  private static Snapshot trained(LinearModel model, GradientExchange how) throws IOException {
+  private static StateCopy trained(LinearModel model, GradientExchange how) throws IOException {
     return run(model, how, 3, TrainingStepTest::takeSkewedSteps);
   }
 
@@ -120,20 +120,20 @@ class TrainingStepTest {
     LinearModel alone = model(maxNorm);
     LinearModel together = model(maxNorm);
     for (boolean overlap : new boolean[] {false, true}) {
-      Snapshot expected =
+      StateCopy expected =
           run(alone, exchange(false, false, null), 1, (step, rank) -> takeSteps(step, 0, 1, 2));
       assertThat(trained(together, exchange(overlap, sharded, null)).distanceTo(expected))
           .isLessThan(1e-6);
     }
-    assertThat(together.snapshot().iterations()).isEqualTo(8);
-    assertThat(together.snapshot().distanceTo(model(maxNorm).snapshot())).isGreaterThan(1e-2);
+    assertThat(together.copyState().iterations()).isEqualTo(8);
+    assertThat(together.copyState().distanceTo(model(maxNorm).copyState())).isGreaterThan(1e-2);
   }
 
   @ParameterizedTest
   @CsvSource({"false,", "true,", "false, FLOAT16", "true, BFLOAT16"})
   void overlapChangesNoBitAndCompressionStaysNear(boolean sharded, ElementType type)
       throws IOException {
-    Snapshot plain = trained(model(1), exchange(false, sharded, type));
+    StateCopy plain = trained(model(1), exchange(false, sharded, type));
     assertThat(trained(model(1), exchange(true, sharded, type))).isEqualTo(plain);
     if (type != null) {
       assertThat(plain.distanceTo(trained(model(1), exchange(false, sharded, null))))
@@ -153,7 +153,7 @@ class TrainingStepTest {
             LockSupport.parkNanos(1_000_000);
           }
         };
-    Snapshot trained =
+    StateCopy trained =
         run(
             model,
             exchange(true, false, null),
