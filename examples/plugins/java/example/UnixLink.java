@@ -94,7 +94,10 @@ final class UnixLink implements Link {
     return bytes;
   }
 
-  /** Returns how many unread bytes there are. It reads the socket only if there are too few, so that the end of the stream does not hide what a peer sent before it closed. */
+  /**
+   * Returns how many unread bytes there are. It reads the socket only if there are too few, so that
+   * the end of the stream does not hide what a peer sent before it closed.
+   */
   private int available(long leastBytes) throws IOException {
     if (in.remaining() < leastBytes) {
       int read = socket.read(in.compact());

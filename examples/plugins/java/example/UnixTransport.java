@@ -41,7 +41,10 @@ public final class UnixTransport implements Transport {
     return new UnixLink(socket, pairing.bufferBytes());
   }
 
-  /** Listens in a new folder that only its owner can enter, so that no other user can pose as the peer. */
+  /**
+   * Listens in a new folder that only its owner can enter, so that no other user can pose as the
+   * peer.
+   */
   private static SocketChannel accept(Pairing pairing) throws IOException {
     Path file = Files.createTempDirectory("unix").resolve("socket");
     try (ServerSocketChannel server = ServerSocketChannel.open(StandardProtocolFamily.UNIX)) {

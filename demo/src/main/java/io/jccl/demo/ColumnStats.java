@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 final class ColumnStats implements Serializable {
   private static final long serialVersionUID = 1;
 
-  /** The limit on the classes of a label, and on the values of a text column. */
+  /** This limits the classes of a label, and the values of a text column. */
   static final int MAX_VALUES = 1000;
 
   record Cell(long row, String text) implements Serializable {

@@ -19,8 +19,8 @@ import org.nd4j.linalg.lossfunctions.LossFunctions.LossFunction;
 
 /**
  * Predicts a click from a user, an item and its price, with a table of embeddings for each kind of
- * id. Its argument is the HTML report to write. The rows are made up: a user clicks on the items of
- * the user's own one of four tastes, and on any bargain.
+ * id. Its argument is the HTML report to write. The rows are made up: each user has one of four
+ * tastes, and clicks on the items of that taste and on any bargain.
  */
 public final class Recommender {
   private static final int USERS = 400;

@@ -33,8 +33,8 @@ public record CheckpointManifest(FitIdentity origin, FitHistory history) {
    * memory. A finished one may not, as its model would pass for the result of the new settings.
    *
    * @param own the identity of the fit that would go on
-   * @param areRanksSet whether the number of ranks is one of its settings. If not, any number is
-   *     what the user has asked for
+   * @param areRanksSet whether the user has chosen that fit's number of ranks. If the cluster has
+   *     chosen it, a finished fit on another number is no conflict
    * @param location what an error calls the checkpoint's folder
    * @throws IllegalArgumentException if that fit may not go on from this checkpoint
    */

@@ -47,7 +47,7 @@ public final class CheckpointTimer {
     askedAtNanos = workSinceNanos;
   }
 
-  /** Notes that the state has just been saved or loaded, which took so long. */
+  /** Notes that the state has just been saved or loaded, and how long that took. */
   public void transferred(long nanos) {
     usualCostNanos = Math.min(costNanos, nanos);
     costNanos = nanos;

@@ -33,10 +33,18 @@ public final class FitAttempts<T> {
    */
   public record Attempt(int number, int restarts) implements Serializable {}
 
-  /** Rank 0 posts this when the ranks have their state, which is that after so many steps. */
+  /**
+   * Rank 0 posts this when the ranks have their state, with the number of steps that this state has
+   * behind it.
+   */
   public record Started(int ranks, long steps) implements Serializable {}
 
-  /** A rank has a result, or else has handed over. Only rank 0 knows the reason for that. */
+  /**
+   * How a rank's run has ended.
+   *
+   * @param result holds the rank's result, or is empty if the rank has handed over
+   * @param reason why the ranks have handed over, which only rank 0 knows
+   */
   private record Outcome<R>(List<R> result, String reason) implements Serializable {}
 
   private record UntilHandover<T, R>(RankBody<T, R> body) implements RankBody<T, Outcome<R>> {
@@ -58,7 +66,10 @@ public final class FitAttempts<T> {
   private int restarts;
   private @Nullable Started latest;
   private long furthestSteps;
+
+  /** Whether the ranks have started from a later step than ever before, since the last restart. */
   private boolean gotFurther;
+
   private boolean hasHandedOver;
   private String causeOfChange = "";
 

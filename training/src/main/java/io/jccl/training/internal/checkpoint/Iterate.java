@@ -24,7 +24,8 @@ public record Iterate(int iterations, double[] objectives, double[] point) {
   private static final int VERSION = 1;
 
   /**
-   * Two values of one objective may differ by so much, for the rounding of sums in another order.
+   * Two values of one objective may differ by this fraction, since sums in another order round
+   * differently.
    */
   private static final double ROUNDING = 1e-9;
 
@@ -35,7 +36,10 @@ public record Iterate(int iterations, double[] objectives, double[] point) {
    */
   public record Head(String fit, Iterate iterate) {}
 
-  /** Whether the objective at the point is still this, as it is for the same rows and Params. */
+  /**
+   * Returns whether the objective at the point is still the saved one, as it is for the same rows
+   * and Params.
+   */
   public boolean hasObjective(double found) {
     return isSameObjective(objectives[objectives.length - 1], found);
   }

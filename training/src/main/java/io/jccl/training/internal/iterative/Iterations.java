@@ -125,7 +125,7 @@ public final class Iterations {
    *
    * @param iterate gives what a later fit can go on from, if a checkpoint is due
    * @param state then writes what this fit can go on from. Both run on every rank that calls this
-   * @throws Handover on every rank that calls this, if the fit is to go on on other ranks
+   * @throws Handover on every rank that calls this, if other ranks are to take over the fit
    */
   public void finish(
       int iteration, double loss, boolean isLast, Supplier<Iterate> iterate, Content state)
@@ -157,7 +157,7 @@ public final class Iterations {
     }
   }
 
-  /** Returns what rank 0 decides. */
+  /** Returns what is to be saved after this iteration, which rank 0 decides for all ranks. */
   private Saving dueAfter(int iteration) {
     Saving due = Saving.NOTHING;
     if (communicator.rank() == 0 && context.reasonToHandOver().isPresent()) {

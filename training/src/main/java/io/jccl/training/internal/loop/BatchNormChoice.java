@@ -17,7 +17,8 @@ public record BatchNormChoice(BatchNormScope scope, @Nullable Boolean asked)
   private static final int MIN_ROWS = 8;
 
   /**
-   * Returns the setting as a checkpoint and the report give it, or null if there is no BatchNorm.
+   * Returns the value of syncBatchNorm that a checkpoint and the report give, or null if the model
+   * has no BatchNorm.
    */
   @Nullable Boolean syncs() {
     return scope == BatchNormScope.NONE

@@ -78,14 +78,20 @@ final class Checkpointer implements Closeable {
     return choose(() -> stepNumber % checkpointInterval == 0);
   }
 
-  /** Returns what all ranks are to save after the epoch that has just ended. */
+  /**
+   * Returns what all ranks are to save after the epoch that has just ended. A folder that the user
+   * has named gets a checkpoint after every epoch, even the last.
+   */
   Saving dueAfterEpoch(boolean isLast) {
     boolean isPermanent = fit.checkpoints().permanent();
     Saving due = isLast ? Saving.NOTHING : choose(() -> true).ofRankZero(context.communicator());
     return isPermanent && due != Saving.HANDOVER ? Saving.CHECKPOINT : due;
   }
 
-  /** {@code isIntervalOver} is asked only if the user has set the steps between checkpoints. */
+  /**
+   * Returns what is due on rank 0, and nothing on the other ranks. {@code isIntervalOver} is asked
+   * only if the user has set the steps between checkpoints.
+   */
   private Saving choose(BooleanSupplier isIntervalOver) {
     if (context.communicator().rank() != 0) {
       return Saving.NOTHING;
@@ -106,8 +112,8 @@ final class Checkpointer implements Closeable {
   }
 
   /**
-   * A handover saves a snapshot, from which the next ranks start soonest, and a checkpoint too,
-   * since several hosts may be leaving at once.
+   * Saves what is due. A handover saves a snapshot, from which the next ranks start soonest, and a
+   * checkpoint too, since several hosts may be leaving at once.
    */
   void save(Saving due, FitHistory history) throws IOException {
     if (due == Saving.SNAPSHOT || due == Saving.HANDOVER) {
@@ -158,6 +164,7 @@ final class Checkpointer implements Closeable {
             requireNonNullElseGet(stores.openBest(), InputStream::nullInputStream).transferTo(out);
     stores.onDriver(Store.RESULT).add(ofBestEpoch ? bestState : presentState());
     if (snapshots != null) {
+      // No rank may drop its snapshots before rank 0 has given the driver the whole result.
       context.communicator().barrier();
       snapshots.discard();
     }
@@ -167,7 +174,7 @@ final class Checkpointer implements Closeable {
     return out -> CheckpointFormat.writeState(state.model(), out);
   }
 
-  /** Makes no collective call. */
+  /** Frees the best epoch's state. It makes no collective call. */
   @Override
   public void close() throws IOException {
     stores.close();

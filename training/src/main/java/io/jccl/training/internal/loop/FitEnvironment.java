@@ -5,8 +5,8 @@ import java.io.Serializable;
 import java.util.List;
 
 /**
- * The services that a fit needs from the platform that it runs on, such as Spark: scratch files,
- * core counts, cancellation and memory limits. The driver and each rank use their own copy.
+ * The services that a fit needs from a platform such as Spark: scratch files, core counts,
+ * cancellation and memory limits. The driver and each rank use their own copy.
  */
 public interface FitEnvironment extends ScratchFile.Factory, Serializable {
   /** Returns the cores that the application has set for each rank, alike in every process. */

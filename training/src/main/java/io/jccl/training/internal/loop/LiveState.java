@@ -39,11 +39,14 @@ record LiveState(Snapshot snapshot, CheckpointManifest manifest) {
   }
 
   /**
-   * Returns whether the fit can go on from this state, and should.
+   * Returns whether the fit is to go on from this state, and not from the checkpoint. It is not if
+   * the checkpoint is further on, or if the best epoch's state would be missing.
    *
-   * @param storesLackingBest the stores, if they are to get the best epoch's state from the checkpoint
+   * @param storesLackingBest the stores, if no snapshot has the best epoch's state and they are to
+   *     get it from the checkpoint; otherwise null
    */
-  private boolean isPreferredTo(InputStream checkpoint, String location, @Nullable FitStores storesLackingBest)
+  private boolean isPreferredTo(
+      InputStream checkpoint, String location, @Nullable FitStores storesLackingBest)
       throws IOException {
     CheckpointFormat.Reader parts = CheckpointFormat.open(checkpoint, location);
     FitHistory saved = CheckpointManifest.parse(parts.manifest()).history();

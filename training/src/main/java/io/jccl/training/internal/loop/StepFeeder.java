@@ -33,7 +33,8 @@ import org.jspecify.annotations.Nullable;
  * whose gradient depends on padding, and for truncated backpropagation, which updates the weights
  * after each segment of a batch's sequences.
  *
- * <p>A rank that has no rows left for a round still has to join the sums of BatchNorm over the ranks. It then runs a <i>padding batch</i>: one row of zeros that counts for nothing.
+ * <p>A rank that has no rows left for a round still has to join the sums of BatchNorm over the
+ * ranks. It then runs a <i>padding batch</i>: one row of zeros that counts for nothing.
  */
 final class StepFeeder implements AutoCloseable {
   /** A batch, and the seed of its share in this epoch. */
@@ -46,7 +47,10 @@ final class StepFeeder implements AutoCloseable {
   private final Communicator communicator;
   private final Stopwatch time;
   private final boolean normalisesOverRanks;
+
+  /** Whether all shares pad their sequences to the longest of the round. */
   private final boolean padsAlike;
+
   private final int segmentSteps;
   private final int microBatchRows;
   private final RowShares shares;
@@ -91,7 +95,7 @@ final class StepFeeder implements AutoCloseable {
     return microBatchRows;
   }
 
-  /** Returns the batches of the present epoch, without those of its first steps. */
+  /** Returns the batches of the present epoch, without those of its first {@code steps} steps. */
   Batches batchesAfter(int steps) {
     int held = isInLockstep() ? shares.own() : 1;
     return rows.batches(
@@ -156,6 +160,10 @@ final class StepFeeder implements AutoCloseable {
     }
   }
 
+  /**
+   * Takes one batch from each of this rank's shares that has rows left. The shares come in rising
+   * order, so the round ends where a share's index does not rise.
+   */
   private List<ShareBatch> nextRound(Batches batches) {
     List<ShareBatch> round = new ArrayList<>();
     for (int share = batches.nextShare(), before = -1;
@@ -178,12 +186,14 @@ final class StepFeeder implements AutoCloseable {
             + passesFor(most % plan.batchSize()));
   }
 
+  /** Returns the number of micro-batches in a batch of so many rows. */
   private long passesFor(long batchRows) {
     return -Math.floorDiv(-batchRows, microBatchRows);
   }
 
   /**
-   * The result has the sum of the segments' losses. A segment that is not finite ends the batch.
+   * Takes a step of truncated backpropagation, which updates the weights after each segment. The
+   * result has the sum of the segments' losses. A segment that is not finite ends the batch.
    */
   private StepResult takeInSegments(List<ShareBatch> own, int index, IntSupplier request) {
     int[] steps = mostSteps(own);
@@ -205,7 +215,13 @@ final class StepFeeder implements AutoCloseable {
     }
   }
 
-  /** Adds a round in lockstep. {@code cut} pads a batch, or takes a segment of it. */
+  /**
+   * Adds a round in lockstep.
+   *
+   * @param cut pads a batch's sequences, or takes a segment of them
+   * @param last whether this rank adds no later batch to the step
+   * @param sendsEarly as in {@link TrainingStep#add(Batch, long, boolean, boolean)}
+   */
   private void add(
       List<ShareBatch> own,
       UnaryOperator<Batch> cut,
@@ -247,7 +263,8 @@ final class StepFeeder implements AutoCloseable {
   }
 
   private Batch paddingBatch() {
-    // Sequences of different lengths are padded to those of the other ranks.
+    // One step is enough if lengths differ, since the batch is then padded to the longest sequence
+    // of the round wherever that matters.
     IntUnaryOperator steps =
         tensor -> rows.totals().isRagged() ? 1 : rows.totals().mostSteps()[tensor];
     paddingBatch = paddingBatch == null ? Batch.zeros(rows.format(), 1, steps) : paddingBatch;

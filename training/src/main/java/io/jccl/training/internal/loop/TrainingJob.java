@@ -57,7 +57,10 @@ public final class TrainingJob {
   private final List<RankChangeSummary> rankChanges = new ArrayList<>();
   private int restarts;
 
-  /** The cluster must give each rank one or more inputs, and all ranks together always the same. */
+  /**
+   * The cluster must give each rank one or more inputs. However many ranks a run has, together they
+   * must get the same inputs in the same order.
+   */
   public TrainingJob(
       Cluster<RankInput> cluster,
       FitEnvironment environment,
@@ -129,7 +132,10 @@ public final class TrainingJob {
     }
   }
 
-  /** The fit has given up, but the executors that are left may hold a later state than is saved. */
+  /**
+   * Has the surviving executors of a fit that has given up save their snapshot, which may be later
+   * than the last checkpoint.
+   */
   private void rescue(FitAttempts<RankInput> attempts, Address checkpoints, Throwable failure) {
     try {
       attempts.runOnSurvivors(new SnapshotRescue(environment, checkpoints));

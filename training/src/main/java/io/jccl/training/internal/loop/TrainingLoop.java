@@ -23,9 +23,9 @@ import org.jspecify.annotations.Nullable;
  * Runs a rank's epochs and steps. All ranks take the same decisions, since they take them from
  * values that they have reduced.
  *
- * <p>Whatever is random follows from the seed, the model's epoch count, the share and the step. A
- * checkpoint thus needs no random state but its position, and two fits of one epoch equal one fit
- * of two.
+ * <p>Whatever is random follows from the seed, the model's epoch count, the share of the rows and
+ * the step. A checkpoint thus needs no random state but its position, and two fits of one epoch
+ * equal one fit of two.
  */
 final class TrainingLoop {
   private static final long REPORT_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(1);
@@ -115,7 +115,10 @@ final class TrainingLoop {
     }
   }
 
-  /** Returns what is to be saved now. After an epoch's last step, {@link #endEpoch} decides. */
+  /**
+   * Takes a step, and returns what is to be saved after it. After an epoch's last step that is
+   * nothing, since {@link #endEpoch} decides.
+   */
   private Saving takeStep(Batches batches) {
     boolean endsEpoch = history.stepsOfEpoch + 1 == stepsPerEpoch;
     StepResult result =

@@ -120,7 +120,7 @@ final class Validation {
     return best;
   }
 
-  /** With several labels, a figure's name begins with its label's. */
+  /** Returns the figures by name. With several labels, a figure's name begins with its label's. */
   private Map<String, Double> means(long rows) {
     Map<String, Double> means = new LinkedHashMap<>();
     means.put(EpochSummary.LOSS, replica.lossOf(sums[sums.length - 1], (double) rows));

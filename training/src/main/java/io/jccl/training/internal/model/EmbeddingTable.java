@@ -7,8 +7,8 @@ import java.io.Serializable;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A parameter of which a batch uses only the rows that its ids name. The methods that take the
- * address of a table work on the weights, the gradient and a plane of the optimizer's state alike.
+ * A parameter of which a batch uses only the rows that its ids name. The methods that take a
+ * table's buffer work on the weights, the gradient and a plane of the optimizer's state alike.
  *
  * @param start the index at which the table begins in the model's flat arrays
  * @param byColumn whether it is stored column by column, and not row by row

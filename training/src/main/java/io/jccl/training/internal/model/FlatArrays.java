@@ -30,7 +30,10 @@ public final class FlatArrays {
         0);
   }
 
-  /** Tests the squares, so that a value whose square would overflow in the optimizer counts too. */
+  /**
+   * Returns whether the sum of the squares fits the array's type. That rules out values that are
+   * not finite, and those whose square would overflow in the optimizer.
+   */
   public static boolean hasFiniteSquares(Buffer values) {
     return sumOfSquares(values)
         <= (values.type() == ElementType.FLOAT32 ? Float.MAX_VALUE : Double.MAX_VALUE);

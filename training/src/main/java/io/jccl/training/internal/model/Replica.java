@@ -14,8 +14,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One rank's copy of a model, in any framework. The replica does the arithmetic, and communicates
- * only through the sum that {@link #normaliseOverRanks} gives it. Only the rank's own thread calls
- * it.
+ * only through the sum that {@link #normaliseOverRanks} gives it. One thread calls it at a time,
+ * and only the thread that has built it runs its passes and closes it.
  *
  * <p>The weights and the gradient are flat arrays in native memory, which hold the parameters in
  * order. Backpropagation is expected to finish the gradient from its end towards its start.
@@ -204,8 +204,8 @@ public interface Replica extends AutoCloseable {
   }
 
   /**
-   * Returns an upper estimate of the native memory, if so many ranks share the optimizer's state
-   * and a batch has so many rows like the given one.
+   * Returns an upper estimate of the replica's native memory, if {@code shards} ranks share the
+   * optimizer's state and a batch has {@code batchRows} rows like the given one.
    */
   long offHeapBytes(Batch oneRow, int batchRows, int shards);
 

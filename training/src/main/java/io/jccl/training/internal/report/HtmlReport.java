@@ -130,7 +130,8 @@ record HtmlReport(FitSummary summary) {
             .add("Epoch's mean", epochs.stream().map(e -> new ChartPoint(e.lastStep(), e.loss())))
             .add(
                 "Validation",
-                epochs.stream().map(e -> new ChartPoint(e.lastStep(), valueOf(e, EpochSummary.LOSS))));
+                epochs.stream()
+                    .map(e -> new ChartPoint(e.lastStep(), valueOf(e, EpochSummary.LOSS))));
     var others = new LineChart("Validation", "epoch");
     metrics().stream()
         .filter(metric -> !metric.equals(EpochSummary.LOSS))

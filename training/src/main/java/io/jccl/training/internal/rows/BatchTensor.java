@@ -86,7 +86,10 @@ public final class BatchTensor {
     return values;
   }
 
-  /** Sets every value by its index in the whole tensor, for a trial. */
+  /**
+   * Sets every value by its index in the whole tensor, for a batch that is made up to probe a
+   * model.
+   */
   public void setAll(IntToDoubleFunction values) {
     Packing packing = format.packing(1);
     ByteBuffer target = bytes();

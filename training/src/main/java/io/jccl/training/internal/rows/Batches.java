@@ -30,7 +30,8 @@ public final class Batches implements Iterator<Batch>, AutoCloseable {
   /**
    * The sizes of an iteration.
    *
-   * @param heldBatches so many of the batches that were taken last are valid at any time
+   * @param heldBatches how many of the batches that were taken last stay valid, before one is
+   *     filled again
    */
   public record Sizes(int batchRows, int microBatchRows, int heldBatches) {}
 

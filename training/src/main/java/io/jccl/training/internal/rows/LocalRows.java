@@ -23,8 +23,8 @@ import org.apache.commons.io.IOUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The rows of one rank's {@link RowShares}, of which there may be none, and the totals over the
- * rows of all ranks.
+ * The rows of one rank's {@link RowShares}, and the totals over the rows of all ranks. A share may
+ * be empty.
  */
 public final class LocalRows implements AutoCloseable {
   /**
@@ -33,9 +33,10 @@ public final class LocalRows implements AutoCloseable {
    * @param hash a hash that depends on the rows' values alone
    * @param orderHash a hash that also depends on which share has each row, and in which order
    * @param mostRows the rows of the share that has the most
-   * @param mostSteps the longest length in each of the {@link RowFormat#tensors}, which is 1 for no
-   *     sequence
+   * @param mostSteps the longest length in each of the {@link RowFormat#tensors}, which is 1 for a
+   *     tensor that is no sequence
    * @param isRagged whether any two rows' sequences differ in length
+   * @param weight the sum of the rows' weights, which are 1 if the rows have none
    */
   public record Totals(
       long rows,
@@ -99,6 +100,7 @@ public final class LocalRows implements AutoCloseable {
     if (sources.get(0).scattered()) {
       List<Iterator<ByteBuffer>> fetched = new ArrayList<>();
       for (RowSource source : sources) {
+        // Asking for the first row waits until the cluster has computed all rows of the source.
         fetched.add(source.rows().hasNext() ? source.rows() : Collections.emptyIterator());
       }
       context.awaitOtherRanksInput();

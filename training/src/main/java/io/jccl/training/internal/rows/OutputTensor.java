@@ -21,7 +21,9 @@ public record OutputTensor(int[] shape, double[] values) {
     return IntStream.of(shape).reduce(1, Math::multiplyExact);
   }
 
-  /** Returns a step of a row whose steps have so many values. A row that is no sequence has one. */
+  /**
+   * Returns the {@code width} values of one step of a row. A row that is no sequence has one step.
+   */
   public double[] valuesAt(int row, int step, int width) {
     int first = row * rowLength() + step * width;
     return Arrays.copyOfRange(values, first, first + width);

@@ -10,10 +10,10 @@ import java.util.List;
 import java.util.function.ObjIntConsumer;
 
 /**
- * Redistributes the rows of all shares round-robin, so that the shares' counts differ by one at
- * most. The cluster's shuffle does not ensure that: it places each row by a hash of its values, and
- * so puts all copies of a frequent row in one share. The outcome does not depend on which rank
- * holds which share.
+ * Redistributes the rows of all {@link RowShares} round-robin, so that the shares' counts differ by
+ * one at most. The cluster's shuffle does not ensure that: it places each row by a hash of its
+ * values, and so puts all copies of a frequent row in one share. The outcome does not depend on
+ * which rank holds which share.
  */
 final class RowBalancer {
   /** Each share gives up about so many bytes in one round. */

@@ -7,7 +7,8 @@ import java.util.Arrays;
 /**
  * Says which rank holds which of a fit's <i>shares</i>. A share is the rows that one rank has when
  * the fit is at its full size. Fewer ranks each hold several consecutive shares. The rows of a step
- * and all that is random follow from the shares, so the result does not depend on the ranks.
+ * and all that is random follow from the shares, so the result does not depend on the number of
+ * ranks.
  */
 public final class RowShares {
   /** Element r is the first share of rank r, and the last element is the number of shares. */

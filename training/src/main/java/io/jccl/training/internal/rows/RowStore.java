@@ -17,7 +17,7 @@ import org.apache.commons.lang3.ArrayUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Holds a share's packed rows in the pages of a {@link PageStore}.
+ * Holds the packed rows of one of a fit's {@link RowShares} in the pages of a {@link PageStore}.
  *
  * <p>A shuffle reorders the pages, and then the rows within each window of consecutive pages. It
  * thus reads each page once and holds one window, and its order is the same whatever was spilled.
@@ -29,7 +29,10 @@ final class RowStore implements Closeable {
   private final PageStore store;
   private final List<Page> pages = new ArrayList<>();
 
-  /** So many bytes of each row count toward the size of neither a page nor a window. */
+  /**
+   * So many bytes of each row count toward the size of neither a page nor a window. They hold the
+   * lengths of its sequences, which must not affect the order of the rows (see {@link RowFormat}).
+   */
   private final int uncountedBytes;
 
   private ByteBuffer openPage = Packing.wrap(new byte[PAGE_BYTES]);
@@ -99,7 +102,8 @@ final class RowStore implements Closeable {
     private final List<byte[]> window = new ArrayList<>();
 
     /**
-     * Each row has its page's index in the window as the upper half, and its offset as the lower.
+     * Each element locates one row of the window: its upper half is the page's index, and its lower
+     * half the offset in that page.
      */
     private long[] starts = {};
 

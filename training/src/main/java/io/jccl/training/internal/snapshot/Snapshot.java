@@ -30,7 +30,10 @@ public final class Snapshot {
   /** The arrays of the weights and of the optimizer come first, and any residuals follow. */
   private static final int MODEL_ARRAYS = 2;
 
-  /** Says which pieces one part has, of the so many of its snapshot. */
+  /**
+   * What a rank tells the others of one part: its snapshot, that snapshot's number of pieces, and
+   * those that the part holds.
+   */
   private record Offer(SnapshotId id, int pieces, BitSet held) implements Serializable {}
 
   /** A part, by the rank that offers it and its index among that rank's offers. */
@@ -122,7 +125,7 @@ public final class Snapshot {
     }
   }
 
-  /** Returns a view that can only be written out. */
+  /** Returns the model's state, which can be written to a stream but not overwritten. */
   public ModelState model() {
     var counts =
         new StepCounts() {
@@ -144,7 +147,7 @@ public final class Snapshot {
     return new ModelState(counts, view(0), view(1));
   }
 
-  /** Returns views that can only be written out. */
+  /** Returns each rank's rounding errors from compression, which cannot be overwritten either. */
   public List<StateArray> residuals() {
     return IntStream.range(MODEL_ARRAYS, label.pieceBytes().size()).mapToObj(this::view).toList();
   }

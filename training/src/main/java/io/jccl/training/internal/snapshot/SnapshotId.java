@@ -7,7 +7,7 @@ import java.util.Comparator;
  * Tells a fit's snapshots apart, and orders them by age.
  *
  * @param bestEpoch the best epoch so far under early stopping, or 0
- * @param isOfBestEpoch whether the state is that at the end of this epoch
+ * @param isOfBestEpoch whether the state is the one with which the best epoch ended
  */
 record SnapshotId(int attempt, long number, int bestEpoch, boolean isOfBestEpoch)
     implements Serializable {

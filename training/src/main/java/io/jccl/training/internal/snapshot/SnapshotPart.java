@@ -13,8 +13,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The pieces of one snapshot that one rank has kept. They lie in a scratch file, so they take no
- * memory that a container must have. A part whose file fails only holds no pieces from then on,
- * since a fit can do without any snapshot.
+ * memory that a container must have. If the file cannot be made or written, the part holds no
+ * pieces from then on and the fit goes on, since it can do without any snapshot.
  */
 final class SnapshotPart implements Closeable {
   private final SnapshotLabel label;

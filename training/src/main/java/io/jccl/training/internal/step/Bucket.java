@@ -28,7 +28,8 @@ record Bucket(
 
   /**
    * Returns the buckets in the order in which backpropagation finishes them, and then the tables.
-   * Only a bucket that begins the model or follows a table may be shorter than {@code minLength}.
+   * Only a bucket that begins the model or follows a table may be shorter than {@code minLength}
+   * weights.
    */
   @SuppressWarnings("ReferenceEquality") // A framework's layers may be equal by value.
   static List<Bucket> of(

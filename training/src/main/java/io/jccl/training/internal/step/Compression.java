@@ -23,7 +23,9 @@ final class Compression implements AutoCloseable {
   private final float scale;
   private final float limit;
 
-  /** The gradient is a sum over about so many rows, and is scaled to their mean to fit 16 bits. */
+  /**
+   * The gradient is a sum over about {@code rows} rows, and is scaled to their mean to fit 16 bits.
+   */
   Compression(ElementType type, Buffer gradient, long rows, Communicator communicator) {
     this.gradient = gradient;
     residual = Buffer.allocate(ElementType.FLOAT32, gradient.count());

@@ -66,7 +66,7 @@ public final class FusedOptimizer {
     }
   }
 
-  /** A part of the group's range with the given index. */
+  /** A part of one range. {@code range} is that range's index in its group. */
   private record Chunk(int range, long start, long length) {}
 
   private record Group(List<RuledRange> ranges, List<Chunk> chunks, long[] gradients, int copies) {}
@@ -88,7 +88,10 @@ public final class FusedOptimizer {
   private final double[] squaredNorms;
   private int rows;
 
-  /** The rules are those of all parameters, whether this rank has a range of them or not. */
+  /**
+   * {@code rules} has those of all parameters, even of those of which this rank has no range, so
+   * that all ranks number the norms alike.
+   */
   FusedOptimizer(
       List<List<RuledRange>> ranges,
       List<UpdateRule> rules,
@@ -241,6 +244,9 @@ public final class FusedOptimizer {
     return squaredNorms;
   }
 
+  /**
+   * Updates the group with this index. Under clipping by norm, all groups must have been prepared.
+   */
   void update(int index, int step, int epoch) {
     Group group = groups.get(index);
     // The schedules are the user's code, so only the calling thread runs them.

@@ -93,8 +93,8 @@ public record GradientExchange(
   }
 
   /**
-   * Settles what only the ranks know. Within a host the cores move the data, so overlap gains
-   * nothing there.
+   * Returns these choices with those that only the ranks can make, from their number of hosts and
+   * their settings. Within a host the cores move the data, so overlap gains nothing there.
    */
   public GradientExchange onHosts(long hosts, boolean strict) {
     return new GradientExchange(
@@ -108,10 +108,10 @@ public record GradientExchange(
   }
 
   /**
-   * Whether the update is to read and write its peers' arrays in place, if memory is shared within
-   * so many groups of ranks. Between groups that takes one message for each pair of ranks, as a
-   * strict sum does anyway; any other sum can go by levels, and send less. One group sends nothing,
-   * so it could not overlap if asked to.
+   * Returns whether the update is to read and write its peers' arrays in place, given the number of
+   * groups of ranks that share memory. Between groups, such an update takes one message for each
+   * pair of ranks. A strict sum does that anyway, but any other sum can go by levels and send less.
+   * Within a single group it sends nothing, so it is not used if the user has asked for overlap.
    */
   boolean updatesInPlace(int groups) {
     return groups == 1 ? !overlaps() : strictSums;

@@ -104,7 +104,10 @@ final class RemoteRanks implements AutoCloseable {
     return scratch.slice(scratchStarts.getOrDefault(bucket, 0L) + remoteIndex * count, count);
   }
 
-  /** The values are this rank's gradient of the bucket. */
+  /**
+   * Sends each remote rank its part of {@code values}, which is this rank's gradient of the bucket,
+   * and receives this rank's part of theirs.
+   */
   void exchangeGradients(Bucket bucket, Buffer values) {
     if (remote.isEmpty()) {
       return;
@@ -132,7 +135,10 @@ final class RemoteRanks implements AutoCloseable {
         });
   }
 
-  /** Call this once the bucket's {@link #exchangeWeights} has ended. */
+  /**
+   * Copies the weights that this rank has received for its group into the other replicas of that
+   * group. The bucket's {@link #exchangeWeights} must have ended.
+   */
   void copyReceivedWeightsToPeers(Bucket bucket) {
     for (int source : weightSources) {
       for (long peer : peersWeights) {

@@ -23,6 +23,10 @@ import org.jspecify.annotations.Nullable;
  * changes every row.
  */
 final class RowUpdate {
+  /**
+   * The kernel takes rows of about so many values at a time, so that their copies stay in the
+   * cache.
+   */
   private static final int TILE_LENGTH = 1 << 14;
 
   /**
@@ -42,12 +46,22 @@ final class RowUpdate {
   private final boolean stateDecays;
   private final int mostRows;
 
-  /** It is null until the first step, before which a checkpoint may overwrite the state. */
+  /**
+   * The moving rows are found only in the first step, since a checkpoint may overwrite the state
+   * before it.
+   */
   private @Nullable BitSet moving;
 
+  /**
+   * Once this is set, every step passes over the whole table, since a moving row never comes to
+   * rest.
+   */
   private boolean tooManyMove;
 
-  /** The range is the whole table, and a pass over it would have so many threads. */
+  /**
+   * {@code range} is the whole table, and {@code threads} is how many a pass over all of it would
+   * use.
+   */
   RowUpdate(SparseGradient sparse, RuledRange range, Operands operands, int threads) {
     this.sparse = sparse;
     table = sparse.table();

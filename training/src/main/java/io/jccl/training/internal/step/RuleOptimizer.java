@@ -17,8 +17,10 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** The optimizer of a replica that describes its update by rules. It owns the optimizer's state, and
- * runs a {@link FusedOptimizer} on it. */
+/**
+ * The optimizer of a replica that describes its update by rules. It owns the optimizer's state, and
+ * runs a {@link FusedOptimizer} on it.
+ */
 final class RuleOptimizer implements Replica.Optimizer, Replica.ShardOptimizer, AutoCloseable {
   private final Replica replica;
   private final @Nullable Buffer state;

@@ -41,7 +41,10 @@ final class SharedMemoryUpdate implements WeightUpdate {
       }
     }
 
-    /** The groups differ if some rank had room to share only one of its two arrays. */
+    /**
+     * Returns whether the same ranks share the gradients as share the weights. That fails if some
+     * rank had room to share only one of its two arrays.
+     */
     boolean haveSameGroups() {
       return gradients.groups().equals(weights.groups());
     }

@@ -19,10 +19,11 @@ import java.util.function.Supplier;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 
 /**
- * Further replicas of a rank that holds several shares of the rows, which read the weights of its
- * main replica. One replica can take the shares' batches in turn, unless a pass needs state of its
- * own meanwhile: BatchNorm over all shares stops in each layer for the sums of the other passes,
- * and truncated backpropagation carries a recurrent state from one update to the next. Each side
+ * Further replicas of a rank that holds several {@linkplain
+ * io.jccl.training.internal.rows.RowShares shares of the rows}, which read the weights of its main
+ * replica. One replica can take the shares' batches in turn, unless a pass needs state of its own
+ * meanwhile: BatchNorm over all shares stops in each layer for the sums of the other passes, and
+ * truncated backpropagation carries a recurrent state from one update to the next. Each side
  * replica has a thread, on which the framework builds it, runs it and closes it.
  */
 final class SideReplicas implements AutoCloseable {

@@ -12,7 +12,7 @@ import java.util.stream.LongStream;
 
 /**
  * The gradient of one embedding table, of which only the used rows are kept and sent. The table's
- * part of the flat gradient is zero, but for the rows that a backward pass has just written, and
+ * part of the flat gradient is zero, except for the rows that a backward pass has just written, and
  * for the sums of all ranks during an update.
  */
 final class SparseGradient implements AutoCloseable {

@@ -28,8 +28,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>The <i>tally</i> is a small all-reduce of the rows, the loss and the ranks' flags. With or
  * without overlap, every rank makes the same calls: each bucket but the last, the tally, and the
- * last bucket. The tally says whether the step counts, so the update can begin before the last
- * bucket has arrived. The used rows of sparse tables follow, if it counts.
+ * last bucket. The tally says whether the step is to be applied, so the update can begin before the last
+ * bucket has arrived. The used rows of sparse tables follow, unless the step is skipped.
  */
 public final class TrainingStep implements AutoCloseable {
   private static final int ROWS = 0;
@@ -70,7 +70,10 @@ public final class TrainingStep implements AutoCloseable {
   private final List<GradientSum> sums;
   private final WeightUpdate update;
   private final @Nullable Compression compression;
-  private final Buffer reduced;
+  
+/** The ranks sum this array, which is the gradient or its compressed copy. */
+private final Buffer reduced;
+
   private final long[] callOfBucket;
   private final double[] tally = new double[4];
   private int bucketsAdded;
@@ -167,7 +170,7 @@ public final class TrainingStep implements AutoCloseable {
     return replica;
   }
 
-  /** Returns the off-heap memory that holds what peers send to this rank's update. */
+  /** Returns the bytes of off-heap memory that hold what peers send to this rank's update. */
   public long scratchBytes() {
     return update.scratchBytes();
   }
@@ -215,7 +218,11 @@ public final class TrainingStep implements AutoCloseable {
         });
   }
 
-  /** Adds a batch's gradient to this rank's part of the step. */
+  /**
+ * Adds a batch's gradient to this rank's part of the step.
+ *
+ * @param last whether this rank adds no later batch to the step
+ */
   public void add(Batch batch, long seed, boolean last) {
     add(batch, seed, last, last);
   }
@@ -231,7 +238,7 @@ public final class TrainingStep implements AutoCloseable {
 
   /**
    * Adds several batches whose passes run side by side, each on a replica of its own. They count as
-   * one batch for BatchNorm, and the n-th pass goes on from the recurrent state of the last n-th.
+   * one batch for BatchNorm, and each pass goes on from the recurrent state that the pass with its index left in the call before.
    */
   public void addTogether(List<Pass> passes, boolean last, boolean sendsEarly) {
     try {
@@ -252,7 +259,8 @@ public final class TrainingStep implements AutoCloseable {
     }
   }
 
-  private void recordBatch(Replica source, int batchRows, double lossTerm) {
+  /** Counts a batch's rows and loss, and takes its sparse rows from the replica that ran it. */
+ private void recordBatch(Replica source, int batchRows, double lossTerm) {
     lossSum += lossTerm;
     rows += batchRows;
     tables.forEach(table -> finite &= table.addBatch(source));
@@ -280,12 +288,14 @@ public final class TrainingStep implements AutoCloseable {
     return lossTerm;
   }
 
-  private void sendEarly(long finalFrom, int batchRows) {
+  /** Sends the buckets that are final from this index on. The last bucket must follow the tally. */
+ private void sendEarly(long finalFrom, int batchRows) {
     addFrom(finalFrom, batchRows, true);
     sendUpTo(Math.min(bucketsAdded, buckets.size() - 1));
   }
 
-  private void addFrom(long offset, int batchRows, boolean last) {
+  /** Adds the present batch to the sums of the buckets that begin at or past the offset, once each. */
+ private void addFrom(long offset, int batchRows, boolean last) {
     while (bucketsAdded < buckets.size() && buckets.get(bucketsAdded).start() >= offset) {
       GradientSum sum = sums.get(bucketsAdded++);
       if (isPaddingBatch) {
@@ -364,7 +374,7 @@ public final class TrainingStep implements AutoCloseable {
     tables.forEach(table -> table.endStep(/* anyRow= */ !isFused));
   }
 
-  /** The indices past the buckets are those of the tables, which have arrived. */
+  /** Waits until a bucket's sum is in the gradient. The indices past the buckets are those of the sparse tables, whose sums the exchange has already written. */
   private void awaitBucket(int bucket) {
     if (bucket >= buckets.size()) {
       return;

@@ -46,7 +46,7 @@ sealed interface WeightUpdate permits ReplicatedUpdate, ShardedUpdate, SharedMem
     }
   }
 
-  /** Returns the off-heap memory that the update holds beside the optimizer's state. */
+  /** Returns the bytes of off-heap memory that the update holds beside the optimizer's state. */
   default long scratchBytes() {
     return 0;
   }
