@@ -28,8 +28,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>The <i>tally</i> is a small all-reduce of the rows, the loss and the ranks' flags. With or
  * without overlap, every rank makes the same calls: each bucket but the last, the tally, and the
- * last bucket. The tally says whether the step is to be applied, so the update can begin before the last
- * bucket has arrived. The used rows of sparse tables follow, unless the step is skipped.
+ * last bucket. The tally says whether the step is to be applied, so the update can begin before the
+ * last bucket has arrived. The used rows of sparse tables follow, unless the step is skipped.
  */
 public final class TrainingStep implements AutoCloseable {
   private static final int ROWS = 0;
@@ -70,9 +70,9 @@ public final class TrainingStep implements AutoCloseable {
   private final List<GradientSum> sums;
   private final WeightUpdate update;
   private final @Nullable Compression compression;
-  
-/** The ranks sum this array, which is the gradient or its compressed copy. */
-private final Buffer reduced;
+
+  /** The ranks sum this array, which is the gradient or its compressed copy. */
+  private final Buffer reduced;
 
   private final long[] callOfBucket;
   private final double[] tally = new double[4];
@@ -152,6 +152,9 @@ private final Buffer reduced;
               ? null
               : new Compression(
                   exchange.compression(), replica.gradient(), rowsPerRank, communicator);
+      if (compression != null) {
+        closers.push(compression::close);
+      }
       reduced = compression == null ? replica.gradient() : compression.compressed();
     } catch (RuntimeException | Error e) {
       closers.forEach(Runnable::run);
@@ -192,8 +195,8 @@ private final Buffer reduced;
 
   /**
    * Makes BatchNorm take its statistics from the rows of all ranks. Every rank must call this, and
-   * must then add as many batches to a step as any other, if need be as {@linkplain #addPaddingBatch
-   * padding batches}.
+   * must then add as many batches to a step as any other, if need be as {@linkplain
+   * #addPaddingBatch padding batches}.
    */
   public void normaliseOverRanks() {
     // Calls on one communicator keep their order, so under overlap the backward pass would wait at
@@ -219,10 +222,10 @@ private final Buffer reduced;
   }
 
   /**
- * Adds a batch's gradient to this rank's part of the step.
- *
- * @param last whether this rank adds no later batch to the step
- */
+   * Adds a batch's gradient to this rank's part of the step.
+   *
+   * @param last whether this rank adds no later batch to the step
+   */
   public void add(Batch batch, long seed, boolean last) {
     add(batch, seed, last, last);
   }
@@ -238,7 +241,8 @@ private final Buffer reduced;
 
   /**
    * Adds several batches whose passes run side by side, each on a replica of its own. They count as
-   * one batch for BatchNorm, and each pass goes on from the recurrent state that the pass with its index left in the call before.
+   * one batch for BatchNorm, and each pass goes on from the recurrent state that the pass with its
+   * index left in the call before.
    */
   public void addTogether(List<Pass> passes, boolean last, boolean sendsEarly) {
     try {
@@ -260,14 +264,15 @@ private final Buffer reduced;
   }
 
   /** Counts a batch's rows and loss, and takes its sparse rows from the replica that ran it. */
- private void recordBatch(Replica source, int batchRows, double lossTerm) {
+  private void recordBatch(Replica source, int batchRows, double lossTerm) {
     lossSum += lossTerm;
     rows += batchRows;
     tables.forEach(table -> finite &= table.addBatch(source));
   }
 
   /**
-   * Takes the place of {@link #add} on a rank that has no more rows. The <i>padding batch</i> only leads the replica through the sums of BatchNorm, and counts in neither those nor the gradient.
+   * Takes the place of {@link #add} on a rank that has no more rows. The <i>padding batch</i> only
+   * leads the replica through the sums of BatchNorm, and counts in neither those nor the gradient.
    */
   public void addPaddingBatch(Batch batch, boolean last) {
     isPaddingBatch = true;
@@ -289,13 +294,15 @@ private final Buffer reduced;
   }
 
   /** Sends the buckets that are final from this index on. The last bucket must follow the tally. */
- private void sendEarly(long finalFrom, int batchRows) {
+  private void sendEarly(long finalFrom, int batchRows) {
     addFrom(finalFrom, batchRows, true);
     sendUpTo(Math.min(bucketsAdded, buckets.size() - 1));
   }
 
-  /** Adds the present batch to the sums of the buckets that begin at or past the offset, once each. */
- private void addFrom(long offset, int batchRows, boolean last) {
+  /**
+   * Adds the present batch to the sums of the buckets that begin at or past the offset, once each.
+   */
+  private void addFrom(long offset, int batchRows, boolean last) {
     while (bucketsAdded < buckets.size() && buckets.get(bucketsAdded).start() >= offset) {
       GradientSum sum = sums.get(bucketsAdded++);
       if (isPaddingBatch) {
@@ -374,7 +381,10 @@ private final Buffer reduced;
     tables.forEach(table -> table.endStep(/* anyRow= */ !isFused));
   }
 
-  /** Waits until a bucket's sum is in the gradient. The indices past the buckets are those of the sparse tables, whose sums the exchange has already written. */
+  /**
+   * Waits until a bucket's sum is in the gradient. The indices past the buckets are those of the
+   * sparse tables, whose sums the exchange has already written.
+   */
   private void awaitBucket(int bucket) {
     if (bucket >= buckets.size()) {
       return;
@@ -411,9 +421,6 @@ private final Buffer reduced;
   @Override
   public void close() {
     calls.close();
-    if (compression != null) {
-      compression.close();
-    }
     closers.forEach(Runnable::run);
   }
 }

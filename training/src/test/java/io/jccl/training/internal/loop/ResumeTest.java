@@ -162,8 +162,7 @@ class ResumeTest {
   @Test
   void aFinishedFitIsReturnedOnAnotherNumberOfRanksIfTheClusterChoseThat() {
     var finished = saving().train(withDropout());
-    ThreadFit again =
-        saving().with(fit -> fit.rows = List.of(fit.rows.stream().flatMap(List::stream).toList()));
+    ThreadFit again = saving().with(ResumeTest::onOneRank);
     assertRefused(again, withDropout(), "ranks is 2 there and 1 here");
     assertThat(again.with(fit -> fit.areRanksSet = false).train(withDropout())).isEqualTo(finished);
   }

@@ -3,7 +3,6 @@ package io.jccl.training.internal.model;
 import io.jccl.Buffer;
 import io.jccl.ElementType;
 import io.jccl.training.internal.model.Replica.BatchOutputs;
-import io.jccl.training.internal.model.Replica.GradientSum;
 import io.jccl.training.internal.model.Replica.Optimizer;
 import io.jccl.training.internal.model.Replica.ShardOptimizer;
 import io.jccl.training.internal.rows.Batch;
@@ -150,33 +149,6 @@ public final class LinearReplica implements Replica, StepCounts {
     return total / rows;
   }
 
-  @Override
-  public GradientSum newGradientSum(List<Parameter> parameters) {
-    int start = (int) parameters.get(0).start();
-    FloatBuffer values =
-        gradientValues.slice(start, (int) parameters.get(parameters.size() - 1).end() - start);
-    float[] earlier = new float[values.limit()];
-    return new GradientSum() {
-      @Override
-      public void addBatch(int rows, boolean last) {
-        for (int i = 0; i < earlier.length; i++) {
-          values.put(i, values.get(i) + earlier[i]);
-          earlier[i] = last ? 0 : values.get(i);
-        }
-      }
-
-      @Override
-      public void clear() {
-        values.put(0, new float[earlier.length]);
-      }
-
-      @Override
-      public boolean isFinite() {
-        return allFinite(values);
-      }
-    };
-  }
-
   private static boolean allFinite(FloatBuffer values) {
     return IntStream.range(0, values.limit()).allMatch(i -> Float.isFinite(values.get(i)));
   }
@@ -290,12 +262,6 @@ public final class LinearReplica implements Replica, StepCounts {
     listener = model.listener;
     return List.of("TestListener");
   }
-
-  @Override
-  public void onEpochStart() {}
-
-  @Override
-  public void onEpochEnd() {}
 
   @Override
   public int iterationCount() {

@@ -130,17 +130,6 @@ public final class RuleReplica implements Replica, StepCounts {
   }
 
   @Override
-  public List<String> attachListeners() {
-    return List.of();
-  }
-
-  @Override
-  public void onEpochStart() {}
-
-  @Override
-  public void onEpochEnd() {}
-
-  @Override
   public int iterationCount() {
     return iterations;
   }
