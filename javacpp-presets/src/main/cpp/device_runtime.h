@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 
 #include <cstdint>
+#include <cstdio>
 
 namespace jccl {
 
@@ -21,18 +22,21 @@ class DeviceRuntime {
   // the backend does not know, and for a range that runs past the end of its memory.
   enum Owner { kHost = 1 << 20, kUnknown, kOverrun };
 
-  // How well one device reaches another's memory.
+  // This says how well one device reaches another's memory.
   enum Reach { kNone, kBus, kNvLink };
 
   static constexpr int kHandleWords = 8;
 
-  // Returns null if the library does not load, and then loadError says why.
+  // Returns null if the library does not load, and then loadError says why on the same thread. The
+  // reason is saved at once, since the JVM's own use of the dynamic loader would clear it.
   static DeviceRuntime* load(const char* path) {
     void* library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     void* entry = library == nullptr ? nullptr : dlsym(library, "jcclBackend");
-    return entry == nullptr ? nullptr : reinterpret_cast<DeviceRuntime* (*)()>(entry)();
+    if (entry != nullptr) return reinterpret_cast<DeviceRuntime* (*)()>(entry)();
+    snprintf(loadError_, sizeof loadError_, "%s", dlerror());
+    return nullptr;
   }
-  static const char* loadError() { return dlerror(); }
+  static const char* loadError() { return loadError_; }
 
   virtual const char* errorText(int code) = 0;
   virtual int deviceCount() = 0;
@@ -40,8 +44,8 @@ class DeviceRuntime {
   // of each NVLink.
   virtual const char* describe(int device) = 0;
   virtual int64_t attribute(int device, int which) = 0;
-  // Loads the kernel, and returns the size of its stack. This must not happen while a running
-  // kernel waits for this one.
+  // Loads the kernel, and returns the size of its stack. Loading may wait for the whole device, so
+  // no running kernel may be waiting for the caller.
   virtual int64_t loadKernel(int device) = 0;
   virtual int setStackBytes(int device, int64_t bytes) = 0;
 
@@ -56,6 +60,7 @@ class DeviceRuntime {
   virtual int exportMemory(int device, int64_t address, int64_t* handle) = 0;
   virtual int64_t importMemory(int device, const int64_t* handle) = 0;
   virtual int closeImport(int device, int64_t address) = 0;
+  // Returns a dma-buf descriptor of shareable memory, by which a NIC registers it.
   virtual int dmaBuf(int device, int64_t address, int64_t bytes) = 0;
   virtual int reach(int device, int peer) = 0;
   virtual int enablePeer(int device, int peer) = 0;
@@ -81,12 +86,16 @@ class DeviceRuntime {
   virtual int64_t watchGraph(int device, int64_t stream) = 0;
   virtual bool isGraphGone(int64_t watch) = 0;
   virtual void endWatch(int64_t watch) = 0;
+  // Only tests call these four, to make and run a graph as a user's own CUDA code would.
   virtual int beginCapture(int device, int64_t stream) = 0;
   virtual int64_t endCapture(int device, int64_t stream) = 0;
   virtual int replay(int device, int64_t graph, int64_t stream) = 0;
   virtual int destroyGraph(int device, int64_t graph) = 0;
 
   virtual ~DeviceRuntime() = default;
+
+ private:
+  static inline thread_local char loadError_[1024];
 };
 
 }  // namespace jccl
