@@ -39,7 +39,7 @@ class Stream {
     return stream;
   }
 
-  // Returns the work's number. No work ends the stream.
+  // Queues work and returns its number. Null in the place of work ends the stream's thread.
   int64_t add(Work work) {
     Lock lock(mutex_);
     queue_.push_back(work);
@@ -80,7 +80,9 @@ class Stream {
   int64_t added_ = 0, done_ = 0;
 };
 
-// Holds as many blocks at a time as it says it does, so kernels that do not fit together hang.
+// A device's processors hold kResidentBlocks blocks at a time, so kernels that do not fit together
+// hang. CUDA does not say when a block starts. So if a test sets CUDA_STAND_IN_BLOCK_GAP_MILLIS,
+// each block of a launch starts only that long after the block before it has left.
 class Processors {
  public:
   Processors() {
@@ -89,7 +91,12 @@ class Processors {
 
   void run(unsigned blocks, unsigned threads, const Work& kernel) {
     std::vector<std::pair<std::shared_ptr<Stream>, int64_t>> started;
+    const char* gapMillis = getenv("CUDA_STAND_IN_BLOCK_GAP_MILLIS");
     for (unsigned index = 0; index < blocks; index++) {
+      if (gapMillis != nullptr && index > 0) {
+        started.back().first->await(started.back().second);
+        usleep(1000 * atoi(gapMillis));
+      }
       Lock lock(mutex_);
       freed_.wait(lock, [&] { return !idle_.empty(); });
       std::shared_ptr<Stream> processor = idle_.back();
