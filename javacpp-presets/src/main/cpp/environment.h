@@ -23,7 +23,7 @@ T& interned(const T& value) {
 
 inline const char* readVariable(const char* name) { return std::getenv(name); }
 
-// For one thread at a time. A null value removes the variable.
+// Only one thread at a time may call this. A null value removes the variable.
 inline void writeVariable(const char* name, const char* value) {
   std::string prefix = std::string(name) + '=';
   std::vector<char*> entries;

@@ -39,8 +39,9 @@ struct PluginTable {
 
   PluginArguments inContext() const { return PluginArguments().withIf(abi.hasContext, context); }
 
-  // JCCL never lets a GPU drive a connection. A plugin that offers that, as Google's TCPX does, is
-  // refused with no pointer at all. Any other may read the pointer, and finds null there.
+  // JCCL never lets a GPU drive a connection. A plugin that offers that, as Google's TCPX does,
+  // gets a null argument, which declines the offer. Any other plugin may dereference the argument,
+  // so it gets the address of a null pointer.
   void** deviceHandle(void** null) const { return offersOffload ? nullptr : null; }
 };
 

@@ -12,9 +12,9 @@ struct PluginAbi {
   int version;
   // `connect` and `accept` end in a handle by which a GPU could drive the connection.
   bool hasDeviceHandles;
-  // These are `regIsGlobal` and `forceFlush`, which move all later properties back.
+  // This counts the added properties, `regIsGlobal` and `forceFlush`, which shift all later ones.
   int propertiesBeforeSpeed;
-  // These are `iallgather` and `ireducescatter`, which move all later slots back.
+  // This counts the added functions, `iallgather` and `ireducescatter`, which shift all later ones.
   int slotsAfterAllReduce;
   // The network's `init` takes a profiler's callback, and `isend` and `irecv` its handles.
   bool hasProfiler;

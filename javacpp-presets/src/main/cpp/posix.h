@@ -141,8 +141,8 @@ inline int bindThread(const long long* mask, int words) {
   return sched_setaffinity(0, words * sizeof *mask, (const cpu_set_t*)mask) == 0 ? 0 : -errno;
 }
 
-// With RTLD_NOLOAD the loader searches as always, but runs nothing. A file that it finds is no
-// error.
+// With RTLD_NOLOAD the loader searches as always, but runs nothing. It reports an error only if it
+// finds no usable file, and not for a library that has merely not been loaded.
 inline const char* whyNoLibrary(const char* name) {
   dlerror();
   void* loaded = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);

@@ -102,7 +102,7 @@ struct Channel {
     if (queue.phase != kRunning) return changed;
     if (queue.role == kSend && awaitsAck(queue)) changed |= takeAcks(queue);
     findCurrentTask(queue);
-    if (queue.current == kNothing && !queue.needsEmptyPost && queue.openLoans == 0) {
+    if (queue.current == kNothing && !queue.needsEmptyPost && queue.openZeroCopies == 0) {
       if (queue.role != kLocal) storeRelaxed(cursorOf(queue), queue.posts);
       queue.phase = kEnding;
       return true;
@@ -111,20 +111,20 @@ struct Channel {
   }
 
   __device__ static bool awaitsAck(const Queue& queue) {
-    return queue.openLoans > 0 || !hasRoom(queue);
+    return queue.openZeroCopies > 0 || !hasRoom(queue);
   }
 
-  // Returns whether a loan has ended.
+  // Reads the acknowledgements, and returns whether any of them completed a zero-copy post.
   __device__ bool takeAcks(Queue& queue) const {
-    Word loansBefore = queue.openLoans;
+    Word openBefore = queue.openZeroCopies;
     for (Word acks = loadAcquire(&fifo(queue.ownFifo)->acks); queue.acks < acks; queue.acks++) {
-      Word& loan = queue.loans[queue.acks % kSlots];
-      if (loan == 0) continue;
-      tasks()[loan >> 32].doneBytes += uint32_t(loan);
-      loan = 0;
-      queue.openLoans--;
+      Word& entry = queue.zeroCopies[queue.acks % kSlots];
+      if (entry == 0) continue;
+      tasks()[entry >> 32].doneBytes += uint32_t(entry);
+      entry = 0;
+      queue.openZeroCopies--;
     }
-    return queue.openLoans != loansBefore;
+    return queue.openZeroCopies != openBefore;
   }
 
   __device__ static Word* cursorOf(const Queue& queue) {
@@ -199,7 +199,7 @@ struct Channel {
     }
     Task& task = tasks()[queue.current];
     // A queue's tasks are done in their order, and a copy is done as soon as it is posted.
-    if (queue.openLoans > 0 && !task.zeroCopy) return false;
+    if (queue.openZeroCopies > 0 && !task.zeroCopy) return false;
     Word bytes = runs(queue, task) ? readyBytes(queue, task) : 0;
     Operand* first = operands() + task.operand;
     for (int i = 1; i <= task.sourceCount; i++) {
@@ -316,8 +316,8 @@ struct Channel {
       post.format = queue.postFormat;
       post.start = task.zeroCopy ? source + task.peerShift : source % kPackBytes;
       if (task.zeroCopy) {
-        queue.loans[queue.posts % kSlots] = queue.current << 32 | queue.jobBytes;
-        queue.openLoans++;
+        queue.zeroCopies[queue.posts % kSlots] = queue.current << 32 | queue.jobBytes;
+        queue.openZeroCopies++;
       }
     }
     if (post.format == kSimple || post.format == kZeroCopy) fence(launch.staysOnDevice);

@@ -122,12 +122,13 @@ struct Interpreter : Channel {
     return kContinue;
   }
 
-  // Ends this block. The last block of a launch resets the rank's counters for the next launch.
+  // Ends this block, and revokes the zero-copy posts that a failure has left open. The last block
+  // of a launch resets the rank's counters for the next launch.
   __device__ void finish() const {
     eachQueue([&](Queue& queue) {
-      if (queue.openLoans == 0) return false;
+      if (queue.openZeroCopies == 0) return false;
       for (int slot = 0; slot < kSlots; slot++) {
-        if (queue.loans[slot] != 0) Post::revoke(fifo(queue.peerFifo), slot);
+        if (queue.zeroCopies[slot] != 0) Post::revoke(fifo(queue.peerFifo), slot);
       }
       fence(false);
       return true;
@@ -161,6 +162,7 @@ __global__ void __launch_bounds__(kMaxThreads, kBlocksPerProcessor)
   Pack* words = launch.programBytes <= kSharedProgramBytes ? shared : saved;
   Interpreter block{{launch, *reinterpret_cast<Program*>(words)}};
   if (launch.resumes) {
+    // All blocks are launched again, even those that ended the program in an earlier launch.
     if (loadRelaxed(busy) == 0) return;
     if (words != saved) copyProgram(words, saved, launch.programBytes);
   } else {

@@ -52,9 +52,9 @@ struct Queue {
   Word posts, acks;
   Word postAddress, postBytes, postFormat, holdsPost;
   Word jobBytes, takenBytes, nextJob, nextUnpack;
-  // A loan is a zero-copy post that the peer has yet to acknowledge. Each slot's loan has its task
-  // in the upper half of the word and its bytes in the lower, or is 0.
-  Word openLoans, loans[kSlots];
+  // These count and list the zero-copy posts that the peer has yet to acknowledge. A slot's entry
+  // has the task in the upper half of the word and the bytes in the lower, or is 0.
+  Word openZeroCopies, zeroCopies[kSlots];
 };
 
 // A task is one op of a schedule, bound to a call's addresses and sizes.
@@ -94,7 +94,8 @@ static_assert(sizeof(Fifo) == 768);
 
 constexpr int kMaxChannels = 128;
 
-// A rank's state in device memory.
+// A rank's state in device memory. `arrivals` counts each block's end of each collective that
+// another part waits for. `busy` marks the blocks that have begun a program and not yet ended it.
 struct Control {
   Word failed, endedBlocks, arrivals, padding[13];
   Word busy[kMaxChannels];

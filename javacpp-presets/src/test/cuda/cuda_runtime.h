@@ -98,7 +98,7 @@ struct State {
   size_t usedBytes[kDevices] = {}, stackBytes[kDevices] = {1024, 1024, 1024};
 };
 
-// Never destroyed, for its threads outlive main.
+// The state is never destroyed, since its threads outlive main.
 inline State& state() {
   static State* state = new State;
   return *state;
@@ -189,7 +189,6 @@ inline cudaError_t map(void** address, size_t bytes, cudaMemoryType type, int de
   return cudaSuccess;
 }
 
-// An importer holds a shared lock on the memory's file, which its process loses when it ends.
 // A process that has memory open holds a lock on its file. This kind of lock ends as soon as a
 // dying process closes its files, where that of flock would last until its memory is torn down.
 inline bool tryLock(int descriptor, short kind) {

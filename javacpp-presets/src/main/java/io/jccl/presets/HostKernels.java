@@ -45,7 +45,8 @@ public final class HostKernels {
    * So is the result if the divisor is 1. The target may be either operand.
    *
    * @param b 0 to add nothing
-   * @param input 0 if {@code a} holds a rank's input and not partial sums, 1 if {@code b} does
+   * @param input 0 if {@code a} holds a rank's input and not partial sums, 1 if {@code b} does, and
+   *     any other number if neither does
    */
   public static native void foldPartialSums(
       int set, int type, long target, long a, long b, long count, int input, int divisor);

@@ -19,10 +19,8 @@ public final class NetPlugin {
   public static final int HANDLE_BYTES = 128;
   public static final int MAX_REQUESTS = 8;
 
-  /** Kinds of memory. */
+  /** This is the ABI's code for host memory, as a bit of {@code ptrSupport} and as a kind. */
   public static final int HOST = 1;
-
-  public static final int CUDA = 2;
 
   /** A test of a request returns this in the place of the size while the request is not done. */
   public static final long UNFINISHED = Long.MAX_VALUE;
@@ -59,7 +57,7 @@ public final class NetPlugin {
    */
   public static synchronized native void writeVariable(String name, @Nullable String value);
 
-  /** Lines above this level are dropped unformatted. */
+  /** Sets the most verbose level that is kept. A plugin's other lines are dropped unformatted. */
   public static native void setLogLevel(int level);
 
   /** The oldest line that a plugin has logged, or null. */

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 @Namespace("jccl")
 @NoException
 public final class Posix {
-  /** POLLIN and POLLOUT. */
+  /** These two are the events POLLIN and POLLOUT of {@link #awaitSocketsOrBell}. */
   public static final int READABLE = 1;
 
   public static final int WRITABLE = 4;

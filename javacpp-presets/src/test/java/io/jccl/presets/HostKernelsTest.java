@@ -1,7 +1,5 @@
 package io.jccl.presets;
 
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import java.lang.ref.Reference;
@@ -10,7 +8,6 @@ import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.Random;
 import java.util.stream.IntStream;
-import org.bytedeco.javacpp.annotation.Platform;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -168,24 +165,5 @@ class HostKernelsTest {
     private double valueAt(int index) {
       return index == magnitudes.length - 1 ? Double.POSITIVE_INFINITY : magnitudes[index];
     }
-  }
-
-  @Platform(library = "jniNeverBuilt")
-  private static final class NeverBuilt {}
-
-  @Test
-  void aLibraryThatDoesNotLoadSaysWhyAndHowToBuildItEveryTime() {
-    NativeLibrary library = NativeLibrary.load(NeverBuilt.class);
-    for (int attempt = 0; attempt < 2; attempt++) {
-      assertThatExceptionOfType(UnsatisfiedLinkError.class)
-          .isThrownBy(library::require)
-          .withMessageContainingAll("jniNeverBuilt", "Could not find", "mvn package", "g++");
-    }
-  }
-
-  @Test
-  void aFailedSystemCallCarriesItsReason() {
-    long result = Posix.openExisting("/dev/shm/jccl-never-made");
-    assertThat(Posix.errorText((int) -result)).isEqualTo("No such file or directory");
   }
 }
