@@ -15,13 +15,21 @@ final class CollNetProxy implements ProxyTask {
   private final Fifos out;
   private final long slotBytes;
   private final long[] signature = new long[Link.HEADER_WORDS];
-  private final long[] ofResult = new long[Link.HEADER_WORDS];
+  private final long[] resultSignature = new long[Link.HEADER_WORDS];
   private final Span chunk = new Span();
   private final Span slot = new Span();
+
+  /** Whether {@link #chunk} has been taken from the kernel, and is not yet sent in full. */
   private boolean holdsChunk;
+
   private long unsentBytes;
+
+  /** Whether the group has yet to confirm that all its ranks are in the message's call. */
   private boolean awaitsVote;
+
+  /** Whether the kernel has yet to get the last post of the message's result. */
   private boolean owesPost;
+
   private long unreceivedBytes;
 
   CollNetProxy(CollNetLink link, GpuLayout layout, Fifos incoming, Fifos outgoing) {
@@ -76,7 +84,7 @@ final class CollNetProxy implements ProxyTask {
    * kernel checks which call each post belongs to.
    */
   private boolean receive() {
-    awaitsVote = awaitsVote && !link.receiveHeader(ofResult);
+    awaitsVote = awaitsVote && !link.receiveHeader(resultSignature);
     if (awaitsVote || !owesPost || in.posts(0) - out.acks(0) == GpuLayout.SLOTS) {
       return false;
     }
@@ -85,7 +93,7 @@ final class CollNetProxy implements ProxyTask {
     if (bytes == 0 && unreceivedBytes > 0) {
       return false;
     }
-    in.put(0, ofResult, 0, bytes);
+    in.put(0, resultSignature, 0, bytes);
     unreceivedBytes -= bytes;
     owesPost = unreceivedBytes > 0;
     return true;

@@ -80,6 +80,8 @@ final class DeviceProgram {
   private int blocks;
   private long scratchBytes;
   private boolean staysOnDevice;
+
+  // These describe the part that is being written.
   private long partBytes;
   private int partChannels;
   private long partPieceBytes;
@@ -139,6 +141,12 @@ final class DeviceProgram {
     header.addZeros(PROGRAM_STATE_WORDS);
   }
 
+  /**
+   * Adds a collective as a part.
+   *
+   * @param turn how many of the batch's collectives come before this one
+   * @param isFollowed whether a later part must wait for this one to end
+   */
   private void addCall(CollectiveCall call, int turn, boolean isFollowed) {
     DevicePlan plan = DevicePlan.of(call.plan());
     call.counts().takeGathered(ranks);
@@ -216,19 +224,19 @@ final class DeviceProgram {
 
   /** Adds a queue, whose tasks the caller must add to {@link #lists} next. */
   private void addQueue(int part, int role, int peer, int lane, int taskCount, long bytes) {
-    GpuConnection end = role == LOCAL ? null : endTo(peer, lane);
-    queues.add(part).add(role).add(end == null ? rank : end.peer());
+    GpuConnection connection = role == LOCAL ? null : connectionTo(peer, lane);
+    queues.add(part).add(role).add(connection == null ? rank : connection.peer());
     queues.add(lists.size()).add(taskCount).add(bytes);
-    if (end == null) {
+    if (connection == null) {
       queues.addZeros(QUEUE_CONNECTION_WORDS);
     } else {
-      end.describe(role == SEND, partBytes, queues);
-      staysOnDevice &= end.staysOnDevice();
+      connection.describe(role == SEND, partBytes, queues);
+      staysOnDevice &= connection.staysOnDevice();
     }
     queues.addZeros(QUEUE_STATE_WORDS);
   }
 
-  private GpuConnection endTo(int peer, int lane) {
+  private GpuConnection connectionTo(int peer, int lane) {
     return requireNonNull(connections.poll(peer, lane));
   }
 
@@ -251,8 +259,9 @@ final class DeviceProgram {
     if (task.allowsZeroCopy && task.op.target() instanceof Wire wire) {
       Operand source = task.sources[0];
       Region region = source == Operand.User.INPUT ? call.input() : call.output();
-      GpuConnection end = endTo(wire.peer(), wire.lane());
-      shift = zeroCopyShift(end, source instanceof Operand.Scratch ? null : region, task.bytes);
+      GpuConnection connection = connectionTo(wire.peer(), wire.lane());
+      shift =
+          zeroCopyShift(connection, source instanceof Operand.Scratch ? null : region, task.bytes);
     }
     endTask(shift);
     addOperand(call, task, task.op.target(), firstQueue + plan.sendQueues[op], slotBytes);
@@ -264,12 +273,13 @@ final class DeviceProgram {
   /**
    * Returns what turns a source's address into the peer's address of it, or {@code NO_ZERO_COPY}.
    */
-  private long zeroCopyShift(GpuConnection end, @Nullable Region region, long bytes) {
+  private long zeroCopyShift(GpuConnection connection, @Nullable Region region, long bytes) {
     return bytes < MIN_ZERO_COPY_BYTES
         ? IpcMappings.NO_ZERO_COPY
-        : connections.zeroCopyShift(end, region, partBytes, partUsesCollNet);
+        : connections.zeroCopyShift(connection, region, partBytes, partUsesCollNet);
   }
 
+  /** Adds the last fields of a struct Task, from {@code zeroCopy} on. */
   private void endTask(long zeroCopyShift) {
     tasks.add(zeroCopyShift == IpcMappings.NO_ZERO_COPY ? 0 : 1).add(zeroCopyShift).addZeros(2);
   }
@@ -346,7 +356,8 @@ final class DeviceProgram {
         .addZeros(3);
     endTask(
         role == SEND
-            ? zeroCopyShift(endTo(message.peer(), LinkIds.USER_MESSAGES), message.region(), bytes)
+            ? zeroCopyShift(
+                connectionTo(message.peer(), LinkIds.USER_MESSAGES), message.region(), bytes)
             : IpcMappings.NO_ZERO_COPY);
     addOperand(role == SEND ? WIRE : USER, role == SEND ? queue : addressOf(receive));
     addOperand(role == RECEIVE ? WIRE : USER, role == RECEIVE ? queue : addressOf(message));
@@ -363,7 +374,7 @@ final class DeviceProgram {
     }
   }
 
-  /** The buffers that must stay until the program has run. */
+  /** Returns the buffers that must not be freed until the program has run. */
   List<Allocation> allocations() {
     return allocations;
   }

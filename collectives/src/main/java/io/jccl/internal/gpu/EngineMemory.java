@@ -12,9 +12,10 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 
 /** Gives one rank's engine its memory from the {@link Reserve}, and frees it all at the end. */
 final class EngineMemory implements AutoCloseable {
+  /** This is the size of struct Control in program.h. */
   static final long CONTROL_BYTES = (16 + GpuLayout.MAX_CHANNELS) * Long.BYTES;
 
-  /** The reserve has room for so many sizes of program for each rank. */
+  /** The reserve gives each rank this many slabs, each of which holds programs of one size. */
   private static final int PROGRAM_SLABS = 4;
 
   /** The reserve lets each block of a rank save a program of this size. */
@@ -38,6 +39,7 @@ final class EngineMemory implements AutoCloseable {
     return reserve;
   }
 
+  /** Returns memory that is freed when the engine closes, unless the caller closes it sooner. */
   Allocation take(Memory kind, long bytes) {
     Allocation allocation = reserve.take(new Need(gpu, kind, bytes));
     atClose.add(allocation::close);
@@ -90,6 +92,7 @@ final class EngineMemory implements AutoCloseable {
     needs.addAll(
         Collections.nCopies(
             PROGRAM_SLABS, new Need(other, Memory.PINNED, ProgramBuffers.SLAB_BYTES)));
+    // The two zeros are the empty scratch and saved memory with which an engine starts.
     for (long bytes :
         new long[] {CONTROL_BYTES, 0, 0, reservedScratchBytes(), reservedSavedBytes()}) {
       needs.add(new Need(other, Memory.PRIVATE, bytes));

@@ -78,7 +78,7 @@ final class Fifos {
     return true;
   }
 
-  /** Tells a kernel of a chunk in the next slot, in the Simple format. */
+  /** Posts the chunk that lies in the next slot, in the Simple format, for the kernel to take. */
   void put(int channel, long[] signature, long start, long bytes) {
     System.arraycopy(signature, 0, post, 0, TOP_BYTES);
     post[TOP_BYTES] = signature[0] >>> STAMP_SHIFT | signature[1] >>> STAMP_SHIFT << 8;

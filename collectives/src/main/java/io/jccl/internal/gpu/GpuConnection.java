@@ -50,7 +50,7 @@ record GpuConnection(
    * and the lines hold those in LL and LL128.
    */
   record Side(long fifos, long slots, long lines) {
-    /** These two sizes must match program.h. */
+    /** These two are sizeof(Fifo) and kSlotPadding of program.h. */
     static final int FIFO_BYTES = 768;
 
     static final int SLOT_PADDING = 128;

@@ -57,13 +57,17 @@ final class GpuConnections {
     return (peer - Wire.NETWORK) * LinkIds.LANES + lane;
   }
 
-  /** Starts to open the connection on first use, and returns null until it is open. */
+  /**
+   * Starts to open the connection on first use, and returns null until it is open.
+   *
+   * @param wanted a schedule's lane, or {@link LinkIds#USER_MESSAGES} for sends and receives
+   */
   @Nullable GpuConnection poll(int peer, int wanted) {
     int lane = wanted;
     if (wanted == LinkIds.USER_MESSAGES) {
-      boolean apart =
+      boolean needsOwnBuffers =
           captured && !sharesBuffersInGraphs && !host.layout().sameServer(host.rank(), peer);
-      lane = apart ? LinkIds.CAPTURED_MESSAGE_LANE : LinkIds.MESSAGE_LANE;
+      lane = needsOwnBuffers ? LinkIds.CAPTURED_MESSAGE_LANE : LinkIds.MESSAGE_LANE;
     }
     GpuConnection connection = opened.get(indexOf(peer, lane));
     if (connection == null && peer == Wire.NETWORK) {

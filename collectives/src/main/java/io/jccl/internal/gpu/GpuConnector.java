@@ -47,7 +47,10 @@ record GpuConnector(
   /** The reserve has connections for the collectives of one lane, and for sends and receives. */
   private static final int RESERVED_LANES = 2;
 
-  /** A rank exchanges data with few of the ranks that a proxy must reach. */
+  /**
+   * The reserve has at most this many connections through a proxy, since a rank exchanges data with
+   * few of the ranks that it cannot reach directly.
+   */
   private static final int RESERVED_PROXIES = 8;
 
   private static final List<Protocol> ONLY_SIMPLE = List.of(Protocol.SIMPLE);
@@ -63,6 +66,7 @@ record GpuConnector(
     return direct != null ? direct : connectThrough(pairing, link);
   }
 
+  /** Exchanges each end's yes or no, and returns whether both said yes. */
   private static boolean bothAgree(Pairing pairing, boolean yes) throws IOException {
     return exchange(pairing, new IpcMessage(yes ? YES : NO, 0, new long[0])).kind() == YES && yes;
   }
@@ -106,7 +110,10 @@ record GpuConnector(
     }
   }
 
-  /** A sender picks its protocols by itself, so the receiver makes room for lines if any could. */
+  /**
+   * Returns the memory of one end of a direct connection. The sender picks the protocol by itself,
+   * so there is room for lines wherever the settings allow LL or LL128.
+   */
   private Need directNeed(Accelerator on, int rank, int peer) {
     boolean sameGpu = layout.sameGpu(rank, peer);
     boolean hasLines = !(sameGpu ? protocolsWithinGpu() : allowed()).equals(ONLY_SIMPLE);
@@ -114,6 +121,7 @@ record GpuConnector(
     return new Need(on, kind, Side.bytes(layout, hasLines));
   }
 
+  /** Returns null at both ends if either cannot reach the other's memory. */
   private @Nullable GpuConnection connectDirectly(Pairing pairing) throws IOException {
     boolean sameGpu = layout.sameGpu(host.rank(), pairing.peer());
     Path path = !pairing.sameProcess() ? Path.IPC : sameGpu ? Path.DIRECT : Path.PEER;
@@ -132,10 +140,10 @@ record GpuConnector(
     }
     IpcMappings mappings = lock == null ? null : new IpcMappings(host, gpu, pairing, lock);
     OFFERED.put(own.address(), own);
-    long[] there = {0};
+    long[] peerAddress = {0};
     try {
-      there[0] = attach(pairing, path, exchange(pairing, offer(pairing, path, own)));
-      if (!bothAgree(pairing, there[0] != 0)) {
+      peerAddress[0] = attach(pairing, path, exchange(pairing, offer(pairing, path, own)));
+      if (!bothAgree(pairing, peerAddress[0] != 0)) {
         return null;
       }
       if (mappings != null) {
@@ -145,14 +153,14 @@ record GpuConnector(
           pairing.peer(),
           path,
           Side.at(own.address(), layout),
-          Side.at(there[0], layout),
+          Side.at(peerAddress[0], layout),
           protocols(pairing),
           layout,
           mappings);
     } finally {
       OFFERED.remove(own.address());
       if (mappings != null) {
-        memory.atClose(() -> mappings.unmap(there[0]));
+        memory.atClose(() -> mappings.unmap(peerAddress[0]));
       }
     }
   }
@@ -203,7 +211,7 @@ record GpuConnector(
     return host.settings().get(SettingsTable.PROTO).protocols();
   }
 
-  /** Simple's fence is cheap within a GPU, and it can send zero-copy. */
+  /** Within a GPU, Simple is preferred: its fence is cheap there, and it can send zero-copy. */
   private List<Protocol> protocolsWithinGpu() {
     return allowed().contains(Protocol.SIMPLE) ? ONLY_SIMPLE : allowed();
   }

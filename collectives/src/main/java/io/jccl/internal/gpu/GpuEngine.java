@@ -32,6 +32,7 @@ import java.util.concurrent.TimeUnit;
  * that.
  */
 public final class GpuEngine {
+  /** In a blocking call, a kernel leaves the GPU once it has waited this long. */
   private static final long SHORT_WAIT_NANOS = TimeUnit.MICROSECONDS.toNanos(200);
 
   /** This is cudaStreamPerThread, which stands for a different stream on each thread. */
@@ -49,8 +50,8 @@ public final class GpuEngine {
   private static final int CONTROL = 5;
   private static final int STATUS = 6;
   private static final int TICKET = 7;
-  private static final int PAUSE_AFTER = 8;
-  private static final int TIMEOUT = 9;
+  private static final int PAUSE_AFTER_NANOS = 8;
+  private static final int TIMEOUT_NANOS = 9;
   private static final int RESUMES = 10;
   private static final int STAYS_ON_DEVICE = 11;
   private static final int SPARES_CACHE = 12;
@@ -60,10 +61,13 @@ public final class GpuEngine {
   private final Accelerator gpu;
   private final boolean isTimeSliced;
   private final boolean sharesGpu;
-  private final boolean registers;
+
+  /** Whether a graph lets peers read its buffers in place: see {@link GraphRegistrations}. */
+  private final boolean registersInGraphs;
+
   private final int threads;
   private final EngineMemory memory;
-  private final WaitingKernels.Source waiting;
+  private final WaitingKernels.OfRank waiting;
   private final PeerAccess peerAccess;
   private final GpuConnector connector;
   private final long[] launch = new long[SPARES_CACHE + 1];
@@ -79,13 +83,13 @@ public final class GpuEngine {
 
   private long eventStream;
   private boolean eventIsPending;
-  private long tickets;
+  private long lastTicket;
   private Allocation scratch;
 
   /** The memory in which a thread block saves its progress when it leaves the GPU early. */
   private Allocation saved;
 
-  public GpuEngine(HostServices host, GpuLayout layout, Accelerator gpu) {
+  GpuEngine(HostServices host, GpuLayout layout, Accelerator gpu) {
     this.host = host;
     this.layout = layout;
     this.gpu = gpu;
@@ -93,7 +97,7 @@ public final class GpuEngine {
     threads = host.settings().get(SettingsTable.NTHREADS);
     sharesGpu = layout.sharersOf(host.rank()).findAny().isPresent();
     peerAccess = new PeerAccess(host, layout);
-    registers = host.settings().get(SettingsTable.GRAPH_REGISTER) && mayRegister();
+    registersInGraphs = host.settings().get(SettingsTable.GRAPH_REGISTER) && mayRegister();
     freeClosedEngines();
     memory = new EngineMemory(gpu, layout, host.communicatorId());
     try {
@@ -110,13 +114,13 @@ public final class GpuEngine {
       throw e;
     }
     launch[STATUS] = status.address();
-    launch[TIMEOUT] = Math.min(host.timeouts().limitNanos(), Long.MAX_VALUE / 4);
+    launch[TIMEOUT_NANOS] = Math.min(host.timeouts().limitNanos(), Long.MAX_VALUE / 4);
     launch[SPARES_CACHE] = layout.sparesCache ? 1 : 0;
     watchdog = new Watchdog(host, status);
     long sharers =
         layout.processOf(host.rank()).filter(each -> layout.sameGpu(host.rank(), each)).count();
     waiting =
-        new WaitingKernels.Source(
+        new WaitingKernels.OfRank(
             gpu, host.communicatorId(), (int) sharers * layout.channels, status::hasEnded);
     connector = new GpuConnector(host, layout, peerAccess, gpu, memory, watchdog::add);
     connections = new GpuConnections(host, layout, connector);
@@ -135,7 +139,7 @@ public final class GpuEngine {
     return obstacle.isEmpty();
   }
 
-  public Accelerator gpu() {
+  Accelerator gpu() {
     return gpu;
   }
 
@@ -143,8 +147,8 @@ public final class GpuEngine {
    * Allocates a user's buffer. Shareable memory is slow to free, so a buffer gets it only if
    * another process may come to read it in place.
    */
-  public Allocation allocate(long bytes) {
-    boolean isExported = (isTimeSliced || registers) && bytes >= Accelerator.PAGE_BYTES;
+  Allocation allocate(long bytes) {
+    boolean isExported = (isTimeSliced || registersInGraphs) && bytes >= Accelerator.PAGE_BYTES;
     return Allocation.of(gpu, isExported ? Memory.SHAREABLE : Memory.PRIVATE, bytes);
   }
 
@@ -152,11 +156,11 @@ public final class GpuEngine {
    * Connects this rank's kernel to a peer's, over a link that has just opened. Both ends call this,
    * on the thread that opened the link.
    */
-  public void connect(Pairing pairing, Link link) throws IOException {
+  void connect(Pairing pairing, Link link) throws IOException {
     connections.add(pairing, link);
   }
 
-  public List<String> pathsInUse() {
+  List<String> pathsInUse() {
     return connections.pathsInUse();
   }
 
@@ -187,8 +191,8 @@ public final class GpuEngine {
    */
   public void enqueue(CallBatch batch, long stream) {
     try {
-      // A kernel that waited on a stream that takes turns with the default one would hold up a
-      // peer's kernel behind it.
+      // On a stream that takes turns with the default stream, a waiting kernel could hold up the
+      // very kernel that it waits for. So the host does the waiting there.
       run(
           batch,
           stream,
@@ -199,15 +203,15 @@ public final class GpuEngine {
     }
   }
 
-  private void run(CallBatch batch, long stream, boolean mustWait) {
+  private void run(CallBatch batch, long stream, boolean mustWaitOnHost) {
     host.health().throwIfFailedOrCancelled();
     host.reporter().start();
-    boolean captured = !mustWait && gpu.isCapturing(stream);
-    if (!mustWait && !memory.reserve().isStocked()) {
+    boolean captured = !mustWaitOnHost && gpu.isCapturing(stream);
+    if (!mustWaitOnHost && !memory.reserve().isStocked()) {
       memory.reserve().stock(this::prepareRanksOfProcess);
     }
     connections.captured = captured;
-    connections.registrations = captured && registers ? new GraphRegistrations(gpu) : null;
+    connections.registrations = captured && registersInGraphs ? new GraphRegistrations(gpu) : null;
     backoff.reset();
     while (!program.connect(batch)
         || programBuffers.reclaimLaunches() >= ProgramBuffers.MAX_LAUNCHES_AHEAD) {
@@ -216,16 +220,16 @@ public final class GpuEngine {
     }
     program.write(batch);
     ProgramBuffer buffer = prepareLaunch();
-    boolean waits = mustWait || (!captured && !waiting.admit(tickets + 1));
-    launch[PAUSE_AFTER] = !waits ? Long.MAX_VALUE : isTimeSliced ? 0 : SHORT_WAIT_NANOS;
+    boolean waitsOnHost = mustWaitOnHost || (!captured && !waiting.admit(lastTicket + 1));
+    launch[PAUSE_AFTER_NANOS] = !waitsOnHost ? Long.MAX_VALUE : isTimeSliced ? 0 : SHORT_WAIT_NANOS;
     if (captured) {
       programBuffers.reclaimGraphs();
       programBuffers.keepWithGraph(buffer, gpu.watchGraph(stream), connections.registrations);
       waiting.setHasGraphs(true);
       launch[TICKET] = 0;
     } else {
-      programBuffers.keepUntilEnded(buffer, ++tickets);
-      launch[TICKET] = tickets;
+      programBuffers.keepUntilEnded(buffer, ++lastTicket);
+      launch[TICKET] = lastTicket;
       // Launches share the connections, so they keep their order across streams.
       if (eventIsPending && (stream != eventStream || stream == STREAM_PER_THREAD)) {
         gpu.waitFor(event, stream);
@@ -233,7 +237,7 @@ public final class GpuEngine {
     }
     gpu.launch(stream, program.blocks(), threads, launch);
     watchdog.wake();
-    if (waits) {
+    if (waitsOnHost) {
       resumeUntilEnded(stream);
     } else if (!captured) {
       gpu.record(event, stream);
@@ -294,9 +298,9 @@ public final class GpuEngine {
     backoff.reset();
     // The kernel reports its ticket a few microseconds before the driver finds the stream idle, so
     // the ticket is checked first.
-    while (!status.hasEnded(tickets)) {
+    while (!status.hasEnded(lastTicket)) {
       if (gpu.isIdle(stream)) {
-        if (status.hasEnded(tickets) || status.failure() == KernelStatus.Failure.OVERLAP) {
+        if (status.hasEnded(lastTicket) || status.failure() == KernelStatus.Failure.OVERLAP) {
           break;
         }
         if (status.takeMoved()) {
@@ -348,7 +352,7 @@ public final class GpuEngine {
   }
 
   /** Whether a launch that the host did not wait for has yet to end. */
-  public boolean isBusy() {
+  boolean isBusy() {
     return eventIsPending && !gpu.hasHappened(event);
   }
 
@@ -356,7 +360,7 @@ public final class GpuEngine {
    * Waits for the last launch, and ends the watchdog. Call this before the links close. If the
    * engine {@link #isBusy}, fail the communicator first, so that the kernel ends.
    */
-  public void stop() {
+  void stop() {
     backoff.reset();
     while (isBusy()) {
       backoff.pause();
@@ -371,7 +375,7 @@ public final class GpuEngine {
   /**
    * Frees the engine's memory, or leaves that until its graphs are gone. The links must be closed.
    */
-  public void close() {
+  void close() {
     gpu.destroyEvent(event);
     waiting.close();
     synchronized (CLOSED) {

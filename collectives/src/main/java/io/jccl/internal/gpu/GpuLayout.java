@@ -23,7 +23,10 @@ final class GpuLayout {
   static final int SLOTS = 8;
   static final int PACK_BYTES = 16;
 
-  /** System properties under this prefix override the sizes below, for tuning on new hardware. */
+  /**
+   * System properties under this prefix override the sizes below, for tuning on new hardware. They
+   * must be the same for all ranks, which nothing checks.
+   */
   private static final String TUNING = "jccl.gpu.";
 
   /** A smaller chunk would leave a network's link waiting for the proxy. */
@@ -41,62 +44,73 @@ final class GpuLayout {
   /** Whether the kernel asks the GPU's L2 cache to evict first the data that it uses only once. */
   final boolean sparesCache;
 
+  /** The most channels that a call uses. */
   final int channels;
+
+  /** What a channel moves of each of a schedule's blocks in one pass. It is a power of two. */
   final long pieceBytes;
+
+  /** The most data that one of a FIFO's slots holds. */
   final long slotBytes;
+
+  /** The room that goes with each slot for a chunk in LL or LL128, flags included. */
   final long lineBytes;
 
   GpuLayout(List<RankGpu> rankGpus, boolean spansServers, Settings settings) {
     this.rankGpus = rankGpus;
-    boolean isAnyTimeSliced = count(rankGpu -> rankGpu.card().uuid()) < count(GpuLayout::contextOf);
-    long ofAllPeers = Math.min(isAnyTimeSliced ? 64 << 20 : 16 << 20, (256 << 20) / size());
-    long usual =
+    boolean isAnyTimeSliced =
+        countDistinct(rankGpu -> rankGpu.card().uuid()) < countDistinct(GpuLayout::contextOf);
+    long localBufferBytes = Math.min(isAnyTimeSliced ? 64 << 20 : 16 << 20, (256 << 20) / size());
+    long defaultBytes =
         BufferBudget.limit(
-            spansServers ? Math.max(MIN_NETWORK_BUFFER_BYTES, ofAllPeers) : ofAllPeers,
+            spansServers ? Math.max(MIN_NETWORK_BUFFER_BYTES, localBufferBytes) : localBufferBytes,
             size(),
             settings);
 
     // Blocks that wait for each other must all be on the GPU at once.
-    int fitting =
+    int fittingChannels =
         rankGpus.stream().collect(Collectors.groupingBy(GpuLayout::contextOf)).values().stream()
             .mapToInt(sharers -> sharers.get(0).card().usableBlocks() / sharers.size())
             .min()
             .orElseThrow();
     // It takes fewer blocks to saturate a link between GPUs than one GPU's own memory.
-    long wanted =
+    long defaultChannels =
         spansServers
-            ? Math.min(SettingsTable.MAX_CHANNELS, usual / SLOTS / MIN_NETWORK_SLOT_BYTES)
+            ? Math.min(SettingsTable.MAX_CHANNELS, defaultBytes / SLOTS / MIN_NETWORK_SLOT_BYTES)
             : isOneGpu()
                 ? Math.min(MAX_CHANNELS, Integer.getInteger(TUNING + "blocks", MAX_CHANNELS))
                 : SettingsTable.MAX_CHANNELS;
     channels =
         Math.max(
-            1, Math.min(fitting, settings.get(SettingsTable.MAX_NCHANNELS).orElse((int) wanted)));
+            1,
+            Math.min(
+                fittingChannels,
+                settings.get(SettingsTable.MAX_NCHANNELS).orElse((int) defaultChannels)));
     minChannels = Math.max(1, settings.get(SettingsTable.MIN_NCHANNELS).orElse(1));
 
-    long roomOfSlot = perSlot(settings, SettingsTable.BUFFSIZE, usual);
-    long usualPieceBytes =
-        spansServers ? networkPieceBytes(roomOfSlot) : localPieceBytes(isAnyTimeSliced);
-    pieceBytes = Long.highestOneBit(Long.getLong(TUNING + "pieceBytes", usualPieceBytes));
+    long maxSlotBytes = bytesPerSlot(settings, SettingsTable.BUFFSIZE, defaultBytes);
+    long defaultPieceBytes =
+        spansServers ? networkPieceBytes(maxSlotBytes) : localPieceBytes(isAnyTimeSliced);
+    pieceBytes = Long.highestOneBit(Long.getLong(TUNING + "pieceBytes", defaultPieceBytes));
     sparesCache = isOneGpu() && !isAnyTimeSliced && !Boolean.getBoolean(TUNING + "plainCache");
     long chunkBytes =
         spansServers ? Math.max(MIN_NETWORK_SLOT_BYTES, pieceBytes / SLOTS) : pieceBytes;
-    slotBytes = Math.min(Math.min(pieceBytes, chunkBytes), roomOfSlot);
+    slotBytes = Math.min(Math.min(pieceBytes, chunkBytes), maxSlotBytes);
     lineBytes =
         Math.max(
-            perSlot(settings, SettingsTable.LL_BUFFSIZE, 0),
-            perSlot(
+            bytesPerSlot(settings, SettingsTable.LL_BUFFSIZE, 0),
+            bytesPerSlot(
                 settings,
                 SettingsTable.LL128_BUFFSIZE,
-                settings.get(SettingsTable.LL_BUFFSIZE).isPresent() ? 0 : usual / 8));
+                settings.get(SettingsTable.LL_BUFFSIZE).isPresent() ? 0 : defaultBytes / 8));
   }
 
   /**
-   * A channel waits for its peers once in every pass, so a piece should fill all its slots. The
-   * bound for many ranks is there because scratch memory holds pieces of each.
+   * A channel waits for its peers once in every pass, so a piece should fill all its slots. But
+   * pieces shrink as ranks are added, because scratch memory holds some for every rank.
    */
-  private long networkPieceBytes(long roomOfSlot) {
-    return Math.min(2 * Dataflow.pieceBytes(size()), SLOTS * roomOfSlot);
+  private long networkPieceBytes(long maxSlotBytes) {
+    return Math.min(2 * Dataflow.pieceBytes(size()), SLOTS * maxSlotBytes);
   }
 
   /**
@@ -109,20 +123,21 @@ final class GpuLayout {
         : Math.min(isOneGpu() ? 64 << 10 : 128 << 10, Dataflow.pieceBytes(size()));
   }
 
+  /** Names a CUDA context. The ranks that use one GPU from one process share it. */
   private static List<String> contextOf(RankGpu rankGpu) {
     return List.of(rankGpu.card().uuid(), rankGpu.process());
   }
 
-  private long count(Function<RankGpu, Object> key) {
+  private long countDistinct(Function<RankGpu, Object> key) {
     return rankGpus.stream().map(key).distinct().count();
   }
 
-  private long perSlot(Settings settings, Setting<Optional<Long>> setting, long usual) {
-    return Math.max(256, settings.get(setting).orElse(usual) / channels / SLOTS & -128);
+  private long bytesPerSlot(Settings settings, Setting<Optional<Long>> setting, long defaultBytes) {
+    return Math.max(256, settings.get(setting).orElse(defaultBytes) / channels / SLOTS & -128);
   }
 
   private boolean isOneGpu() {
-    return count(rankGpu -> rankGpu.card().uuid()) == 1;
+    return countDistinct(rankGpu -> rankGpu.card().uuid()) == 1;
   }
 
   int size() {

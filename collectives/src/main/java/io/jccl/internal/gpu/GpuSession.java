@@ -36,9 +36,9 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All that a communicator does with its rank's GPU, if it has one. This is the session's only way
- * into this package. The {@link GpuEngine} starts only when this rank or a peer first needs it, so
- * a job on host memory takes nothing from the GPU.
+ * All that a communicator does with its rank's GPU, if it has one. The session reaches this package
+ * only through this class and its engine. The {@link GpuEngine} starts only when this rank or a
+ * peer first needs it, so a job on host memory takes nothing from the GPU.
  */
 public final class GpuSession {
   /**
@@ -216,7 +216,11 @@ public final class GpuSession {
     return plans().entryFor(call);
   }
 
-  /** Refuses memory that this rank's kernel could not use. */
+  /**
+   * Refuses memory that this rank's kernel could not use. The error names the memory by {@code
+   * role} followed by {@code call}, which are joined only then, so that a good call allocates
+   * nothing.
+   */
   public void check(Region region, String role, Object call) {
     long bytes = region.span().bytes();
     if (bytes == 0) {

@@ -29,8 +29,9 @@ final class ImportLock {
   }
 
   /**
-   * Both ends call this, and either both get a lock or neither does. The files have a name only
-   * meanwhile.
+   * Creates a file for the peer to lock, and locks the peer's. Both ends call this, and either both
+   * get a lock or both get null. The files are unlinked before this returns, so none is left behind
+   * when a process dies later.
    *
    * @param folder is the same for both processes
    * @param onFailure gets the reason why this end cannot take part
@@ -70,7 +71,7 @@ final class ImportLock {
     }
   }
 
-  /** Once this has returned false, the file is closed. */
+  /** Returns whether the peer may still have memory mapped. Once it has not, the file is closed. */
   synchronized boolean isHeldByPeer() {
     try {
       if (lockedByPeer.isOpen() && lockedByPeer.tryLock() != null) {

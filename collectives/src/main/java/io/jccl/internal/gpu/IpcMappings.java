@@ -25,7 +25,7 @@ import java.util.function.Consumer;
  *
  * <p>A mapping must end before its memory is reused. So one is made only for a buffer that JCCL
  * allocated, until that is freed, or for a graph, until that is destroyed. The memory itself is
- * freed only once the peer has confirmed that it is unmapped, or has let go of the {@link
+ * freed only once the peer has confirmed that it is unmapped, or has released the {@link
  * ImportLock}.
  */
 final class IpcMappings implements ProxyTask {
@@ -199,7 +199,7 @@ final class IpcMappings implements ProxyTask {
    * be using them any more.
    */
   void unmap(long connection) {
-    WaitingKernels.runWhenNone(
+    WaitingKernels.runWhenNoneWaits(
         () -> true,
         () -> {
           imported.values().forEach(gpu::closeImport);

@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  * It is struct Status of program.h. Thread-safe.
  */
 final class KernelStatus {
+  // These index the struct's words. From AWAITED on, there is a word for each peer.
   private static final int ABORT = 0;
   private static final int ENDED_TICKET = 1;
   private static final int MOVED = 2;
@@ -21,6 +22,7 @@ final class KernelStatus {
   private static final int THEIRS = 8;
   private static final int AWAITED = 16;
 
+  /** These are the values of enum Failure in program.h, in its order. */
   enum Failure {
     NONE,
     ABORTED,
@@ -53,7 +55,7 @@ final class KernelStatus {
     words.set(ABORT, 1);
   }
 
-  /** Whether the launch of this number, and so every earlier one, has ended. */
+  /** Whether the launch with this ticket, and so every earlier one, has ended. */
   boolean hasEnded(long ticket) {
     return words.get(ENDED_TICKET) >= ticket;
   }

@@ -15,7 +15,7 @@ import java.io.IOException;
 final class LinkProxy implements ProxyTask {
   private final int peer;
   private final Link link;
-  private final int mostSteps;
+  private final int maxStepsPerAdvance;
   private final ProxySender sender;
   private final ProxyReceiver receiver;
   private final Log log;
@@ -24,7 +24,7 @@ final class LinkProxy implements ProxyTask {
     this.peer = peer;
     this.link = link;
     this.log = log;
-    mostSteps = GpuLayout.SLOTS * layout.channels;
+    maxStepsPerAdvance = GpuLayout.SLOTS * layout.channels;
     sender = new ProxySender(link, layout.channels, outgoing, incoming);
     receiver = new ProxyReceiver(link, layout, incoming);
   }
@@ -37,7 +37,7 @@ final class LinkProxy implements ProxyTask {
   @Override
   public boolean advance(boolean closing) throws IOException {
     boolean advanced = false;
-    for (int step = 0; step < mostSteps; step++) {
+    for (int step = 0; step < maxStepsPerAdvance; step++) {
       boolean sent = sender.step(closing, receiver.hasEnded());
       if (!receiver.step() && !sent) {
         break;

@@ -31,9 +31,8 @@ final class LongList {
     return size;
   }
 
-  LongList clear() {
+  void clear() {
     size = 0;
-    return this;
   }
 
   /** Copies the words to native memory, and returns the address just past them. */

@@ -30,8 +30,8 @@ final class PeerAccess {
   }
 
   /** Returns a rank's GPU, or empty if that is hidden from this process. */
-  Optional<Accelerator> gpuOf(int member) {
-    String uuid = layout.cardOf(member).uuid();
+  Optional<Accelerator> gpuOf(int rank) {
+    String uuid = layout.cardOf(rank).uuid();
     return GpuBackend.current().gpus().stream()
         .filter(gpu -> gpu.card().uuid().equals(uuid))
         .findFirst();
@@ -56,8 +56,8 @@ final class PeerAccess {
             .orElse(access.p2pLevel() == PathLevel.SYS);
   }
 
-  private Optional<Device> deviceOf(int member) {
-    return topology.find(layout.cardOf(member).busId());
+  private Optional<Device> deviceOf(int rank) {
+    return topology.find(layout.cardOf(rank).busId());
   }
 
   /**
@@ -65,12 +65,12 @@ final class PeerAccess {
    * can.
    */
   Optional<String> obstacleToRegistering() {
-    int[] members =
+    int[] ranksOfServer =
         IntStream.range(0, layout.size())
-            .filter(member -> host.layout().sameServer(host.rank(), member))
+            .filter(rank -> host.layout().sameServer(host.rank(), rank))
             .toArray();
-    for (int from : members) {
-      for (int to : members) {
+    for (int from : ranksOfServer) {
+      for (int to : ranksOfServer) {
         String pair = "rank %s and rank %s ".formatted(from, to);
         if (from != to && (layout.sameProcess(from, to) || layout.sameGpu(from, to))) {
           return Optional.of(pair + "share a process or a GPU");

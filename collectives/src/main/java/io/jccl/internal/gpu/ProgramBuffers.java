@@ -11,9 +11,9 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A pool of pinned memory for {@link DeviceProgram}s. A kernel reads its program only when it
- * starts. So each buffer is kept, with all memory that its program refers to, until its launch has
- * ended or its CUDA graph is gone.
+ * A pool of pinned memory for {@link DeviceProgram}s. A kernel reads its program when it starts,
+ * which may be long after its launch. So each buffer is kept, with all memory that its program
+ * refers to, until its launch has ended or its CUDA graph is gone.
  */
 final class ProgramBuffers {
   static final int MAX_LAUNCHES_AHEAD = 128;
@@ -28,7 +28,7 @@ final class ProgramBuffers {
     private final List<Allocation> held = new ArrayList<>();
 
     /**
-     * The number of the launch, or the handle from {@link Accelerator#watchGraph}, whose end frees
+     * The ticket of the launch, or the handle from {@link Accelerator#watchGraph}, whose end frees
      * this buffer.
      */
     private long token;

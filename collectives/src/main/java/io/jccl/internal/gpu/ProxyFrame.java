@@ -14,6 +14,7 @@ final class ProxyFrame {
   /** A frame of this kind says how many of the channel's chunks the kernel has consumed. */
   static final int ACK = 2;
 
+  /** A frame of this kind is the sender's last. */
   static final int END = 3;
 
   private static final int KIND_SHIFT = 62;

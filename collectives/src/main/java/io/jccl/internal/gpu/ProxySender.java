@@ -34,7 +34,7 @@ final class ProxySender {
   private boolean hasEnded;
   private boolean isFlushed = true;
   private long chunks;
-  private long mostInFlight;
+  private long maxInFlight;
 
   ProxySender(Link link, int channels, Fifos outgoing, Fifos incoming) {
     this.link = link;
@@ -48,18 +48,18 @@ final class ProxySender {
   /**
    * Takes one step, and returns false if there is none to take now.
    *
-   * @param ends whether to send the last frame once the kernel has no more
+   * @param closing whether to send the last frame once the kernel has no more
    * @param peerHasEnded whether to send that frame at once
    */
-  boolean step(boolean ends, boolean peerHasEnded) throws IOException {
+  boolean step(boolean closing, boolean peerHasEnded) throws IOException {
     return switch (stage) {
-      case IDLE -> !hasEnded && findFrame(ends, peerHasEnded);
+      case IDLE -> !hasEnded && findFrame(closing, peerHasEnded);
       case HEADER -> sendHeader();
       case BYTES -> sendBytes();
     };
   }
 
-  /** Sends what the link holds back to fill a message. */
+  /** Makes the link send the frames that it has buffered. */
   void flush() throws IOException {
     isFlushed = isFlushed || link.flush();
   }
@@ -88,7 +88,7 @@ final class ProxySender {
   }
 
   /** Prepares the next frame, if there is one. The channels are served round-robin. */
-  private boolean findFrame(boolean ends, boolean peerHasEnded) {
+  private boolean findFrame(boolean closing, boolean peerHasEnded) {
     for (int i = 0; i < channels && !peerHasEnded && !holdsChunk; i++) {
       channel = (channel + 1) % channels;
       long acks = outgoing.acks(channel);
@@ -100,7 +100,7 @@ final class ProxySender {
     }
     if (!holdsChunk) {
       // Each end answers the other's END frame with its own, so neither closes with bytes unread.
-      return (ends || peerHasEnded) && frame(ProxyFrame.END, 0, 0, 0);
+      return (closing || peerHasEnded) && frame(ProxyFrame.END, 0, 0, 0);
     }
     if (!Arrays.equals(signature, signaturesSent[channel])) {
       System.arraycopy(signature, 0, signaturesSent[channel], 0, HEADER_WORDS);
@@ -116,7 +116,7 @@ final class ProxySender {
     for (int each = 0; each < channels; each++) {
       inFlight -= incoming.acks(each);
     }
-    mostInFlight = Math.max(mostInFlight, inFlight);
+    maxInFlight = Math.max(maxInFlight, inFlight);
   }
 
   private boolean frame(int kind, long first, long second, long third) {
@@ -130,11 +130,11 @@ final class ProxySender {
   }
 
   /**
-   * Says how well the window was used. A chunk is in flight until the peer's kernel has
-   * acknowledged it.
+   * Says how many chunks were sent, and the most that were in flight at once. A chunk is in flight
+   * until the peer's kernel has acknowledged it.
    */
   String describe() {
     return "%s chunks, with up to %s of %s slots in flight"
-        .formatted(chunks, mostInFlight, channels * GpuLayout.SLOTS);
+        .formatted(chunks, maxInFlight, channels * GpuLayout.SLOTS);
   }
 }

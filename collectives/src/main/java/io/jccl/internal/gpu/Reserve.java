@@ -26,7 +26,7 @@ final class Reserve implements AutoCloseable {
   private final String communicator;
   private final Map<Need, Deque<Allocation>> spares = new HashMap<>();
 
-  /** These have been taken before the reserve was stocked, and so need no spare. */
+  /** These needs were met before the reserve was stocked, and so get no spare. */
   private final List<Need> met = new ArrayList<>();
 
   private int users;
@@ -49,7 +49,7 @@ final class Reserve implements AutoCloseable {
     return isStocked;
   }
 
-  /** Does nothing after the first time. */
+  /** Allocates a spare for each need that has not been met yet. Only the first call does so. */
   synchronized void stock(Supplier<List<Need>> needsOfAllRanks) {
     if (isStocked) {
       return;

@@ -42,7 +42,10 @@ final class Watchdog {
   private final long[] awaitedNanos;
   private final int[] reportsAfterLeaving;
   private volatile boolean carriesData;
+
+  /** A launch sets this, and the thread then restarts its backoff. */
   private volatile boolean expectsData;
+
   private volatile boolean closing;
 
   Watchdog(HostServices host, KernelStatus status) {
@@ -145,6 +148,7 @@ final class Watchdog {
     }
   }
 
+  /** Looks into a call's long wait for a peer: the peer may be in another call, or have closed. */
   private void followUp(int peer, long call, long beforeNanos) {
     // No other thread checks for cancellation on behalf of a kernel on a stream or in a graph.
     host.health().failIfCancelled();

@@ -125,7 +125,7 @@ public final class Accelerator {
     }
     String what = memory == Memory.PINNED ? " bytes of pinned host memory" : " bytes";
     return check(
-        WaitingKernels.call(() -> runtime.reserve(index, memory.ordinal(), bytes)),
+        WaitingKernels.callDriver(() -> runtime.reserve(index, memory.ordinal(), bytes)),
         "allocate " + bytes + what);
   }
 
@@ -142,20 +142,27 @@ public final class Accelerator {
     } else if (memory == Memory.PRIVATE) {
       runtime.release(index, memory.ordinal(), address);
     } else {
-      WaitingKernels.runWhenNone(
+      WaitingKernels.runWhenNoneWaits(
           () -> !isImported(address), () -> runtime.release(index, memory.ordinal(), address));
     }
   }
 
-  /** Delays the freeing of an exported allocation, which is undefined while an importer has it. */
+  /**
+   * Delays the freeing of an exported allocation, since CUDA leaves it undefined to free memory
+   * that another process has mapped.
+   */
   public void addImporter(long address, BooleanSupplier hasItMapped) {
     synchronized (importers) {
+      // The importers that are done are forgotten here, so that they do not pile up.
       List.copyOf(importers.keySet()).forEach(this::isImported);
       importers.computeIfAbsent(address, key -> new ArrayList<>()).add(hasItMapped);
     }
   }
 
-  /** Also forgets the importers that have let go. */
+  /**
+   * Returns whether another process may have the allocation mapped, and forgets those that have
+   * not.
+   */
   private boolean isImported(long address) {
     synchronized (importers) {
       List<BooleanSupplier> own = importers.getOrDefault(address, new ArrayList<>());
@@ -212,7 +219,10 @@ public final class Accelerator {
     return check(runtime.importMemory(index, handle), "map another process's memory");
   }
 
-  /** This may wait for the whole device, so it belongs in {@link WaitingKernels#runWhenNone}. */
+  /**
+   * Unmaps another process's memory. That may wait for the whole device, so call this within {@link
+   * WaitingKernels#runWhenNoneWaits}.
+   */
   public void closeImport(long address) {
     runtime.closeImport(index, address);
   }
@@ -230,7 +240,7 @@ public final class Accelerator {
   }
 
   public void enablePeer(Accelerator peer) {
-    check(WaitingKernels.call(() -> runtime.enablePeer(index, peer.index)), "reach " + peer);
+    check(WaitingKernels.callDriver(() -> runtime.enablePeer(index, peer.index)), "reach " + peer);
   }
 
   /** The calling thread's own stream, which waits for no other. */

@@ -20,7 +20,8 @@ public record GpuInfo(
     List<String> nvLinks) {
 
   /**
-   * Returns how many blocks may wait on the GPU at once. The rest is room for kernels that do not.
+   * Returns how many blocks may wait on the GPU at once. The remaining processors are left to
+   * kernels that do not wait, which could otherwise never start.
    */
   public int usableBlocks() {
     return residentBlocks - Math.max(1, residentBlocks / 32);

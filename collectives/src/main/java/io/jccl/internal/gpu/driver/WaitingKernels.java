@@ -20,13 +20,13 @@ public final class WaitingKernels {
   private record Deferred(BooleanSupplier isAllowed, Runnable work) {}
 
   /** The lock of this list guards all of the state here. */
-  private static final List<Source> SOURCES = new ArrayList<>();
+  private static final List<OfRank> RANKS = new ArrayList<>();
 
   private static final List<Deferred> DEFERRED = new ArrayList<>();
   private static boolean isRetrying;
 
   /** The kernels of one rank. */
-  public static final class Source implements AutoCloseable {
+  public static final class OfRank implements AutoCloseable {
     private final Accelerator gpu;
     private final String communicator;
     private final int blocks;
@@ -41,13 +41,13 @@ public final class WaitingKernels {
      *     that have this GPU
      * @param hasEnded says whether the rank's launch with this ticket has ended
      */
-    public Source(Accelerator gpu, String communicator, int blocks, LongPredicate hasEnded) {
+    public OfRank(Accelerator gpu, String communicator, int blocks, LongPredicate hasEnded) {
       this.gpu = gpu;
       this.communicator = communicator;
       this.blocks = blocks;
       this.hasEnded = hasEnded;
-      synchronized (SOURCES) {
-        SOURCES.add(this);
+      synchronized (RANKS) {
+        RANKS.add(this);
       }
     }
 
@@ -56,11 +56,12 @@ public final class WaitingKernels {
      * other communicators could then keep a peer's off the GPU.
      */
     public boolean admit(long ticket) {
-      synchronized (SOURCES) {
+      synchronized (RANKS) {
         runDeferred();
+        // A communicator's blocks count once, however many of its ranks have a kernel waiting.
         int taken = 0;
-        for (int i = 0; i < SOURCES.size(); i++) {
-          taken += SOURCES.get(i).isFirstToHoldBlocksOf(gpu) ? SOURCES.get(i).blocks : 0;
+        for (int i = 0; i < RANKS.size(); i++) {
+          taken += RANKS.get(i).isFirstToHoldBlocksOf(gpu) ? RANKS.get(i).blocks : 0;
         }
         boolean fits =
             firstHolder() != null || taken + blocks <= Math.max(blocks, gpu.card().usableBlocks());
@@ -74,9 +75,9 @@ public final class WaitingKernels {
     }
 
     /** Returns the first rank of this communicator on this GPU whose kernel may be waiting. */
-    private @Nullable Source firstHolder() {
-      for (int i = 0; i < SOURCES.size(); i++) {
-        Source each = SOURCES.get(i);
+    private @Nullable OfRank firstHolder() {
+      for (int i = 0; i < RANKS.size(); i++) {
+        OfRank each = RANKS.get(i);
         if (each.gpu.equals(gpu)
             && each.communicator.equals(communicator)
             && (each.hasGraphs || each.isRunning())) {
@@ -97,8 +98,8 @@ public final class WaitingKernels {
 
     @Override
     public void close() {
-      synchronized (SOURCES) {
-        SOURCES.remove(this);
+      synchronized (RANKS) {
+        RANKS.remove(this);
         runDeferred();
       }
     }
@@ -106,10 +107,13 @@ public final class WaitingKernels {
 
   private WaitingKernels() {}
 
-  /** The graphs of a process's only rank wait for no thread of that process. */
+  /**
+   * Returns whether any kernel may be waiting for a thread of this process. The graphs of a
+   * process's only rank do not count, since they wait only for other processes.
+   */
   private static boolean anyMayWait() {
-    for (int i = 0; i < SOURCES.size(); i++) {
-      if (SOURCES.get(i).isRunning() || (SOURCES.get(i).hasGraphs && SOURCES.size() > 1)) {
+    for (int i = 0; i < RANKS.size(); i++) {
+      if (RANKS.get(i).isRunning() || (RANKS.get(i).hasGraphs && RANKS.size() > 1)) {
         return true;
       }
     }
@@ -120,8 +124,8 @@ public final class WaitingKernels {
    * Makes a call to the driver that may wait for the whole device. No kernel begins to wait
    * meanwhile, unless one is waiting already, whose peer must then be free to launch.
    */
-  static long call(LongSupplier mayWait) {
-    synchronized (SOURCES) {
+  static long callDriver(LongSupplier mayWait) {
+    synchronized (RANKS) {
       if (!anyMayWait()) {
         return mayWait.getAsLong();
       }
@@ -131,19 +135,22 @@ public final class WaitingKernels {
 
   /**
    * Runs work that may wait for the whole device, as soon as it is allowed and no kernel may be
-   * waiting. That is at once if it can be, and otherwise on another thread.
+   * waiting. If that is now, the calling thread runs it, and otherwise another thread does later.
    */
-  public static void runWhenNone(BooleanSupplier isAllowed, Runnable work) {
-    synchronized (SOURCES) {
+  public static void runWhenNoneWaits(BooleanSupplier isAllowed, Runnable work) {
+    synchronized (RANKS) {
       DEFERRED.add(new Deferred(isAllowed, work));
       runDeferred();
       startRetrying();
     }
   }
 
-  /** As {@link #runWhenNone}, but never on the calling thread, which kernels may be waiting for. */
+  /**
+   * As {@link #runWhenNoneWaits}, but never on the calling thread, which kernels may be waiting
+   * for.
+   */
   public static void runLater(Runnable work) {
-    synchronized (SOURCES) {
+    synchronized (RANKS) {
       DEFERRED.add(new Deferred(() -> true, work));
       startRetrying();
     }
@@ -169,7 +176,7 @@ public final class WaitingKernels {
 
   private static void retry() {
     for (boolean more = true; more; LockSupport.parkNanos(RETRY_NANOS)) {
-      synchronized (SOURCES) {
+      synchronized (RANKS) {
         runDeferred();
         more = !DEFERRED.isEmpty();
         isRetrying = more;
