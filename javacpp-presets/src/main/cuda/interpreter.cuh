@@ -89,8 +89,9 @@ struct Interpreter : Channel {
     if (waitAction == kReport || waitAction == kTimedOut) {
       eachQueue([&](Queue& queue) {
         if (!awaitsPeer(queue)) return false;
-        Word* awaited = reinterpret_cast<Word*>(&status() + 1);
-        storeRelaxed(awaited + queue.peer, parts()[queue.part].signature[0]);
+        Wait& wait = reinterpret_cast<Wait*>(&status() + 1)[queue.peer];
+        storeRelaxed(&wait.nanos, nowNanos() - program.idleSince);
+        storeRelaxed(&wait.call, parts()[queue.part].signature[0]);
         if (waitAction == kTimedOut) fail(kTimeout, &queue, nullptr);
         return true;
       });

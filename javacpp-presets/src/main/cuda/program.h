@@ -103,8 +103,14 @@ struct Control {
 
 enum Failure : Word { kHealthy, kAborted, kMismatch, kTimeout, kRevoked, kOverlap };
 
-// A rank's state in pinned host memory. It is followed by a word for each peer, in which a call
-// that has long been waiting for that peer leaves the first word of its signature.
+// A block that has long been waiting for a peer reports the first word of its call's signature, and
+// the time since it last made progress. Only the block knows that time, since a series of sends, or
+// of a graph's replays, has one signature.
+struct Wait {
+  Word call, nanos;
+};
+
+// A rank's state in pinned host memory. It is followed by a Wait for each peer.
 struct Status {
   Word abort, endedTicket, moved, failure, peer, mine[3], theirs[3], padding[5];
 };

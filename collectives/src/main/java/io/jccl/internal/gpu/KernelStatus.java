@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * It is struct Status of program.h. Thread-safe.
  */
 final class KernelStatus {
-  // These index the struct's words. From AWAITED on, there is a word for each peer.
+  // These index the struct's words. From WAITS on, there is a struct Wait for each peer.
   private static final int ABORT = 0;
   private static final int ENDED_TICKET = 1;
   private static final int MOVED = 2;
@@ -20,7 +20,8 @@ final class KernelStatus {
   private static final int PEER = 4;
   private static final int MINE = 5;
   private static final int THEIRS = 8;
-  private static final int AWAITED = 16;
+  private static final int WAITS = 16;
+  private static final int WORDS_OF_WAIT = 2;
 
   /** These are the values of enum Failure in program.h, in its order. */
   enum Failure {
@@ -43,7 +44,7 @@ final class KernelStatus {
   }
 
   static long bytesFor(int ranks) {
-    return (long) (AWAITED + ranks) * Long.BYTES;
+    return (long) (WAITS + WORDS_OF_WAIT * ranks) * Long.BYTES;
   }
 
   long address() {
@@ -70,7 +71,12 @@ final class KernelStatus {
    * or 0 if there is none.
    */
   long takeAwaited(int peer) {
-    return words.take(AWAITED + peer);
+    return words.take(WAITS + WORDS_OF_WAIT * peer);
+  }
+
+  /** Returns and clears how long that call had been without progress when it last reported. */
+  long takeAwaitedNanos(int peer) {
+    return words.take(WAITS + WORDS_OF_WAIT * peer + 1);
   }
 
   Failure failure() {

@@ -36,10 +36,9 @@ final class Watchdog {
   private final List<ProxyTask> proxies = new CopyOnWriteArrayList<>();
   private final Thread thread;
 
-  /** For each peer, the first word of the signature of the call that waits for it, or 0. */
-  private final long[] awaitedIn;
-
+  /** For each peer, the length of the wait for it that was last reported. */
   private final long[] awaitedNanos;
+
   private final int[] reportsAfterLeaving;
   private volatile boolean carriesData;
 
@@ -51,9 +50,8 @@ final class Watchdog {
   Watchdog(HostServices host, KernelStatus status) {
     this.host = host;
     this.status = status;
-    awaitedIn = new long[host.layout().ranks()];
-    awaitedNanos = new long[awaitedIn.length];
-    reportsAfterLeaving = new int[awaitedIn.length];
+    awaitedNanos = new long[host.layout().ranks()];
+    reportsAfterLeaving = new int[awaitedNanos.length];
     thread = host.threads().newThread(this::run);
     thread.start();
   }
@@ -137,11 +135,10 @@ final class Watchdog {
   }
 
   private void followUpWaits() {
-    for (int peer = 0; peer < awaitedIn.length; peer++) {
+    for (int peer = 0; peer < awaitedNanos.length; peer++) {
       long call = status.takeAwaited(peer);
-      long before = call == awaitedIn[peer] ? awaitedNanos[peer] : 0;
-      awaitedIn[peer] = call;
-      awaitedNanos[peer] = before + SCAN_NANOS;
+      long before = awaitedNanos[peer];
+      awaitedNanos[peer] = call == 0 ? 0 : status.takeAwaitedNanos(peer);
       if (call != 0) {
         followUp(peer, call, before);
       }
