@@ -101,10 +101,7 @@ public final class RayRanks<T> {
   public <R> List<R> run(ActorFunction<T, R> function) {
     var cluster = new RayCluster<>(partitions, plan);
     RankBody<T, R> body = (rank, rows) -> function.call(rank.communicator(), rows);
-    // With no restart allowed, the loss is thrown as it is, and not as having given up restarting.
-    return plan.maxRestarts() == 0
-        ? cluster.run(body, Driver.NONE)
-        : Restarts.run(
+    return Restarts.run(
             plan.maxRestarts(),
             restarts -> cluster.run(body, Driver.NONE),
             LoggerFactory.getLogger("io.jccl")::warn);

@@ -32,7 +32,7 @@ public final class Restarts {
       try {
         return attempt.apply(restarts);
       } catch (JcclException failure) {
-        if (failure.reason() != Reason.LOST) {
+        if (failure.reason() != Reason.LOST || maxRestarts == 0) {
           throw failure;
         }
         inARow = gotFurther.getAsBoolean() ? 0 : inARow;
