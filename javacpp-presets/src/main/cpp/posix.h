@@ -150,22 +150,22 @@ inline const char* whyNoLibrary(const char* name) {
   return dlerror();
 }
 
-inline int newBell() {
+inline int newEventFd() {
   int fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
   return fd < 0 ? -errno : fd;
 }
 
-inline void ring(int bell) { eventfd_write(bell, 1); }
+inline void signalEventFd(int eventFd) { eventfd_write(eventFd, 1); }
 
-inline void awaitSocketsOrBell(const int* fds, const int* events, int count, int bell) {
-  std::vector<pollfd> watched{{bell, POLLIN, 0}};
+inline void awaitSocketsOrEventFd(const int* fds, const int* events, int count, int eventFd) {
+  std::vector<pollfd> watched{{eventFd, POLLIN, 0}};
   // A socket that has hung up would end every wait, so one with nothing to wait for is left out.
   for (int i = 0; i < count; i++) {
     if (events[i] != 0) watched.push_back({fds[i], short(events[i]), 0});
   }
   eventfd_t wakeUps;
   if (poll(watched.data(), watched.size(), -1) > 0 && watched[0].revents)
-    eventfd_read(bell, &wakeUps);
+    eventfd_read(eventFd, &wakeUps);
 }
 
 inline int duplicate(int fd) {

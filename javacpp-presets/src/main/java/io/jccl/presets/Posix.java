@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 @Namespace("jccl")
 @NoException
 public final class Posix {
-  /** These two are the events POLLIN and POLLOUT of {@link #awaitSocketsOrBell}. */
+  /** These two are the events POLLIN and POLLOUT of {@link #awaitSocketsOrEventFd}. */
   public static final int READABLE = 1;
 
   public static final int WRITABLE = 4;
@@ -83,14 +83,14 @@ public final class Posix {
   /** Says why the dynamic loader cannot find a library, or is null if it can. Nothing is loaded. */
   public static native @Nullable String whyNoLibrary(String name);
 
-  /** Opens a doorbell: an eventfd that one thread {@link #ring}s to wake another. */
-  public static native int newBell();
+  /** Opens an eventfd, which one thread signals to wake another. */
+  public static native int newEventFd();
 
-  public static native void ring(int bell);
+  public static native void signalEventFd(int eventFd);
 
-  /** Sleeps until a socket has one of its events or the bell has rung, and may return sooner. */
-  public static native void awaitSocketsOrBell(
-      @Const int[] fds, @Const int[] events, int count, int bell);
+  /** Sleeps until a socket has one of its events or the eventfd is signalled, and may return sooner. */
+  public static native void awaitSocketsOrEventFd(
+      @Const int[] fds, @Const int[] events, int count, int eventFd);
 
   public static native int duplicate(int fd);
 

@@ -23,7 +23,7 @@ final class StripeWorker {
     stripes = served.toArray(Stripe[]::new);
     fds = served.stream().mapToInt(stripe -> stripe.stream.fd()).toArray();
     events = new int[fds.length];
-    eventFd = (int) Posix.check(Posix.newBell(), "making an event descriptor");
+    eventFd = (int) Posix.check(Posix.newEventFd(), "making an event descriptor");
     threads.newThread(this::run).start();
   }
 
@@ -57,7 +57,7 @@ final class StripeWorker {
       hasWork |= (events[i] & Posix.READABLE) != 0 && stripes[i].stream.holdsInput();
     }
     if (!hasWork) {
-      Posix.awaitSocketsOrBell(fds, events, fds.length, eventFd);
+      Posix.awaitSocketsOrEventFd(fds, events, fds.length, eventFd);
     }
     sleeping = false;
   }
@@ -65,13 +65,13 @@ final class StripeWorker {
   /** The link calls this after it has changed one of the stripes' queues. */
   void wake() {
     if (sleeping) {
-      Posix.ring(eventFd);
+      Posix.signalEventFd(eventFd);
     }
   }
 
   void close() {
     closed = true;
-    Posix.ring(eventFd);
+    Posix.signalEventFd(eventFd);
     ended.join();
     Posix.closeDescriptor(eventFd);
   }

@@ -45,10 +45,10 @@ final class SparkScratchFile implements ScratchFile {
   }
 
   @Override
-  public void read(long position, byte[] target, int offset, int length) throws IOException {
+  public void read(long position, byte[] target, int length) throws IOException {
     InputStream rest = new CloseShieldInputStream(Channels.newInputStream(file.position(position)));
     try (InputStream in = encryption.wrapForEncryption(rest)) {
-      IOUtils.readFully(in, target, offset, length);
+      IOUtils.readFully(in, target, 0, length);
     }
   }
 

@@ -86,7 +86,7 @@ public final class PageStore implements Closeable {
     }
     try {
       byte[] bytes = reusable.length >= page.length() ? reusable : new byte[page.length()];
-      requireNonNull(file).read(page.position(), bytes, 0, page.length());
+      requireNonNull(file).read(page.position(), bytes, page.length());
       return bytes;
     } catch (IOException e) {
       throw new UncheckedIOException("Cannot read spilled rows back: " + e, e);

@@ -56,7 +56,7 @@ final class SnapshotPart implements Closeable {
       throw new IOException("The snapshot's file is closed");
     }
     try {
-      file.read(requireNonNull(positions.get(piece)), target, 0, target.length);
+      file.read(requireNonNull(positions.get(piece)), target, target.length);
     } catch (IOException e) {
       close();
       throw e;

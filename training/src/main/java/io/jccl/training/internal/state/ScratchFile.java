@@ -16,5 +16,5 @@ public interface ScratchFile extends Closeable {
   long append(byte[] bytes) throws IOException;
 
   /** Reads back all the bytes of one call of {@link #append}. */
-  void read(long position, byte[] target, int offset, int length) throws IOException;
+  void read(long position, byte[] target, int length) throws IOException;
 }

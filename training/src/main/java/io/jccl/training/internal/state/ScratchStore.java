@@ -75,7 +75,7 @@ public final class ScratchStore implements StateStore, Closeable {
 
     private byte[] read(Extent extent) throws IOException {
       byte[] piece = new byte[extent.length];
-      file.read(extent.position, piece, 0, piece.length);
+      file.read(extent.position, piece, piece.length);
       return piece;
     }
   }

@@ -22,8 +22,8 @@ public final class InMemoryScratchFile implements ScratchFile {
   }
 
   @Override
-  public void read(long position, byte[] target, int offset, int length) {
-    System.arraycopy(pieces.get((int) position), 0, target, offset, length);
+  public void read(long position, byte[] target, int length) {
+    System.arraycopy(pieces.get((int) position), 0, target, 0, length);
   }
 
   @Override
