@@ -1,7 +1,7 @@
 package io.jccl;
 
+import io.jccl.internal.memory.Region;
 import io.jccl.presets.HostKernels;
-import java.lang.ref.Reference;
 import java.util.Arrays;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
@@ -42,7 +42,7 @@ final class SparseSum {
 
   SparseRows run() {
     long[] given = input.indices();
-    long[] own = sortedOnce(given);
+    long[] own = sortedDistinct(given);
     try (Buffer ownValues = allocate(own.length)) {
       try (Buffer copy = allocate(given.length)) {
         input.values().copyTo(copy);
@@ -60,7 +60,7 @@ final class SparseSum {
     }
     long[] all = new long[Math.toIntExact(total)];
     gather(Buffer.of(own), Buffer.of(all), counts, 1);
-    long[] union = sortedOnce(all);
+    long[] union = sortedDistinct(all);
     if (total > 2L * union.length) {
       return allReduce(union, own, ownValues);
     }
@@ -127,26 +127,28 @@ final class SparseSum {
     return SparseRows.of(input.tableRows(), width, union, sums);
   }
 
-  /** The target's indices are sorted, and include all of the source's. */
+  /**
+   * Adds each row of the source to the target's row of the same index. The target's indices are
+   * sorted, and include all of the source's.
+   */
   private void addRows(long[] indices, Buffer source, long[] targetIndices, Buffer target) {
     int instructionSet = HostKernels.bestInstructionSet();
-    long from = source.address();
-    long to = target.address();
+    // Regions give the addresses, since after Buffer.address() the collector would never free a
+    // result that the user drops.
+    Region from = new Region();
+    Region to = new Region();
     try {
+      source.holdToRead(from);
+      target.holdToWrite(to);
       for (int i = 0; i < indices.length; i++) {
-        long row = to + Arrays.binarySearch(targetIndices, indices[i]) * rowBytes;
+        long sum = to.span().address() + Arrays.binarySearch(targetIndices, indices[i]) * rowBytes;
+        long row = from.span().address() + i * rowBytes;
         HostKernels.reduce(
-            instructionSet,
-            type.ordinal(),
-            ReduceOp.SUM.ordinal(),
-            row,
-            row,
-            from + i * rowBytes,
-            width);
+            instructionSet, type.ordinal(), ReduceOp.SUM.ordinal(), sum, sum, row, width);
       }
     } finally {
-      Reference.reachabilityFence(source);
-      Reference.reachabilityFence(target);
+      from.drop();
+      to.drop();
     }
   }
 
@@ -154,7 +156,7 @@ final class SparseSum {
     return Buffer.allocate(type, rows * width);
   }
 
-  private static long[] sortedOnce(long[] indices) {
+  private static long[] sortedDistinct(long[] indices) {
     long[] sorted = indices.clone();
     Arrays.sort(sorted);
     int count = 0;
