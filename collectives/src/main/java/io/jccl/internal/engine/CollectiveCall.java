@@ -35,7 +35,8 @@ public final class CollectiveCall {
    */
   public void set(
       Operator operator, ElementType type, long count, @Nullable ReduceOp reduction, int root) {
-    // Storing a reference costs a collector barrier, which a repeated call is spared.
+    // A repeated call skips these stores, each of which costs the garbage collector's write
+    // barrier.
     if (this.operator != operator
         || this.type != type
         || this.reduction != reduction
@@ -152,7 +153,7 @@ public final class CollectiveCall {
             ? Signature.ofCollective(barrier ? null : operator, type, reduction, isOnDevice(), root)
             : kind;
     history.recordCollective(
-        word, counts.areEven() ? counts.even() : counts.digest(operator), header);
+        word, counts.areEven() ? counts.even() : counts.checksum(operator), header);
   }
 
   /** The size by which the tuner chooses. It is equal on all ranks whose calls match. */

@@ -1,6 +1,6 @@
 package io.jccl.internal.engine;
 
-import io.jccl.JcclException;
+import io.jccl.internal.failure.Fault;
 import io.jccl.internal.schedule.Operator;
 import org.jspecify.annotations.Nullable;
 
@@ -101,9 +101,9 @@ public final class Counts {
         long sent = table[2 * from * ranks + to];
         long expected = table[(2 * to + 1) * ranks + from];
         if (sent != expected) {
-          throw new JcclException(
-              "in AlltoAllV, rank %s expects %s elements from rank %s, which sends %s"
-                  .formatted(to, expected, from, sent));
+          String text = "in AlltoAllV, rank %s expects %s elements from rank %s, which sends %s";
+          throw Fault.mismatch(Fault.UNKNOWN, text.formatted(to, expected, from, sent))
+              .toException();
         }
         matrix[from * ranks + to] = sent;
       }
@@ -147,17 +147,17 @@ public final class Counts {
    * Returns the count that ranks compare to detect mismatched calls: the even count, or a checksum
    * of the common counts.
    */
-  long digest(Operator operator) {
+  long checksum(Operator operator) {
     long[] common = common(operator);
     if (common == null) {
       return even;
     }
-    long digest = 0;
+    long checksum = 0;
     for (long count : common) {
-      digest = (digest + count + 1) * 0x9E3779B97F4A7C15L;
-      digest ^= digest >>> 32;
+      checksum = (checksum + count + 1) * 0x9E3779B97F4A7C15L;
+      checksum ^= checksum >>> 32;
     }
-    return digest;
+    return checksum;
   }
 
   /** The size by which the tuner chooses. It is equal on all ranks whose calls match. */

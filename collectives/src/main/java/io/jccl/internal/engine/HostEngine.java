@@ -154,7 +154,7 @@ public final class HostEngine {
       stallListener.onStall(toNanos, timeouts.stalled(rank, running.describe(), awaitedPeers()));
     }
     if (toNanos > timeouts.limitNanos()) {
-      throw timeouts.timedOut(rank, running.describe(), awaitedPeers()).toException("", null);
+      throw timeouts.timedOut(rank, running.describe(), awaitedPeers()).toException();
     }
   }
 

@@ -42,6 +42,11 @@ public record Fault(Reason reason, int rank, long call, String text) {
     return new Fault(Reason.MISMATCH, UNKNOWN, call, text);
   }
 
+  /** Makes an exception whose message is only the fault's text. */
+  public JcclException toException() {
+    return toException("", null);
+  }
+
   /**
    * Makes the exception. {@code details} are further lines, each of which begins with a line break.
    */

@@ -40,7 +40,9 @@ class MismatchTest {
                       call.accept(comm);
                       comm.barrier();
                     })
-                .withMessageContainingAll(parts));
+                .withMessageContainingAll(parts)
+                .extracting(JcclException::reason)
+                .isEqualTo(Reason.MISMATCH));
   }
 
   private static Buffer ints(long count) {
