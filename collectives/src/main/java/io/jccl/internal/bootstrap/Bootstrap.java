@@ -54,7 +54,7 @@ public interface Bootstrap {
   /**
    * A rank's request to join.
    *
-   * @param terms the values that all ranks must agree on, such as shared settings, by name
+   * @param terms the rank's {@link Terms}
    */
   record JoinRequest(int rank, int size, Member member, Map<String, String> terms) {}
 

@@ -10,7 +10,7 @@ public sealed interface CoordinatorMessage {
    * A rank asks for a place in the job.
    *
    * @param name says where the rank runs
-   * @param terms the values that all ranks must agree on, in the one kind of map that can travel
+   * @param terms the rank's {@link Terms}, in the only kind of map that a control message may hold
    */
   @SuppressWarnings("NonApiType")
   record Enlist(String name, String version, HashMap<String, String> terms)

@@ -13,9 +13,9 @@ import io.jccl.internal.bootstrap.CoordinatorMessage.Start;
 import io.jccl.internal.bootstrap.CoordinatorMessage.Stop;
 import io.jccl.internal.bootstrap.CoordinatorNetwork;
 import io.jccl.internal.bootstrap.CoordinatorNetwork.Connection;
+import io.jccl.internal.bootstrap.Terms;
 import io.jccl.internal.failure.Fault;
 import io.jccl.internal.log.Version;
-import io.jccl.internal.membership.Joining;
 import io.jccl.internal.settings.HostIdentity;
 import io.jccl.internal.settings.Settings;
 import io.jccl.spi.Launcher;
@@ -47,7 +47,7 @@ public final class CoordinatorLink implements AutoCloseable {
     this.launcher = launcher;
     connection = network.connect(id, settings, new Messages(), this::throwIfCancelled);
     String name = "process %s on %s".formatted(launcher.executorId(), HostIdentity.machineName());
-    connection.send(new Enlist(name, Version.TEXT, new HashMap<>(Joining.termsOf(settings))));
+    connection.send(new Enlist(name, Version.TEXT, new HashMap<>(Terms.of(settings))));
   }
 
   /**
@@ -68,7 +68,7 @@ public final class CoordinatorLink implements AutoCloseable {
       }
     }
     if (decision instanceof Dismissed dismissed) {
-      throw dismissed.fault().toException("", null);
+      throw dismissed.fault().toException();
     }
     return decision instanceof Start start ? start : null;
   }
@@ -79,8 +79,8 @@ public final class CoordinatorLink implements AutoCloseable {
 
   public void throwIfCancelled() {
     if (isCancelled()) {
-      throw new JcclException(
-          Reason.CANCELLED, -1, "this rank was cancelled, and has left the job", null);
+      throw Fault.of(Reason.CANCELLED, "this rank was cancelled, and has left the job")
+          .toException();
     }
   }
 

@@ -14,6 +14,7 @@ import io.jccl.internal.bootstrap.CoordinatorMessage.Report;
 import io.jccl.internal.bootstrap.CoordinatorMessage.Start;
 import io.jccl.internal.bootstrap.CoordinatorMessage.Stop;
 import io.jccl.internal.bootstrap.CoordinatorNetwork.Connection;
+import io.jccl.internal.bootstrap.Terms;
 import io.jccl.internal.failure.Fault;
 import io.jccl.internal.failure.Timeouts;
 import io.jccl.internal.log.Version;
@@ -23,8 +24,6 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
-import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.IntFunction;
@@ -47,8 +46,8 @@ public final class Generations {
 
   private final int minRanks;
   private final int maxRanks;
-  private final long longestShortageNanos;
-  private final long longestStopNanos;
+  private final long maxShortageNanos;
+  private final long maxStopNanos;
   private final IntFunction<Rendezvous> rendezvousOf;
 
   /** All ranks that are connected, in the order in which they came. */
@@ -96,8 +95,8 @@ public final class Generations {
     this.minRanks = minRanks;
     this.maxRanks = maxRanks;
     this.rendezvousOf = rendezvousOf;
-    longestShortageNanos = Timeouts.of(settings, SettingsTable.CONNECT_TIMEOUT).limitNanos();
-    longestStopNanos = Timeouts.of(settings, SettingsTable.EXEC_TIMEOUT).limitNanos();
+    maxShortageNanos = Timeouts.of(settings, SettingsTable.CONNECT_TIMEOUT).limitNanos();
+    maxStopNanos = Timeouts.of(settings, SettingsTable.EXEC_TIMEOUT).limitNanos();
   }
 
   /** Returns a future of the job's end, which any thread may use. */
@@ -136,18 +135,21 @@ public final class Generations {
     }
   }
 
-  /** The first rank to come sets the terms, since the coordinator's own settings may differ. */
+  /**
+   * Returns what keeps a rank out of the job, or null. The rank must have the coordinator's
+   * version, but the {@link Terms} of the first rank to come, since the coordinator's own settings
+   * may differ.
+   */
   private @Nullable String conflictOf(Enlist enlist) {
     if (!enlist.version().equals(Version.TEXT)) {
       return "%s, and the job has %s".formatted(enlist.version(), Version.TEXT);
     }
-    for (String term : new TreeSet<>(terms.keySet())) {
-      if (!Objects.equals(terms.get(term), enlist.terms().get(term))) {
-        return "%s=%s, and the job has %s"
-            .formatted(term, enlist.terms().get(term), terms.get(term));
-      }
-    }
-    return null;
+    return Terms.firstDifference(terms, enlist.terms())
+        .map(
+            term ->
+                "%s=%s, and the job has %s"
+                    .formatted(term, enlist.terms().get(term), terms.get(term)))
+        .orElse(null);
   }
 
   public void onEnd(Connection connection, String how) {
@@ -188,12 +190,15 @@ public final class Generations {
     }
   }
 
-  /** Lets time pass. */
+  /**
+   * Advances the clock. That fails a job that has been short of ranks for too long, stops a
+   * generation in which a rank has failed, and shuts out the ranks that do not stop in time.
+   */
   public void elapse(long nanos) {
     Running generation = running;
     if (generation == null) {
       shortageNanos += outcome == null && !terms.isEmpty() ? nanos : 0;
-      if (outcome == null && shortageNanos > longestShortageNanos) {
+      if (outcome == null && shortageNanos > maxShortageNanos) {
         fail(shortage());
       }
       return;
@@ -203,10 +208,10 @@ public final class Generations {
     if (fault != null && generation.nanosSinceFault > GRACE_NANOS) {
       stop(generation, fault);
     }
-    if (generation.nanosSinceFault > longestStopNanos) {
+    if (generation.nanosSinceFault > maxStopNanos) {
       String how = "made no call for %s s after a failure. HCCL_EXEC_TIMEOUT sets the limit";
       for (int rank : generation.verdict.pending()) {
-        shutOut(generation.ranks.get(rank), how.formatted(Timeouts.seconds(longestStopNanos)));
+        shutOut(generation.ranks.get(rank), how.formatted(Timeouts.seconds(maxStopNanos)));
       }
       advance();
     }
@@ -215,7 +220,7 @@ public final class Generations {
   private Fault shortage() {
     String text =
         "the job needs %d ranks, but has had fewer for %s s, and now has %d. HCCL_CONNECT_TIMEOUT sets the limit"
-            .formatted(minRanks, Timeouts.seconds(longestShortageNanos), participants.size());
+            .formatted(minRanks, Timeouts.seconds(maxShortageNanos), participants.size());
     return changes.isEmpty()
         ? Fault.of(Reason.TIMEOUT, text)
         : Fault.of(Reason.LOST, String.join("; ", changes) + ". With this, " + text);
@@ -278,7 +283,7 @@ public final class Generations {
     }
   }
 
-  /** Each rank closes its own connection, once it has read the outcome. */
+  /** Sends the outcome to every rank. Each closes its own connection, once it has read that. */
   private void end(CoordinatorMessage last) {
     outcome = last;
     participants.keySet().forEach(connection -> connection.send(last));
@@ -288,7 +293,7 @@ public final class Generations {
       running = null;
     }
     if (last instanceof Dismissed failure) {
-      ended.completeExceptionally(failure.fault().toException("", null));
+      ended.completeExceptionally(failure.fault().toException());
     } else {
       ended.complete(null);
     }

@@ -5,22 +5,17 @@ import io.jccl.internal.bootstrap.Bootstrap;
 import io.jccl.internal.bootstrap.ControlPlane;
 import io.jccl.internal.bootstrap.Member;
 import io.jccl.internal.bootstrap.RankStatuses;
+import io.jccl.internal.bootstrap.Terms;
 import io.jccl.internal.engine.LinkIds;
 import io.jccl.internal.failure.CallHistory;
 import io.jccl.internal.failure.Fault;
 import io.jccl.internal.failure.Health;
 import io.jccl.internal.log.Log;
-import io.jccl.internal.log.Version;
 import io.jccl.internal.settings.HostIdentity;
-import io.jccl.internal.settings.Setting;
 import io.jccl.internal.settings.Settings;
-import io.jccl.internal.settings.SettingsTable;
 import io.jccl.internal.settings.Subsystem;
 import io.jccl.internal.topology.Location;
 import io.jccl.spi.Launcher;
-import java.util.HashMap;
-import java.util.Map;
-import java.util.Optional;
 import java.util.UUID;
 import org.apache.commons.lang3.ArchUtils;
 import org.jspecify.annotations.Nullable;
@@ -105,7 +100,7 @@ public final class Joining implements Bootstrap.Listener {
   }
 
   public Membership join(String id) {
-    var request = new Bootstrap.JoinRequest(rank, size, self, termsOf(settings));
+    var request = new Bootstrap.JoinRequest(rank, size, self, Terms.of(settings));
     ControlPlane controlPlane = bootstrap.join(id, request, settings, this);
     joined = true;
     diagnosis.start(controlPlane);
@@ -124,22 +119,6 @@ public final class Joining implements Bootstrap.Listener {
       controlPlane.close();
       throw new JcclException(String.valueOf(e.getMessage()), e);
     }
-  }
-
-  /** Returns the version and the shared settings, on which all ranks must agree. */
-  public static Map<String, String> termsOf(Settings settings) {
-    Map<String, String> terms = new HashMap<>();
-    terms.put("the version of JCCL", Version.TEXT);
-    for (Setting<?> setting : SettingsTable.all()) {
-      if (setting.shared()) {
-        Object value = settings.get(setting);
-        if (value instanceof Optional<?> optional) {
-          value = optional.isPresent() ? optional.get() : "unset";
-        }
-        terms.put(setting.name(), value.toString());
-      }
-    }
-    return terms;
   }
 
   @Override

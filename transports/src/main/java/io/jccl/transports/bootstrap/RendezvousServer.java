@@ -2,6 +2,7 @@ package io.jccl.transports.bootstrap;
 
 import io.jccl.JcclException.Reason;
 import io.jccl.internal.bootstrap.Bootstrap;
+import io.jccl.internal.bootstrap.Terms;
 import io.jccl.internal.failure.Fault;
 import io.jccl.internal.failure.RankList;
 import io.jccl.internal.settings.Settings;
@@ -19,9 +20,7 @@ import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.TreeMap;
-import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
@@ -130,14 +129,14 @@ final class RendezvousServer implements Bootstrap.Rendezvous, ControlConnection.
     if (earlier.size() != later.size()) {
       return form.formatted("the size", earlier.rank(), earlier.size(), later.rank(), later.size());
     }
-    for (String term : new TreeSet<>(earlier.terms().keySet()).descendingSet()) {
-      String first = earlier.terms().get(term);
-      String second = later.terms().get(term);
-      if (!Objects.equals(first, second)) {
-        return form.formatted(term, earlier.rank(), first, later.rank(), second);
-      }
-    }
-    return null;
+    Map<String, String> agreed = earlier.terms();
+    Map<String, String> offered = later.terms();
+    return Terms.firstDifference(agreed, offered)
+        .map(
+            term ->
+                form.formatted(
+                    term, earlier.rank(), agreed.get(term), later.rank(), offered.get(term)))
+        .orElse(null);
   }
 
   private String missing(Join asker) {
