@@ -169,8 +169,9 @@ public final class Communicator implements AutoCloseable {
    * @throws JcclException unless {@link #hasGpu}, with the reason; the communicator stays usable
    */
   public Gpu gpu() {
+    // Asking for the accelerator throws if some rank has no GPU.
     session.gpu().accelerator();
-    return new Gpu(this, session);
+    return new Gpu(this);
   }
 
   /** Gives every rank the reduction of all ranks' inputs. The two buffers may be the same. */
@@ -553,10 +554,9 @@ public final class Communicator implements AutoCloseable {
     Map<String, String> merged = new HashMap<>(this.options);
     merged.putAll(options);
     Settings settings = Settings.resolve(merged, launcher);
-    int[] colorAndKey = {color, key};
     Session child =
         trace.<@Nullable Session>split(
-            color, key, () -> Split.run(this, session, splits++, colorAndKey, settings, launcher));
+            color, key, () -> Split.run(this, splits++, color, key, settings, launcher));
     return child == null ? null : new Communicator(child, merged, launcher, this);
   }
 

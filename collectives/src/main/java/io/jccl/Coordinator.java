@@ -90,7 +90,10 @@ public final class Coordinator implements AutoCloseable {
         });
   }
 
-  /** A job whose next generation has nowhere to meet fails, since its ranks would wait for ever. */
+  /**
+   * Fails the job if a decision throws, as it does when no rendezvous can be opened. The ranks
+   * would otherwise wait for ever.
+   */
   private void decide(Runnable decision) {
     try {
       decision.run();

@@ -107,7 +107,7 @@ public final class ElasticRank {
             try {
               body.run(generation);
             } finally {
-              // A later order to stop would fail a communicator that has closed.
+              // An order to stop that comes after the body must not fail the closing communicator.
               coordinator.stop().cancel(false);
             }
             // A body that has swallowed a failure must not count as done.
@@ -132,41 +132,42 @@ public final class ElasticRank {
   }
 
   /**
-   * Ends a join that the coordinator has stopped, which has no communicator yet that could fail.
+   * Wraps the user's launcher, so that the coordinator's order to stop cancels a join. Until the
+   * join has ended, there is no communicator that the order could fail.
    */
   private static final class StoppableLauncher implements Launcher {
-    private final Launcher users;
+    private final Launcher launcher;
     private final CompletableFuture<Fault> stop;
     private volatile boolean hasJoined;
 
-    StoppableLauncher(Launcher users, CompletableFuture<Fault> stop) {
-      this.users = users;
+    StoppableLauncher(Launcher launcher, CompletableFuture<Fault> stop) {
+      this.launcher = launcher;
       this.stop = stop;
     }
 
     @Override
     public boolean isCancelled() {
-      return users.isCancelled() || (!hasJoined && stop.isDone());
+      return launcher.isCancelled() || (!hasJoined && stop.isDone());
     }
 
     @Override
     public String settingsOrigin() {
-      return users.settingsOrigin();
+      return launcher.settingsOrigin();
     }
 
     @Override
     public Map<String, String> settings() {
-      return users.settings();
+      return launcher.settings();
     }
 
     @Override
     public String executorId() {
-      return users.executorId();
+      return launcher.executorId();
     }
 
     @Override
     public @Nullable CommunicatorListener listener() {
-      return users.listener();
+      return launcher.listener();
     }
   }
 }

@@ -19,9 +19,9 @@ public final class Gpu {
    */
   private final Communicator communicator;
 
-  Gpu(Communicator communicator, Session session) {
+  Gpu(Communicator communicator) {
     this.communicator = communicator;
-    this.session = session;
+    this.session = communicator.session();
   }
 
   /** The GPU's number in this process, as {@code cudaSetDevice} takes it. */

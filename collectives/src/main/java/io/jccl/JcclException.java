@@ -25,16 +25,19 @@ public class JcclException extends RuntimeException {
     TIMEOUT,
     /** A rank was interrupted, or its job was cancelled. */
     CANCELLED,
+    /** Any other cause, such as ranks whose settings differ or a link that cannot open. */
     OTHER
   }
 
   private final Reason reason;
   private final int rank;
 
+  /** Makes an exception of {@link Reason#OTHER} that blames no rank. */
   public JcclException(String message) {
     this(message, null);
   }
 
+  /** Makes an exception of {@link Reason#OTHER} that has a cause, and blames no rank. */
   public JcclException(String message, @Nullable Throwable cause) {
     this(Reason.OTHER, -1, message, cause);
   }
@@ -49,6 +52,7 @@ public class JcclException extends RuntimeException {
     this.rank = rank;
   }
 
+  /** The kind of the first cause. */
   public Reason reason() {
     return reason;
   }

@@ -50,6 +50,11 @@ final class ObjectStream implements AutoCloseable {
     position = 0;
   }
 
+  /** Receives the root's next piece or mark, on any other rank. */
+  private void receiveNext() {
+    move(END);
+  }
+
   /**
    * Returns the stream that the root writes to. The root calls {@link #finish} afterwards, even if
    * writing has failed.
@@ -94,7 +99,7 @@ final class ObjectStream implements AutoCloseable {
    * {@link #drain} afterwards.
    */
   InputStream source() {
-    move(END);
+    receiveNext();
     return new InputStream() {
       @Override
       public int read() {
@@ -117,7 +122,7 @@ final class ObjectStream implements AutoCloseable {
 
   private boolean hasBytes() {
     if (announced > 0 && position >= announced) {
-      move(END);
+      receiveNext();
     }
     return announced > 0;
   }
@@ -127,7 +132,7 @@ final class ObjectStream implements AutoCloseable {
     // An overflow of the caller's stack may have left a piece in progress, which must end first.
     helper.call(() -> announced);
     while (announced > 0) {
-      move(END);
+      receiveNext();
     }
     return announced == RESTART;
   }

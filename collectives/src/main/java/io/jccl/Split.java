@@ -30,15 +30,9 @@ final class Split {
    * @param number counts the parent's splits, so that each child has a secret of its own
    */
   static @Nullable Session run(
-      Communicator comm,
-      Session session,
-      long number,
-      int[] colorAndKey,
-      Settings settings,
-      Launcher launcher) {
-    int color = colorAndKey[0];
+      Communicator comm, long number, int color, int key, Settings settings, Launcher launcher) {
     int[] all = new int[2 * comm.size()];
-    comm.allGather(Buffer.of(colorAndKey), Buffer.of(all));
+    comm.allGather(Buffer.of(new int[] {color, key}), Buffer.of(all));
     List<Integer> members =
         IntStream.range(0, comm.size())
             .filter(rank -> all[2 * rank] == color)
@@ -48,7 +42,7 @@ final class Split {
     int rank = members.indexOf(comm.rank());
     String label = number + "/" + color;
     boolean takesPart = color != Communicator.NO_COLOR;
-    Membership parent = session.membership();
+    Membership parent = comm.session().membership();
     try (Rendezvous rendezvous =
         takesPart && rank == 0
             ? parent.controlPlane().openChildRendezvous(label, settings)
@@ -58,7 +52,7 @@ final class Split {
         return null;
       }
       String id = parent.controlPlane().childId(label, addresses.get(members.get(0)));
-      return Session.join(id, rank, members.size(), settings, launcher, session);
+      return Session.join(id, rank, members.size(), settings, launcher, comm.session());
     } catch (IllegalArgumentException e) {
       // An IllegalArgumentException promises that the parent is still usable, and by now it is not.
       comm.abort(e);

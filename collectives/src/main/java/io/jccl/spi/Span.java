@@ -42,7 +42,7 @@ public final class Span {
   }
 
   private Span point(@Nullable Object array, int widthShift, long position, long bytes) {
-    // Storing a reference costs a collector barrier, and the array seldom changes.
+    // The array seldom changes, and storing it costs the garbage collector's write barrier.
     if (this.array != array) {
       this.array = array;
     }

@@ -37,7 +37,7 @@ final class Verdict {
     reports.put(rank, report);
   }
 
-  /** Returns whether the others may be waiting for that rank. */
+  /** Records a lost rank, and returns whether the others may be waiting for it. */
   boolean addLoss(int rank) {
     lost.set(rank);
     return !reports.containsKey(rank);
@@ -59,8 +59,8 @@ final class Verdict {
   }
 
   /**
-   * A rank's last call may succeed while that of another fails, so the job ends only if no rank
-   * that is left needs another generation.
+   * Returns whether the job has succeeded, which needs every rank that is not lost to be done. One
+   * rank's word is not enough, since its last call may succeed while that of another fails.
    */
   boolean isFinished() {
     List<Ending> endings =
@@ -94,14 +94,18 @@ final class Verdict {
     return mostBlamed();
   }
 
-  /** Each end of a cut link blames the other. Of two with as many accusers, the later one goes. */
+  /**
+   * Returns the rank that the most reports name as the lost one, if any. Each end of a cut link
+   * blames the other, so a tie goes against the higher rank, which has been in the job for less
+   * time.
+   */
   private Map<Integer, String> mostBlamed() {
     Map<Integer, Fault> accusations = new LinkedHashMap<>();
     int[] accusers = new int[size];
     reports.forEach(
         (sender, report) -> {
           Fault fault = report.fault();
-          if (fault != null && tellsOfLoss(report, fault)) {
+          if (fault != null && reportsLoss(report, fault)) {
             int blamed = fault.rank() >= 0 && fault.rank() < size ? fault.rank() : sender;
             accusations.putIfAbsent(blamed, fault);
             accusers[blamed]++;
@@ -120,9 +124,11 @@ final class Verdict {
   }
 
   /**
-   * Ranks that have worked together, and now cannot connect, have lost a link and not a setting.
+   * Returns whether a report means that a rank or a link is lost. A failure to reach a rank while
+   * joining counts too if all ranks are survivors: they have connected before, so no setting is to
+   * blame.
    */
-  private boolean tellsOfLoss(Report report, Fault fault) {
+  private boolean reportsLoss(Report report, Fault fault) {
     return fault.reason() == Reason.LOST
         || (report.ending() == Ending.FAILED_TO_JOIN
             && survivors == size

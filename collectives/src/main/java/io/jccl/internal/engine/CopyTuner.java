@@ -36,8 +36,9 @@ final class CopyTuner {
     }
   }
 
+  /** The costs of one power of two: by the link's buffer, and by a kernel copy. */
   private static final class SizeClass {
-    final Cost ring = new Cost();
+    final Cost buffer = new Cost();
     final Cost kernel = new Cost();
     long calls;
   }
@@ -69,9 +70,9 @@ final class CopyTuner {
     }
     long call = size.calls++;
     boolean trial = call % Math.max(MIN_CALLS_PER_TRIAL, BYTES_PER_TRIAL >> log2) == 0;
-    boolean kernelWins = size.kernel.nanosPerByte * REQUIRED_GAIN < size.ring.nanosPerByte;
+    boolean kernelWins = size.kernel.nanosPerByte * REQUIRED_GAIN < size.buffer.nanosPerByte;
     boolean byKernel = call < 2 * FIRST_TRIALS ? call >= FIRST_TRIALS : kernelWins != trial;
-    timed = byKernel ? size.kernel : size.ring;
+    timed = byKernel ? size.kernel : size.buffer;
     timedBytes = bytes;
     startNanos = clock.getAsLong();
     return byKernel;

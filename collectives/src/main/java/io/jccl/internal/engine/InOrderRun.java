@@ -40,7 +40,7 @@ final class InOrderRun {
 
   /** Prepares for calls of the size that the tasks and the queues have just been bound to. */
   void bind(CallContext context) {
-    // A message with no bytes has no task to send its header.
+    // A link that carries no bytes has no task to move its header, so it needs the queues.
     fits = context.channels == 1;
     for (TaskQueue queue : queues) {
       fits &=

@@ -148,7 +148,8 @@ public final class Plan {
 
   /** Forgets the call's arrays, which a cached plan must not keep from the collector. */
   void stop() {
-    // Only a zero-copy send, which is never small, can show this rank an array of another.
+    // A small call on native memory has left no array in the spans. A peer's array gets there only
+    // by a zero-copy send, which is never small.
     if (inOrder.isActive() && context.input.isNative() && context.output.isNative()) {
       return;
     }

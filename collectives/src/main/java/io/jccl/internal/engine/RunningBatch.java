@@ -29,8 +29,9 @@ final class RunningBatch {
   private int nextCall;
 
   /**
-   * The latest collective and its plan stay here after they have ended. Storing a reference costs a
-   * collector barrier, which a repeated call is thereby spared.
+   * The latest collective and its plan stay here after they have ended, so that a repeated call
+   * need not store them again. Each store of a reference costs a write barrier of the garbage
+   * collector.
    */
   private CollectiveCall call = new CollectiveCall();
 

@@ -6,7 +6,9 @@ import java.util.BitSet;
 
 /** The tasks that send on one link, in the order in which the peer receives their bytes. */
 final class SendQueue extends LinkQueue {
+  /** Whether any bytes of this call have gone to the link, so that a flush may be due. */
   private boolean started;
+
   private boolean flushed;
 
   /** Whether the link took nothing of the bytes that it was last offered. */

@@ -41,13 +41,15 @@ public final class CallHistory {
   /** The latest call's number. JCCL's own calls at start-up count from far above the user's. */
   private long sequence = Signature.START_UP;
 
-  private long chain;
+  /** This is the digest of all calls so far, part of which goes into each signature. */
+  private long digest;
+
   private volatile boolean started;
 
   /** Ends start-up, so that the user's calls count from 1. */
   public void restartNumbering() {
     sequence = 0;
-    chain = 0;
+    digest = 0;
     words.set(MESSAGE, 0);
     words.set(LATEST, 0);
     started = true;
@@ -55,7 +57,7 @@ public final class CallHistory {
 
   /** Numbers the next call, and writes its signature to {@code header}. */
   public void recordCollective(long word, long count, long[] header) {
-    chain = Signature.fill(header, ++sequence, word, count, chain);
+    digest = Signature.fill(header, ++sequence, word, count, digest);
     put(indexOf(sequence), header[0], header[1]);
     words.setRelease(LATEST, sequence);
   }
@@ -73,6 +75,7 @@ public final class CallHistory {
     return words.get(BUSY) != 0;
   }
 
+  /** Clears the first word while it writes the second, so that a reader notices the change. */
   private void put(int at, long first, long second) {
     words.setRelease(at, 0);
     words.setRelease(at + 1, second);

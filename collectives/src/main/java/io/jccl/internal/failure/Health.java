@@ -23,6 +23,7 @@ import org.jspecify.annotations.Nullable;
  * network thread only ever calls {@code fail}.
  */
 public final class Health implements CommunicatorListener.Status {
+  /** {@link #awaitExplanation} waits this long at most. */
   private static final long EXPLANATION_NANOS = 2_000_000_000;
 
   private record Failure(Fault fault, @Nullable Throwable cause) {}
@@ -68,7 +69,10 @@ public final class Health implements CommunicatorListener.Status {
     unattendedCallFailed = true;
   }
 
-  /** Counts the threads that wait for a call in the background, and so will throw its failure. */
+  /**
+   * Changes the count of threads that wait for a call in the background. They will throw its
+   * failure, so closing need not.
+   */
   public void countAwaiter(int change) {
     awaiters.addAndGet(change);
   }

@@ -59,11 +59,11 @@ public final class Signature {
    * Writes words 0 and 1 of a collective's header, and returns the digest of all calls so far.
    *
    * @param word the result of {@link #ofCollective}
-   * @param chain what this method returned for the previous call
+   * @param digest what this method returned for the previous call
    */
-  public static long fill(long[] header, long sequence, long word, long count, long chain) {
+  public static long fill(long[] header, long sequence, long word, long count, long digest) {
     header[0] = sequence << 36 | word;
-    long next = mix(mix(chain + header[0]) + count);
+    long next = mix(mix(digest + header[0]) + count);
     header[1] = (next & ~COUNT_BITS) | (count & COUNT_BITS);
     return next;
   }
@@ -95,7 +95,7 @@ public final class Signature {
     return (to - from) << 36 >> 36;
   }
 
-  static long countOf(long[] header) {
+  private static long countOf(long[] header) {
     return header[1] & COUNT_BITS;
   }
 

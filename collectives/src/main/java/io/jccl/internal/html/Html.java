@@ -28,7 +28,7 @@ public final class Html {
     return new Html(String.format(Locale.ROOT, template, safe));
   }
 
-  /** Control characters would vanish, so they are shown as Unicode's pictures of them. */
+  /** Escapes text. A browser would hide control characters, so Unicode's symbols stand for them. */
   private static String escape(String text) {
     var visible = new StringBuilder();
     text.chars().forEach(c -> visible.append((char) (c < ' ' ? '\u2400' + c : c)));

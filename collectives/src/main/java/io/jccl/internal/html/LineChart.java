@@ -19,7 +19,7 @@ public final class LineChart {
   private static final int TOP = 12;
   private static final int BOTTOM = HEIGHT - 44;
 
-  /** A line of up to so many points marks each one. */
+  /** A line with at most this many points gets a mark on each. */
   private static final int MAX_MARKS = 60;
 
   public record ChartPoint(double x, double y) {}

@@ -13,8 +13,9 @@ import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
- * Loads JCCL's code in a new JVM while a rank still waits for the others. That takes most of the
- * time of a first communicator, and otherwise each rank would begin only once rank 0 had finished.
+ * Loads JCCL's code in a new JVM while a rank still waits for the others. Loading takes most of the
+ * time that a first communicator needs to start. Without this, the other ranks would begin to load
+ * only once rank 0 had finished loading.
  */
 public final class Preload {
   private static final AtomicBoolean STARTED = new AtomicBoolean();

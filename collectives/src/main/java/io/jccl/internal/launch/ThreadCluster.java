@@ -22,7 +22,7 @@ public record ThreadCluster<T>(
     IntFunction<Map<String, String>> optionsOfRank)
     implements Cluster<T> {
 
-  /** Gives all ranks the same options. */
+  /** Gives the rendezvous and all ranks the same options. */
   public ThreadCluster(List<? extends Iterable<T>> inputs, Map<String, String> options) {
     this(inputs, options, rank -> options);
   }

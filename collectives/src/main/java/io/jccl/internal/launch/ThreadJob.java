@@ -209,7 +209,7 @@ final class ThreadJob<T, R> {
       }
     }
 
-    /** The abort stops the calls of a body that swallows its interrupt. */
+    /** Interrupts the rank, and aborts its communicator in case the body swallows the interrupt. */
     private void stop(Throwable cause) {
       if (thread.isAlive()) {
         Optional.ofNullable(joined).ifPresent(comm -> comm.abort(cause));

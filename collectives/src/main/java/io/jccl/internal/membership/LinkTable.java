@@ -44,7 +44,7 @@ public final class LinkTable implements LinkSource {
   /**
    * A call that waits for links wakes this often, since a launcher's cancellation is only a flag.
    */
-  private static final long CANCELLATION_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+  private static final long CANCELLATION_POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
   /** Makes a connection between two ranks' GPUs out of a link that has just opened for one. */
   public interface GpuLinkListener {
@@ -160,10 +160,11 @@ public final class LinkTable implements LinkSource {
       if (rank < slot.peer) {
         startOpening(slot);
       } else {
-        threads.follow(() -> callOnLeader(slot));
+        threads.follow(() -> askLeaderToOpen(slot));
       }
     } else if (System.nanoTime() - slot.createdNanos > connectTimeoutNanos) {
-      // The leader has never begun. The negotiation then times out, and so reports that.
+      // The lower rank has never begun to open the link. Opening it here times out, which reports
+      // that.
       startOpening(slot);
     }
   }
@@ -190,7 +191,7 @@ public final class LinkTable implements LinkSource {
     if (awaitedLinks.get() > 0) {
       waiter = Thread.currentThread();
       if (awaitedLinks.get() > 0) {
-        LockSupport.parkNanos(CANCELLATION_NANOS);
+        LockSupport.parkNanos(CANCELLATION_POLL_NANOS);
       }
       waiter = null;
     }
@@ -232,7 +233,7 @@ public final class LinkTable implements LinkSource {
   }
 
   /** Asks the lower rank to begin. No thread waits here for its answer. */
-  private void callOnLeader(LinkSlot slot) {
+  private void askLeaderToOpen(LinkSlot slot) {
     try {
       slot.negotiation(membership.join(), transports);
       if (hasLeft(slot.peer)) {

@@ -17,7 +17,7 @@ import java.util.concurrent.TimeUnit;
  * follower's peer thus always has a thread, so followers always end, and so do their leaders.
  */
 final class OpeningThreads {
-  static final int THREADS_PER_POOL = 2;
+  private static final int THREADS_PER_POOL = 2;
   private static final long IDLE_MILLIS = 500;
 
   private final List<Thread> threads = new CopyOnWriteArrayList<>();

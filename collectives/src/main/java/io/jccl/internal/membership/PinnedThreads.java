@@ -14,7 +14,7 @@ public record PinnedThreads(BitSet cores, Log log) {
     Thread thread =
         new Thread(
             () -> {
-              bind();
+              pinThisThread();
               work.run();
             },
             "jccl-" + name);
@@ -22,7 +22,7 @@ public record PinnedThreads(BitSet cores, Log log) {
     return thread;
   }
 
-  private void bind() {
+  private void pinThisThread() {
     long[] mask = cores.toLongArray();
     int result = mask.length == 0 ? 0 : Posix.bindThread(mask, mask.length);
     if (result < 0) {

@@ -24,7 +24,9 @@ public final class Roster {
 
   private static final long MIN_BUFFER_BYTES = 16 << 10;
 
-  /** A ring that collectives pass through again and again stays in the L2 cache up to this size. */
+  /**
+   * A link's buffer, which collectives reuse all the time, stays in the L2 cache up to this size.
+   */
   private static final long CACHED_BUFFER_BYTES = 512 << 10;
 
   private final List<Member> members;
@@ -92,12 +94,15 @@ public final class Roster {
         && members.get(rank).process().equals(members.get(other).process());
   }
 
-  /** Divides the ranks on the machine of this process, which holds the rank, by its cores. */
+  /**
+   * Returns how many ranks share each core of this machine. The rank must be one of this process,
+   * whose count of cores is used.
+   */
   public double ranksPerCore(int ownRank) {
     return (double) ranksOnMachineOf(ownRank) / Runtime.getRuntime().availableProcessors();
   }
 
-  public int ranksOnMachineOf(int rank) {
+  private int ranksOnMachineOf(int rank) {
     String machine = members.get(rank).machine();
     return (int) members.stream().filter(member -> member.machine().equals(machine)).count();
   }

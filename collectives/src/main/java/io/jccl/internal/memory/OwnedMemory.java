@@ -37,7 +37,7 @@ public final class OwnedMemory implements AutoCloseable {
 
   private final Hold hold;
 
-  /** Marks the buffers that one communicator allocated. */
+  /** Groups the buffers that one communicator has allocated, so that its failure can free them. */
   public static final class Scope {
     private volatile boolean failed;
 

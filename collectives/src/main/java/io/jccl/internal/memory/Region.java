@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
  * memory and keeps that alive until {@link #drop}. Regions are reused from call to call.
  */
 public final class Region {
+  /** {@link #dropUnlessSmall} keeps an allocation of up to this size. */
   private static final long MAX_KEPT_BYTES = 4 << 10;
 
   private final Span span = new Span();
@@ -102,7 +103,10 @@ public final class Region {
     span.pointInto(held.span, 0, held.span.bytes());
   }
 
-  /** Storing a reference costs a collector barrier, and the owner seldom changes. */
+  /**
+   * Releases the old owner and stores the new, unless they are the same. The owner seldom changes,
+   * and storing it costs the garbage collector's write barrier.
+   */
   @SuppressWarnings("ReferenceEquality")
   private void setOwner(@Nullable Object newOwner) {
     if (owner != newOwner) {

@@ -19,6 +19,7 @@ public final class LineLink implements Link {
   /** A full frame is a whole number of lines in either format. */
   private static final int FRAME_BYTES = 128 * 120;
 
+  /** A frame's bytes start at this offset, after the word with their count. */
   private static final int START = Long.BYTES;
 
   private final LineFormat format;

@@ -382,7 +382,7 @@ public final class Dispatcher implements ArrayReducer {
     }
   }
 
-  /** Refuses a call inside a group if it returns its result, and so cannot be put off. */
+  /** Refuses a call that cannot be put off, such as one that returns its result, inside a group. */
   public void requireUngrouped(String call) {
     if (isRecordingOnThisThread()) {
       throw misuse(call + " cannot be called inside group or async");

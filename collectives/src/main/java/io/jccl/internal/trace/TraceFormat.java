@@ -63,15 +63,10 @@ final class TraceFormat {
     return switch (operator.plain()) {
       case ALL_TO_ALL -> false;
       case REDUCE_SCATTER, SCATTER ->
-          isAtOffset(output, input, call.counts().inputOffset(rank) * width);
-      case ALL_GATHER, GATHER ->
-          isAtOffset(input, output, call.counts().outputOffset(rank) * width);
+          output.startsAt(input, call.counts().inputOffset(rank) * width);
+      case ALL_GATHER, GATHER -> input.startsAt(output, call.counts().outputOffset(rank) * width);
       default -> input.startsAt(output);
     };
-  }
-
-  private static boolean isAtOffset(Span part, Span whole, long offsetBytes) {
-    return part.startsAt(new Span().pointInto(whole, offsetBytes, part.bytes()));
   }
 
   private static String memoryOf(Region region) {

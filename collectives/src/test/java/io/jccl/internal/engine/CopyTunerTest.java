@@ -12,11 +12,11 @@ class CopyTunerTest {
   private CopyTuner tuner = new CopyTuner(Optional.empty(), () -> nowNanos);
 
   /** Makes calls that take these times, and returns how many of them the kernel copied. */
-  private int byKernel(int calls, long bytes, long ringNanos, long kernelNanos) {
+  private int byKernel(int calls, long bytes, long bufferNanos, long kernelNanos) {
     int count = 0;
     for (int call = 0; call < calls; call++) {
       boolean kernel = tuner.start(bytes);
-      nowNanos += kernel ? kernelNanos : ringNanos;
+      nowNanos += kernel ? kernelNanos : bufferNanos;
       tuner.end();
       count += kernel ? 1 : 0;
     }
@@ -45,7 +45,7 @@ class CopyTunerTest {
   }
 
   @Test
-  void aSettingDecidesForLargeCallsButSmallOnesAlwaysTakeTheRing() {
+  void aSettingDecidesForLargeCallsButSmallOnesAlwaysTakeTheBuffer() {
     tuner = new CopyTuner(Optional.of(true), () -> nowNanos);
     assertThat(byKernel(50, LARGE, 1, 900)).isEqualTo(50);
     assertThat(byKernel(50, 64 << 10, 900, 1)).isZero();
