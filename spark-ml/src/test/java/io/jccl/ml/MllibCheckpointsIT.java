@@ -4,6 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.within;
 
+import io.jccl.ml.internal.blocks.BlockAlgorithm;
+import io.jccl.ml.internal.blocks.LabelRule;
+import io.jccl.ml.internal.kmeans.KMeansFit;
+import io.jccl.ml.internal.kmeans.KMeansFit.Clustering;
 import io.jccl.training.internal.checkpoint.CheckpointFormat;
 import java.io.IOException;
 import java.io.InputStream;
@@ -65,6 +69,37 @@ class MllibCheckpointsIT extends SharedSession {
           .containsExactly(undisturbed.clusterCenters()[center].toArray(), within(1e-9));
     }
     assertThatIllegalArgumentException().isThrownBy(() -> keeping.setK(8).fit(rows(300)));
+    assertThatIllegalArgumentException().isThrownBy(() -> keeping.setK(20).fit(rows(300)));
+  }
+
+  @Test
+  void kMeansResumesWithFewerCentersThanK() {
+    // Nine draws from twelve distinct rows repeat some.
+    Dataset<Row> repeated =
+        spark.range(0, 300, 1, 2).selectExpr("array(coalesce(pow(id % 12, 2), 0D)) AS features");
+    KMeans keeping = means().setCheckpointDir(folder.toString()).setCheckpointInterval(1);
+    KMeansModel first = keeping.fit(repeated);
+    assertThat(first.clusterCenters()).hasSizeLessThan(9);
+    assertThat(folder).isDirectoryContaining("glob:**.jccl");
+
+    assertThat(keeping.fit(repeated).clusterCenters()).containsExactly(first.clusterCenters());
+  }
+
+  /** A second run within one fit reads that fit's own state, as the ranks do after a restart. */
+  @Test
+  void kMeansGoesOnFromItsOwnStateWithTheSameSteps() {
+    BlockAlgorithm<Clustering[]> twice =
+        (rows, spec, iterations) ->
+            new Clustering[] {
+              new KMeansFit(9, 0, /* seed= */ 3, 0, false).fit(rows, spec, iterations),
+              new KMeansFit(9, 0, /* seed= */ 4, 0, false).fit(rows, spec, iterations)
+            };
+    KMeans params =
+        means().setMaxIter(3).setCheckpointDir(folder.toString()).setCheckpointInterval(1);
+
+    Clustering[] runs = new MllibFit<>(params).run(rows(300), LabelRule.SQUARED_NORM, true, twice);
+
+    assertThat(runs[1]).usingRecursiveComparison().isEqualTo(runs[0]);
   }
 
   @Test

@@ -3,7 +3,6 @@ package io.jccl.ml.internal.kmeans;
 import io.jccl.ml.internal.blocks.BlockProducts;
 import io.jccl.ml.internal.blocks.ModelSize;
 import io.jccl.ml.internal.blocks.RowBlock;
-import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -13,16 +12,15 @@ import org.apache.spark.ml.linalg.Vectors;
 /**
  * A set of centers, and the search for the nearest one to each row. A distance is the squared
  * Euclidean one, or the cosine distance. Both follow from the products of rows and centers, and
- * from their lengths.
+ * from their lengths. The label of each row in a block is that row's squared length.
  */
-final class Centers implements Serializable {
-  private static final long serialVersionUID = 1;
+final class Centers {
 
-  /** A squared distance from products may be wrong by this share of the two squared lengths. */
+  /** A squared distance from products may be wrong by this fraction of the two squared lengths. */
   private static final double PRODUCT_ERROR = 1e-13;
 
   /**
-   * Below this share of those lengths, that error would show in the cost, so the distance is
+   * Below this fraction of those lengths, that error would show in the cost, so the distance is
    * computed from differences.
    */
   private static final double LEAST_TRUSTED = 1e-5;
@@ -51,11 +49,11 @@ final class Centers implements Serializable {
     squaredNorms = new double[count];
     nonZeros = new int[count];
     for (int center = 0; center < count; center++) {
-      set(center, vectors.get(center).toArray());
+      set(center, vectors.get(center).toArray(), 0);
     }
   }
 
-  /** Undoes {@link #copyOfMatrix}. */
+  /** Returns the centers of a {@link #matrix}. */
   static Centers ofMatrix(double[] matrix, int count, boolean isCosine) {
     List<Vector> vectors = new ArrayList<>();
     for (int center = 0; center < count; center++) {
@@ -67,8 +65,9 @@ final class Centers implements Serializable {
     return new Centers(vectors, isCosine);
   }
 
-  double[] copyOfMatrix() {
-    return matrix.clone();
+  /** Returns the matrix itself, which changes when the centers do. */
+  double[] matrix() {
+    return matrix;
   }
 
   int count() {
@@ -85,13 +84,21 @@ final class Centers implements Serializable {
     return values;
   }
 
-  void set(int center, double[] values) {
+  /** Moves all centers. The array begins with their new values, one center after the other. */
+  void setAll(double[] values) {
+    for (int center = 0; center < count; center++) {
+      set(center, values, center * features);
+    }
+  }
+
+  private void set(int center, double[] values, int start) {
     double squaredNorm = 0;
     int stored = 0;
     for (int feature = 0; feature < features; feature++) {
-      matrix[feature * count + center] = values[feature];
-      squaredNorm += values[feature] * values[feature];
-      stored += values[feature] == 0 ? 0 : 1;
+      double value = values[start + feature];
+      matrix[feature * count + center] = value;
+      squaredNorm += value * value;
+      stored += value == 0 ? 0 : 1;
     }
     squaredNorms[center] = squaredNorm;
     nonZeros[center] = stored;
@@ -168,14 +175,14 @@ final class Centers implements Serializable {
       return distanceOfDense(block.values(), block.start(row), center);
     }
     double distance = 0;
-    int met = 0;
+    int commonNonZeros = 0;
     for (int i = block.start(row); i < block.start(row + 1); i++) {
       double value = matrix[block.indices()[i] * count + center];
       double difference = block.values()[i] - value;
       distance += difference * difference;
-      met += value == 0 ? 0 : 1;
+      commonNonZeros += value == 0 ? 0 : 1;
     }
-    if (met == nonZeros[center]) {
+    if (commonNonZeros == nonZeros[center]) {
       return distance;
     }
     double[] dense = new double[features];
@@ -193,17 +200,19 @@ final class Centers implements Serializable {
   }
 
   /**
-   * Returns whether a center would move by at most the tolerance, if it were set to these values.
+   * Returns whether a center would move by at most the tolerance, if it were set to the values from
+   * {@code start} on.
    */
-  boolean isWithin(double tolerance, int center, double[] values) {
+  boolean isWithin(double tolerance, int center, double[] values, int start) {
     if (!isCosine) {
-      return distanceOfDense(values, 0, center) <= tolerance * tolerance;
+      return distanceOfDense(values, start, center) <= tolerance * tolerance;
     }
     double product = 0;
     double squaredNorm = 0;
     for (int feature = 0; feature < features; feature++) {
-      product += values[feature] * matrix[feature * count + center];
-      squaredNorm += values[feature] * values[feature];
+      double value = values[start + feature];
+      product += value * matrix[feature * count + center];
+      squaredNorm += value * value;
     }
     return 1 - product / Math.sqrt(squaredNorms[center]) / Math.sqrt(squaredNorm) <= tolerance;
   }

@@ -8,10 +8,10 @@ import io.jccl.ml.internal.blocks.LocalBlocks;
 import io.jccl.ml.internal.blocks.ModelSize;
 import io.jccl.training.internal.checkpoint.Iterate;
 import io.jccl.training.internal.iterative.Iterations;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.ObjectInputStream;
-import java.io.ObjectOutputStream;
 import java.io.OutputStream;
 import java.io.Serializable;
 import java.util.ArrayList;
@@ -19,6 +19,8 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
+import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.linalg.Vectors;
 
 /**
  * Lloyd's algorithm. Every rank computes the next centers from the same all-reduced sums, in Java's
@@ -39,18 +41,22 @@ public record KMeansFit(int k, int initSteps, long seed, double tolerance, boole
   public record Clustering(double[][] centers, double cost, int iterations)
       implements Serializable {}
 
-  private record Checkpoint(Centers centers, int iterations) implements Serializable {}
+  /** The centers that a run of the ranks starts from, and the iterations that have led to them. */
+  private record Start(Centers centers, int iterations) {}
 
   @Override
   public Clustering fit(LocalBlocks rows, BlockSpec spec, Iterations iterations)
       throws IOException {
-    List<Checkpoint> own = new ArrayList<>();
+    List<Start> own = new ArrayList<>();
     Optional<Iterate> earlier =
-        iterations.resume(2L * k * rows.features() * Double.BYTES, in -> own.add(read(in)));
-    Checkpoint start =
-        earlier.isPresent()
-            ? startAt(earlier.get(), rows, iterations)
-            : start(own, rows, iterations);
+        iterations.resume(
+            2L * k * rows.features() * Double.BYTES,
+            in -> readMeans(in, rows.features()).ifPresent(own::add));
+    Optional<Start> resumed =
+        earlier.map(iterate -> startAt(iterate, rows, iterations)).or(own.stream()::findFirst);
+    resumed.ifPresent(
+        saved -> iterations.warn("Resuming after %d iterations".formatted(saved.iterations)));
+    Start start = resumed.orElseGet(() -> new Start(new Centers(firstCenters(rows), isCosine), 0));
     Centers centers = start.centers;
     int done = start.iterations;
     double cost = 0;
@@ -64,12 +70,15 @@ public record KMeansFit(int k, int initSteps, long seed, double tolerance, boole
         if (earlier.isPresent() && done == start.iterations) {
           iterations.requireSameFit(earlier.get().hasObjective(cost));
         }
-        // A later fit knows its rows by the cost, which belongs to the centers before they move.
-        var iterate = new Iterate(done, new double[] {cost}, centers.copyOfMatrix());
-        boolean hasConverged = move(centers, sums, spec);
-        var state = new Checkpoint(centers, ++done);
+        boolean hasConverged = divideIntoMeans(sums, centers, spec);
+        // A later fit checks its rows by the cost, so it gets the centers that have that cost. A
+        // restart of this fit gets the means instead, so that it repeats no iteration.
+        var iterate = new Iterate(done, new double[] {cost}, centers.matrix());
+        int iteration = ++done;
         isLast = hasConverged || done == iterations.maxIterations();
-        iterations.finish(done, cost, isLast, () -> iterate, out -> write(state, out));
+        iterations.finish(
+            done, cost, isLast, () -> iterate, out -> writeMeans(sums, centers, iteration, out));
+        centers.setAll(sums);
       }
     }
     return new Clustering(
@@ -78,36 +87,54 @@ public record KMeansFit(int k, int initSteps, long seed, double tolerance, boole
         done);
   }
 
-  private static void write(Checkpoint state, OutputStream checkpoint) throws IOException {
-    var out = new ObjectOutputStream(checkpoint);
-    out.writeObject(state);
-    out.flush();
-  }
-
-  private static Checkpoint read(InputStream checkpoint) throws IOException {
-    try {
-      return (Checkpoint) new ObjectInputStream(checkpoint).readObject();
-    } catch (ClassNotFoundException e) {
-      throw new IOException("Cannot read the checkpoint of k-means", e);
-    }
-  }
-
-  private Checkpoint startAt(Iterate earlier, LocalBlocks rows, Iterations iterations) {
-    iterations.requireSameFit(
-        earlier.point().length == (long) k * rows.features()
-            && earlier.iterations() < iterations.maxIterations());
-    iterations.warn("Resuming after %d iterations".formatted(earlier.iterations()));
-    return new Checkpoint(Centers.ofMatrix(earlier.point(), k, isCosine), earlier.iterations());
-  }
-
-  private Checkpoint start(List<Checkpoint> saved, LocalBlocks rows, Iterations iterations) {
-    if (!saved.isEmpty() && saved.get(0).centers.features() == rows.features()) {
-      iterations.warn("Resuming after %d iterations".formatted(saved.get(0).iterations));
-      return saved.get(0);
-    }
+  /** Seeding may give fewer than k centers. Every rank must call this. */
+  private List<Vector> firstCenters(LocalBlocks rows) {
     var seeding = new Seeding(rows, k, seed, isCosine);
-    return new Checkpoint(
-        new Centers(initSteps == 0 ? seeding.random() : seeding.parallel(initSteps), isCosine), 0);
+    return initSteps == 0 ? seeding.random() : seeding.parallel(initSteps);
+  }
+
+  /**
+   * Goes on from an earlier fit's centers. Fewer than k are accepted only if this fit's seeding
+   * gives as few, since they are otherwise those of a smaller k.
+   */
+  private Start startAt(Iterate earlier, LocalBlocks rows, Iterations iterations) {
+    int count = earlier.point().length / rows.features();
+    iterations.requireSameFit(
+        earlier.point().length == count * rows.features()
+            && earlier.iterations() < iterations.maxIterations()
+            && (count == k || (count < k && count == firstCenters(rows).size())));
+    return new Start(Centers.ofMatrix(earlier.point(), count, isCosine), earlier.iterations());
+  }
+
+  /** Writes the part of a checkpoint that only this fit reads: one mean for each center. */
+  private static void writeMeans(
+      double[] means, Centers centers, int iterations, OutputStream checkpoint) throws IOException {
+    var out = new DataOutputStream(checkpoint);
+    out.writeInt(centers.features());
+    out.writeInt(centers.count());
+    out.writeInt(iterations);
+    for (int i = 0; i < centers.count() * centers.features(); i++) {
+      out.writeDouble(means[i]);
+    }
+  }
+
+  /** Returns nothing if the query has given rows of another size since the restart. */
+  private Optional<Start> readMeans(InputStream checkpoint, int features) throws IOException {
+    var in = new DataInputStream(checkpoint);
+    if (in.readInt() != features) {
+      return Optional.empty();
+    }
+    int count = in.readInt();
+    int iterations = in.readInt();
+    List<Vector> means = new ArrayList<>();
+    for (int center = 0; center < count; center++) {
+      double[] mean = new double[features];
+      for (int feature = 0; feature < features; feature++) {
+        mean[feature] = in.readDouble();
+      }
+      means.add(Vectors.dense(mean));
+    }
+    return Optional.of(new Start(new Centers(means, isCosine), iterations));
   }
 
   private void sumByNearest(Centers centers, BlockProducts products, double[] sums) {
@@ -129,29 +156,34 @@ public record KMeansFit(int k, int initSteps, long seed, double tolerance, boole
   }
 
   /**
-   * Moves each center that has rows to their mean, and returns whether none has moved further than
-   * the tolerance.
+   * Replaces the sum of each center's rows by their mean, or by the center itself if it has no
+   * rows. Returns whether every mean is within the tolerance of its center.
    */
-  private boolean move(Centers centers, double[] sums, BlockSpec spec) {
+  private boolean divideIntoMeans(double[] sums, Centers centers, BlockSpec spec) {
     int features = centers.features();
     boolean hasConverged = true;
     for (int center = 0; center < centers.count(); center++) {
+      int start = center * features;
       double weight = sums[centers.count() * features + center];
       if (weight == 0) {
+        System.arraycopy(centers.get(center), 0, sums, start, features);
         continue;
       }
-      double[] mean = Arrays.copyOfRange(sums, center * features, (center + 1) * features);
       double divisor =
-          isCosine ? Math.sqrt(Arrays.stream(mean).map(each -> each * each).sum()) : weight;
+          isCosine
+              ? Math.sqrt(
+                  Arrays.stream(sums, start, start + features).map(each -> each * each).sum())
+              : weight;
       if (divisor == 0) {
         throw BlockSpec.refusal(
             spec.features(),
             "a cluster of vectors that cancel out",
             "a mean direction, for the cosine distance");
       }
-      Arrays.setAll(mean, feature -> mean[feature] / divisor);
-      hasConverged &= centers.isWithin(tolerance, center, mean);
-      centers.set(center, mean);
+      for (int i = start; i < start + features; i++) {
+        sums[i] /= divisor;
+      }
+      hasConverged &= centers.isWithin(tolerance, center, sums, start);
     }
     return hasConverged;
   }

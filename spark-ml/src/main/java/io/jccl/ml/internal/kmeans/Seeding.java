@@ -31,7 +31,7 @@ import scala.reflect.ClassTag$;
  * fewer if too few were drawn.
  */
 record Seeding(LocalBlocks rows, int k, long seed, boolean isCosine) {
-  /** MLlib gives its k-means on the candidates so many iterations. */
+  /** MLlib clusters the candidates in at most this many iterations. */
   private static final int LOCAL_ITERATIONS = 30;
 
   private record Draw(long id, double uniform, double distance) {}
@@ -78,14 +78,15 @@ record Seeding(LocalBlocks rows, int k, long seed, boolean isCosine) {
         .toArray(double[][]::new);
   }
 
+  /** Returns the seed that MLlib derives from the Param, for all of its draws. */
   private int drawSeed() {
     return new XORShiftRandom(seed).nextInt();
   }
 
   /**
-   * A row is drawn with a probability that is its share of the sum of all distances, times 2k. That
-   * sum is known only at the end, so the pass keeps the rows that the sum so far would draw. They
-   * are few, and include all that the whole sum draws.
+   * A row is drawn with a probability that is its fraction of the sum of all distances, times 2k.
+   * That sum is known only at the end, so the pass keeps the rows that the sum so far would draw.
+   * They are few, and include all that the whole sum draws.
    */
   private long[] drawByDistance(Centers candidates, int step) {
     var visitor =
