@@ -78,8 +78,9 @@ class RankEstimator(JvmStage, RankParams, JavaEstimator[M]):
     setOptions = Setter[list[str]]()
     setShowProgress = Setter[bool]()
 
-    def _start(self, params: dict[str, Any]) -> None:
-        """Ends a subclass's constructor, once the constructors of PySpark's classes have run."""
+    def __init__(self, **params: Any) -> None:
+        super().__init__()
+        # In a subclass of one of MLlib's estimators, this replaces the JVM object that PySpark has just made.
         self._java_obj = self._new_jvm_stage()
         self.setParams(**params)
 

@@ -138,6 +138,8 @@ class TrainingParams(RankParams, HasWeightCol):
 
 
 class NetworkEstimator(RankEstimator[M], TrainingParams, JavaMLWritable):
+    """An estimator that trains a network."""
+
     setFeaturesCols = Setter[list[str]]()
     setInputNames = Setter[list[str]]()
     setLabelCols = Setter[list[str]]()
@@ -160,10 +162,6 @@ class NetworkEstimator(RankEstimator[M], TrainingParams, JavaMLWritable):
     setPredictionBatchSize = Setter[int]()
     setWeightCol = Setter[str]()
 
-    def __init__(self, **params: Any) -> None:
-        super().__init__()
-        self._start(params)
-
     def _report_page(self, java_model: Any) -> str:
         return str(java_model.summary().toHtml())
 
@@ -182,12 +180,14 @@ class NetworkRegressor(NetworkEstimator[RM], _JavaRegressor[RM]):
 
 
 class NetworkModel(JvmStage, JavaModel, TrainingParams, JavaMLWritable):
+    """A trained network, whose weights stay in the JVM."""
+
     setFeaturesCols = Setter[list[str]]()
     setInputNames = Setter[list[str]]()
     setPredictionBatchSize = Setter[int]()
 
     def _local_jvm_model(self, method: str) -> Any:
-        """Spark Connect lets a client call only the methods that MLlib's own models have."""
+        """Returns the JVM's model. It raises under Spark Connect, which allows only the methods of MLlib's models."""
         if not self._is_local():
             raise NotImplementedError(f"Spark Connect does not let a client call {method} of this model")
         return self._java_obj

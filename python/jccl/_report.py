@@ -21,7 +21,7 @@ class Epoch:
 
 @dataclass(frozen=True)
 class RankChange:
-    """A change of a fit's ranks, after so many steps."""
+    """A change of a fit's ranks, after ``step`` steps."""
 
     step: int
     ranksBefore: int

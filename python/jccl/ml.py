@@ -7,8 +7,6 @@ model, which loads where JCCL is absent.
 
 from __future__ import annotations
 
-from typing import Any
-
 from pyspark.ml import classification, clustering, regression
 
 from jccl._estimator import RankEstimator
@@ -21,33 +19,17 @@ __all__ = ["KMeans", "LinearRegression", "LinearSVC", "LogisticRegression"]
 class LogisticRegression(RankEstimator[classification.LogisticRegressionModel], classification.LogisticRegression):
     """MLlib's logistic regression, binomial or multinomial."""
 
-    def __init__(self, **params: Any) -> None:
-        super().__init__()
-        self._start(params)
-
 
 @jvm_class("io.jccl.ml")
 class LinearSVC(RankEstimator[classification.LinearSVCModel], classification.LinearSVC):
     """MLlib's linear support vector classifier."""
-
-    def __init__(self, **params: Any) -> None:
-        super().__init__()
-        self._start(params)
 
 
 @jvm_class("io.jccl.ml")
 class LinearRegression(RankEstimator[regression.LinearRegressionModel], regression.LinearRegression):
     """MLlib's linear regression. MLlib itself solves the normal equations, which need only one pass."""
 
-    def __init__(self, **params: Any) -> None:
-        super().__init__()
-        self._start(params)
-
 
 @jvm_class("io.jccl.ml")
 class KMeans(RankEstimator[clustering.KMeansModel], clustering.KMeans):
     """MLlib's k-means. A seed gives the first centers that it gives in MLlib."""
-
-    def __init__(self, **params: Any) -> None:
-        super().__init__()
-        self._start(params)
