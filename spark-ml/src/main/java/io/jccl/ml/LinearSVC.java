@@ -56,16 +56,16 @@ public final class LinearSVC extends org.apache.spark.ml.classification.LinearSV
 
   @Override
   public LinearSVCModel train(Dataset<?> data) {
+    var fit = new MllibFit<>(this);
     var algorithm =
         new SvcFit(
             new LinearSettings(getFitIntercept(), getStandardization(), getRegParam(), 0, getTol()),
             MllibFit.declaredClasses(data, getLabelCol()));
-    FittedLine line = new MllibFit<>(this).run(data, LabelRule.TWO_CLASSES, true, algorithm);
+    FittedLine line = fit.run(data, LabelRule.TWO_CLASSES, true, algorithm);
     LinearSVCModel model =
         copyValues(
             new LinearSVCModel(uid(), line.coefficients(), line.intercept()), ParamMap.empty());
     var scoring = model.findSummaryModel();
-    String weights = isDefined(weightCol()) ? getWeightCol() : "weightCol";
     model.setSummary(
         Option.apply(
             new LinearSVCTrainingSummaryImpl(
@@ -73,7 +73,7 @@ public final class LinearSVC extends org.apache.spark.ml.classification.LinearSV
                 scoring._2(),
                 scoring._3(),
                 getLabelCol(),
-                weights,
+                fit.weightColOfSummary(),
                 line.history())));
     return model;
   }

@@ -101,16 +101,15 @@ public final class LogisticRegression extends org.apache.spark.ml.classification
                 fitted.classes(),
                 fitted.isMultinomial()),
             ParamMap.empty());
-    model.setSummary(Option.apply(summaryOf(model, data, fitted.history())));
+    model.setSummary(
+        Option.apply(summaryOf(model, data, fit.weightColOfSummary(), fitted.history())));
     return model;
   }
 
-  /** MLlib's summary takes a column named weightCol if the Param is unset and the data has one. */
   private LogisticRegressionTrainingSummary summaryOf(
-      LogisticRegressionModel model, Dataset<?> data, double[] history) {
+      LogisticRegressionModel model, Dataset<?> data, String weights, double[] history) {
     var scoring = model.findSummaryModel();
     Dataset<Row> predictions = scoring._1().transform(data);
-    String weights = isDefined(weightCol()) ? getWeightCol() : "weightCol";
     return model.numClasses() <= 2
         ? new BinaryLogisticRegressionTrainingSummaryImpl(
             predictions,

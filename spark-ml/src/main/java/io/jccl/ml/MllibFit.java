@@ -39,18 +39,19 @@ record MllibFit<
     E extends RankParams & HasFeaturesCol & HasWeightCol & HasMaxIter & HasMaxBlockSizeInMB>(
     E params) {
   /**
-   * A later Spark may add Params, and a fit that ignored one would not be the fit that the user
-   * asked for.
+   * These are the Params that JCCL knows. Any other is refused unless it has its default, since a
+   * later Spark may add one, and a fit that ignored it would not be the fit that the user asked
+   * for.
    */
   private static final Set<String> HONOURED =
       Set.of(
           """
-          aggregationDepth checkpointDir checkpointInterval distanceMeasure elasticNetParam epsilon family
-          featuresCol fitIntercept initMode initSteps
-          k labelCol loss lowerBoundsOnCoefficients lowerBoundsOnIntercepts maxBlockSizeInMB maxIter
-          maxRanks maxRestarts memoryBudget minRanks options predictionCol probabilityCol ranks rawPredictionCol
-          regParam seed showProgress solver standardization threshold thresholds tol upperBoundsOnCoefficients
-          upperBoundsOnIntercepts weightCol"""
+          aggregationDepth checkpointDir checkpointInterval distanceMeasure elasticNetParam epsilon
+          family featuresCol fitIntercept initMode initSteps k labelCol loss
+          lowerBoundsOnCoefficients lowerBoundsOnIntercepts maxBlockSizeInMB maxIter maxRanks
+          maxRestarts memoryBudget minRanks options predictionCol probabilityCol ranks
+          rawPredictionCol regParam seed showProgress solver standardization threshold thresholds
+          tol upperBoundsOnCoefficients upperBoundsOnIntercepts weightCol"""
               .split("\\s"));
 
   /** Returns the Param's value or its default, or null if it has neither. */
@@ -73,6 +74,11 @@ record MllibFit<
   /** Returns the column of weights, or an empty name if there is none. */
   String weightCol() {
     return Objects.requireNonNullElse(valueOf(params.weightCol()), "");
+  }
+
+  /** MLlib's summaries take a column named weightCol if the Param is unset and the data has one. */
+  String weightColOfSummary() {
+    return Objects.requireNonNullElse(valueOf(params.weightCol()), "weightCol");
   }
 
   /**

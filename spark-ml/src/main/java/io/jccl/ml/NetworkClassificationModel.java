@@ -5,7 +5,6 @@ import io.jccl.ml.internal.rows.ColumnParams;
 import io.jccl.ml.internal.stage.EarlyUid;
 import io.jccl.ml.internal.transform.Head;
 import io.jccl.ml.internal.transform.Inference;
-import io.jccl.ml.internal.transform.OutputMeaning;
 import io.jccl.training.TrainingReport;
 import java.util.Map;
 import java.util.Objects;
@@ -80,34 +79,25 @@ public abstract class NetworkClassificationModel<M extends NetworkClassification
     return (M) this;
   }
 
-  private ColumnNames featureColumns() {
-    return ColumnParams.ofFeatures(this).get();
-  }
-
   @Override
   public StructType transformSchema(StructType schema) {
-    return inference.transformSchema(schema, featureColumns(), this);
+    return inference.transformSchema(schema, this);
   }
 
   @Override
   public Dataset<Row> transform(Dataset<?> data) {
-    return inference.transform(
-        data, featureColumns(), getInputShape(), getPredictionBatchSize(), this);
+    return inference.transform(data, this, getInputShape(), getPredictionBatchSize());
   }
 
   @Override
   public Vector predictRaw(Vector features) {
     return Vectors.dense(
-        meaning().rawOf(inference.outputsFor(features, featureColumns(), getInputShape())));
+        inference.meaning().rawOf(inference.outputsFor(features, this, getInputShape())));
   }
 
   @Override
   public Vector raw2probabilityInPlace(Vector raw) {
-    return Vectors.dense(meaning().probabilitiesOf(raw.toArray()));
-  }
-
-  private OutputMeaning meaning() {
-    return inference.model().meanings().get(0);
+    return Vectors.dense(inference.meaning().probabilitiesOf(raw.toArray()));
   }
 
   /**

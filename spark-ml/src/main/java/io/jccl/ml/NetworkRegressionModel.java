@@ -66,24 +66,18 @@ public abstract class NetworkRegressionModel<M extends NetworkRegressionModel<M>
     return (M) this;
   }
 
-  private ColumnNames featureColumns() {
-    return ColumnParams.ofFeatures(this).get();
-  }
-
   @Override
   public StructType transformSchema(StructType schema) {
-    return inference.transformSchema(schema, featureColumns(), this);
+    return inference.transformSchema(schema, this);
   }
 
   @Override
   public Dataset<Row> transform(Dataset<?> data) {
-    return inference.transform(
-        data, featureColumns(), getInputShape(), getPredictionBatchSize(), this);
+    return inference.transform(data, this, getInputShape(), getPredictionBatchSize());
   }
 
   @Override
   public double predict(Vector features) {
-    double[] outputs = inference.outputsFor(features, featureColumns(), getInputShape());
-    return inference.model().meanings().get(0).numberOf(outputs);
+    return inference.meaning().numberOf(inference.outputsFor(features, this, getInputShape()));
   }
 }

@@ -114,7 +114,7 @@ public final class EstimatorFit<E extends TrainingParams & PredictorParams> {
   }
 
   private Head expectedHead(StructType schema, String label) {
-    DataType type = Features.fieldOf(schema, label).dataType();
+    DataType type = Schemas.fieldOf(schema, label).dataType();
     DataType element = type instanceof ArrayType array ? array.elementType() : type;
     if (classifies(label) && !(element instanceof NumericType || element instanceof BooleanType)) {
       throw wrongType(label, type, "class numbers from 0, as StringIndexer makes them");
@@ -124,13 +124,13 @@ public final class EstimatorFit<E extends TrainingParams & PredictorParams> {
 
   private void checkOtherColumns(StructType schema) {
     if (isNamed(params.weightCol())) {
-      DataType weight = Features.fieldOf(schema, params.getWeightCol()).dataType();
+      DataType weight = Schemas.fieldOf(schema, params.getWeightCol()).dataType();
       if (!(weight instanceof NumericType)) {
         throw wrongType(params.getWeightCol(), weight, "numbers");
       }
     }
     if (isNamed(params.validationIndicatorCol())) {
-      DataType indicator = Features.fieldOf(schema, params.getValidationIndicatorCol()).dataType();
+      DataType indicator = Schemas.fieldOf(schema, params.getValidationIndicatorCol()).dataType();
       if (!(indicator instanceof BooleanType)) {
         throw wrongType(params.getValidationIndicatorCol(), indicator, "booleans");
       }
@@ -218,7 +218,7 @@ public final class EstimatorFit<E extends TrainingParams & PredictorParams> {
    * Spark then drops from its plan, so that they could not be found and removed.
    */
   private static void refuseNullIndicators(Dataset<Row> data, String column) {
-    if (!Features.fieldOf(data.schema(), column).nullable()) {
+    if (!Schemas.fieldOf(data.schema(), column).nullable()) {
       return;
     }
     Column nulls = functions.count(functions.when(Schemas.column(column).isNull(), 1));

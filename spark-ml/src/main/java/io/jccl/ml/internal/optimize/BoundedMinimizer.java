@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class BoundedMinimizer {
   /** What rank 0 tells the other ranks to do next. */
-  private enum Order {
+  private enum Command {
     EVALUATE,
     FINISH,
     HAND_OVER
@@ -40,15 +40,18 @@ public final class BoundedMinimizer {
     int parameters = problem.start().length;
     if (communicator.rank() != 0) {
       double[] point = new double[parameters];
-      for (Order next = share(Order.FINISH); next != Order.FINISH; next = share(Order.FINISH)) {
-        if (next == Order.HAND_OVER) {
+      for (Command next = broadcast(Command.FINISH);
+          next != Command.FINISH;
+          next = broadcast(Command.FINISH)) {
+        if (next == Command.HAND_OVER) {
           throw new Handover();
         }
         evaluateOnAllRanks(point, new double[parameters]);
       }
       return null;
     }
-    // The optimizer keeps its history both as two matrices and joined.
+    // Breeze keeps the remembered steps and gradient changes twice: in two matrices, and in one
+    // that joins them.
     ModelSize.require(
         parameters, 1, 8 + 4 * Math.min(Problem.HISTORY_LENGTH, iterations.maxIterations()));
     var optimizer =
@@ -63,21 +66,21 @@ public final class BoundedMinimizer {
     var format = new OptimizerCheckpoint(parameters, whole -> whole, 0, parameters, optimizer);
     try {
       Solution solution =
-          new Descent(optimizer, new LeadingFunction(), format, iterations.onRankZeroAlone())
+          new Descent(optimizer, new RankZeroFunction(), format, iterations.onRankZeroAlone())
               .from(problem.start());
-      share(Order.FINISH);
+      broadcast(Command.FINISH);
       return solution;
     } catch (Handover saved) {
-      share(Order.HAND_OVER);
+      broadcast(Command.HAND_OVER);
       throw saved;
     }
   }
 
-  /** Returns what rank 0 says. */
-  private Order share(Order ofRankZero) {
-    int[] order = {ofRankZero.ordinal()};
-    communicator.broadcast(Buffer.of(order), 0);
-    return Order.values()[order[0]];
+  /** Returns rank 0's command. The other ranks' arguments are ignored. */
+  private Command broadcast(Command ofRankZero) {
+    int[] ordinal = {ofRankZero.ordinal()};
+    communicator.broadcast(Buffer.of(ordinal), 0);
+    return Command.values()[ordinal[0]];
   }
 
   /** Only rank 0 gives the point and gets the whole gradient. */
@@ -89,12 +92,12 @@ public final class BoundedMinimizer {
     return communicator.allReduce(loss, ReduceOp.SUM);
   }
 
-  private final class LeadingFunction extends BreezeFunction {
+  private final class RankZeroFunction extends BreezeFunction {
     private final double[] l2 = problem.range(problem.l2(), 0, problem.start().length);
 
     @Override
     double evaluate(double[] point, double[] gradient) {
-      share(Order.EVALUATE);
+      broadcast(Command.EVALUATE);
       return evaluateOnAllRanks(point, gradient) + Problem.addL2(l2, point, gradient);
     }
 

@@ -27,7 +27,7 @@ abstract class BreezeFunction {
     return vector.data$mcD$sp();
   }
 
-  /** Returns the objective, and writes its gradient over zeros. */
+  /** Returns the objective, and writes its gradient into an array that holds zeros. */
   abstract double evaluate(double[] point, double[] gradient);
 
   /** Returns whether the condition holds on every rank that runs the optimizer. */

@@ -25,7 +25,10 @@ final class Descent {
   private final DiffFunction<DenseVector<Object>> function;
   private final OptimizerCheckpoint format;
   private final Iterations iterations;
+
+  /** The history has the objective of each state before the current one. */
   private final List<Double> history = new ArrayList<>();
+
   private @Nullable State<DenseVector<Object>, Object, Object> resumed;
 
   Descent(
@@ -42,13 +45,16 @@ final class Descent {
   /** The start and the solution hold only the parameters that this rank's optimizer has. */
   Solution from(double[] start) throws IOException {
     iterations.resume(format.estimatedBytes(), this::resume).ifPresent(this::startAt);
+    if (resumed != null) {
+      iterations.warn("Resuming after %d iterations".formatted(history.size()));
+    }
     var states =
         optimizer.infiniteIterations(
             function,
             resumed != null
                 ? resumed
                 : optimizer.initialState(function, BreezeFunction.vectorOf(start)));
-    // The old state would otherwise keep twenty vectors alive.
+    // The field would otherwise keep the resumed state's vectors alive to the end of the fit.
     resumed = null;
     while (true) {
       var state = states.next();
@@ -63,20 +69,21 @@ final class Descent {
           isLast,
           () -> iterateOf(state),
           out -> format.write(new Tuple2<>(state, history), out));
-      history.add(state.adjustedValue());
       if (isLast) {
-        return new Solution(
-            BreezeFunction.valuesOf(state.x()),
-            history.stream().mapToDouble(each -> each).toArray());
+        return new Solution(BreezeFunction.valuesOf(state.x()), objectivesUpTo(state));
       }
+      history.add(state.adjustedValue());
     }
   }
 
+  private double[] objectivesUpTo(State<DenseVector<Object>, Object, Object> state) {
+    return ArrayUtils.add(
+        history.stream().mapToDouble(each -> each).toArray(), state.adjustedValue());
+  }
+
   private Iterate iterateOf(State<DenseVector<Object>, Object, Object> state) {
-    double[] objectives =
-        ArrayUtils.add(history.stream().mapToDouble(each -> each).toArray(), state.adjustedValue());
     return new Iterate(
-        history.size(), objectives, format.whole(BreezeFunction.valuesOf(state.x())));
+        history.size(), objectivesUpTo(state), format.whole(BreezeFunction.valuesOf(state.x())));
   }
 
   /** Goes on from an earlier fit's point, without the curvature that its optimizer had learned. */
@@ -89,12 +96,11 @@ final class Descent {
     iterations.requireSameFit(earlier.hasObjective(state.adjustedValue()));
     resumed = state;
     Arrays.stream(earlier.objectives()).limit(earlier.iterations()).forEach(history::add);
-    iterations.warn("Resuming after %d iterations".formatted(history.size()));
   }
 
   /**
-   * A query need not give the same rows when it runs again, and the optimizer's state holds only
-   * for the rows that it saw.
+   * Goes on from this fit's own state, unless its objective has changed. A query need not give the
+   * same rows when it runs again, and the optimizer's state holds only for the rows that it saw.
    */
   @SuppressWarnings("unchecked") // The checkpoint holds the pair that this class wrote.
   private void resume(InputStream checkpoint) throws IOException {
@@ -106,7 +112,6 @@ final class Descent {
     }
     resumed = saved._1();
     history.addAll(saved._2());
-    iterations.warn("Resuming after %d iterations".formatted(history.size()));
   }
 
   private boolean hasSameObjective(State<DenseVector<Object>, Object, Object> state) {

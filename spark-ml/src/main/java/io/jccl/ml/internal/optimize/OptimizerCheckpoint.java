@@ -18,19 +18,21 @@ import org.jspecify.annotations.Nullable;
  * parameters, the state's objects by Java's serialization, and then each of their vectors whole, so
  * that it does not depend on the number of ranks.
  *
- * <p>Among the objects, an {@code AtomicInteger} stands for a vector by its number, or for the live
- * object. It is a class of the JDK's, since Scala's collections read their elements with Spark's
- * class loader.
+ * <p>Among the objects, an {@code AtomicInteger} stands for a vector by its number, or for {@code
+ * live}. That placeholder must be a class of the JDK's, since Scala's collections read their
+ * elements with Spark's class loader, which may not see JCCL.
  *
  * @param gather returns the whole of a vector, given this rank's part
  * @param first the first parameter of this rank's part
  * @param partLength the length of a part, which has zeros past the last parameter
- * @param live the object that the state refers to, but which belongs to this run of the ranks
+ * @param live an object that the state refers to, but that belongs to one run of the ranks. It is
+ *     not written, and the reader puts its own in that place
  */
 record OptimizerCheckpoint(
     int parameters, UnaryOperator<double[]> gather, int first, int partLength, Object live) {
   private static final int LIVE = -1;
 
+  /** The state has two vectors for each remembered step, and a few for the current point. */
   long estimatedBytes() {
     return (2L * Problem.HISTORY_LENGTH + 4) * parameters * Double.BYTES;
   }

@@ -13,8 +13,8 @@ public record Problem(PartialLoss loss, double[] start, IntToDoubleFunction l2, 
   /** One rank's part of a loss. */
   public interface PartialLoss {
     /**
-     * Returns this rank's part of the loss at the point, and writes its part of the gradient over
-     * zeros. Both arrays may be longer than the parameters.
+     * Returns this rank's part of the loss at the point, and writes its part of the gradient into
+     * an array that holds zeros. Both arrays may be longer than the parameters.
      */
     double evaluate(double[] point, double[] gradient);
   }
@@ -26,7 +26,7 @@ public record Problem(PartialLoss loss, double[] start, IntToDoubleFunction l2, 
    */
   public record Solution(double[] point, double[] history) {}
 
-  /** MLlib's optimizers remember so many steps. */
+  /** MLlib's optimizers remember this many steps. */
   static final int HISTORY_LENGTH = 10;
 
   /**

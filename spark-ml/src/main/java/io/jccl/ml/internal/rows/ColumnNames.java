@@ -13,17 +13,17 @@ import java.util.stream.IntStream;
 /**
  * The columns for a model's inputs, or for its outputs.
  *
- * @param targets the name of the input or output that each column is for, or none to take the
+ * @param tensorNames the name of the input or output that each column is for, or none to take the
  *     columns in the model's order
  */
-public record ColumnNames(List<String> columns, List<String> targets) implements Serializable {
+public record ColumnNames(List<String> columns, List<String> tensorNames) implements Serializable {
   public ColumnNames {
-    if (columns.isEmpty() || (!targets.isEmpty() && targets.size() != columns.size())) {
+    if (columns.isEmpty() || (!tensorNames.isEmpty() && tensorNames.size() != columns.size())) {
       throw new IllegalArgumentException(
           columns.isEmpty()
               ? "The number of columns must be at least 1, but is 0"
               : "The names %s are not one for each of the columns %s"
-                  .formatted(quote(targets), quote(columns)));
+                  .formatted(quote(tensorNames), quote(columns)));
     }
   }
 
@@ -32,20 +32,23 @@ public record ColumnNames(List<String> columns, List<String> targets) implements
   }
 
   /** The map's order has no effect. */
-  public static ColumnNames byName(Map<String, String> columnByTarget) {
-    var sorted = new TreeMap<>(columnByTarget);
+  public static ColumnNames byName(Map<String, String> columnByName) {
+    var sorted = new TreeMap<>(columnByName);
     return new ColumnNames(List.copyOf(sorted.values()), List.copyOf(sorted.keySet()));
   }
 
-  /** Calls the one of two setters that takes columns as these are given. */
+  /**
+   * Passes the columns to the first setter if they are in order, and to the second if they are by
+   * name.
+   */
   public void giveTo(Consumer<String[]> inOrder, Consumer<Map<String, String>> byName) {
-    if (targets.isEmpty()) {
+    if (tensorNames.isEmpty()) {
       inOrder.accept(columns.toArray(String[]::new));
     } else {
       byName.accept(
-          IntStream.range(0, targets.size())
+          IntStream.range(0, tensorNames.size())
               .boxed()
-              .collect(Collectors.toMap(targets::get, columns::get)));
+              .collect(Collectors.toMap(tensorNames::get, columns::get)));
     }
   }
 
@@ -59,12 +62,13 @@ public record ColumnNames(List<String> columns, List<String> targets) implements
     String has =
         "the network has %d %s%s, %s"
             .formatted(names.size(), kind, names.size() == 1 ? "" : "s", quote(names));
-    if (!targets.isEmpty()) {
-      if (!Set.copyOf(targets).equals(Set.copyOf(names)) || targets.size() != names.size()) {
+    if (!tensorNames.isEmpty()) {
+      if (!Set.copyOf(tensorNames).equals(Set.copyOf(names))
+          || tensorNames.size() != names.size()) {
         throw new IllegalArgumentException(
-            "The columns %s are for %s, but %s".formatted(quote(columns), quote(targets), has));
+            "The columns %s are for %s, but %s".formatted(quote(columns), quote(tensorNames), has));
       }
-      return names.stream().mapToInt(targets::indexOf).toArray();
+      return names.stream().mapToInt(tensorNames::indexOf).toArray();
     }
     if (columns.size() != names.size()) {
       throw new IllegalArgumentException(

@@ -9,7 +9,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 
 /**
@@ -31,11 +30,6 @@ public record Features(ColumnNames names, List<NumericColumn> columns, int[] sha
         shape);
   }
 
-  /** Returns the column of this name, which the schema must have exactly once. */
-  public static StructField fieldOf(StructType schema, String name) {
-    return schema.apply(NumericColumn.indexOf(schema, name));
-  }
-
   /**
    * Returns the indices of the columns for each of the model's inputs, in the model's order. A
    * model with one input takes any number of columns, joined.
@@ -44,7 +38,7 @@ public record Features(ColumnNames names, List<NumericColumn> columns, int[] sha
    */
   Map<String, List<Integer>> columnsByInput(ModelProbe model) {
     List<String> inputs = model.inputNames(columns.size());
-    if (inputs.size() == 1 && names.targets().isEmpty()) {
+    if (inputs.size() == 1 && names.tensorNames().isEmpty()) {
       return Map.of(inputs.get(0), IntStream.range(0, columns.size()).boxed().toList());
     }
     int[] indices = names.indicesFor(inputs, "input");

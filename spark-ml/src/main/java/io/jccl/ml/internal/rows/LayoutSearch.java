@@ -18,7 +18,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Finds the shapes and types in which a model takes its inputs, by running it on rows of zeros. */
 final class LayoutSearch {
-  /** Many inputs have too many combinations of options to try them all. */
+  /**
+   * The search stops after this many trials, since the combinations grow exponentially with the
+   * inputs.
+   */
   private static final int MAX_TRIALS = 1024;
 
   /** One input's columns, with their shapes in the first row. */
@@ -148,9 +151,9 @@ final class LayoutSearch {
 
   /** Gives the causes of the likeliest two ways, leaving out those that only had a wrong type. */
   private IllegalArgumentException refusal() {
-    List<Failure> telling =
+    List<Failure> informative =
         failures.stream().filter(each -> !model.isAboutType(each.cause)).toList();
-    List<Failure> shown = telling.isEmpty() ? failures : telling;
+    List<Failure> shown = informative.isEmpty() ? failures : informative;
     String what =
         sources.stream()
             .map(

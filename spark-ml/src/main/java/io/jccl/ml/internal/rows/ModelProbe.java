@@ -80,13 +80,13 @@ public interface ModelProbe {
   /** Returns the type into which the model converts every feature that is no id. */
   ElementType type();
 
-  /** Returns the names of the inputs that take columns, if the user has given so many columns. */
+  /** Returns the names of the inputs that take columns, if the user has given this many columns. */
   List<String> inputNames(int columns);
 
   /** Returns the name of an output, once {@link #outputs} has run. */
   String outputName(int output);
 
-  /** Returns the kind of loss of an output that has this label, and so many values. */
+  /** Returns the kind of loss of an output that has this label column and {@code width} values. */
   LossKind lossKind(int output, String label, int width);
 
   /** Returns the ways to try, from the likeliest. A model may keep no record of what it takes. */

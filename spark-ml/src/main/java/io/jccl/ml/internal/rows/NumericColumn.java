@@ -9,7 +9,6 @@ import java.nio.DoubleBuffer;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -35,7 +34,7 @@ import scala.collection.JavaConverters;
  */
 public record NumericColumn(String name, int index, int depth, boolean vector, boolean integers)
     implements Serializable {
-  /** This stands for the length of a null. */
+  /** A shape of only this size stands for a value that is null, or whose first element is. */
   private static final int NONE = -1;
 
   private static final double MAX_FLOAT16 = 65_504;
@@ -47,7 +46,10 @@ public record NumericColumn(String name, int index, int depth, boolean vector, b
    *     one to a double could round that part away
    */
   record ColumnValue(int[] shape, RowValues values, Map<Integer, BigDecimal> fractions) {
-    /** Returns the stored value with this index as an error gives it, unless it is in the range. */
+    /**
+     * Returns null if the stored value with this index is in the range, and else the value for an
+     * error to show.
+     */
     @Nullable Number outside(IdRange range, int stored) {
       BigDecimal fraction = fractions.isEmpty() ? null : fractions.get(stored);
       if (fraction != null) {
@@ -57,23 +59,8 @@ public record NumericColumn(String name, int index, int depth, boolean vector, b
     }
   }
 
-  static int indexOf(StructType schema, String name) {
-    List<String> present = List.of(schema.fieldNames());
-    int index = present.indexOf(name);
-    if (index < 0) {
-      throw new IllegalArgumentException(
-          "The DataFrame has no column %s; it has %s"
-              .formatted(Settings.quote(name), ColumnNames.quote(present)));
-    }
-    if (index != present.lastIndexOf(name)) {
-      throw new NumericColumn(name, index, 0, false, false)
-          .bad("two meanings, as the DataFrame has it twice; rename one");
-    }
-    return index;
-  }
-
   public static NumericColumn of(StructType schema, String name) {
-    int index = indexOf(schema, name);
+    int index = Schemas.indexOf(schema, name);
     DataType type = schema.apply(index).dataType();
     DataType element = type;
     int arrays = 0;
@@ -93,7 +80,8 @@ public record NumericColumn(String name, int index, int depth, boolean vector, b
 
   /**
    * Returns the shape of the row's value, as its first elements show it. This runs in a task, so it
-   * throws for no null: the driver passes the result to {@link #requireNotNull}.
+   * does not throw for a null, which would make Spark retry the task. The driver passes the result
+   * to {@link #requireNotNull}.
    */
   int[] shapeIn(Row row) {
     int[] shape = new int[depth];
@@ -198,7 +186,10 @@ public record NumericColumn(String name, int index, int depth, boolean vector, b
     return JavaConverters.asJavaCollection((scala.collection.Iterable<?>) array);
   }
 
-  /** The value decides, since validation rows may hold arrays where training rows hold vectors. */
+  /**
+   * The value is checked, and not the column's type, since validation rows may hold arrays where
+   * training rows hold vectors.
+   */
   private static boolean isVector(@Nullable Object value) {
     return value instanceof Vector || value instanceof org.apache.spark.mllib.linalg.Vector;
   }

@@ -25,7 +25,10 @@ record RowLayout(
             weight == null ? null : weight.toString()));
   }
 
-  /** Checks a row, and returns it packed, after so many bytes that are left free. */
+  /**
+   * Checks a row, and returns it packed in an array whose first {@code freeBytes} are left to the
+   * caller.
+   */
   byte[] pack(Row row, int freeBytes) {
     List<PackedTensor> tensors = input.pack(row);
     for (Labels each : labels) {

@@ -62,7 +62,8 @@ final class SequenceLengths {
   }
 
   /**
-   * Returns the fewest steps that the model takes in an input, as a convolution may have a least.
+   * Returns the fewest steps that the model takes in an input. A convolution may need more than
+   * one.
    */
   int leastLength(int input) {
     if (fixed.containsKey(input)) {

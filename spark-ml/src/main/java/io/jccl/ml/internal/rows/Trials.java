@@ -12,10 +12,10 @@ import java.util.stream.IntStream;
  * @param firstLengths each input's steps in the data's first row, which are 1 for no sequence
  */
 record Trials(ModelProbe model, RowFormat format, int[] firstLengths) {
-  /** Equal rows may differ by this part of their outputs, even in float16. */
+  /** Rounding, even in float16, lets the outputs of equal rows differ by at most this fraction. */
   private static final double ROUNDING = 2e-3;
 
-  /** A number that moves a recurrent state, and that as an id is 0. */
+  /** This input changes a recurrent state, as 0 might not, and is truncated to the valid id 0. */
   private static final double SOME_VALUE = 0.5;
 
   Batch zeros(int rows, int[] lengths) {
@@ -46,7 +46,10 @@ record Trials(ModelProbe model, RowFormat format, int[] firstLengths) {
     }
   }
 
-  /** Throws if the model takes the rows of a batch for the steps, to which all shapes would fit. */
+  /**
+   * Throws if the model takes the rows of a batch as the steps of a sequence. No shape shows that,
+   * but equal rows then get different outputs.
+   */
   void requireIndependentRows() {
     List<OutputTensor> outputs;
     try (Batch two = zeros(2, firstLengths)) {

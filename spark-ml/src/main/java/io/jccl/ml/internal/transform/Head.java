@@ -74,7 +74,8 @@ public record Head(
   }
 
   /**
-   * Throws IllegalArgumentException if the head regresses, and has not an output for each target.
+   * Throws IllegalArgumentException if the head regresses, but does not have one output for each
+   * target.
    */
   public void requireOutputForEachTarget() {
     if (!classifies && outputs != targets()) {

@@ -1,6 +1,7 @@
 package io.jccl.ml.internal.transform;
 
 import io.jccl.ml.internal.rows.ColumnNames;
+import io.jccl.ml.internal.rows.ColumnParams;
 import io.jccl.ml.internal.rows.Features;
 import io.jccl.training.internal.rows.TensorFormat.Steps;
 import java.io.Serializable;
@@ -44,7 +45,8 @@ public final class Inference implements Serializable {
    * Returns the outputs for one vector, of a model that predicts one class or number from one
    * input. Errors name the column.
    */
-  public synchronized double[] outputsFor(Vector features, ColumnNames columns, int[] shape) {
+  public synchronized double[] outputsFor(Vector features, PredictorParams params, int[] shape) {
+    ColumnNames columns = ColumnParams.ofFeatures(params).get();
     Head head = model.heads().get(0);
     if (columns.columns().size() > 1
         || model.heads().size() > 1
@@ -63,25 +65,33 @@ public final class Inference implements Serializable {
               model.features(),
               model.heads(),
               row);
+      if (single != null) {
+        single.scorer.close();
+      }
       single = new CachedScorer(scorer, columns, shape);
     }
     return single.scorer.outputsFor(List.of(row)).get(0).get(0)[0];
   }
 
+  /** Returns the meaning of what {@link #outputsFor} returns. */
+  public OutputMeaning meaning() {
+    return model.meanings().get(0);
+  }
+
   /** Returns the schema with the appended columns. It checks the features, and reads no data. */
-  public StructType transformSchema(
-      StructType schema, ColumnNames features, PredictorParams params) {
-    Features.of(schema, features, new int[0]);
+  public StructType transformSchema(StructType schema, PredictorParams params) {
+    Features.of(schema, ColumnParams.ofFeatures(params).get(), new int[0]);
     return PredictionColumns.of(model.heads(), params).appendTo(schema);
   }
 
   /** Keeps each row where it is, and appends the columns that the Params name. */
   public Dataset<Row> transform(
-      Dataset<?> data, ColumnNames features, int[] shape, int batchSize, PredictorParams params) {
+      Dataset<?> data, PredictorParams params, int[] shape, int batchSize) {
+    ColumnNames features = ColumnParams.ofFeatures(params).get();
     PredictionColumns predictions = PredictionColumns.of(model.heads(), params);
     predictions.requireThresholdsFit();
     StructType schema = data.schema();
-    StructType result = transformSchema(schema, features, params);
+    StructType result = transformSchema(schema, params);
     StructField[] added = Arrays.copyOfRange(result.fields(), schema.size(), result.size());
     if (added.length == 0) {
       return data.toDF();

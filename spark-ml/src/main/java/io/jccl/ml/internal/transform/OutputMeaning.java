@@ -84,11 +84,11 @@ public enum OutputMeaning {
     return normalised(map(scores, score -> Math.exp(score - highest)));
   }
 
-  /** Cuts each value to between 0 and 1, and scales them to a sum of 1. */
+  /** Clamps each value to the range from 0 to 1, and scales them to a sum of 1. */
   private static double[] normalised(double[] values) {
-    double[] cut = map(values, value -> Math.max(0, Math.min(1, value)));
-    double sum = Arrays.stream(cut).sum();
-    return map(cut, value -> sum == 0 ? 1.0 / cut.length : value / sum);
+    double[] clamped = map(values, value -> Math.max(0, Math.min(1, value)));
+    double sum = Arrays.stream(clamped).sum();
+    return map(clamped, value -> sum == 0 ? 1.0 / clamped.length : value / sum);
   }
 
   private static double[] map(double[] values, DoubleUnaryOperator function) {

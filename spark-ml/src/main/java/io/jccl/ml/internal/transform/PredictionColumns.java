@@ -44,7 +44,10 @@ public record PredictionColumns(
     return new PredictionColumns(heads, "", "", params.getPredictionCol(), new double[0]);
   }
 
-  /** Throws IllegalArgumentException unless any thresholds are one for each class of every head. */
+  /**
+   * Throws IllegalArgumentException if there are thresholds, but not one for each class of every
+   * head.
+   */
   void requireThresholdsFit() {
     for (Head head : heads) {
       if (thresholds.length > 0 && head.classifies() && thresholds.length != head.classes()) {

@@ -29,8 +29,9 @@ import scala.Function1;
  *
  * @param fields the feature columns, each once, which {@code features} reads from a row of its own
  * @param indices the index of each of those in the rows that are scored
- * @param length the number of features that the model was trained on
- * @param columns the columns that are appended to each row, whose values the predictions make
+ * @param trainedFeatures the number of features that the model was trained on
+ * @param columns the columns that are appended to each row, whose values {@code predictions}
+ *     computes
  */
 record ScoringTask(
     TrainedModel.Loader loader,
@@ -38,7 +39,7 @@ record ScoringTask(
     StructType fields,
     int[] indices,
     Features features,
-    int length,
+    int trainedFeatures,
     int batchSize,
     StructType columns,
     PredictionColumns predictions,
@@ -134,7 +135,8 @@ record ScoringTask(
       do {
         UnsafeRow row = rows.next().copy();
         if (scorer == null) {
-          scorer = new Scorer(model, features, length, predictions.heads(), featuresOf(row));
+          scorer =
+              new Scorer(model, features, trainedFeatures, predictions.heads(), featuresOf(row));
           maxRows = Math.min(batchSize, scorer.maxRows());
         }
         batch.add(row);
