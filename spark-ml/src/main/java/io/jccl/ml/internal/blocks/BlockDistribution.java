@@ -17,8 +17,8 @@ import scala.reflect.ClassTag$;
 
 /**
  * Plans, on the driver, how the rows of a fit are packed and reach the ranks. With a partition for
- * each rank nothing is shuffled. Otherwise whole blocks are, so that the shuffle handles no single
- * row.
+ * each rank nothing is shuffled. Otherwise whole blocks are shuffled, so that the shuffle handles
+ * no single row.
  */
 public final class BlockDistribution {
   private BlockDistribution() {}
@@ -42,7 +42,7 @@ public final class BlockDistribution {
                   .mapPartitionsWithIndex(
                       (partition, each) -> new BlockPacker(spec, holdsArrays, partition, each),
                       false);
-          return mustShuffle ? SparkCluster.keepProfile(blocks, dealOut(blocks, ranks)) : blocks;
+          return mustShuffle ? SparkCluster.keepProfile(blocks, roundRobin(blocks, ranks)) : blocks;
         });
   }
 
@@ -50,7 +50,7 @@ public final class BlockDistribution {
    * Sends the blocks of each partition to the ranks in turn, beginning with a different rank for
    * each partition.
    */
-  private static JavaRDD<byte[]> dealOut(JavaRDD<byte[]> blocks, int ranks) {
+  private static JavaRDD<byte[]> roundRobin(JavaRDD<byte[]> blocks, int ranks) {
     JavaPairRDD<Object, byte[]> keyed =
         blocks.mapPartitionsToPair(
             partition ->

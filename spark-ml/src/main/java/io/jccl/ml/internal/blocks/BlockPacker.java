@@ -21,14 +21,15 @@ import org.apache.spark.sql.catalyst.util.ArrayData;
  */
 final class BlockPacker implements Iterator<byte[]> {
   /**
-   * A block is dense if at least one value in so many is not zero. It then takes at most twice the
-   * bytes of the sparse form.
+   * A block is dense if at least one value in this many is not zero. It then takes at most twice
+   * the bytes of the sparse form.
    */
   private static final int DENSE_FROM_ONE_IN = 3;
 
   /**
-   * A band has at least the 64 features whose coefficients fill eight cache lines, and there are at
-   * most 16,384 bands.
+   * A <i>band</i> is a range of features whose values a sparse block stores together. It has at
+   * least the 64 features whose coefficients fill eight cache lines, and there are at most 16,384
+   * bands.
    */
   private static final int LEAST_BAND_BITS = 6;
 
@@ -164,7 +165,8 @@ final class BlockPacker implements Iterator<byte[]> {
   }
 
   /**
-   * A zero is written and then overwritten, since a branch on every value would often be
+   * Appends the values that are not zero. Every value is written, and the end moves on only if the
+   * value's bits, without the sign, are not all 0. A branch on every value would often be
    * mispredicted.
    */
   private void addDense(ArrayData source) {
@@ -246,7 +248,7 @@ final class BlockPacker implements Iterator<byte[]> {
     return new Header(partition, firstRow, count, features, isDense ? Header.DENSE : starts[count]);
   }
 
-  /** Packs the first rows, which are all or all but one. */
+  /** Packs the first {@code count} rows. At most one row is left, and it begins the next block. */
   private byte[] pack(int count) {
     Header header = headerOf(count);
     byte[] bytes = new byte[Math.toIntExact(header.blockBytes())];

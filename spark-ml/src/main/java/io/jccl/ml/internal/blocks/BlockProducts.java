@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class BlockProducts implements AutoCloseable {
   /**
-   * A block is cut into slices whose products are at most so many, which bounds the memory that
+   * A block is cut into slices that have at most this many products, which bounds the memory that
    * many outputs take.
    */
   private static final int MOST_PRODUCTS = 1 << 17;
@@ -21,7 +21,7 @@ public final class BlockProducts implements AutoCloseable {
   @FunctionalInterface
   public interface SliceVisitor {
     /**
-     * Takes a slice.
+     * Takes the products of the rows from {@code firstRow} on.
      *
      * @param products has {@code outputs} numbers for each row of the slice, which the visitor may
      *     overwrite

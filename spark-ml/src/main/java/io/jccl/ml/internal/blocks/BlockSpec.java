@@ -32,8 +32,8 @@ public record BlockSpec(
   static final int FEATURES = 2;
 
   /**
-   * A block of just under 1 MiB fills one region of the G1 collector, where one just over it would
-   * waste most of a second.
+   * A block of just under 1 MiB fills one region of the G1 collector, whereas one just over it
+   * would take two regions and leave one almost empty.
    */
   private static final long DEFAULT_BLOCK_BYTES = (1 << 20) - 64;
 
@@ -56,7 +56,7 @@ public record BlockSpec(
   /**
    * Returns whether a sparse block's values are ordered by bands of features, and not by rows. A
    * product then sweeps through the coefficients once, where each row would jump about in them.
-   * K-means has to read single rows, so only labelled rows are.
+   * Only labelled rows are ordered by feature, since k-means has to read single rows.
    */
   boolean ordersByFeature() {
     return labelRule.readsColumn();

@@ -8,17 +8,18 @@ public enum LabelRule {
   NUMBER,
   /** The label is a class, which counts from 0. */
   CLASS,
+  /** The label is 0 or 1. */
   TWO_CLASSES,
   /** The data has no label, and a block holds each row's squared length in its place. */
   SQUARED_NORM,
-  /** As {@link #SQUARED_NORM}, for the cosine distance, which no row of length 0 has. */
+  /** As {@link #SQUARED_NORM}, but a row of length 0 is refused, as it has no cosine distance. */
   POSITIVE_SQUARED_NORM;
 
   boolean readsColumn() {
     return this != SQUARED_NORM && this != POSITIVE_SQUARED_NORM;
   }
 
-  /** Returns what a label must be, if this one is not that. */
+  /** Returns what a label must be, or null if this label is valid. */
   @Nullable String expectationBrokenBy(double label) {
     return switch (this) {
       case CLASS ->

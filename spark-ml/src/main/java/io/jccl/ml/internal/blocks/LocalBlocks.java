@@ -119,14 +119,14 @@ public final class LocalBlocks implements Iterable<RowBlock> {
   /** Starts a pass. Each block is valid only until the next is taken. */
   @Override
   public Iterator<RowBlock> iterator() {
-    return blocks.stream().map(this::show).iterator();
+    return blocks.stream().map(this::read).iterator();
   }
 
-  private RowBlock show(StoredBlock block) {
+  private RowBlock read(StoredBlock block) {
     environment.throwIfCancelled();
     byte[] packed = pages.read(block.page, spilled);
     spilled = block.page.bytes() == null ? packed : spilled;
-    current.show(packed, firstIdOf(block));
+    current.wrap(packed, firstIdOf(block));
     return current;
   }
 
@@ -146,7 +146,7 @@ public final class LocalBlocks implements Iterable<RowBlock> {
       Map.Entry<Long, StoredBlock> before = byFirstId.floorEntry(ids[i]);
       if (before != null && ids[i] - before.getKey() < before.getValue().header.rows()) {
         SparseVector row =
-            Vectors.dense(show(before.getValue()).denseRow((int) (ids[i] - before.getKey())))
+            Vectors.dense(read(before.getValue()).denseRow((int) (ids[i] - before.getKey())))
                 .toSparse();
         own.add(new SentRow(i, row.indices(), row.values()));
       }

@@ -5,7 +5,8 @@ import java.nio.ByteBuffer;
 
 /**
  * Consecutive rows of one partition, as a dense matrix or as a list of the values that are not 0.
- * One instance shows one block after the other, so that a pass over the rows allocates little.
+ * One instance wraps one packed block after the other, so that a pass over the rows allocates
+ * little.
  *
  * <p>A packed block is a {@link Header}, the labels, the weights and the values. A sparse one goes
  * on with each value's feature, and then each value's row. Its values are in the order that {@link
@@ -66,7 +67,7 @@ public final class RowBlock {
 
   RowBlock() {}
 
-  void show(byte[] block, long idOfFirstRow) {
+  void wrap(byte[] block, long idOfFirstRow) {
     ByteBuffer bytes = Packing.wrap(block);
     header = Header.read(bytes);
     packed = block;

@@ -44,7 +44,7 @@ final class OffHeapLimits {
     if (physicalLimit > 0 && heapBytes / MIB + needMib > physicalLimit / MIB) {
       warnings.add(
           need
-              + ("JavaCPP limits heap and all to %d MiB. Add"
+              + ("JavaCPP limits the whole process, with its heap, to %d MiB. Add"
                       + " -Dorg.bytedeco.javacpp.maxphysicalbytes=%dm to"
                       + " spark.executor.extraJavaOptions")
                   .formatted(physicalLimit / MIB, heapBytes / MIB + advisedMib));

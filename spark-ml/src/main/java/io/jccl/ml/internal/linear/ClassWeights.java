@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * The classes of the rows of all ranks.
  *
  * @param weights the sum of the weights of each class, up to the last one that has any
- * @param classes as many, or as the label's ML attribute declares
+ * @param classes the number that the label's ML attribute declares, or else that of the weights
  */
 record ClassWeights(double[] weights, int classes) {
   /**

@@ -15,7 +15,7 @@ final class HuberLoss implements PartialLoss, AutoCloseable {
   private double scaleGradient;
 
   /**
-   * Takes the rows of this rank.
+   * Makes this rank's part of the loss.
    *
    * @param epsilon the multiple of the scale from which an error counts linearly
    */

@@ -21,8 +21,8 @@ import java.util.stream.Stream;
  */
 record Moments(double weight, double[] means, double[] deviations) {
   /**
-   * The sums are taken again if their center lay so far from the mean that they lost more digits
-   * than this factor has.
+   * The sums are taken again, about the mean, if the squares about their first center exceed those
+   * about the mean by more than this factor. The variance would otherwise lose too many digits.
    */
   private static final double MOST_CANCELLATION = 1e6;
 

@@ -63,7 +63,7 @@ record Standardization(Moments moments, int outputs, boolean hasIntercepts, bool
     }
   }
 
-  /** Warns, as MLlib does, if a constant feature stands in for an intercept. */
+  /** Warns, as MLlib does, of a constant feature that the user may have meant as an intercept. */
   void warnOfConstantFeature(Iterations iterations) {
     if (!hasIntercepts
         && !isCentered

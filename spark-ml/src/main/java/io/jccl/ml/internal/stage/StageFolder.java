@@ -37,12 +37,10 @@ public final class StageFolder {
 
   /**
    * Throws for the constructor without arguments, which a model has only so that Spark Connect can
-   * list its class.
+   * list its class. The result has any type, so that the call can be an argument of {@code
+   * this(...)}.
    */
-  @SuppressWarnings({
-    "TypeParameterUnusedInFormals",
-    "DoNotCallSuggester"
-  }) // It stands for an argument of any type.
+  @SuppressWarnings({"TypeParameterUnusedInFormals", "DoNotCallSuggester"})
   public static <T> T refuseEmptyModel() {
     throw new UnsupportedOperationException(
         "A model comes from fit, load or of, and cannot be made empty");
