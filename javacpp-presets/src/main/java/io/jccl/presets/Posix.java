@@ -88,7 +88,9 @@ public final class Posix {
 
   public static native void signalEventFd(int eventFd);
 
-  /** Sleeps until a socket has one of its events or the eventfd is signalled, and may return sooner. */
+  /**
+   * Sleeps until a socket has one of its events or the eventfd is signalled, and may return sooner.
+   */
   public static native void awaitSocketsOrEventFd(
       @Const int[] fds, @Const int[] events, int count, int eventFd);
 
