@@ -31,7 +31,7 @@ final class SettingsCommand extends Subcommand implements Runnable {
   }
 
   private static String remarks(Setting<?> setting, Settings settings) {
-    boolean isChanged = !settings.text(setting).equals(setting.defaultText());
+    boolean isChanged = settings.differsFromDefault(setting);
     return (setting.forDebugging() && isChanged ? "  (for debugging, not for production)" : "")
         + setting.whyNoEffect().map(reason -> "  (no effect: " + reason + ")").orElse("");
   }

@@ -1,5 +1,6 @@
 package io.jccl.internal.settings;
 
+import java.util.function.UnaryOperator;
 import io.jccl.spi.Launcher;
 import io.jccl.spi.TransportContext;
 import java.nio.file.Files;
@@ -18,12 +19,13 @@ import org.jspecify.annotations.Nullable;
 
 /** The value of every setting for one communicator, with where each came from. Immutable. */
 public final class Settings {
-  public static final String DEFAULT_ORIGIN = "default";
+  
 
   /** Begins the name of a transport's own setting, which no table lists. */
   public static final String TRANSPORT_PREFIX = "JCCL_TRANSPORT_";
 
   private static final int MAX_UNKNOWN_NAMES = 20;
+  private static final String DEFAULT_ORIGIN = "default";
   private static final String OPTION_ORIGIN = "option";
   private static final Path SYSTEM_FILE = Path.of("/etc/mccl.conf");
   private static final Map<String, Setting<?>> BY_NAME =
@@ -35,9 +37,15 @@ public final class Settings {
    */
   private static final Set<String> TOLERATED = Set.of("MCCL_PROTOS", "MCCL_ALGOS");
 
-  private record Value(Object parsed, String text, String origin) {}
+  /**
+   * A setting's value in force.
+   *
+   * @param given false if the value is the default because no source has one, or because the
+   *     highest source has a blank one
+   */
+  private record Value(Object parsed, String text, String origin, boolean given) {}
 
-  private static final Value UNSET = new Value(Optional.empty(), "", DEFAULT_ORIGIN);
+  private static final Value UNSET = new Value(Optional.empty(), "", DEFAULT_ORIGIN, false);
 
   private static final Map<String, Value> DEFAULTS = parseDefaults();
 
@@ -107,7 +115,7 @@ public final class Settings {
     var defaults = new Settings();
     defaults.addSource(
         SettingsTable.all().stream()
-            .map(setting -> new Assignment(setting.name(), setting.defaultText(), DEFAULT_ORIGIN))
+            .map(setting -> new Assignment(setting.name(), "", DEFAULT_ORIGIN))
             .toList());
     return Map.copyOf(defaults.values);
   }
@@ -136,10 +144,10 @@ public final class Settings {
         : BY_NAME.get(name);
   }
 
-  /** The names of the settings that some source has given, in alphabetical order. */
+  /** Returns the names of the settings that {@linkplain #isGiven are given}, in alphabetical order. */
   public List<String> givenNames() {
     return values.entrySet().stream()
-        .filter(entry -> !entry.getValue().origin().equals(DEFAULT_ORIGIN))
+        .filter(entry -> entry.getValue().given())
         .map(Map.Entry::getKey)
         .sorted()
         .toList();
@@ -196,11 +204,11 @@ public final class Settings {
 
   private Value algoOptionOver(Value lower) {
     Value option = valueOf(SettingsTable.HCCL_ALGO);
-    if (option.text().isBlank() || lower.text().isBlank()) {
-      return option.text().isBlank() ? lower : option;
-    }
+    if (!option.given() || !lower.given()) {
+ return option.given() ? option : lower;
+ }
     HcclAlgo merged = get(SettingsTable.HCCL_ALGO).over((HcclAlgo) lower.parsed());
-    return new Value(merged, merged.toString(), option.origin() + " over " + lower.origin());
+    return new Value(merged, merged.toString(), option.origin() + " over " + lower.origin(), true);
   }
 
   /**
@@ -229,9 +237,10 @@ public final class Settings {
   private Value parse(Setting<?> setting, Assignment assignment) {
     // HCCL_ALGO has its own rule for white space: it drops spaces, but refuses a tab.
     boolean verbatim = setting.equals(SettingsTable.HCCL_ALGO);
-    String given = verbatim ? assignment.text() : assignment.text().strip();
+    UnaryOperator<String> trim = verbatim ? UnaryOperator.identity() : String::strip;
+ String given = trim.apply(assignment.text());
     // Docker's files of variables leave a value's quotes in the environment.
-    given = StringUtils.unwrap(StringUtils.unwrap(given, '"'), '\'');
+    given = trim.apply(StringUtils.unwrap(StringUtils.unwrap(given, '"'), '\''));
     try {
       Optional<Correction> correction =
           given.isEmpty() ? Optional.empty() : setting.type().correction().apply(given);
@@ -240,8 +249,9 @@ public final class Settings {
         warnings.add(describe(setting, given, assignment.place()) + " " + remark);
       }
       String text = correction.map(Correction::text).orElse(given);
-      text = text.isEmpty() ? setting.defaultText() : text;
-      return new Value(setting.type().parser().apply(text), text, assignment.place());
+      boolean isGiven = !text.isBlank();
+ text = text.isEmpty() ? setting.defaultText() : text;
+      return new Value(setting.type().parser().apply(text), text, assignment.place(), isGiven);
     } catch (IllegalArgumentException e) {
       String detail = e.getMessage() == null ? "" : ": " + e.getMessage();
       throw new BadSettingException(
@@ -266,9 +276,22 @@ public final class Settings {
     return valueOf(setting).text();
   }
 
-  /** Whether some source has given the setting, even if the value equals the default. */
+  /**
+   * Whether the user has chosen a value, even one that equals the default. A blank value is no
+   * choice, and neither is a word that stands for "unset", such as NCCL's -2.
+   */
   public boolean isGiven(Setting<?> setting) {
+    return valueOf(setting).given();
+  }
+
+  /** Whether some source has the setting, and so hides any lower source, even by a blank value. */
+  public boolean hidesLowerSources(Setting<?> setting) {
     return !origin(setting).equals(DEFAULT_ORIGIN);
+  }
+
+  /** Whether the value in force is not the default, however either of them is spelled. */
+  public boolean differsFromDefault(Setting<?> setting) {
+    return !valueOf(setting).parsed().equals(DEFAULTS.getOrDefault(setting.name(), UNSET).parsed());
   }
 
   public String origin(Setting<?> setting) {

@@ -99,6 +99,34 @@ class SettingsTest {
     assertThat(resolve().get(CONNECT_TIMEOUT)).hasSeconds(120);
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"", "  ", "''", "\" \""})
+  void aBlankValueDoesNotCountAsGiven(String blank) {
+    SettingsTable.all().forEach(setting -> environment.put(setting.name(), blank));
+    environment.put("JCCL_TRANSPORT_OWN", blank);
+    Settings settings = resolve();
+    assertThat(settings.givenNames()).isEmpty();
+    assertThat(SettingsTable.all())
+        .noneMatch(settings::isGiven)
+        .noneMatch(settings::differsFromDefault)
+        .allMatch(settings::hidesLowerSources);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "MCCL_IB_GID_INDEX,       0,     true,  false",
+    "MCCL_IB_GID_INDEX,       3,     true,  true",
+    "MCCL_SHM_DISABLE,        false, true,  false",
+    "MCCL_IB_AR_THRESHOLD,    8K,    true,  false",
+    "MCCL_NET_SHARED_BUFFERS, -2,    false, false"
+  })
+  void aValueIsGivenOrDiffersFromTheDefaultByWhatItMeans(
+      String name, String text, boolean given, boolean differs) {
+    Settings settings = settings(name + "=" + text);
+    assertThat(settings.givenNames()).isEqualTo(given ? List.of(name) : List.of());
+    assertThat(SettingsTable.all().stream().anyMatch(settings::differsFromDefault)).isEqualTo(differs);
+  }
+
   @Test
   void leavesTheRealNcclsVariablesAlone() {
     environment.put("NCCL_SHM_DISABLE", "1");

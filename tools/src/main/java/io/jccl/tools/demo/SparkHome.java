@@ -1,5 +1,6 @@
 package io.jccl.tools.demo;
 
+import org.apache.commons.lang3.StringUtils;
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
@@ -29,7 +30,7 @@ record SparkHome(Path folder) {
     List<Path> applicationJars = files.applicationJars();
     Path temporary =
         Path.of(
-            Objects.requireNonNullElse(System.getenv("TMPDIR"), FileUtils.getTempDirectoryPath()));
+            StringUtils.defaultIfBlank(System.getenv("TMPDIR"), FileUtils.getTempDirectoryPath()));
     Path folder = Files.createTempDirectory(temporary, "jccl-demo-").toAbsolutePath();
     Files.createSymbolicLink(folder.resolve("jars"), files.sparkJars().toRealPath());
     Path application = Files.createDirectory(folder.resolve("application"));

@@ -26,7 +26,7 @@ final class SettingsChecks {
     settings.warnings().forEach(text -> findings.warning(text, "correct or remove it"));
     List<Setting<?>> changed =
         SettingsTable.all().stream()
-            .filter(setting -> !settings.text(setting).equals(setting.defaultText()))
+            .filter(settings::differsFromDefault)
             .toList();
     for (Setting<?> setting : changed) {
       if (setting.forDebugging()) {

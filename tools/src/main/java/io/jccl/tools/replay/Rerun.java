@@ -54,7 +54,7 @@ final class Rerun {
       settings.put(SettingsTable.P2P_DISABLE.name(), "1");
     }
     SettingsTable.all().stream()
-        .filter(this::isSetHere)
+        .filter(local::hidesLowerSources)
         .map(Setting::name)
         .forEach(settings::remove);
     return settings;
@@ -67,9 +67,7 @@ final class Rerun {
     return heading.toString();
   }
 
-  private boolean isSetHere(Setting<?> setting) {
-    return !local.origin(setting).equals(Settings.DEFAULT_ORIGIN);
-  }
+  
 
   private Map<String, String> options() {
     Map<String, String> options = new HashMap<>(settings());
@@ -79,7 +77,7 @@ final class Rerun {
     if (local.get(SettingsTable.DEBUG).filter(DebugLevel.TRACE::equals).isPresent()) {
       options.put(SettingsTable.DEBUG.name(), "");
     }
-    if (!isSetHere(SettingsTable.EXEC_TIMEOUT)) {
+    if (!local.isGiven(SettingsTable.EXEC_TIMEOUT)) {
       options.put(SettingsTable.EXEC_TIMEOUT.name(), "30");
     }
     return options;
