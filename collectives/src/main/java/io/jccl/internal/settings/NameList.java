@@ -31,7 +31,16 @@ final class NameList {
   static <E> ValueType<List<E>> allowing(List<E> choices, String kind, Map<String, String> ofNccl) {
     List<String> names = choices.stream().map(Object::toString).toList();
     return new ValueType<>(accepted(names), text -> allowed(text, kind, choices))
-        .correcting(text -> fromNccl(text, kind, names, ofNccl));
+        .correcting(text -> fromNccl(text, kind, names, ofNccl))
+        .correcting(NameList::withCommas);
+  }
+
+  /**
+   * Rewrites every separator as a comma. A trace records a value without its white space, which
+   * would join the names of a list that only spaces separate.
+   */
+  private static Optional<Correction> withCommas(String text) {
+    return text.isEmpty() ? Optional.empty() : Correction.silent(String.join(",", items(text)));
   }
 
   /** Which choices the list allows: those in it, all others after a {@code ^}, or all if empty. */

@@ -145,6 +145,12 @@ class ValuesTest {
   }
 
   @Test
+  void aListIsKeptWithCommasSoThatATraceCanRecordIt() {
+    assertThat(settings("MCCL_PROTO=LL Simple").text(SettingsTable.PROTO)).isEqualTo("LL,Simple");
+    assertThat(settings("MCCL_ALGO=^ ring; Tree").text(SettingsTable.MCCL_ALGO)).isEqualTo("^ring,Tree");
+  }
+
+  @Test
   void warnsOfAMinimumAboveTheMaximum() {
     assertThat(settings("MCCL_MIN_NCHANNELS=4", "MCCL_MAX_NCHANNELS=4").warnings()).isEmpty();
     assertThat(settings("MCCL_MIN_NCHANNELS=8", "MCCL_MAX_NCHANNELS=4").warnings())
