@@ -90,20 +90,20 @@ final class ExplainCommand extends Subcommand implements Runnable {
     Operator operator = operator();
     long bytes = bytes();
     Layout layout = ranks.layout(this);
-    CostParameters given =
-        new CostParameters(
+    CostParameters links =
+ new CostParameters(
             link("--level0", level0, CostParameters.DEFAULT.insideServer()),
             link("--level1", level1, CostParameters.DEFAULT.betweenServers()),
             link("--level2", level2, CostParameters.DEFAULT.betweenSuperpods()),
             CostParameters.DEFAULT.reduceNanosPerByte());
+    CostParameters given = links.reducingIn(link("--collnet", collNet, links.betweenServers()));
     Settings settings = Settings.resolve(options, Launcher.NONE);
-    CostParameters figures = Tuner.usesMeasurements(settings) ? given : CostParameters.DEFAULT;
-    LinkCost network = link("--collnet", collNet, figures.betweenServers());
-    Tuner tuner = new Tuner(layout, figures.reducingIn(network), settings);
+    CostParameters figures = Tuner.pricedWith(given, settings);
+    Tuner tuner = new Tuner(layout, figures, settings);
     List<Estimate> estimates = tuner.estimates(operator, bytes);
     CostParameters nominal = NominalCosts.of(figures, settings);
     Choice choice =
-        new AlgorithmSelector(layout, figures.reducingIn(network), nominal, settings)
+        new AlgorithmSelector(layout, figures, nominal, settings)
             .choose(operator, bytes, FoldLimit.ANY)
             .choice();
 
@@ -129,7 +129,7 @@ final class ExplainCommand extends Subcommand implements Runnable {
     out.println("%s of %s bytes on layout %s".formatted(operator, bytes, layout));
     printLinks(out, layout, figures);
     if (estimates.stream().anyMatch(estimate -> estimate.choice().usesCollNet())) {
-      out.println("Links to a plugin's CollNet: " + describe(network));
+      out.println("Links to a plugin's CollNet: " + describe(figures.inNetwork().orElseThrow()));
     } else if (collNet != null || settings.get(SettingsTable.COLLNET_ENABLE)) {
       out.println(
           "CollNet is off: "

@@ -72,6 +72,14 @@ class ExplainCommandTest {
     assertThat(err.toString()).contains("default link figures");
   }
 
+  @Test
+  void showsTheFiguresThatPriceCollNetAndNotIgnoredOnes() {
+    String settings = " --conf MCCL_COLLNET_ENABLE=1 --conf JCCL_MEASURE_LINKS=0";
+    assertThat(explain("allreduce 1K --layout 2x1 --collnet 1,400" + settings)).isZero();
+    assertThat(out.toString()).contains("CollNet: 25 us, 10 Gbit/s");
+    assertThat(err.toString()).contains("default link figures");
+  }
+
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',

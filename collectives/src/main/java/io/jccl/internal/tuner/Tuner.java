@@ -31,7 +31,8 @@ public final class Tuner {
   private record Key(Operator operator, FoldLimit folds) {}
 
   /**
-   * @param costs ignored unless the settings {@link #usesMeasurements}
+   * @param costs says whether the network reduces. Its figures count only as far as {@link
+   *     #pricedWith} lets them.
    */
   public Tuner(Layout layout, CostParameters costs, Settings settings) {
     // A layout orders each server's ranks by NUMA node, and the OS may place them differently in
@@ -39,8 +40,7 @@ public final class Tuner {
     Layout order = usesMeasurements(settings) ? layout : layout.inRankOrder();
     this.sizes = new LevelSizes(order);
     this.settings = settings;
-    CostParameters fixed = CostParameters.DEFAULT.reducingIn(LinkCost.NETWORK);
-    this.costModel = new CostModel(order, usesMeasurements(settings) ? costs : fixed);
+    this.costModel = new CostModel(order, pricedWith(costs, settings));
     this.collNetObstacle = CollNetRules.obstacle(layout, settings);
     this.hasCollNet = costs.inNetwork().isPresent() && collNetObstacle.isEmpty();
   }
@@ -52,6 +52,11 @@ public final class Tuner {
   public static boolean usesMeasurements(Settings settings) {
     return settings.get(SettingsTable.MEASURE_LINKS)
         && settings.get(SettingsTable.DETERMINISTIC) == Determinism.FALSE;
+  }
+
+  /** Returns the measured costs if the settings let the tuner use them, and else the defaults. */
+  public static CostParameters pricedWith(CostParameters measured, Settings settings) {
+    return usesMeasurements(settings) ? measured : CostParameters.DEFAULT.reducingIn(LinkCost.NETWORK);
   }
 
   boolean hasCollNet() {

@@ -1,5 +1,6 @@
 package io.jccl.tools.perf;
 
+import io.jccl.internal.settings.BadSettingException;
 import static java.util.Objects.requireNonNull;
 
 import io.jccl.Communicator;
@@ -87,13 +88,12 @@ public final class PerfCommand extends Subcommand implements Callable<Integer> {
       return runAllRanks(settings);
     }
     if (onlyRank > 0) {
-      String id = IdFile.await(idFile, settings.get(SettingsTable.CONNECT_TIMEOUT));
-      return runRank(id, onlyRank, Map.of());
+      return runRank(joinThrough(idFile, onlyRank, settings));
     }
     try (UniqueId id = UniqueId.create()) {
       IdFile.write(idFile, id.encode());
       try {
-        return runRank(id.encode(), 0, Map.of());
+        return runRank(join(id.encode(), 0, Map.of()));
       } finally {
         Files.deleteIfExists(idFile);
       }
@@ -162,7 +162,7 @@ public final class PerfCommand extends Subcommand implements Callable<Integer> {
             });
       }
       try {
-        return runRank(id.encode(), 0, options);
+        return runRank(join(id.encode(), 0, options));
       } catch (JcclException e) {
         String loss = firstLoss.get();
         throw loss == null ? e : new JcclException(e.getMessage() + " (" + loss + ")", e);
@@ -170,10 +170,26 @@ public final class PerfCommand extends Subcommand implements Callable<Integer> {
     }
   }
 
-  private int runRank(String id, int rank, Map<String, String> options) throws IOException {
+  private Communicator joinThrough(Path file, int rank, Settings settings)
+      throws IOException, InterruptedException {
+    String id = IdFile.await(file, settings.get(SettingsTable.CONNECT_TIMEOUT));
+    try {
+      return join(id, rank, Map.of());
+    } catch (BadSettingException e) {
+      throw e;
+    } catch (IllegalArgumentException e) {
+      throw usage("cannot --join %s: %s", Settings.quote(file.toString()), e.getMessage());
+    }
+  }
+
+  private Communicator join(String id, int rank, Map<String, String> options) {
+    return Communicator.join(id, rank, ranks, optionsOf(rank, options));
+  }
+
+  private int runRank(Communicator joined) throws IOException {
+    int rank = joined.rank();
     var report = new AtomicReference<PerfReport>();
-    Communicator.join(id, rank, ranks, optionsOf(rank, options))
-        .runAndClose(comm -> report.set(measure(comm)));
+    joined.runAndClose(comm -> report.set(measure(comm)));
     return finish(requireNonNull(report.get()), rank);
   }
 

@@ -94,6 +94,14 @@ class PerfCommandTest {
   }
 
   @Test
+  void aFileThatHoldsNoIdIsBadUsage(@TempDir Path folder) throws IOException {
+    Path file = Files.writeString(folder.resolve("notes"), "no id");
+    Run run = perf("allreduce --ranks 2 --rank 1 --join " + file);
+    assertThat(run.status()).isEqualTo(2);
+    assertThat(run.err()).contains("cannot --join", "the unique id").doesNotContain("\tat ");
+  }
+
+  @Test
   void aKilledRankEndsTheRunAndIsNamed() throws InterruptedException {
     CompletableFuture<Run> run =
         CompletableFuture.supplyAsync(() -> perf("allreduce --ranks 2 --sizes 1M -n 100000"));
