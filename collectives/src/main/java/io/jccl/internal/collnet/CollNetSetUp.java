@@ -1,5 +1,6 @@
 package io.jccl.internal.collnet;
 
+import java.util.Objects;
 import static io.jccl.spi.ReducingNetwork.HANDLE_BYTES;
 import static io.jccl.spi.ReducingNetwork.MAX_REQUESTS;
 
@@ -135,8 +136,13 @@ public final class CollNetSetUp {
         }
       }
     } catch (IOException e) {
-      problem = e.getMessage();
+      noteProblem(e);
     }
+  }
+
+  /** A null problem would mean success, so a failure without a message is named by its class. */
+  private void noteProblem(Throwable failure) {
+    problem = Objects.requireNonNullElseGet(failure.getMessage(), failure::toString);
   }
 
   private int handleAt(int lane, int member) {
@@ -203,7 +209,7 @@ public final class CollNetSetUp {
         }
       }
     } catch (IOException | OutOfMemoryError e) {
-      problem = e.getMessage();
+      noteProblem(e);
     } finally {
       taken.values().forEach(PendingGroup::close);
     }
