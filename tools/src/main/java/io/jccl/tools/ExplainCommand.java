@@ -16,8 +16,8 @@ import io.jccl.internal.tuner.LinkCost;
 import io.jccl.internal.tuner.NominalCosts;
 import io.jccl.internal.tuner.Tuner;
 import io.jccl.spi.Launcher;
+import io.jccl.tools.common.RanksOption;
 import io.jccl.tools.common.Subcommand;
-import io.jccl.tools.perf.RanksOption;
 import java.io.PrintWriter;
 import java.math.BigDecimal;
 import java.math.MathContext;
@@ -91,7 +91,7 @@ final class ExplainCommand extends Subcommand implements Runnable {
     long bytes = bytes();
     Layout layout = ranks.layout(this);
     CostParameters links =
- new CostParameters(
+        new CostParameters(
             link("--level0", level0, CostParameters.DEFAULT.insideServer()),
             link("--level1", level1, CostParameters.DEFAULT.betweenServers()),
             link("--level2", level2, CostParameters.DEFAULT.betweenSuperpods()),

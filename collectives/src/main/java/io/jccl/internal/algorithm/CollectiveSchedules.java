@@ -14,7 +14,7 @@ public final class CollectiveSchedules {
   private final Operator operator;
   private final Algorithm algorithm;
   private final List<Integer> members;
-  private final Lowering.Fold fold;
+  private final Lowering.FoldOrder foldOrder;
   private final int[] memberOfRank;
   private final Partition partition;
 
@@ -25,11 +25,11 @@ public final class CollectiveSchedules {
    * @param members every rank once, in the order in which the algorithm is to see them
    */
   public CollectiveSchedules(
-      Operator operator, Algorithm algorithm, List<Integer> members, Lowering.Fold fold) {
+      Operator operator, Algorithm algorithm, List<Integer> members, Lowering.FoldOrder foldOrder) {
     this.operator = operator;
     this.algorithm = algorithm;
     this.members = List.copyOf(members);
-    this.fold = fold;
+    this.foldOrder = foldOrder;
     memberOfRank = new int[members.size()];
     for (int member = 0; member < members.size(); member++) {
       memberOfRank[members.get(member)] = member;
@@ -88,6 +88,6 @@ public final class CollectiveSchedules {
     Schedule empty =
         new Schedule(
             operator, rank, members.size(), root, partition, List.of(), algorithm.takesTurns());
-    return Lowering.lower(empty, steps(rank, root), fold);
+    return Lowering.lower(empty, steps(rank, root), foldOrder);
   }
 }

@@ -40,7 +40,7 @@ public final class CollNetLink implements GroupLink {
    * compare their calls over the control connections, which gives an error that names the ranks
    * that differ.
    */
-  private static final long INQUIRY_NANOS = 2_000_000_000;
+  private static final long DIAGNOSIS_NANOS = 2_000_000_000;
 
   /**
    * The heads of one group, as one of them sees them.
@@ -246,7 +246,7 @@ public final class CollNetLink implements GroupLink {
 
   @Override
   public boolean receiveHeader(long[] signature) {
-    if (voteFailed && System.nanoTime() - voteFailedNanos > INQUIRY_NANOS) {
+    if (voteFailed && System.nanoTime() - voteFailedNanos > DIAGNOSIS_NANOS) {
       throw disagreement();
     }
     if (voteFailed || consumed != vote || !hasResult()) {

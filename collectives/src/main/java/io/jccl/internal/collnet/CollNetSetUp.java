@@ -1,6 +1,5 @@
 package io.jccl.internal.collnet;
 
-import java.util.Objects;
 import static io.jccl.spi.ReducingNetwork.HANDLE_BYTES;
 import static io.jccl.spi.ReducingNetwork.MAX_REQUESTS;
 
@@ -27,6 +26,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;

@@ -64,6 +64,7 @@ public final class Calibration {
             .toList();
   }
 
+  /** Returns the costs. It is a collective, so all ranks must call it. */
   public CostParameters run() {
     List<Optional<Pair>> pairs = List.of(insideServer(), betweenServers(), betweenSuperpods());
     // Zero stands for unknown, so the maximum over the ranks spreads whatever any of them knows.

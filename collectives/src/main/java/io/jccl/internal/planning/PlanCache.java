@@ -63,7 +63,7 @@ public final class PlanCache {
   private final AlgorithmSelector collNetSelector;
   private final boolean advises;
 
-  /** A repeated call with even counts finds its plan here. */
+  /** The latest call's plan is kept, so that a repeated call with even counts needs no look-up. */
   private @Nullable Entry latest;
 
   private long latestKind;

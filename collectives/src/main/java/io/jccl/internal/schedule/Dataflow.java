@@ -43,7 +43,7 @@ public final class Dataflow {
 
   /**
    * The last op that wrote a block's memory, and the ops that have read it since. The input and the
-   * output count as the same memory, since they are in a call that runs in place.
+   * output count as one memory, because a call may run in place.
    */
   private static final class LastAccess {
     int writer = -1;

@@ -19,7 +19,7 @@ public final class Lowering {
   /**
    * The order in which the values that several peers send for one block in one step are reduced.
    */
-  public enum Fold {
+  public enum FoldOrder {
     /** The values are reduced from the lowest rank to the highest. */
     BY_RANK,
     /** The upper values are reduced into the lower ones repeatedly, halving at powers of two. */
@@ -27,19 +27,19 @@ public final class Lowering {
   }
 
   private final Schedule empty;
-  private final Fold fold;
+  private final FoldOrder foldOrder;
   private final List<Op> ops = new ArrayList<>();
   private final Map<Integer, Operand> written = new HashMap<>();
   private int scratchSlots;
 
-  private Lowering(Schedule empty, Fold fold) {
+  private Lowering(Schedule empty, FoldOrder foldOrder) {
     this.empty = empty;
-    this.fold = fold;
+    this.foldOrder = foldOrder;
   }
 
   /** Fills a schedule that has no ops yet. */
-  public static Schedule lower(Schedule empty, Steps steps, Fold fold) {
-    Lowering lowering = new Lowering(empty, fold);
+  public static Schedule lower(Schedule empty, Steps steps, FoldOrder foldOrder) {
+    Lowering lowering = new Lowering(empty, foldOrder);
     List<Steps.Step> list = steps.list();
     for (int step = 0; step < list.size(); step++) {
       lowering.addStep(step, list.get(step).transfers());
@@ -75,7 +75,8 @@ public final class Lowering {
     } else if (receives.size() > 1) {
       throw new IllegalArgumentException("step %d writes block %d twice".formatted(step, block));
     }
-    List<Operand> operands = fold == Fold.BY_HALVES ? halves(step, block, sources, 0, 1) : sources;
+    List<Operand> operands =
+        foldOrder == FoldOrder.BY_HALVES ? halves(step, block, sources, 0, 1) : sources;
     Operand target = written.computeIfAbsent(block, this::firstTarget);
     ops.add(new Op(step, block, target, List.copyOf(operands)));
   }

@@ -3,7 +3,9 @@ package io.jccl.internal.schedule;
 /** Where an {@link Op} reads or writes its block. */
 public sealed interface Operand {
 
-  /** The block's range in a buffer of the caller. In a call that runs in place, both are one. */
+  /**
+   * The block's range in the caller's input or output, which are one in a call that runs in place.
+   */
   enum User implements Operand {
     INPUT,
     OUTPUT

@@ -15,7 +15,7 @@ import java.util.Map;
 public final class Steps {
   private final List<Step> steps = new ArrayList<>();
 
-  /** Steps in which the rank does nothing. */
+  /** Returns this many steps in which the rank does nothing. */
   public static Steps idle(int count) {
     return new Steps().paddedTo(count);
   }
@@ -119,7 +119,8 @@ public final class Steps {
   }
 
   /**
-   * Transfers that may all run at once. {@link Lowering.Fold} orders the reductions into one block.
+   * Transfers that may all run at once. {@link Lowering.FoldOrder} orders the reductions into one
+   * block.
    */
   public static final class Step {
     private final List<Transfer> transfers = new ArrayList<>(2);

@@ -132,8 +132,7 @@ final class HcclAlgoParser {
 
   private static String known(String kind, String name, List<String> names) {
     if (!names.contains(name)) {
-      throw bad(
-          "unknown %s %s; the nearest is %s", kind, quote(name), Spelling.nearest(name, names));
+      throw Spelling.unknown(kind, name, names);
     }
     return name;
   }

@@ -121,10 +121,6 @@ final class NameList {
     return names.stream()
         .filter(item::equalsIgnoreCase)
         .findAny()
-        .orElseThrow(
-            () ->
-                new IllegalArgumentException(
-                    "unknown %s %s; the nearest is %s"
-                        .formatted(kind, Settings.quote(item), Spelling.nearest(item, names))));
+        .orElseThrow(() -> Spelling.unknown(kind, item, names));
   }
 }

@@ -58,14 +58,16 @@ final class NumberTypes {
         });
   }
 
-  /** This type is an index into a port's GID table. NCCL takes any negative one as automatic. */
+  /**
+   * Returns the type of an index into a port's GID table. NCCL takes any negative one as automatic.
+   */
   static ValueType<Integer> gidIndex() {
     return ValueType.integer(-1, 255)
         .correcting(NumberTypes::inDecimal)
         .correcting(text -> text.matches("-[1-9]\\d*") ? Correction.silent(-1) : Optional.empty());
   }
 
-  /** This type is the threads per GPU block, for which NCCL takes any multiple of 32. */
+  /** Returns the type of the threads per GPU block, for which NCCL takes any multiple of 32. */
   static ValueType<Integer> blockThreads() {
     return lenient(
         ValueType.oneOf(List.of(64, 128, 256, 512)),
@@ -77,12 +79,12 @@ final class NumberTypes {
         });
   }
 
-  /** A switch that NCCL takes as on for any number but 0. */
+  /** Returns the type of a switch that NCCL takes as on for any number but 0. */
   static ValueType<Boolean> onUnlessZero() {
     return toggle("NCCL takes that as on", 1);
   }
 
-  /** A switch that NCCL takes as on for 1 alone. */
+  /** Returns the type of a switch that NCCL takes as on for 1 alone. */
   static ValueType<Boolean> onIfOne() {
     return toggle("NCCL takes that as off", 0);
   }

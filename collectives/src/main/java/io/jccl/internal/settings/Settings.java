@@ -1,6 +1,5 @@
 package io.jccl.internal.settings;
 
-import java.util.function.UnaryOperator;
 import io.jccl.spi.Launcher;
 import io.jccl.spi.TransportContext;
 import java.nio.file.Files;
@@ -13,13 +12,13 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
 /** The value of every setting for one communicator, with where each came from. Immutable. */
 public final class Settings {
-  
 
   /** Begins the name of a transport's own setting, which no table lists. */
   public static final String TRANSPORT_PREFIX = "JCCL_TRANSPORT_";
@@ -144,7 +143,9 @@ public final class Settings {
         : BY_NAME.get(name);
   }
 
-  /** Returns the names of the settings that {@linkplain #isGiven are given}, in alphabetical order. */
+  /**
+   * Returns the names of the settings that {@linkplain #isGiven are given}, in alphabetical order.
+   */
   public List<String> givenNames() {
     return values.entrySet().stream()
         .filter(entry -> entry.getValue().given())
@@ -205,8 +206,8 @@ public final class Settings {
   private Value algoOptionOver(Value lower) {
     Value option = valueOf(SettingsTable.HCCL_ALGO);
     if (!option.given() || !lower.given()) {
- return option.given() ? option : lower;
- }
+      return option.given() ? option : lower;
+    }
     HcclAlgo merged = get(SettingsTable.HCCL_ALGO).over((HcclAlgo) lower.parsed());
     return new Value(merged, merged.toString(), option.origin() + " over " + lower.origin(), true);
   }
@@ -238,7 +239,7 @@ public final class Settings {
     // HCCL_ALGO has its own rule for white space: it drops spaces, but refuses a tab.
     boolean verbatim = setting.equals(SettingsTable.HCCL_ALGO);
     UnaryOperator<String> trim = verbatim ? UnaryOperator.identity() : String::strip;
- String given = trim.apply(assignment.text());
+    String given = trim.apply(assignment.text());
     // Docker's files of variables leave a value's quotes in the environment.
     given = trim.apply(StringUtils.unwrap(StringUtils.unwrap(given, '"'), '\''));
     try {
@@ -250,7 +251,7 @@ public final class Settings {
       }
       String text = correction.map(Correction::text).orElse(given);
       boolean isGiven = !text.isBlank();
- text = text.isEmpty() ? setting.defaultText() : text;
+      text = text.isEmpty() ? setting.defaultText() : text;
       return new Value(setting.type().parser().apply(text), text, assignment.place(), isGiven);
     } catch (IllegalArgumentException e) {
       String detail = e.getMessage() == null ? "" : ": " + e.getMessage();

@@ -25,6 +25,13 @@ public final class Spelling {
             .thenComparing(name -> distance.apply(letters, lettersOf(name))));
   }
 
+  /** Returns the error for a name that is none of the known ones, which suggests the nearest. */
+  static IllegalArgumentException unknown(String kind, String typed, Collection<String> names) {
+    return new IllegalArgumentException(
+        "unknown %s %s; the nearest is %s"
+            .formatted(kind, Settings.quote(typed), nearest(typed, names)));
+  }
+
   private static String lettersOf(String name) {
     return name.toUpperCase(Locale.ROOT).replaceAll("[^A-Z0-9]", "");
   }

@@ -14,8 +14,8 @@ import java.util.Optional;
 
 /** Turns the elements of a topology into numbered devices and the links between them. */
 final class DeviceGraphBuilder {
-  private static final String GPU_CLASS = "0x03";
-  private static final String NIC_CLASS = "0x02";
+  private static final String GPU_CLASS_PREFIX = "0x03";
+  private static final String NIC_CLASS_PREFIX = "0x02";
   private static final String CPU_CLASS = "0x068001";
 
   private final List<Device> devices = new ArrayList<>();
@@ -84,10 +84,10 @@ final class DeviceGraphBuilder {
     if (pci.child(XmlTag.GPU).isPresent()) {
       return Kind.GPU;
     }
-    if (pci.child(XmlTag.NIC).isPresent() || pci.text("class").startsWith(NIC_CLASS)) {
+    if (pci.child(XmlTag.NIC).isPresent() || pci.text("class").startsWith(NIC_CLASS_PREFIX)) {
       return Kind.NIC;
     }
-    return pci.text("class").startsWith(GPU_CLASS) ? Kind.GPU : Kind.SWITCH;
+    return pci.text("class").startsWith(GPU_CLASS_PREFIX) ? Kind.GPU : Kind.SWITCH;
   }
 
   /** NCCL marks with {@code net="0"} the ports that it lists again as one fused port. */

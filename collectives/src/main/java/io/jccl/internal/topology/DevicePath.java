@@ -34,12 +34,12 @@ public record DevicePath(PathLevel type, double gigabytesPerSecond) {
    * Returns the indices of the paths, best first. Among k equal paths, the one at {@code rotation}
    * modulo k comes first, so that callers with different rotations spread over them.
    */
-  static List<Integer> ranking(List<DevicePath> routes, int rotation) {
-    List<Integer> ranking = new ArrayList<>(IntStream.range(0, routes.size()).boxed().toList());
-    ranking.sort(Comparator.comparing(routes::get, BEST_FIRST));
+  static List<Integer> ranking(List<DevicePath> paths, int rotation) {
+    List<Integer> ranking = new ArrayList<>(IntStream.range(0, paths.size()).boxed().toList());
+    ranking.sort(Comparator.comparing(paths::get, BEST_FIRST));
     int first = 0;
     while (first < ranking.size()) {
-      int equals = Collections.frequency(routes, routes.get(ranking.get(first)));
+      int equals = Collections.frequency(paths, paths.get(ranking.get(first)));
       Collections.rotate(ranking.subList(first, first + equals), -rotation);
       first += equals;
     }

@@ -31,7 +31,7 @@ public record DirectAccess(Topology topology, Settings settings) {
   }
 
   public boolean usesP2p(Device gpu, Device other) {
-    return !gpu.equals(other) && topology.route(gpu, other).type().compareTo(p2pLevel()) <= 0;
+    return !gpu.equals(other) && topology.path(gpu, other).type().compareTo(p2pLevel()) <= 0;
   }
 
   /**
@@ -41,7 +41,7 @@ public record DirectAccess(Topology topology, Settings settings) {
   public boolean receivesByGdr(Device gpu, Device nic) {
     return gpu.element.number("gdr", 1) != 0
         && nic.element.number("gdr", 1) != 0
-        && topology.route(gpu, nic).type().compareTo(gdrLevel()) <= 0;
+        && topology.path(gpu, nic).type().compareTo(gdrLevel()) <= 0;
   }
 
   public boolean sendsByGdr(Device gpu, Device nic) {
@@ -54,18 +54,18 @@ public record DirectAccess(Topology topology, Settings settings) {
     List<Device> gpus = topology.all(Kind.GPU);
     return gpu.element.number("sm", 0) >= FIRST_SM_THAT_READS_WELL
         || gpus.size() == 1
-        || gpus.stream().anyMatch(other -> topology.route(gpu, other).type() == PathLevel.NVL);
+        || gpus.stream().anyMatch(other -> topology.path(gpu, other).type() == PathLevel.NVL);
   }
 
   /**
    * Returns the path that data takes from a GPU to another or to a NIC: direct, or by way of the
    * CPU.
    */
-  public DevicePath route(Device gpu, Device to) {
+  public DevicePath path(Device gpu, Device to) {
     boolean direct = to.kind() == Kind.NIC ? receivesByGdr(gpu, to) : usesP2p(gpu, to);
     return direct || gpu.equals(to)
-        ? topology.route(gpu, to)
-        : topology.route(gpu, gpu.cpu()).then(topology.route(gpu.cpu(), to));
+        ? topology.path(gpu, to)
+        : topology.path(gpu, gpu.cpu()).then(topology.path(gpu.cpu(), to));
   }
 
   /**
@@ -74,7 +74,7 @@ public record DirectAccess(Topology topology, Settings settings) {
    */
   public Optional<Device> nicOf(Device gpu) {
     List<Device> nics = topology.all(Kind.NIC);
-    List<DevicePath> routes = nics.stream().map(nic -> route(gpu, nic)).toList();
-    return DevicePath.ranking(routes, gpu.number).stream().findFirst().map(nics::get);
+    List<DevicePath> paths = nics.stream().map(nic -> path(gpu, nic)).toList();
+    return DevicePath.ranking(paths, gpu.number).stream().findFirst().map(nics::get);
   }
 }

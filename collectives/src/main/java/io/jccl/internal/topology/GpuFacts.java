@@ -15,6 +15,7 @@ final class GpuFacts {
 
   private GpuFacts() {}
 
+  /** Spells a bus id as sysfs does, and returns any other text unchanged. */
   static String normal(String busId) {
     return AttributeFormat.BUS_ID.normal(busId).orElse(busId);
   }

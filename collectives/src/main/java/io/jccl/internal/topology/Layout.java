@@ -78,9 +78,9 @@ public final class Layout {
   public static Layout parse(String text) {
     List<String> hosts = new ArrayList<>();
     List<String> superpods = new ArrayList<>();
-    String[] pieces = text.split("/", -1);
-    for (int superpod = 0; superpod < pieces.length; superpod++) {
-      for (String item : pieces[superpod].split(",", -1)) {
+    String[] superpodTexts = text.split("/", -1);
+    for (int superpod = 0; superpod < superpodTexts.length; superpod++) {
+      for (String item : superpodTexts[superpod].split(",", -1)) {
         Matcher matcher = SERVERS.matcher(item.strip());
         if (!matcher.matches()) {
           throw bad(text, quote(item) + " is neither RANKS nor SERVERSxRANKS");

@@ -92,13 +92,13 @@ public record Location(
     machine.adapters().usable(settings).forEach(port -> names.add(port.netName()));
     for (String name : names) {
       Device nic = topology.nic(name).orElseThrow();
-      DevicePath route =
+      DevicePath path =
           starts.stream()
-              .map(start -> topology.route(start, nic))
+              .map(start -> topology.path(start, nic))
               .min(DevicePath.BEST_FIRST)
               .orElseThrow();
-      graphLog.accept("NIC%d is %s on %s: %s".formatted(nics.size(), name, nic.cpu(), route));
-      nics.add(route);
+      graphLog.accept("NIC%d is %s on %s: %s".formatted(nics.size(), name, nic.cpu(), path));
+      nics.add(path);
     }
     int sockets = interfaceNames.size();
     return new Location(
@@ -147,9 +147,9 @@ public record Location(
         + gpu.map(card -> "|" + card.encode()).orElse("");
   }
 
-  private static String encode(String lead, List<DevicePath> routes) {
+  private static String encode(String lead, List<DevicePath> paths) {
     StringJoiner text = new StringJoiner(",", lead, "").setEmptyValue("");
-    routes.forEach(route -> text.add(route.type().name() + ":" + route.gigabytesPerSecond()));
+    paths.forEach(path -> text.add(path.type().name() + ":" + path.gigabytesPerSecond()));
     return text.toString();
   }
 
@@ -159,19 +159,19 @@ public record Location(
     String front = StringUtils.substringBefore(text, ';');
     return new Location(
         Integer.parseInt(StringUtils.substringBefore(front, ',')),
-        routesOf(StringUtils.substringAfter(front, ',')),
-        routesOf(StringUtils.substringAfter(text, ';')),
+        pathsOf(StringUtils.substringAfter(front, ',')),
+        pathsOf(StringUtils.substringAfter(text, ';')),
         new BitSet(),
         gpu.isEmpty() ? Optional.empty() : Optional.of(GpuInfo.decode(gpu)));
   }
 
-  private static List<DevicePath> routesOf(String text) {
+  private static List<DevicePath> pathsOf(String text) {
     String[] fields = StringUtils.split(text, ",:");
-    List<DevicePath> routes = new ArrayList<>();
+    List<DevicePath> paths = new ArrayList<>();
     for (int i = 0; i < fields.length; i += 2) {
-      routes.add(new DevicePath(PathLevel.valueOf(fields[i]), Double.parseDouble(fields[i + 1])));
+      paths.add(new DevicePath(PathLevel.valueOf(fields[i]), Double.parseDouble(fields[i + 1])));
     }
-    return routes;
+    return paths;
   }
 
   @Override

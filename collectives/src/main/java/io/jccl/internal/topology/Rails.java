@@ -57,7 +57,7 @@ public final class Rails {
   /** Returns the total GB/s of a link's channels when its two ends use these NICs. */
   private double bandwidth(int rank, List<Integer> nics, int peer, List<Integer> peerNics) {
     return IntStream.range(0, Math.min(count, Math.min(nics.size(), peerNics.size())))
-        .mapToObj(channel -> route(rank, nics.get(channel), peer, peerNics.get(channel)))
+        .mapToObj(channel -> path(rank, nics.get(channel), peer, peerNics.get(channel)))
         .mapToDouble(DevicePath::gigabytesPerSecond)
         .sum();
   }
@@ -73,11 +73,11 @@ public final class Rails {
   private List<Integer> sharedRails(int rank, int peer) {
     int rails = Math.min(locations.get(rank).nics().size(), locations.get(peer).nics().size());
     return useful(
-        IntStream.range(0, rails).mapToObj(rail -> route(rank, rail, peer, rail)).toList(),
+        IntStream.range(0, rails).mapToObj(rail -> path(rank, rail, peer, rail)).toList(),
         indexInServer[Math.min(rank, peer)]);
   }
 
-  private DevicePath route(int rank, int nic, int peer, int peerNic) {
+  private DevicePath path(int rank, int nic, int peer, int peerNic) {
     return locations.get(rank).nics().get(nic).then(locations.get(peer).nics().get(peerNic));
   }
 
@@ -85,10 +85,10 @@ public final class Rails {
    * Returns the NICs that are worth using, best first. Channels carry equal parts of the data, so a
    * second NIC with half the bandwidth or less would gain nothing.
    */
-  private static List<Integer> useful(List<DevicePath> routes, int rotation) {
-    double widest = routes.stream().mapToDouble(DevicePath::gigabytesPerSecond).max().orElse(0);
-    return DevicePath.ranking(routes, rotation).stream()
-        .filter(nic -> routes.get(nic).gigabytesPerSecond() > widest / 2)
+  private static List<Integer> useful(List<DevicePath> paths, int rotation) {
+    double widest = paths.stream().mapToDouble(DevicePath::gigabytesPerSecond).max().orElse(0);
+    return DevicePath.ranking(paths, rotation).stream()
+        .filter(nic -> paths.get(nic).gigabytesPerSecond() > widest / 2)
         .toList();
   }
 }

@@ -19,7 +19,7 @@ import java.util.stream.Stream;
 public final class Topology {
   private final XmlElement system;
   private final List<Device> devices;
-  private final Map<Device, Map<Device, DevicePath>> routesFrom = new ConcurrentHashMap<>();
+  private final Map<Device, Map<Device, DevicePath>> pathsFrom = new ConcurrentHashMap<>();
 
   Topology(XmlElement system) {
     this.system = system;
@@ -52,7 +52,7 @@ public final class Topology {
 
   /** Finds an endpoint by its name in any case, such as GPU0, by a NIC's own name, or by bus id. */
   public Optional<Device> find(String name) {
-    String spelled = AttributeFormat.BUS_ID.normal(name).orElse(name);
+    String spelled = GpuFacts.normal(name);
     return Stream.<Function<Device, String>>of(Device::name, Device::netName, Device::busId)
         .flatMap(
             key -> endpoints().stream().filter(one -> key.apply(one).equalsIgnoreCase(spelled)))
@@ -68,8 +68,8 @@ public final class Topology {
    * Returns the path between two endpoints that has the fewest hops, and of those the most
    * bandwidth. No path leads through a GPU.
    */
-  public DevicePath route(Device from, Device to) {
-    return Objects.requireNonNull(routesFrom.computeIfAbsent(from, Topology::search).get(to));
+  public DevicePath path(Device from, Device to) {
+    return Objects.requireNonNull(pathsFrom.computeIfAbsent(from, Topology::search).get(to));
   }
 
   private static Map<Device, DevicePath> search(Device start) {
@@ -79,12 +79,12 @@ public final class Topology {
       reached.putAll(frontier);
       Map<Device, DevicePath> next = new LinkedHashMap<>();
       frontier.forEach(
-          (device, route) ->
+          (device, path) ->
               device.links.forEach(
                   (neighbour, link) -> {
                     if (!reached.containsKey(neighbour) && relays(device, start)) {
                       next.merge(
-                          neighbour, route.then(link), BinaryOperator.minBy(DevicePath.BEST_FIRST));
+                          neighbour, path.then(link), BinaryOperator.minBy(DevicePath.BEST_FIRST));
                     }
                   }));
       frontier = next;

@@ -166,15 +166,15 @@ final class TopologyReader extends DefaultHandler2 {
 
   /** NCCL writes an empty value for what it could not find out. */
   private void set(XmlElement element, String name, String value) {
-    Optional<AttributeFormat> form = element.tag.formOf(name);
-    if (form.isEmpty() || value.isEmpty()) {
+    Optional<AttributeFormat> format = element.tag.formatOf(name);
+    if (format.isEmpty() || value.isEmpty()) {
       return;
     }
-    Optional<String> normal = form.get().normal(value);
+    Optional<String> normal = format.get().normal(value);
     if (normal.isEmpty()) {
       throw bad(
           "%s of <%s> is %s. Expected %s."
-              .formatted(name, element.tag, quote(value), form.get().expected));
+              .formatted(name, element.tag, quote(value), format.get().expected));
     }
     element.attributes.put(name, normal.get());
   }

@@ -54,7 +54,7 @@ enum XmlTag {
   }
 
   /** Returns an attribute's format, or is empty if this element has no such attribute. */
-  Optional<AttributeFormat> formOf(String attribute) {
+  Optional<AttributeFormat> formatOf(String attribute) {
     return Optional.ofNullable(
         switch (this + "." + attribute) {
           case "system.version" -> VERSION;

@@ -2,7 +2,7 @@ package io.jccl.internal.tuner;
 
 import io.jccl.internal.algorithm.CollectiveSchedules;
 import io.jccl.internal.algorithm.NamedAlgorithm;
-import io.jccl.internal.schedule.Lowering.Fold;
+import io.jccl.internal.schedule.Lowering.FoldOrder;
 import io.jccl.internal.schedule.Operator;
 import io.jccl.internal.settings.Determinism;
 import io.jccl.internal.settings.Settings;
@@ -64,7 +64,8 @@ final class Candidates {
                 .algorithms()
                 .contains(NamedAlgorithm.FULLMESH);
     String note = ": a mean of integers or 16-bit floats takes fullmesh, which keeps it accurate";
-    return all.candidatesOf(stacks, Fold.BY_RANK, overrides ? List.of(operator + note) : List.of());
+    return all.candidatesOf(
+        stacks, FoldOrder.BY_RANK, overrides ? List.of(operator + note) : List.of());
   }
 
   private List<Choice> list(boolean hasCollNet) {
@@ -72,15 +73,17 @@ final class Candidates {
     if (hasCollNet && NamedAlgorithm.COLLNET.serves(operator, 1)) {
       stacks.addAll(collNet());
     }
-    Fold fold = rules.determinism == Determinism.STRICT ? Fold.BY_HALVES : Fold.BY_RANK;
-    return candidatesOf(stacks, fold, rules.notes());
+    FoldOrder foldOrder =
+        rules.determinism == Determinism.STRICT ? FoldOrder.BY_HALVES : FoldOrder.BY_RANK;
+    return candidatesOf(stacks, foldOrder, rules.notes());
   }
 
-  private List<Choice> candidatesOf(List<AlgorithmStack> stacks, Fold fold, List<String> notes) {
+  private List<Choice> candidatesOf(
+      List<AlgorithmStack> stacks, FoldOrder foldOrder, List<String> notes) {
     List<Choice> candidates = new ArrayList<>();
     for (AlgorithmStack stack : stacks) {
       CollectiveSchedules collective =
-          new CollectiveSchedules(operator, stack.algorithm(), sizes.members, fold);
+          new CollectiveSchedules(operator, stack.algorithm(), sizes.members, foldOrder);
       String description = stack.describe(sizes.levels.size() > 1);
       candidates.add(new Choice(collective, description, stack.names(), notes));
     }

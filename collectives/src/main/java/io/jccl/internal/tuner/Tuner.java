@@ -56,7 +56,9 @@ public final class Tuner {
 
   /** Returns the measured costs if the settings let the tuner use them, and else the defaults. */
   public static CostParameters pricedWith(CostParameters measured, Settings settings) {
-    return usesMeasurements(settings) ? measured : CostParameters.DEFAULT.reducingIn(LinkCost.NETWORK);
+    return usesMeasurements(settings)
+        ? measured
+        : CostParameters.DEFAULT.reducingIn(LinkCost.NETWORK);
   }
 
   boolean hasCollNet() {

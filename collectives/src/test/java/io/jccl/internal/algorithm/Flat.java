@@ -24,7 +24,7 @@ record Flat(CollectiveSchedules collective, int ranks) {
   static Flat of(Algorithm algorithm, Operator operator, int ranks) {
     List<Integer> members = IntStream.range(0, ranks).boxed().toList();
     return new Flat(
-        new CollectiveSchedules(operator, algorithm, members, Lowering.Fold.BY_RANK), ranks);
+        new CollectiveSchedules(operator, algorithm, members, Lowering.FoldOrder.BY_RANK), ranks);
   }
 
   /** The number of steps, which all ranks must agree on. */

@@ -46,7 +46,7 @@ class HcclAlgoTest {
           level2:NHR_V1              | ''                         | level2:NHR_V1 is ignored
           sendrecv=level1:ring       | ''                         | entry for sendrecv is ignored
           """)
-  void warnsOfPiecesThatHaveNoEffect(String text, String effective, String warning) {
+  void warnsOfPartsThatHaveNoEffect(String text, String effective, String warning) {
     Settings settings = settings("HCCL_ALGO=" + text);
     assertThat(settings.get(SettingsTable.HCCL_ALGO)).hasToString(effective);
     assertThat(settings.warnings()).singleElement().asString().contains(warning);
@@ -83,7 +83,7 @@ class HcclAlgoTest {
           reduce=level1:NB/level1:ring | "level1:ring" is for all operators
           reduce=level0:null           | level0:null cannot be in an entry for one operator
           """)
-  void refusesWhatHcclRefusesAndNamesThePiece(String text, String cause) {
+  void refusesWhatHcclRefusesAndNamesThePart(String text, String cause) {
     assertThatThrownBy(() -> settings("HCCL_ALGO=" + text))
         .isInstanceOf(BadSettingException.class)
         .hasMessageContainingAll("HCCL_ALGO", cause);

@@ -124,7 +124,8 @@ class SettingsTest {
       String name, String text, boolean given, boolean differs) {
     Settings settings = settings(name + "=" + text);
     assertThat(settings.givenNames()).isEqualTo(given ? List.of(name) : List.of());
-    assertThat(SettingsTable.all().stream().anyMatch(settings::differsFromDefault)).isEqualTo(differs);
+    assertThat(SettingsTable.all().stream().anyMatch(settings::differsFromDefault))
+        .isEqualTo(differs);
   }
 
   @Test

@@ -147,7 +147,8 @@ class ValuesTest {
   @Test
   void aListIsKeptWithCommasSoThatATraceCanRecordIt() {
     assertThat(settings("MCCL_PROTO=LL Simple").text(SettingsTable.PROTO)).isEqualTo("LL,Simple");
-    assertThat(settings("MCCL_ALGO=^ ring; Tree").text(SettingsTable.MCCL_ALGO)).isEqualTo("^ring,Tree");
+    assertThat(settings("MCCL_ALGO=^ ring; Tree").text(SettingsTable.MCCL_ALGO))
+        .isEqualTo("^ring,Tree");
   }
 
   @Test

@@ -131,8 +131,8 @@ class DirectAccessTest {
     DirectAccess access =
         new DirectAccess(sample, settings("MCCL_P2P_LEVEL=LOC", "MCCL_NET_GDR_LEVEL=LOC"));
     Device gpu = device(sample, "GPU0");
-    assertThat(access.route(gpu, device(sample, "GPU1"))).hasToString("PHB 24 GB/s");
-    assertThat(access.route(gpu, device(sample, "NIC0"))).hasToString("PHB 12.5 GB/s");
+    assertThat(access.path(gpu, device(sample, "GPU1"))).hasToString("PHB 24 GB/s");
+    assertThat(access.path(gpu, device(sample, "NIC0"))).hasToString("PHB 12.5 GB/s");
   }
 
   @Test

@@ -1,8 +1,8 @@
 package io.jccl.internal.topology;
 
-import static io.jccl.internal.topology.Topologies.allRoutes;
+import static io.jccl.internal.topology.Topologies.allPaths;
 import static io.jccl.internal.topology.Topologies.device;
-import static io.jccl.internal.topology.Topologies.route;
+import static io.jccl.internal.topology.Topologies.path;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 
@@ -34,9 +34,9 @@ class MachineTest {
     assertThat(topology.endpoints()).hasToString("[GPU0, GPU1, NIC0, NIC1, CPU0, CPU1]");
     assertThat(topology.all(Kind.SWITCH)).hasToString("[0000:10:00.0, 0000:14:00.0]");
     assertThat(device(topology, "CPU1").cores()).hasToString("{4, 5, 6, 7}");
-    assertThat(route(topology, "GPU0", "eth0")).isEqualTo("PIX 12.5 GB/s");
-    assertThat(route(topology, "GPU0", "GPU1")).isEqualTo("PXB 24 GB/s");
-    assertThat(route(topology, "GPU0", "eth1")).isEqualTo("SYS 10 GB/s");
+    assertThat(path(topology, "GPU0", "eth0")).isEqualTo("PIX 12.5 GB/s");
+    assertThat(path(topology, "GPU0", "GPU1")).isEqualTo("PXB 24 GB/s");
+    assertThat(path(topology, "GPU0", "eth1")).isEqualTo("SYS 10 GB/s");
     assertThat(linux.warnings).isEmpty();
   }
 
@@ -44,7 +44,7 @@ class MachineTest {
   void aLinkIsAsSlowAsItsSlowerEnd() throws IOException {
     linux.write("sys/devices/pci0000:00/0000:80:01.0/max_link_speed", "8.0 GT/s PCIe");
     linux.write("sys/devices/pci0000:00/0000:80:01.0/0000:81:00.0/max_link_width", "4");
-    assertThat(route(linux.topology(BOTH), "CPU1", "eth1")).isEqualTo("PHB 3 GB/s");
+    assertThat(path(linux.topology(BOTH), "CPU1", "eth1")).isEqualTo("PHB 3 GB/s");
   }
 
   @Test
@@ -52,8 +52,8 @@ class MachineTest {
     linux.write("sys/class/net/bond0/speed", "160000");
     linux.link("sys/class/net/bond0/lower_eth1", "sys/class/net/eth1");
     Topology topology = linux.topology(List.of("veth7", "bond0"));
-    assertThat(route(topology, "CPU1", "bond0")).isEqualTo("PHB 20 GB/s");
-    assertThat(route(topology, "CPU-1", "NIC0")).isEqualTo("PHB 1.25 GB/s");
+    assertThat(path(topology, "CPU1", "bond0")).isEqualTo("PHB 20 GB/s");
+    assertThat(path(topology, "CPU-1", "NIC0")).isEqualTo("PHB 1.25 GB/s");
   }
 
   @Test
@@ -84,9 +84,9 @@ class MachineTest {
             """);
     Topology topology = linux.topology(BOTH, file);
     assertThat(topology.endpoints()).hasToString("[GPU0, GPU1, NIC0, NIC1, CPU0, CPU1]");
-    assertThat(route(topology, "GPU1", "eth1")).isEqualTo("PIX 6 GB/s");
-    assertThat(route(topology, "CPU1", "NIC0")).isEqualTo("PHB 1 GB/s");
-    assertThat(route(topology, "GPU0", "CPU0")).isEqualTo("PHB 24 GB/s");
+    assertThat(path(topology, "GPU1", "eth1")).isEqualTo("PIX 6 GB/s");
+    assertThat(path(topology, "CPU1", "NIC0")).isEqualTo("PHB 1 GB/s");
+    assertThat(path(topology, "GPU0", "CPU0")).isEqualTo("PHB 24 GB/s");
     assertThat(device(topology, "CPU1").cores()).hasToString("{6, 7}");
     assertThat(topology.toXml()).doesNotContain("0000:99:00.0", "ffff:ff:02.0", "ib9");
   }
@@ -94,7 +94,7 @@ class MachineTest {
   @Test
   void aDeviceThatTheFileLacksJoinsTheSwitchThatItHas() throws IOException {
     String file = linux.file("<cpu numaid='1'><pci busid='0000:10:00.0'/></cpu>");
-    assertThat(route(linux.topology(BOTH, file), "GPU1", "CPU1")).isEqualTo("PHB 24 GB/s");
+    assertThat(path(linux.topology(BOTH, file), "GPU1", "CPU1")).isEqualTo("PHB 24 GB/s");
   }
 
   @Test
@@ -107,8 +107,8 @@ class MachineTest {
 
   @Test
   void aMissingFileIsAWarningButABadOneFails() throws IOException {
-    assertThat(allRoutes(linux.topology(BOTH, "MCCL_TOPO_FILE=" + root.resolve("none.xml"))))
-        .isEqualTo(allRoutes(linux.topology(BOTH)));
+    assertThat(allPaths(linux.topology(BOTH, "MCCL_TOPO_FILE=" + root.resolve("none.xml"))))
+        .isEqualTo(allPaths(linux.topology(BOTH)));
     assertThat(linux.warnings).singleElement().asString().contains("MCCL_TOPO_FILE", "none.xml");
     String bad = linux.file("<cpu>");
     assertThatExceptionOfType(BadSettingException.class)
@@ -123,9 +123,9 @@ class MachineTest {
     assertThat(dump).doesNotExist();
     linux.locate(BOTH, true, "MCCL_TOPO_DUMP_FILE=" + dump);
     Topology detected = linux.topology(BOTH);
-    assertThat(allRoutes(Topology.read(dump))).isEqualTo(allRoutes(detected));
+    assertThat(allPaths(Topology.read(dump))).isEqualTo(allPaths(detected));
     assertThat(linux.topology(BOTH, "MCCL_TOPO_FILE=" + dump).toXml()).isEqualTo(detected.toXml());
-    assertThat(route(new FakeLinux(empty).topology(BOTH, "MCCL_TOPO_FILE=" + dump), "CPU0", "eth1"))
+    assertThat(path(new FakeLinux(empty).topology(BOTH, "MCCL_TOPO_FILE=" + dump), "CPU0", "eth1"))
         .isEqualTo("SYS 10 GB/s");
   }
 

@@ -1,7 +1,7 @@
 package io.jccl.internal.topology;
 
-import static io.jccl.internal.topology.Topologies.allRoutes;
-import static io.jccl.internal.topology.Topologies.route;
+import static io.jccl.internal.topology.Topologies.allPaths;
+import static io.jccl.internal.topology.Topologies.path;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.jccl.internal.topology.Device.Kind;
@@ -26,7 +26,7 @@ class NcclDumpsTest {
   private Topology parse(String cpus) throws IOException {
     Topology topology = Topologies.parse(folder, cpus);
     Path dump = Files.writeString(folder.resolve("dump.xml"), topology.toXml());
-    assertThat(allRoutes(Topology.read(dump))).isEqualTo(allRoutes(topology));
+    assertThat(allPaths(Topology.read(dump))).isEqualTo(allPaths(topology));
     return topology;
   }
 
@@ -39,10 +39,10 @@ class NcclDumpsTest {
               <net name='tunl0' dev='0' speed='80000'/><net name='tunl0' dev='1' speed='80000'/>
             </nic></cpu>
             """);
-    assertThat(route(file, "CPU0", "tunl0")).isEqualTo("PHB 10 GB/s");
+    assertThat(path(file, "CPU0", "tunl0")).isEqualTo("PHB 10 GB/s");
     Topology merged = merged(file, "tunl0");
     assertThat(merged.all(Kind.NIC)).map(Device::netName).containsExactly("tunl0");
-    assertThat(route(merged, "CPU0", "tunl0")).isEqualTo("PHB 10 GB/s");
+    assertThat(path(merged, "CPU0", "tunl0")).isEqualTo("PHB 10 GB/s");
   }
 
   private Topology merged(Topology file, String... interfaces) throws IOException {
@@ -63,8 +63,8 @@ class NcclDumpsTest {
                 + NIC
                 + "</cpu>");
     assertThat(topology.all(Kind.GPU)).hasSize(1);
-    assertThat(route(topology, "GPU0", "CPU0")).isEqualTo("C2C 447 GB/s");
-    assertThat(route(topology, "GPU0", "ib0")).isEqualTo("PHB 12 GB/s");
+    assertThat(path(topology, "GPU0", "CPU0")).isEqualTo("C2C 447 GB/s");
+    assertThat(path(topology, "GPU0", "ib0")).isEqualTo("PHB 12 GB/s");
   }
 
   @Test
@@ -79,8 +79,8 @@ class NcclDumpsTest {
                 <pci busid='0000:b1:00.0'><nic><net name='b' speed='80000'/></nic></pci></pci>
             </cpu>
             """);
-    assertThat(route(topology, "a", "b")).isEqualTo("PXB 10 GB/s");
-    assertThat(route(merged(topology, "a", "b"), "b", "a")).isEqualTo("PXB 10 GB/s");
+    assertThat(path(topology, "a", "b")).isEqualTo("PXB 10 GB/s");
+    assertThat(path(merged(topology, "a", "b"), "b", "a")).isEqualTo("PXB 10 GB/s");
   }
 
   @ParameterizedTest
@@ -102,7 +102,7 @@ class NcclDumpsTest {
                 start.formatted("10", device, lower) + GPU + "</pci>",
                 start.formatted("20", device, lower) + NIC + "</pci>",
                 "</pci></cpu>"));
-    assertThat(route(topology, "GPU0", "ib0")).isEqualTo(type + " 12 GB/s");
+    assertThat(path(topology, "GPU0", "ib0")).isEqualTo(type + " 12 GB/s");
   }
 
   @Test
@@ -141,7 +141,7 @@ class NcclDumpsTest {
             </pci></cpu>
             """
                 .formatted(GPU, name, value));
-    assertThat(route(topology, "GPU0", "GPU1")).isEqualTo("NVL " + width + " GB/s");
+    assertThat(path(topology, "GPU0", "GPU1")).isEqualTo("NVL " + width + " GB/s");
   }
 
   @ParameterizedTest
@@ -156,6 +156,6 @@ class NcclDumpsTest {
     String cpu = "<cpu numaid='%d' vendor='%s' familyid='%d' modelid='%d'/>";
     Topology topology =
         parse(cpu.formatted(0, vendor, family, model) + cpu.formatted(1, vendor, family, model));
-    assertThat(route(topology, "CPU0", "CPU1")).isEqualTo("SYS " + width + " GB/s");
+    assertThat(path(topology, "CPU0", "CPU1")).isEqualTo("SYS " + width + " GB/s");
   }
 }

@@ -89,10 +89,9 @@ class RailsTest {
   }
 
   private static String location(Random random) {
-    List<String> routes = List.of(",PHB:12.5", ",SYS:12.5", ",SYS:10", ",PHB:1.25");
+    List<String> paths = List.of(",PHB:12.5", ",SYS:12.5", ",SYS:10", ",PHB:1.25");
     return "0"
         + String.join(
-            "",
-            random.ints(1 + random.nextInt(4), 0, routes.size()).mapToObj(routes::get).toList());
+            "", random.ints(1 + random.nextInt(4), 0, paths.size()).mapToObj(paths::get).toList());
   }
 }

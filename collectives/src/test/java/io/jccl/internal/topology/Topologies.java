@@ -20,14 +20,14 @@ final class Topologies {
     return topology.find(name).orElseThrow();
   }
 
-  static String route(Topology topology, String from, String to) {
-    return topology.route(device(topology, from), device(topology, to)).toString();
+  static String path(Topology topology, String from, String to) {
+    return topology.path(device(topology, from), device(topology, to)).toString();
   }
 
-  static List<String> allRoutes(Topology topology) {
+  static List<String> allPaths(Topology topology) {
     List<Device> all = topology.endpoints();
     return all.stream()
-        .flatMap(from -> all.stream().map(to -> from + " " + to + " " + topology.route(from, to)))
+        .flatMap(from -> all.stream().map(to -> from + " " + to + " " + topology.path(from, to)))
         .toList();
   }
 }

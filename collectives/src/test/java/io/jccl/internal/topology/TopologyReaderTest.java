@@ -1,7 +1,7 @@
 package io.jccl.internal.topology;
 
 import static io.jccl.internal.topology.Topologies.SAMPLE;
-import static io.jccl.internal.topology.Topologies.allRoutes;
+import static io.jccl.internal.topology.Topologies.allPaths;
 import static io.jccl.internal.topology.Topologies.parse;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_16;
@@ -33,7 +33,7 @@ class TopologyReaderTest {
   @Test
   void readsAFileHoweverItWasSaved() throws IOException {
     String sample = Files.readString(SAMPLE);
-    List<String> expected = allRoutes(Topology.read(SAMPLE));
+    List<String> expected = allPaths(Topology.read(SAMPLE));
     for (byte[] variant :
         List.of(
             ("\uFEFF" + sample.replace("\n", "\r\n")).getBytes(UTF_8),
@@ -42,7 +42,7 @@ class TopologyReaderTest {
             sample.replace("target=\"0000:", "target=\" 00000000:").getBytes(UTF_8),
             sample.replace("0000:b", "0000:B").replace("0x", "0X").getBytes(UTF_8),
             sample.replace("<nic>", "<nic new='1'><new><cpu/></new>").getBytes(UTF_8))) {
-      assertThat(allRoutes(Topology.read(Files.write(folder.resolve("v.xml"), variant))))
+      assertThat(allPaths(Topology.read(Files.write(folder.resolve("v.xml"), variant))))
           .isEqualTo(expected);
     }
   }

@@ -1,10 +1,10 @@
 package io.jccl.internal.topology;
 
 import static io.jccl.internal.topology.Topologies.SAMPLE;
-import static io.jccl.internal.topology.Topologies.allRoutes;
+import static io.jccl.internal.topology.Topologies.allPaths;
 import static io.jccl.internal.topology.Topologies.device;
 import static io.jccl.internal.topology.Topologies.parse;
-import static io.jccl.internal.topology.Topologies.route;
+import static io.jccl.internal.topology.Topologies.path;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.jccl.internal.topology.Device.Kind;
@@ -35,7 +35,7 @@ class TopologyTest {
   void aPathHasItsWorstTypeAndNarrowestLink(String from, String to, String expected)
       throws IOException {
     Topology sample = Topology.read(SAMPLE);
-    assertThat(route(sample, from, to)).isEqualTo(expected).isEqualTo(route(sample, to, from));
+    assertThat(path(sample, from, to)).isEqualTo(expected).isEqualTo(path(sample, to, from));
   }
 
   @ParameterizedTest
@@ -53,7 +53,7 @@ class TopologyTest {
       throws IOException {
     String xml =
         "<cpu numaid='0'><pci busid='01:00.0' class='0x03' link_speed='%s' link_width='%s'/></cpu>";
-    assertThat(route(parse(folder, xml.formatted(speed, lanes)), "GPU0", "CPU0"))
+    assertThat(path(parse(folder, xml.formatted(speed, lanes)), "GPU0", "CPU0"))
         .isEqualTo("PHB " + expected + " GB/s");
   }
 
@@ -68,7 +68,7 @@ class TopologyTest {
             + "<nvlink target='a1:00.0' count='3' tclass='0x068000'/>";
     Topology topology =
         parse(folder, "<cpu numaid='0'>" + gpu(1, 100, links) + gpu(2, 100, links) + "</cpu>");
-    assertThat(route(topology, "GPU0", "GPU1")).isEqualTo("NVL 200 GB/s");
+    assertThat(path(topology, "GPU0", "GPU1")).isEqualTo("NVL 200 GB/s");
   }
 
   @Test
@@ -77,8 +77,8 @@ class TopologyTest {
     Topology topology =
         parse(
             folder, "<cpu numaid='0'>" + gpu(1, 0, "") + gpu(2, 0, hub) + gpu(3, 0, "") + "</cpu>");
-    assertThat(route(topology, "GPU0", "GPU1")).isEqualTo("NVL 20 GB/s");
-    assertThat(route(topology, "GPU0", "GPU2")).isEqualTo("PHB 12 GB/s");
+    assertThat(path(topology, "GPU0", "GPU1")).isEqualTo("NVL 20 GB/s");
+    assertThat(path(topology, "GPU0", "GPU2")).isEqualTo("PHB 12 GB/s");
   }
 
   @Test
@@ -101,16 +101,16 @@ class TopologyTest {
             folder,
             "<cpu numaid='0'><pci busid='01:00.0'><nic><net name='a' speed='-1'/>"
                 + "<net name='b' speed='400000'/></nic></pci></cpu>");
-    assertThat(route(topology, "NIC0", "CPU0")).isEqualTo("PHB 1.25 GB/s");
-    assertThat(route(topology, "NIC1", "CPU0")).isEqualTo("PHB 12 GB/s");
-    assertThat(route(topology, "a", "b")).isEqualTo("PIX 1.25 GB/s");
+    assertThat(path(topology, "NIC0", "CPU0")).isEqualTo("PHB 1.25 GB/s");
+    assertThat(path(topology, "NIC1", "CPU0")).isEqualTo("PHB 12 GB/s");
+    assertThat(path(topology, "a", "b")).isEqualTo("PIX 1.25 GB/s");
   }
 
   @Test
   void whatIsWrittenReadsBackTheSame() throws IOException {
     Topology sample = Topology.read(SAMPLE);
     Topology again = Topology.read(Files.writeString(folder.resolve("again.xml"), sample.toXml()));
-    assertThat(allRoutes(again)).isEqualTo(allRoutes(sample));
+    assertThat(allPaths(again)).isEqualTo(allPaths(sample));
     assertThat(again.toXml()).isEqualTo(sample.toXml());
 
     Topology odd = parse(folder, "<cpu numaid='0'><nic><net name='&lt;é&amp;\"'/></nic></cpu>");

@@ -50,7 +50,7 @@ class CollNetProofTest {
   }
 
   @Test
-  void findsAHeadThatSkipsEitherHalfOfTheTradeOrBoth() {
+  void findsAHeadThatSkipsEitherHalfOfTheExchangeOrBoth() {
     Wire network = new Wire(Wire.NETWORK, 0);
     Predicate<Op> up = op -> op.target().equals(network);
     Predicate<Op> down = op -> op.sources().contains(network);

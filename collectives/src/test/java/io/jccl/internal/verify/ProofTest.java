@@ -152,7 +152,7 @@ class ProofTest {
     }
   }
 
-  /** The grid is ragged for 7 members, and halving folds three pairs. */
+  /** With 7 members, NHR_V1's grid has an extra member, and H-D_R first reduces three pairs. */
   @ParameterizedTest
   @ValueSource(strings = {"NHR_V1", "H-D_R"})
   void provesEveryRootOfAnIrregularInnerLevel(String name) {

@@ -11,15 +11,14 @@ import org.jspecify.annotations.Nullable;
  * #input} terms, two expressions of the same form are the same object.
  */
 final class Term {
-  /**
-   * The first set has the ranks whose input is in the term, the second those that are in it twice.
-   */
+  /** Holds the ranks whose input is in the term. */
   final BitSet ranks = new BitSet();
 
+  /** Holds the ranks whose input is in the term more than once. */
   final BitSet repeated = new BitSet();
 
   /** How often an input was divided by the rank count: the least and the most over all inputs. */
-  final int fewestScalings;
+  final int minScalings;
 
   final int maxScalings;
 
@@ -27,8 +26,8 @@ final class Term {
   private final Map<Term, Term> folds = new HashMap<>(2);
   private @Nullable Term scaled;
 
-  private Term(int fewestScalings, int maxScalings, Supplier<String> text) {
-    this.fewestScalings = fewestScalings;
+  private Term(int minScalings, int maxScalings, Supplier<String> text) {
+    this.minScalings = minScalings;
     this.maxScalings = maxScalings;
     this.text = text;
   }
@@ -46,7 +45,7 @@ final class Term {
   private Term newFold(Term right) {
     Term term =
         new Term(
-            Math.min(fewestScalings, right.fewestScalings),
+            Math.min(minScalings, right.minScalings),
             Math.max(maxScalings, right.maxScalings),
             () -> "(" + this + " + " + right + ")");
     term.repeated.or(ranks);
@@ -58,7 +57,7 @@ final class Term {
 
   Term scaled() {
     if (scaled == null) {
-      scaled = new Term(fewestScalings + 1, maxScalings + 1, () -> this + "/p");
+      scaled = new Term(minScalings + 1, maxScalings + 1, () -> this + "/p");
       scaled.include(this);
     }
     return scaled;

@@ -74,7 +74,8 @@ public final class Verifier {
   private void prove() {
     WellFormed.check(schedules);
     List<Node> nodes = Node.allOf(schedules);
-    // Zero-copy only adds waits, and an average has its sum's sends, so it need not run without.
+    // An average runs only with zero-copy: it has the same sends as its sum, and zero-copy only
+    // adds waits.
     for (boolean zeroCopy : scalings == 0 ? List.of(false, true) : List.of(true)) {
       run(nodes, false, zeroCopy);
       if (schedules.get(0).operator().runsInPlace()) {
@@ -122,7 +123,7 @@ public final class Verifier {
       lost.flip(0, schedule.ranks());
       throw new Violation("block %d on rank %d lacks the input of ranks %s", block, rank, lost);
     }
-    if (term.fewestScalings != scalings || term.maxScalings != scalings) {
+    if (term.minScalings != scalings || term.maxScalings != scalings) {
       throw new Violation("block %d on rank %d is scaled wrongly: %s", block, rank, term);
     }
     Term elsewhere = results.putIfAbsent(block, term);

@@ -81,7 +81,7 @@ class VerifierTest {
 
   @Test
   void rejectsADeadlockThatOnlyZeroCopyShows() {
-    // A step later than the send, the write waits until the peer has read, and so does the peer's.
+    // Each rank overwrites its block a step after sending it, so it waits until its peer has read.
     assertThat(violation(1, (rank, peer) -> List.of(op(0, 0, peer, INPUT), sum(1, 0, rank, peer))))
         .startsWith("deadlock")
         .endsWith("with zero-copy)");

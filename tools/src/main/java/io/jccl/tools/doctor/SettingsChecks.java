@@ -25,9 +25,7 @@ final class SettingsChecks {
     }
     settings.warnings().forEach(text -> findings.warning(text, "correct or remove it"));
     List<Setting<?>> changed =
-        SettingsTable.all().stream()
-            .filter(settings::differsFromDefault)
-            .toList();
+        SettingsTable.all().stream().filter(settings::differsFromDefault).toList();
     for (Setting<?> setting : changed) {
       if (setting.forDebugging()) {
         findings.warning(

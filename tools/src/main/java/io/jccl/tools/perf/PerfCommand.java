@@ -1,6 +1,5 @@
 package io.jccl.tools.perf;
 
-import io.jccl.internal.settings.BadSettingException;
 import static java.util.Objects.requireNonNull;
 
 import io.jccl.Communicator;
@@ -8,10 +7,12 @@ import io.jccl.JcclException;
 import io.jccl.UniqueId;
 import io.jccl.internal.gpu.driver.GpuBackend;
 import io.jccl.internal.launch.ThreadCluster;
+import io.jccl.internal.settings.BadSettingException;
 import io.jccl.internal.settings.Settings;
 import io.jccl.internal.settings.SettingsTable;
 import io.jccl.internal.topology.Layout;
 import io.jccl.spi.Launcher;
+import io.jccl.tools.common.RanksOption;
 import io.jccl.tools.common.Subcommand;
 import java.io.IOException;
 import java.io.PrintWriter;

@@ -2,6 +2,7 @@ package io.jccl.tools.replay;
 
 import io.jccl.Buffer;
 import io.jccl.ElementType;
+import io.jccl.tools.common.HeapBuffers;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -83,12 +84,7 @@ final class ReplayBuffers implements AutoCloseable {
     if (!kind.onHeap() || count > Integer.MAX_VALUE - 8) {
       return Buffer.allocate(type, count);
     }
-    return switch (type.bytes()) {
-      case Byte.BYTES -> Buffer.of(new byte[(int) count]).as(type);
-      case Short.BYTES -> Buffer.of(new short[(int) count], type);
-      case Integer.BYTES -> Buffer.of(new int[(int) count]).as(type);
-      default -> Buffer.of(new long[(int) count]).as(type);
-    };
+    return HeapBuffers.allocate(type, (int) count);
   }
 
   @Override

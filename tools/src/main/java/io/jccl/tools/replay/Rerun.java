@@ -67,8 +67,6 @@ final class Rerun {
     return heading.toString();
   }
 
-  
-
   private Map<String, String> options() {
     Map<String, String> options = new HashMap<>(settings());
     options.put(SettingsTable.SOCKET_IFNAME.name(), "=lo");

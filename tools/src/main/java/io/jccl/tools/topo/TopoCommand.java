@@ -62,10 +62,10 @@ public final class TopoCommand extends Subcommand implements Callable<Integer> {
     settings.warnings().forEach(this::warn);
     Topology topology = file == null ? detect(settings) : read(file);
     Function<DevicePath, String> cell =
-        bandwidth ? DevicePath::bandwidthText : route -> route.type().name();
+        bandwidth ? DevicePath::bandwidthText : path -> path.type().name();
 
     for (int i = 0; i < ends.size(); i += 2) {
-      out().println(cell.apply(topology.route(device(topology, i), device(topology, i + 1))));
+      out().println(cell.apply(topology.path(device(topology, i), device(topology, i + 1))));
     }
     if (svg != null) {
       draw(topology, svg);

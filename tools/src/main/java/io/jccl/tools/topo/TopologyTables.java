@@ -51,7 +51,7 @@ final class TopologyTables {
     List<Device> all = topology.endpoints();
     List<List<String>> rows = new ArrayList<>(List.of(row("", all.stream().map(Device::name))));
     for (Device from : all) {
-      rows.add(row(from.name(), all.stream().map(to -> topology.route(from, to)).map(cell)));
+      rows.add(row(from.name(), all.stream().map(to -> topology.path(from, to)).map(cell)));
     }
     return aligned(rows);
   }
@@ -72,7 +72,7 @@ final class TopologyTables {
                       device.busId(),
                       device.netName(),
                       cpu.name(),
-                      topology.route(device, cpu).bandwidthText(),
+                      topology.path(device, cpu).bandwidthText(),
                       CpuMasks.formatList(cpu.cores()))
                   .map(TopologyTables::orDash)));
     }
@@ -89,7 +89,7 @@ final class TopologyTables {
           List.of(
               gpu.name(),
               nic.map(Device::name).orElse("-"),
-              nic.map(one -> access.route(gpu, one).toString()).orElse("-"),
+              nic.map(one -> access.path(gpu, one).toString()).orElse("-"),
               nic.map(one -> gdr(gpu, one)).orElse("-"),
               orDash(
                   gpus.stream()

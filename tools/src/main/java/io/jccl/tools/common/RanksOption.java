@@ -1,7 +1,6 @@
-package io.jccl.tools.perf;
+package io.jccl.tools.common;
 
 import io.jccl.internal.topology.Layout;
-import io.jccl.tools.common.Subcommand;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -27,7 +26,8 @@ public final class RanksOption {
     }
   }
 
-  boolean namesServers() {
+  /** Whether the ranks were given as a layout, which says what server each is on. */
+  public boolean namesServers() {
     return layout != null;
   }
 }
