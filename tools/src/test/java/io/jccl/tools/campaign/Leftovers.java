@@ -11,7 +11,7 @@ import java.util.Set;
 
 /** Finds the threads, descriptors, segments and memory that this process has gained. */
 final class Leftovers {
-  /** The JDK starts it on first use, and keeps it. */
+  /** This thread is no leak: the JDK starts it on first use, and keeps it. */
   private static final String JDK_TIMER = "thread CompletableFutureDelayScheduler";
 
   private final Set<String> before = Set.copyOf(resources());
@@ -40,7 +40,7 @@ final class Leftovers {
           found.add("descriptor " + descriptor.getName() + " " + target);
         }
       } catch (IOException closedMeanwhile) {
-        // Such as the listing's own.
+        // A descriptor may close after it was listed, as the listing's own one does.
       }
     }
     try (var maps = Files.lines(Path.of("/proc/self/maps"))) {

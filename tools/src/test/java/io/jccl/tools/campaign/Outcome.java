@@ -14,7 +14,7 @@ record Outcome(Round round, long struckNanos, List<WorkerEvent> ends) {
     return ends.stream().allMatch(end -> end.type() == Type.FINISHED);
   }
 
-  /** Until the last call threw. Frozen ranks are thawed only after that. */
+  /** Returns the time until the last rank's call threw. Frozen ranks are thawed only after that. */
   double detectionSeconds() {
     return ends.stream()
             .filter(end -> end.type() == Type.FAILED)

@@ -44,7 +44,7 @@ record Round(
     /** Only large packets are lost, so heartbeats still pass. */
     CUT_DATA,
     MISMATCH,
-    /** These two must do no harm. The pause is shorter than the heartbeat's limit. */
+    /** A job must survive full shared memory, and a pause shorter than the heartbeat's timeout. */
     FULL_SHM,
     PAUSE;
 
@@ -97,7 +97,7 @@ record Round(
     Map<String, String> options = new TreeMap<>();
     options.put("JCCL_HEARTBEAT_TIMEOUT", Double.toString(HEARTBEAT_MILLIS / 1e3));
     options.put("MCCL_SOCKET_IFNAME", "=eth0");
-    // Without it, a new process first spends a second on measuring its links.
+    // Most jobs are deterministic, since otherwise a new process measures its links for a second.
     options.put("HCCL_DETERMINISTIC", random.nextInt(8) == 0 ? "false" : "true");
     if (kernelCopies) {
       options.put("JCCL_SHM_KERNEL_COPY", "1");

@@ -64,7 +64,7 @@ final class RoundRun {
     }
   }
 
-  /** Returns a moment no later than the harm. */
+  /** Causes the round's fault, and returns a time that is no later than the fault. */
   private long strike() throws IOException, InterruptedException {
     long now = System.nanoTime();
     switch (round.kind()) {

@@ -30,7 +30,7 @@ record SeededCall(
     SHIFT
   }
 
-  /** A call returned, with something other than its result. */
+  /** Says that a call returned normally, but with a wrong result. */
   static final class WrongResult extends RuntimeException {
     WrongResult(SeededCall call, int index) {
       super("a wrong result at index " + index + " of " + call);
@@ -60,7 +60,7 @@ record SeededCall(
         ordinary);
   }
 
-  /** The same call with its operator or one argument changed. */
+  /** Returns the same call with its operator or one argument changed. */
   SeededCall differing(long seed, int size) {
     boolean reduces = operator.ordinal() <= CallType.REDUCE.ordinal();
     boolean rooted =
@@ -80,7 +80,7 @@ record SeededCall(
     return new SeededCall(number, operator, otherCount, op, root, choice == 6, ordinaryMemory);
   }
 
-  /** Small numbers, so that as bits they are floats that add up exactly too. */
+  /** The values are so small that their bits, read as floats, add up exactly too. */
   private int value(int rank, int index) {
     return (number * 7919 + rank * 104_729 + index * 31) % 65_521;
   }

@@ -75,7 +75,7 @@ public final class Worker {
               rank.communicator().barrier();
               return null;
             });
-    // Lets the last sockets close, so that they do not count as there from the start.
+    // This lets the last sockets close, so that the search for leaks does not expect them.
     Thread.sleep(20);
   }
 }

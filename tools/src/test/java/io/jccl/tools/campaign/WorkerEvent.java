@@ -3,7 +3,7 @@ package io.jccl.tools.campaign;
 /**
  * What a worker tells the campaign, as a line of JSON.
  *
- * @param nanos when; the clock is the same in all processes of a machine
+ * @param nanos the time of the event, by a clock that is the same in all processes of a machine
  * @param blamed the rank that a failure names as at fault, or -1
  */
 record WorkerEvent(Type type, int rank, long nanos, String reason, int blamed, String text) {
@@ -22,7 +22,7 @@ record WorkerEvent(Type type, int rank, long nanos, String reason, int blamed, S
     /** The text names the transports that the rank used. */
     FINISHED,
     FAILED,
-    /** A wrong result, or an exception that JCCL does not promise. */
+    /** A call gave a wrong result, or threw an exception that JCCL does not promise. */
     BROKEN,
     /** The process has ended. */
     EXITED

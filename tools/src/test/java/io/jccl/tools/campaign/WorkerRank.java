@@ -31,7 +31,10 @@ final class WorkerRank extends Thread implements Launcher, Worker.Job {
     this.isVictim = rank == round.victim();
   }
 
-  /** Nobody can miss a rank that has not yet announced itself. A wait for the answer polls this. */
+  /**
+   * A rank polls this while it waits at the rendezvous, which shows when the victim has announced
+   * itself. A fault before then would go unnoticed by the other ranks.
+   */
   @Override
   public boolean isCancelled() {
     if (isVictim && round.inStartUp() && !isJoining && isWaitingAtTheRendezvous()) {

@@ -37,7 +37,7 @@ public enum Parser {
     this.mostMib = mostMib;
   }
 
-  /** Good inputs, which have all been read once. */
+  /** Returns valid inputs, after parsing each of them once. */
   List<byte[]> samples() throws Exception {
     List<byte[]> all = samples.call();
     for (byte[] sample : all) {
