@@ -30,9 +30,16 @@ final class PluginEnvironment {
    * Returns the variables to export, which are the settings that were given explicitly. Those named
    * {@code JCCL_*} are left out, since they may hold secrets.
    */
-  static Map<String, String> variablesOf(TransportContext context) {
-
+  static Map<String, String> variablesOf(
+      TransportContext context, Map<String, String> environment) {
     Map<String, String> variables = new TreeMap<>();
+    // A setting in the environment that is not among the given ones has been hidden by a blank in
+    // a higher source, so plugins must not see it either.
+    for (String name : environment.keySet()) {
+      if (!name.startsWith("JCCL_") && isSetting(context, name)) {
+        variables.put(name, "");
+      }
+    }
     for (String name : context.givenSettings()) {
       if (name.startsWith("JCCL_")) {
         continue;
@@ -42,7 +49,7 @@ final class PluginEnvironment {
       var network = ALSO_FOR_NCCL.matcher(name);
       if (network.matches()) {
         String alias = "NCCL_" + network.group(1);
-        String ofUser = System.getenv(alias);
+        String ofUser = environment.get(alias);
         if (ofUser == null) {
           variables.put(alias, value);
         } else if (!ofUser.equals(value)) {
@@ -53,6 +60,15 @@ final class PluginEnvironment {
       }
     }
     return variables;
+  }
+
+  private static boolean isSetting(TransportContext context, String name) {
+    try {
+      context.setting(name);
+      return true;
+    } catch (IllegalArgumentException unknown) {
+      return false;
+    }
   }
 
   /**

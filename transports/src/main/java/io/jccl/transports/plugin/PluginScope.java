@@ -35,7 +35,7 @@ final class PluginScope implements AutoCloseable {
 
   private PluginScope(TransportContext context) {
     this.context = context;
-    this.variables = PluginEnvironment.variablesOf(context);
+    this.variables = PluginEnvironment.variablesOf(context, System.getenv());
   }
 
   static PluginScope open(TransportContext context) {
