@@ -161,6 +161,11 @@ public final class ElasticRank {
     }
 
     @Override
+    public Map<String, String> defaults() {
+      return launcher.defaults();
+    }
+
+    @Override
     public String executorId() {
       return launcher.executorId();
     }

@@ -22,6 +22,15 @@ public interface Launcher {
   }
 
   /**
+   * Returns values that hold in place of JCCL's defaults and of the environment, unless an option
+   * or one of {@link #settings} gives another. Unlike those settings, they are not hidden by a
+   * blank.
+   */
+  default Map<String, String> defaults() {
+    return Map.of();
+  }
+
+  /**
    * Returns the launcher's name for this process, which is the value of {@code %e} in a setting.
    */
   default String executorId() {

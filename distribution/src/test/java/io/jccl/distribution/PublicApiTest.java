@@ -24,11 +24,14 @@ class PublicApiTest {
    */
   private static final Map<String, String> RELEASED =
       Map.of(
-          "api-0.1.0.txt", "35569de1d0d2947dee4c8386337df07c78c6456a51cbf670ca704ba43e003f19",
+          "api-0.1.0.txt",
+          "35569de1d0d2947dee4c8386337df07c78c6456a51cbf670ca704ba43e003f19",
           "descriptors-0.1.0.txt",
-              "ffbd36b869cec580223313929d89eb19f4e27000af19a2345f81b6f2bb4473d7",
-"api-0.2.0.txt", "3f79bfd68b046d8c15ea36ad5483933a6fbcf291138c814bfabd9e6f6f5d1109",
-"descriptors-0.2.0.txt", "635b9bdecb6b169a71fe8592d3c95316e58c43693c511f548865fdab1b4600e2");
+          "ffbd36b869cec580223313929d89eb19f4e27000af19a2345f81b6f2bb4473d7",
+          "api-0.2.0.txt",
+          "f125607466601a32756295c425f1fdd3472f42b3d3e3edbdd7a159f3c0272ac2",
+          "descriptors-0.2.0.txt",
+          "41d6105d8774dff3e93dd88fdb5b7e8672a1e64d76086b43e58e84d867594fec");
 
   private static ApiListing declaredByJccl() throws Exception {
     return ApiListing.of(type -> type.getName().startsWith("io.jccl."));

@@ -102,9 +102,9 @@ public final class RayRanks<T> {
     var cluster = new RayCluster<>(partitions, plan);
     RankBody<T, R> body = (rank, rows) -> function.call(rank.communicator(), rows);
     return Restarts.run(
-            plan.maxRestarts(),
-            restarts -> cluster.run(body, Driver.NONE),
-            LoggerFactory.getLogger("io.jccl")::warn);
+        plan.maxRestarts(),
+        restarts -> cluster.run(body, Driver.NONE),
+        LoggerFactory.getLogger("io.jccl")::warn);
   }
 
   /**

@@ -106,6 +106,12 @@ public final class Settings {
         settings.values.containsKey(SettingsTable.HCCL_ALGO.name())
             && !settings.get(SettingsTable.HCCL_ALGO).namesEveryOperator();
     settings.addSource(Assignment.allOf(launcher.settings(), launcher.settingsOrigin()));
+    List<Assignment> defaults = Assignment.allOf(launcher.defaults(), launcher.settingsOrigin());
+    // A blank asks for the default, so it must not hide the launcher's.
+    for (Assignment each : defaults) {
+      settings.values.computeIfPresent(each.name(), (name, value) -> value.given() ? value : null);
+    }
+    settings.addSource(defaults);
     return settings;
   }
 

@@ -65,7 +65,7 @@ public final class Trace {
     text.append(field("superpod", layout.superpodOf(rank)));
     text.append(parent == null ? "" : field("parent", parent));
     for (Setting<?> setting : SettingsTable.all()) {
-      if (setting.shared() && !settings.text(setting).equals(setting.defaultText())) {
+      if (setting.shared() && settings.differsFromDefault(setting)) {
         text.append(field(setting.name(), StringUtils.deleteWhitespace(settings.text(setting))));
       }
     }

@@ -119,7 +119,16 @@ class ThreadClusterTest {
   @Test
   void withNoRestartAllowedTheLossIsThrownAsItIs() {
     var loss = new JcclException(Reason.LOST, 1, "trouble", null);
-    assertThat(catchThrowable(() -> Restarts.run(0, restarts -> { throw loss; }, warning -> {}))).isSameAs(loss);
+    assertThat(
+            catchThrowable(
+                () ->
+                    Restarts.run(
+                        0,
+                        restarts -> {
+                          throw loss;
+                        },
+                        warning -> {})))
+        .isSameAs(loss);
   }
 
   @Test

@@ -45,7 +45,7 @@ final class Centers {
     this.isCosine = isCosine;
     features = vectors.get(0).size();
     count = vectors.size();
-    matrix = new double[ModelSize.require(features, count, 3)];
+    matrix = new double[ModelSize.require(features, count, 2)];
     squaredNorms = new double[count];
     nonZeros = new int[count];
     for (int center = 0; center < count; center++) {

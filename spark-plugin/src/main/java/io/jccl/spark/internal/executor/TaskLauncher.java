@@ -55,6 +55,11 @@ final class TaskLauncher implements Launcher, CommunicatorListener {
   }
 
   @Override
+  public Map<String, String> defaults() {
+    return settings.defaults();
+  }
+
+  @Override
   public String executorId() {
     return settings.executorId();
   }

@@ -18,8 +18,13 @@ import scala.Option;
 import scala.Tuple2;
 import scala.collection.JavaConverters;
 
-/** A snapshot of JCCL's keys in Spark's configuration. */
-public record SparkSettings(Map<String, String> values) implements Serializable {
+/**
+ * A snapshot of JCCL's keys in Spark's configuration.
+ *
+ * @param defaults what follows from Spark's own settings and resources, for keys that have no value
+ */
+public record SparkSettings(Map<String, String> values, Map<String, String> defaults)
+    implements Serializable {
   private static final Pattern OUR_KEY = Pattern.compile("spark\\.[mhj]ccl\\.");
   private static final Pattern OUR_VARIABLE = Pattern.compile("[MHJ]CCL_");
   private static final String ORIGIN = "Spark conf";
@@ -42,10 +47,9 @@ public record SparkSettings(Map<String, String> values) implements Serializable 
     for (Tuple2<String, String> entry : conf.getAll()) {
       all.put(entry._1(), entry._2());
     }
-    if (ENCRYPTION_KEYS.stream().anyMatch(key -> conf.getBoolean(key, false))) {
-      all.putIfAbsent(SettingsTable.TLS.sparkKey(), "1");
-    }
-    return new SparkSettings(Map.of()).overriddenBy(all);
+    boolean encrypts = ENCRYPTION_KEYS.stream().anyMatch(key -> conf.getBoolean(key, false));
+    Map<String, String> defaults = encrypts ? Map.of(SettingsTable.TLS.sparkKey(), "1") : Map.of();
+    return new SparkSettings(Map.of(), defaults).overriddenBy(all);
   }
 
   /** Adds what {@code spark.conf.set} has set. */
@@ -64,16 +68,18 @@ public record SparkSettings(Map<String, String> values) implements Serializable 
             merged.put(key.toString(), value.toString());
           }
         });
-    return new SparkSettings(Map.copyOf(merged));
+    return new SparkSettings(Map.copyOf(merged), defaults);
   }
 
   public SparkSettings withGpuUnlessSet(String number) {
-    return new SparkSettings(Map.of(SettingsTable.GPU.sparkKey(), number)).overriddenBy(values);
+    Map<String, String> merged = new HashMap<>(defaults);
+    merged.put(SettingsTable.GPU.sparkKey(), number);
+    return new SparkSettings(values, Map.copyOf(merged));
   }
 
   /** Returns the settings as the driver sees them. Its environment plays no part. */
   public Settings onDriver(Map<String, String> options) {
-    return Settings.of(options, new KeysLauncher(ORIGIN, values, "driver"));
+    return Settings.of(options, launcher("driver"));
   }
 
   /** Returns a message for each bad value that would be in force, and logs unknown keys. */
@@ -96,7 +102,7 @@ public record SparkSettings(Map<String, String> values) implements Serializable 
   private static List<String> problems(
       Map<String, String> options, Map<String, String> keys, String origin) {
     try {
-      Settings all = Settings.of(options, new KeysLauncher(origin, keys, "driver"));
+      Settings all = Settings.of(options, new KeysLauncher(origin, keys, Map.of(), "driver"));
       all.warnings().forEach(LoggerFactory.getLogger(SparkSettings.class)::warn);
       return List.of();
     } catch (IllegalArgumentException first) {
@@ -115,7 +121,7 @@ public record SparkSettings(Map<String, String> values) implements Serializable 
   private static Optional<String> problemOf(
       Map<String, String> options, Map<String, String> keys, String origin) {
     try {
-      Settings.of(options, new KeysLauncher(origin, keys, "driver"));
+      Settings.of(options, new KeysLauncher(origin, keys, Map.of(), "driver"));
       return Optional.empty();
     } catch (IllegalArgumentException e) {
       return Optional.ofNullable(e.getMessage());
@@ -123,10 +129,14 @@ public record SparkSettings(Map<String, String> values) implements Serializable 
   }
 
   public Launcher launcher(String executorId) {
-    return new KeysLauncher(ORIGIN, values, executorId);
+    return new KeysLauncher(ORIGIN, values, defaults, executorId);
   }
 
   /** A launcher that only supplies settings. */
   private record KeysLauncher(
-      String settingsOrigin, Map<String, String> settings, String executorId) implements Launcher {}
+      String settingsOrigin,
+      Map<String, String> settings,
+      Map<String, String> defaults,
+      String executorId)
+      implements Launcher {}
 }

@@ -68,8 +68,9 @@ class StageRendezvousTest {
 
   @Test
   void givesAllTasksOfAStageTheSettingsThatTheFirstGot() {
-    var first = new SparkSettings(Map.of("spark.mccl.shm.disable", "1"));
+    var first = new SparkSettings(Map.of("spark.mccl.shm.disable", "1"), Map.of());
     rendezvous.settings(STAGE, () -> first);
-    assertThat(rendezvous.settings(STAGE, () -> new SparkSettings(Map.of()))).isEqualTo(first);
+    assertThat(rendezvous.settings(STAGE, () -> new SparkSettings(Map.of(), Map.of())))
+        .isEqualTo(first);
   }
 }
