@@ -21,11 +21,15 @@ BEGIN {
 
 function median(who, bytes) { return times[who, bytes, int(rounds[who, bytes] / 2) + 1] }
 
+# Contenders are compared by their fastest rounds. On a virtual machine, a small call's time can triple for some rounds, so
+# two medians may be of unlike conditions.
+function best(who, bytes) { return times[who, bytes, 1] }
+
 # A peer such as mpi stands for the fastest of the contenders mpi/LIBRARY at each size.
 function fastest(peer, bytes,  c, least) {
   for (c = 1; c <= contenderCount; c++) {
     if (index(contenders[c] "/", peer "/") != 1) continue
-    if (least == 0 || median(contenders[c], bytes) < least) least = median(contenders[c], bytes)
+    if (least == 0 || best(contenders[c], bytes) < least) least = best(contenders[c], bytes)
   }
   return least
 }
@@ -35,7 +39,7 @@ function compare(title, ours, theirs, plotted,  i, ratio, logs) {
   printf "| %s |", title
   if (plot && plotted) printf "\"%s\"\n", title > plot
   for (i = 1; i <= sizeCount; i++) {
-    ratio = fastest(theirs, sizes[i]) / median(ours, sizes[i])
+    ratio = fastest(theirs, sizes[i]) / best(ours, sizes[i])
     logs += log(ratio)
     printf " %.2f |", ratio
     if (plot && plotted) print sizes[i], ratio > plot
